@@ -1,0 +1,16 @@
+//! The seam between an operator and the world that it runs in.
+//!
+//! An operator is handed an [`Environment`] and a port for each data system that it manages. The
+//! simulator and the kind back end both supply them, so operator code cannot tell the two apart.
+
+mod clock;
+mod environment;
+pub mod minio;
+pub mod network;
+mod node;
+mod random;
+
+pub use clock::{Clock, Timestamp};
+pub use environment::{Decision, Environment, Journal};
+pub use node::{NodeName, Timings};
+pub use random::{Random, Seed};

@@ -1,0 +1,146 @@
+//! Failures, as the `Status` objects that a real server sends.
+
+use std::fmt::Display;
+
+use kube::core::{
+    Status,
+    response::{StatusCause, StatusDetails},
+};
+
+use super::Resource;
+
+/// The reason, under status 501, of a call that a real cluster serves and the simulator does not.
+pub const NOT_MODELLED: &str = "NotModelled";
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct ApiError(pub Box<Status>);
+
+impl ApiError {
+    pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
+        Self(Status::failure(&message.to_string(), reason).with_code(code).boxed())
+    }
+
+    fn about(mut self, resource: &Resource, name: &str) -> Self {
+        self.0.details = Some(details(&resource.group, &resource.plural, name));
+        self
+    }
+
+    pub fn not_modelled(what: impl Display) -> Self {
+        Self::new(501, NOT_MODELLED, format_args!("the simulator does not model {what}"))
+    }
+
+    pub fn bad_request(message: impl Display) -> Self {
+        Self::new(400, "BadRequest", message)
+    }
+
+    pub fn no_such_path() -> Self {
+        Self::new(404, "NotFound", "the server could not find the requested resource")
+    }
+
+    pub fn method_not_allowed() -> Self {
+        Self::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource")
+    }
+
+    pub fn expired(asked: u64, oldest: u64) -> Self {
+        Self::new(410, "Expired", format_args!("too old resource version: {asked} ({oldest})"))
+    }
+
+    pub fn not_found(resource: &Resource, name: &str) -> Self {
+        Self::new(404, "NotFound", format_args!("{resource} {name:?} not found")).about(resource, name)
+    }
+
+    pub fn already_exists(resource: &Resource, name: &str, terminating: bool) -> Self {
+        let prefix = if terminating { "object is being deleted: " } else { "" };
+        Self::new(409, "AlreadyExists", format_args!("{prefix}{resource} {name:?} already exists"))
+            .about(resource, name)
+    }
+
+    pub fn conflict(resource: &Resource, name: &str, why: impl Display) -> Self {
+        Self::new(409, "Conflict", format_args!("Operation cannot be fulfilled on {resource} {name:?}: {why}"))
+            .about(resource, name)
+    }
+}
+
+pub fn details(group: &str, kind: &str, name: &str) -> StatusDetails {
+    StatusDetails {
+        name: name.into(),
+        group: group.into(),
+        kind: kind.into(),
+        uid: String::new(),
+        causes: Vec::new(),
+        retry_after_seconds: 0,
+    }
+}
+
+/// Everything that is wrong with one object, or beyond the model.
+#[derive(Default)]
+pub struct Problems {
+    causes: Vec<StatusCause>,
+    not_modelled: Vec<String>,
+}
+
+impl Problems {
+    fn add(&mut self, reason: &str, field: &str, message: String) {
+        self.causes.push(StatusCause { reason: reason.into(), message, field: field.into() });
+    }
+
+    pub fn required(&mut self, field: &str) {
+        self.add("FieldValueRequired", field, "Required value".into());
+    }
+
+    pub fn invalid(&mut self, field: &str, why: impl Display) {
+        self.add("FieldValueInvalid", field, format!("Invalid value: {why}"));
+    }
+
+    pub fn forbidden(&mut self, field: &str, why: &str) {
+        self.add("FieldValueForbidden", field, format!("Forbidden: {why}"));
+    }
+
+    pub fn immutable<T: PartialEq>(&mut self, field: &str, new: &T, old: &T) {
+        if new != old {
+            self.invalid(field, "field is immutable");
+        }
+    }
+
+    pub fn one_of(&mut self, field: &str, value: Option<&str>, allowed: &[&str]) {
+        if let Some(value) = value.filter(|value| !allowed.contains(value)) {
+            self.add(
+                "FieldValueNotSupported",
+                field,
+                format!("Unsupported value: {value:?}: supported values: {allowed:?}"),
+            );
+        }
+    }
+
+    pub fn not_negative(&mut self, field: &str, value: Option<i32>) {
+        if let Some(value) = value.filter(|value| *value < 0) {
+            self.invalid(field, format_args!("{value}: must be greater than or equal to 0"));
+        }
+    }
+
+    /// Refuses a feature that would change what happens, since ignoring it would be a silent lie.
+    pub fn not_modelled_if(&mut self, used: bool, feature: &str) {
+        if used {
+            self.not_modelled.push(feature.into());
+        }
+    }
+
+    pub fn into_result(self, resource: &Resource, name: &str) -> Result<()> {
+        if !self.causes.is_empty() {
+            let list: Vec<_> = self.causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
+            let list = if list.len() == 1 { list.join("") } else { format!("[{}]", list.join(", ")) };
+            let kind = resource.qualified(&resource.kind);
+            let mut error = ApiError::new(422, "Invalid", format_args!("{kind} {name:?} is invalid: {list}"));
+            error.0.details =
+                Some(StatusDetails { causes: self.causes, ..details(&resource.group, &resource.kind, name) });
+            return Err(error);
+        }
+        if self.not_modelled.is_empty() {
+            return Ok(());
+        }
+        Err(ApiError::not_modelled(format_args!("{}, in {} {name:?}", self.not_modelled.join(" or "), resource.kind)))
+    }
+}

@@ -1,0 +1,39 @@
+//! Nodes.
+
+use k8s_openapi::api::core::v1::{Node, Taint};
+
+use crate::api::{Kind, Problems, ResourceId, object::spec_and_status};
+
+pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
+pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
+pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
+
+pub fn taints(node: &Node) -> &[Taint] {
+    node.spec.as_ref().and_then(|spec| spec.taints.as_deref()).unwrap_or_default()
+}
+
+impl Kind for Node {
+    const ID: ResourceId = ResourceId::Node;
+    const SELECTABLE: &'static [&'static str] = &["spec.unschedulable"];
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        spec.unschedulable.take_if(|cordoned| !*cordoned);
+        spec.taints.take_if(|taints| taints.is_empty());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        for taint in taints(self) {
+            problems.one_of(
+                "spec.taints.effect",
+                Some(&taint.effect),
+                &["NoSchedule", "PreferNoSchedule", "NoExecute"],
+            );
+        }
+    }
+
+    fn field(&self, _: &str) -> Option<&str> {
+        Some(if self.spec.as_ref()?.unschedulable == Some(true) { "true" } else { "false" })
+    }
+}

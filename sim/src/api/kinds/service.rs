@@ -1,0 +1,83 @@
+//! Services and their endpoints.
+
+use std::net::Ipv4Addr;
+
+use k8s_openapi::{
+    api::{
+        core::v1::{Endpoints, Service, ServiceStatus},
+        discovery::v1::EndpointSlice,
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+
+use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
+
+const SERVICE_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
+
+impl Kind for Service {
+    const ID: ResourceId = ResourceId::Service;
+    const SELECTABLE: &'static [&'static str] = &["spec.clusterIP", "spec.type"];
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        spec.type_.get_or_insert_with(|| "ClusterIP".into());
+        spec.session_affinity.get_or_insert_with(|| "None".into());
+        spec.selector.take_if(|selector| selector.is_empty());
+        spec.cluster_ip.take_if(|address| address.is_empty());
+        for port in spec.ports.iter_mut().flatten() {
+            port.protocol.get_or_insert_with(|| "TCP".into());
+            port.target_port.get_or_insert(IntOrString::Int(port.port));
+        }
+    }
+
+    fn admit(&mut self, admission: &mut Admission) {
+        self.status = Some(ServiceStatus { load_balancer: Some(Default::default()), conditions: None });
+        let spec = self.spec.get_or_insert_default();
+        let address = spec.cluster_ip.get_or_insert_with(|| {
+            admission.service_addresses += 1;
+            Ipv4Addr::from_bits(SERVICE_NETWORK.to_bits() + admission.service_addresses).to_string()
+        });
+        spec.cluster_ips = Some(vec![address.clone()]);
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let Some(spec) = &self.spec else { return };
+        let ports = spec.ports.as_deref().unwrap_or_default();
+        problems.not_modelled_if(spec.type_.as_deref() != Some("ClusterIP"), "Services of a type other than ClusterIP");
+        problems.not_modelled_if(spec.session_affinity.as_deref() != Some("None"), "session affinity");
+        if ports.is_empty() && spec.cluster_ip.as_deref() != Some("None") {
+            problems.required("spec.ports");
+        }
+        for (index, port) in ports.iter().enumerate() {
+            if !(1..=65535).contains(&port.port) {
+                problems.invalid(&format!("spec.ports[{index}].port"), "must be between 1 and 65535, inclusive");
+            }
+            if ports.len() > 1 && port.name.is_none() {
+                problems.required(&format!("spec.ports[{index}].name"));
+            }
+        }
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        let (Some(new), Some(old)) = (&mut self.spec, &old.spec) else { return };
+        if new.cluster_ip.is_some() {
+            problems.immutable("spec.clusterIP", &new.cluster_ip, &old.cluster_ip);
+        }
+        new.cluster_ip.clone_from(&old.cluster_ip);
+        new.cluster_ips.clone_from(&old.cluster_ips);
+    }
+
+    fn field(&self, path: &str) -> Option<&str> {
+        let spec = self.spec.as_ref()?;
+        if path == "spec.type" { spec.type_.as_deref() } else { spec.cluster_ip.as_deref() }
+    }
+}
+
+impl Kind for Endpoints {
+    const ID: ResourceId = ResourceId::Endpoints;
+}
+
+impl Kind for EndpointSlice {
+    const ID: ResourceId = ResourceId::EndpointSlice;
+}

@@ -1,0 +1,136 @@
+//! Claims, volumes and storage classes.
+
+use std::any::Any;
+
+use k8s_openapi::{
+    api::{
+        core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimStatus, PersistentVolumeStatus},
+        storage::v1::StorageClass,
+    },
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+};
+
+use crate::{
+    LOCAL_PROVISIONER,
+    api::{Admission, Api, Kind, Object, Problems, ResourceId, object::spec_and_status, quantity::thousandths},
+};
+
+pub const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
+pub const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+
+pub fn requested_size(claim: &PersistentVolumeClaim) -> Option<&Quantity> {
+    claim.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
+}
+
+pub fn bound_volume(claim: &PersistentVolumeClaim) -> Option<&str> {
+    claim.spec.as_ref()?.volume_name.as_deref()
+}
+
+fn protect(meta: &mut ObjectMeta, finalizer: &str) {
+    let finalizers = meta.finalizers.get_or_insert_default();
+    if !finalizers.iter().any(|name| name == finalizer) {
+        finalizers.push(finalizer.into());
+    }
+}
+
+impl Api {
+    /// Gives a new claim that names no class the cluster's default one.
+    pub(in crate::api) fn default_storage_class(&self, object: &mut dyn Object) {
+        let claim = (object as &mut dyn Any).downcast_mut::<PersistentVolumeClaim>();
+        if let Some(spec) = claim.and_then(|claim| claim.spec.as_mut()).filter(|spec| spec.storage_class_name.is_none())
+        {
+            let default = (self.all::<StorageClass>())
+                .find(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
+            spec.storage_class_name = default.map(|class| class.name().into());
+        }
+    }
+}
+
+impl Kind for PersistentVolumeClaim {
+    const ID: ResourceId = ResourceId::Claim;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        self.spec.get_or_insert_default().volume_mode.get_or_insert_with(|| "Filesystem".into());
+    }
+
+    fn admit(&mut self, _: &mut Admission) {
+        protect(&mut self.metadata, CLAIM_PROTECTION);
+        self.status = Some(PersistentVolumeClaimStatus { phase: Some("Pending".into()), ..Default::default() });
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let Some(spec) = &self.spec else { return };
+        if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
+            problems.required("spec.accessModes");
+        }
+        match requested_size(self).map(thousandths) {
+            None => problems.required("spec.resources[storage]"),
+            Some(None | Some(0)) => problems.invalid("spec.resources[storage]", "must be a quantity greater than zero"),
+            Some(Some(_)) => {}
+        }
+        problems.not_modelled_if(spec.selector.is_some(), "claims that select existing volumes");
+        problems
+            .not_modelled_if(spec.data_source.is_some() || spec.data_source_ref.is_some(), "claims with a data source");
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        let resized = requested_size(self).and_then(thousandths) != requested_size(old).and_then(thousandths);
+        problems.not_modelled_if(resized, "resizing a claim");
+        let (Some(new), Some(mut allowed)) = (&self.spec, old.spec.clone()) else { return };
+        allowed.resources.clone_from(&new.resources);
+        allowed.volume_name = allowed.volume_name.or_else(|| new.volume_name.clone());
+        if allowed != *new {
+            problems.forbidden("spec", "spec is immutable after creation except resources.requests for bound claims");
+        }
+    }
+}
+
+impl Kind for PersistentVolume {
+    const ID: ResourceId = ResourceId::Volume;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        spec.persistent_volume_reclaim_policy.get_or_insert_with(|| "Retain".into());
+        spec.volume_mode.get_or_insert_with(|| "Filesystem".into());
+    }
+
+    fn admit(&mut self, _: &mut Admission) {
+        protect(&mut self.metadata, VOLUME_PROTECTION);
+        self.status = Some(PersistentVolumeStatus { phase: Some("Pending".into()), ..Default::default() });
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let provisioned = self.annotation("pv.kubernetes.io/provisioned-by") == Some(LOCAL_PROVISIONER);
+        let claimed = self.spec.as_ref().is_some_and(|spec| spec.claim_ref.is_some());
+        problems.not_modelled_if(!provisioned || !claimed, "volumes made or released by hand");
+    }
+}
+
+impl Kind for StorageClass {
+    const ID: ResourceId = ResourceId::StorageClass;
+
+    fn set_defaults(&mut self) {
+        self.reclaim_policy.get_or_insert_with(|| "Delete".into());
+        self.volume_binding_mode.get_or_insert_with(|| "Immediate".into());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        problems.one_of("reclaimPolicy", self.reclaim_policy.as_deref(), &["Delete", "Retain"]);
+        problems.one_of(
+            "volumeBindingMode",
+            self.volume_binding_mode.as_deref(),
+            &["Immediate", "WaitForFirstConsumer"],
+        );
+        problems.not_modelled_if(self.provisioner != LOCAL_PROVISIONER, "other provisioners than its own");
+        problems.not_modelled_if(self.allowed_topologies.is_some(), "allowed topologies");
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        problems.immutable("parameters", &self.parameters, &old.parameters);
+        problems.immutable("reclaimPolicy", &self.reclaim_policy, &old.reclaim_policy);
+        problems.immutable("volumeBindingMode", &self.volume_binding_mode, &old.volume_binding_mode);
+    }
+}

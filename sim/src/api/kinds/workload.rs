@@ -1,0 +1,184 @@
+//! StatefulSets, Deployments, ReplicaSets and ControllerRevisions.
+
+use k8s_openapi::{
+    api::{
+        apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
+        core::v1::PodTemplateSpec,
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+
+use super::pod;
+use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status, selector::selects};
+
+/// More replicas than this would exhaust memory long before they taught anything.
+const MOST_REPLICAS: i32 = 100_000;
+
+fn default_template(replicas: &mut Option<i32>, template: &mut PodTemplateSpec) {
+    replicas.get_or_insert(1);
+    pod::default_spec(template.spec.get_or_insert_default());
+}
+
+fn validate_template(
+    replicas: Option<i32>,
+    selector: &LabelSelector,
+    template: &PodTemplateSpec,
+    problems: &mut Problems,
+) {
+    problems.not_negative("spec.replicas", replicas);
+    problems.not_modelled_if(replicas > Some(MOST_REPLICAS), "more than 100,000 replicas");
+    let labels = template.metadata.as_ref().and_then(|meta| meta.labels.clone()).unwrap_or_default();
+    if selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count() == 0 {
+        problems.required("spec.selector");
+    } else if !selects(selector, &labels) {
+        problems.invalid("spec.template.metadata.labels", "`selector` does not match template `labels`");
+    }
+    if let Some(spec) = &template.spec {
+        pod::validate_spec(spec, "spec.template.spec", problems);
+        problems.one_of("spec.template.spec.restartPolicy", spec.restart_policy.as_deref(), &["Always"]);
+    }
+}
+
+impl Kind for StatefulSet {
+    const ID: ResourceId = ResourceId::StatefulSet;
+    const HAS_GENERATION: bool = true;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        default_template(&mut spec.replicas, &mut spec.template);
+        spec.pod_management_policy.get_or_insert_with(|| "OrderedReady".into());
+        spec.revision_history_limit.get_or_insert(10);
+        let strategy = spec.update_strategy.get_or_insert_default();
+        if strategy.type_.is_none() {
+            strategy.type_ = Some("RollingUpdate".into());
+            strategy.rolling_update.get_or_insert_default();
+        }
+        if let Some(rolling) = &mut strategy.rolling_update {
+            rolling.partition.get_or_insert(0);
+            // Its feature gate is off by default, so a real server drops it too.
+            rolling.max_unavailable = None;
+        }
+        let retention = spec.persistent_volume_claim_retention_policy.get_or_insert_default();
+        retention.when_deleted.get_or_insert_with(|| "Retain".into());
+        retention.when_scaled.get_or_insert_with(|| "Retain".into());
+        spec.volume_claim_templates.iter_mut().flatten().for_each(Kind::set_defaults);
+    }
+
+    fn admit(&mut self, _: &mut Admission) {
+        self.status = Some(Default::default());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let Some(spec) = &self.spec else { return };
+        validate_template(spec.replicas, &spec.selector, &spec.template, problems);
+        problems.one_of(
+            "spec.podManagementPolicy",
+            spec.pod_management_policy.as_deref(),
+            &["OrderedReady", "Parallel"],
+        );
+        if let Some(strategy) = &spec.update_strategy {
+            problems.one_of("spec.updateStrategy.type", strategy.type_.as_deref(), &["RollingUpdate", "OnDelete"]);
+            if strategy.type_.as_deref() == Some("OnDelete") && strategy.rolling_update.is_some() {
+                problems
+                    .invalid("spec.updateStrategy.rollingUpdate", "only allowed for updateStrategy 'RollingUpdate'");
+            }
+        }
+        spec.volume_claim_templates.iter().flatten().for_each(|claim| claim.validate(problems));
+        let policies = spec
+            .persistent_volume_claim_retention_policy
+            .iter()
+            .flat_map(|policy| [&policy.when_deleted, &policy.when_scaled]);
+        problems.not_modelled_if(
+            policies.flatten().any(|policy| policy != "Retain"),
+            "a retention policy that deletes claims",
+        );
+        problems.not_modelled_if(
+            spec.ordinals.as_ref().and_then(|ordinals| ordinals.start) > Some(0),
+            "a first ordinal above 0",
+        );
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        let (Some(new), Some(old)) = (&self.spec, &old.spec) else { return };
+        if (&new.selector, &new.service_name, &new.pod_management_policy, &new.volume_claim_templates)
+            != (&old.selector, &old.service_name, &old.pod_management_policy, &old.volume_claim_templates)
+        {
+            let why = "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', \
+                       'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden";
+            problems.forbidden("spec", why);
+        }
+    }
+}
+
+impl Kind for Deployment {
+    const ID: ResourceId = ResourceId::Deployment;
+    const HAS_GENERATION: bool = true;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        default_template(&mut spec.replicas, &mut spec.template);
+        spec.revision_history_limit.get_or_insert(10);
+        spec.progress_deadline_seconds.get_or_insert(600);
+        let strategy = spec.strategy.get_or_insert_default();
+        if strategy.type_.get_or_insert_with(|| "RollingUpdate".into()) == "RollingUpdate" {
+            let rolling = strategy.rolling_update.get_or_insert_default();
+            rolling.max_surge.get_or_insert_with(|| IntOrString::String("25%".into()));
+            rolling.max_unavailable.get_or_insert_with(|| IntOrString::String("25%".into()));
+        }
+    }
+
+    fn admit(&mut self, _: &mut Admission) {
+        self.status = Some(Default::default());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let Some(spec) = &self.spec else { return };
+        validate_template(spec.replicas, &spec.selector, &spec.template, problems);
+        let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
+        problems.one_of("spec.strategy.type", strategy, &["RollingUpdate", "Recreate"]);
+        problems.not_modelled_if(spec.paused == Some(true), "paused Deployments");
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        if let (Some(new), Some(old)) = (&self.spec, &old.spec) {
+            problems.immutable("spec.selector", &new.selector, &old.selector);
+        }
+    }
+}
+
+impl Kind for ReplicaSet {
+    const ID: ResourceId = ResourceId::ReplicaSet;
+    const HAS_GENERATION: bool = true;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        default_template(&mut spec.replicas, spec.template.get_or_insert_default());
+    }
+
+    fn admit(&mut self, _: &mut Admission) {
+        self.status = Some(Default::default());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        if let Some((spec, template)) = self.spec.as_ref().and_then(|spec| Some((spec, spec.template.as_ref()?))) {
+            validate_template(spec.replicas, &spec.selector, template, problems);
+        }
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        if let (Some(new), Some(old)) = (&self.spec, &old.spec) {
+            problems.immutable("spec.selector", &new.selector, &old.selector);
+        }
+    }
+}
+
+impl Kind for ControllerRevision {
+    const ID: ResourceId = ResourceId::Revision;
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        problems.immutable("data", &self.data, &old.data);
+    }
+}

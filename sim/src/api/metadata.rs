@@ -1,0 +1,104 @@
+//! The rules of `metadata`, which all kinds share.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use rand::RngExt;
+
+use super::{Admission, Problems, ResourceId};
+
+/// Consonants and digits that cannot spell a word.
+pub const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+
+fn is_word(text: &str, limit: usize, plain: fn(&u8) -> bool, inner: &[u8]) -> bool {
+    let bytes = text.as_bytes();
+    bytes.len() <= limit
+        && bytes.first().is_some_and(plain)
+        && bytes.last().is_some_and(plain)
+        && bytes.iter().all(|byte| plain(byte) || inner.contains(byte))
+}
+
+fn is_dns_label(text: &str, limit: usize) -> bool {
+    is_word(text, limit, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
+}
+
+fn is_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(|part| is_dns_label(part, 253))
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || is_word(text, 63, u8::is_ascii_alphanumeric, b"-_.")
+}
+
+pub fn is_label_key(text: &str) -> bool {
+    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+/// Drops empty collections, which a real server cannot tell from absent ones.
+pub fn normalise(meta: &mut ObjectMeta) {
+    meta.labels.take_if(|labels| labels.is_empty());
+    meta.annotations.take_if(|annotations| annotations.is_empty());
+    meta.finalizers.take_if(|finalizers| finalizers.is_empty());
+    meta.owner_references.take_if(|owners| owners.is_empty());
+    meta.resource_version.take_if(|version| version.is_empty());
+    meta.uid.take_if(|uid| uid.is_empty());
+    meta.name.take_if(|name| name.is_empty());
+}
+
+/// Gives a new object its identity.
+pub fn initialise(meta: &mut ObjectMeta, admission: &mut Admission) {
+    let random = &mut admission.random;
+    if let (None, Some(prefix)) = (&meta.name, &meta.generate_name) {
+        let suffix = (0..5).map(|_| char::from(NAME_ALPHABET[random.random_range(0..NAME_ALPHABET.len())]));
+        meta.name = Some(prefix.chars().take(58).chain(suffix).collect());
+    }
+    let hex = format!("{:032x}", random.random::<u128>());
+    meta.uid = Some(format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]));
+    meta.creation_timestamp = Some(admission.clock.stamp());
+    meta.deletion_timestamp = None;
+    meta.deletion_grace_period_seconds = None;
+}
+
+/// Keeps the fields that only the server writes.
+pub fn inherit(meta: &mut ObjectMeta, old: &ObjectMeta, problems: &mut Problems) {
+    if old.deletion_timestamp.is_none() {
+        problems.immutable("metadata.deletionTimestamp", &meta.deletion_timestamp, &None);
+    } else if meta.finalizers.iter().flatten().any(|new| !old.finalizers.iter().flatten().any(|old| old == new)) {
+        problems.forbidden("metadata.finalizers", "no new finalizers can be added if the object is being deleted");
+    }
+    meta.uid.clone_from(&old.uid);
+    meta.resource_version.clone_from(&old.resource_version);
+    meta.generation = old.generation;
+    meta.creation_timestamp.clone_from(&old.creation_timestamp);
+    meta.deletion_timestamp.clone_from(&old.deletion_timestamp);
+    meta.deletion_grace_period_seconds = old.deletion_grace_period_seconds;
+}
+
+pub fn validate(meta: &ObjectMeta, resource: ResourceId, problems: &mut Problems) {
+    let single_label = matches!(resource, ResourceId::Namespace | ResourceId::Service | ResourceId::StatefulSet);
+    match meta.name.as_deref() {
+        None => problems.required("metadata.name"),
+        Some(name) if single_label && !is_dns_label(name, 63) => {
+            problems.invalid("metadata.name", format_args!("{name:?}: must be a lowercase RFC 1123 label"));
+        }
+        Some(name) if !is_subdomain(name) => {
+            problems.invalid("metadata.name", format_args!("{name:?}: must be a lowercase RFC 1123 subdomain"));
+        }
+        Some(_) => {}
+    }
+    for (key, value) in meta.labels.iter().flatten().filter(|(key, value)| !is_label_key(key) || !is_label_value(value))
+    {
+        problems.invalid("metadata.labels", format_args!("{key:?}: {value:?} is not a valid label"));
+    }
+    for key in meta.annotations.iter().flatten().map(|(key, _)| key).filter(|key| !is_label_key(&key.to_lowercase())) {
+        problems.invalid("metadata.annotations", format_args!("{key:?} is not a qualified name"));
+    }
+    let owners = || meta.owner_references.iter().flatten();
+    if owners()
+        .any(|owner| [&owner.api_version, &owner.kind, &owner.name, &owner.uid].iter().any(|text| text.is_empty()))
+    {
+        problems.invalid("metadata.ownerReferences", "apiVersion, kind, name and uid must not be empty");
+    }
+    if owners().filter(|owner| owner.controller == Some(true)).count() > 1 {
+        problems.invalid("metadata.ownerReferences", "Only one reference can have Controller set to true");
+    }
+}

@@ -1,0 +1,52 @@
+//! The API server: what is stored, and the rules for changing it.
+//!
+//! Built-in kinds are held as their `k8s-openapi` types, so unknown fields are dropped and wrong
+//! types refused, as a real server does. There is no authentication, admission webhook or quota.
+
+mod catalogue;
+mod delete;
+mod error;
+pub mod kinds;
+mod metadata;
+mod object;
+pub mod patch;
+pub mod quantity;
+pub mod selector;
+mod store;
+mod typed;
+mod write;
+
+pub use catalogue::{Catalogue, Resource, ResourceId};
+pub use delete::{Deletion, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
+pub use error::{ApiError, NOT_MODELLED, Problems, Result};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+pub use object::{Key, Kind, Object, Part, Ref, Stored};
+use shakedown_ports::{Clock, Random, Timings};
+pub use store::{Change, Store};
+pub use write::Commit;
+
+/// The state of the API server.
+pub struct Api {
+    pub catalogue: Catalogue,
+    pub store: Store,
+    pub admission: Admission,
+}
+
+/// What the server draws on to fill in a new object.
+pub struct Admission {
+    pub clock: Clock,
+    pub timings: Timings,
+    random: Random,
+    service_addresses: u32,
+}
+
+impl Api {
+    pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
+        let admission = Admission { clock, timings, random, service_addresses: 0 };
+        Self { catalogue: Catalogue::built_in(), store: Store::default(), admission }
+    }
+
+    pub fn stamp(&self) -> Time {
+        self.admission.clock.stamp()
+    }
+}

@@ -1,0 +1,208 @@
+//! A stored object of any kind, and the hooks through which each kind states its own rules.
+
+use std::{any::Any, sync::Arc};
+
+use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Admission, Problems, ResourceId};
+
+/// An object's place within its resource. The namespace of a cluster-wide object is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn global(name: &str) -> Self {
+        Self::new("", name)
+    }
+
+    /// Another object of the same namespace.
+    pub fn sibling(&self, name: &str) -> Self {
+        Self::new(&self.namespace, name)
+    }
+}
+
+/// An object's place within the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ref {
+    pub resource: ResourceId,
+    pub key: Key,
+}
+
+impl Ref {
+    pub fn to<K: Kind>(key: Key) -> Self {
+        Self { resource: K::ID, key }
+    }
+}
+
+/// The side of an object that a write is aimed at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Main,
+    Status,
+    /// Both at once, unchecked against the old spec: what the binding subresource does to a pod.
+    Whole,
+}
+
+pub type Stored = Arc<dyn Object>;
+
+/// What the server needs of an object whose kind it does not know.
+pub trait Object: Any + Send + Sync {
+    fn meta(&self) -> &ObjectMeta;
+    fn meta_mut(&mut self) -> &mut ObjectMeta;
+    fn write_json(&self, out: &mut Vec<u8>);
+    fn duplicate(&self) -> Box<dyn Object>;
+    fn same_as(&self, other: &dyn Object) -> bool;
+    fn prepare_create(&mut self, admission: &mut Admission, problems: &mut Problems);
+    /// Keeps what `part` may not change, and says whether the generation moves.
+    fn prepare_update(&mut self, old: &dyn Object, part: Part, problems: &mut Problems) -> bool;
+    /// A field that selectors may name, beyond the name and the namespace.
+    fn selectable(&self, _path: &str) -> Option<&str> {
+        None
+    }
+    /// The seconds that the object lingers once deleted.
+    fn grace_period(&self, _asked: Option<i64>) -> i64 {
+        0
+    }
+
+    fn name(&self) -> &str {
+        self.meta().name.as_deref().unwrap_or_default()
+    }
+    fn namespace(&self) -> &str {
+        self.meta().namespace.as_deref().unwrap_or_default()
+    }
+    fn uid(&self) -> &str {
+        self.meta().uid.as_deref().unwrap_or_default()
+    }
+    fn key(&self) -> Key {
+        Key::new(self.namespace(), self.name())
+    }
+    fn is_terminating(&self) -> bool {
+        self.meta().deletion_timestamp.is_some()
+    }
+    fn label(&self, name: &str) -> Option<&str> {
+        self.meta().labels.as_ref()?.get(name).map(String::as_str)
+    }
+    fn annotation(&self, name: &str) -> Option<&str> {
+        self.meta().annotations.as_ref()?.get(name).map(String::as_str)
+    }
+    fn has_finalizer(&self, name: &str) -> bool {
+        self.meta().finalizers.iter().flatten().any(|finalizer| finalizer == name)
+    }
+    fn to_json(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(1024);
+        self.write_json(&mut out);
+        out
+    }
+}
+
+impl dyn Object {
+    pub fn downcast<T: Object>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+}
+
+/// The rules of one built-in kind.
+pub trait Kind:
+    Metadata<Ty = ObjectMeta> + Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static
+{
+    const ID: ResourceId;
+    const HAS_STATUS: bool = false;
+    const HAS_GENERATION: bool = false;
+    const SELECTABLE: &'static [&'static str] = &[];
+
+    fn set_defaults(&mut self) {}
+    /// Fills in what only a new object gets, its first status included.
+    fn admit(&mut self, _admission: &mut Admission) {}
+    fn validate(&self, _problems: &mut Problems) {}
+    /// Carries over what the server allocated, and refuses changes to what is immutable.
+    fn validate_change(&mut self, _old: &Self, _problems: &mut Problems) {}
+    fn copy_spec(&mut self, _from: &Self) {}
+    fn copy_status(&mut self, _from: &Self) {}
+    fn same_spec(&self, _other: &Self) -> bool {
+        true
+    }
+    fn field(&self, _path: &str) -> Option<&str> {
+        None
+    }
+    fn grace(&self, _asked: Option<i64>) -> i64 {
+        0
+    }
+}
+
+/// The part of [`Kind`] that is alike for every kind with a `spec` and a `status`.
+macro_rules! spec_and_status {
+    () => {
+        const HAS_STATUS: bool = true;
+        fn copy_spec(&mut self, from: &Self) {
+            self.spec.clone_from(&from.spec);
+        }
+        fn copy_status(&mut self, from: &Self) {
+            self.status.clone_from(&from.status);
+        }
+        fn same_spec(&self, other: &Self) -> bool {
+            self.spec == other.spec
+        }
+    };
+}
+pub(super) use spec_and_status;
+
+impl<K: Kind> Object for K {
+    fn meta(&self) -> &ObjectMeta {
+        self.metadata()
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        self.metadata_mut()
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) {
+        // These types hold only what JSON can, and a vector takes any write.
+        let _ = serde_json::to_writer(out, self);
+    }
+
+    fn duplicate(&self) -> Box<dyn Object> {
+        Box::new(self.clone())
+    }
+
+    fn same_as(&self, other: &dyn Object) -> bool {
+        other.downcast() == Some(self)
+    }
+
+    fn prepare_create(&mut self, admission: &mut Admission, problems: &mut Problems) {
+        self.metadata_mut().generation = K::HAS_GENERATION.then_some(1);
+        self.set_defaults();
+        self.admit(admission);
+        self.validate(problems);
+    }
+
+    fn prepare_update(&mut self, old: &dyn Object, part: Part, problems: &mut Problems) -> bool {
+        let Some(old) = old.downcast::<K>() else { return false };
+        match part {
+            Part::Status if !self.same_spec(old) => self.copy_spec(old),
+            Part::Status | Part::Whole => {}
+            Part::Main => {
+                self.copy_status(old);
+                self.set_defaults();
+                self.validate_change(old, problems);
+                self.validate(problems);
+            }
+        }
+        K::HAS_GENERATION && part == Part::Main && !self.same_spec(old)
+    }
+
+    fn selectable(&self, path: &str) -> Option<&str> {
+        self.field(path)
+    }
+
+    fn grace_period(&self, asked: Option<i64>) -> i64 {
+        self.grace(asked)
+    }
+}

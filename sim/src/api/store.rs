@@ -1,0 +1,132 @@
+//! Versioned storage with a log of recent changes: the simulator's etcd.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use super::{ApiError, Key, Kind, Object, Ref, ResourceId, Result, Stored};
+
+/// How many changes a watch or a paged list may look back over.
+const LOG_LENGTH: usize = 2048;
+
+/// One write. A creation has no `old`, and a removal no `new`.
+pub struct Change {
+    pub version: u64,
+    pub at: Ref,
+    pub old: Option<Stored>,
+    pub new: Option<Stored>,
+}
+
+impl Change {
+    pub fn old<K: Kind>(&self) -> Option<&K> {
+        self.old.as_deref()?.downcast()
+    }
+
+    pub fn new_state<K: Kind>(&self) -> Option<&K> {
+        self.new.as_deref()?.downcast()
+    }
+
+    /// The states before and after, as far as they exist.
+    pub fn states(&self) -> impl Iterator<Item = &dyn Object> {
+        self.old.iter().chain(&self.new).map(Arc::as_ref)
+    }
+}
+
+#[derive(Default)]
+pub struct Store {
+    tables: BTreeMap<ResourceId, BTreeMap<Key, Stored>>,
+    /// The objects that name each uid as an owner.
+    dependents: BTreeMap<String, BTreeSet<Ref>>,
+    version: u64,
+    log: VecDeque<Arc<Change>>,
+    unannounced: VecDeque<Arc<Change>>,
+}
+
+impl Store {
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn get(&self, resource: ResourceId, key: &Key) -> Option<&Stored> {
+        self.tables.get(&resource)?.get(key)
+    }
+
+    /// The objects of one namespace, or of all, in key order.
+    pub fn list<'a>(
+        &'a self,
+        resource: ResourceId,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = (&'a Key, &'a Stored)> {
+        let first = Key::new(namespace.unwrap_or_default(), "");
+        let range = self.tables.get(&resource).map(|table| table.range(first..));
+        range.into_iter().flatten().take_while(move |(key, _)| namespace.is_none_or(|name| key.namespace == name))
+    }
+
+    /// What [`Self::list`] gave when the store was at `version`.
+    pub fn list_at(
+        &self,
+        resource: ResourceId,
+        namespace: Option<&str>,
+        version: u64,
+    ) -> Result<BTreeMap<Key, Stored>> {
+        let mut objects: BTreeMap<_, _> =
+            self.list(resource, namespace).map(|(key, object)| (key.clone(), object.clone())).collect();
+        for change in self.changes_since(version)?.rev() {
+            if change.at.resource == resource && namespace.is_none_or(|name| change.at.key.namespace == name) {
+                match &change.old {
+                    Some(old) => objects.insert(change.at.key.clone(), old.clone()),
+                    None => objects.remove(&change.at.key),
+                };
+            }
+        }
+        Ok(objects)
+    }
+
+    pub fn changes_since(&self, version: u64) -> Result<impl DoubleEndedIterator<Item = &Arc<Change>>> {
+        let oldest = self.version - self.log.len() as u64;
+        let skipped = version.checked_sub(oldest).ok_or_else(|| ApiError::expired(version, oldest))?;
+        Ok(self.log.iter().skip(usize::try_from(skipped).unwrap_or(usize::MAX)))
+    }
+
+    pub fn dependents(&self, owner_uid: &str) -> impl Iterator<Item = &Ref> {
+        self.dependents.get(owner_uid).into_iter().flatten()
+    }
+
+    pub fn put(&mut self, resource: ResourceId, mut object: Box<dyn Object>) -> Stored {
+        object.meta_mut().resource_version = Some((self.version + 1).to_string());
+        let (key, new) = (object.key(), Stored::from(object));
+        let old = self.tables.entry(resource).or_default().insert(key.clone(), new.clone());
+        self.record(Ref { resource, key }, old, Some(new.clone()));
+        new
+    }
+
+    pub fn remove(&mut self, at: &Ref) {
+        if let Some(old) = self.tables.get_mut(&at.resource).and_then(|table| table.remove(&at.key)) {
+            self.record(at.clone(), Some(old), None);
+        }
+    }
+
+    /// The oldest change that actors and watches have not yet been told of.
+    pub fn next_unannounced(&mut self) -> Option<Arc<Change>> {
+        self.unannounced.pop_front()
+    }
+
+    fn record(&mut self, at: Ref, old: Option<Stored>, new: Option<Stored>) {
+        for owner in old.iter().flat_map(|old| old.meta().owner_references.iter().flatten()) {
+            if self.dependents.get_mut(&owner.uid).is_some_and(|set| set.remove(&at) && set.is_empty()) {
+                self.dependents.remove(&owner.uid);
+            }
+        }
+        for owner in new.iter().flat_map(|new| new.meta().owner_references.iter().flatten()) {
+            self.dependents.entry(owner.uid.clone()).or_default().insert(at.clone());
+        }
+        self.version += 1;
+        let change = Arc::new(Change { version: self.version, at, old, new });
+        if self.log.len() == LOG_LENGTH {
+            self.log.pop_front();
+        }
+        self.log.push_back(change.clone());
+        self.unannounced.push_back(change);
+    }
+}

@@ -1,0 +1,62 @@
+//! The API as the cluster's own components call it: typed, and under the same rules as any client.
+
+use std::{any::Any, sync::Arc};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{Api, Commit, Deletion, Key, Kind, Object, Part, Ref, Result, Stored};
+
+fn typed<K: Kind>(object: &Stored) -> Option<Arc<K>> {
+    (object.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
+}
+
+impl Api {
+    pub fn get<K: Kind>(&self, key: &Key) -> Option<Arc<K>> {
+        typed(self.store.get(K::ID, key)?)
+    }
+
+    pub fn all<K: Kind>(&self) -> impl Iterator<Item = Arc<K>> {
+        self.store.list(K::ID, None).filter_map(|(_, object)| typed(object))
+    }
+
+    pub fn within<'a, K: Kind>(&'a self, namespace: &'a str) -> impl Iterator<Item = Arc<K>> {
+        self.store.list(K::ID, Some(namespace)).filter_map(|(_, object)| typed(object))
+    }
+
+    pub fn create<K: Kind>(&mut self, object: K) -> Result<()> {
+        self.create_object(&*self.catalogue.get(K::ID)?, Box::new(object), Commit::Keep).map(drop)
+    }
+
+    /// Edits the object if it exists. An edit that changes nothing writes nothing.
+    pub fn edit<K: Kind>(&mut self, key: &Key, part: Part, edit: impl FnOnce(&mut K)) -> Result<()> {
+        let Some(current) = self.get::<K>(key) else { return Ok(()) };
+        let mut object = K::clone(&current);
+        edit(&mut object);
+        if object == *current {
+            return Ok(());
+        }
+        self.update_object(&*self.catalogue.get(K::ID)?, Box::new(object), part, Commit::Keep).map(drop)
+    }
+
+    /// Edits the metadata of an object of any kind, if it exists.
+    pub fn edit_meta(&mut self, at: &Ref, edit: impl FnOnce(&mut ObjectMeta)) -> Result<()> {
+        let Some(mut object) = self.store.get(at.resource, &at.key).map(|object| Object::duplicate(object.as_ref()))
+        else {
+            return Ok(());
+        };
+        edit(object.meta_mut());
+        self.update_object(&*self.catalogue.get(at.resource)?, object, Part::Main, Commit::Keep).map(drop)
+    }
+
+    pub fn remove_finalizer(&mut self, at: &Ref, finalizer: &str) -> Result<()> {
+        self.edit_meta(at, |meta| meta.finalizers.iter_mut().for_each(|names| names.retain(|name| name != finalizer)))
+    }
+
+    /// Deletes the object if it exists.
+    pub fn delete(&mut self, at: &Ref, options: &Deletion) -> Result<()> {
+        if self.store.get(at.resource, &at.key).is_some() {
+            self.delete_object(&*self.catalogue.get(at.resource)?, &at.key, options)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Creating and updating objects.
+
+use super::{
+    Api, ApiError, Key, Object, Part, Problems, Ref, Resource, ResourceId, Result, Stored, kinds::custom, metadata,
+};
+
+/// Whether a write is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Commit {
+    #[default]
+    Keep,
+    DryRun,
+}
+
+impl Api {
+    pub fn fetch(&self, resource: &Resource, key: &Key) -> Result<Stored> {
+        self.store.get(resource.id, key).cloned().ok_or_else(|| ApiError::not_found(resource, &key.name))
+    }
+
+    pub fn create_object(
+        &mut self,
+        resource: &Resource,
+        mut object: Box<dyn Object>,
+        commit: Commit,
+    ) -> Result<Stored> {
+        if resource.namespaced {
+            self.fetch(&*self.catalogue.get(ResourceId::Namespace)?, &Key::global(object.namespace()))?;
+        }
+        metadata::normalise(object.meta_mut());
+        if object.meta().resource_version.is_some() {
+            return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created"));
+        }
+        metadata::initialise(object.meta_mut(), &mut self.admission);
+        let mut problems = Problems::default();
+        object.prepare_create(&mut self.admission, &mut problems);
+        self.default_storage_class(object.as_mut());
+        metadata::validate(object.meta(), resource.id, &mut problems);
+        problems.into_result(resource, object.name())?;
+        if let Some(existing) = self.store.get(resource.id, &object.key()) {
+            return Err(ApiError::already_exists(resource, object.name(), existing.is_terminating()));
+        }
+        Ok(self.commit(resource, object, commit))
+    }
+
+    pub fn update_object(
+        &mut self,
+        resource: &Resource,
+        mut object: Box<dyn Object>,
+        part: Part,
+        commit: Commit,
+    ) -> Result<Stored> {
+        let key = object.key();
+        let old = self.fetch(resource, &key)?;
+        metadata::normalise(object.meta_mut());
+        check_uid(resource, old.as_ref(), object.meta().uid.as_deref())?;
+        let mut problems = Problems::default();
+        match &object.meta().resource_version {
+            None if resource.is_custom() => {
+                problems.invalid("metadata.resourceVersion", "must be specified for an update")
+            }
+            Some(version) if Some(version) != old.meta().resource_version.as_ref() => {
+                let why = "the object has been modified; please apply your changes to the latest version and try again";
+                return Err(ApiError::conflict(resource, &key.name, why));
+            }
+            _ => {}
+        }
+        metadata::inherit(object.meta_mut(), old.meta(), &mut problems);
+        if object.prepare_update(old.as_ref(), part, &mut problems) {
+            object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
+        }
+        metadata::validate(object.meta(), resource.id, &mut problems);
+        problems.into_result(resource, &key.name)?;
+
+        if object.same_as(old.as_ref()) {
+            return Ok(old);
+        }
+        let meta = object.meta();
+        if meta.deletion_grace_period_seconds == Some(0) && meta.finalizers.is_none() {
+            if commit == Commit::Keep {
+                self.store.remove(&Ref { resource: resource.id, key });
+            }
+            return Ok(object.into());
+        }
+        Ok(self.commit(resource, object, commit))
+    }
+
+    pub(super) fn commit(&mut self, resource: &Resource, object: Box<dyn Object>, commit: Commit) -> Stored {
+        if commit == Commit::DryRun {
+            return object.into();
+        }
+        if let Some(defined) = object.downcast().and_then(custom::served_by) {
+            self.catalogue.define(defined);
+        }
+        self.store.put(resource.id, object)
+    }
+}
+
+pub(super) fn check_uid(resource: &Resource, object: &dyn Object, expected: Option<&str>) -> Result<()> {
+    match expected.filter(|uid| *uid != object.uid()) {
+        None => Ok(()),
+        Some(uid) => {
+            let why =
+                format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: {}", object.uid());
+            Err(ApiError::conflict(resource, object.name(), why))
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The Deployment controller, with both strategies. It keeps no conditions and no revision numbers,
+//! and never removes an old ReplicaSet.
+
+use std::sync::Arc;
+
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, DeploymentSpec, ReplicaSet, ReplicaSetSpec, ReplicaSetStatus},
+        core::v1::Pod,
+    },
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
+};
+
+use super::{ownership, unless_zero};
+use crate::{
+    api::{Api, Object, Part, Ref, ResourceId, Result, kinds::pod::PodExt},
+    engine::{Actor, Context, Event},
+};
+
+const HASH_LABEL: &str = "pod-template-hash";
+
+pub struct Deployments;
+
+impl Actor for Deployments {
+    fn name(&self) -> &'static str {
+        "deployment-controller"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        let Event::Object(change) = event else { return };
+        ownership::wake::<Deployment>(change, ResourceId::ReplicaSet, cx);
+        // Recreate waits for the old pods to be gone, which no ReplicaSet's status shows.
+        if let Some(pod) = change.old::<Pod>().filter(|_| change.new.is_none()) {
+            let set = ownership::controller_of(pod)
+                .and_then(|owner| cx.api.get::<ReplicaSet>(&pod.key().sibling(&owner.name)));
+            if let Some(owner) = set.as_deref().and_then(|set| ownership::controller_of(set)) {
+                cx.soon(Ref::to::<Deployment>(pod.key().sibling(&owner.name)));
+            }
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(deployment) = cx.api.get::<Deployment>(&subject.key) else { return Ok(()) };
+        let Some(spec) = &deployment.spec else { return Ok(()) };
+        let hash = ownership::template_hash(&spec.template);
+        let sets = ownership::claim::<_, ReplicaSet>(cx.api, &*deployment, &spec.selector, |_| true)?;
+        let (current, old): (Vec<_>, Vec<_>) =
+            sets.iter().cloned().partition(|set| set.label(HASH_LABEL) == Some(&hash));
+        let current = current.first().map(Arc::as_ref);
+
+        if !deployment.is_terminating() {
+            let size = match spec.strategy.as_ref().and_then(|strategy| strategy.type_.as_deref()) {
+                Some("Recreate") => recreate(cx.api, spec, &old)?,
+                _ => Some(roll(cx.api, spec, current, &old)?),
+            };
+            match (size, current) {
+                (Some(size), Some(current)) => resize(cx.api, current, size)?,
+                (Some(size), None) => cx.api.create(replica_set(&deployment, spec, &hash, size))?,
+                (None, _) => {}
+            }
+        }
+
+        let total = |field: fn(&ReplicaSetStatus) -> Option<i32>| {
+            sets.iter().filter_map(|set| field(set.status.as_ref()?)).sum()
+        };
+        cx.api.edit(&subject.key, Part::Status, |deployment: &mut Deployment| {
+            let status = deployment.status.get_or_insert_default();
+            status.observed_generation = deployment.metadata.generation;
+            status.replicas = unless_zero(total(|status| Some(status.replicas)));
+            status.ready_replicas = unless_zero(total(|status| status.ready_replicas));
+            status.available_replicas = unless_zero(total(|status| status.available_replicas));
+            status.updated_replicas = current.and_then(|set| unless_zero(set.status.as_ref()?.replicas));
+            let asked: i32 = sets.iter().map(|set| size(set)).sum();
+            status.unavailable_replicas = unless_zero((asked - total(|status| status.available_replicas)).max(0));
+        })
+    }
+}
+
+fn size(set: &ReplicaSet) -> i32 {
+    set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0)
+}
+
+/// A status may lag behind a resize, so it is capped by the size.
+fn available(set: &ReplicaSet) -> i32 {
+    set.status.as_ref().and_then(|status| status.available_replicas).unwrap_or(0).min(size(set))
+}
+
+fn resize(api: &mut Api, set: &ReplicaSet, size: i32) -> Result<()> {
+    api.edit(&set.key(), Part::Main, |set: &mut ReplicaSet| set.spec.get_or_insert_default().replicas = Some(size))
+}
+
+/// Empties the old sets, and gives the new one's size once their last pod has gone.
+fn recreate(api: &mut Api, spec: &DeploymentSpec, old: &[Arc<ReplicaSet>]) -> Result<Option<i32>> {
+    old.iter().try_for_each(|set| resize(api, set, 0))?;
+    let mut pods = old.iter().flat_map(|set| api.store.dependents(set.uid())).filter_map(|at| api.get::<Pod>(&at.key));
+    Ok(spec.replicas.filter(|_| pods.all(|pod| pod.has_finished())))
+}
+
+/// Shrinks the old sets as far as availability allows, and gives the size that the new one may have.
+fn roll(api: &mut Api, spec: &DeploymentSpec, current: Option<&ReplicaSet>, old: &[Arc<ReplicaSet>]) -> Result<i32> {
+    let wanted = spec.replicas.unwrap_or(1);
+    let limits = spec.strategy.as_ref().and_then(|strategy| strategy.rolling_update.clone()).unwrap_or_default();
+    let share = |limit: Option<IntOrString>, rounding: i32| match limit {
+        Some(IntOrString::Int(count)) => count.clamp(0, wanted),
+        Some(IntOrString::String(text)) => {
+            (text.trim_end_matches('%').parse().unwrap_or(0).clamp(0, 100) * wanted + rounding) / 100
+        }
+        None => 0,
+    };
+    let surge = share(limits.max_surge, 99);
+    let must_stay = wanted - share(limits.max_unavailable, 0).max(i32::from(surge == 0));
+    let (new_size, new_available) = current.map_or((0, 0), |set| (size(set), available(set)));
+    let old_size: i32 = old.iter().map(|set| size(set)).sum();
+
+    let mut removable = (old_size + new_available - must_stay).max(0);
+    let mut spare = (old.iter().map(|set| available(set)).sum::<i32>() + new_available - must_stay).max(0);
+    for set in old {
+        let broken = (size(set) - available(set)).min(removable);
+        let working = available(set).min(spare).min(removable - broken);
+        (removable, spare) = (removable - broken - working, spare - working);
+        resize(api, set, size(set) - broken - working)?;
+    }
+    Ok((wanted + surge - old_size).max(new_size).min(wanted))
+}
+
+fn replica_set(deployment: &Deployment, spec: &DeploymentSpec, hash: &str, size: i32) -> ReplicaSet {
+    let (mut template, mut selector) = (spec.template.clone(), spec.selector.clone());
+    selector.match_labels.get_or_insert_default().insert(HASH_LABEL.into(), hash.into());
+    let labels = template.metadata.get_or_insert_default().labels.get_or_insert_default();
+    labels.insert(HASH_LABEL.into(), hash.into());
+    let metadata = ObjectMeta {
+        name: Some(format!("{}-{hash}", deployment.name())),
+        namespace: Some(deployment.namespace().into()),
+        labels: Some(labels.clone()),
+        owner_references: Some(vec![ownership::controller_reference(deployment)]),
+        ..Default::default()
+    };
+    let spec = ReplicaSetSpec {
+        replicas: Some(size),
+        min_ready_seconds: spec.min_ready_seconds,
+        selector,
+        template: Some(template),
+    };
+    ReplicaSet { metadata, spec: Some(spec), status: None }
+}

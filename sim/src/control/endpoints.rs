@@ -1,0 +1,159 @@
+//! Keeps an EndpointSlice and an Endpoints object for each Service that has a selector.
+
+use k8s_openapi::{
+    api::{
+        core::v1::{self, EndpointAddress, EndpointSubset, Endpoints, ObjectReference, Pod, Service, ServicePort},
+        discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice},
+    },
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
+};
+
+use super::{ownership, refs};
+use crate::{
+    api::{
+        Api, Deletion, Kind, Object, Part, Ref, ResourceId, Result,
+        kinds::pod::PodExt,
+        selector::{has_all, labels_of},
+    },
+    engine::{Actor, Context, Event},
+};
+
+pub const SERVICE_LABEL: &str = "kubernetes.io/service-name";
+
+pub struct EndpointController;
+
+fn picks(service: &Service, pod: &dyn Object) -> bool {
+    service
+        .spec
+        .as_ref()
+        .and_then(|spec| spec.selector.as_ref())
+        .is_some_and(|selector| has_all(labels_of(pod), Some(selector)))
+}
+
+impl Actor for EndpointController {
+    fn name(&self) -> &'static str {
+        "endpoint-controller"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        let Event::Object(change) = event else { return };
+        match change.at.resource {
+            ResourceId::Service => cx.soon(change.at.clone()),
+            ResourceId::Pod => {
+                let services = cx.api.within::<Service>(&change.at.key.namespace);
+                cx.soon_each(refs(services.filter(|service| change.states().any(|pod| picks(service, pod)))));
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(service) = cx.api.get::<Service>(&subject.key) else {
+            return cx.api.delete(&Ref::to::<Endpoints>(subject.key.clone()), &Deletion::default());
+        };
+        let Some(spec) = service.spec.as_ref().filter(|spec| spec.selector.is_some() && !service.is_terminating())
+        else {
+            return Ok(());
+        };
+        let pods: Vec<_> = cx
+            .api
+            .within::<Pod>(service.namespace())
+            .filter(|pod| picks(&service, &**pod) && !pod.has_finished())
+            .collect();
+        let endpoints: Vec<_> =
+            pods.iter().filter_map(|pod| endpoint(pod, spec.publish_not_ready_addresses == Some(true))).collect();
+        let ports: Vec<_> =
+            spec.ports.iter().flatten().filter_map(|port| Some((port, target_port(port, pods.first()?)?))).collect();
+
+        let named = |name: String| ObjectMeta {
+            name: Some(name),
+            namespace: Some(service.namespace().into()),
+            ..Default::default()
+        };
+        let subsets = legacy_subset(&endpoints, &ports).map(|subset| vec![subset]);
+        upsert(cx.api, Endpoints { metadata: named(service.name().into()), subsets })?;
+
+        let mut slice = EndpointSlice {
+            metadata: named(format!("{}-{}", service.name(), &service.uid()[..5])),
+            ..Default::default()
+        };
+        slice.metadata.labels = Some([(SERVICE_LABEL.into(), service.name().into())].into());
+        slice.metadata.owner_references = Some(vec![ownership::controller_reference(&*service)]);
+        slice.address_type = "IPv4".into();
+        let ports = ports.iter().map(|(port, target)| EndpointPort {
+            name: port.name.clone(),
+            port: Some(*target),
+            protocol: port.protocol.clone(),
+            app_protocol: None,
+        });
+        slice.ports = Some(ports.collect());
+        #[allow(clippy::useless_conversion, reason = "the field is optional in later Kubernetes versions")]
+        let endpoints = endpoints.into();
+        slice.endpoints = endpoints;
+        upsert(cx.api, slice)
+    }
+}
+
+fn upsert<K: Kind>(api: &mut Api, mut object: K) -> Result<()> {
+    let Some(existing) = api.get::<K>(&object.key()) else { return api.create(object) };
+    object.meta_mut().clone_from(existing.meta());
+    api.edit(&existing.key(), Part::Main, |stored| *stored = object)
+}
+
+/// A port given by name is looked up in one pod, and taken to be the same in the others.
+fn target_port(port: &ServicePort, pod: &Pod) -> Option<i32> {
+    match port.target_port.as_ref()? {
+        IntOrString::Int(number) => Some(*number),
+        IntOrString::String(name) => {
+            (pod.spec.as_ref()?.containers.iter().flat_map(|container| container.ports.iter().flatten()))
+                .find(|port| port.name.as_ref() == Some(name))
+                .map(|port| port.container_port)
+        }
+    }
+}
+
+fn endpoint(pod: &Pod, always_ready: bool) -> Option<Endpoint> {
+    Some(Endpoint {
+        addresses: vec![pod.status.as_ref()?.pod_ip.clone()?],
+        conditions: Some(EndpointConditions {
+            ready: Some(always_ready || (pod.is_ready() && !pod.is_terminating())),
+            serving: Some(pod.is_ready()),
+            terminating: Some(pod.is_terminating()),
+        }),
+        node_name: pod.node().map(Into::into),
+        target_ref: Some(ObjectReference {
+            kind: Some("Pod".into()),
+            namespace: Some(pod.namespace().into()),
+            name: Some(pod.name().into()),
+            uid: Some(pod.uid().into()),
+            ..Default::default()
+        }),
+        ..Default::default()
+    })
+}
+
+fn legacy_subset(endpoints: &[Endpoint], ports: &[(&ServicePort, i32)]) -> Option<EndpointSubset> {
+    let addresses = |wanted: fn(&EndpointConditions) -> bool| {
+        let list: Vec<_> = (endpoints.iter().filter(|endpoint| endpoint.conditions.as_ref().is_some_and(wanted)))
+            .map(|endpoint| EndpointAddress {
+                ip: endpoint.addresses.concat(),
+                node_name: endpoint.node_name.clone(),
+                target_ref: endpoint.target_ref.clone(),
+                hostname: None,
+            })
+            .collect();
+        (!list.is_empty()).then_some(list)
+    };
+    let ports = ports.iter().map(|(port, target)| v1::EndpointPort {
+        name: port.name.clone(),
+        port: *target,
+        protocol: port.protocol.clone(),
+        app_protocol: None,
+    });
+    let subset = EndpointSubset {
+        addresses: addresses(|state| state.ready == Some(true)),
+        not_ready_addresses: addresses(|state| state.ready == Some(false) && state.terminating == Some(false)),
+        ports: Some(ports.collect()),
+    };
+    (subset.addresses.is_some() || subset.not_ready_addresses.is_some()).then_some(subset)
+}

@@ -1,0 +1,73 @@
+//! Removes pods from nodes: those whose tolerance of a `NoExecute` taint has run out, and those whose
+//! Node object is gone.
+
+use k8s_openapi::api::core::v1::{Node, Pod};
+
+use super::pods_on;
+use crate::{
+    api::{
+        Deletion, Key, Object, Part, Ref, ResourceId, Result,
+        kinds::{pod::PodExt, taints},
+    },
+    engine::{Actor, Context, Event, later},
+};
+
+/// How long a node must have been missing before its pods are collected.
+const QUARANTINE_SECONDS: i64 = 40;
+
+pub struct Evictor;
+
+impl Actor for Evictor {
+    fn name(&self) -> &'static str {
+        "taint-eviction-controller"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        let Event::Object(change) = event else { return };
+        let quarantine_ends = later(cx.now, QUARANTINE_SECONDS);
+        let evicts = |node: &Node| taints(node).iter().any(|taint| taint.effect == "NoExecute");
+        if change.at.resource == ResourceId::Node {
+            match change.new_state::<Node>() {
+                Some(node) if evicts(node) => cx.soon_each(pods_on(cx.api, node.name())),
+                Some(_) => {}
+                None => pods_on(cx.api, &change.at.key.name).into_iter().for_each(|pod| cx.at(pod, quarantine_ends)),
+            }
+        } else if let Some(name) = change.new_state::<Pod>().and_then(PodExt::node) {
+            match cx.api.get::<Node>(&Key::global(name)) {
+                Some(node) if evicts(&node) => cx.soon(change.at.clone()),
+                Some(_) => {}
+                None => cx.at(change.at.clone(), quarantine_ends),
+            }
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(pod) = cx.api.get::<Pod>(&subject.key) else { return Ok(()) };
+        let Some(name) = pod.node() else { return Ok(()) };
+        let Some(node) = cx.api.get::<Node>(&Key::global(name)) else {
+            return cx.api.delete(subject, &Deletion::immediate());
+        };
+
+        let scheduled = pod.condition("PodScheduled").and_then(|condition| condition.last_transition_time.clone());
+        let deadlines = taints(&node).iter().filter(|taint| taint.effect == "NoExecute").filter_map(|taint| {
+            let from = taint.time_added.clone().max(scheduled.clone()).map_or(cx.now, |time| time.0);
+            match pod.tolerations_of(taint).next() {
+                Some(toleration) => toleration.toleration_seconds.map(|seconds| later(from, seconds)),
+                None => Some(cx.now),
+            }
+        });
+        match deadlines.min().filter(|_| !pod.is_terminating()) {
+            Some(deadline) if deadline > cx.now => cx.at(subject.clone(), deadline),
+            Some(_) => {
+                let (why, now) =
+                    (("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"), cx.api.stamp());
+                cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| {
+                    pod.set_condition("DisruptionTarget", true, Some(why), &now)
+                })?;
+                cx.api.delete(subject, &Deletion::default())?;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! The garbage collector, with background, foreground and orphaning deletion.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use super::ownership::disown;
+use crate::{
+    api::{Api, Deletion, FOREGROUND_FINALIZER, Key, ORPHAN_FINALIZER, Object, Propagation, Ref, Result},
+    engine::{Actor, Context, Event},
+};
+
+pub struct Collector;
+
+#[derive(PartialEq)]
+enum Owner {
+    Present,
+    /// It is being deleted in the foreground.
+    Waiting(Ref),
+    Gone,
+}
+
+fn look_up(api: &Api, dependent: &dyn Object, reference: &OwnerReference) -> Owner {
+    // An owner of an unknown kind cannot be shown to be gone.
+    let Some(resource) = api.catalogue.by_kind(&reference.api_version, &reference.kind) else { return Owner::Present };
+    let key = Key::new(if resource.namespaced { dependent.namespace() } else { "" }, &reference.name);
+    match api.store.get(resource.id, &key).filter(|owner| owner.uid() == reference.uid) {
+        Some(owner) if owner.is_terminating() && owner.has_finalizer(FOREGROUND_FINALIZER) => {
+            Owner::Waiting(Ref { resource: resource.id, key })
+        }
+        Some(_) => Owner::Present,
+        None if resource.namespaced && dependent.namespace().is_empty() => Owner::Present,
+        None => Owner::Gone,
+    }
+}
+
+fn owners<'a>(api: &Api, object: &'a dyn Object) -> Vec<(&'a str, Owner)> {
+    object
+        .meta()
+        .owner_references
+        .iter()
+        .flatten()
+        .map(|reference| (reference.uid.as_str(), look_up(api, object, reference)))
+        .collect()
+}
+
+fn dependents(api: &Api, object: &dyn Object) -> Vec<Ref> {
+    api.store.dependents(object.uid()).cloned().collect()
+}
+
+impl Actor for Collector {
+    fn name(&self) -> &'static str {
+        "garbage-collector"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        let Event::Object(change) = event else { return };
+        if let Some(old) = change.old.as_deref() {
+            for (_, owner) in owners(cx.api, old) {
+                if let Owner::Waiting(owner) = owner {
+                    cx.soon(owner);
+                }
+            }
+            if change.new.as_deref().is_none_or(|new| new.has_finalizer(FOREGROUND_FINALIZER)) {
+                cx.soon_each(dependents(cx.api, old));
+            }
+        }
+        if change.new.as_deref().is_some_and(|new| {
+            new.is_terminating() || owners(cx.api, new).iter().any(|(_, owner)| *owner != Owner::Present)
+        }) {
+            cx.soon(change.at.clone());
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(object) = cx.api.store.get(subject.resource, &subject.key).cloned() else { return Ok(()) };
+        if object.is_terminating() {
+            finalize(cx.api, subject, object.as_ref())
+        } else {
+            collect(cx.api, subject, object.as_ref())
+        }
+    }
+}
+
+fn finalize(api: &mut Api, subject: &Ref, object: &dyn Object) -> Result<()> {
+    let dependents = dependents(api, object);
+    if object.has_finalizer(ORPHAN_FINALIZER) {
+        dependents.iter().try_for_each(|dependent| disown(api, dependent, &[object.uid()]))?;
+        return api.remove_finalizer(subject, ORPHAN_FINALIZER);
+    }
+    if object.has_finalizer(FOREGROUND_FINALIZER) {
+        dependents.iter().try_for_each(|at| {
+            api.store
+                .get(at.resource, &at.key)
+                .cloned()
+                .map_or(Ok(()), |dependent| collect(api, at, dependent.as_ref()))
+        })?;
+        let blocked = (dependents.iter().filter_map(|at| api.store.get(at.resource, &at.key)))
+            .flat_map(|dependent| dependent.meta().owner_references.iter().flatten())
+            .any(|reference| reference.uid == object.uid() && reference.block_owner_deletion == Some(true));
+        if !blocked {
+            return api.remove_finalizer(subject, FOREGROUND_FINALIZER);
+        }
+    }
+    Ok(())
+}
+
+/// Deletes an object whose every owner is going. One that has another owner only forgets them.
+fn collect(api: &mut Api, subject: &Ref, object: &dyn Object) -> Result<()> {
+    let owners = owners(api, object);
+    let leaving: Vec<&str> = owners.iter().filter(|(_, owner)| *owner != Owner::Present).map(|(uid, _)| *uid).collect();
+    if leaving.is_empty() || object.is_terminating() {
+        return Ok(());
+    }
+    if leaving.len() < owners.len() {
+        return disown(api, subject, &leaving);
+    }
+    let awaited = owners.iter().any(|(_, owner)| matches!(owner, Owner::Waiting(_)));
+    let propagation = (awaited && !dependents(api, object).is_empty()).then_some(Propagation::Foreground);
+    api.delete(subject, &Deletion { propagation, ..Default::default() })
+}

@@ -1,0 +1,72 @@
+//! The Node object that a kubelet keeps.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::core::v1::{Node, NodeAddress, NodeCondition, NodeSpec, NodeStatus, Taint},
+    apimachinery::pkg::{
+        api::resource::Quantity,
+        apis::meta::v1::{ObjectMeta, Time},
+    },
+};
+use shakedown_ports::NodeName;
+
+use crate::{
+    api::{Api, Result, kinds::UNSCHEDULABLE_TAINT},
+    engine::Machines,
+};
+
+const CONTROL_PLANE_ROLE: &str = "node-role.kubernetes.io/control-plane";
+const SIZE: [(&str, &str); 4] = [("cpu", "8"), ("memory", "32Gi"), ("ephemeral-storage", "100Gi"), ("pods", "110")];
+
+pub fn is_ready(node: &Node) -> bool {
+    let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+/// A kubelet can only say that it is ready. When it falls silent, readiness is unknown.
+pub fn set_ready(node: &mut Node, ready: bool, now: &Time) {
+    if is_ready(node) == ready {
+        return;
+    }
+    let (status, reason) = if ready { ("True", "KubeletReady") } else { ("Unknown", "NodeStatusUnknown") };
+    let conditions = node.status.get_or_insert_default().conditions.get_or_insert_default();
+    conditions.retain(|condition| condition.type_ != "Ready");
+    conditions.push(NodeCondition {
+        type_: "Ready".into(),
+        status: status.into(),
+        reason: Some(reason.into()),
+        last_transition_time: Some(now.clone()),
+        ..Default::default()
+    });
+}
+
+pub fn register_node(api: &mut Api, machines: &Machines, name: &NodeName) -> Result<()> {
+    let mut labels = BTreeMap::from([
+        ("kubernetes.io/hostname".into(), name.to_string()),
+        ("kubernetes.io/os".into(), "linux".into()),
+    ]);
+    let mut spec = NodeSpec::default();
+    if *name == NodeName::control_plane() {
+        labels.insert(CONTROL_PLANE_ROLE.into(), String::new());
+        let taint = |key: &str| Taint { key: key.into(), effect: "NoSchedule".into(), ..Default::default() };
+        (spec.unschedulable, spec.taints) =
+            (Some(true), Some(vec![taint(CONTROL_PLANE_ROLE), taint(UNSCHEDULABLE_TAINT)]));
+    }
+    let size: BTreeMap<_, _> =
+        SIZE.iter().map(|(resource, amount)| ((*resource).into(), Quantity((*amount).into()))).collect();
+    let address =
+        machines.address(name).map(|address| NodeAddress { type_: "InternalIP".into(), address: address.to_string() });
+    let mut node = Node {
+        metadata: ObjectMeta { name: Some(name.to_string()), labels: Some(labels), ..Default::default() },
+        spec: Some(spec),
+        status: Some(NodeStatus {
+            addresses: address.map(|address| vec![address]),
+            allocatable: Some(size.clone()),
+            capacity: Some(size),
+            ..Default::default()
+        }),
+    };
+    set_ready(&mut node, true, &api.stamp());
+    api.create(node)
+}

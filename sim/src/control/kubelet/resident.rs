@@ -1,0 +1,165 @@
+//! One pod as its kubelet runs it: starting, probing, restarting and stopping.
+
+use std::{net::IpAddr, sync::Arc};
+
+use k8s_openapi::api::core::v1::{Container, Pod, Probe};
+use shakedown_ports::{NodeName, Timestamp};
+
+use super::{mounts, probe::Prober};
+use crate::{
+    api::Object,
+    engine::{Context, ProcessId, VolumeName, later},
+};
+
+const START_MILLIS: std::ops::Range<u64> = 700..3000;
+const EXIT_MILLIS: std::ops::Range<u64> = 200..2000;
+/// Even a force-deleted pod gets this long to exit.
+const SHORTEST_GRACE_SECONDS: i64 = 2;
+const MOUNT_RETRY_SECONDS: i64 = 5;
+const FIRST_BACK_OFF_SECONDS: i64 = 10;
+const LONGEST_BACK_OFF_SECONDS: i64 = 300;
+/// A process that has run this long has its earlier failures forgiven.
+const FORGIVEN_AFTER_SECONDS: i64 = 600;
+
+pub enum Stage {
+    /// Its node lost power, and has not yet begun to start it again.
+    Cold,
+    Starting {
+        at: Timestamp,
+    },
+    Running(Run),
+    Stopped,
+}
+
+pub struct Run {
+    process: ProcessId,
+    pub since: Timestamp,
+    readiness: Option<Prober>,
+    liveness: Option<Prober>,
+}
+
+impl Run {
+    pub fn is_ready(&self) -> bool {
+        self.readiness.as_ref().is_none_or(Prober::verdict)
+    }
+}
+
+pub struct Resident {
+    /// The pod as this kubelet last saw it.
+    pub pod: Arc<Pod>,
+    pub node: NodeName,
+    pub address: Option<IpAddr>,
+    pub stage: Stage,
+    pub starts: i32,
+    pub stop_at: Option<Timestamp>,
+    volumes: Option<Vec<VolumeName>>,
+    back_off: i64,
+}
+
+impl Resident {
+    pub fn new(pod: Arc<Pod>, node: NodeName, cx: &mut Context<'_>) -> Self {
+        let stage = Stage::Starting { at: cx.after_millis(START_MILLIS) };
+        Self { pod, node, address: None, stage, starts: 0, stop_at: None, volumes: None, back_off: 0 }
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        matches!(self.stage, Stage::Stopped)
+    }
+
+    /// A kubelet keeps nothing across a reboot, so the pod gets a new address and fresh mounts.
+    pub fn lose_power(&mut self) {
+        if !self.has_stopped() {
+            (self.stage, self.address, self.volumes, self.back_off) = (Stage::Cold, None, None, 0);
+        }
+    }
+
+    /// Takes in the API server's copy of the pod, or the news that there is none.
+    pub fn learn(&mut self, current: Option<Arc<Pod>>, cx: &mut Context<'_>) {
+        let grace = match &current {
+            Some(pod) if !pod.is_terminating() => None,
+            Some(pod) => pod.meta().deletion_grace_period_seconds,
+            None => Some(0),
+        };
+        self.pod = current.unwrap_or_else(|| self.pod.clone());
+        if let Some(grace) = grace {
+            let hooks = self
+                .containers()
+                .filter_map(|container| container.lifecycle.as_ref()?.pre_stop.as_ref()?.sleep.as_ref());
+            let hook_seconds = hooks.map(|sleep| sleep.seconds).max().unwrap_or(0);
+            let exits = self.stop_at.unwrap_or_else(|| later(cx.after_millis(EXIT_MILLIS), hook_seconds));
+            self.stop_at = Some(exits.min(later(cx.now, grace.max(SHORTEST_GRACE_SECONDS))));
+        }
+    }
+
+    /// Does whatever is due, and gives the time at which more will be.
+    pub fn advance(&mut self, online: bool, cx: &mut Context<'_>) -> Option<Timestamp> {
+        if let Some(stop_at) = self.stop_at {
+            match &self.stage {
+                Stage::Running(run) if stop_at > cx.now && cx.machines.process(run.process).is_some() => {
+                    return Some(stop_at);
+                }
+                Stage::Running(run) => cx.machines.end(run.process),
+                _ => {}
+            }
+            self.stage = Stage::Stopped;
+        }
+        match &mut self.stage {
+            Stage::Stopped => None,
+            // After a reboot, only the API server can tell a kubelet what to run.
+            Stage::Cold if !online => None,
+            Stage::Cold => self.start_at(cx.after_millis(3000..9000)),
+            Stage::Starting { at } if *at > cx.now => Some(*at),
+            Stage::Starting { .. } => self.start(online, cx),
+            Stage::Running(run) => {
+                let since = run.since;
+                let Some(health) = cx.machines.process(run.process).map(|process| process.health) else {
+                    return self.restart(since, cx);
+                };
+                let readiness = run.readiness.as_mut().and_then(|prober| prober.advance(health.ready, cx.now));
+                let liveness = run.liveness.as_mut().and_then(|prober| prober.advance(health.live, cx.now));
+                if run.liveness.as_ref().is_some_and(|prober| !prober.verdict()) {
+                    cx.machines.end(run.process);
+                    return self.restart(since, cx);
+                }
+                readiness.into_iter().chain(liveness).min()
+            }
+        }
+    }
+
+    fn containers(&self) -> impl Iterator<Item = &Container> {
+        self.pod.spec.iter().flat_map(|spec| &spec.containers)
+    }
+
+    fn start_at(&mut self, at: Timestamp) -> Option<Timestamp> {
+        self.stage = Stage::Starting { at };
+        Some(at)
+    }
+
+    fn start(&mut self, online: bool, cx: &mut Context<'_>) -> Option<Timestamp> {
+        if self.volumes.is_none() && online {
+            self.volumes = mounts::prepare(cx.api, &self.pod);
+        }
+        let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, MOUNT_RETRY_SECONDS)) };
+        let address = *self.address.get_or_insert_with(|| cx.machines.allocate_address(&self.node));
+        let process = cx.machines.start(self.pod.clone(), self.node.clone(), address, volumes);
+        let prober = |pick: fn(&Container) -> Option<&Probe>, verdict| {
+            self.containers().find_map(pick).map(|probe| Prober::new(probe, cx.now, verdict))
+        };
+        let readiness = prober(|container| container.readiness_probe.as_ref(), false);
+        let liveness = prober(|container| container.liveness_probe.as_ref(), true);
+        self.stage = Stage::Running(Run { process, since: cx.now, readiness, liveness });
+        self.starts += 1;
+        Some(cx.after_millis(5..100))
+    }
+
+    /// The first restart is immediate. Each further one waits twice as long as the last.
+    fn restart(&mut self, ran_since: Timestamp, cx: &mut Context<'_>) -> Option<Timestamp> {
+        if self.pod.spec.as_ref().is_some_and(|spec| spec.restart_policy.as_deref() == Some("Never")) {
+            self.stage = Stage::Stopped;
+            return None;
+        }
+        let wait = if later(ran_since, FORGIVEN_AFTER_SECONDS) < cx.now { 0 } else { self.back_off };
+        self.back_off = (wait * 2).clamp(FIRST_BACK_OFF_SECONDS, LONGEST_BACK_OFF_SECONDS);
+        self.start_at(later(cx.after_millis(START_MILLIS), wait))
+    }
+}

@@ -1,0 +1,63 @@
+//! The control plane and the kubelets, each a separate actor.
+
+mod deployment;
+mod endpoints;
+mod eviction;
+mod garbage;
+mod kubelet;
+mod node_lifecycle;
+mod ownership;
+mod protection;
+mod provisioner;
+mod proxy;
+mod replica_set;
+mod scheduler;
+mod statefulset;
+
+use k8s_openapi::api::core::v1::Pod;
+pub use kubelet::register_node;
+pub use scheduler::affinity_terms;
+
+use crate::{
+    api::{Api, Key, Kind, Object, Ref, ResourceId, kinds::pod::PodExt},
+    engine::Actor,
+};
+
+pub fn actors() -> Vec<Box<dyn Actor>> {
+    vec![
+        Box::new(deployment::Deployments),
+        Box::new(endpoints::EndpointController),
+        Box::new(eviction::Evictor),
+        Box::new(garbage::Collector),
+        Box::<kubelet::Kubelets>::default(),
+        Box::<node_lifecycle::NodeLifecycle>::default(),
+        Box::new(protection::StorageProtection),
+        Box::new(provisioner::Provisioner),
+        Box::new(proxy::Proxy),
+        Box::new(replica_set::ReplicaSets),
+        Box::<scheduler::Scheduler>::default(),
+        Box::new(statefulset::StatefulSets),
+    ]
+}
+
+fn refs<K: Kind>(objects: impl Iterator<Item = std::sync::Arc<K>>) -> Vec<Ref> {
+    objects.map(|object| Ref::to::<K>(object.key())).collect()
+}
+
+fn pods_on(api: &Api, node: &str) -> Vec<Ref> {
+    refs(api.all::<Pod>().filter(|pod| pod.node() == Some(node)))
+}
+
+fn node_ref(name: &str) -> Ref {
+    Ref { resource: ResourceId::Node, key: Key::global(name) }
+}
+
+/// A count as the API's fields hold it.
+fn count<T>(items: impl Iterator<Item = T>) -> i32 {
+    items.count().try_into().unwrap_or(i32::MAX)
+}
+
+/// A count that Go leaves out when it is zero.
+fn unless_zero(count: i32) -> Option<i32> {
+    (count != 0).then_some(count)
+}

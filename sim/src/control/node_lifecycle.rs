@@ -1,0 +1,127 @@
+//! The node lifecycle controller: notices silent nodes, taints them, and marks their pods not ready.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Node, Pod, Taint};
+use shakedown_ports::{NodeName, Timestamp};
+
+use super::{
+    kubelet::{is_ready, set_ready},
+    node_ref, pods_on, refs,
+};
+use crate::{
+    api::{
+        Api, Part, Ref, ResourceId, Result,
+        kinds::{UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, pod::PodExt, taints},
+    },
+    engine::{Actor, Context, Event, later},
+};
+
+/// Evictions start on at most one node in so many seconds.
+const EVICTION_SPACING: i64 = 10;
+/// A cluster of up to this many nodes stops evicting when most of them are down.
+const SMALL_CLUSTER: usize = 50;
+
+#[derive(Default)]
+pub struct NodeLifecycle {
+    /// When each silent node will be given up on.
+    deadlines: BTreeMap<NodeName, Timestamp>,
+    next_eviction: Option<Timestamp>,
+}
+
+impl Actor for NodeLifecycle {
+    fn name(&self) -> &'static str {
+        "node-lifecycle-controller"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        match event {
+            Event::Node(node) if cx.machines.is_online(node) => drop(self.deadlines.remove(node)),
+            Event::Node(node) if !self.deadlines.contains_key(node) => {
+                // The last heartbeat came a little before the silence. On kind, 47 to 50 s of the 50 remain.
+                let grace = cx.api.admission.timings.node_grace().as_secs() * 1000;
+                self.deadlines.insert(node.clone(), cx.after_millis(grace * 94 / 100..grace));
+                cx.soon(node_ref(node.as_str()));
+            }
+            Event::Object(change) if change.at.resource == ResourceId::Node => {
+                cx.soon(change.at.clone());
+                // One node's return can end a pause in evictions for the others.
+                cx.soon_each(refs(cx.api.all::<Node>().filter(|node| !is_ready(node))));
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(node) = cx.api.get::<Node>(&subject.key) else { return Ok(()) };
+        let mut ready = is_ready(&node);
+        match self.deadlines.get(&subject.key.name.as_str().into()) {
+            Some(deadline) if *deadline > cx.now => cx.at(subject.clone(), *deadline),
+            Some(_) if ready => {
+                ready = false;
+                give_up_on(cx.api, subject)?;
+            }
+            _ => {}
+        }
+
+        let evicting = !ready
+            && !mostly_down(cx.api)
+            && (has(&node, UNREACHABLE_TAINT, "NoExecute") || self.may_evict(subject, cx));
+        let cordoned = node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true));
+        let wanted = [
+            (UNSCHEDULABLE_TAINT, "NoSchedule", cordoned),
+            (UNREACHABLE_TAINT, "NoSchedule", !ready),
+            (UNREACHABLE_TAINT, "NoExecute", evicting),
+        ];
+        let mut list = taints(&node).to_vec();
+        for (key, effect, present) in wanted {
+            if !present {
+                list.retain(|taint| taint.key != key || taint.effect != effect);
+            } else if !has(&node, key, effect) {
+                list.push(Taint {
+                    key: key.into(),
+                    effect: effect.into(),
+                    time_added: Some(cx.api.stamp()),
+                    value: None,
+                });
+            }
+        }
+        cx.api.edit(&subject.key, Part::Main, |node: &mut Node| {
+            node.spec.get_or_insert_default().taints = (!list.is_empty()).then_some(list)
+        })
+    }
+}
+
+impl NodeLifecycle {
+    fn may_evict(&mut self, subject: &Ref, cx: &mut Context<'_>) -> bool {
+        if let Some(turn) = self.next_eviction.filter(|turn| *turn > cx.now) {
+            cx.at(subject.clone(), turn);
+            return false;
+        }
+        self.next_eviction = Some(later(cx.now, EVICTION_SPACING));
+        true
+    }
+}
+
+fn has(node: &Node, key: &str, effect: &str) -> bool {
+    taints(node).iter().any(|taint| taint.key == key && taint.effect == effect)
+}
+
+/// When so many nodes fall silent at once, Kubernetes suspects the network and evicts nothing.
+fn mostly_down(api: &Api) -> bool {
+    let (all, down) = (api.all::<Node>().count(), api.all::<Node>().filter(|node| !is_ready(node)).count());
+    all <= SMALL_CLUSTER && down > 2 && down * 100 >= all * 55
+}
+
+/// Only the pods' `Ready` condition changes. Their phase and containers stay as last reported.
+fn give_up_on(api: &mut Api, node: &Ref) -> Result<()> {
+    let now = api.stamp();
+    api.edit(&node.key, Part::Status, |node: &mut Node| set_ready(node, false, &now))?;
+    pods_on(api, &node.key.name).iter().try_for_each(|at| {
+        api.edit(&at.key, Part::Status, |pod: &mut Pod| {
+            if pod.is_ready() {
+                pod.set_condition("Ready", false, None, &now);
+            }
+        })
+    })
+}

@@ -1,0 +1,114 @@
+//! What the workload controllers share: owning objects, and making pods from templates.
+
+use std::sync::Arc;
+
+use k8s_openapi::{
+    api::core::v1::{Pod, PodTemplateSpec},
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference},
+};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::refs;
+use crate::{
+    api::{
+        Api, Change, Kind, Object, Ref, ResourceId, Result,
+        kinds::pod::PodExt,
+        selector::{labels_of, selects},
+    },
+    engine::{Context, later},
+};
+
+pub fn controller_of(object: &dyn Object) -> Option<&OwnerReference> {
+    object.meta().owner_references.iter().flatten().find(|owner| owner.controller == Some(true))
+}
+
+pub fn controller_reference<K: Kind>(owner: &K) -> OwnerReference {
+    OwnerReference {
+        api_version: K::API_VERSION.into(),
+        kind: K::KIND.into(),
+        name: owner.name().into(),
+        uid: owner.uid().into(),
+        controller: Some(true),
+        block_owner_deletion: Some(true),
+    }
+}
+
+/// Books each `K` that a change concerns: the one that changed, the controller of a `dependent`
+/// that changed, or, for an orphan, any that might adopt it.
+pub fn wake<K: Kind>(change: &Change, dependent: ResourceId, cx: &mut Context<'_>) {
+    if change.at.resource == K::ID {
+        cx.soon(change.at.clone());
+    } else if change.at.resource == dependent {
+        for object in change.states() {
+            match controller_of(object) {
+                Some(owner) if owner.kind == K::KIND => cx.soon(Ref::to::<K>(change.at.key.sibling(&owner.name))),
+                Some(_) => {}
+                None => cx.soon_each(refs(cx.api.within::<K>(object.namespace()))),
+            }
+        }
+    }
+}
+
+/// Adopts the orphans that match, releases what no longer does, and returns what `owner` then has.
+pub fn claim<K: Kind, D: Kind>(
+    api: &mut Api,
+    owner: &K,
+    selector: &LabelSelector,
+    fits: impl Fn(&D) -> bool,
+) -> Result<Vec<Arc<D>>> {
+    let mut owned = Vec::new();
+    for candidate in api.within::<D>(owner.namespace()).collect::<Vec<_>>() {
+        let at = Ref::to::<D>(candidate.key());
+        let wanted = selects(selector, labels_of(&*candidate)) && fits(&candidate);
+        match controller_of(&*candidate).map(|controller| controller.uid == owner.uid()) {
+            Some(true) if wanted => owned.push(candidate),
+            _ if owner.is_terminating() => {}
+            Some(true) => disown(api, &at, &[owner.uid()])?,
+            None if wanted && !candidate.is_terminating() => {
+                api.edit_meta(&at, |meta| {
+                    meta.owner_references.get_or_insert_default().push(controller_reference(owner))
+                })?;
+                owned.extend(api.get(&at.key));
+            }
+            _ => {}
+        }
+    }
+    Ok(owned)
+}
+
+pub fn disown(api: &mut Api, dependent: &Ref, owner_uids: &[&str]) -> Result<()> {
+    api.edit_meta(dependent, |meta| {
+        meta.owner_references
+            .iter_mut()
+            .for_each(|owners| owners.retain(|owner| !owner_uids.contains(&owner.uid.as_str())));
+    })
+}
+
+/// A short name for the template's content.
+pub fn template_hash(template: &PodTemplateSpec) -> String {
+    format!("{:010x}", xxh3_64(&serde_json::to_vec(template).unwrap_or_default()) >> 24)
+}
+
+pub fn pod_from<K: Kind>(owner: &K, template: &PodTemplateSpec) -> Pod {
+    let given = template.metadata.clone().unwrap_or_default();
+    let metadata = ObjectMeta {
+        generate_name: Some(format!("{}-", owner.name())),
+        namespace: Some(owner.namespace().into()),
+        labels: given.labels,
+        annotations: given.annotations,
+        finalizers: given.finalizers,
+        owner_references: Some(vec![controller_reference(owner)]),
+        ..Default::default()
+    };
+    Pod { metadata, spec: template.spec.clone(), status: None }
+}
+
+/// Whether the pod has been ready for `minimum` seconds. If it soon will have, `owner` is booked for then.
+pub fn is_available(pod: &Pod, minimum: Option<i32>, owner: &Ref, cx: &mut Context<'_>) -> bool {
+    if !pod.is_ready() {
+        return false;
+    }
+    let since = pod.condition("Ready").and_then(|ready| ready.last_transition_time.as_ref());
+    let due = since.map(|since| later(since.0, minimum.unwrap_or(0))).filter(|due| *due > cx.now);
+    due.inspect(|due| cx.at(owner.clone(), *due)).is_none()
+}

@@ -1,0 +1,51 @@
+//! Keeps a deleted claim while a scheduled pod uses it, and a deleted volume while it is bound.
+
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
+
+use crate::{
+    api::{
+        Object, Ref, ResourceId, Result,
+        kinds::{
+            pod::PodExt,
+            storage::{CLAIM_PROTECTION, VOLUME_PROTECTION},
+        },
+    },
+    engine::{Actor, Context, Event},
+};
+
+pub struct StorageProtection;
+
+impl Actor for StorageProtection {
+    fn name(&self) -> &'static str {
+        "storage-protection-controller"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        let Event::Object(change) = event else { return };
+        if matches!(change.at.resource, ResourceId::Claim | ResourceId::Volume)
+            && change.states().any(Object::is_terminating)
+        {
+            cx.soon(change.at.clone());
+        } else if let Some(pod) = change.old::<Pod>().filter(|_| change.new.is_none()) {
+            pod.claims().for_each(|name| cx.soon(Ref::to::<PersistentVolumeClaim>(change.at.key.sibling(name))));
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        if !cx.api.store.get(subject.resource, &subject.key).is_some_and(|object| object.is_terminating()) {
+            return Ok(());
+        }
+        let (finalizer, in_use) = if subject.resource == ResourceId::Claim {
+            let mut pods = cx.api.within::<Pod>(&subject.key.namespace);
+            (
+                CLAIM_PROTECTION,
+                pods.any(|pod| pod.node().is_some() && pod.claims().any(|name| name == subject.key.name)),
+            )
+        } else {
+            let phase =
+                cx.api.get::<PersistentVolume>(&subject.key).and_then(|volume| volume.status.as_ref()?.phase.clone());
+            (VOLUME_PROTECTION, phase.as_deref() == Some("Bound"))
+        };
+        if in_use { Ok(()) } else { cx.api.remove_finalizer(subject, finalizer) }
+    }
+}

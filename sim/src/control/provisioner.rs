@@ -1,0 +1,149 @@
+//! Local volumes: makes one on a claim's chosen node, binds it, and reclaims it once the claim has gone.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use k8s_openapi::{
+    api::{
+        core::v1::{
+            LocalVolumeSource, Node, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, ObjectReference,
+            PersistentVolume, PersistentVolumeClaim, PersistentVolumeSpec, VolumeNodeAffinity,
+        },
+        storage::v1::StorageClass,
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use rand::seq::IndexedRandom;
+use shakedown_ports::NodeName;
+
+use super::refs;
+use crate::{
+    LOCAL_PROVISIONER,
+    api::{
+        Deletion, Key, Object, Part, Ref, ResourceId, Result,
+        kinds::{
+            storage::{SELECTED_NODE, bound_volume, requested_size},
+            taints,
+        },
+    },
+    engine::{Actor, Context, Event, VolumeName},
+};
+
+pub struct Provisioner;
+
+impl Actor for Provisioner {
+    fn name(&self) -> &'static str {
+        "volume-provisioner"
+    }
+
+    fn reaction(&self) -> Range<u64> {
+        100..1500
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        match event {
+            Event::Object(change) if change.at.resource == ResourceId::Claim => {
+                match (change.new_state(), change.old()) {
+                    (Some(claim), _) if bound_volume(claim).is_none() => cx.soon(change.at.clone()),
+                    (None, Some(claim)) => bound_volume(claim)
+                        .into_iter()
+                        .for_each(|name| cx.soon(Ref::to::<PersistentVolume>(Key::global(name)))),
+                    _ => {}
+                }
+            }
+            Event::Object(change) if change.at.resource != ResourceId::StorageClass => {}
+            Event::Object(_) | Event::Node(_) => {
+                cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| bound_volume(claim).is_none())));
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        if subject.resource == ResourceId::Claim { provision(&subject.key, cx) } else { reclaim(subject, cx) }
+    }
+}
+
+fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {
+    let Some(claim) = cx
+        .api
+        .get::<PersistentVolumeClaim>(key)
+        .filter(|claim| bound_volume(claim).is_none() && !claim.is_terminating())
+    else {
+        return Ok(());
+    };
+    let class = claim
+        .spec
+        .as_ref()
+        .and_then(|spec| cx.api.get::<StorageClass>(&Key::global(spec.storage_class_name.as_ref()?)));
+    let Some(class) = class else { return Ok(()) };
+    let node = match claim.annotation(SELECTED_NODE) {
+        Some(name) => Some(NodeName::from(name)),
+        None if class.volume_binding_mode.as_deref() == Some("Immediate") => {
+            let usable: Vec<_> = cx.api.all::<Node>().filter(|node| taints(node).is_empty()).collect();
+            usable.choose(cx.random).map(|node| node.name().into())
+        }
+        None => None,
+    };
+    let Some(node) = node.filter(|node| cx.machines.is_powered(node)) else { return Ok(()) };
+
+    let volume = local_volume(&claim, &class, &node);
+    let (volume_key, spec) = (volume.key(), volume.spec.clone().unwrap_or_default());
+    cx.api.create(volume)?;
+    cx.machines.add_disk(VolumeName(volume_key.name.as_str().into()), node);
+    set_phase(&volume_key, "Bound", cx)?;
+    cx.api.edit(key, Part::Whole, |claim: &mut PersistentVolumeClaim| {
+        claim.spec.get_or_insert_default().volume_name = Some(volume_key.name);
+        let status = claim.status.get_or_insert_default();
+        (status.phase, status.capacity, status.access_modes) = (Some("Bound".into()), spec.capacity, spec.access_modes);
+    })
+}
+
+fn reclaim(subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+    let Some(spec) = cx.api.get::<PersistentVolume>(&subject.key).and_then(|volume| volume.spec.clone()) else {
+        return Ok(());
+    };
+    set_phase(&subject.key, "Released", cx)?;
+    if spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") {
+        cx.machines.remove_disk(&VolumeName(subject.key.name.as_str().into()));
+        cx.api.delete(subject, &Deletion::default())?;
+    }
+    Ok(())
+}
+
+fn set_phase(key: &Key, phase: &str, cx: &mut Context<'_>) -> Result<()> {
+    cx.api.edit(key, Part::Status, |volume: &mut PersistentVolume| {
+        volume.status.get_or_insert_default().phase = Some(phase.into())
+    })
+}
+
+fn local_volume(claim: &PersistentVolumeClaim, class: &StorageClass, node: &NodeName) -> PersistentVolume {
+    let name = format!("pvc-{}", claim.uid());
+    let here = NodeSelectorRequirement {
+        key: "kubernetes.io/hostname".into(),
+        operator: "In".into(),
+        values: Some(vec![node.to_string()]),
+    };
+    let term = NodeSelectorTerm { match_expressions: Some(vec![here]), match_fields: None };
+    let spec = PersistentVolumeSpec {
+        access_modes: claim.spec.as_ref().and_then(|spec| spec.access_modes.clone()),
+        capacity: requested_size(claim).map(|size| BTreeMap::from([("storage".into(), size.clone())])),
+        claim_ref: Some(ObjectReference {
+            kind: Some("PersistentVolumeClaim".into()),
+            namespace: Some(claim.namespace().into()),
+            name: Some(claim.name().into()),
+            uid: Some(claim.uid().into()),
+            ..Default::default()
+        }),
+        local: Some(LocalVolumeSource { path: format!("/var/volumes/{name}"), fs_type: None }),
+        node_affinity: Some(VolumeNodeAffinity { required: Some(NodeSelector { node_selector_terms: vec![term] }) }),
+        persistent_volume_reclaim_policy: class.reclaim_policy.clone(),
+        storage_class_name: Some(class.name().into()),
+        ..Default::default()
+    };
+    let annotations = BTreeMap::from([("pv.kubernetes.io/provisioned-by".into(), LOCAL_PROVISIONER.into())]);
+    PersistentVolume {
+        metadata: ObjectMeta { name: Some(name), annotations: Some(annotations), ..Default::default() },
+        spec: Some(spec),
+        status: None,
+    }
+}

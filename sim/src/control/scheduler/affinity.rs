@@ -1,0 +1,172 @@
+//! Affinity to nodes, and affinity and anti-affinity between pods.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::{
+    Affinity, Namespace, Node, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec,
+};
+
+use super::fit::Placed;
+use crate::api::{
+    Api, Key, Object,
+    selector::{has_all, labels_of, satisfies, selects},
+};
+
+fn affinity(pod: &Pod) -> Option<&Affinity> {
+    pod.spec.as_ref()?.affinity.as_ref()
+}
+
+fn term_matches(term: &NodeSelectorTerm, node: &Node) -> bool {
+    let labels = term.match_expressions.iter().flatten().map(|rule| (rule, node.label(&rule.key)));
+    let fields = term.match_fields.iter().flatten().map(|rule| (rule, Some(node.name())));
+    let mut rules = labels.chain(fields).peekable();
+    rules.peek().is_some() && rules.all(|(rule, actual)| satisfies(actual, &rule.operator, rule.values.as_deref()))
+}
+
+pub fn node_matches(selector: &NodeSelector, node: &Node) -> bool {
+    selector.node_selector_terms.iter().any(|term| term_matches(term, node))
+}
+
+pub fn wants_node(pod: &Pod, node: &Node) -> bool {
+    let required = affinity(pod)
+        .and_then(|all| all.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref());
+    has_all(labels_of(node), pod.spec.as_ref().and_then(|spec| spec.node_selector.as_ref()))
+        && required.is_none_or(|selector| node_matches(selector, node))
+}
+
+pub fn node_preference(pod: &Pod, node: &Node) -> i64 {
+    let preferred = affinity(pod)
+        .and_then(|all| all.node_affinity.as_ref()?.preferred_during_scheduling_ignored_during_execution.as_ref());
+    preferred
+        .into_iter()
+        .flatten()
+        .filter(|term| term_matches(&term.preference, node))
+        .map(|term| i64::from(term.weight))
+        .sum()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pull {
+    Together,
+    Apart,
+    /// A preference: positive for together, negative for apart.
+    Weight(i64),
+}
+
+fn pulls(spec: &PodSpec) -> Vec<(Pull, &PodAffinityTerm)> {
+    let mut all = Vec::new();
+    let together = spec.affinity.iter().flat_map(|all| &all.pod_affinity).map(|rules| {
+        (
+            Pull::Together,
+            1,
+            &rules.required_during_scheduling_ignored_during_execution,
+            &rules.preferred_during_scheduling_ignored_during_execution,
+        )
+    });
+    let apart = spec.affinity.iter().flat_map(|all| &all.pod_anti_affinity).map(|rules| {
+        (
+            Pull::Apart,
+            -1,
+            &rules.required_during_scheduling_ignored_during_execution,
+            &rules.preferred_during_scheduling_ignored_during_execution,
+        )
+    });
+    for (pull, sign, required, preferred) in together.chain(apart) {
+        all.extend(required.iter().flatten().map(|term| (pull, term)));
+        all.extend(
+            preferred
+                .iter()
+                .flatten()
+                .map(|term| (Pull::Weight(sign * i64::from(term.weight)), &term.pod_affinity_term)),
+        );
+    }
+    all
+}
+
+/// Every term by which a pod relates itself to others.
+pub fn affinity_terms(spec: &PodSpec) -> impl Iterator<Item = &PodAffinityTerm> {
+    pulls(spec).into_iter().map(|(_, term)| term)
+}
+
+/// Whether `term`, which belongs to `owner`, is about `other`.
+fn concerns(api: &Api, term: &PodAffinityTerm, owner: &Pod, other: &Pod) -> bool {
+    let listed = term.namespaces.as_deref().unwrap_or_default();
+    let in_scope = listed.iter().any(|name| name == other.namespace())
+        || match &term.namespace_selector {
+            Some(selector) => api
+                .get::<Namespace>(&Key::global(other.namespace()))
+                .is_some_and(|space| selects(selector, labels_of(&*space))),
+            None => listed.is_empty() && owner.namespace() == other.namespace(),
+        };
+    in_scope && term.label_selector.as_ref().is_some_and(|selector| selects(selector, labels_of(other)))
+}
+
+/// A topology key with one of its values: a node, a zone, or the like.
+type Domain<'a> = (&'a str, &'a str);
+
+/// What the pods already placed mean for a new one, by domain. Their terms bind it as its own do.
+#[derive(Default)]
+pub struct Neighbours<'a> {
+    /// For each of the pod's required affinities, its topology key and the values that satisfy it.
+    /// `None` accepts any value: the first pod of a group that likes its own kind may go anywhere.
+    needed: Vec<(&'a str, Option<BTreeSet<&'a str>>)>,
+    shunned: BTreeSet<Domain<'a>>,
+    barred: BTreeSet<Domain<'a>>,
+    weights: BTreeMap<Domain<'a>, i64>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(api: &Api, pod: &'a Pod, placed: &'a [Placed]) -> Self {
+        let domain = |term: &'a PodAffinityTerm, other: &'a Placed| {
+            Some((term.topology_key.as_str(), other.node.label(&term.topology_key)?))
+        };
+        let mut this = Self::default();
+        for (pull, term) in pod.spec.iter().flat_map(pulls) {
+            let domains = placed
+                .iter()
+                .filter(|other| concerns(api, term, pod, &other.pod))
+                .filter_map(|other| domain(term, other));
+            match pull {
+                Pull::Together => {
+                    let values: BTreeSet<_> = domains.map(|(_, value)| value).collect();
+                    let first_of_its_kind = values.is_empty() && concerns(api, term, pod, pod);
+                    this.needed.push((&term.topology_key, (!first_of_its_kind).then_some(values)));
+                }
+                Pull::Apart => this.shunned.extend(domains),
+                Pull::Weight(weight) => domains.for_each(|domain| *this.weights.entry(domain).or_default() += weight),
+            }
+        }
+        for other in placed {
+            for (pull, term) in
+                other.pod.spec.iter().flat_map(pulls).filter(|(_, term)| concerns(api, term, &other.pod, pod))
+            {
+                let Some(domain) = domain(term, other) else { continue };
+                match pull {
+                    Pull::Together => *this.weights.entry(domain).or_default() += 1,
+                    Pull::Apart => drop(this.barred.insert(domain)),
+                    Pull::Weight(weight) => *this.weights.entry(domain).or_default() += weight,
+                }
+            }
+        }
+        this
+    }
+
+    pub fn objection(&self, node: &Node) -> Option<&'static str> {
+        let within =
+            |domains: &BTreeSet<Domain<'_>>| labels_of(node).iter().any(|(key, value)| domains.contains(&(key, value)));
+        let satisfied = |(key, values): &(&str, Option<BTreeSet<&str>>)| {
+            node.label(key).is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(value)))
+        };
+        if !self.needed.iter().all(satisfied) {
+            Some("node(s) didn't match pod affinity rules")
+        } else if within(&self.shunned) {
+            Some("node(s) didn't match pod anti-affinity rules")
+        } else {
+            within(&self.barred).then_some("node(s) didn't satisfy existing pods anti-affinity rules")
+        }
+    }
+
+    pub fn preference(&self, node: &Node) -> i64 {
+        labels_of(node).iter().filter_map(|(key, value)| self.weights.get(&(key.as_str(), value.as_str()))).sum()
+    }
+}

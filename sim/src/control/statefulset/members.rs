@@ -1,0 +1,69 @@
+//! The pod and the claims that belong to one ordinal.
+
+use k8s_openapi::api::{
+    apps::v1::{ControllerRevision, StatefulSet, StatefulSetSpec},
+    core::v1::{PersistentVolumeClaim, PersistentVolumeClaimVolumeSource, Pod, Volume},
+};
+
+use super::{REVISION_LABEL, revisions::template_of};
+use crate::{
+    api::{Api, Object, Result},
+    control::ownership,
+};
+
+pub fn ordinal(set: &StatefulSet, pod: &Pod) -> Option<i32> {
+    let (parent, number) = pod.name().rsplit_once('-')?;
+    number.parse().ok().filter(|_| parent == set.name())
+}
+
+fn claim_name(set: &StatefulSet, template: &PersistentVolumeClaim, ordinal: i32) -> String {
+    format!("{}-{}-{ordinal}", template.name(), set.name())
+}
+
+/// Creates the claims that are missing. False if one is still being deleted: no pod is made for it.
+pub fn ensure_claims(api: &mut Api, set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32) -> Result<bool> {
+    let mut usable = true;
+    for template in spec.volume_claim_templates.iter().flatten() {
+        let key = set.key().sibling(&claim_name(set, template, ordinal));
+        if let Some(existing) = api.get::<PersistentVolumeClaim>(&key) {
+            usable &= !existing.is_terminating();
+            continue;
+        }
+        let mut claim = template.clone();
+        (claim.metadata.namespace, claim.metadata.name) = (Some(key.namespace), Some(key.name));
+        claim.metadata.labels.get_or_insert_default().extend(spec.selector.match_labels.clone().unwrap_or_default());
+        api.create(claim)?;
+    }
+    Ok(usable)
+}
+
+pub fn pod(set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32, revision: &ControllerRevision) -> Result<Pod> {
+    let name = format!("{}-{ordinal}", set.name());
+    let mut pod = ownership::pod_from(set, &template_of(revision)?);
+    pod.metadata.name = Some(name.clone());
+    pod.metadata.labels.get_or_insert_default().extend([
+        (REVISION_LABEL.into(), revision.name().into()),
+        ("statefulset.kubernetes.io/pod-name".into(), name.clone()),
+        ("apps.kubernetes.io/pod-index".into(), ordinal.to_string()),
+    ]);
+    let pod_spec = pod.spec.get_or_insert_default();
+    pod_spec.hostname = Some(name);
+    pod_spec.subdomain.clone_from(&spec.service_name);
+    let mut volumes: Vec<_> = (spec.volume_claim_templates.iter().flatten())
+        .map(|template| Volume {
+            name: template.name().into(),
+            persistent_volume_claim: Some(PersistentVolumeClaimVolumeSource {
+                claim_name: claim_name(set, template, ordinal),
+                read_only: None,
+            }),
+            ..Default::default()
+        })
+        .collect();
+    for own in pod_spec.volumes.take().unwrap_or_default() {
+        if !volumes.iter().any(|claimed| claimed.name == own.name) {
+            volumes.push(own);
+        }
+    }
+    pod_spec.volumes = (!volumes.is_empty()).then_some(volumes);
+    Ok(pod)
+}

@@ -1,0 +1,76 @@
+//! A StatefulSet's history of templates, kept as ControllerRevisions.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::{
+    api::{
+        apps::v1::{ControllerRevision, StatefulSet, StatefulSetSpec},
+        core::v1::{Pod, PodTemplateSpec},
+    },
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, runtime::RawExtension},
+};
+use serde_json::json;
+
+use super::REVISION_LABEL;
+use crate::{
+    api::{Api, ApiError, Deletion, Object, Part, Ref, Result},
+    control::ownership,
+};
+
+pub struct Revisions {
+    /// What the pods ran before the rollout that is under way.
+    pub current: Arc<ControllerRevision>,
+    /// What the template says now.
+    pub update: Arc<ControllerRevision>,
+}
+
+impl Revisions {
+    pub fn reconcile(
+        api: &mut Api,
+        set: &StatefulSet,
+        spec: &StatefulSetSpec,
+        pods: &BTreeMap<i32, Arc<Pod>>,
+    ) -> Result<Self> {
+        let mut history = ownership::claim::<_, ControllerRevision>(api, set, &spec.selector, |_| true)?;
+        history.sort_by_key(|revision| revision.revision);
+        let key = set.key().sibling(&format!("{}-{}", set.name(), ownership::template_hash(&spec.template)));
+        let next = history.last().map_or(0, |latest| latest.revision).saturating_add(1);
+        match history.iter().rposition(|revision| revision.name() == key.name) {
+            Some(at) if at + 1 == history.len() => {}
+            // Going back to an earlier template reuses its revision, under a new number.
+            Some(_) => api.edit(&key, Part::Main, |revision: &mut ControllerRevision| revision.revision = next)?,
+            None => api.create(record(set, spec, &key.name, next))?,
+        }
+        let update = api.get::<ControllerRevision>(&key).ok_or_else(ApiError::no_such_path)?;
+        let current_name = set.status.as_ref().and_then(|status| status.current_revision.as_deref());
+        let current = history.iter().find(|revision| Some(revision.name()) == current_name).unwrap_or(&update).clone();
+
+        let in_use = |name: &str| {
+            [current.name(), update.name()].contains(&name)
+                || pods.values().any(|pod| pod.label(REVISION_LABEL) == Some(name))
+        };
+        let kept = usize::try_from(spec.revision_history_limit.unwrap_or(10)).unwrap_or(usize::MAX);
+        for stale in history.iter().rev().filter(|revision| !in_use(revision.name())).skip(kept) {
+            api.delete(&Ref::to::<ControllerRevision>(stale.key()), &Deletion::default())?;
+        }
+        Ok(Self { current, update })
+    }
+}
+
+fn record(set: &StatefulSet, spec: &StatefulSetSpec, name: &str, revision: i64) -> ControllerRevision {
+    let mut template = json!(spec.template);
+    template["$patch"] = "replace".into();
+    let metadata = ObjectMeta {
+        name: Some(name.into()),
+        namespace: Some(set.namespace().into()),
+        labels: spec.template.metadata.as_ref().and_then(|meta| meta.labels.clone()),
+        owner_references: Some(vec![ownership::controller_reference(set)]),
+        ..Default::default()
+    };
+    ControllerRevision { metadata, revision, data: Some(RawExtension(json!({"spec": {"template": template}}))) }
+}
+
+pub fn template_of(revision: &ControllerRevision) -> Result<PodTemplateSpec> {
+    let template = revision.data.as_ref().map(|data| data.0["spec"]["template"].to_string()).unwrap_or_default();
+    serde_json::from_slice(template.as_bytes()).map_err(ApiError::bad_request)
+}

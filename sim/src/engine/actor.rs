@@ -1,0 +1,83 @@
+//! What a component of the cluster is, and what it works with.
+
+use std::{any::Any, ops::Range, sync::Arc, time::Duration};
+
+use rand::RngExt;
+use shakedown_ports::{NodeName, Random, Timestamp};
+
+use super::{
+    Machines, Process, VolumeName,
+    agenda::{Agenda, Task},
+};
+use crate::api::{Api, Change, Ref, Result};
+
+/// Something that has happened.
+pub enum Event {
+    Object(Arc<Change>),
+    /// The node was switched on or off, or gained or lost its path to the API server.
+    Node(NodeName),
+    /// The partitions changed.
+    Network,
+    Started(Process),
+    Ended(Process),
+    /// What the process would answer to its probes changed.
+    HealthChanged(Process),
+    Erased(VolumeName),
+    /// A data system changed in a way that only a probe of the ground can see.
+    Model,
+}
+
+/// A controller, the scheduler, the kubelets or a data system.
+///
+/// It hears of an event at once, but acts only after a delay of its own, on the state as it is by
+/// then. That gap is where races between actors happen.
+pub trait Actor: Any + Send {
+    /// Names its random stream and its log lines.
+    fn name(&self) -> &'static str;
+
+    /// How many milliseconds it takes to get round to something.
+    fn reaction(&self) -> Range<u64> {
+        5..150
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>);
+
+    /// Works on `subject`. After an error it is asked again.
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()>;
+}
+
+pub struct Context<'a> {
+    pub api: &'a mut Api,
+    pub machines: &'a mut Machines,
+    pub random: &'a mut Random,
+    pub now: Timestamp,
+    pub(super) agenda: &'a mut Agenda,
+    pub(super) actor: usize,
+    pub(super) reaction: Range<u64>,
+}
+
+impl Context<'_> {
+    /// Books `subject` for after the actor's reaction time.
+    pub fn soon(&mut self, subject: Ref) {
+        let due = self.after_millis(self.reaction.clone());
+        self.at(subject, due);
+    }
+
+    pub fn soon_each(&mut self, subjects: Vec<Ref>) {
+        subjects.into_iter().for_each(|subject| self.soon(subject));
+    }
+
+    pub fn at(&mut self, subject: Ref, due: Timestamp) {
+        self.agenda.book(Task { actor: self.actor, subject }, due);
+    }
+
+    /// A time drawn from so many milliseconds ahead.
+    pub fn after_millis(&mut self, range: Range<u64>) -> Timestamp {
+        self.now + Duration::from_millis(self.random.random_range(range))
+    }
+}
+
+/// `seconds` after `time`, for counts that come from objects and so may be absurd.
+pub fn later(time: Timestamp, seconds: impl Into<i64>) -> Timestamp {
+    time.checked_add(Duration::from_secs(seconds.into().try_into().unwrap_or(0))).unwrap_or(Timestamp::MAX)
+}

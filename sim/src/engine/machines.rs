@@ -1,0 +1,182 @@
+//! The physical truth, of which the API server holds only reports: power, cables, processes, disks.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
+
+use k8s_openapi::api::core::v1::Pod;
+use shakedown_ports::{
+    NodeName,
+    network::{Cuts, End},
+};
+
+use super::Event;
+use crate::api::Key;
+
+const NODE_NETWORK: Ipv4Addr = Ipv4Addr::new(172, 18, 0, 2);
+const POD_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 2);
+
+/// What becomes of a lost node's volumes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiskFate {
+    /// They hold their data, should the node return.
+    Kept,
+    /// They are blank, should the node return.
+    Destroyed,
+}
+
+/// What a process answers to its probes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Health {
+    /// Its readiness probe succeeds.
+    pub ready: bool,
+    /// Its liveness probe succeeds.
+    pub live: bool,
+}
+
+/// One run of a pod's containers. A restart is a new process, with a higher number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProcessId(u64);
+
+/// The name of a PersistentVolume, and so of the disk behind it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct VolumeName(pub Arc<str>);
+
+#[derive(Clone)]
+pub struct Process {
+    pub id: ProcessId,
+    pub pod: Arc<Pod>,
+    pub node: NodeName,
+    pub address: IpAddr,
+    pub volumes: Vec<VolumeName>,
+    pub health: Health,
+}
+
+struct Machine {
+    address: Ipv4Addr,
+    powered: bool,
+}
+
+#[derive(Default)]
+pub struct Machines {
+    nodes: BTreeMap<NodeName, Machine>,
+    cuts: Cuts,
+    processes: BTreeMap<ProcessId, Process>,
+    disks: BTreeMap<VolumeName, NodeName>,
+    /// Where the proxies send each port of each Service.
+    pub routes: BTreeMap<Key, BTreeMap<u16, Vec<SocketAddr>>>,
+    /// No pod address is given out twice.
+    addresses: BTreeMap<IpAddr, NodeName>,
+    processes_started: u64,
+    events: VecDeque<Event>,
+}
+
+fn nth(network: Ipv4Addr, count: usize) -> Ipv4Addr {
+    Ipv4Addr::from_bits(network.to_bits().wrapping_add(u32::try_from(count).unwrap_or(u32::MAX)))
+}
+
+impl Machines {
+    pub fn announce(&mut self, event: Event) {
+        self.events.push_back(event);
+    }
+
+    pub(super) fn next_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    pub fn add(&mut self, node: NodeName) {
+        let address = nth(NODE_NETWORK, self.nodes.len());
+        self.nodes.entry(node.clone()).or_insert(Machine { address, powered: true });
+        self.announce(Event::Node(node));
+    }
+
+    pub fn address(&self, node: &NodeName) -> Option<Ipv4Addr> {
+        self.nodes.get(node).map(|machine| machine.address)
+    }
+
+    pub fn is_powered(&self, node: &NodeName) -> bool {
+        self.nodes.get(node).is_some_and(|machine| machine.powered)
+    }
+
+    /// Whether the node's kubelet can talk to the API server.
+    pub fn is_online(&self, node: &NodeName) -> bool {
+        self.is_powered(node) && self.cuts.allow(&End::Node(node.clone()), &End::Api)
+    }
+
+    pub fn set_power(&mut self, node: &NodeName, powered: bool) {
+        let Some(machine) = self.nodes.get_mut(node) else { return };
+        machine.powered = powered;
+        if !powered {
+            let running: Vec<_> =
+                self.processes().filter(|process| process.node == *node).map(|process| process.id).collect();
+            running.into_iter().for_each(|id| self.end(id));
+        }
+        self.announce(Event::Node(node.clone()));
+    }
+
+    pub fn cuts(&self) -> &Cuts {
+        &self.cuts
+    }
+
+    pub fn set_cuts(&mut self, cuts: Cuts) {
+        let reaches_api = |cuts: &Cuts, node: &NodeName| cuts.allow(&End::Node(node.clone()), &End::Api);
+        let changed = self.nodes.keys().filter(|node| reaches_api(&self.cuts, node) != reaches_api(&cuts, node));
+        self.events.extend(changed.cloned().map(Event::Node));
+        self.cuts = cuts;
+        self.announce(Event::Network);
+    }
+
+    pub fn allocate_address(&mut self, node: &NodeName) -> IpAddr {
+        let address = nth(POD_NETWORK, self.addresses.len()).into();
+        self.addresses.insert(address, node.clone());
+        address
+    }
+
+    /// The node that packets for this pod address are sent to.
+    pub fn host_of(&self, address: IpAddr) -> Option<&NodeName> {
+        self.addresses.get(&address)
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.processes.values()
+    }
+
+    pub fn process(&self, id: ProcessId) -> Option<&Process> {
+        self.processes.get(&id)
+    }
+
+    pub fn start(&mut self, pod: Arc<Pod>, node: NodeName, address: IpAddr, volumes: Vec<VolumeName>) -> ProcessId {
+        self.processes_started += 1;
+        let id = ProcessId(self.processes_started);
+        let process = Process { id, pod, node, address, volumes, health: Health { ready: true, live: true } };
+        self.processes.insert(id, process.clone());
+        self.announce(Event::Started(process));
+        id
+    }
+
+    pub fn end(&mut self, id: ProcessId) {
+        self.events.extend(self.processes.remove(&id).map(Event::Ended));
+    }
+
+    pub fn set_health(&mut self, id: ProcessId, health: Health) {
+        if let Some(process) = self.processes.get_mut(&id).filter(|process| process.health != health) {
+            process.health = health;
+            self.events.push_back(Event::HealthChanged(process.clone()));
+        }
+    }
+
+    pub fn add_disk(&mut self, volume: VolumeName, node: NodeName) {
+        self.disks.insert(volume, node);
+    }
+
+    pub fn remove_disk(&mut self, volume: &VolumeName) {
+        self.events.extend(self.disks.remove_entry(volume).map(|(volume, _)| Event::Erased(volume)));
+    }
+
+    pub fn erase_disks(&mut self, node: &NodeName) {
+        let erased = self.disks.iter().filter(|(_, host)| *host == node);
+        self.events.extend(erased.map(|(volume, _)| Event::Erased(volume.clone())));
+    }
+}

@@ -1,0 +1,15 @@
+//! The discrete-event core. Nothing polls: an actor runs only when something has happened to it or
+//! a time that it asked for has come, so a quiet cluster costs nothing.
+
+mod actor;
+mod agenda;
+mod machines;
+mod shared;
+mod socket;
+mod world;
+
+pub use actor::{Actor, Context, Event, later};
+pub use machines::{DiskFate, Health, Machines, Process, ProcessId, VolumeName};
+pub use shared::Shared;
+pub use socket::Socket;
+pub use world::World;

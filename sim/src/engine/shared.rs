@@ -1,0 +1,88 @@
+//! The world as asynchronous callers share it, and the task that moves it through time.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rand::RngExt;
+use shakedown_ports::network::NetworkError;
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
+
+use super::World;
+
+#[derive(Clone)]
+pub struct Shared(Arc<Inner>);
+
+struct Inner {
+    world: Mutex<World>,
+    agenda_changed: Notify,
+    something_happened: Notify,
+}
+
+impl Shared {
+    pub fn new(world: World) -> Self {
+        Self(Arc::new(Inner {
+            world: Mutex::new(world),
+            agenda_changed: Notify::new(),
+            something_happened: Notify::new(),
+        }))
+    }
+
+    /// Reads or changes the world, and lets all concerned know what changed.
+    pub fn with<T>(&self, call: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.0.world.lock();
+        let (due, events) = (world.next_due(), world.events());
+        let result = call(&mut world);
+        world.announce();
+        if world.next_due() != due {
+            self.0.agenda_changed.notify_one();
+        }
+        if world.events() != events {
+            self.0.something_happened.notify_waiters();
+        }
+        result
+    }
+
+    /// Waits until `ready` gives a value. It is asked now, and again after each event.
+    pub async fn until<T>(&self, mut ready: impl FnMut(&mut World) -> Option<T>) -> T {
+        loop {
+            if let Some(value) = self.with(&mut ready) {
+                return value;
+            }
+            self.0.something_happened.notified().await;
+        }
+    }
+
+    /// Like [`Self::until`], for a packet that is sent again and again until `patience` runs out.
+    pub async fn deliver<T>(
+        &self,
+        patience: Duration,
+        mut ready: impl FnMut(&mut World) -> Option<T>,
+    ) -> Result<T, NetworkError> {
+        match self.with(&mut ready) {
+            Some(value) => Ok(value),
+            None => timeout(patience, self.until(ready)).await.map_err(|_| NetworkError::TimedOut),
+        }
+    }
+
+    /// Takes as long as a message takes to cross the network.
+    pub async fn travel(&self) {
+        sleep(Duration::from_millis(self.with(|world| world.random.random_range(1..5)))).await;
+    }
+
+    /// Runs each task on the agenda when it falls due, for ever.
+    pub async fn drive(self) {
+        loop {
+            let wait = self.with(|world| {
+                world.run_due_tasks();
+                world.next_due().map(|due| Duration::try_from(due.duration_since(world.now())).unwrap_or_default())
+            });
+            match wait {
+                Some(wait) => drop(timeout(wait, self.0.agenda_changed.notified()).await),
+                None => self.0.agenda_changed.notified().await,
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The whole cluster as one value, which advances a task at a time.
+
+use std::any::Any;
+
+use shakedown_ports::{Random, Seed, Timestamp};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Actor, Context, Event, Machines, agenda::Agenda, later};
+use crate::{api::Api, http::Watchers};
+
+/// How long an actor waits after an error.
+const RETRY_SECONDS: i64 = 2;
+
+struct Seat {
+    actor: Box<dyn Actor>,
+    random: Random,
+}
+
+pub struct World {
+    pub api: Api,
+    pub machines: Machines,
+    pub watchers: Watchers,
+    /// For the delays and choices of the network.
+    pub random: Random,
+    seats: Vec<Seat>,
+    agenda: Agenda,
+    trace: Xxh3,
+    events: u64,
+}
+
+impl World {
+    pub fn new(api: Api, actors: Vec<Box<dyn Actor>>, seed: Seed) -> Self {
+        Self {
+            api,
+            machines: Machines::default(),
+            watchers: Watchers::default(),
+            random: seed.stream("network"),
+            seats: actors.into_iter().map(|actor| Seat { random: seed.stream(actor.name()), actor }).collect(),
+            agenda: Agenda::default(),
+            trace: Xxh3::new(),
+            events: 0,
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.api.admission.clock.now()
+    }
+
+    /// A digest of every change to an object so far, with its time.
+    pub fn trace_hash(&self) -> u64 {
+        self.trace.digest()
+    }
+
+    /// How many events there have been.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.agenda.next_due()
+    }
+
+    /// Lends out the actor of type `A`, for a call that comes from outside the cluster.
+    pub fn with_actor<A: Actor, T>(&mut self, call: impl FnOnce(&mut A, &mut Context<'_>) -> T) -> Option<T> {
+        let index = self.seats.iter().position(|seat| (seat.actor.as_ref() as &dyn Any).is::<A>())?;
+        let (actor, mut cx) = self.seat(index, self.now());
+        (actor as &mut dyn Any).downcast_mut().map(|actor| call(actor, &mut cx))
+    }
+
+    pub fn run_due_tasks(&mut self) {
+        let now = self.now();
+        while let Some(task) = self.agenda.take_due(now) {
+            let (actor, mut cx) = self.seat(task.actor, now);
+            if let Err(error) = actor.act(&task.subject, &mut cx) {
+                tracing::debug!(actor = actor.name(), subject = task.subject.key.name, %error, "will try again");
+                cx.at(task.subject, later(now, RETRY_SECONDS));
+            }
+            self.announce();
+        }
+    }
+
+    /// Tells the actors and the watches what has happened since the last call.
+    pub fn announce(&mut self) {
+        while let Some(event) =
+            self.machines.next_event().or_else(|| self.api.store.next_unannounced().map(Event::Object))
+        {
+            let now = self.now();
+            self.events += 1;
+            if let Event::Object(change) = &event {
+                let key = &change.at.key;
+                tracing::trace!(resource = ?change.at.resource, key.namespace, key.name, gone = change.new.is_none(), "stored");
+                self.trace.update(&now.as_millisecond().to_le_bytes());
+                change.states().for_each(|object| self.trace.update(object.uid().as_bytes()));
+                self.watchers.offer(change);
+            }
+            for index in 0..self.seats.len() {
+                let (actor, mut cx) = self.seat(index, now);
+                actor.notice(&event, &mut cx);
+            }
+        }
+    }
+
+    fn seat(&mut self, index: usize, now: Timestamp) -> (&mut dyn Actor, Context<'_>) {
+        let Seat { actor, random } = &mut self.seats[index];
+        let (api, machines, agenda) = (&mut self.api, &mut self.machines, &mut self.agenda);
+        let reaction = actor.reaction();
+        (actor.as_mut(), Context { api, machines, random, now, agenda, actor: index, reaction })
+    }
+}

@@ -1,0 +1,123 @@
+//! Reading a request: its path, query and headers.
+
+use std::{collections::BTreeMap, str::FromStr, sync::Arc};
+
+use bytes::Bytes;
+use http::{Method, header, request::Parts};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use percent_encoding::percent_decode_str;
+
+use crate::api::{ApiError, Catalogue, Commit, Deletion, Key, Propagation, Resource, Result, selector::Filter};
+
+pub struct Call {
+    pub method: Method,
+    pub resource: Arc<Resource>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub subresource: Option<String>,
+    pub media_type: String,
+    pub body: Bytes,
+    query: BTreeMap<String, String>,
+}
+
+impl Call {
+    pub fn parse(catalogue: &Catalogue, head: &Parts, body: Bytes) -> Result<Self> {
+        let decoded: Vec<_> = head
+            .uri
+            .path()
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .map(|part| percent_decode_str(part).decode_utf8_lossy())
+            .collect();
+        let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
+        let (group, version, rest) = match segments[..] {
+            ["api", version, ref rest @ ..] if !rest.is_empty() => ("", version, rest),
+            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => (group, version, rest),
+            _ => return Err(ApiError::not_modelled(format_args!("the path {}", head.uri.path()))),
+        };
+        let (namespace, rest) = match rest {
+            ["namespaces", _, "status" | "finalize"] => (None, rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some(*namespace), rest),
+            _ => (None, rest),
+        };
+        let resource = catalogue.by_path(group, version, rest[0])?;
+        let name = rest.get(1).copied();
+        if (namespace.is_some() && !resource.namespaced)
+            || (namespace.is_none() && resource.namespaced && name.is_some())
+        {
+            return Err(ApiError::no_such_path());
+        }
+
+        let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if text(header::ACCEPT).contains("as=") {
+            return Err(ApiError::not_modelled("tables or metadata-only answers"));
+        }
+        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let call = Self {
+            method: head.method.clone(),
+            resource,
+            namespace: namespace.map(Into::into),
+            name: name.map(Into::into),
+            subresource: rest.get(2..).filter(|tail| !tail.is_empty()).map(|tail| tail.join("/")),
+            media_type: text(header::CONTENT_TYPE).split(';').next().unwrap_or_default().trim().into(),
+            body,
+            query,
+        };
+        if call.flag("sendInitialEvents") {
+            return Err(ApiError::not_modelled("streaming lists"));
+        }
+        if call.text("fieldValidation") == Some("Strict") {
+            return Err(ApiError::not_modelled("strict field validation"));
+        }
+        Ok(call)
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(self.namespace.as_deref().unwrap_or_default(), self.name.as_deref().unwrap_or_default())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.query.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.text(name).is_some_and(|value| value != "false" && value != "0")
+    }
+
+    pub fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>> {
+        let parse =
+            |text: &str| text.parse().map_err(|_| ApiError::bad_request(format_args!("invalid {name}: {text:?}")));
+        self.text(name).map(parse).transpose()
+    }
+
+    pub fn commit(&self) -> Commit {
+        if self.text("dryRun").is_some() { Commit::DryRun } else { Commit::Keep }
+    }
+
+    pub fn filter(&self) -> Result<Filter> {
+        let text = |name| self.text(name).unwrap_or_default();
+        Filter::parse(&self.resource, text("labelSelector"), text("fieldSelector"))
+    }
+
+    /// The options of a delete, from `given` and then from the query.
+    pub fn deletion(&self, given: DeleteOptions) -> Result<Deletion> {
+        let propagation =
+            match (given.propagation_policy.as_deref().or(self.text("propagationPolicy")), given.orphan_dependents) {
+                (Some("Orphan"), _) | (None, Some(true)) => Some(Propagation::Orphan),
+                (Some("Background"), _) | (None, Some(false)) => Some(Propagation::Background),
+                (Some("Foreground"), _) => Some(Propagation::Foreground),
+                (None, None) => None,
+                (Some(other), _) => {
+                    return Err(ApiError::new(422, "Invalid", format_args!("unsupported propagationPolicy {other:?}")));
+                }
+            };
+        let preconditions = given.preconditions.unwrap_or_default();
+        Ok(Deletion {
+            grace_seconds: given.grace_period_seconds.or(self.number("gracePeriodSeconds")?),
+            propagation,
+            uid: preconditions.uid,
+            resource_version: preconditions.resource_version,
+            commit: if given.dry_run.is_some_and(|stages| !stages.is_empty()) { Commit::DryRun } else { self.commit() },
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The Kubernetes HTTP API, served in process.
+
+mod call;
+mod list;
+mod objects;
+mod service;
+mod subresources;
+mod watch;
+
+pub use service::ApiService;
+pub use watch::Watchers;
+
+use crate::api::{ApiError, Object};
+
+/// The answer to a call.
+enum Reply {
+    Json { code: u16, body: Vec<u8> },
+    Watch(watch::Subscription),
+}
+
+impl Reply {
+    fn object(code: u16, object: &dyn Object) -> Self {
+        Self::Json { code, body: object.to_json() }
+    }
+
+    fn value(code: u16, value: &serde_json::Value) -> Self {
+        Self::Json { code, body: value.to_string().into_bytes() }
+    }
+
+    fn status(code: u16, status: &kube::core::Status) -> Self {
+        Self::value(code, &status_object(status))
+    }
+}
+
+impl From<ApiError> for Reply {
+    fn from(error: ApiError) -> Self {
+        Self::status(error.0.code, &error.0)
+    }
+}
+
+fn status_object(status: &kube::core::Status) -> serde_json::Value {
+    let mut object = serde_json::json!({"kind": "Status", "apiVersion": "v1", "metadata": {}});
+    json_patch::merge(&mut object, &serde_json::json!(status));
+    object
+}

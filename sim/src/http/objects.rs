@@ -1,0 +1,111 @@
+//! The verbs on whole objects, and the choice among them.
+
+use http::Method;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use serde_json::Value;
+
+use super::{Reply, call::Call, list, subresources, watch};
+use crate::{
+    api::{Api, ApiError, Object, Part, ResourceId, Result, Stored, patch},
+    engine::World,
+};
+
+pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
+    let resource = &call.resource;
+    let api = &mut world.api;
+    match (&call.method, call.name.is_some(), call.subresource.as_deref()) {
+        (&Method::GET, false, _) if call.flag("watch") => watch::subscribe(world, call).map(Reply::Watch),
+        (&Method::GET, false, _) => list::list(api, call),
+        (&Method::POST, false, _) if resource.namespaced == call.namespace.is_some() => {
+            let created = api.create_object(resource, decode(call, &call.body)?, call.commit())?;
+            Ok(Reply::object(201, created.as_ref()))
+        }
+        (&Method::DELETE, false, _) if resource.namespaced == call.namespace.is_some() => delete_collection(api, call),
+        (&Method::DELETE, true, None) => {
+            let deleted = api.delete_object(resource, &call.key(), &call.deletion(delete_options(call)?)?)?;
+            Ok(deleted
+                .receipt(resource)
+                .map_or_else(|| Reply::object(200, deleted.object.as_ref()), |status| Reply::status(200, &status)))
+        }
+        (_, false, _) => Err(ApiError::method_not_allowed()),
+        (_, true, None) => read_or_write(api, call, Part::Main),
+        (_, true, Some("status")) if resource.has_status => read_or_write(api, call, Part::Status),
+        (_, true, Some("scale")) => subresources::scale(api, call),
+        (_, true, Some("eviction")) if resource.id == ResourceId::Pod => subresources::evict(api, call),
+        (_, true, Some("status")) => Err(ApiError::no_such_path()),
+        (_, true, Some(_)) if resource.is_custom() => Err(ApiError::no_such_path()),
+        (_, true, Some(other)) => {
+            Err(ApiError::not_modelled(format_args!("the subresource {}/{other}", resource.plural)))
+        }
+    }
+}
+
+fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
+    let object = match call.method {
+        Method::GET => api.fetch(&call.resource, &call.key())?,
+        Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
+        Method::PATCH => {
+            let current = api.fetch(&call.resource, &call.key())?;
+            let mut document = to_value(current.as_ref());
+            patch::apply(&call.resource, &mut document, &call.media_type, &call.body)?;
+            write_document(api, call, &document, current.as_ref(), part)?
+        }
+        _ => return Err(ApiError::method_not_allowed()),
+    };
+    Ok(Reply::object(200, object.as_ref()))
+}
+
+/// Stores `document`, an edited copy of `current`.
+pub fn write_document(
+    api: &mut Api,
+    call: &Call,
+    document: &Value,
+    current: &dyn Object,
+    part: Part,
+) -> Result<Stored> {
+    let mut object = decode(call, document.to_string().as_bytes())?;
+    let meta = object.meta_mut();
+    meta.resource_version = meta.resource_version.take().or_else(|| current.meta().resource_version.clone());
+    api.update_object(&call.resource, object, part, call.commit())
+}
+
+pub fn to_value(object: &dyn Object) -> Value {
+    serde_json::from_slice(&object.to_json()).unwrap_or_default()
+}
+
+/// Reads an object, which must belong where the path says.
+fn decode(call: &Call, json: &[u8]) -> Result<Box<dyn Object>> {
+    let mut object = call.resource.decode(json)?;
+    if let Some(name) = call.name.as_deref().filter(|name| *name != object.name()) {
+        let message =
+            format_args!("the name of the object ({}) does not match the name on the URL ({name})", object.name());
+        return Err(ApiError::bad_request(message));
+    }
+    if call.namespace.as_deref().is_some_and(|namespace| !["", namespace].contains(&object.namespace())) {
+        return Err(ApiError::bad_request(
+            "the namespace of the provided object does not match the namespace sent on the request",
+        ));
+    }
+    object.meta_mut().namespace.clone_from(&call.namespace);
+    Ok(object)
+}
+
+fn delete_options(call: &Call) -> Result<DeleteOptions> {
+    if call.body.is_empty() {
+        Ok(DeleteOptions::default())
+    } else {
+        serde_json::from_slice(&call.body).map_err(ApiError::bad_request)
+    }
+}
+
+fn delete_collection(api: &mut Api, call: &Call) -> Result<Reply> {
+    let (filter, options) = (call.filter()?, call.deletion(delete_options(call)?)?);
+    let all = api.store.list(call.resource.id, call.namespace.as_deref());
+    let doomed: Vec<Stored> =
+        all.map(|(_, object)| object.clone()).filter(|object| filter.passes(object.as_ref())).collect();
+    let version = api.store.version();
+    for object in &doomed {
+        api.delete_object(&call.resource, &object.key(), &options)?;
+    }
+    Ok(list::reply(&call.resource, version, None, &doomed))
+}

@@ -1,0 +1,102 @@
+//! The tower service behind a `kube::Client`, which carries calls across the simulated network.
+
+use std::{
+    convert::Infallible,
+    task::{Context, Poll},
+};
+
+use bytes::Bytes;
+use futures::{FutureExt, future::BoxFuture, stream};
+use http::{Request, Response, header};
+use http_body::Frame;
+use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
+use kube::client::Body;
+use shakedown_ports::network::{DIAL_TIMEOUT, End};
+use tokio::time::{Instant, timeout_at};
+use tower::BoxError;
+
+use super::{
+    Reply,
+    call::Call,
+    objects,
+    watch::{Subscription, bookmark},
+};
+use crate::engine::{Shared, World};
+
+type ReplyBody = UnsyncBoxBody<Bytes, Infallible>;
+
+/// The API server, as one caller reaches it.
+#[derive(Clone)]
+pub struct ApiService {
+    world: Shared,
+    /// `None` is the harness itself, which no partition affects and whose calls take no time.
+    caller: Option<End>,
+}
+
+impl ApiService {
+    pub(crate) fn new(world: Shared, caller: Option<End>) -> Self {
+        Self { world, caller }
+    }
+
+    fn reaches(&self, world: &World) -> bool {
+        self.caller.as_ref().is_none_or(|caller| world.machines.cuts().allow(caller, &End::Api))
+    }
+
+    async fn travel(&self) {
+        if self.caller.is_some() {
+            self.world.travel().await;
+        }
+    }
+
+    async fn serve(self, request: Request<Body>) -> Result<Response<ReplyBody>, BoxError> {
+        let (head, body) = request.into_parts();
+        let body = body.collect_bytes().await?;
+        self.travel().await;
+        let answer = |world: &mut World| {
+            self.reaches(world).then(|| {
+                Call::parse(&world.api.catalogue, &head, body.clone()).and_then(|call| objects::handle(world, &call))
+            })
+        };
+        let reply = self.world.deliver(DIAL_TIMEOUT, answer).await?.unwrap_or_else(Reply::from);
+        self.travel().await;
+        let (code, body) = match reply {
+            Reply::Json { code, body } => (code, Full::from(body).boxed_unsync()),
+            Reply::Watch(subscription) => (200, self.stream(subscription)),
+        };
+        Ok(Response::builder().status(code).header(header::CONTENT_TYPE, "application/json").body(body)?)
+    }
+
+    /// A partition holds a watch's events back, and they all arrive once it heals.
+    fn stream(self, subscription: Subscription) -> ReplyBody {
+        let deadline = Instant::now() + subscription.lifetime;
+        let lines = stream::unfold((self, subscription), move |(service, mut subscription)| async move {
+            let line = match timeout_at(deadline, subscription.lines.recv()).await {
+                Ok(Some(line)) => line,
+                Ok(None) => return None,
+                Err(_) => {
+                    subscription.lines.close();
+                    let resource = subscription.bookmark.take()?;
+                    bookmark(&resource, service.world.with(|world| world.api.store.version()))
+                }
+            };
+            service.travel().await;
+            service.world.until(|world| service.reaches(world).then_some(())).await;
+            Some((Ok(Frame::data(line)), (service, subscription)))
+        });
+        StreamBody::new(futures::StreamExt::fuse(lines)).boxed_unsync()
+    }
+}
+
+impl tower::Service<Request<Body>> for ApiService {
+    type Response = Response<ReplyBody>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        self.clone().serve(request).boxed()
+    }
+}

@@ -1,0 +1,71 @@
+//! The scale and eviction subresources.
+
+use http::Method;
+use k8s_openapi::api::{autoscaling::v1::Scale, core::v1::Pod};
+use serde_json::{Value, json};
+
+use super::{
+    Reply,
+    call::Call,
+    objects::{to_value, write_document},
+};
+use crate::api::{Api, ApiError, Commit, Object, Part, Result, kinds::pod::PodExt, patch};
+
+pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
+    let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
+    let view = |object: &dyn Object| {
+        let (document, meta) = (to_value(object), object.meta());
+        let count = |path| document.pointer(path).and_then(Value::as_i64).unwrap_or(0);
+        // Go leaves a zero out, and callers must cope with that.
+        let spec = if count(&paths.desired) == 0 { json!({}) } else { json!({"replicas": count(&paths.desired)}) };
+        json!({
+            "apiVersion": "autoscaling/v1",
+            "kind": "Scale",
+            "metadata": {
+                "name": meta.name, "namespace": meta.namespace, "uid": meta.uid,
+                "resourceVersion": meta.resource_version, "creationTimestamp": meta.creation_timestamp,
+            },
+            "spec": spec,
+            "status": {"replicas": count(&paths.actual)},
+        })
+    };
+
+    let current = api.fetch(&call.resource, &call.key())?;
+    let mut wanted = view(current.as_ref());
+    match call.method {
+        Method::GET => return Ok(Reply::value(200, &wanted)),
+        Method::PUT => wanted = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?,
+        Method::PATCH => patch::apply(&call.resource, &mut wanted, &call.media_type, &call.body)?,
+        _ => return Err(ApiError::method_not_allowed()),
+    }
+    let wanted: Scale = serde_json::from_value(wanted).map_err(ApiError::bad_request)?;
+    let replicas = json!(wanted.spec.and_then(|spec| spec.replicas).unwrap_or(0));
+    let change = paths
+        .desired
+        .rsplit('/')
+        .filter(|field| !field.is_empty())
+        .fold(replicas, |inner, field| json!({field: inner}));
+    let mut document = to_value(current.as_ref());
+    json_patch::merge(&mut document, &change);
+    json_patch::merge(&mut document, &json!({"metadata": {"resourceVersion": wanted.metadata.resource_version}}));
+    let written = write_document(api, call, &document, current.as_ref(), Part::Main)?;
+    Ok(Reply::value(200, &view(written.as_ref())))
+}
+
+/// No disruption budget can exist here, since creating one is refused, so every eviction is granted.
+pub fn evict(api: &mut Api, call: &Call) -> Result<Reply> {
+    if call.method != Method::POST {
+        return Err(ApiError::method_not_allowed());
+    }
+    let eviction: Value = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?;
+    let given: Option<_> = serde_json::from_value(eviction["deleteOptions"].clone()).map_err(ApiError::bad_request)?;
+    let options = call.deletion(given.unwrap_or_default())?;
+    api.delete_object(&call.resource, &call.key(), &options)?;
+    if options.commit == Commit::Keep {
+        let (why, now) = (("EvictionByEvictionAPI", "Eviction API: evicting"), api.stamp());
+        api.edit(&call.key(), Part::Status, |pod: &mut Pod| {
+            pod.set_condition("DisruptionTarget", true, Some(why), &now)
+        })?;
+    }
+    Ok(Reply::status(201, &kube::core::Status::success().with_code(201)))
+}

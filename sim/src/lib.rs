@@ -1,0 +1,23 @@
+//! A deterministic Kubernetes cluster in memory, reached through an ordinary `kube::Client`.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `api` | The API server's storage and its rules for each kind |
+//! | `http` | The same, spoken as the Kubernetes HTTP API |
+//! | `engine` | Virtual time, the machines and their network, and the actors' agenda |
+//! | `control` | The controllers, the scheduler and the kubelets, each an actor |
+//! | `minio` | The model of MinIO, also an actor |
+//!
+//! Run it on a current-thread tokio runtime whose time is paused. The seed then decides every event.
+
+mod api;
+mod control;
+mod engine;
+mod http;
+pub mod minio;
+mod simulator;
+
+pub use api::NOT_MODELLED;
+pub use engine::{DiskFate, Health};
+pub use http::ApiService;
+pub use simulator::{LOCAL_PROVISIONER, Settings, Simulator, SimulatorError};

@@ -1,0 +1,180 @@
+//! The simulator's handle: clients for it, and the levers that inject faults.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use shakedown_ports::{
+    Clock, NodeName, Seed, Timestamp, Timings,
+    network::{Cuts, End},
+};
+use tokio::task::JoinHandle;
+
+use crate::{
+    ApiService, DiskFate, Health,
+    api::{Api, Object},
+    control,
+    engine::{Machines, ProcessId, Shared, World},
+    minio,
+};
+
+/// The provisioner that a StorageClass names to get volumes that are local to a node.
+pub const LOCAL_PROVISIONER: &str = "shakedown.dev/local";
+
+/// Every simulation begins at 2025-01-01T00:00:00Z.
+const EPOCH: Timestamp = Timestamp::constant(1_735_689_600, 0);
+
+/// What a simulated cluster starts as.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Decides every delay and every tie.
+    pub seed: Seed,
+    /// How many workers there are, beside the cordoned control-plane node.
+    pub workers: u32,
+    /// How soon lost nodes are noticed and their pods evicted.
+    pub timings: Timings,
+}
+
+/// A request that the simulator could not carry out.
+#[derive(Debug, thiserror::Error)]
+pub enum SimulatorError {
+    /// There is no such machine.
+    #[error("there is no node {0}")]
+    UnknownNode(NodeName),
+    /// The pod has no running process.
+    #[error("the pod is not running")]
+    NotRunning,
+    /// The API server refused one of the cluster's own objects.
+    #[error("cannot set up the cluster: {0}")]
+    Setup(String),
+}
+
+/// A running simulated cluster. It stops when dropped.
+pub struct Simulator {
+    pub(crate) world: Shared,
+    driver: JoinHandle<()>,
+}
+
+impl Simulator {
+    /// Starts a cluster on the current tokio runtime.
+    pub fn start(settings: Settings) -> Result<Self, SimulatorError> {
+        let mut api = Api::new(Clock::starting_at(EPOCH), settings.timings, settings.seed.stream("api"));
+        for name in ["default", "kube-system"] {
+            let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
+            api.create(Namespace { metadata, ..Default::default() })
+                .map_err(|error| SimulatorError::Setup(error.to_string()))?;
+        }
+        let mut actors = control::actors();
+        actors.push(Box::<minio::Model>::default());
+        let world = Shared::new(World::new(api, actors, settings.seed));
+        let simulator = Self { driver: tokio::spawn(world.clone().drive()), world };
+        simulator.add_node(NodeName::control_plane())?;
+        (1..=settings.workers).try_for_each(|number| simulator.add_node(NodeName::worker(number)))?;
+        Ok(simulator)
+    }
+
+    /// The cluster's time of day.
+    pub fn clock(&self) -> Clock {
+        self.world.with(|world| world.api.admission.clock)
+    }
+
+    /// A client that no partition affects and whose calls take no time.
+    pub fn client(&self) -> kube::Client {
+        kube::Client::new(ApiService::new(self.world.clone(), None), "default")
+    }
+
+    /// The API server as `caller` reaches it: across the network, and not across a partition.
+    pub fn api_from(&self, caller: End) -> ApiService {
+        ApiService::new(self.world.clone(), Some(caller))
+    }
+
+    /// Adds a machine, which registers itself as a ready node.
+    pub fn add_node(&self, node: NodeName) -> Result<(), SimulatorError> {
+        self.world.with(|world| {
+            world.machines.add(node.clone());
+            control::register_node(&mut world.api, &world.machines, &node)
+                .map_err(|error| SimulatorError::Setup(error.to_string()))
+        })
+    }
+
+    /// Cuts the node's power.
+    pub fn power_off(&self, node: &NodeName, disks: DiskFate) -> Result<(), SimulatorError> {
+        self.on_node(node, |machines| {
+            machines.set_power(node, false);
+            if disks == DiskFate::Destroyed {
+                machines.erase_disks(node);
+            }
+        })
+    }
+
+    /// Boots the node again.
+    pub fn power_on(&self, node: &NodeName) -> Result<(), SimulatorError> {
+        self.on_node(node, |machines| machines.set_power(node, true))
+    }
+
+    /// Replaces all partitions.
+    pub fn set_cuts(&self, cuts: Cuts) {
+        self.world.with(|world| world.machines.set_cuts(cuts));
+    }
+
+    /// Kills the processes of the pod with this uid. Its kubelet starts them again.
+    pub fn kill_pod(&self, uid: &str) -> Result<(), SimulatorError> {
+        self.on_process(uid, Machines::end)
+    }
+
+    /// Sets what the pod with this uid answers to its probes, until it next restarts.
+    pub fn set_health(&self, uid: &str, health: Health) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.set_health(id, health))
+    }
+
+    /// The uids of the pods that really run, whatever the API server believes.
+    pub fn running_pods(&self) -> BTreeSet<String> {
+        self.world.with(|world| world.machines.processes().map(|process| process.pod.uid().into()).collect())
+    }
+
+    /// How many events there have been.
+    pub fn events(&self) -> u64 {
+        self.world.with(|world| world.events())
+    }
+
+    /// Waits until there have been more than `seen` events.
+    pub async fn event_after(&self, seen: u64) {
+        self.world.until(|world| (world.events() > seen).then_some(())).await;
+    }
+
+    /// A digest of every change to an object so far, with its time.
+    pub fn trace_hash(&self) -> u64 {
+        self.world.with(|world| world.trace_hash())
+    }
+
+    /// Whether the cluster has stopped moving, which only a bug in the simulator can cause.
+    pub fn has_crashed(&self) -> bool {
+        self.driver.is_finished()
+    }
+
+    fn on_node(&self, node: &NodeName, call: impl FnOnce(&mut Machines)) -> Result<(), SimulatorError> {
+        self.world.with(|world| {
+            world.machines.address(node).ok_or_else(|| SimulatorError::UnknownNode(node.clone()))?;
+            call(&mut world.machines);
+            Ok(())
+        })
+    }
+
+    fn on_process(&self, uid: &str, call: impl FnOnce(&mut Machines, ProcessId)) -> Result<(), SimulatorError> {
+        self.world.with(|world| {
+            let id = world
+                .machines
+                .processes()
+                .find(|process| process.pod.uid() == uid)
+                .ok_or(SimulatorError::NotRunning)?
+                .id;
+            call(&mut world.machines, id);
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Simulator {
+    fn drop(&mut self) {
+        self.driver.abort();
+    }
+}
