@@ -1,1 +1,9 @@
-//! x
+//! The operator routines that Shakedown puts to the test.
+//!
+//! Each routine observes, asks a pure planner what to do, and does it. With no guards it keeps the
+//! flaws of the upstream routine that it re-creates. Each guard mends one of them.
+
+pub mod minio;
+mod policy;
+
+pub use policy::{GuardName, Policy, PolicyName, UnknownGuard};

@@ -1,0 +1,55 @@
+//! The routine's guards, one to a file. Within each list they are consulted in order.
+
+mod all_drives_online;
+mod copy_once;
+mod fence_old_store;
+mod finish_clean_up;
+mod finish_replacement;
+mod mirror_deletes;
+mod restore_service;
+mod spare_shard;
+mod useful_move;
+mod wait_for_healing;
+
+use super::{migrate::MigrationGuard, rebalance::RebalanceGuard, repair::RepairGuard};
+use crate::{GuardName, Policy};
+
+const MIGRATION: &[(GuardName, &dyn MigrationGuard)] = &[
+    (GuardName("copy-once"), &copy_once::CopyOnce),
+    (GuardName("fence-old-store"), &fence_old_store::FenceOldStore),
+    (GuardName("mirror-deletes"), &mirror_deletes::MirrorDeletes),
+];
+
+const REPAIR: &[(GuardName, &dyn RepairGuard)] = &[
+    (GuardName("restore-service"), &restore_service::RestoreService),
+    (GuardName("finish-clean-up"), &finish_clean_up::FinishCleanUp),
+];
+
+/// `spare-shard` comes last because its question is by far the dearest.
+const REBALANCE: &[(GuardName, &dyn RebalanceGuard)] = &[
+    (GuardName("finish-replacement"), &finish_replacement::FinishReplacement),
+    (GuardName("useful-move"), &useful_move::UsefulMove),
+    (GuardName("all-drives-online"), &all_drives_online::AllDrivesOnline),
+    (GuardName("wait-for-healing"), &wait_for_healing::WaitForHealing),
+    (GuardName("spare-shard"), &spare_shard::SpareShard),
+];
+
+/// The guards that a policy leaves on.
+pub struct Guards {
+    pub(super) migration: Vec<(GuardName, &'static dyn MigrationGuard)>,
+    pub(super) repair: Vec<(GuardName, &'static dyn RepairGuard)>,
+    pub(super) rebalance: Vec<(GuardName, &'static dyn RebalanceGuard)>,
+}
+
+impl Guards {
+    /// The guards of `policy`.
+    pub fn of(policy: &Policy) -> Self {
+        Self { migration: policy.select(MIGRATION), repair: policy.select(REPAIR), rebalance: policy.select(REBALANCE) }
+    }
+}
+
+pub fn names() -> impl Iterator<Item = GuardName> {
+    (MIGRATION.iter().map(|guard| guard.0))
+        .chain(REPAIR.iter().map(|guard| guard.0))
+        .chain(REBALANCE.iter().map(|guard| guard.0))
+}

@@ -1,0 +1,43 @@
+//! Which nodes count.
+
+use k8s_openapi::api::core::v1::{Node, Taint};
+use kube::{Api, api::ListParams};
+
+use super::{Routine, error::Result};
+
+pub fn taints(node: &Node) -> impl Iterator<Item = &Taint> {
+    node.spec.iter().flat_map(|spec| spec.taints.iter().flatten())
+}
+
+/// Only these four taints matter. Conditions and other taints do not.
+pub fn ready_count(nodes: &[Node]) -> usize {
+    let disqualifies = |taint: &Taint| {
+        matches!(
+            taint.key.strip_prefix("node.kubernetes.io/"),
+            Some("not-ready" | "unreachable" | "network-unavailable" | "unschedulable")
+        )
+    };
+    nodes.iter().filter(|node| !taints(node).any(disqualifies)).count()
+}
+
+impl Routine {
+    pub(super) async fn nodes(&self) -> Result<Vec<Node>> {
+        Ok(Api::<Node>::all(self.env.client.clone()).list(&ListParams::default()).await?.items)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::minio::fixtures::{node, tainted};
+
+    #[test]
+    fn only_four_taints_make_a_node_unready() {
+        for key in ["not-ready", "unreachable", "network-unavailable", "unschedulable"] {
+            assert_eq!(ready_count(&[tainted(node(1), &format!("node.kubernetes.io/{key}"), 0), node(2)]), 1, "{key}");
+        }
+        for key in ["node.kubernetes.io/disk-pressure", "node-role.kubernetes.io/control-plane", "unreachable"] {
+            assert_eq!(ready_count(&[tainted(node(1), key, 0), node(2)]), 2, "{key}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The objects that the routine works on, and the ways it reaches them.
+
+use std::{collections::BTreeMap, fmt::Debug, net::SocketAddr};
+
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::core::v1::{Pod, Secret, Service},
+};
+use kube::{Api, Resource, api::ListParams};
+use shakedown_ports::{
+    minio::{Connection, Credentials, HealthCheck},
+    network::Address,
+};
+
+use super::{
+    Routine,
+    error::{Error, Result},
+};
+
+/// The single server's Deployment, and the Service that clients use.
+pub const OLD: &str = "minio";
+pub const OLD_CLAIM: &str = "minio-pv-claim";
+/// The distributed store's StatefulSet and Service.
+pub const NEW: &str = "ha-minio";
+const SECRET: &str = "minio-credentials";
+
+/// Where the clients' Service sends them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routing {
+    Old,
+    Nowhere,
+    New,
+}
+
+impl Routing {
+    fn label(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Old => ("app", OLD),
+            Self::Nowhere => ("doesnotexist", "doesnotexist"),
+            Self::New => ("app", NEW),
+        }
+    }
+
+    pub fn selector(self) -> BTreeMap<String, String> {
+        let (key, value) = self.label();
+        [(key.into(), value.into())].into()
+    }
+
+    /// `None` for a selector that is none of the routine's.
+    pub fn of(service: &Service) -> Option<Self> {
+        let selector = service.spec.as_ref()?.selector.as_ref()?;
+        [Self::Nowhere, Self::New, Self::Old].into_iter().find(|routing| {
+            let (key, value) = routing.label();
+            selector.get(key).is_some_and(|actual| actual == value)
+        })
+    }
+}
+
+pub fn name_of(pod: &Pod) -> &str {
+    pod.metadata.name.as_deref().unwrap_or_default()
+}
+
+pub fn address_of(pod: &Pod) -> Option<Address> {
+    Some(Address::Pod(SocketAddr::new(pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?, 9000)))
+}
+
+/// Ready, and not on its way out.
+pub fn is_serving(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    pod.metadata.deletion_timestamp.is_none()
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+impl Routine {
+    pub(super) fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug>(&self) -> Api<K> {
+        Api::namespaced(self.env.client.clone(), &self.namespace)
+    }
+
+    pub(super) async fn pods_of(&self, app: &str) -> Result<Vec<Pod>> {
+        Ok(self.api::<Pod>().list(&ListParams::default().labels(&format!("app={app}"))).await?.items)
+    }
+
+    pub(super) async fn credentials(&self) -> Result<Credentials> {
+        let data = self.api::<Secret>().get(SECRET).await?.data.unwrap_or_default();
+        let entry = |name| {
+            data.get(name).and_then(|bytes| String::from_utf8(bytes.0.clone()).ok()).ok_or(Error::Credentials(name))
+        };
+        Ok(Credentials { access_key: entry("MINIO_ACCESS_KEY")?, secret_key: entry("MINIO_SECRET_KEY")? })
+    }
+
+    fn new_store(&self) -> Address {
+        Address::Service { namespace: self.namespace.clone(), name: NEW.into(), port: 80 }
+    }
+
+    pub(super) async fn log_in_to_new_store(&self, credentials: &Credentials) -> Result<Box<dyn Connection>> {
+        Ok(self.minio.connect(&self.new_store(), Some(credentials)).await?)
+    }
+
+    /// Any answer but 200, or none, is a no.
+    pub(super) async fn passes(&self, address: &Address, check: HealthCheck) -> bool {
+        async { self.minio.connect(address, None).await?.health(check).await }.await == Ok(200)
+    }
+
+    pub(super) async fn new_store_is_healthy(&self) -> bool {
+        self.passes(&self.new_store(), HealthCheck::Cluster).await
+    }
+}

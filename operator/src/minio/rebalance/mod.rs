@@ -1,0 +1,95 @@
+//! Replaces at most one pod a pass, with its claim: one that cannot be scheduled, or one on a crowded
+//! node. Its drive is lost, and MinIO refills the successor's.
+
+mod plan;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::api::{DeleteParams, ListParams};
+pub use plan::{Cause, Plan, Replacement, plan};
+pub(crate) use plan::{RebalanceGuard, Stop};
+use shakedown_ports::{Decision, minio::HealthCheck};
+pub use snapshot::{Answers, Question, Snapshot};
+pub(crate) use snapshot::{claim_of, slot_of};
+
+use super::{
+    PATIENCE, Routine,
+    error::{Error, Result},
+    objects::{NEW, address_of, name_of},
+};
+
+const TOPIC: &str = "rebalance";
+
+impl Routine {
+    pub(super) async fn rebalance(&self) -> Result<()> {
+        let Ok(Some(scale)) = self.read_scale().await else { return Ok(()) };
+        let Ok(replicas @ 1..) = usize::try_from(scale.current) else { return Ok(()) };
+        if !self.new_store_is_healthy().await {
+            self.note(TOPIC, Decision::Wait("the new store is not healthy".into()));
+            return Ok(());
+        }
+        let mut snapshot = self.observe(replicas).await?;
+        loop {
+            match plan(&snapshot, &self.guards) {
+                Plan::Ask(question) => self.answer(question, &mut snapshot).await?,
+                Plan::Replace(replacement) => return self.replace(&replacement).await,
+                Plan::Wait(reason) => break self.note(TOPIC, Decision::Wait(reason)),
+                Plan::Rest => break self.note(TOPIC, Decision::Rest),
+            }
+        }
+        Ok(())
+    }
+
+    async fn observe(&self, replicas: usize) -> Result<Snapshot> {
+        let pods = self.pods_of(NEW).await?;
+        let now = self.env.clock.now();
+        let order = self.env.seed.child(&now.to_string());
+        Ok(Snapshot {
+            now,
+            patience: self.timings.routine_wait(PATIENCE),
+            replicas,
+            pods,
+            order,
+            answers: Answers::default(),
+        })
+    }
+
+    async fn answer(&self, question: Question, snapshot: &mut Snapshot) -> Result<()> {
+        let answers = &mut snapshot.answers;
+        match question {
+            Question::Nodes => answers.nodes = Some(self.nodes().await?),
+            Question::Claims => {
+                answers.claims = Some(self.api::<PersistentVolumeClaim>().list(&ListParams::default()).await?.items)
+            }
+            Question::Removable(name) => {
+                let removable = match snapshot.pods.iter().find(|pod| name_of(pod) == name).and_then(address_of) {
+                    Some(address) => self.passes(&address, HealthCheck::Maintenance).await,
+                    None => false,
+                };
+                answers.removable.insert(name, removable);
+            }
+            Question::Drives => {
+                answers.drives = Some(self.log_in_to_new_store(&self.credentials().await?).await?.drives().await?)
+            }
+            Question::Placements => {
+                let placements = self.log_in_to_new_store(&self.credentials().await?).await?.heal().await?;
+                // Healing takes long enough for everything else that is known to have gone stale.
+                *snapshot = self.observe(snapshot.replicas).await?;
+                snapshot.answers.placements = Some(placements);
+            }
+        }
+        Ok(())
+    }
+
+    /// The claim goes first, so that the successor gets a new one. Nothing is waited for.
+    async fn replace(&self, replacement: &Replacement<'_>) -> Result<()> {
+        let pod = name_of(replacement.pod);
+        self.note(TOPIC, Decision::Act(format!("replace {pod} and its drive: {}", replacement.cause)));
+        let claim = claim_of(replacement.pod).ok_or_else(|| Error::NoClaim(pod.into()))?;
+        self.api::<PersistentVolumeClaim>().delete(claim, &DeleteParams::default()).await?;
+        self.api::<Pod>().delete(pod, &DeleteParams::default()).await?;
+        Ok(())
+    }
+}

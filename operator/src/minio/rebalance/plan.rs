@@ -1,0 +1,159 @@
+//! Chooses the pod to replace.
+
+use std::fmt;
+
+use k8s_openapi::api::core::v1::Pod;
+use rand::seq::SliceRandom;
+
+use super::{Question, Snapshot};
+use crate::minio::{Guards, nodes::ready_count, objects::name_of};
+
+/// What the planner wants done.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Plan<'a> {
+    /// Delete this pod and its claim.
+    Replace(Replacement<'a>),
+    /// Add this fact to the snapshot, and plan again.
+    Ask(Question),
+    /// A pod should be replaced, but not now, for this reason.
+    Wait(String),
+    /// The pods are where they should be.
+    Rest,
+}
+
+/// A pod to replace, and why.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Replacement<'a> {
+    /// The pod.
+    pub pod: &'a Pod,
+    /// Why.
+    pub cause: Cause,
+}
+
+/// Why a pod is replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// It has long been unschedulable, so its drive is already out of service.
+    Unschedulable,
+    /// Its node has more than its share.
+    Crowded,
+    /// Its claim was deleted by an earlier pass that got no further.
+    Unfinished,
+}
+
+/// Why a replacement does not go ahead yet.
+pub enum Stop {
+    Veto(String),
+    Ask(Question),
+}
+
+impl From<Question> for Stop {
+    fn from(question: Question) -> Self {
+        Self::Ask(question)
+    }
+}
+
+/// A guard that vetoes replacements, or asks for one of its own.
+pub trait RebalanceGuard: Sync {
+    fn vet(&self, snapshot: &Snapshot, replacement: Replacement<'_>) -> Result<(), Stop>;
+
+    fn propose<'a>(&self, _snapshot: &'a Snapshot) -> Result<Option<Replacement<'a>>, Question> {
+        Ok(None)
+    }
+}
+
+/// The first candidate that passes the maintenance check, where that applies, and every guard.
+pub fn plan<'a>(snapshot: &'a Snapshot, guards: &Guards) -> Plan<'a> {
+    Choice { snapshot, guards, first_objection: None }.make().unwrap_or_else(Plan::Ask)
+}
+
+struct Choice<'a, 'g> {
+    snapshot: &'a Snapshot,
+    guards: &'g Guards,
+    first_objection: Option<String>,
+}
+
+impl<'a> Choice<'a, '_> {
+    fn make(mut self) -> Result<Plan<'a>, Question> {
+        let snapshot = self.snapshot;
+        let proposals =
+            self.guards.rebalance.iter().map(|(_, guard)| guard.propose(snapshot)).collect::<Result<Vec<_>, _>>()?;
+        let stranded = snapshot
+            .pods
+            .iter()
+            .filter(|pod| is_stranded(pod, snapshot))
+            .map(|pod| Replacement { pod, cause: Cause::Unschedulable });
+        if let Some(chosen) = self.first_allowed(proposals.into_iter().flatten().chain(stranded))? {
+            return Ok(Plan::Replace(chosen));
+        }
+
+        let ready = ready_count(snapshot.nodes()?);
+        if ready == 0 {
+            return Ok(Plan::Wait("no node is ready".into()));
+        }
+        let (high, low) = (snapshot.pods.len().div_ceil(ready), snapshot.pods.len() / ready);
+        let mut groups: Vec<_> = snapshot.groups().into_values().collect();
+        groups.shuffle(&mut snapshot.order.stream("groups"));
+        let (some_short, some_empty) = (groups.iter().any(|group| group.len() < low), groups.len() < ready);
+        let sweeps: [&dyn Fn(usize) -> bool; 3] =
+            [&|size| size > high, &|size| some_short && size == high, &|size| some_empty && size > 1];
+        let crowded = (sweeps.iter().flat_map(|sweep| groups.iter().filter(|group| sweep(group.len()))))
+            .map(|group| Replacement { pod: group[0], cause: Cause::Crowded });
+        Ok(match self.first_allowed(crowded)? {
+            Some(chosen) => Plan::Replace(chosen),
+            None => self.first_objection.map_or(Plan::Rest, Plan::Wait),
+        })
+    }
+
+    fn first_allowed(
+        &mut self,
+        candidates: impl Iterator<Item = Replacement<'a>>,
+    ) -> Result<Option<Replacement<'a>>, Question> {
+        for candidate in candidates {
+            let Some(objection) = self.objection(candidate)? else { return Ok(Some(candidate)) };
+            self.first_objection.get_or_insert(objection);
+        }
+        Ok(None)
+    }
+
+    fn objection(&self, candidate: Replacement<'_>) -> Result<Option<String>, Question> {
+        if candidate.cause != Cause::Unschedulable && !self.snapshot.is_removable(candidate.pod)? {
+            return Ok(Some("no pod that should move passes the maintenance check".into()));
+        }
+        for (name, guard) in &self.guards.rebalance {
+            match guard.vet(self.snapshot, candidate) {
+                Ok(()) => {}
+                Err(Stop::Ask(question)) => return Err(question),
+                Err(Stop::Veto(why)) if candidate.cause == Cause::Crowded => {
+                    return Ok(Some(format!("no pod moves: {why} ({name})")));
+                }
+                Err(Stop::Veto(why)) => return Ok(Some(format!("{} stays: {why} ({name})", name_of(candidate.pod)))),
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn is_stranded(pod: &Pod, snapshot: &Snapshot) -> bool {
+    let Some(status) = pod.status.as_ref().filter(|status| status.phase.as_deref() == Some("Pending")) else {
+        return false;
+    };
+    let unscheduled = status
+        .conditions
+        .iter()
+        .flatten()
+        .filter(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
+    unscheduled
+        .filter_map(|condition| condition.last_transition_time.as_ref())
+        .any(|since| since.0 + snapshot.patience < snapshot.now)
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unschedulable => "it has long been unschedulable",
+            Self::Crowded => "its node has more than its share of pods",
+            Self::Unfinished => "its claim is already being deleted",
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! What the rebalance planner knows. Facts that cost a call are fetched only when it asks for them.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use shakedown_ports::{
+    Seed, Timestamp,
+    minio::{DriveState, Placement},
+};
+
+use crate::minio::objects::name_of;
+
+/// The input of [`plan`](super::plan).
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// When the pods were listed.
+    pub now: Timestamp,
+    /// How long a pod may be unschedulable before it is replaced.
+    pub patience: Duration,
+    /// The StatefulSet's size.
+    pub replicas: usize,
+    /// Its pods, in name order.
+    pub pods: Vec<Pod>,
+    /// Decides the order in which nodes are tried, which upstream leaves to a hash map.
+    pub order: Seed,
+    /// What the planner has asked so far.
+    pub answers: Answers,
+}
+
+/// A fact that the planner needs before it can go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// The cluster's nodes.
+    Nodes,
+    /// The namespace's claims.
+    Claims,
+    /// Whether the pod of this name passes the maintenance check.
+    Removable(String),
+    /// MinIO's view of its drives.
+    Drives,
+    /// Where each object's shards are after a full heal.
+    Placements,
+}
+
+/// The answer to each [`Question`], once it has been asked.
+#[derive(Clone, Debug, Default)]
+pub struct Answers {
+    /// Answers [`Question::Nodes`].
+    pub nodes: Option<Vec<Node>>,
+    /// Answers [`Question::Claims`].
+    pub claims: Option<Vec<PersistentVolumeClaim>>,
+    /// Answers [`Question::Removable`], by pod name.
+    pub removable: BTreeMap<String, bool>,
+    /// Answers [`Question::Drives`].
+    pub drives: Option<Vec<DriveState>>,
+    /// Answers [`Question::Placements`].
+    pub placements: Option<Vec<Placement>>,
+}
+
+impl Snapshot {
+    pub(crate) fn nodes(&self) -> Result<&[Node], Question> {
+        self.answers.nodes.as_deref().ok_or(Question::Nodes)
+    }
+
+    pub(crate) fn claims(&self) -> Result<&[PersistentVolumeClaim], Question> {
+        self.answers.claims.as_deref().ok_or(Question::Claims)
+    }
+
+    pub(crate) fn is_removable(&self, pod: &Pod) -> Result<bool, Question> {
+        self.answers.removable.get(name_of(pod)).copied().ok_or_else(|| Question::Removable(name_of(pod).into()))
+    }
+
+    /// The first drive in `state`, other than that of `pod`.
+    pub(crate) fn other_drive(&self, pod: &Pod, state: DriveState) -> Result<Option<usize>, Question> {
+        let (drives, own) = (self.answers.drives.as_deref().ok_or(Question::Drives)?, slot_of(pod));
+        Ok((0..self.replicas)
+            .find(|slot| Some(*slot) != own && *drives.get(*slot).unwrap_or(&DriveState::Offline) == state))
+    }
+
+    pub(crate) fn placements(&self) -> Result<&[Placement], Question> {
+        self.answers.placements.as_deref().ok_or(Question::Placements)
+    }
+
+    /// The pods by their nodes' addresses. Unscheduled pods share the empty address.
+    pub(crate) fn groups(&self) -> BTreeMap<&str, Vec<&Pod>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for pod in &self.pods {
+            groups
+                .entry(pod.status.as_ref().and_then(|status| status.host_ip.as_deref()).unwrap_or_default())
+                .or_default()
+                .push(pod);
+        }
+        groups
+    }
+}
+
+/// The claim of the pod's last volume that has one.
+pub fn claim_of(pod: &Pod) -> Option<&str> {
+    let volumes = pod.spec.as_ref()?.volumes.as_ref()?;
+    volumes.iter().rev().find_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+}
+
+/// The pod's place in the erasure set.
+pub fn slot_of(pod: &Pod) -> Option<usize> {
+    name_of(pod).rsplit_once('-')?.1.parse().ok()
+}
