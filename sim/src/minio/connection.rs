@@ -8,7 +8,7 @@ use shakedown_ports::{
     minio::{Connection, Credentials, DriveState, HealthCheck, Minio, Object, Placement, Result},
     network::{Address, Caller, NetworkError},
 };
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::{
     Model,
@@ -70,13 +70,15 @@ impl Session {
 
     /// Like [`Self::call`], for a change: without write quorum it gets no answer for a long time.
     async fn change(&self, mut apply: impl FnMut(&mut Set<'_>, &mut Context<'_>) -> Result<()> + Send) -> Result<()> {
-        let attempts = async {
-            while !self.call(|set, cx| if set.can_write() { apply(set, cx).map(|()| true) } else { Ok(false) }).await? {
-                sleep(Duration::from_secs(1)).await;
+        // Only a server that answers can refuse. Silence stays a network error, whose outcome is unknown.
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        while !self.call(|set, cx| if set.can_write() { apply(set, cx).map(|()| true) } else { Ok(false) }).await? {
+            if Instant::now() >= deadline {
+                return Err(refusal(503, "SlowDownWrite"));
             }
-            Ok(())
-        };
-        timeout(LOCK_TIMEOUT, attempts).await.unwrap_or_else(|_| Err(refusal(503, "SlowDownWrite")))
+            sleep(Duration::from_secs(1)).await;
+        }
+        Ok(())
     }
 
     async fn write(&self, bucket: &str, key: &str, object: Option<Object>) -> Result<()> {

@@ -89,7 +89,7 @@ impl Pass<'_> {
                 }
                 Some(pod) if pod.has_finished() => delete(pod, cx)?,
                 Some(pod) if pod.phase() == "Pending" => {
-                    drop(members::ensure_claims(cx.api, self.set, self.spec, ordinal)?)
+                    _ = members::ensure_claims(cx.api, self.set, self.spec, ordinal)?
                 }
                 Some(_) => {}
             }

@@ -1,0 +1,5 @@
+//! The simulator, driven as an operator drives it: through a `kube::Client`, on virtual time.
+#![cfg(test)]
+
+mod minio_install;
+mod support;

@@ -1,0 +1,61 @@
+//! The smallest valid object of each kind. Tests patch in what they are about.
+
+use serde_json::{Value, json};
+use shakedown_sim::LOCAL_PROVISIONER;
+
+use super::with;
+
+/// A pod labelled `app=<name>`.
+pub fn pod(name: &str) -> Value {
+    json!({
+        "metadata": {"name": name, "labels": {"app": name}},
+        "spec": {"containers": [{"name": "main", "image": "app:1"}]},
+    })
+}
+
+pub fn pod_with(name: &str, spec: Value) -> Value {
+    with(pod(name), json!({"spec": spec}))
+}
+
+/// The part of a pod's spec that gives its one container these fields.
+pub fn container(fields: Value) -> Value {
+    json!({"containers": [with(json!({"name": "main", "image": "app:1"}), fields)]})
+}
+
+/// The part of a pod's spec that mounts a claim.
+pub fn mounting(claim: &str) -> Value {
+    json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]})
+}
+
+/// A StatefulSet or a Deployment of pods labelled `app=<name>`.
+pub fn workload(name: &str, replicas: i32, spec: Value) -> Value {
+    let template = with(pod(name), json!({"metadata": {"name": null}}));
+    let least = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+    json!({"metadata": {"name": name}, "spec": with(least, spec)})
+}
+
+pub fn service(name: &str, app: &str) -> Value {
+    json!({"metadata": {"name": name}, "spec": {"selector": {"app": app}, "ports": [{"port": 80, "targetPort": 9000}]}})
+}
+
+pub fn local_class() -> Value {
+    json!({"metadata": {"name": "local"}, "provisioner": LOCAL_PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer"})
+}
+
+pub fn claim(name: &str) -> Value {
+    json!({
+        "metadata": {"name": name},
+        "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": {"requests": {"storage": "10Gi"}}},
+    })
+}
+
+/// A term of pod affinity about the pods labelled `app=<app>` on one node.
+pub fn same_node_as(app: &str) -> Value {
+    json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}})
+}
+
+/// The part of a pod's spec that would rather keep it away from the pods labelled `app=<app>`.
+pub fn rather_apart_from(app: &str) -> Value {
+    let preferred = json!([{"weight": 1, "podAffinityTerm": same_node_as(app)}]);
+    json!({"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}})
+}
