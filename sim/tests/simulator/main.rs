@@ -1,5 +1,6 @@
 //! The simulator, driven as an operator drives it: through a `kube::Client`, on virtual time.
 #![cfg(test)]
 
+mod measured;
 mod minio_install;
 mod support;

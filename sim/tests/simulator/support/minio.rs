@@ -117,6 +117,11 @@ impl Cluster {
         slots
     }
 
+    /// Cuts the power of one server's node.
+    pub async fn kill_server(&self, slot: usize) {
+        self.kill_node(&self.node_of(&member(slot)).await);
+    }
+
     /// Cuts the nodes of these servers from those of the others.
     pub async fn isolate(&self, slots: &[usize]) {
         let mut nodes = Vec::new();
