@@ -52,12 +52,15 @@ pub struct Resource {
     pub scale: Option<ScalePaths>,
     pub selectable: &'static [&'static str],
     pub decoder: Decoder,
+    /// The OpenAPI schema of a custom resource. Null for a built-in one.
+    pub schema: serde_json::Value,
 }
 
-/// Where the scale subresource finds its two counts, as JSON pointers.
+/// Where the scale subresource finds its two counts and its selector, as JSON pointers.
 pub struct ScalePaths {
     pub desired: String,
     pub actual: String,
+    pub selector: Option<String>,
 }
 
 impl Resource {
@@ -73,11 +76,14 @@ impl Resource {
             scale: None,
             selectable: K::SELECTABLE,
             decoder: |_, json| Ok(Box::new(serde_json::from_slice::<K>(json)?)),
+            schema: serde_json::Value::Null,
         }
     }
 
     fn scalable(self) -> Self {
-        Self { scale: Some(ScalePaths { desired: "/spec/replicas".into(), actual: "/status/replicas".into() }), ..self }
+        let selector = Some("/spec/selector".into());
+        let paths = ScalePaths { desired: "/spec/replicas".into(), actual: "/status/replicas".into(), selector };
+        Self { scale: Some(paths), ..self }
     }
 
     pub fn api_version(&self) -> String {

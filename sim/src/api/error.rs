@@ -87,6 +87,10 @@ impl Problems {
         self.causes.push(StatusCause { reason: reason.into(), message, field: field.into() });
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.causes.is_empty() && self.not_modelled.is_empty()
+    }
+
     pub fn required(&mut self, field: &str) {
         self.add("FieldValueRequired", field, "Required value".into());
     }

@@ -11,6 +11,7 @@ mod metadata;
 mod object;
 pub mod patch;
 pub mod quantity;
+mod schema;
 pub mod selector;
 mod store;
 mod typed;
@@ -23,7 +24,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};
 use shakedown_ports::{Clock, Random, Timings};
 pub use store::{Change, Store};
-pub use write::Commit;
+pub use write::{Commit, check_uid};
 
 /// The state of the API server.
 pub struct Api {

@@ -32,7 +32,9 @@ impl Api {
         }
         metadata::initialise(object.meta_mut(), &mut self.admission);
         let mut problems = Problems::default();
+        custom::shape(resource, object.as_mut());
         object.prepare_create(&mut self.admission, &mut problems);
+        custom::check(resource, object.as_ref(), &mut problems);
         self.default_storage_class(object.as_mut());
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
@@ -65,9 +67,11 @@ impl Api {
             _ => {}
         }
         metadata::inherit(object.meta_mut(), old.meta(), &mut problems);
+        custom::shape(resource, object.as_mut());
         if object.prepare_update(old.as_ref(), part, &mut problems) {
             object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
         }
+        custom::check(resource, object.as_ref(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;
 
@@ -95,7 +99,7 @@ impl Api {
     }
 }
 
-pub(super) fn check_uid(resource: &Resource, object: &dyn Object, expected: Option<&str>) -> Result<()> {
+pub fn check_uid(resource: &Resource, object: &dyn Object, expected: Option<&str>) -> Result<()> {
     match expected.filter(|uid| *uid != object.uid()) {
         None => Ok(()),
         Some(uid) => {

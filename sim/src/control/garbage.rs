@@ -18,14 +18,16 @@ enum Owner {
     Gone,
 }
 
+fn is_waiting(object: &dyn Object) -> bool {
+    object.is_terminating() && object.has_finalizer(FOREGROUND_FINALIZER)
+}
+
 fn look_up(api: &Api, dependent: &dyn Object, reference: &OwnerReference) -> Owner {
     // An owner of an unknown kind cannot be shown to be gone.
     let Some(resource) = api.catalogue.by_kind(&reference.api_version, &reference.kind) else { return Owner::Present };
     let key = Key::new(if resource.namespaced { dependent.namespace() } else { "" }, &reference.name);
     match api.store.get(resource.id, &key).filter(|owner| owner.uid() == reference.uid) {
-        Some(owner) if owner.is_terminating() && owner.has_finalizer(FOREGROUND_FINALIZER) => {
-            Owner::Waiting(Ref { resource: resource.id, key })
-        }
+        Some(owner) if is_waiting(owner.as_ref()) => Owner::Waiting(Ref { resource: resource.id, key }),
         Some(_) => Owner::Present,
         None if resource.namespaced && dependent.namespace().is_empty() => Owner::Present,
         None => Owner::Gone,
@@ -114,6 +116,14 @@ fn collect(api: &mut Api, subject: &Ref, object: &dyn Object) -> Result<()> {
         return disown(api, subject, &leaving);
     }
     let awaited = owners.iter().any(|(_, owner)| matches!(owner, Owner::Waiting(_)));
-    let propagation = (awaited && !dependents(api, object).is_empty()).then_some(Propagation::Foreground);
+    let dependents = dependents(api, object);
+    let mut below = dependents.iter().filter_map(|at| api.store.get(at.resource, &at.key));
+    if awaited && below.any(|dependent| is_waiting(dependent.as_ref())) {
+        // This may be a cycle, in which each would wait for the next for ever.
+        api.edit_meta(subject, |meta| {
+            meta.owner_references.iter_mut().flatten().for_each(|owner| owner.block_owner_deletion = Some(false));
+        })?;
+    }
+    let propagation = (awaited && !dependents.is_empty()).then_some(Propagation::Foreground);
     api.delete(subject, &Deletion { propagation, ..Default::default() })
 }

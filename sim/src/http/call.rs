@@ -76,6 +76,16 @@ impl Call {
         Key::new(self.namespace.as_deref().unwrap_or_default(), self.name.as_deref().unwrap_or_default())
     }
 
+    /// Refuses a body that is `given` another name than the one in the path.
+    pub fn require_name(&self, given: &str) -> Result<()> {
+        match self.name.as_deref().filter(|name| *name != given) {
+            Some(name) => Err(ApiError::bad_request(format_args!(
+                "the name of the object ({given}) does not match the name on the URL ({name})"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }

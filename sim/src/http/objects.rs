@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
 use crate::{
-    api::{Api, ApiError, Object, Part, ResourceId, Result, Stored, patch},
+    api::{Api, ApiError, Object, Part, Problems, ResourceId, Result, Stored, patch},
     engine::World,
 };
 
@@ -63,7 +63,16 @@ pub fn write_document(
     current: &dyn Object,
     part: Part,
 ) -> Result<Stored> {
-    let mut object = decode(call, document.to_string().as_bytes())?;
+    let mut problems = Problems::default();
+    let mut object = call.resource.decode(document.to_string().as_bytes()).unwrap_or_else(|error| {
+        problems.invalid("patch", error);
+        current.duplicate()
+    });
+    if object.meta().uid.is_some() {
+        problems.immutable("metadata.uid", &object.uid(), &current.uid());
+    }
+    problems.into_result(&call.resource, current.name())?;
+    place(call, object.as_mut())?;
     let meta = object.meta_mut();
     meta.resource_version = meta.resource_version.take().or_else(|| current.meta().resource_version.clone());
     api.update_object(&call.resource, object, part, call.commit())
@@ -73,21 +82,22 @@ pub fn to_value(object: &dyn Object) -> Value {
     serde_json::from_slice(&object.to_json()).unwrap_or_default()
 }
 
-/// Reads an object, which must belong where the path says.
 fn decode(call: &Call, json: &[u8]) -> Result<Box<dyn Object>> {
     let mut object = call.resource.decode(json)?;
-    if let Some(name) = call.name.as_deref().filter(|name| *name != object.name()) {
-        let message =
-            format_args!("the name of the object ({}) does not match the name on the URL ({name})", object.name());
-        return Err(ApiError::bad_request(message));
-    }
+    place(call, object.as_mut())?;
+    Ok(object)
+}
+
+/// Gives the object the namespace of the path, which it must not contradict.
+fn place(call: &Call, object: &mut dyn Object) -> Result<()> {
+    call.require_name(object.name())?;
     if call.namespace.as_deref().is_some_and(|namespace| !["", namespace].contains(&object.namespace())) {
         return Err(ApiError::bad_request(
             "the namespace of the provided object does not match the namespace sent on the request",
         ));
     }
     object.meta_mut().namespace.clone_from(&call.namespace);
-    Ok(object)
+    Ok(())
 }
 
 fn delete_options(call: &Call) -> Result<DeleteOptions> {

@@ -1,7 +1,11 @@
 //! The scale and eviction subresources.
 
 use http::Method;
-use k8s_openapi::api::{autoscaling::v1::Scale, core::v1::Pod};
+use k8s_openapi::{
+    api::{autoscaling::v1::Scale, core::v1::Pod},
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
+use kube::core::Selector;
 use serde_json::{Value, json};
 
 use super::{
@@ -9,7 +13,7 @@ use super::{
     call::Call,
     objects::{to_value, write_document},
 };
-use crate::api::{Api, ApiError, Commit, Object, Part, Result, kinds::pod::PodExt, patch};
+use crate::api::{Api, ApiError, Commit, Object, Part, Result, check_uid, kinds::pod::PodExt, patch};
 
 pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
@@ -18,6 +22,10 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
         let count = |path| document.pointer(path).and_then(Value::as_i64).unwrap_or(0);
         // Go leaves a zero out, and callers must cope with that.
         let spec = if count(&paths.desired) == 0 { json!({}) } else { json!({"replicas": count(&paths.desired)}) };
+        let mut status = json!({"replicas": count(&paths.actual)});
+        if let Some(selector) = paths.selector.as_ref().and_then(|path| selector_text(document.pointer(path)?)) {
+            status["selector"] = selector.into();
+        }
         json!({
             "apiVersion": "autoscaling/v1",
             "kind": "Scale",
@@ -26,7 +34,7 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
                 "resourceVersion": meta.resource_version, "creationTimestamp": meta.creation_timestamp,
             },
             "spec": spec,
-            "status": {"replicas": count(&paths.actual)},
+            "status": status,
         })
     };
 
@@ -39,6 +47,8 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
         _ => return Err(ApiError::method_not_allowed()),
     }
     let wanted: Scale = serde_json::from_value(wanted).map_err(ApiError::bad_request)?;
+    call.require_name(wanted.metadata.name.as_deref().unwrap_or_default())?;
+    check_uid(&call.resource, current.as_ref(), wanted.metadata.uid.as_deref())?;
     let replicas = json!(wanted.spec.and_then(|spec| spec.replicas).unwrap_or(0));
     let change = paths
         .desired
@@ -52,12 +62,21 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     Ok(Reply::value(200, &view(written.as_ref())))
 }
 
+/// A custom resource keeps its selector as text already.
+fn selector_text(selector: &Value) -> Option<String> {
+    selector.as_str().map(Into::into).or_else(|| {
+        let structured: LabelSelector = serde_json::from_value(selector.clone()).ok()?;
+        Some(Selector::try_from(structured).ok()?.to_string())
+    })
+}
+
 /// No disruption budget can exist here, since creating one is refused, so every eviction is granted.
 pub fn evict(api: &mut Api, call: &Call) -> Result<Reply> {
     if call.method != Method::POST {
         return Err(ApiError::method_not_allowed());
     }
     let eviction: Value = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?;
+    call.require_name(eviction["metadata"]["name"].as_str().unwrap_or_default())?;
     let given: Option<_> = serde_json::from_value(eviction["deleteOptions"].clone()).map_err(ApiError::bad_request)?;
     let options = call.deletion(given.unwrap_or_default())?;
     api.delete_object(&call.resource, &call.key(), &options)?;

@@ -1,4 +1,6 @@
-//! Custom resources and their definitions. Schemas are stored but not enforced.
+//! Custom resources and their definitions.
+
+use std::any::Any;
 
 use k8s_openapi::{
     apiextensions_apiserver::pkg::apis::apiextensions::v1::{
@@ -7,10 +9,11 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use serde::{Deserialize, Serialize, de::Error as _};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::api::{
     Admission, Kind, Object, Part, Problems, Resource, ResourceId, catalogue::ScalePaths, object::spec_and_status,
+    schema,
 };
 
 impl Kind for CustomResourceDefinition {
@@ -54,6 +57,16 @@ impl Kind for CustomResourceDefinition {
             "selectable fields",
         );
         problems.not_modelled_if(spec.group.ends_with(".k8s.io"), "definitions in Kubernetes' own groups");
+        for version in &spec.versions {
+            match version.schema.as_ref().and_then(|given| given.open_api_v3_schema.as_ref()) {
+                Some(given) => {
+                    if let Some(rule) = schema::unenforced_rule(&json!(given)) {
+                        problems.not_modelled_if(true, &format!("the schema rule {rule}"));
+                    }
+                }
+                None => problems.required("spec.versions.schema.openAPIV3Schema"),
+            }
+        }
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
@@ -80,10 +93,28 @@ pub fn served_by(definition: &CustomResourceDefinition) -> Option<Resource> {
         scale: subresources.scale.map(|scale| ScalePaths {
             desired: scale.spec_replicas_path.replace('.', "/"),
             actual: scale.status_replicas_path.replace('.', "/"),
+            selector: scale.label_selector_path.map(|path| path.replace('.', "/")),
         }),
         selectable: &[],
         decoder: decode,
+        schema: json!(version.schema.as_ref()?.open_api_v3_schema),
     })
+}
+
+/// Prunes and defaults the object, if it is a custom one.
+pub fn shape(resource: &Resource, object: &mut dyn Object) {
+    if let Some(custom) = (object as &mut dyn Any).downcast_mut::<Custom>() {
+        schema::shape(&resource.schema, &mut custom.content);
+        // These are held apart, and a default must not bring in a second copy.
+        custom.content.retain(|name, _| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
+    }
+}
+
+/// Holds the object to its schema, if it is a custom one.
+pub fn check(resource: &Resource, object: &dyn Object, problems: &mut Problems) {
+    if let Some(custom) = object.downcast::<Custom>() {
+        schema::check(&resource.schema, &json!(custom), "", problems);
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -110,6 +110,11 @@ impl Kind for Pod {
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
         let (Some(new), Some(old)) = (&self.spec, &old.spec) else { return };
+        let timeless = |toleration: &Toleration| Toleration { toleration_seconds: None, ..toleration.clone() };
+        let kept: Vec<_> = new.tolerations.iter().flatten().map(timeless).collect();
+        if !old.tolerations.iter().flatten().all(|toleration| kept.contains(&timeless(toleration))) {
+            problems.forbidden("spec.tolerations", "an existing toleration may change only its tolerationSeconds");
+        }
         let mut allowed = old.clone();
         allowed.tolerations.clone_from(&new.tolerations);
         for (container, changed) in allowed.containers.iter_mut().zip(&new.containers) {
@@ -184,6 +189,8 @@ pub(super) fn validate_spec(spec: &PodSpec, path: &str, problems: &mut Problems)
         let field = |name| format!("{path}.containers[{index}].{name}");
         if container.name.is_empty() {
             problems.required(&field("name"));
+        } else if spec.containers[..index].iter().any(|earlier| earlier.name == container.name) {
+            problems.invalid(&field("name"), format_args!("{:?}: another container has this name", container.name));
         }
         if container.image.as_deref().is_none_or(str::is_empty) {
             problems.required(&field("image"));

@@ -46,6 +46,7 @@ impl Kind for Service {
         let ports = spec.ports.as_deref().unwrap_or_default();
         problems.not_modelled_if(spec.type_.as_deref() != Some("ClusterIP"), "Services of a type other than ClusterIP");
         problems.not_modelled_if(spec.session_affinity.as_deref() != Some("None"), "session affinity");
+        problems.not_modelled_if(spec.internal_traffic_policy.as_deref() == Some("Local"), "local traffic policies");
         if ports.is_empty() && spec.cluster_ip.as_deref() != Some("None") {
             problems.required("spec.ports");
         }

@@ -24,7 +24,7 @@ pub fn requested_size(claim: &PersistentVolumeClaim) -> Option<&Quantity> {
 }
 
 pub fn bound_volume(claim: &PersistentVolumeClaim) -> Option<&str> {
-    claim.spec.as_ref()?.volume_name.as_deref()
+    claim.spec.as_ref()?.volume_name.as_deref().filter(|name| !name.is_empty())
 }
 
 fn protect(meta: &mut ObjectMeta, finalizer: &str) {
@@ -70,7 +70,9 @@ impl Kind for PersistentVolumeClaim {
             Some(None | Some(0)) => problems.invalid("spec.resources[storage]", "must be a quantity greater than zero"),
             Some(Some(_)) => {}
         }
-        problems.not_modelled_if(spec.selector.is_some(), "claims that select existing volumes");
+        let pending = self.status.as_ref().is_none_or(|status| status.phase.as_deref() == Some("Pending"));
+        let picks = spec.selector.is_some() || (pending && bound_volume(self).is_some());
+        problems.not_modelled_if(picks, "claims that select existing volumes");
         problems
             .not_modelled_if(spec.data_source.is_some() || spec.data_source_ref.is_some(), "claims with a data source");
     }

@@ -79,6 +79,8 @@ impl Kind for StatefulSet {
         );
         if let Some(strategy) = &spec.update_strategy {
             problems.one_of("spec.updateStrategy.type", strategy.type_.as_deref(), &["RollingUpdate", "OnDelete"]);
+            let partition = strategy.rolling_update.as_ref().and_then(|rolling| rolling.partition);
+            problems.not_negative("spec.updateStrategy.rollingUpdate.partition", partition);
             if strategy.type_.as_deref() == Some("OnDelete") && strategy.rolling_update.is_some() {
                 problems
                     .invalid("spec.updateStrategy.rollingUpdate", "only allowed for updateStrategy 'RollingUpdate'");

@@ -21,11 +21,15 @@ pub const CLAIMS: &str = "/api/v1/namespaces/default/persistentvolumeclaims";
 pub const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
 pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 pub const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
+pub const ENDPOINTS: &str = "/api/v1/namespaces/default/endpoints";
 pub const NAMESPACES: &str = "/api/v1/namespaces";
 pub const NODES: &str = "/api/v1/nodes";
 pub const PODS: &str = "/api/v1/namespaces/default/pods";
+pub const REPLICA_SETS: &str = "/apis/apps/v1/namespaces/default/replicasets";
+pub const REVISIONS: &str = "/apis/apps/v1/namespaces/default/controllerrevisions";
 pub const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 pub const SERVICES: &str = "/api/v1/namespaces/default/services";
+pub const SLICES: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices";
 pub const STATEFUL_SETS: &str = "/apis/apps/v1/namespaces/default/statefulsets";
 pub const VOLUMES: &str = "/api/v1/persistentvolumes";
 
@@ -80,9 +84,28 @@ impl Cluster {
         self.list(kind).await.iter().map(|object| name(object).into()).collect()
     }
 
+    /// Any call at all. A null body is left out.
+    pub async fn call(&self, method: &str, path: &str, body: Value) -> kube::Result<Value> {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request = http::Request::builder().method(method).uri(path).header("content-type", media_type);
+        self.client.request(request.body(body).unwrap()).await
+    }
+
+    pub async fn read(&self, path: &str) -> kube::Result<Value> {
+        self.call("GET", path, Value::Null).await
+    }
+
+    pub async fn try_replace(&self, kind: &str, object: Value) -> kube::Result<Value> {
+        self.call("PUT", &format!("{kind}/{}", name(&object)), object).await
+    }
+
+    pub async fn try_patch(&self, kind: &str, name: &str, patch: Patch<Value>) -> kube::Result<Value> {
+        self.client.request(Request::new(kind).patch(name, &PatchParams::default(), &patch).unwrap()).await
+    }
+
     pub async fn try_merge(&self, kind: &str, name: &str, change: Value) -> kube::Result<Value> {
-        let request = Request::new(kind).patch(name, &PatchParams::default(), &Patch::Merge(change));
-        self.client.request(request.unwrap()).await
+        self.try_patch(kind, name, Patch::Merge(change)).await
     }
 
     pub async fn merge(&self, kind: &str, name: &str, change: Value) -> Value {
@@ -223,6 +246,15 @@ pub fn name(object: &Value) -> &str {
 
 pub fn uid(object: &Value) -> &str {
     text(&object["metadata"]["uid"])
+}
+
+pub fn version(object: &Value) -> u64 {
+    text(&object["metadata"]["resourceVersion"]).parse().unwrap()
+}
+
+/// The `field` of each item of a list.
+pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    items(list).iter().map(|item| text(item.pointer(field).unwrap_or(&Value::Null))).collect()
 }
 
 pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {

@@ -1,0 +1,11 @@
+//! The API server.
+
+mod custom;
+mod deletion;
+mod lists;
+mod not_modelled;
+mod objects;
+mod patches;
+mod subresources;
+mod validation;
+mod watches;
