@@ -39,6 +39,11 @@ impl Actor for EndpointController {
         let Event::Object(change) = event else { return };
         match change.at.resource {
             ResourceId::Service => cx.soon(change.at.clone()),
+            ResourceId::EndpointSlice if change.new.is_none() => {
+                for name in change.states().filter_map(|slice| slice.label(SERVICE_LABEL)) {
+                    cx.soon(Ref::to::<Service>(change.at.key.sibling(name)));
+                }
+            }
             ResourceId::Pod => {
                 let services = cx.api.within::<Service>(&change.at.key.namespace);
                 cx.soon_each(refs(services.filter(|service| change.states().any(|pod| picks(service, pod)))));

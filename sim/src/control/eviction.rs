@@ -1,7 +1,10 @@
 //! Removes pods from nodes: those whose tolerance of a `NoExecute` taint has run out, and those whose
 //! Node object is gone.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::{Node, Pod};
+use shakedown_ports::Timestamp;
 
 use super::pods_on;
 use crate::{
@@ -15,7 +18,11 @@ use crate::{
 /// How long a node must have been missing before its pods are collected.
 const QUARANTINE_SECONDS: i64 = 40;
 
-pub struct Evictor;
+#[derive(Default)]
+pub struct Evictor {
+    /// For each tainted node, when each of its pods, by uid, began to use up its toleration.
+    countdowns: BTreeMap<String, BTreeMap<String, Timestamp>>,
+}
 
 impl Actor for Evictor {
     fn name(&self) -> &'static str {
@@ -27,6 +34,9 @@ impl Actor for Evictor {
         let quarantine_ends = later(cx.now, QUARANTINE_SECONDS);
         let evicts = |node: &Node| taints(node).iter().any(|taint| taint.effect == "NoExecute");
         if change.at.resource == ResourceId::Node {
+            if !change.new_state().is_some_and(evicts) {
+                self.countdowns.remove(&change.at.key.name);
+            }
             match change.new_state::<Node>() {
                 Some(node) if evicts(node) => cx.soon_each(pods_on(cx.api, node.name())),
                 Some(_) => {}
@@ -48,26 +58,24 @@ impl Actor for Evictor {
             return cx.api.delete(subject, &Deletion::immediate());
         };
 
-        let scheduled = pod.condition("PodScheduled").and_then(|condition| condition.last_transition_time.clone());
-        let deadlines = taints(&node).iter().filter(|taint| taint.effect == "NoExecute").filter_map(|taint| {
-            let from = taint.time_added.clone().max(scheduled.clone()).map_or(cx.now, |time| time.0);
-            match pod.tolerations_of(taint).next() {
-                Some(toleration) => toleration.toleration_seconds.map(|seconds| later(from, seconds)),
-                None => Some(cx.now),
-            }
+        let allowances = taints(&node).iter().filter(|taint| taint.effect == "NoExecute").filter_map(|taint| match pod
+            .tolerations_of(taint)
+            .next()
+        {
+            Some(toleration) => toleration.toleration_seconds,
+            None => Some(0),
         });
-        match deadlines.min().filter(|_| !pod.is_terminating()) {
-            Some(deadline) if deadline > cx.now => cx.at(subject.clone(), deadline),
-            Some(_) => {
-                let (why, now) =
-                    (("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"), cx.api.stamp());
-                cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| {
-                    pod.set_condition("DisruptionTarget", true, Some(why), &now)
-                })?;
-                cx.api.delete(subject, &Deletion::default())?;
-            }
-            None => {}
+        let Some(seconds) = allowances.min().filter(|_| !pod.is_terminating()) else { return Ok(()) };
+        let since = *self.countdowns.entry(name.into()).or_default().entry(pod.uid().into()).or_insert(cx.now);
+        let deadline = later(since, seconds);
+        if deadline > cx.now {
+            cx.at(subject.clone(), deadline);
+            return Ok(());
         }
-        Ok(())
+        let (why, now) = (("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"), cx.api.stamp());
+        cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| {
+            pod.set_condition("DisruptionTarget", true, Some(why), &now)
+        })?;
+        cx.api.delete(subject, &Deletion::default())
     }
 }

@@ -27,7 +27,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
     vec![
         Box::new(deployment::Deployments),
         Box::new(endpoints::EndpointController),
-        Box::new(eviction::Evictor),
+        Box::<eviction::Evictor>::default(),
         Box::new(garbage::Collector),
         Box::<kubelet::Kubelets>::default(),
         Box::<node_lifecycle::NodeLifecycle>::default(),

@@ -57,16 +57,15 @@ impl Actor for NodeLifecycle {
         let mut ready = is_ready(&node);
         match self.deadlines.get(&subject.key.name.as_str().into()) {
             Some(deadline) if *deadline > cx.now => cx.at(subject.clone(), *deadline),
-            Some(_) if ready => {
+            Some(_) => {
                 ready = false;
                 give_up_on(cx.api, subject)?;
             }
-            _ => {}
+            None => {}
         }
 
         let evicting = !ready
-            && !mostly_down(cx.api)
-            && (has(&node, UNREACHABLE_TAINT, "NoExecute") || self.may_evict(subject, cx));
+            && (has(&node, UNREACHABLE_TAINT, "NoExecute") || (!mostly_down(cx.api) && self.may_evict(subject, cx)));
         let cordoned = node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true));
         let wanted = [
             (UNSCHEDULABLE_TAINT, "NoSchedule", cordoned),
@@ -107,7 +106,7 @@ fn has(node: &Node, key: &str, effect: &str) -> bool {
     taints(node).iter().any(|taint| taint.key == key && taint.effect == effect)
 }
 
-/// When so many nodes fall silent at once, Kubernetes suspects the network and evicts nothing.
+/// When so many nodes fall silent at once, Kubernetes suspects the network and starts no more evictions.
 fn mostly_down(api: &Api) -> bool {
     let (all, down) = (api.all::<Node>().count(), api.all::<Node>().filter(|node| !is_ready(node)).count());
     all <= SMALL_CLUSTER && down > 2 && down * 100 >= all * 55

@@ -1,4 +1,6 @@
 //! Local volumes: makes one on a claim's chosen node, binds it, and reclaims it once the claim has gone.
+//!
+//! Making and removing a volume is work on its node, so both wait until the node reaches the API server.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -50,9 +52,10 @@ impl Actor for Provisioner {
                     _ => {}
                 }
             }
-            Event::Object(change) if change.at.resource != ResourceId::StorageClass => {}
+            Event::Object(change) if !matches!(change.at.resource, ResourceId::StorageClass | ResourceId::Node) => {}
             Event::Object(_) | Event::Node(_) => {
                 cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| bound_volume(claim).is_none())));
+                cx.soon_each(refs(cx.api.all::<PersistentVolume>().filter(|volume| is_released(volume))));
             }
             _ => {}
         }
@@ -84,7 +87,7 @@ fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {
         }
         None => None,
     };
-    let Some(node) = node.filter(|node| cx.machines.is_powered(node)) else { return Ok(()) };
+    let Some(node) = node.filter(|node| cx.machines.is_online(node)) else { return Ok(()) };
 
     let volume = local_volume(&claim, &class, &node);
     let (volume_key, spec) = (volume.key(), volume.spec.clone().unwrap_or_default());
@@ -103,11 +106,17 @@ fn reclaim(subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         return Ok(());
     };
     set_phase(&subject.key, "Released", cx)?;
-    if spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") {
-        cx.machines.remove_disk(&VolumeName(subject.key.name.as_str().into()));
+    let disk = VolumeName(subject.key.name.as_str().into());
+    let within_reach = cx.machines.host_of_disk(&disk).is_none_or(|node| cx.machines.is_online(node));
+    if within_reach && spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") {
+        cx.machines.remove_disk(&disk);
         cx.api.delete(subject, &Deletion::default())?;
     }
     Ok(())
+}
+
+fn is_released(volume: &PersistentVolume) -> bool {
+    volume.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Released"))
 }
 
 fn set_phase(key: &Key, phase: &str, cx: &mut Context<'_>) -> Result<()> {

@@ -171,6 +171,10 @@ impl Machines {
         self.disks.insert(volume, node);
     }
 
+    pub fn host_of_disk(&self, volume: &VolumeName) -> Option<&NodeName> {
+        self.disks.get(volume)
+    }
+
     pub fn remove_disk(&mut self, volume: &VolumeName) {
         self.events.extend(self.disks.remove_entry(volume).map(|(volume, _)| Event::Erased(volume)));
     }

@@ -11,7 +11,7 @@ use http::{Request, Response, header};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
-use shakedown_ports::network::{DIAL_TIMEOUT, End};
+use shakedown_ports::network::{DIAL_TIMEOUT, End, SILENCE_TIMEOUT};
 use tokio::time::{Instant, timeout_at};
 use tower::BoxError;
 
@@ -59,6 +59,8 @@ impl ApiService {
         };
         let reply = self.world.deliver(DIAL_TIMEOUT, answer).await?.unwrap_or_else(Reply::from);
         self.travel().await;
+        // The call has taken effect, but a partition can still lose its answer.
+        self.world.deliver(SILENCE_TIMEOUT, |world| self.reaches(world).then_some(())).await?;
         let (code, body) = match reply {
             Reply::Json { code, body } => (code, Full::from(body).boxed_unsync()),
             Reply::Watch(subscription) => (200, self.stream(subscription)),

@@ -53,7 +53,10 @@ impl Server {
         };
         let release: Release =
             container.image.as_deref().and_then(|image| image.rsplit_once(':')?.1.parse().ok()).unwrap_or_default();
-        let variable = |name| variable(cx.api, pod, container, name).unwrap_or_else(|| "minioadmin".into());
+        let first_of = |names: [&str; 2]| {
+            let given = names.into_iter().find_map(|name| variable(cx.api, pod, container, name));
+            given.unwrap_or_else(|| "minioadmin".into())
+        };
         (slot < drives).then(|| Self {
             pod: pod.clone(),
             node: process.node.clone(),
@@ -63,8 +66,8 @@ impl Server {
             slot,
             rule: release.maintenance_rule(),
             credentials: Credentials {
-                access_key: variable("MINIO_ACCESS_KEY"),
-                secret_key: variable("MINIO_SECRET_KEY"),
+                access_key: first_of(["MINIO_ROOT_USER", "MINIO_ACCESS_KEY"]),
+                secret_key: first_of(["MINIO_ROOT_PASSWORD", "MINIO_SECRET_KEY"]),
             },
             started: cx.now,
             serving: false,

@@ -2,6 +2,10 @@
 #![cfg(test)]
 
 mod api;
+mod control;
+mod determinism;
 mod measured;
 mod minio_install;
+mod minio_model;
+mod network;
 mod support;

@@ -64,7 +64,7 @@ async fn its_pods_are_marked_for_deletion_300_seconds_later_and_never_replaced()
     let before = cluster.get(PODS, POD).await;
     lose_a_node(&cluster).await;
     let waited = cluster.until_object(PODS, POD, is_terminating).await;
-    assert!((299.0..=301.0).contains(&waited), "{waited} s");
+    assert_took(waited, 299.0, 301.0);
 
     pass(3600).await;
     let after = cluster.get(PODS, POD).await;

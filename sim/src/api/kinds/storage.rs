@@ -73,6 +73,8 @@ impl Kind for PersistentVolumeClaim {
         let pending = self.status.as_ref().is_none_or(|status| status.phase.as_deref() == Some("Pending"));
         let picks = spec.selector.is_some() || (pending && bound_volume(self).is_some());
         problems.not_modelled_if(picks, "claims that select existing volumes");
+        let exclusive = spec.access_modes.iter().flatten().any(|mode| mode == "ReadWriteOncePod");
+        problems.not_modelled_if(exclusive, "the access mode ReadWriteOncePod");
         problems
             .not_modelled_if(spec.data_source.is_some() || spec.data_source_ref.is_some(), "claims with a data source");
     }

@@ -8,7 +8,7 @@ mod probe;
 mod resident;
 mod status;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 pub use node::{is_ready, register_node, set_ready};
@@ -25,6 +25,8 @@ use crate::{
 pub struct Kubelets {
     /// A name can be on two nodes at once, when a pod was force-deleted behind its kubelet's back.
     residents: BTreeMap<Key, Vec<Resident>>,
+    /// The nodes that have lost power since the API server last heard from them.
+    rebooted: BTreeSet<NodeName>,
 }
 
 impl Actor for Kubelets {
@@ -40,6 +42,7 @@ impl Actor for Kubelets {
             Event::Ended(process) | Event::HealthChanged(process) => cx.soon(Ref::to::<Pod>(process.pod.key())),
             Event::Node(node) => {
                 let powered = cx.machines.is_powered(node);
+                self.rebooted.extend((!powered).then(|| node.clone()));
                 for (key, resident) in
                     self.residents.iter_mut().flat_map(|(key, all)| all.iter_mut().map(move |one| (key, one)))
                 {
@@ -60,12 +63,7 @@ impl Actor for Kubelets {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         if subject.resource == ResourceId::Node {
-            let (online, now) = (cx.machines.is_online(&subject.key.name.as_str().into()), cx.api.stamp());
-            return if online {
-                cx.api.edit(&subject.key, Part::Status, |node: &mut Node| set_ready(node, true, &now))
-            } else {
-                Ok(())
-            };
+            return self.report_node(&subject.key, cx);
         }
         let mut residents = self.residents.remove(&subject.key).unwrap_or_default();
         if let Some(pod) =
@@ -85,6 +83,20 @@ impl Actor for Kubelets {
             self.residents.insert(subject.key.clone(), residents);
         }
         outcome
+    }
+}
+
+impl Kubelets {
+    /// A kubelet registers its node only when it starts, so a deleted Node stays away until a reboot.
+    fn report_node(&mut self, key: &Key, cx: &mut Context<'_>) -> Result<()> {
+        let (name, now) = (NodeName::from(key.name.as_str()), cx.api.stamp());
+        if !cx.machines.is_online(&name) {
+            return Ok(());
+        }
+        if self.rebooted.remove(&name) && cx.api.get::<Node>(key).is_none() {
+            return register_node(cx.api, cx.machines, &name);
+        }
+        cx.api.edit(key, Part::Status, |node: &mut Node| set_ready(node, true, &now))
     }
 }
 

@@ -68,7 +68,9 @@ impl Resident {
 
     /// A kubelet keeps nothing across a reboot, so the pod gets a new address and fresh mounts.
     pub fn lose_power(&mut self) {
-        if !self.has_stopped() {
+        if self.starts > 0 && !self.may_restart() {
+            self.stage = Stage::Stopped;
+        } else if !self.has_stopped() {
             (self.stage, self.address, self.volumes, self.back_off) = (Stage::Cold, None, None, 0);
         }
     }
@@ -130,6 +132,10 @@ impl Resident {
         self.pod.spec.iter().flat_map(|spec| &spec.containers)
     }
 
+    fn may_restart(&self) -> bool {
+        self.pod.spec.as_ref().is_none_or(|spec| spec.restart_policy.as_deref() != Some("Never"))
+    }
+
     fn start_at(&mut self, at: Timestamp) -> Option<Timestamp> {
         self.stage = Stage::Starting { at };
         Some(at)
@@ -154,7 +160,7 @@ impl Resident {
 
     /// The first restart is immediate. Each further one waits twice as long as the last.
     fn restart(&mut self, ran_since: Timestamp, cx: &mut Context<'_>) -> Option<Timestamp> {
-        if self.pod.spec.as_ref().is_some_and(|spec| spec.restart_policy.as_deref() == Some("Never")) {
+        if !self.may_restart() {
             self.stage = Stage::Stopped;
             return None;
         }

@@ -69,6 +69,15 @@ impl Pass<'_> {
         Some(strategy.rolling_update.as_ref().and_then(|rolling| rolling.partition).unwrap_or(0))
     }
 
+    /// Whether a new pod gets the old revision. A strategy that gives only its type has no partition,
+    /// and then that holds for the pods that the rollout has yet to reach.
+    fn is_held_back(&self, ordinal: i32) -> bool {
+        let Some(partition) = self.partition() else { return false };
+        let given = self.spec.update_strategy.as_ref().is_some_and(|strategy| strategy.rolling_update.is_some());
+        let not_reached = self.set.status.as_ref().and_then(|status| status.current_replicas).unwrap_or(0);
+        ordinal < if given { partition } else { not_reached }
+    }
+
     fn is_healthy(&self, pod: &Pod, cx: &mut Context<'_>) -> bool {
         !pod.is_terminating() && ownership::is_available(pod, self.spec.min_ready_seconds, self.subject, cx)
     }
@@ -81,8 +90,8 @@ impl Pass<'_> {
             let pod = self.pods.get(&ordinal);
             match pod {
                 None => {
-                    let held_back = self.partition().is_some_and(|partition| ordinal < partition);
-                    let revision = if held_back { &self.revisions.current } else { &self.revisions.update };
+                    let revision =
+                        if self.is_held_back(ordinal) { &self.revisions.current } else { &self.revisions.update };
                     if members::ensure_claims(cx.api, self.set, self.spec, ordinal)? {
                         cx.api.create(members::pod(self.set, self.spec, ordinal, revision)?)?;
                     }

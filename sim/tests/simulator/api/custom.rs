@@ -15,10 +15,14 @@ fn anything() -> Value {
 
 fn definition(subresources: Value, spec: Value) -> Value {
     let schema = json!({"type": "object", "properties": {"spec": spec, "status": anything()}});
-    let version = json!({"name": "v1", "served": true, "storage": true, "subresources": subresources, "schema": {"openAPIV3Schema": schema}});
+    let version = json!({
+        "name": "v1", "served": true, "storage": true,
+        "subresources": subresources, "schema": {"openAPIV3Schema": schema},
+    });
+    let names = json!({"kind": "Widget", "plural": "widgets"});
     json!({
         "metadata": {"name": "widgets.example.com"},
-        "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]},
+        "spec": {"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]},
     })
 }
 
@@ -99,11 +103,12 @@ async fn a_custom_object_takes_what_it_owns_with_it() {
 
 fn strict_spec() -> Value {
     let part = json!({"type": "object", "properties": {"name": {"type": "string", "default": "bolt"}}});
+    let either = json!([{"required": ["a"]}, {"required": ["b"]}]);
     json!({"type": "object", "required": ["size"], "properties": {
         "size": {"type": "integer", "minimum": 1, "maximum": 9},
         "colour": {"type": "string", "enum": ["red", "blue"], "default": "red"},
         "note": {"type": "string", "nullable": true, "maxLength": 3},
-        "shape": {"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}], "properties": {"a": part, "b": part}},
+        "shape": {"type": "object", "oneOf": either, "properties": {"a": part, "b": part}},
         "parts": {"type": "array", "items": part},
         "tags": {"type": "object", "additionalProperties": {"type": "string"}},
     }})

@@ -14,7 +14,10 @@ async fn release(cluster: &Cluster, name: &str) {
 }
 
 fn owned(object: Value, owners: &[&Value], blocking: bool) -> Value {
-    let reference = |owner: &&Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name(owner), "uid": uid(owner), "blockOwnerDeletion": blocking});
+    let reference = |owner: &&Value| {
+        let (name, uid) = (name(owner), uid(owner));
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": uid, "blockOwnerDeletion": blocking})
+    };
     with(object, json!({"metadata": {"ownerReferences": owners.iter().map(reference).collect::<Vec<_>>()}}))
 }
 

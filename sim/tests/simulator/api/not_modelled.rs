@@ -59,6 +59,7 @@ async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
         (SERVICES, spec(service("a", "a"), json!({"internalTrafficPolicy": "Local"})), "traffic polic"),
         (CLASSES, with(local_class(), json!({"provisioner": "example.com/disk"})), "provisioners"),
         (CLAIMS, spec(claim("a"), json!({"volumeName": "mine"})), "existing volumes"),
+        (CLAIMS, spec(claim("a"), json!({"accessModes": ["ReadWriteOncePod"]})), "ReadWriteOncePod"),
         (VOLUMES, named("a"), "by hand"),
     ];
     for (kind, object, what) in cases {

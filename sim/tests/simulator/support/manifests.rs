@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use shakedown_sim::LOCAL_PROVISIONER;
 
-use super::with;
+use super::{named, with};
 
 /// A pod labelled `app=<name>`.
 pub fn pod(name: &str) -> Value {
@@ -39,13 +39,14 @@ pub fn service(name: &str, app: &str) -> Value {
 }
 
 pub fn local_class() -> Value {
-    json!({"metadata": {"name": "local"}, "provisioner": LOCAL_PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer"})
+    with(named("local"), json!({"provisioner": LOCAL_PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer"}))
 }
 
 pub fn claim(name: &str) -> Value {
+    let resources = json!({"requests": {"storage": "10Gi"}});
     json!({
         "metadata": {"name": name},
-        "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": {"requests": {"storage": "10Gi"}}},
+        "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "local", "resources": resources},
     })
 }
 
@@ -58,4 +59,23 @@ pub fn same_node_as(app: &str) -> Value {
 pub fn rather_apart_from(app: &str) -> Value {
     let preferred = json!([{"weight": 1, "podAffinityTerm": same_node_as(app)}]);
     json!({"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}})
+}
+
+/// A change to a workload's image.
+pub fn image(name: &str) -> Value {
+    json!({"spec": {"template": {"spec": container(json!({"image": name}))}}})
+}
+
+/// A change to a workload after which its new pods never start.
+pub fn broken_template() -> Value {
+    json!({"spec": {"template": {"spec": container(json!({"envFrom": [{"secretRef": {"name": "missing"}}]}))}}})
+}
+
+pub fn replicas(count: i32) -> Value {
+    json!({"spec": {"replicas": count}})
+}
+
+/// The part of a pod's spec that has the scheduler put it on this node.
+pub fn on(node: &str) -> Value {
+    json!({"nodeSelector": {"kubernetes.io/hostname": node}})
 }

@@ -3,10 +3,11 @@
 pub mod manifests;
 pub mod minio;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
+use futures::StreamExt;
 use kube::{
-    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams},
     core::{Request, Status},
 };
 use serde_json::{Value, json};
@@ -163,6 +164,34 @@ impl Cluster {
         self.get(PODS, name(&pod)).await
     }
 
+    /// What happens to pods while `change` runs and for ten minutes after, as lines such as `db-0 ready`.
+    pub async fn pod_history(&self, change: impl Future) -> Vec<String> {
+        let from = version(&self.read(PODS).await.unwrap()).to_string();
+        change.await;
+        pass(600).await;
+        let request = Request::new(PODS).watch(&WatchParams::default().timeout(1), &from).unwrap();
+        let events: Vec<_> =
+            self.client.request_events::<Value>(request).await.unwrap().map(Result::unwrap).collect().await;
+        let (mut lines, mut told) = (Vec::new(), BTreeSet::new());
+        for event in events {
+            let (pod, what) = match event {
+                WatchEvent::Added(pod) => (pod, "created"),
+                WatchEvent::Modified(pod) if is_terminating(&pod) => (pod, "deleted"),
+                WatchEvent::Modified(pod) if is_ready(&pod) => (pod, "ready"),
+                WatchEvent::Deleted(pod) => (pod, "gone"),
+                _ => continue,
+            };
+            if told.insert((uid(&pod).to_owned(), what)) {
+                lines.push(format!("{} {what}", name(&pod)));
+            }
+        }
+        lines
+    }
+
+    pub async fn images(&self) -> Vec<String> {
+        self.list(PODS).await.iter().map(|pod| text(&pod["spec"]["containers"][0]["image"]).into()).collect()
+    }
+
     pub async fn node_of(&self, pod: &str) -> String {
         text(&self.get(PODS, pod).await["spec"]["nodeName"]).into()
     }
@@ -221,6 +250,11 @@ pub fn assert_refused<T>(outcome: kube::Result<T>, code: u16, reason: &str) {
     assert_eq!((status.code, status.reason.as_str()), (code, reason), "{}", status.message);
 }
 
+#[track_caller]
+pub fn assert_took(seconds: f64, least: f64, most: f64) {
+    assert!((least..=most).contains(&seconds), "it took {seconds} s, not {least} to {most}");
+}
+
 /// `object` with a merge patch applied.
 pub fn with(mut object: Value, change: Value) -> Value {
     json_patch::merge(&mut object, &change);
@@ -267,6 +301,10 @@ pub fn is_ready(object: &Value) -> bool {
 
 pub fn is_terminating(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+pub fn restarts(pod: &Value) -> i64 {
+    pod["status"]["containerStatuses"][0]["restartCount"].as_i64().unwrap_or(0)
 }
 
 pub fn is_unschedulable(pod: &Value) -> bool {

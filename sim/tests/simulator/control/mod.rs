@@ -1,0 +1,9 @@
+//! The controllers, the scheduler and the kubelets.
+
+mod deployments;
+mod kubelets;
+mod nodes;
+mod scheduler;
+mod services;
+mod stateful_sets;
+mod volumes;
