@@ -1,1 +1,29 @@
-//! x
+//! Simulation and chaos testing for Kubernetes operators.
+//!
+//! The crate's one entry point is [`main`], the `shakedown` command line.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `cli` | Arguments, progress, logs and exit statuses |
+//! | `scenario` | Finds, reads and validates scenario files |
+//! | `runner` | Plays a scenario: its steps, its clients and the operator |
+//! | `backend` | The simulator and kind, behind one trait |
+//! | `faults` | The actions that steps take |
+//! | `systems` | The data systems |
+//! | `history` | The record of a run |
+//! | `checks` | Judges that record |
+//! | `report` | Tells the outcome, in words and in JSON |
+
+mod backend;
+mod checks;
+mod cli;
+mod error;
+mod faults;
+mod history;
+mod kubernetes;
+mod report;
+mod runner;
+mod scenario;
+mod systems;
+
+pub use cli::main;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use shakedown_ports::{
     Clock, NodeName, Seed, Timestamp, Timings,
-    network::{Cuts, End},
+    network::{Cuts, End, Link},
 };
 use tokio::task::JoinHandle;
 
@@ -109,6 +109,19 @@ impl Simulator {
     /// Boots the node again.
     pub fn power_on(&self, node: &NodeName) -> Result<(), SimulatorError> {
         self.on_node(node, |machines| machines.set_power(node, true))
+    }
+
+    /// Whether the node has power.
+    pub fn is_powered(&self, node: &NodeName) -> bool {
+        self.world.with(|world| world.machines.is_powered(node))
+    }
+
+    /// Whether a connection could be opened over the link.
+    pub fn carries(&self, link: &Link) -> bool {
+        let is_up = |end: &End| !matches!(end, End::Node(node) if !self.is_powered(node));
+        is_up(&link.from)
+            && is_up(&link.to)
+            && self.world.with(|world| world.machines.cuts().allow(&link.from, &link.to))
     }
 
     /// Replaces all partitions.

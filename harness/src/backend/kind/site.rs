@@ -1,0 +1,163 @@
+//! The name, network and files of one cluster. Everything that is made for the cluster bears the
+//! name, so that it can all be removed, however far the making got, and nothing else with it.
+
+use std::{
+    net::Ipv4Addr,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use shakedown_ports::Seed;
+use tempfile::TempDir;
+
+use super::{
+    ImageRole, Images, KindError,
+    tool::{Tool, docker, kind},
+};
+use crate::history::Recorder;
+
+/// kind puts this label on its nodes.
+const NODE_LABEL: &str = "io.x-k8s.kind.cluster";
+const OWN_LABEL: &str = "dev.shakedown.cluster";
+const ATTEMPTS: u64 = 8;
+
+pub struct Site {
+    pub name: String,
+    pub images: Images,
+    path: PathBuf,
+    folder: Mutex<TempDir>,
+    /// Docker may hold something with this name.
+    begun: AtomicBool,
+}
+
+impl Site {
+    pub fn new(images: Images) -> Result<Self, KindError> {
+        let folder = tempfile::Builder::new().prefix("shakedown-").rand_bytes(10).tempdir()?;
+        let name = folder.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        Ok(Self { name, images, path: folder.path().into(), folder: Mutex::new(folder), begun: AtomicBool::new(false) })
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub(super) fn kubeconfig(&self) -> PathBuf {
+        self.file("kubeconfig")
+    }
+
+    pub(super) fn label(&self) -> String {
+        format!("--label={OWN_LABEL}={}", self.name)
+    }
+
+    /// kind, aimed at this cluster and kept away from the user's kubeconfig.
+    pub(super) fn kind<const N: usize>(&self, args: [&str; N]) -> Tool {
+        (kind(args).args(["--name", &self.name]).slow())
+            .env("KUBECONFIG", self.kubeconfig())
+            .env("TMPDIR", &self.path)
+            .env("KIND_EXPERIMENTAL_PROVIDER", "docker")
+            .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &self.name)
+    }
+
+    /// A container that is removed when it ends, or with the cluster.
+    pub(super) fn throwaway(&self) -> Tool {
+        self.begun.store(true, Ordering::Relaxed);
+        docker(["run", "--rm", "--network=none", &self.label()])
+    }
+
+    /// The output of a program of the image.
+    pub async fn ask_image(&self, role: ImageRole, program: &str, args: &[&str]) -> Result<String, KindError> {
+        self.throwaway().args(["--entrypoint", program, self.images.of(role).as_str()]).args(args).run().await
+    }
+
+    pub(super) async fn check_tools(&self) -> Result<(), KindError> {
+        docker(["version", "--format={{.Server.Version}}"]).run().await.map_err(|error| match error {
+            KindError::Command { cause, .. } => KindError::NoEngine(cause),
+            other => other,
+        })?;
+        kind(["version"]).run().await.map(drop)
+    }
+
+    pub(super) async fn fetch_image(&self, role: ImageRole) -> Result<(), KindError> {
+        let image = self.images.of(role);
+        if docker(["image", "inspect", "--format={{.Id}}", image.as_str()]).run().await.is_ok() {
+            return Ok(());
+        }
+        match docker(["pull", "--quiet", image.as_str()]).slow().run().await {
+            Err(KindError::Command { cause, .. }) => Err(KindError::NoImage { image, flag: role.flag(), cause }),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    /// Gives the network's address. It has a declared subnet, or Docker would not let a node keep its
+    /// address, and it is the cluster's own, so that no other container is affected by a cut.
+    pub(super) async fn create_network(&self) -> Result<Ipv4Addr, KindError> {
+        self.begun.store(true, Ordering::Relaxed);
+        let mut attempt = 0;
+        loop {
+            let [high, low, ..] = Seed(attempt).child(&self.name).0.to_le_bytes();
+            let address = Ipv4Addr::new(172, 24 + high % 8, low, 0);
+            let subnet = format!("--subnet={address}/24");
+            attempt += 1;
+            match docker(["network", "create", &subnet, &self.label(), &self.name]).run().await {
+                Err(KindError::Command { cause, .. }) if cause.contains("overlap") && attempt < ATTEMPTS => {}
+                outcome => return outcome.map(|_| address),
+            }
+        }
+    }
+
+    /// Leaves everything in place, and tells how to look at it and remove it.
+    pub fn keep(&self) -> Option<String> {
+        self.begun.load(Ordering::Relaxed).then(|| {
+            self.folder.lock().disable_cleanup(true);
+            let (kubeconfig, removal) = (self.kubeconfig(), self.removal());
+            format!(
+                "kept the cluster {}\n  look:   kubectl --kubeconfig '{}' get pods -A\n  remove: {removal}; rm -r '{}'",
+                self.name,
+                kubeconfig.display(),
+                self.path.display(),
+            )
+        })
+    }
+
+    pub async fn remove(&self, recorder: &Recorder) -> Result<(), KindError> {
+        if !self.begun.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        recorder.phase("removing the cluster");
+        // After an interrupt, the engine may still be creating a container that was asked for before it.
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            match self.sweep().await {
+                Ok(false) => return Ok(()),
+                Err(cause) if attempt >= ATTEMPTS => {
+                    return Err(KindError::LeftBehind { command: self.removal(), cause: Box::new(cause) });
+                }
+                Ok(true) | Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
+    }
+
+    /// Whether there was anything to remove.
+    async fn sweep(&self) -> Result<bool, KindError> {
+        let filter = |label| format!("--filter=label={label}={}", self.name);
+        let mut containers = String::new();
+        for label in [OWN_LABEL, NODE_LABEL] {
+            containers += &docker(["ps", "--all", "--quiet", &filter(label)]).run().await?;
+        }
+        if !containers.trim().is_empty() {
+            docker(["rm", "--force", "--volumes"]).args(containers.split_whitespace()).run().await?;
+        }
+        let network = docker(["network", "ls", "--quiet", &filter(OWN_LABEL)]).run().await?;
+        if !network.trim().is_empty() {
+            docker(["network", "rm"]).args(network.split_whitespace()).run().await?;
+        }
+        Ok(!containers.trim().is_empty() || !network.trim().is_empty())
+    }
+
+    fn removal(&self) -> String {
+        format!("docker rm -fv $(docker ps -aq --filter name={0}); docker network rm {0}", self.name)
+    }
+}

@@ -1,0 +1,92 @@
+//! Runs `docker` and `kind`.
+
+use std::{ffi::OsStr, io, process::Stdio, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{process::Command, time::timeout};
+
+use super::KindError;
+use crate::scenario::Span;
+
+const USUAL_PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Tool {
+    program: &'static str,
+    advice: &'static str,
+    command: Command,
+    patience: Duration,
+}
+
+pub fn docker<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
+    Tool::new("docker", "install Docker (https://docs.docker.com/engine/install/), or use --backend sim").args(args)
+}
+
+pub fn kind<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
+    Tool::new("kind", "install kind (https://kind.sigs.k8s.io/docs/user/quick-start/), or use --backend sim").args(args)
+}
+
+/// Runs a shell script in a container.
+pub fn shell(container: &str, script: &str) -> Tool {
+    docker(["exec", container, "sh", "-ec", script])
+}
+
+impl Tool {
+    /// In a process group of its own, Ctrl-C reaches it only through us, so a clean-up is not cut short.
+    fn new(program: &'static str, advice: &'static str) -> Self {
+        let mut command = Command::new(program);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        Self { program, advice, command, patience: USUAL_PATIENCE }
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// For pulling and loading images, and creating a cluster.
+    pub fn slow(self) -> Self {
+        Self { patience: Duration::from_secs(1800), ..self }
+    }
+
+    /// Its standard output. Dropping the future kills it and its children.
+    pub async fn run(mut self) -> Result<String, KindError> {
+        let args = self.command.as_std().get_args().map(|arg| arg.to_string_lossy());
+        let command = format!("{} {}", self.program, args.collect::<Vec<_>>().join(" "));
+        tracing::trace!(command);
+        let failure = |cause| KindError::Command { command: command.clone(), cause };
+        let child = self.command.spawn().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => KindError::NotInstalled { program: self.program, advice: self.advice },
+            _ => failure(error.to_string()),
+        })?;
+        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+        let finished = timeout(self.patience, child.wait_with_output()).await;
+        let finished = finished.map_err(|_| failure(format!("it was still running after {}", Span(self.patience))))?;
+        group.0 = None;
+        let output = finished.map_err(|error| failure(error.to_string()))?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
+        }
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let lines: Vec<_> = complaint.trim().lines().collect();
+        Err(failure(if lines.is_empty() {
+            output.status.to_string()
+        } else {
+            lines[lines.len().saturating_sub(20)..].join("\n")
+        }))
+    }
+}
+
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A provisioner of local volumes. Like one that runs on the nodes, it can make or erase a volume only
+//! while the node is on and reaches the API server.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{DeleteParams, ListParams},
+};
+use serde_json::{Value, json};
+use shakedown_ports::{NodeName, network::End};
+
+use super::machines::Machines;
+use crate::{
+    backend::LOCAL_PROVISIONER,
+    error::Result,
+    kubernetes::{create, is_terminating, selected_node},
+};
+
+/// Each volume is the folder here that has its name.
+pub const VOLUME_ROOT: &str = "/var/volumes";
+const HOST: &str = "shakedown.dev/node";
+const INTERVAL: Duration = Duration::from_millis(500);
+
+/// A script that leaves every volume in place but blank, as a new disk would.
+pub fn erase_all() -> String {
+    format!("mkdir -p {VOLUME_ROOT}; find {VOLUME_ROOT} -mindepth 2 -delete")
+}
+
+pub async fn provision_for_ever(client: Client, machines: Arc<Machines>) {
+    loop {
+        if let Err(error) = pass(&client, &machines).await {
+            tracing::warn!(%error, "the volume provisioner will try again");
+        }
+        tokio::time::sleep(INTERVAL).await;
+    }
+}
+
+async fn pass(client: &Client, machines: &Machines) -> Result<()> {
+    let api = Api::<PersistentVolume>::all(client.clone());
+    let volumes = api.list(&ListParams::default()).await?;
+    let is_within_reach = |node: &NodeName| machines.cuts().allow(&End::Node(node.clone()), &End::Api);
+
+    for claim in Api::<PersistentVolumeClaim>::all(client.clone()).list(&ListParams::default()).await? {
+        let name = format!("pvc-{}", claim.uid().unwrap_or_default());
+        let provisioner = claim.annotations().get("volume.kubernetes.io/storage-provisioner");
+        let is_wanted = provisioner.is_some_and(|it| it == LOCAL_PROVISIONER)
+            && !is_terminating(&claim)
+            && volumes.iter().all(|volume| volume.name_any() != name);
+        if let Some(node) = selected_node(&claim).filter(|node| is_wanted && is_within_reach(node))
+            && machines.shell(&node, &format!("mkdir -p -m 777 {VOLUME_ROOT}/{name}")).await?.is_some()
+        {
+            create(&api, volume(&name, &claim, &node)).await?;
+        }
+    }
+    for volume in volumes.iter().filter(|volume| is_released(volume) && !is_terminating(*volume)) {
+        let (name, host) = (volume.name_any(), volume.annotations().get(HOST).map(|node| node.as_str().into()));
+        if let Some(node) = host.filter(is_within_reach)
+            && machines.shell(&node, &format!("rm -rf {VOLUME_ROOT}/{name}")).await?.is_some()
+        {
+            api.delete(&name, &DeleteParams::default()).await?;
+        }
+    }
+    Ok(())
+}
+
+fn is_released(volume: &PersistentVolume) -> bool {
+    volume.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Released"))
+}
+
+fn volume(name: &str, claim: &PersistentVolumeClaim, node: &NodeName) -> Value {
+    let wanted = json!(claim.spec);
+    let here = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node.as_str()]});
+    json!({
+        "metadata": {"name": name, "annotations": {"pv.kubernetes.io/provisioned-by": LOCAL_PROVISIONER, HOST: node.as_str()}},
+        "spec": {
+            "accessModes": wanted["accessModes"],
+            "capacity": wanted["resources"]["requests"],
+            "storageClassName": wanted["storageClassName"],
+            "persistentVolumeReclaimPolicy": "Delete",
+            "claimRef": {"namespace": claim.namespace(), "name": claim.name_any(), "uid": claim.uid()},
+            "local": {"path": format!("{VOLUME_ROOT}/{name}")},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
+        },
+    })
+}

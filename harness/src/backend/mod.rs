@@ -1,0 +1,70 @@
+//! The two worlds that a scenario can run in. The runner is written once, over [`Backend`].
+
+mod kind;
+mod sim;
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+pub use kind::{Image, ImageRole, Images, Kind, KindError, Site, VOLUME_ROOT};
+use shakedown_ports::{
+    Clock, NodeName,
+    network::{Cuts, Link},
+};
+use shakedown_sim::Simulator;
+pub use shakedown_sim::{DiskFate, LOCAL_PROVISIONER};
+pub use sim::Sim;
+
+use crate::{error::Result, kubernetes::PodUid};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum BackendName {
+    /// The in-memory simulator, on virtual time
+    #[default]
+    Sim,
+    /// A real kind cluster, made for the run
+    Kind,
+}
+
+impl fmt::Display for BackendName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sim => "sim",
+            Self::Kind => "kind",
+        })
+    }
+}
+
+/// What a system builds its client and its probe on.
+pub enum World {
+    Sim(Arc<Simulator>),
+    Kind(Arc<Kind>),
+}
+
+/// A cluster, and the faults that its API cannot cause.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    fn world(self: Arc<Self>) -> World;
+    fn clock(&self) -> Clock;
+    /// The harness's own way to the API server, which no partition affects.
+    fn admin(&self) -> kube::Client;
+    /// The operator's way there.
+    fn operator_path(&self) -> kube::Client;
+
+    /// Does no more than destroy the disks, if asked to, when the node is already off.
+    async fn power_off(&self, node: &NodeName, disks: DiskFate) -> Result<()>;
+    async fn power_on(&self, node: &NodeName) -> Result<()>;
+    async fn is_powered(&self, node: &NodeName) -> Result<bool>;
+    async fn add_node(&self, node: &NodeName) -> Result<()>;
+    /// Replaces all partitions.
+    async fn set_cuts(&self, cuts: &Cuts) -> Result<()>;
+    /// Whether a connection can be opened over the link now.
+    async fn carries(&self, link: &Link) -> Result<bool>;
+    /// Whether the pod had processes, and they are now dead.
+    async fn kill_pod(&self, pod: &Pod) -> Result<bool>;
+    /// The pods that really run, whatever the API server believes.
+    async fn running_pods(&self) -> Result<BTreeSet<PodUid>>;
+    /// Ends the run: the back end's share of the trace hash, or why its results cannot be trusted.
+    fn trace(&self) -> Result<u64>;
+}

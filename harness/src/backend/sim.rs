@@ -1,0 +1,95 @@
+//! The simulator as a back end.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+use shakedown_ports::{
+    Clock, NodeName,
+    network::{Cuts, End, Link},
+};
+use shakedown_sim::{Settings, Simulator, SimulatorError};
+
+use super::{Backend, DiskFate, World};
+use crate::{
+    error::{Error, Result},
+    kubernetes::PodUid,
+    scenario::Scenario,
+};
+
+pub struct Sim {
+    simulator: Arc<Simulator>,
+    admin: kube::Client,
+}
+
+impl Sim {
+    /// Needs a current-thread runtime whose time is paused.
+    pub fn start(scenario: &Scenario) -> Result<Self> {
+        let settings =
+            Settings { seed: scenario.seed.child("cluster"), workers: scenario.nodes, timings: scenario.timings };
+        let simulator = Arc::new(Simulator::start(settings)?);
+        Ok(Self { admin: simulator.client(), simulator })
+    }
+}
+
+#[async_trait]
+impl Backend for Sim {
+    fn world(self: Arc<Self>) -> World {
+        World::Sim(self.simulator.clone())
+    }
+
+    fn clock(&self) -> Clock {
+        self.simulator.clock()
+    }
+
+    fn admin(&self) -> kube::Client {
+        self.admin.clone()
+    }
+
+    fn operator_path(&self) -> kube::Client {
+        kube::Client::new(self.simulator.api_from(End::Operator), "default")
+    }
+
+    async fn power_off(&self, node: &NodeName, disks: DiskFate) -> Result<()> {
+        Ok(self.simulator.power_off(node, disks)?)
+    }
+
+    async fn power_on(&self, node: &NodeName) -> Result<()> {
+        Ok(self.simulator.power_on(node)?)
+    }
+
+    async fn is_powered(&self, node: &NodeName) -> Result<bool> {
+        Ok(self.simulator.is_powered(node))
+    }
+
+    async fn add_node(&self, node: &NodeName) -> Result<()> {
+        Ok(self.simulator.add_node(node.clone())?)
+    }
+
+    async fn set_cuts(&self, cuts: &Cuts) -> Result<()> {
+        self.simulator.set_cuts(cuts.clone());
+        Ok(())
+    }
+
+    async fn carries(&self, link: &Link) -> Result<bool> {
+        Ok(self.simulator.carries(link))
+    }
+
+    async fn kill_pod(&self, pod: &Pod) -> Result<bool> {
+        match self.simulator.kill_pod(&PodUid::of(pod).0) {
+            Err(SimulatorError::NotRunning) => Ok(false),
+            outcome => Ok(outcome.map(|()| true)?),
+        }
+    }
+
+    async fn running_pods(&self) -> Result<BTreeSet<PodUid>> {
+        Ok(self.simulator.running_pods().into_iter().map(PodUid).collect())
+    }
+
+    fn trace(&self) -> Result<u64> {
+        if self.simulator.has_crashed() {
+            return Err(Error::Bug("the simulated cluster stopped moving".into()));
+        }
+        Ok(self.simulator.trace_hash())
+    }
+}

@@ -1,0 +1,45 @@
+//! `converges`: once the faults have ended, each system reaches its goal and is left alone.
+
+use super::{Check, CheckName, Findings, Reason, Violation};
+use crate::{
+    history::{Harm, History},
+    systems::{Ground, SystemName},
+};
+
+pub const NAME: CheckName = CheckName("converges");
+const STILL_DISRUPTING: Reason = NAME.reason("still-disrupting");
+const OUT_OF_REACH: Reason = NAME.reason("out-of-reach");
+
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[STILL_DISRUPTING, OUT_OF_REACH], judge };
+
+fn judge(history: &History, findings: &mut Findings) {
+    let ending = &history.ending;
+    for (system, ground) in &ending.restless {
+        let violation = |reason, text| Violation { reason, at: ending.at, message: format!("{system}: {text}") };
+        let late = history.deletions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);
+        let disrupting = late.map(|deletion| {
+            (
+                STILL_DISRUPTING,
+                format!("the operator was still at it: it deleted {} at {}", deletion.target, deletion.at),
+            )
+        });
+        let shortfalls = ground.shortfalls().into_iter().map(|shortfall| (shortfall.reason, shortfall.what));
+        let mut troubles = shortfalls.chain(disrupting);
+        match obstacle(history, system, &**ground) {
+            None => findings.violations.extend(troubles.map(|(reason, text)| violation(reason, text))),
+            Some(obstacle) => {
+                let left = troubles.next().map(|(_, text)| format!(", so {text}")).unwrap_or_default();
+                findings.blame_faults(violation(OUT_OF_REACH, format!("the goal was out of reach: {obstacle}{left}")));
+            }
+        }
+    }
+}
+
+/// What the faults left behind that no operator could overcome.
+fn obstacle(history: &History, system: &SystemName, ground: &dyn Ground) -> Option<String> {
+    if let Some(fault) = history.injections().find(|fault| fault.harm == Harm::Blocking) {
+        return Some(format!("a fault never ended ({})", fault.description));
+    }
+    let left_a_mark = history.injections().any(|fault| matches!(fault.harm, Harm::Narrowing | Harm::Destructive));
+    history.ending.grounds.get(system).map_or(ground, |full| &**full).obstacle().filter(|_| left_a_mark)
+}

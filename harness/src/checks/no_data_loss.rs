@@ -1,0 +1,106 @@
+//! `no-data-loss`: at the end, every key is as its last acknowledged change left it.
+
+use std::collections::BTreeMap;
+
+use super::{Check, CheckName, Findings, LostWrite, Reason, Violation, no_unsafe_restart::unsafe_deletions};
+use crate::{
+    history::{Change, Found, History, Injection, Key, Ledger, Outcome, Write},
+    systems::SystemName,
+};
+
+const NAME: CheckName = CheckName("no-data-loss");
+const MISSING: Reason = NAME.reason("write-missing");
+const REVERTED: Reason = NAME.reason("write-reverted");
+const UNDONE: Reason = NAME.reason("delete-undone");
+const CORRUPT: Reason = NAME.reason("write-corrupt");
+const FAULTS_EXCEEDED: Reason = NAME.reason("faults-exceeded");
+
+pub(super) const CHECK: Check =
+    Check { name: NAME, reasons: &[MISSING, REVERTED, UNDONE, CORRUPT, FAULTS_EXCEEDED], judge };
+
+/// A message names this many keys. Reports list them all.
+const KEYS_NAMED: usize = 8;
+
+fn judge(history: &History, findings: &mut Findings) {
+    for (system, ledger) in &history.ledgers {
+        let (losses, unread) = audit(history, system, ledger);
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        losses.iter().for_each(|loss| groups.entry(loss.reason).or_default().push(&loss.key));
+        for (reason, keys) in groups {
+            let what = match reason {
+                MISSING => "are missing",
+                REVERTED => "were reverted",
+                UNDONE => "were deletes, and were undone",
+                CORRUPT => "hold something that no client stored",
+                _ => "were destroyed by the faults alone",
+            };
+            let message = format!("{system}: {} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
+            let violation = Violation { reason, at: history.ending.at, message };
+            if reason == FAULTS_EXCEEDED {
+                findings.blame_faults(violation)
+            } else {
+                findings.violations.push(violation)
+            }
+        }
+        if !unread.is_empty() {
+            let cause = ledger.read_error.as_deref().unwrap_or("no answer");
+            let (count, keys) = (unread.len(), name(&unread));
+            findings.doubts.push(format!("{system}: {count} of the keys could not be read back ({cause}): {keys}"));
+        }
+        findings.lost.extend(losses);
+    }
+}
+
+/// The losses, and the keys of which nothing can be said.
+fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<LostWrite>, Vec<&'a Key>) {
+    let (mut losses, mut unread) = (Vec::new(), Vec::new());
+    let first_unsafe_wipe = unsafe_deletions(history)
+        .find(|(it, danger)| it.system == *system && danger.destroys_data)
+        .map(|(it, _)| it.at);
+    for (key, writes) in &ledger.writes {
+        let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
+        let is_allowed = |found: &Found| {
+            writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)
+        };
+        let is_on_disk = || history.ending.grounds.get(system).is_none_or(|ground| ground.holds(key));
+        let found = match ledger.read_back.get(key) {
+            Some(found) => found,
+            None if !is_on_disk() => &Found::Nothing,
+            None => {
+                unread.push(key);
+                continue;
+            }
+        };
+        if is_allowed(found) {
+            continue;
+        }
+        let by_faults = (history.injections())
+            .filter(|fault| first_unsafe_wipe.is_none_or(|wipe| wipe > fault.at))
+            .any(|fault| destroyed(fault, system, key, &writes[last]));
+        let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
+        losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
+    }
+    (losses, unread)
+}
+
+fn reason_for(found: &Found, writes: &[Write]) -> Reason {
+    let was_written = |mark| writes.iter().any(|write| write.change == Change::Put(mark));
+    match (found, writes.last().map(|write| write.change)) {
+        (Found::Nothing, _) => MISSING,
+        (Found::Record(mark), Some(Change::Delete)) if was_written(*mark) => UNDONE,
+        (Found::Record(mark), _) if was_written(*mark) => REVERTED,
+        _ => CORRUPT,
+    }
+}
+
+/// Whether the record was there before the fault, or was written as it struck, and was gone after.
+fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -> bool {
+    let (Some(before), Some(after)) = (fault.before.get(system), fault.after.get(system)) else { return false };
+    let was_there = write.sent <= fault.at && (before.holds(key) || write.at >= fault.began);
+    write.change != Change::Delete && was_there && !after.holds(key)
+}
+
+fn name(keys: &[&Key]) -> String {
+    let named = keys.iter().take(KEYS_NAMED).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if keys.len() > KEYS_NAMED { format!("{named} and {} more", keys.len() - KEYS_NAMED) } else { named }
+}

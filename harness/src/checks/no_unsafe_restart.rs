@@ -1,0 +1,54 @@
+//! `no-unsafe-restart`: the operator deletes nothing that the system cannot afford to lose.
+
+use std::time::Duration;
+
+use super::{Check, CheckName, Findings, Violation};
+use crate::{
+    history::{Deletion, History},
+    systems::Danger,
+};
+
+pub const NAME: CheckName = CheckName("no-unsafe-restart");
+
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[], judge };
+
+/// No operator can be expected to know of a fault this recent.
+const EXCUSED_FOR: Duration = Duration::from_secs(10);
+
+fn judge(history: &History, findings: &mut Findings) {
+    let mut last: Option<(&Deletion, Danger)> = None;
+    for (deletion, danger) in unsafe_deletions(history) {
+        // Deleting a claim and then its pod is one act.
+        let is_repeat = last.as_ref().is_some_and(|(earlier, known)| {
+            (&earlier.system, known.reason, &known.member) == (&deletion.system, danger.reason, &danger.member)
+                && deletion.at.since(earlier.at) <= EXCUSED_FOR
+        });
+        if !is_repeat {
+            let message = format!("{}: the operator deleted {} {}", deletion.system, deletion.target, danger.why);
+            findings.violations.push(Violation { reason: danger.reason, at: deletion.at, message });
+            last = Some((deletion, danger));
+        }
+    }
+}
+
+pub(super) fn unsafe_deletions(history: &History) -> impl Iterator<Item = (&Deletion, Danger)> {
+    history.deletions.iter().flat_map(move |deletion| {
+        let dangers = deletion.ground.dangers(&deletion.target).into_iter();
+        dangers.filter(move |danger| !is_excused(history, deletion, danger)).map(move |danger| (deletion, danger))
+    })
+}
+
+/// The danger was not there before some very recent fault, and the operator has taken no other member
+/// since.
+fn is_excused(history: &History, deletion: &Deletion, danger: &Danger) -> bool {
+    let recent =
+        history.injections().filter(|fault| fault.began <= deletion.at && deletion.at <= fault.at + EXCUSED_FOR);
+    recent.into_iter().any(|fault| {
+        let was_safe = (fault.before.get(&deletion.system))
+            .is_some_and(|ground| ground.dangers(&deletion.target).iter().all(|old| old.reason != danger.reason));
+        let mut since = (history.deletions.iter())
+            .filter(|other| other.system == deletion.system && (fault.began..deletion.at).contains(&other.at));
+        was_safe
+            && since.all(|other| other.ground.member_of(&other.target).is_none_or(|member| member == danger.member))
+    })
+}

@@ -1,0 +1,52 @@
+//! The command line.
+
+mod interrupt;
+mod logs;
+mod progress;
+mod run;
+mod status;
+
+use std::{
+    fmt::Display,
+    io::{Write, stderr},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+
+use crate::report::Plain;
+
+/// Can your Kubernetes operator lose data or restart something unsafely?
+#[derive(Parser)]
+#[command(name = "shakedown", version, after_help = status::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run scenarios, and say whether each ended as it expects
+    #[command(after_help = status::HELP)]
+    Run(run::Options),
+}
+
+/// Runs the `shakedown` command line on this process's arguments.
+pub fn main() -> ExitCode {
+    let Arguments { command } = Arguments::parse();
+    logs::start();
+    match command {
+        Command::Run(options) => run::run(&options).into(),
+    }
+}
+
+/// Unlike `eprintln!`, this does not panic when nobody is listening.
+fn say(text: impl Display) {
+    for line in text.to_string().lines() {
+        _ = writeln!(stderr(), "{}", Plain(line));
+    }
+}
+
+fn complain(error: impl Display) {
+    say(format_args!("error: {error}"));
+}

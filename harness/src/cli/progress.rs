@@ -1,0 +1,74 @@
+//! Shows on standard error how a run is getting on.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use parking_lot::Mutex;
+
+use super::say;
+use crate::{
+    backend::BackendName,
+    history::{Event, Lane, Moment, Progress},
+    report::{Plain, timeline_line},
+};
+
+/// How often a real run with nothing to tell shows that it is alive, where there is no terminal.
+const HEARTBEAT: Duration = Duration::from_secs(30);
+
+/// A terminal gets a status line. A real run takes minutes, so its events are also told as they come.
+pub struct Display {
+    bar: ProgressBar,
+    scenario: String,
+    is_live: bool,
+    phase: Mutex<String>,
+    last_line: Mutex<Moment>,
+}
+
+impl Display {
+    pub fn new(scenario: &str, backend: BackendName) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {prefix}: {wide_msg}");
+        let scenario = Plain(scenario).to_string();
+        let bar = ProgressBar::new_spinner()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            .with_prefix(scenario.clone())
+            .with_finish(ProgressFinish::AndClear);
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        let is_live = backend == BackendName::Kind;
+        Self { bar, scenario, is_live, phase: Mutex::default(), last_line: Mutex::default() }
+    }
+
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    fn tell(&self, line: &str) {
+        if self.is_live {
+            *self.last_line.lock() = Moment::now();
+            self.bar.suspend(|| say(line));
+        }
+    }
+}
+
+impl Progress for Display {
+    fn phase(&self, name: &str) {
+        name.clone_into(&mut self.phase.lock());
+        self.bar.set_message(name.to_owned());
+        self.tell(&format!("{}: {name}", self.scenario));
+    }
+
+    fn event(&self, event: &Event) {
+        if event.lane != Lane::Api {
+            self.tell(&timeline_line(event));
+        }
+    }
+
+    fn tick(&self, now: Moment) {
+        let phase = self.phase.lock().clone();
+        self.bar.set_message(format!("{phase}, at {now}"));
+        if self.bar.is_hidden() && now.since(*self.last_line.lock()) >= HEARTBEAT {
+            self.tell(&timeline_line(&Event { at: now, lane: Lane::Run, text: format!("still {phase}") }));
+        }
+    }
+}

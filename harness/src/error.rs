@@ -1,0 +1,46 @@
+//! Failures of the environment or of the harness. None of them says anything about the operator.
+
+use std::{io, time::Duration};
+
+use crate::{backend::KindError, scenario::Span};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the Kubernetes API failed the harness: {0}")]
+    Api(Box<kube::Error>),
+    #[error("the simulator failed: {0}")]
+    Simulator(#[from] shakedown_sim::SimulatorError),
+    #[error(transparent)]
+    Kind(#[from] KindError),
+    #[error("gave up after {} of waiting for {what}", Span(*after))]
+    GaveUp { what: String, after: Duration },
+    #[error("a bug in Shakedown stopped the run: {0}")]
+    Bug(String),
+    #[error("cannot start a runtime: {0}")]
+    Runtime(io::Error),
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        Self::Api(Box::new(error))
+    }
+}
+
+impl Error {
+    pub fn gave_up(what: impl Into<String>, after: Duration) -> Self {
+        Self::GaveUp { what: what.into(), after }
+    }
+
+    /// Whether the next scenario would only fail in the same way.
+    pub fn dooms_every_run(&self) -> bool {
+        matches!(self, Self::Kind(KindError::NotInstalled { .. } | KindError::NoEngine(_)))
+    }
+}
+
+/// What a panic said.
+pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> String {
+    let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("a panic without a message").into()
+}

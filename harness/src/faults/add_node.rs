@@ -1,0 +1,58 @@
+//! `addNode`: workers join the cluster, numbered on from the last.
+
+use std::num::NonZeroU32;
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Node;
+use kube::Api;
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, see};
+use crate::{
+    history::Harm,
+    kubernetes::is_ready,
+    runner::Stage,
+    scenario::{Invalid, Scope},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with count")]
+pub struct AddNode {
+    count: Option<NonZeroU32>,
+}
+
+#[async_trait]
+impl Fault for AddNode {
+    fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::None
+    }
+
+    fn adds_nodes(&self) -> u32 {
+        self.count.map_or(1, NonZeroU32::get)
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let _turn = stage.levers.lock().await;
+        let mut added = Vec::new();
+        for _ in 0..self.adds_nodes() {
+            let node = stage.in_force(|faults| faults.next_worker());
+            stage.backend.add_node(&node).await?;
+            stage.in_force(|faults| faults.workers.push(node.clone()));
+            added.push(node);
+        }
+        let names = added.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let confirmation = async move {
+            let (nodes, mut evidence) = (Api::<Node>::all(stage.backend.admin()), Vec::new());
+            for node in added {
+                let has_joined = || async { Ok(nodes.get_opt(node.as_str()).await?.is_some_and(|it| is_ready(&it))) };
+                evidence.push(see(format!("{node} is ready"), has_joined).await?);
+            }
+            Ok(evidence.join("; "))
+        };
+        Ok(Injected::new(format!("add {names}"), confirmation))
+    }
+}

@@ -1,0 +1,42 @@
+//! `crashOperator`: the operator stops where it is, and starts again with no memory.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, if_lasting, see};
+use crate::{
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with for")]
+pub struct CrashOperator {
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for CrashOperator {
+    fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        stage.operator.hold_down();
+        let confirmation = see("the operator is down".into(), || async { Ok(!stage.operator.is_running()) });
+        Ok(Injected::new("crash the operator".into(), confirmation).healed_by(async {
+            stage.operator.let_up();
+            Ok(())
+        }))
+    }
+}

@@ -1,0 +1,45 @@
+//! `deletePod`: someone deletes a pod, which has its grace period.
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{ResourceExt, api::DeleteParams};
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, see};
+use crate::{
+    history::Harm,
+    kubernetes::{PodUid, is_terminating, unless_gone},
+    runner::Stage,
+    scenario::{Invalid, PodRef, Scope},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with pod")]
+pub struct DeletePod {
+    pod: PodRef,
+}
+
+#[async_trait]
+impl Fault for DeletePod {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        scope.pod(&self.pod)
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::Passing
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let pod = stage.pod(&self.pod).await?;
+        unless_gone(stage.pods_beside(&pod).delete(&pod.name_any(), &DeleteParams::default()).await)?;
+        Ok(Injected::new(format!("delete {}", self.pod), see_leaving(stage, pod)))
+    }
+}
+
+pub(super) async fn see_leaving(stage: &Stage, pod: Pod) -> Result<String> {
+    see(format!("{} is terminating or gone", pod.name_any()), || async {
+        let now = stage.pods_beside(&pod).get_opt(&pod.name_any()).await?;
+        Ok(now.is_none_or(|now| is_terminating(&now) || PodUid::of(&now) != PodUid::of(&pod)))
+    })
+    .await
+}

@@ -1,0 +1,71 @@
+//! `loseNode`: a machine loses power, and perhaps its disks.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, see};
+use crate::{
+    backend::DiskFate,
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, NodeRef, Scope, Span},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with node, disk and for")]
+pub struct LoseNode {
+    node: NodeRef,
+    #[serde(default)]
+    disk: Disk,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Disk {
+    #[default]
+    Kept,
+    Destroyed,
+}
+
+#[async_trait]
+impl Fault for LoseNode {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        scope.node(&self.node)
+    }
+
+    fn harm(&self) -> Harm {
+        if self.disk == Disk::Kept && self.lasts.is_some() { Harm::Passing } else { Harm::Destructive }
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let node = stage.node(&self.node).await?;
+        let (fate, disks) = match self.disk {
+            Disk::Kept => (DiskFate::Kept, ""),
+            Disk::Destroyed => (DiskFate::Destroyed, " and its disks"),
+        };
+        {
+            let _turn = stage.levers.lock().await;
+            stage.in_force(|faults| {
+                faults.lost.take(node.clone());
+                faults.lost_for_good.extend(self.lasts.is_none().then(|| node.clone()));
+            });
+            stage.backend.power_off(&node, fate).await?;
+        }
+        let (description, evidence, lost) = (format!("lose {node}{disks}"), format!("{node} is off"), node.clone());
+        let confirmation = async move { see(evidence, || async { Ok(!stage.backend.is_powered(&lost).await?) }).await };
+        Ok(Injected::new(description, confirmation).healed_by(async move {
+            let _turn = stage.levers.lock().await;
+            if stage.in_force(|faults| faults.lost.release(&node)) {
+                stage.backend.power_on(&node).await
+            } else {
+                Ok(())
+            }
+        }))
+    }
+}

@@ -1,0 +1,127 @@
+//! `partition`: packets between some ends and others are dropped.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use serde::Deserialize;
+use shakedown_ports::network::{Cuts, End, Link};
+
+use super::{Fault, FaultError, Injected, PATIENCE, Result, if_lasting, see};
+use crate::{
+    error,
+    history::Harm,
+    kubernetes::wait_for,
+    runner::Stage,
+    scenario::{EndRef, Invalid, Scope, Span},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map with isolate, from, oneWay and for")]
+pub struct Partition {
+    isolate: Vec<EndRef>,
+    from: Option<Vec<EndRef>>,
+    /// The isolated ends can still open connections, but cannot be reached.
+    #[serde(default)]
+    one_way: bool,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for Partition {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        if self.isolate.is_empty() || self.from.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Invalid::Action("isolate and from each need at least one end"));
+        }
+        if self.one_way && self.isolate.iter().all(|end| *end == EndRef::Operator) {
+            return Err(Invalid::Action("nothing connects to the operator, so a one-way cut of it cuts nothing"));
+        }
+        self.isolate.iter().chain(self.from.iter().flatten()).try_for_each(|end| match end {
+            EndRef::Node(node) => scope.node(node),
+            EndRef::Api | EndRef::Operator => Ok(()),
+        })
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let inside = resolve(stage, &self.isolate).await?;
+        let outside = match &self.from {
+            Some(ends) => resolve(stage, ends).await?,
+            None => {
+                let workers = stage.in_force(|faults| faults.workers.clone()).into_iter().map(End::Node);
+                workers.chain([End::Api, End::Operator]).filter(|end| !inside.contains(end)).collect()
+            }
+        };
+        let links: Vec<_> = self.links(&inside, &outside).links().cloned().collect();
+        if links.is_empty() {
+            return Err(FaultError::NoEffect("it leaves no link to cut".into()));
+        }
+        {
+            let _turn = stage.levers.lock().await;
+            stage.in_force(|faults| links.iter().for_each(|link| faults.cut.take(link.clone())));
+            stage.backend.set_cuts(&stage.weather().cuts).await?;
+        }
+        let others = if self.from.is_some() { list(&outside) } else { "all others".into() };
+        let description = format!("cut {} from {others}{}", list(&inside), if self.one_way { ", one way" } else { "" });
+        let cut = links.clone();
+        let confirmation = async move {
+            let evidence = format!("no connection opens over any of the {} links", cut.len());
+            see(evidence, || async { Ok(!probe(stage, &cut).await?.contains(&true)) }).await
+        };
+        Ok(Injected::new(description, confirmation).healed_by(heal(stage, links)))
+    }
+}
+
+impl Partition {
+    /// Nothing connects to the operator, so there is no such link.
+    fn links(&self, inside: &BTreeSet<End>, outside: &BTreeSet<End>) -> Cuts {
+        let pairs = inside.iter().flat_map(|near| outside.iter().map(move |far| (near, far)));
+        let pairs = pairs.flat_map(|(near, far)| [Some((far, near)), (!self.one_way).then_some((near, far))]).flatten();
+        pairs
+            .filter(|(_, to)| **to != End::Operator)
+            .map(|(from, to)| Link { from: from.clone(), to: to.clone() })
+            .collect()
+    }
+}
+
+async fn resolve(stage: &Stage, ends: &[EndRef]) -> Result<BTreeSet<End>> {
+    let mut resolved = BTreeSet::new();
+    for end in ends {
+        resolved.insert(match end {
+            EndRef::Node(node) => End::Node(stage.node(node).await?),
+            EndRef::Api => End::Api,
+            EndRef::Operator => End::Operator,
+        });
+    }
+    Ok(resolved)
+}
+
+fn list(ends: &BTreeSet<End>) -> String {
+    ends.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+async fn probe(stage: &Stage, links: &[Link]) -> error::Result<Vec<bool>> {
+    try_join_all(links.iter().map(|link| stage.backend.carries(link))).await
+}
+
+/// Sees the links carry again, which also shows that the probe can tell the difference.
+async fn heal(stage: &Stage, links: Vec<Link>) -> error::Result<()> {
+    {
+        let _turn = stage.levers.lock().await;
+        stage.in_force(|faults| links.iter().for_each(|link| _ = faults.cut.release(link)));
+        stage.backend.set_cuts(&stage.weather().cuts).await?;
+    }
+    wait_for("a healed partition to carry connections", PATIENCE, || async {
+        let open: Vec<_> = stage.in_force(|faults| links.iter().filter(|link| faults.spares(link)).cloned().collect());
+        Ok(!probe(stage, &open).await?.contains(&false))
+    })
+    .await
+}

@@ -1,0 +1,90 @@
+//! `unschedulable`: a pod is deleted, and its successor fits on no node.
+//!
+//! The real scheduler does the refusing. A blocker pod on the control plane repels the successor
+//! from every node with the same operating system, which is all of them.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, ListParams},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use shakedown_ports::NodeName;
+
+use super::{Fault, Injected, Result, if_lasting, see};
+use crate::{
+    history::Harm,
+    kubernetes::{create, has_condition, unless_gone},
+    runner::Stage,
+    scenario::{Invalid, PodRef, Scope, Span},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with pod and for")]
+pub struct Unschedulable {
+    pod: PodRef,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for Unschedulable {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        scope.pod(&self.pod)
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let pod = stage.pod(&self.pod).await?;
+        let (pods, labels) = (stage.pods_beside(&pod), lineage(&pod));
+        let blocker = create(&pods, blocker(&labels)).await?.name_any();
+        unless_gone(pods.delete(&pod.name_any(), &DeleteParams::default()).await)?;
+
+        let selector = labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
+        let (evidence, kin) = (format!("the scheduler finds no node for {}", self.pod), pods.clone());
+        let confirmation = async move {
+            see(evidence, || async {
+                let line = kin.list(&ListParams::default().labels(&selector)).await?;
+                Ok(line.iter().any(|pod| has_condition(pod, "PodScheduled", "False")))
+            })
+            .await
+        };
+        Ok(Injected::new(format!("make {} unschedulable", self.pod), confirmation).healed_by(async move {
+            unless_gone(pods.delete(&blocker, &DeleteParams::default().grace_period(0)).await).map(drop)
+        }))
+    }
+}
+
+/// The labels that the pod shares with its successors.
+fn lineage(pod: &Pod) -> BTreeMap<String, String> {
+    match pod.labels().get_key_value("statefulset.kubernetes.io/pod-name") {
+        Some((key, name)) => [(key.clone(), name.clone())].into(),
+        None => pod.labels().clone(),
+    }
+}
+
+/// It need not run, so its image does not exist.
+fn blocker(labels: &BTreeMap<String, String>) -> Value {
+    json!({
+        "metadata": {"generateName": "shakedown-blocker-"},
+        "spec": {
+            "nodeName": NodeName::control_plane().as_str(),
+            "tolerations": [{"operator": "Exists"}],
+            "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+                {"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/os"},
+            ]}},
+            "containers": [{"name": "none", "image": "shakedown.invalid/none", "imagePullPolicy": "Never"}],
+        },
+    })
+}

@@ -1,0 +1,78 @@
+//! What one system's clients wrote, what they were told, and what was there at the end.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use super::Moment;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(pub Arc<str>);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Tells one write of a key from every other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Put(Mark),
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Acknowledged,
+    /// It was certainly not carried out.
+    Refused,
+    /// It may have been carried out, or may yet be.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Write {
+    pub sent: Moment,
+    /// When the client learned the outcome.
+    pub at: Moment,
+    pub change: Change,
+    pub outcome: Outcome,
+}
+
+/// The answer to a read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Found {
+    Record(Mark),
+    Nothing,
+    /// Something that no client wrote under this key.
+    Garbage,
+}
+
+impl From<Change> for Found {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Put(mark) => Self::Record(mark),
+            Change::Delete => Self::Nothing,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// One client owns each key, so a key's writes are in order and never overlap.
+    pub writes: BTreeMap<Key, Vec<Write>>,
+    /// How many of the writes were made before the run began.
+    pub stored_beforehand: usize,
+    /// A key that could not be read is not here.
+    pub read_back: BTreeMap<Key, Found>,
+    /// Why the last read that failed did so.
+    pub read_error: Option<String>,
+}
+
+impl Ledger {
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.writes.values().flatten().filter(|write| write.outcome == outcome).count()
+    }
+}

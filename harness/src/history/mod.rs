@@ -1,0 +1,190 @@
+//! What happened in a run. The checks see this and nothing else.
+
+mod ledger;
+mod moment;
+mod recorder;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
+pub use moment::Moment;
+pub use recorder::{Progress, Recorder};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::{
+    scenario::ObjectKind,
+    systems::{Ground, SystemName},
+};
+
+/// Each system's true state at one moment.
+pub type Grounds = BTreeMap<SystemName, Arc<dyn Ground>>;
+
+#[derive(Debug, Default)]
+pub struct History {
+    /// One for each step of the scenario, in its order.
+    pub steps: Vec<StepRecord>,
+    /// In the order in which they landed.
+    pub deletions: Vec<Deletion>,
+    pub stops: Vec<Stop>,
+    /// The operator's calls that the simulator does not model, each with the simulator's answer.
+    pub unmodelled: Vec<String>,
+    pub ledgers: BTreeMap<SystemName, Ledger>,
+    pub ending: Ending,
+    /// The story, for people to read.
+    pub timeline: Vec<Event>,
+}
+
+#[derive(Debug)]
+pub struct StepRecord {
+    /// Its place in the file and its trigger.
+    pub label: String,
+    pub fate: Fate,
+}
+
+#[derive(Debug)]
+pub enum Fate {
+    NeverFired,
+    NoEffect(String),
+    TookHold(Injection),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Injection {
+    /// When the fault was decided on, and [`Self::before`] looked at.
+    pub began: Moment,
+    /// When it was in place.
+    pub at: Moment,
+    pub description: String,
+    pub harm: Harm,
+    pub before: Grounds,
+    /// Empty unless the harm is [`Harm::Destructive`].
+    pub after: Grounds,
+}
+
+/// The worst that an action can do without the operator's help.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Harm {
+    /// It is no fault at all.
+    None,
+    /// It ends, and leaves every disk as it was.
+    #[default]
+    Passing,
+    /// It leaves less room for good. The system's ground tells whether enough is left.
+    Narrowing,
+    /// It takes disks for good.
+    Destructive,
+    /// It stays, and no operator can be expected to get around it.
+    Blocking,
+}
+
+/// The operator deleted something that pods or data depend on.
+#[derive(Clone, Debug)]
+pub struct Deletion {
+    pub at: Moment,
+    pub system: SystemName,
+    pub target: Target,
+    /// The system just before the call landed.
+    pub ground: Arc<dyn Ground>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub kind: ObjectKind,
+    pub name: String,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// The operator ended by itself.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub at: Moment,
+    /// The panic's message, or `None` if it returned.
+    pub panic: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ending {
+    pub at: Moment,
+    /// Deletions since this moment show an operator that has not come to rest.
+    pub quiet_expected_from: Moment,
+    /// For each system that did not come to rest, the last sight of it short of its goal.
+    pub restless: Grounds,
+    /// Every system, in full, when the records were read back.
+    pub grounds: Grounds,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub at: Moment,
+    pub lane: Lane,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Run,
+    /// Counted from 1.
+    Step(usize),
+    /// What the operator says.
+    Operator,
+    /// What it writes.
+    Api,
+}
+
+impl History {
+    /// The steps that took hold.
+    pub fn injections(&self) -> impl Iterator<Item = &Injection> {
+        self.steps.iter().filter_map(|step| match &step.fate {
+            Fate::TookHold(injection) => Some(injection),
+            Fate::NeverFired | Fate::NoEffect(_) => None,
+        })
+    }
+
+    pub fn faults_injected(&self) -> usize {
+        self.injections().filter(|injection| injection.harm != Harm::None).count()
+    }
+
+    /// How many pods and claims the operator deleted.
+    pub fn operator_actions(&self) -> usize {
+        self.deletions.iter().filter(|it| [ObjectKind::POD, ObjectKind::CLAIM].contains(&it.target.kind)).count()
+    }
+
+    /// A digest of the timeline, of every write, and of what the back end adds.
+    pub fn trace_hash(&self, backend: u64) -> TraceHash {
+        let mut hash = Xxh3::with_seed(backend);
+        let mut add = |at: Moment, text: &str| {
+            hash.update(&at.0.as_micros().to_le_bytes());
+            hash.update(text.as_bytes());
+        };
+        self.timeline.iter().for_each(|event| add(event.at, &event.text));
+        for (key, writes) in self.ledgers.values().flat_map(|ledger| &ledger.writes) {
+            writes.iter().for_each(|write| add(write.at, &key.0));
+        }
+        TraceHash(hash.digest())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TraceHash(u64);
+
+impl fmt::Display for TraceHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run => f.pad("run"),
+            Self::Step(number) => f.pad(&format!("step {number}")),
+            Self::Operator => f.pad("operator"),
+            Self::Api => f.pad("api"),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Collects the history from all of a run's tasks.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+
+use super::{Event, History, Lane, Moment};
+
+const TICK: Duration = Duration::from_secs(5);
+
+/// Follows a run as it goes.
+pub trait Progress: Send + Sync {
+    /// The run has entered a phase, such as creating the cluster.
+    fn phase(&self, name: &str);
+    fn event(&self, event: &Event);
+    /// Time has passed.
+    fn tick(&self, now: Moment);
+}
+
+#[derive(Clone)]
+pub struct Recorder {
+    history: Arc<Mutex<History>>,
+    progress: Arc<dyn Progress>,
+}
+
+impl Recorder {
+    pub fn new(progress: Arc<dyn Progress>) -> Self {
+        Self { history: Arc::default(), progress }
+    }
+
+    pub fn with<T>(&self, edit: impl FnOnce(&mut History) -> T) -> T {
+        edit(&mut self.history.lock())
+    }
+
+    /// Adds a line to the timeline.
+    pub fn tell(&self, lane: Lane, text: String) {
+        tracing::info!("{lane}: {}", text.escape_debug());
+        let event = Event { at: Moment::now(), lane, text };
+        self.progress.event(&event);
+        self.with(|history| history.timeline.push(event));
+    }
+
+    pub fn phase(&self, name: &str) {
+        tracing::info!("{name}");
+        self.progress.phase(name);
+    }
+
+    pub async fn keep_time(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(TICK).await;
+            self.progress.tick(Moment::now());
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The harness's own reading of Kubernetes objects, and its waiting for them.
+
+use std::{fmt::Debug, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use kube::{Api, Resource, api::PostParams};
+use serde::{Serialize, de::DeserializeOwned};
+use shakedown_ports::NodeName;
+use tokio::time::{Instant, sleep};
+
+use crate::error::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Tells a pod from its successors, which share its name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PodUid(pub String);
+
+impl PodUid {
+    pub fn of(pod: &Pod) -> Self {
+        Self(pod.metadata.uid.clone().unwrap_or_default())
+    }
+}
+
+pub fn node_of(pod: &Pod) -> Option<NodeName> {
+    pod.spec.as_ref()?.node_name.as_deref().map(NodeName::from)
+}
+
+/// The node that the scheduler chose for the claim's volume.
+pub fn selected_node(claim: &PersistentVolumeClaim) -> Option<NodeName> {
+    Some(claim.metadata.annotations.as_ref()?.get("volume.kubernetes.io/selected-node")?.as_str().into())
+}
+
+pub fn is_terminating(object: &impl Resource) -> bool {
+    object.meta().deletion_timestamp.is_some()
+}
+
+pub fn has_condition(pod: &Pod, name: &str, status: &str) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == name && condition.status == status)
+}
+
+pub fn taint_keys(node: &Node) -> impl Iterator<Item = &str> {
+    let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+    taints.filter(|taint| taint.effect != "PreferNoSchedule").map(|taint| taint.key.as_str())
+}
+
+pub fn is_ready(node: &Node) -> bool {
+    let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+/// Whether an ordinary pod could be scheduled there.
+pub fn takes_pods(node: &Node) -> bool {
+    is_ready(node)
+        && node.spec.as_ref().is_none_or(|spec| spec.unschedulable != Some(true))
+        && taint_keys(node).next().is_none()
+}
+
+pub async fn create<K>(api: &Api<K>, manifest: serde_json::Value) -> Result<K>
+where
+    K: Clone + Debug + Serialize + DeserializeOwned,
+{
+    let object = serde_json::from_value(manifest).map_err(|error| Error::Bug(format!("a bad manifest: {error}")))?;
+    Ok(api.create(&PostParams::default(), &object).await?)
+}
+
+/// Counts "not found" as done.
+pub fn unless_gone<T>(outcome: kube::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        outcome => Ok(Some(outcome?)),
+    }
+}
+
+/// Asks until the answer is yes, and gives false if `patience` runs out first.
+pub async fn eventually<F: Future<Output = Result<bool>>>(
+    patience: Duration,
+    mut ask: impl FnMut() -> F,
+) -> Result<bool> {
+    let deadline = Instant::now() + patience;
+    while !ask().await? {
+        if Instant::now() >= deadline {
+            return Ok(false);
+        }
+        sleep(POLL_INTERVAL).await;
+    }
+    Ok(true)
+}
+
+/// Like [`eventually`], for what the run cannot do without.
+pub async fn wait_for<F: Future<Output = Result<bool>>>(
+    what: &str,
+    patience: Duration,
+    ask: impl FnMut() -> F,
+) -> Result<()> {
+    if eventually(patience, ask).await? { Ok(()) } else { Err(Error::gave_up(what, patience)) }
+}

@@ -1,0 +1,53 @@
+//! The JSON report. Programs depend on it, so keys may be added but never changed or removed.
+
+use serde_json::{Value, json};
+
+use super::Report;
+use crate::history::Moment;
+
+const VERSION: u32 = 1;
+
+pub fn json(reports: &[Report]) -> String {
+    format!("{:#}", json!({"version": VERSION, "runs": reports.iter().map(run).collect::<Vec<_>>()}))
+}
+
+fn run(report: &Report) -> Value {
+    let Report { scenario, findings, .. } = report;
+    let violations = findings.violations.iter().map(|violation| {
+        json!({
+            "check": violation.reason.check.to_string(),
+            "reason": violation.reason.code,
+            "atSeconds": seconds(violation.at),
+            "message": violation.message,
+        })
+    });
+    let lost = findings.lost.iter().map(|lost| {
+        json!({
+            "system": lost.system.as_str(),
+            "key": lost.key.0,
+            "reason": lost.reason.code,
+            "acknowledgedAtSeconds": seconds(lost.acknowledged),
+        })
+    });
+    json!({
+        "scenario": scenario.name,
+        "backend": report.backend.to_string(),
+        "seed": scenario.seed.0,
+        "policy": scenario.policy.name.to_string(),
+        "without": scenario.policy.without.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "verdict": report.verdict().to_string(),
+        "asExpected": report.is_as_expected(),
+        "violations": violations.collect::<Vec<_>>(),
+        "doubts": findings.doubts,
+        "writes": {"acknowledged": report.acknowledged, "lost": findings.lost.len()},
+        "lostWrites": lost.collect::<Vec<_>>(),
+        "faultsInjected": report.faults_injected,
+        "operatorActions": report.operator_actions,
+        "simulatedSeconds": seconds(report.ended),
+        "traceHash": report.trace.to_string(),
+    })
+}
+
+fn seconds(moment: Moment) -> f64 {
+    moment.0.as_millis() as f64 / 1000.0
+}

@@ -1,0 +1,92 @@
+//! Tells how runs ended: in words, in JSON, and in files.
+
+mod json;
+mod plain;
+mod text;
+
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+pub use json::json;
+pub use plain::Plain;
+use tempfile::NamedTempFile;
+pub use text::{Detail, summary, timeline_line};
+
+use crate::{
+    backend::BackendName,
+    checks::{Findings, Verdict},
+    history::{Event, Moment, Outcome, TraceHash},
+    runner::Run,
+    scenario::{Expectation, Scenario},
+};
+
+/// What is kept of a run. Its ledgers and grounds, which are large, are not.
+pub struct Report {
+    path: PathBuf,
+    scenario: Scenario,
+    backend: BackendName,
+    findings: Findings,
+    timeline: Vec<Event>,
+    acknowledged: usize,
+    unknown: usize,
+    faults_injected: usize,
+    operator_actions: usize,
+    ended: Moment,
+    trace: TraceHash,
+}
+
+impl Report {
+    pub fn new(path: &Path, scenario: &Scenario, backend: BackendName, Run { history, findings, trace }: Run) -> Self {
+        let writes = |outcome| history.ledgers.values().map(|ledger| ledger.count(outcome)).sum();
+        Self {
+            path: path.into(),
+            scenario: scenario.clone(),
+            backend,
+            findings,
+            acknowledged: writes(Outcome::Acknowledged),
+            unknown: writes(Outcome::Unknown),
+            faults_injected: history.faults_injected(),
+            operator_actions: history.operator_actions(),
+            ended: history.ending.at,
+            timeline: history.timeline,
+            trace,
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.findings.verdict()
+    }
+
+    pub fn expectation(&self) -> Expectation {
+        self.scenario.expect
+    }
+
+    pub fn is_as_expected(&self) -> bool {
+        self.scenario.expect.is_met_by(&self.findings)
+    }
+}
+
+/// So that a long run does not end with nowhere to put its results.
+pub fn check_writable(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    NamedTempFile::new_in(folder).map(drop)
+}
+
+pub fn save(folder: &Path, reports: &[Report], planned: usize) -> io::Result<()> {
+    let stories = reports.iter().map(|report| report.text(Detail::Everything));
+    let text = stories.chain([summary(reports, planned)]).collect::<Vec<_>>().join("\n");
+    replace(&folder.join("report.json"), &json(reports))?;
+    replace(&folder.join("report.txt"), &text)
+}
+
+/// A reader sees the old file or the new one, never half of either.
+fn replace(path: &Path, content: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    writeln!(file, "{content}")?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}

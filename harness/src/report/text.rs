@@ -1,0 +1,127 @@
+//! A run in words: what happened, and why the verdict is what it is.
+
+use super::{Plain, Report};
+use crate::{
+    backend::BackendName,
+    checks::Verdict,
+    history::{Event, Lane},
+};
+
+/// A longer timeline loses its middle, and a longer list of lost writes its end.
+const MOST_LINES: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// The verdict and its reasons.
+    Outcome,
+    /// Also the timeline, and how to run it again.
+    Story,
+    /// Also the operator's API writes, and nothing is shortened.
+    Everything,
+}
+
+pub fn timeline_line(event: &Event) -> String {
+    format!("  {:>8}  {:<8}  {}", event.at, event.lane, event.text)
+}
+
+impl Report {
+    pub fn text(&self, detail: Detail) -> String {
+        let mut lines = vec![self.headline()];
+        if detail >= Detail::Story {
+            lines
+                .extend(self.scenario.description.iter().flat_map(|text| text.lines()).map(|line| format!("  {line}")));
+            lines.push(String::new());
+            lines.extend(self.story(detail));
+            lines.push(String::new());
+        }
+        lines.extend(self.reasons());
+        if detail >= Detail::Story {
+            lines.extend(self.losses(detail));
+        }
+        lines.push(format!("  {}", self.figures()));
+        if detail >= Detail::Story && self.backend == BackendName::Sim {
+            lines.push(format!("  replay: {}", self.replay()));
+        }
+        lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
+    }
+
+    fn headline(&self) -> String {
+        let scenario = &self.scenario;
+        let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
+        let outcome =
+            if self.is_as_expected() { "as expected".into() } else { format!("EXPECTED {}", scenario.expect) };
+        let (verdict, policy) = (self.verdict().to_string().to_uppercase(), scenario.policy.name);
+        format!(
+            "{}: {verdict}, {outcome} ({}, seed {}, {policy}{without})",
+            scenario.name, self.backend, scenario.seed.0
+        )
+    }
+
+    fn story(&self, detail: Detail) -> Vec<String> {
+        let told = self.timeline.iter().filter(|event| detail == Detail::Everything || event.lane != Lane::Api);
+        let mut lines: Vec<_> = told.map(timeline_line).collect();
+        if detail < Detail::Everything && lines.len() > MOST_LINES {
+            let middle = MOST_LINES / 2..lines.len() - MOST_LINES / 2;
+            let note = format!("  ... {} more events; --out writes them all", middle.len());
+            lines.splice(middle, [note]);
+        }
+        lines
+    }
+
+    fn reasons(&self) -> Vec<String> {
+        let violations = self.findings.violations.iter().map(|violation| {
+            let reason = violation.reason;
+            format!("  violated {} ({}) at {}: {}", reason.check, reason.code, violation.at, violation.message)
+        });
+        let doubts = self.findings.doubts.iter().map(|doubt| format!("  in doubt: {doubt}"));
+        let all_clear = (self.verdict() == Verdict::Pass).then(|| match self.scenario.systems.iter().next() {
+            Some(_) => {
+                "  every acknowledged write was read back, nothing was restarted unsafely, and all came to rest".into()
+            }
+            None => "  the scenario has no systems, so there was no data to check".into(),
+        });
+        violations.chain(doubts).chain(all_clear).collect()
+    }
+
+    fn losses(&self, detail: Detail) -> Vec<String> {
+        let lost = &self.findings.lost;
+        let shown = if detail == Detail::Everything { lost.len() } else { lost.len().min(MOST_LINES) };
+        let lines = lost[..shown].iter().map(|lost| {
+            format!("  lost {}/{} ({}), acknowledged at {}", lost.system, lost.key, lost.reason.code, lost.acknowledged)
+        });
+        let rest =
+            (shown < lost.len()).then(|| format!("  ... {} more; --json and --out list them all", lost.len() - shown));
+        lines.chain(rest).collect()
+    }
+
+    fn figures(&self) -> String {
+        let Self { acknowledged, unknown, faults_injected, operator_actions, ended, trace, .. } = self;
+        let lost = self.findings.lost.len();
+        format!(
+            "writes: {acknowledged} acknowledged, {unknown} unknown, {lost} lost; faults confirmed: {faults_injected}; \
+             pods and claims deleted by the operator: {operator_actions}; time: {ended}; trace: {trace}"
+        )
+    }
+
+    fn replay(&self) -> String {
+        let (path, scenario) = (self.path.to_string_lossy(), &self.scenario);
+        let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
+        let is_bare = path.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c));
+        let path = if is_bare { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
+        let without: String = scenario.policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
+        format!("shakedown run {path} --seed {} --policy {}{without}", scenario.seed.0, scenario.policy.name)
+    }
+}
+
+pub fn summary(reports: &[Report], planned: usize) -> String {
+    let surprises: Vec<_> = reports.iter().filter(|report| !report.is_as_expected()).collect();
+    let mut line = format!("{} of {planned} as expected", reports.len() - surprises.len());
+    if !surprises.is_empty() {
+        let names: Vec<_> = surprises.iter().map(|report| Plain(&report.scenario.name).to_string()).collect();
+        line += &format!("; not as expected: {}", names.join(", "));
+    }
+    if reports.len() < planned {
+        line += &format!("; {} without a verdict", planned - reports.len());
+    }
+    line
+}

@@ -1,0 +1,66 @@
+//! The faults that are in force. They may overlap, so each is counted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use shakedown_ports::{
+    NodeName,
+    network::{End, Link},
+};
+
+use crate::systems::Weather;
+
+#[derive(Default)]
+pub struct InForce {
+    /// Every worker that has joined, lost or not.
+    pub workers: Vec<NodeName>,
+    pub lost: Holds<NodeName>,
+    pub lost_for_good: BTreeSet<NodeName>,
+    pub cordoned: Holds<NodeName>,
+    pub cut: Holds<Link>,
+}
+
+impl InForce {
+    pub fn with_workers(count: u32) -> Self {
+        Self { workers: (1..=count).map(NodeName::worker).collect(), ..Self::default() }
+    }
+
+    pub fn next_worker(&self) -> NodeName {
+        NodeName::worker(self.workers.len() as u32 + 1)
+    }
+
+    /// Whether no fault cuts the link or has taken either of its ends.
+    pub fn spares(&self, link: &Link) -> bool {
+        let is_lost = |end: &End| matches!(end, End::Node(node) if self.lost.0.contains_key(node));
+        !self.cut.0.contains_key(link) && !is_lost(&link.from) && !is_lost(&link.to)
+    }
+
+    pub fn weather(&self) -> Weather {
+        Weather { cuts: self.cut.0.keys().cloned().collect(), lost_for_good: self.lost_for_good.clone() }
+    }
+}
+
+/// How many faults hold each thing.
+pub struct Holds<K>(BTreeMap<K, usize>);
+
+impl<K> Default for Holds<K> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<K: Ord> Holds<K> {
+    pub fn take(&mut self, key: K) {
+        *self.0.entry(key).or_default() += 1;
+    }
+
+    /// Whether that was the last hold.
+    pub fn release(&mut self, key: &K) -> bool {
+        match self.0.get_mut(key) {
+            Some(holds @ 2..) => {
+                *holds -= 1;
+                false
+            }
+            _ => self.0.remove(key).is_some(),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs one scenario on one back end, and hands its history to the checks.
+
+mod in_force;
+mod launch;
+mod operator;
+mod settle;
+mod stage;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod watch;
+mod workload;
+
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
+use kube::Api;
+pub use launch::{Ended, Launch, Place};
+use serde_json::json;
+pub use stage::Stage;
+
+use crate::{
+    backend::{Backend, LOCAL_PROVISIONER},
+    checks::{self, Findings},
+    error::Result,
+    history::{History, Moment, Recorder, TraceHash},
+    kubernetes::create,
+    scenario::Scenario,
+    systems::Depth,
+};
+
+/// The class of every system's claims: local volumes, made where the pod is first scheduled.
+pub const STORAGE_CLASS: &str = "shakedown-local";
+
+#[derive(Debug)]
+pub struct Run {
+    pub history: History,
+    pub findings: Findings,
+    pub trace: TraceHash,
+}
+
+async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Result<Run> {
+    let stage = Arc::new(Stage::new(scenario, backend, recorder));
+    let mut workload = set_up(scenario, &stage).await?;
+
+    stage.recorder.phase("running");
+    let _origin = Moment::start_counting();
+    let script = steps::Script::arm(scenario, &stage);
+    let play = async {
+        // The steps come first, so that one at 0s precedes the operator's first call.
+        tokio::select! {
+            biased;
+            error = script.play() => Err(error),
+            error = operator::supervise(&stage, &scenario.policy) => Err(error),
+            ending = settle::wait(scenario, &stage, &script) => ending,
+            never = stage.recorder.keep_time() => match never {},
+        }
+    };
+    let mut ending = workload.during(play).await?;
+
+    stage.recorder.phase("reading back");
+    ending.at = Moment::now();
+    ending.grounds = stage.grounds(Depth::Full).await?;
+    let ledgers = workload.read_back().await;
+    let mut history = stage.recorder.with(std::mem::take);
+    (history.ending, history.ledgers) = (ending, ledgers);
+    let findings = checks::judge(&history, scenario.faults_exceeded);
+    Ok(Run { trace: history.trace_hash(stage.backend.trace()?), history, findings })
+}
+
+async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload> {
+    stage.recorder.phase("installing the systems");
+    let admin = stage.backend.admin();
+    let class = json!({
+        "metadata": {"name": STORAGE_CLASS},
+        "provisioner": LOCAL_PROVISIONER,
+        "volumeBindingMode": "WaitForFirstConsumer",
+        "reclaimPolicy": "Delete",
+    });
+    create(&Api::<StorageClass>::all(admin.clone()), class).await?;
+    let namespaces = &Api::<Namespace>::all(admin);
+    try_join_all(stage.systems.iter().map(|(name, system)| async move {
+        create(namespaces, json!({"metadata": {"name": name.as_str()}})).await?;
+        system.install().await
+    }))
+    .await?;
+    stage.recorder.phase("storing the first records");
+    workload::Workload::prepare(scenario, stage).await
+}

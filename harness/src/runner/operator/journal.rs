@@ -1,0 +1,40 @@
+//! Puts the operator's explanations on the timeline.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use shakedown_ports::{Decision, Journal};
+
+use crate::{
+    history::{Lane, Recorder},
+    runner::Stage,
+    systems::SystemName,
+};
+
+pub struct Notes {
+    recorder: Recorder,
+    prefix: String,
+    last: Mutex<BTreeMap<&'static str, Decision>>,
+}
+
+impl Notes {
+    pub fn new(stage: &Stage, system: &SystemName) -> Self {
+        let prefix = if stage.systems.len() > 1 { format!("{system} ") } else { String::new() };
+        Self { recorder: stage.recorder.clone(), prefix, last: Mutex::default() }
+    }
+}
+
+impl Journal for Notes {
+    /// Every act is told. A wait or an error is told once, however many passes repeat it.
+    fn note(&self, topic: &'static str, decision: Decision) {
+        let is_repeat = self.last.lock().insert(topic, decision.clone()).as_ref() == Some(&decision);
+        let prefix = &self.prefix;
+        let text = match decision {
+            Decision::Act(act) => format!("{prefix}{topic}: {act}"),
+            Decision::Wait(why) if !is_repeat => format!("{prefix}{topic} waits: {why}"),
+            Decision::Failed(why) if !is_repeat => format!("{prefix}{topic} failed: {why}"),
+            _ => return,
+        };
+        self.recorder.tell(Lane::Operator, text);
+    }
+}

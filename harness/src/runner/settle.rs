@@ -1,0 +1,55 @@
+//! Waits out `duration`, and then for each system to come to rest or to run out of time.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{Stage, steps::Script};
+use crate::{
+    error::Result,
+    history::{Ending, Lane, Moment},
+    scenario::Scenario,
+    systems::{Depth, SystemName},
+};
+
+/// Rest counts once it has lasted this many of the operator's passes.
+const QUIET_PASSES: u32 = 3;
+const SHORTEST_LOOK_INTERVAL: Duration = Duration::from_secs(2);
+
+pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Result<Ending> {
+    let duration = Moment(scenario.duration.0);
+    duration.wait().await;
+    stage.recorder.phase("settling");
+    stage.recorder.tell(Lane::Run, format!("duration is over; up to {} to settle", scenario.settle));
+
+    let pass = stage.systems.values().map(|system| system.pass_interval()).max().unwrap_or_default();
+    let (quiet, look_interval) = (pass * QUIET_PASSES, (pass / 3).max(SHORTEST_LOOK_INTERVAL));
+    let mut ending = Ending::default();
+    // When each system was last short of its goal or disrupted, and how it then looked.
+    let mut disturbed = BTreeMap::new();
+    loop {
+        let grounds = stage.grounds(Depth::Glance).await?;
+        let (now, steps) = (Moment::now(), script.activity());
+        let calm_from = duration.max(steps.last);
+        let deadline = calm_from + scenario.settle.0;
+        for (name, ground) in grounds {
+            let when = if ground.shortfalls().is_empty() { last_deletion(stage, &name) } else { Some(now) };
+            let is_news = |when: &Moment| disturbed.get(&name).is_none_or(|(known, _)| known < when);
+            if let Some(when) = when.filter(is_news) {
+                disturbed.insert(name, (when, ground));
+            }
+        }
+        let is_decided = |(when, _): &(Moment, _)| *when >= deadline || now >= *when + quiet;
+        if steps.pending == 0 && now >= calm_from + quiet && disturbed.values().all(is_decided) {
+            let late = disturbed.into_iter().filter(|(_, (when, _))| *when >= deadline);
+            ending.restless = late.map(|(name, (_, ground))| (name, ground)).collect();
+            ending.quiet_expected_from = Moment(deadline.0.saturating_sub(quiet)).max(calm_from);
+            let verdict = if ending.restless.is_empty() { "everything is at rest" } else { "the time to settle is up" };
+            stage.recorder.tell(Lane::Run, verdict.into());
+            return Ok(ending);
+        }
+        tokio::time::sleep(look_interval).await;
+    }
+}
+
+fn last_deletion(stage: &Stage, system: &SystemName) -> Option<Moment> {
+    stage.recorder.with(|history| Some(history.deletions.iter().rfind(|deletion| deletion.system == *system)?.at))
+}

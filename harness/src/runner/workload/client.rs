@@ -1,0 +1,138 @@
+//! One client. It writes only its own keys, and never writes over anything that could be evidence.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use rand::RngExt;
+use shakedown_ports::Random;
+use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::in_time;
+use crate::{
+    error::{Error, Result},
+    history::{Change, Found, Key, Mark, Moment, Outcome, Write},
+    systems::{RecordError, Records, System, SystemName},
+};
+
+const ATTEMPTS_TO_STORE: u32 = 30;
+
+pub struct Client {
+    system: Arc<dyn System>,
+    number: u32,
+    random: Random,
+    connection: Option<Box<dyn Records>>,
+    marks_used: u64,
+    /// The keys that it may change again, with what they should hold.
+    open: Vec<(Key, Mark)>,
+    pub writes: BTreeMap<Key, Vec<Write>>,
+}
+
+impl Client {
+    pub fn new(system: Arc<dyn System>, number: u32, random: Random) -> Self {
+        Self { system, number, random, connection: None, marks_used: 0, open: Vec::new(), writes: BTreeMap::new() }
+    }
+
+    /// Stores the records that are there before the run. Half of them are never touched again.
+    pub async fn store(&mut self, system: &SystemName, numbers: impl Iterator<Item = u32>) -> Result<()> {
+        for number in numbers {
+            let (key, mark) = (Key(format!("stored-{number}").into()), self.next_mark());
+            let (started, mut attempts) = (Instant::now(), 1);
+            while self.send(&key, Change::Put(mark)).await != Some(Outcome::Acknowledged) {
+                attempts += 1;
+                if attempts > ATTEMPTS_TO_STORE {
+                    let waited = Duration::from_secs(started.elapsed().as_secs());
+                    return Err(Error::gave_up(format!("{system} to store its first records"), waited));
+                }
+                sleep(Duration::from_secs(1)).await;
+            }
+            if attempts == 1 && self.random.random_bool(0.5) {
+                self.open.push((key, mark));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn write_until(&mut self, stop: &CancellationToken, writes_per_second: f64) {
+        let mut due = Instant::now();
+        loop {
+            // At a rate of zero, or next to it, no write is ever due.
+            let gap = Duration::try_from_secs_f64(self.random.random_range(0.5..1.5) / writes_per_second).ok();
+            let Some(next) = gap.filter(|gap| gap.as_secs() < u32::MAX.into()).map(|gap| due + gap) else { return };
+            due = next.max(Instant::now());
+            if stop.run_until_cancelled(sleep_until(due)).await.is_none() {
+                return;
+            }
+            if self.number % 2 == 1 {
+                self.connection = None;
+            }
+            match self.random.random_range(0..100) {
+                roll if roll < 45 || self.open.is_empty() => self.create().await,
+                roll if roll < 85 => {
+                    let mark = self.next_mark();
+                    self.change(Change::Put(mark)).await;
+                }
+                _ => self.change(Change::Delete).await,
+            }
+        }
+    }
+
+    async fn create(&mut self) {
+        let mark = self.next_mark();
+        let key = Key(format!("client{}-{}", self.number, mark.0).into());
+        if self.send(&key, Change::Put(mark)).await == Some(Outcome::Acknowledged) {
+            self.open.push((key, mark));
+        }
+    }
+
+    /// A key is left alone for good once it looks wrong, once its state is unknown, and after every
+    /// other overwrite. The final reading then judges it.
+    async fn change(&mut self, change: Change) {
+        let (key, held) = self.open.swap_remove(self.random.random_range(0..self.open.len()));
+        let Some(records) = self.connected().await else { return self.open.push((key, held)) };
+        match in_time(records.read(&key)).await {
+            Ok(found) if found == Found::Record(held) => {}
+            Ok(found) => return tracing::debug!(%key, ?held, ?found, "a client leaves a key that looks wrong"),
+            Err(error) => {
+                self.note(&error);
+                return self.open.push((key, held));
+            }
+        }
+        match (self.send(&key, change).await, change) {
+            (Some(Outcome::Acknowledged), Change::Put(mark)) if self.random.random_bool(0.5) => {
+                self.open.push((key, mark))
+            }
+            (Some(Outcome::Refused) | None, _) => self.open.push((key, held)),
+            _ => {}
+        }
+    }
+
+    /// `None` if there was no connection to send it on.
+    async fn send(&mut self, key: &Key, change: Change) -> Option<Outcome> {
+        let records = self.connected().await?;
+        let sent = Moment::now();
+        let outcome = match in_time(records.write(key, change)).await.inspect_err(|error| self.note(error)) {
+            Ok(()) => Outcome::Acknowledged,
+            Err(RecordError::Refused(_)) => Outcome::Refused,
+            Err(RecordError::Failed(_) | RecordError::Unanswered(_)) => Outcome::Unknown,
+        };
+        self.writes.entry(key.clone()).or_default().push(Write { sent, at: Moment::now(), change, outcome });
+        Some(outcome)
+    }
+
+    async fn connected(&mut self) -> Option<&mut Box<dyn Records>> {
+        if self.connection.is_none() {
+            self.connection = in_time(self.system.connect()).await.inspect_err(|error| self.note(error)).ok();
+        }
+        self.connection.as_mut()
+    }
+
+    fn note(&mut self, error: &RecordError) {
+        tracing::debug!(client = self.number, %error);
+        self.connection = None;
+    }
+
+    fn next_mark(&mut self) -> Mark {
+        self.marks_used += 1;
+        Mark(self.marks_used)
+    }
+}

@@ -1,0 +1,135 @@
+//! Scenario files: what they hold, and how they are found, read and checked.
+
+mod condition;
+mod expect;
+mod files;
+mod kinds;
+mod scalar;
+mod step;
+mod target;
+#[cfg(test)]
+mod tests;
+mod trigger;
+mod validate;
+mod yaml;
+
+use std::collections::BTreeSet;
+
+pub use condition::Condition;
+pub use expect::Expectation;
+pub use files::load;
+pub use kinds::ObjectKind;
+pub use scalar::{Span, parsed};
+use serde::Deserialize;
+use shakedown_operator::{GuardName, Policy, PolicyName};
+use shakedown_ports::{Seed, Timings};
+pub use step::Step;
+pub use target::{EndRef, NodeRef, PodRef};
+pub use trigger::{CallPattern, ObjectPattern, Phase, StepId, Trigger, Verb};
+pub use validate::{Invalid, Scope};
+#[cfg(test)]
+pub use yaml::parse_one;
+
+use crate::systems::Blueprints;
+
+/// The only version of the format.
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a scenario")]
+pub struct Scenario {
+    /// Checked before the rest is read, since another version may have other keys.
+    #[serde(rename = "version")]
+    _version: u64,
+    pub name: String,
+    pub description: Option<String>,
+    #[serde(default = "first_seed", deserialize_with = "seed")]
+    pub seed: Seed,
+    #[serde(default = "three")]
+    pub nodes: u32,
+    #[serde(default)]
+    pub systems: Blueprints,
+    #[serde(default, rename = "operator", with = "PolicyKeys")]
+    pub policy: Policy,
+    #[serde(default, with = "TimingsKey")]
+    pub timings: Timings,
+    #[serde(default)]
+    pub workload: Workload,
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    #[serde(default = "half_an_hour")]
+    pub duration: Span,
+    #[serde(default = "half_an_hour")]
+    pub settle: Span,
+    #[serde(default)]
+    pub expect: Expectation,
+    #[serde(default)]
+    pub faults_exceeded: FaultsExceeded,
+}
+
+impl Scenario {
+    /// How many nodes its steps add.
+    pub fn added_nodes(&self) -> u32 {
+        self.steps.iter().map(|step| step.action.fault().adds_nodes()).fold(0, u32::saturating_add)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map with writesPerSecond")]
+pub struct Workload {
+    pub writes_per_second: f64,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self { writes_per_second: 1.0 }
+    }
+}
+
+/// The verdict when the faults alone destroyed data or put the goal out of reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FaultsExceeded {
+    #[default]
+    Inconclusive,
+    Fail,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Policy", deny_unknown_fields, expecting = "a map with policy or without")]
+struct PolicyKeys {
+    #[serde(default, rename = "policy", with = "PolicyKey")]
+    name: PolicyName,
+    #[serde(default, deserialize_with = "scalar::parsed_set")]
+    without: BTreeSet<GuardName>,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "PolicyName", rename_all = "camelCase")]
+enum PolicyKey {
+    Upstream,
+    Hardened,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Timings", rename_all = "camelCase")]
+enum TimingsKey {
+    Real,
+    Quick,
+}
+
+fn seed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Seed, D::Error> {
+    u64::deserialize(deserializer).map(Seed)
+}
+
+fn first_seed() -> Seed {
+    Seed(0)
+}
+
+fn three() -> u32 {
+    3
+}
+
+fn half_an_hour() -> Span {
+    Span(std::time::Duration::from_secs(30 * 60))
+}

@@ -1,0 +1,164 @@
+//! What makes a step fire.
+
+use std::{fmt, num::NonZeroU32, str::FromStr};
+
+use serde::{Deserialize, Deserializer};
+
+use super::{Condition, ObjectKind, Span, kinds::UnknownKind, scalar::text_or_map};
+
+#[derive(Clone, Debug)]
+pub enum Trigger {
+    At(Span),
+    Call(CallPattern),
+    Object(ObjectPattern),
+    After(After),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(transparent)]
+pub struct StepId(pub String);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with step and delay")]
+pub struct After {
+    pub step: StepId,
+    #[serde(default)]
+    pub delay: Span,
+}
+
+/// Some of the operator's calls. A part that is left out matches anything, except that a call to a
+/// subresource must be asked for.
+#[derive(Clone, Debug)]
+pub struct CallPattern {
+    pub verb: Verb,
+    pub kind: Option<ObjectKind>,
+    pub name: Option<String>,
+    pub subresource: Option<String>,
+    pub occurrence: NonZeroU32,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Get,
+    List,
+    Watch,
+    Create,
+    #[serde(alias = "replace")]
+    Update,
+    Patch,
+    Delete,
+    DeleteCollection,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    /// The call has not yet reached the API server.
+    Before,
+    /// The API server has answered, and the operator has not yet heard.
+    #[default]
+    Applied,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObjectPattern {
+    pub kind: ObjectKind,
+    pub name: String,
+    pub condition: Condition,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadTrigger {
+    #[error("`when` needs `operator`, or both `object` and `condition`")]
+    Incomplete,
+    #[error("`when` takes the keys of an operator's call or those of an object's state, not both")]
+    Mixed,
+    #[error("{0:?} is not an object: write it as Pod/ha-minio-0")]
+    Object(String),
+    #[error(transparent)]
+    Kind(#[from] UnknownKind),
+}
+
+/// The value of `when`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with operator, or with object and condition")]
+pub struct When {
+    operator: Option<Verb>,
+    kind: Option<ObjectKind>,
+    name: Option<String>,
+    subresource: Option<String>,
+    occurrence: Option<NonZeroU32>,
+    phase: Option<Phase>,
+    #[serde(default, deserialize_with = "object")]
+    object: Option<ObjectRef>,
+    condition: Option<Condition>,
+}
+
+impl TryFrom<When> for Trigger {
+    type Error = BadTrigger;
+
+    fn try_from(when: When) -> Result<Self, BadTrigger> {
+        let When { operator, kind, name, subresource, occurrence, phase, object, condition } = when;
+        let narrows_a_call =
+            kind.is_some() || name.is_some() || subresource.is_some() || occurrence.is_some() || phase.is_some();
+        match (operator, object, condition) {
+            (Some(verb), None, None) => Ok(Self::Call(CallPattern {
+                verb,
+                kind,
+                name,
+                subresource,
+                occurrence: occurrence.unwrap_or(NonZeroU32::MIN),
+                phase: phase.unwrap_or_default(),
+            })),
+            (None, Some(ObjectRef { kind, name }), Some(condition)) if !narrows_a_call => {
+                Ok(Self::Object(ObjectPattern { kind, name, condition }))
+            }
+            (Some(_), ..) | (None, Some(_), Some(_)) => Err(BadTrigger::Mixed),
+            (None, ..) => Err(BadTrigger::Incomplete),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ObjectRef {
+    kind: ObjectKind,
+    name: String,
+}
+
+impl FromStr for ObjectRef {
+    type Err = BadTrigger;
+
+    fn from_str(text: &str) -> Result<Self, BadTrigger> {
+        let (kind, name) = text.split_once('/').ok_or_else(|| BadTrigger::Object(text.into()))?;
+        Ok(Self { kind: kind.parse()?, name: name.into() })
+    }
+}
+
+fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ObjectRef>, D::Error> {
+    text_or_map::<_, ObjectRef, ObjectRef>(deserializer, "Kind/name, or a map with kind and name").map(Some)
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::At(time) => write!(f, "at {time}"),
+            Self::Call(call) => {
+                write!(f, "on the operator's {} number {}", call.verb, call.occurrence)?;
+                let kind = call.kind.map(|kind| kind.to_string());
+                let parts: Vec<_> = [&kind, &call.name, &call.subresource].into_iter().flatten().cloned().collect();
+                if parts.is_empty() { Ok(()) } else { write!(f, " of {}", parts.join("/")) }
+            }
+            Self::Object(object) => write!(f, "when {}/{} {}", object.kind, object.name, object.condition),
+            Self::After(after) => write!(f, "{} after step {:?}", after.delay, after.step.0),
+        }
+    }
+}

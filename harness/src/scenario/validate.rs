@@ -1,0 +1,126 @@
+//! What can be known to be wrong with a well-formed scenario before it runs.
+
+use shakedown_ports::NodeName;
+
+use super::{NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger};
+use crate::systems::Blueprints;
+
+const MOST_NODES: u32 = 1000;
+const MOST_STEPS: usize = 1000;
+const FASTEST_RATE: f64 = 1000.0;
+/// The ledger holds every write.
+const MOST_WRITES: f64 = 5_000_000.0;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Invalid {
+    #[error("name: it is empty")]
+    NoName,
+    #[error("nodes: there must be at least 1 and, with those that steps add, at most {MOST_NODES}")]
+    Nodes,
+    #[error("steps: there are more than {MOST_STEPS}")]
+    Steps,
+    #[error("workload.writesPerSecond: it must be from 0 to {FASTEST_RATE}")]
+    Rate,
+    #[error("workload.writesPerSecond: over duration and settle it comes to more than {MOST_WRITES} writes")]
+    Writes,
+    #[error("steps[{0}]: {1}")]
+    Step(usize, Box<Invalid>),
+    #[error("at: {at} is after the end; duration is {duration}")]
+    AfterTheEnd { at: Span, duration: Span },
+    #[error("an earlier step has the id {:?}", .0.0)]
+    DuplicateId(StepId),
+    #[error("after: no step has the id {:?}", .0.0)]
+    UnknownId(StepId),
+    #[error("after: the chain of steps that it waits for never starts")]
+    Circular,
+    #[error("{0:?} is not the name of a Kubernetes object")]
+    ObjectName(String),
+    #[error("there is no node {:?}; the nodes are node-1 to node-{workers}", node.as_str())]
+    UnknownNode { node: NodeName, workers: u32 },
+    #[error("no system has a pod {:?}; the pods are: {}", pod.to_string(), if known.is_empty() { "none".into() } else { known.join(", ") })]
+    UnknownPod { pod: PodRef, known: Vec<String> },
+    #[error("more than one system has a pod {0}: write SYSTEM/{0}")]
+    AmbiguousPod(PodRef),
+    #[error("{0}")]
+    Action(&'static str),
+}
+
+/// What a step may name.
+pub struct Scope<'a> {
+    workers: u32,
+    systems: &'a Blueprints,
+}
+
+impl Scope<'_> {
+    pub fn node(&self, node: &NodeRef) -> Result<(), Invalid> {
+        match node {
+            NodeRef::Hosting(pod) => self.pod(pod),
+            NodeRef::Named(node) if (1..=self.workers).any(|number| NodeName::worker(number) == *node) => Ok(()),
+            NodeRef::Named(node) => Err(Invalid::UnknownNode { node: node.clone(), workers: self.workers }),
+        }
+    }
+
+    pub fn pod(&self, pod: &PodRef) -> Result<(), Invalid> {
+        let candidates = self.systems.iter().filter(|(system, _)| pod.may_be_in(system));
+        let known: Vec<_> = candidates.flat_map(|(_, blueprint)| blueprint.pods()).collect();
+        match known.iter().filter(|name| **name == pod.name).count() {
+            0 => Err(Invalid::UnknownPod { pod: pod.clone(), known }),
+            1 => Ok(()),
+            _ => Err(Invalid::AmbiguousPod(pod.clone())),
+        }
+    }
+}
+
+impl Scenario {
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        let scope = Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems };
+        let rate = self.workload.writes_per_second;
+        let rules = [
+            (!self.name.trim().is_empty(), Invalid::NoName),
+            (self.nodes > 0 && scope.workers <= MOST_NODES, Invalid::Nodes),
+            (self.steps.len() <= MOST_STEPS, Invalid::Steps),
+            ((0.0..=FASTEST_RATE).contains(&rate), Invalid::Rate),
+            (rate * (self.duration.0 + self.settle.0).as_secs_f64() <= MOST_WRITES, Invalid::Writes),
+        ];
+        rules.into_iter().try_for_each(|(holds, error)| if holds { Ok(()) } else { Err(error) })?;
+        self.steps.iter().enumerate().try_for_each(|(index, step)| {
+            self.validate_step(index, step, &scope).map_err(|error| Invalid::Step(index, Box::new(error)))
+        })
+    }
+
+    /// The position of the step that has this id.
+    pub fn step_with(&self, id: &StepId) -> Option<usize> {
+        self.steps.iter().position(|step| step.id.as_ref() == Some(id))
+    }
+
+    fn validate_step(&self, index: usize, step: &Step, scope: &Scope<'_>) -> Result<(), Invalid> {
+        if let Some(id) = step.id.as_ref().filter(|id| self.step_with(id) != Some(index)) {
+            return Err(Invalid::DuplicateId(id.clone()));
+        }
+        match &step.trigger {
+            Trigger::At(at) if *at > self.duration => Err(Invalid::AfterTheEnd { at: *at, duration: self.duration }),
+            Trigger::At(_) => Ok(()),
+            Trigger::Call(call) => call.name.iter().chain(&call.subresource).try_for_each(|name| object_name(name)),
+            Trigger::Object(object) => object_name(&object.name),
+            Trigger::After(_) => self.validate_chain(step),
+        }?;
+        let fault = step.action.fault();
+        if fault.lasts().is_some_and(|span| span.0.is_zero()) {
+            return Err(Invalid::Action("for: it must be longer than 0s"));
+        }
+        fault.validate(scope)
+    }
+
+    fn validate_chain<'a>(&'a self, mut step: &'a Step) -> Result<(), Invalid> {
+        for _ in 0..self.steps.len() {
+            let Trigger::After(after) = &step.trigger else { return Ok(()) };
+            step = &self.steps[self.step_with(&after.step).ok_or_else(|| Invalid::UnknownId(after.step.clone()))?];
+        }
+        Err(Invalid::Circular)
+    }
+}
+
+fn object_name(name: &str) -> Result<(), Invalid> {
+    let fits = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.".contains(&byte);
+    if !name.is_empty() && name.bytes().all(fits) { Ok(()) } else { Err(Invalid::ObjectName(name.into())) }
+}

@@ -1,0 +1,73 @@
+//! Reads the `systems` key of a scenario, handing each entry to its type.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, Visitor},
+};
+use serde_json::{Map, Value};
+
+use super::{Blueprint, SystemName, TYPES};
+use crate::{backend::ImageRole, checks::Reason};
+
+pub struct SystemType {
+    pub name: &'static str,
+    /// Reads the entry's keys, other than `type`.
+    pub read: fn(Value) -> serde_json::Result<Arc<dyn Blueprint>>,
+    /// The reasons that its ground gives.
+    pub reasons: &'static [Reason],
+    pub image: ImageRole,
+}
+
+pub fn reasons() -> impl Iterator<Item = Reason> {
+    TYPES.iter().flat_map(|it| it.reasons).copied()
+}
+
+pub fn image_roles() -> impl Iterator<Item = ImageRole> {
+    TYPES.iter().map(|it| it.image)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Blueprints(pub BTreeMap<SystemName, Arc<dyn Blueprint>>);
+
+impl Blueprints {
+    pub fn iter(&self) -> impl Iterator<Item = (&SystemName, &Arc<dyn Blueprint>)> {
+        self.0.iter()
+    }
+}
+
+impl<'de> Deserialize<'de> for Blueprints {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Entries)
+    }
+}
+
+struct Entries;
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Blueprints;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of systems by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Blueprints, A::Error> {
+        let mut blueprints = Blueprints::default();
+        while let Some((name, keys)) = map.next_entry::<SystemName, Option<Map<String, Value>>>()? {
+            let blueprint = read(&name, keys.unwrap_or_default());
+            let blueprint = blueprint.map_err(|error| de::Error::custom(format!("{name}: {error}")))?;
+            blueprints.0.insert(name, blueprint);
+        }
+        Ok(blueprints)
+    }
+}
+
+fn read(name: &SystemName, mut keys: Map<String, Value>) -> serde_json::Result<Arc<dyn Blueprint>> {
+    let wanted = keys.remove("type").map_or_else(|| Ok(name.to_string()), String::deserialize)?;
+    let found = TYPES.iter().find(|it| it.name == wanted).ok_or_else(|| {
+        let known = TYPES.iter().map(|it| it.name).collect::<Vec<_>>().join(", ");
+        de::Error::custom(format!("there is no type of system {wanted:?}; `type` can be: {known}"))
+    })?;
+    (found.read)(keys.into())
+}

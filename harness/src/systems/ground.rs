@@ -1,0 +1,59 @@
+//! A system's true state, as the checks may ask about it.
+
+use std::{collections::BTreeSet, fmt::Debug};
+
+use shakedown_ports::{NodeName, network::Cuts};
+
+use crate::{
+    checks::Reason,
+    history::{Key, Target},
+};
+
+/// Read from disks and processes, never from what the system or the operator says of itself.
+pub trait Ground: Debug + Send + Sync {
+    /// The member whose pod or storage this is.
+    fn member_of(&self, target: &Target) -> Option<MemberName>;
+    /// Why the system cannot afford to lose `target` now. Needs [`Depth::Full`].
+    fn dangers(&self, target: &Target) -> Vec<Danger>;
+    /// What keeps it from its desired state.
+    fn shortfalls(&self) -> Vec<Shortfall>;
+    /// Why no operator could bring it to that state. Needs [`Depth::Full`].
+    fn obstacle(&self) -> Option<String>;
+    /// Whether enough of some version of the record survives where clients will look for it. Needs
+    /// [`Depth::Full`].
+    fn holds(&self, key: &Key) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Members and their states.
+    Glance,
+    /// Also every record's copies, and the disks of nodes that are off.
+    Full,
+}
+
+/// The faults in force, which only the harness knows.
+#[derive(Clone, Debug, Default)]
+pub struct Weather {
+    pub cuts: Cuts,
+    pub lost_for_good: BTreeSet<NodeName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemberName(pub String);
+
+#[derive(Clone, Debug)]
+pub struct Danger {
+    pub reason: Reason,
+    pub member: MemberName,
+    /// Goes on from "the operator deleted it".
+    pub why: String,
+    /// Copies go, not just a process.
+    pub destroys_data: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shortfall {
+    pub reason: Reason,
+    pub what: String,
+}

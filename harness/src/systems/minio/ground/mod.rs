@@ -1,0 +1,208 @@
+//! An installation's true state, and what follows from it.
+
+mod goal;
+mod safety;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use shakedown_ports::{NodeName, minio::ErasureSet};
+
+use super::{NEW, OLD, OLD_CLAIM, SERVERS, claim_name, member_name};
+use crate::{
+    checks::Reason,
+    history::{Key, Target},
+    scenario::ObjectKind,
+    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+};
+
+pub const REASONS: &[Reason] = &[
+    safety::QUORUM_LOST,
+    safety::TAKEN_WHILE_DEGRADED,
+    safety::LAST_SPARE_WIPED,
+    safety::ONLY_COPY_TAKEN,
+    goal::NOT_SCALED,
+    goal::MIGRATION_UNFINISHED,
+    goal::SERVICE_MISROUTED,
+    goal::SERVER_DOWN,
+    goal::REPLACEMENT_UNFINISHED,
+    goal::UNBALANCED,
+];
+
+const SET: ErasureSet = ErasureSet { drives: SERVERS };
+
+#[derive(Clone, Debug)]
+pub struct State {
+    /// Where the clients' Service sends them.
+    pub routing: Routing,
+    pub has_deployment: bool,
+    pub old: Member,
+    pub replicas: usize,
+    /// By slot, whether or not they exist yet.
+    pub members: Vec<Member>,
+    /// The nodes that take new pods.
+    pub open_nodes: BTreeSet<NodeName>,
+    pub weather: Weather,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routing {
+    Old,
+    New,
+    Nowhere,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Member {
+    pub server: Option<Server>,
+    pub claim: Option<Claim>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub pod: String,
+    pub node: Option<NodeName>,
+    /// It has a process.
+    pub running: bool,
+    pub ready: bool,
+    pub terminating: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub terminating: bool,
+    pub drive: Option<Drive>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Drive {
+    pub node: NodeName,
+    pub disk: Disk,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Disk {
+    pub formatted: bool,
+    pub healing: bool,
+    pub shards: BTreeMap<Key, Version>,
+    /// Keys that changed while real disks were being read, so that their shards cannot be counted.
+    pub changing: BTreeSet<Key>,
+}
+
+/// The same for all shards of one write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u64);
+
+/// Which part of the installation a deletion takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    Pod(usize),
+    Claim(usize),
+    WholeSet,
+    OldStore,
+}
+
+impl Member {
+    fn drive(&self) -> Option<&Drive> {
+        self.claim.as_ref()?.drive.as_ref()
+    }
+
+    /// The node on which it is at work, if it is.
+    fn working_on(&self) -> Option<&NodeName> {
+        let server = self.server.as_ref().filter(|server| server.running && !server.terminating)?;
+        self.drive().filter(|drive| drive.disk.formatted).and(server.node.as_ref())
+    }
+
+    fn is_healing(&self) -> bool {
+        self.drive().is_some_and(|drive| drive.disk.healing)
+    }
+
+    fn is_ready(&self) -> bool {
+        self.working_on().is_some() && self.server.as_ref().is_some_and(|server| server.ready)
+    }
+
+    fn is_doomed(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.terminating)
+    }
+}
+
+impl State {
+    /// Whether every server behind the clients' Service is ready.
+    pub fn is_serving_in_full(&self) -> bool {
+        match self.routing {
+            Routing::Old => self.old.is_ready(),
+            Routing::New => self.members.iter().all(|member| member.is_ready() && !member.is_healing()),
+            Routing::Nowhere => false,
+        }
+    }
+
+    /// The member's disk, unless its node will never return.
+    fn surviving_disk<'a>(&self, member: &'a Member) -> Option<&'a Disk> {
+        member.drive().filter(|drive| !self.weather.lost_for_good.contains(&drive.node)).map(|drive| &drive.disk)
+    }
+
+    /// The slots of the largest group of working drives that one server can reach. `preferred` settles
+    /// a tie.
+    fn online(&self, preferred: Option<usize>) -> Vec<usize> {
+        let working =
+            || self.members.iter().enumerate().filter_map(|(slot, member)| Some((slot, member.working_on()?)));
+        let view =
+            |from| working().filter(|(_, to)| self.weather.cuts.allow_nodes(from, to)).map(|(slot, _)| slot).collect();
+        let views = working().map(|(_, node)| view(node));
+        views
+            .max_by_key(|view: &Vec<_>| (view.len(), preferred.is_some_and(|slot| view.contains(&slot))))
+            .unwrap_or_default()
+    }
+
+    fn part(&self, target: &Target) -> Option<Part> {
+        let slot_named = |name_of: fn(usize) -> String| (0..SERVERS).find(|slot| name_of(*slot) == target.name);
+        let is_old_pod = self.old.server.as_ref().is_some_and(|server| server.pod == target.name);
+        match (target.kind, target.name.as_str()) {
+            (ObjectKind::DEPLOYMENT, OLD) | (ObjectKind::CLAIM, OLD_CLAIM) => Some(Part::OldStore),
+            (ObjectKind::POD, _) if is_old_pod => Some(Part::OldStore),
+            (ObjectKind::POD, _) => slot_named(member_name).map(Part::Pod),
+            (ObjectKind::CLAIM, _) => slot_named(claim_name).map(Part::Claim),
+            (ObjectKind::STATEFUL_SET, NEW) => Some(Part::WholeSet),
+            _ => None,
+        }
+    }
+}
+
+impl Part {
+    fn member(self) -> MemberName {
+        MemberName(match self {
+            Self::Pod(slot) | Self::Claim(slot) => member_name(slot),
+            Self::WholeSet => NEW.into(),
+            Self::OldStore => OLD.into(),
+        })
+    }
+}
+
+impl Ground for State {
+    fn member_of(&self, target: &Target) -> Option<MemberName> {
+        self.part(target).map(Part::member)
+    }
+
+    fn dangers(&self, target: &Target) -> Vec<Danger> {
+        self.part(target).map(|part| safety::dangers(self, part, target.kind)).unwrap_or_default()
+    }
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        goal::shortfalls(self)
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        goal::obstacle(self)
+    }
+
+    /// The single server's copy is the one that counts until the cut-over.
+    fn holds(&self, key: &Key) -> bool {
+        if self.routing != Routing::New && self.has_deployment {
+            return self.surviving_disk(&self.old).is_some_and(|disk| disk.shards.contains_key(key));
+        }
+        let disks = || self.members.iter().filter_map(|member| self.surviving_disk(member));
+        let copies_of = |version| disks().filter(|disk| disk.shards.get(key) == Some(version)).count();
+        disks().filter_map(|disk| disk.shards.get(key)).any(|version| copies_of(version) >= SET.read_quorum())
+    }
+}

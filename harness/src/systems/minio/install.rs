@@ -1,0 +1,62 @@
+//! Brings an installation to the point where a run can begin.
+
+use std::time::Duration;
+
+use k8s_openapi::api::{
+    apps::v1::{Deployment, StatefulSet},
+    core::v1::{PersistentVolumeClaim, Secret, Service},
+};
+use shakedown_ports::{
+    minio::{self, Connection, DriveState},
+    network::{Address, Caller},
+};
+
+use super::{BUCKET, Installation, NEW, OLD, OLD_CLAIM, SERVERS, config::Start, manifests};
+use crate::{
+    error::Result,
+    kubernetes::{create, wait_for},
+    systems::{Depth, Weather},
+};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+impl Installation {
+    pub(super) async fn create_objects(&self) -> Result<()> {
+        let image = self.servers.image(self.config.release);
+        let (serving, replicas) = match self.config.start {
+            Start::Single => (OLD, 0),
+            Start::Distributed => (NEW, SERVERS),
+        };
+        create(&self.api::<Secret>(), manifests::secret()).await?;
+        for service in [manifests::service(OLD, serving), manifests::service(NEW, NEW), manifests::peer_service()] {
+            create(&self.api::<Service>(), service).await?;
+        }
+        if self.config.start == Start::Single {
+            create(&self.api::<PersistentVolumeClaim>(), manifests::claim(OLD_CLAIM)).await?;
+            create(&self.api::<Deployment>(), manifests::deployment(&image)).await?;
+        }
+        create(&self.api::<StatefulSet>(), manifests::stateful_set(&self.name, &image, replicas)).await?;
+        Ok(())
+    }
+
+    pub(super) async fn wait_until_serving(&self) -> Result<()> {
+        let is_up = || async { Ok(self.survey(Weather::default(), Depth::Glance).await?.is_serving_in_full()) };
+        wait_for(&format!("the pods of {} to be ready", self.name), PATIENCE, is_up).await?;
+        let takes_writes = || async { Ok(self.prepare_bucket().await.unwrap_or(false)) };
+        wait_for(&format!("{} to take writes", self.name), PATIENCE, takes_writes).await
+    }
+
+    /// Waits for every drive, or the records stored beforehand would start short of shards.
+    async fn prepare_bucket(&self) -> minio::Result<bool> {
+        let mut server = self.log_in().await?;
+        if server.drives().await?.iter().any(|drive| *drive != DriveState::Online) {
+            return Ok(false);
+        }
+        server.ensure_bucket(BUCKET).await.map(|()| true)
+    }
+
+    pub(super) async fn log_in(&self) -> minio::Result<Box<dyn Connection>> {
+        let service = Address::Service { namespace: self.name.to_string(), name: OLD.into(), port: 80 };
+        self.servers.port(Caller::Client).connect(&service, Some(&manifests::credentials())).await
+    }
+}

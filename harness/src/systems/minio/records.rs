@@ -1,0 +1,48 @@
+//! The clients' records, as objects in one bucket.
+
+use async_trait::async_trait;
+use shakedown_ports::minio::{self, Connection, Object};
+
+use super::BUCKET;
+use crate::{
+    history::{Change, Found, Key, Mark},
+    systems::{RecordError, Records},
+};
+
+pub struct Bucket(pub Box<dyn Connection>);
+
+#[async_trait]
+impl Records for Bucket {
+    async fn read(&mut self, key: &Key) -> Result<Found, RecordError> {
+        match self.0.get(BUCKET, &key.0).await {
+            Ok(Some(object)) => Ok(mark_in(key, &object.bytes).map_or(Found::Garbage, Found::Record)),
+            Ok(None) => Ok(Found::Nothing),
+            Err(error) if error.is_no_such_bucket() => Ok(Found::Nothing),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError> {
+        Ok(match change {
+            Change::Put(mark) => {
+                let object = Object { bytes: format!("{key} {}", mark.0).into(), ..Object::default() };
+                self.0.put(BUCKET, &key.0, object).await
+            }
+            Change::Delete => self.0.delete(BUCKET, &key.0).await,
+        }?)
+    }
+}
+
+fn mark_in(key: &Key, content: &[u8]) -> Option<Mark> {
+    str::from_utf8(content).ok()?.strip_prefix(&*key.0)?.strip_prefix(' ')?.parse().ok().map(Mark)
+}
+
+impl From<minio::Error> for RecordError {
+    fn from(error: minio::Error) -> Self {
+        match error {
+            minio::Error::Server { status: 400..500, .. } => Self::Refused(error.to_string()),
+            minio::Error::Server { .. } | minio::Error::Protocol(_) => Self::Failed(error.to_string()),
+            minio::Error::Network(_) => Self::Unanswered(error.to_string()),
+        }
+    }
+}

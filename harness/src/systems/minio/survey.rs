@@ -1,0 +1,88 @@
+//! Looks at an installation's objects, processes and disks.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::{
+    apps::v1::{Deployment, StatefulSet},
+    core::v1::{Node, PersistentVolumeClaim, Pod, Service},
+};
+use kube::{Api, ResourceExt, api::ListParams};
+
+use super::{
+    Installation, NEW, OLD, OLD_CLAIM, SERVERS, Volume, claim_name,
+    ground::{Claim, Disk, Drive, Member, Routing, Server, State},
+    member_name,
+};
+use crate::{
+    error::Result,
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
+    systems::{Depth, Weather},
+};
+
+impl Installation {
+    pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
+        let (all, nodes) = (ListParams::default(), Api::<Node>::all(self.backend.admin()));
+        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
+        let volumes: Vec<_> = claims.iter().filter_map(volume_of).collect();
+        // Disks take longest to read, so the objects are read after them.
+        let (disks, running) = futures::try_join!(self.servers.disks(&volumes, depth), self.backend.running_pods())?;
+        let pods = self.api::<Pod>().list(&all).await?.items;
+        let mut drives: Vec<_> = volumes.into_iter().zip(disks).collect();
+        let mut member = |claim: &str, is_own: &dyn Fn(&Pod) -> bool| Member {
+            server: pods
+                .iter()
+                .filter(|pod| is_own(pod))
+                .min_by_key(|pod| is_terminating(*pod))
+                .map(|pod| server(pod, &running)),
+            claim: claims.iter().find(|it| it.name_any() == claim).map(|it| claim_with(it, &mut drives)),
+        };
+        let old = member(OLD_CLAIM, &|pod| pod.labels().get("app").is_some_and(|app| app == OLD));
+        let members = (0..SERVERS).map(|slot| member(&claim_name(slot), &|pod| pod.name_any() == member_name(slot)));
+        let members = members.collect();
+        let set = self.api::<StatefulSet>().get_opt(NEW).await?;
+        Ok(State {
+            routing: routing_of(self.api::<Service>().get_opt(OLD).await?),
+            has_deployment: self.api::<Deployment>().get_opt(OLD).await?.is_some(),
+            replicas: set.and_then(|set| usize::try_from(set.spec?.replicas?).ok()).unwrap_or(0),
+            open_nodes: nodes
+                .list(&all)
+                .await?
+                .iter()
+                .filter(|node| takes_pods(node))
+                .map(|node| node.name_any().as_str().into())
+                .collect(),
+            old,
+            members,
+            weather,
+        })
+    }
+}
+
+fn volume_of(claim: &PersistentVolumeClaim) -> Option<Volume> {
+    Some(Volume { name: claim.spec.as_ref()?.volume_name.clone()?, node: selected_node(claim)? })
+}
+
+fn claim_with(claim: &PersistentVolumeClaim, drives: &mut Vec<(Volume, Disk)>) -> Claim {
+    let position = volume_of(claim).and_then(|own| drives.iter().position(|(volume, _)| volume.name == own.name));
+    let drive = position.map(|at| drives.swap_remove(at)).map(|(volume, disk)| Drive { node: volume.node, disk });
+    Claim { terminating: is_terminating(claim), drive }
+}
+
+fn server(pod: &Pod, running: &BTreeSet<PodUid>) -> Server {
+    Server {
+        pod: pod.name_any(),
+        node: node_of(pod),
+        running: running.contains(&PodUid::of(pod)),
+        ready: has_condition(pod, "Ready", "True"),
+        terminating: is_terminating(pod),
+    }
+}
+
+fn routing_of(service: Option<Service>) -> Routing {
+    let selector = service.and_then(|service| service.spec?.selector).unwrap_or_default();
+    match selector.get("app").map(String::as_str).filter(|_| selector.len() == 1) {
+        Some(OLD) => Routing::Old,
+        Some(NEW) => Routing::New,
+        _ => Routing::Nowhere,
+    }
+}
