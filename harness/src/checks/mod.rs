@@ -3,11 +3,11 @@
 
 mod converges;
 mod evidence;
-#[cfg(test)]
-mod fixtures;
 mod no_data_loss;
 mod no_unsafe_restart;
 mod operator_alive;
+#[cfg(test)]
+mod tests;
 
 use std::{fmt, str::FromStr};
 

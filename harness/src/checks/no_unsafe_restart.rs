@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Check, CheckName, Findings, Violation};
 use crate::{
-    history::{Deletion, History},
+    history::{Deletion, History, Injection},
     systems::Danger,
 };
 
@@ -16,17 +16,17 @@ pub(super) const CHECK: Check = Check { name: NAME, reasons: &[], judge };
 const EXCUSED_FOR: Duration = Duration::from_secs(10);
 
 fn judge(history: &History, findings: &mut Findings) {
-    let mut last: Option<(&Deletion, Danger)> = None;
+    let mut reported: Vec<(&Deletion, Danger)> = Vec::new();
     for (deletion, danger) in unsafe_deletions(history) {
         // Deleting a claim and then its pod is one act.
-        let is_repeat = last.as_ref().is_some_and(|(earlier, known)| {
+        let is_repeat = reported.iter().any(|(earlier, known)| {
             (&earlier.system, known.reason, &known.member) == (&deletion.system, danger.reason, &danger.member)
                 && deletion.at.since(earlier.at) <= EXCUSED_FOR
         });
         if !is_repeat {
             let message = format!("{}: the operator deleted {} {}", deletion.system, deletion.target, danger.why);
             findings.violations.push(Violation { reason: danger.reason, at: deletion.at, message });
-            last = Some((deletion, danger));
+            reported.push((deletion, danger));
         }
     }
 }
@@ -38,17 +38,16 @@ pub(super) fn unsafe_deletions(history: &History) -> impl Iterator<Item = (&Dele
     })
 }
 
-/// The danger was not there before some very recent fault, and the operator has taken no other member
-/// since.
+/// The deletion was safe before some very recent fault, and the operator has since taken no other member
+/// that was at work.
 fn is_excused(history: &History, deletion: &Deletion, danger: &Danger) -> bool {
-    let recent =
-        history.injections().filter(|fault| fault.began <= deletion.at && deletion.at <= fault.at + EXCUSED_FOR);
-    recent.into_iter().any(|fault| {
-        let was_safe = (fault.before.get(&deletion.system))
-            .is_some_and(|ground| ground.dangers(&deletion.target).iter().all(|old| old.reason != danger.reason));
+    let is_recent = |fault: &&Injection| (fault.began..=fault.at + EXCUSED_FOR).contains(&deletion.at);
+    history.injections().filter(is_recent).any(|fault| {
+        let was_safe = fault.before.get(&deletion.system).is_some_and(|ground| {
+            ground.dangers(&deletion.target).iter().all(|old| old.destroys_data != danger.destroys_data)
+        });
         let mut since = (history.deletions.iter())
             .filter(|other| other.system == deletion.system && (fault.began..deletion.at).contains(&other.at));
-        was_safe
-            && since.all(|other| other.ground.member_of(&other.target).is_none_or(|member| member == danger.member))
+        was_safe && since.all(|other| other.ground.weakens(&other.target).is_none_or(|member| member == danger.member))
     })
 }

@@ -13,7 +13,10 @@ mod unschedulable;
 use std::{fmt::Debug, time::Duration};
 
 use futures::future::BoxFuture;
-use serde::de::MapAccess;
+use serde::{
+    Deserialize,
+    de::{MapAccess, value::MapDeserializer},
+};
 
 use crate::{
     error::{self, Error},
@@ -36,7 +39,7 @@ macro_rules! actions {
             /// Reads the map's next value, if `key` names an action.
             pub fn read<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Self>, A::Error> {
                 Ok(match key {
-                    $($key => Some(Self::$name(map.next_value()?)),)*
+                    $($key => Some(Self::$name(keys_of(map)?)),)*
                     _ => None,
                 })
             }
@@ -48,6 +51,12 @@ macro_rules! actions {
             }
         }
     };
+}
+
+/// An action with no value has no keys.
+fn keys_of<'de, A: MapAccess<'de>, T: Deserialize<'de>>(map: &mut A) -> std::result::Result<T, A::Error> {
+    let no_keys = || T::deserialize(MapDeserializer::new(std::iter::empty::<((), ())>()));
+    map.next_value::<Option<T>>()?.map_or_else(no_keys, Ok)
 }
 
 actions! {

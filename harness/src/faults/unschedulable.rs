@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
-    ResourceExt,
-    api::{DeleteParams, ListParams},
+    Api, ResourceExt,
+    api::{DeleteParams, ListParams, Preconditions},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ use shakedown_ports::NodeName;
 
 use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
+    error,
     history::Harm,
     kubernetes::{create, has_condition, unless_gone},
     runner::Stage,
@@ -52,17 +53,39 @@ impl Fault for Unschedulable {
         unless_gone(pods.delete(&pod.name_any(), &DeleteParams::default()).await)?;
 
         let selector = labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
-        let (evidence, kin) = (format!("the scheduler finds no node for {}", self.pod), pods.clone());
-        let confirmation = async move {
-            see(evidence, || async {
-                let line = kin.list(&ListParams::default().labels(&selector)).await?;
-                Ok(line.iter().any(|pod| has_condition(pod, "PodScheduled", "False")))
-            })
-            .await
-        };
-        Ok(Injected::new(format!("make {} unschedulable", self.pod), confirmation).healed_by(async move {
-            unless_gone(pods.delete(&blocker, &DeleteParams::default().grace_period(0)).await).map(drop)
-        }))
+        let (line, evidence) = (Line { pods, selector }, format!("the scheduler finds no node for {}", self.pod));
+        let watched = line.clone();
+        let confirmation = async move { see(evidence, || async { Ok(watched.refused().await?.is_some()) }).await };
+        let description = format!("make {} unschedulable", self.pod);
+        Ok(Injected::new(description, confirmation).healed_by(async move { line.unblock(&blocker).await }))
+    }
+}
+
+/// A pod and its successors.
+#[derive(Clone)]
+struct Line {
+    pods: Api<Pod>,
+    selector: String,
+}
+
+impl Line {
+    async fn refused(&self) -> error::Result<Option<Pod>> {
+        let pods = self.pods.list(&ListParams::default().labels(&self.selector)).await?;
+        Ok(pods.into_iter().find(|pod| has_condition(pod, "PodScheduled", "False")))
+    }
+
+    /// Kubernetes 1.34 takes up to five minutes to try a pod again after the pod that repelled it has
+    /// gone. So the refused pod, which never ran, goes too, and the next is tried at once.
+    async fn unblock(&self, blocker: &str) -> error::Result<()> {
+        let refused = self.refused().await?;
+        unless_gone(self.pods.delete(blocker, &DeleteParams::default().grace_period(0)).await)?;
+        let Some(pod) = refused else { return Ok(()) };
+        let unchanged = Preconditions { uid: pod.uid(), resource_version: pod.resource_version() };
+        match self.pods.delete(&pod.name_any(), &DeleteParams::default().preconditions(unchanged)).await {
+            // It has been tried again already.
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
+            outcome => unless_gone(outcome).map(drop),
+        }
     }
 }
 

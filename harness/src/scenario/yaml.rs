@@ -39,7 +39,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Scenario>, BadFile> {
             return Err(BadFile::Version(version));
         }
         let merged = merge(value.clone())?;
-        let scenario = if merged == value { Scenario::deserialize(strict)? } else { from_merged(&merged)? };
+        let scenario = if merged == value { Scenario::deserialize(strict)? } else { from_merged(merged)? };
         scenario.validate()?;
         scenarios.push(scenario);
     }
@@ -63,8 +63,10 @@ fn merge(mut value: Value) -> Result<Value, BadFile> {
 }
 
 /// Positions would be those of the rewritten text, so errors keep only their path.
-fn from_merged(value: &Value) -> Result<Scenario, BadFile> {
-    serde_yaml::from_str(&serde_yaml::to_string(value)?).map_err(|error| {
+fn from_merged(mut value: Value) -> Result<Scenario, BadFile> {
+    // A key with no value would be written as `null`, which no longer reads as an empty list or map.
+    value.as_mapping_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    serde_yaml::from_str(&serde_yaml::to_string(&value)?).map_err(|error| {
         let message = error.to_string();
         BadFile::Yaml(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into())
     })

@@ -11,8 +11,8 @@ use crate::{
 
 /// Read from disks and processes, never from what the system or the operator says of itself.
 pub trait Ground: Debug + Send + Sync {
-    /// The member whose pod or storage this is.
-    fn member_of(&self, target: &Target) -> Option<MemberName>;
+    /// The member that loses its storage or its working process if `target` goes.
+    fn weakens(&self, target: &Target) -> Option<MemberName>;
     /// Why the system cannot afford to lose `target` now. Needs [`Depth::Full`].
     fn dangers(&self, target: &Target) -> Vec<Danger>;
     /// What keeps it from its desired state.

@@ -1,7 +1,7 @@
 //! MinIO as kURL installs it: a single server, and a distributed store that is to replace it.
 
 mod config;
-mod ground;
+pub(crate) mod ground;
 mod install;
 mod manifests;
 mod real;

@@ -1,5 +1,7 @@
 //! An installation's true state, and what follows from it.
 
+#[cfg(test)]
+pub mod fixtures;
 mod goal;
 mod safety;
 #[cfg(test)]
@@ -180,8 +182,9 @@ impl Part {
 }
 
 impl Ground for State {
-    fn member_of(&self, target: &Target) -> Option<MemberName> {
-        self.part(target).map(Part::member)
+    fn weakens(&self, target: &Target) -> Option<MemberName> {
+        let is_idle = |part: &Part| matches!(part, Part::Pod(slot) if !self.online(Some(*slot)).contains(slot));
+        self.part(target).filter(|part| !is_idle(part)).map(Part::member)
     }
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {

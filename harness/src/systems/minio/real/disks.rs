@@ -37,11 +37,15 @@ pub async fn read(kind: &Kind, volumes: &[Volume], depth: Depth) -> Result<Vec<D
 }
 
 async fn scan(kind: &Kind, volumes: &[Volume], depth: Depth) -> Result<Vec<Disk>> {
-    let mut script = format!("cd {VOLUME_ROOT} || exit 0; ls -d */{FORMAT} */{HEALING_MARK} 2>/dev/null || true");
+    // MinIO's files are MessagePack. Recent releases keep the healing mark, and set its `Finished` to true.
+    let mut script = format!(
+        r"cd {VOLUME_ROOT} || exit 0; export LC_ALL=C
+        ls -d */{FORMAT} 2>/dev/null || true
+        grep -LsaP 'Finished\xc3' */{HEALING_MARK} || true"
+    );
     if depth == Depth::Full {
-        // A shard's metadata is MessagePack, in which the 32 digits of the ETag follow its name.
-        script +=
-            &format!(r"; LC_ALL=C grep -rsaoP --include=xl.meta 'etag\xd9\x20\K[0-9a-f]{{32}}' */{BUCKET} || true");
+        // The 32 digits of the ETag tell one write of a key from another.
+        script += &format!(r"; grep -rsaoP --include=xl.meta 'etag\xd9\x20\K[0-9a-f]{{32}}' */{BUCKET} || true");
     }
     let nodes = volumes.iter().map(|volume| &volume.node).filter(|node| depth == Depth::Full || kind.is_on(node));
     let listings =

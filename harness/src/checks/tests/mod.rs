@@ -1,0 +1,58 @@
+//! Each check on made-up histories: those in which it must fire, and those in which it must not.
+
+mod converges;
+mod evidence;
+mod no_data_loss;
+mod no_unsafe_restart;
+mod operator_alive;
+
+use std::{sync::Arc, time::Duration};
+
+use super::*;
+use crate::{
+    history::{Deletion, Fate, Grounds, Harm, Injection, StepRecord, Target},
+    systems::{
+        Ground,
+        minio::ground::{State, fixtures::*},
+    },
+};
+
+const NONE: [&str; 0] = [];
+
+fn at(seconds: u64) -> Moment {
+    Moment(Duration::from_secs(seconds))
+}
+
+fn system() -> SystemName {
+    "minio".parse().unwrap()
+}
+
+fn grounds(state: State) -> Grounds {
+    [(system(), Arc::new(state) as Arc<dyn Ground>)].into()
+}
+
+impl History {
+    fn fault(mut self, seconds: u64, harm: Harm, before: State, after: State) -> Self {
+        let (began, before, after) = (at(seconds), grounds(before), grounds(after));
+        let injection = Injection { began, at: began, description: "a fault".into(), harm, before, after };
+        self.steps.push(StepRecord { label: "a step".into(), fate: Fate::TookHold(injection) });
+        self
+    }
+
+    fn deletion(mut self, seconds: u64, target: Target, ground: State) -> Self {
+        self.deletions.push(Deletion { at: at(seconds), system: system(), target, ground: Arc::new(ground) });
+        self
+    }
+
+    fn findings(&self) -> Findings {
+        judge(self, FaultsExceeded::Inconclusive)
+    }
+
+    fn reasons(&self) -> Vec<&'static str> {
+        self.findings().violations.iter().map(|violation| violation.reason.code).collect()
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.findings().verdict()
+    }
+}

@@ -1,0 +1,62 @@
+//! Whole runs in the simulator.
+
+mod operators;
+mod steps;
+mod verdicts;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::*;
+use crate::{
+    checks::Verdict,
+    history::{Event, Lane, Progress},
+    scenario::parse_one,
+};
+
+struct Unwatched;
+
+impl Progress for Unwatched {
+    fn phase(&self, _: &str) {}
+    fn event(&self, _: &Event) {}
+    fn tick(&self, _: Moment) {}
+}
+
+/// A short scenario with these steps. `keys` replace the others.
+fn scenario(steps: &str, keys: &str) -> Scenario {
+    let usual = "{timings: quick, duration: 1m, settle: 3m, systems: {minio: {start: distributed, objects: 10}}}";
+    parse_one(&format!("{{version: 1, name: test, <<: {usual}, steps: [{steps}], {keys}}}")).unwrap()
+}
+
+fn simulate(scenario: &Scenario) -> Run {
+    let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: CancellationToken::new() };
+    launch.run(scenario).outcome.unwrap().unwrap()
+}
+
+fn play(steps: &str, keys: &str) -> Run {
+    simulate(&scenario(steps, keys))
+}
+
+impl Run {
+    /// The whole seconds at which the timeline has this text in this lane.
+    fn times(&self, lane: Lane, text: &str) -> Vec<u64> {
+        let events = self.history.timeline.iter().filter(|event| event.lane == lane && event.text.contains(text));
+        events.map(|event| event.at.0.as_secs()).collect()
+    }
+
+    fn reasons(&self) -> Vec<&'static str> {
+        self.findings.violations.iter().map(|violation| violation.reason.code).collect()
+    }
+
+    #[track_caller]
+    fn passes(&self) {
+        assert_eq!(self.findings.verdict(), Verdict::Pass, "{:#?}", self.findings);
+    }
+
+    #[track_caller]
+    fn is_inconclusive(&self, doubt: &str) {
+        assert_eq!(self.findings.verdict(), Verdict::Inconclusive, "{:#?}", self.findings);
+        assert!(self.findings.doubts.iter().any(|it| it.contains(doubt)), "{:#?}", self.findings);
+    }
+}

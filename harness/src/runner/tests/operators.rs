@@ -1,0 +1,157 @@
+//! Operators that misbehave in ways that ours does not.
+
+use std::{future::pending, time::Duration};
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::Pod};
+use kube::api::EvictParams;
+use shakedown_operator::Policy;
+use shakedown_ports::{Environment, Timings};
+use tokio::time::sleep;
+
+use super::*;
+use crate::{
+    backend::{ImageRole, Site},
+    systems::{Blueprint, Ground, RecordError, Records, System, SystemName, Weather},
+};
+
+type Routine = fn(Environment) -> BoxFuture<'static, ()>;
+
+/// The real system, under another routine.
+#[derive(Debug)]
+struct Under<T>(T, Routine);
+
+fn under(routine: Routine, steps: &str) -> Run {
+    let mut scenario = scenario(steps, "");
+    scenario.systems.0.values_mut().for_each(|blueprint| *blueprint = Arc::new(Under(blueprint.clone(), routine)));
+    simulate(&scenario)
+}
+
+fn pods(env: &Environment) -> Api<Pod> {
+    Api::namespaced(env.client.clone(), "minio")
+}
+
+#[test]
+fn an_operator_that_panics_fails_and_is_started_again() {
+    let run = under(|_| Box::pin(async { panic!("out of ideas") }), "");
+    assert_eq!(run.reasons(), ["panicked"]);
+    assert!(run.findings.violations[0].message.ends_with("out of ideas"));
+    assert_eq!(run.times(Lane::Operator, "starts")[..3], [0, 10, 20]);
+}
+
+#[test]
+fn an_operator_that_returns_fails() {
+    assert_eq!(under(|_| Box::pin(async {}), "").reasons(), ["returned"]);
+}
+
+#[test]
+fn an_operator_that_only_waits_passes_only_while_there_is_nothing_to_do() {
+    under(|_| Box::pin(pending()), "").passes();
+    assert_eq!(under(|_| Box::pin(pending()), "{at: 1s, addNode: {}}").reasons(), ["unbalanced"]);
+    assert_eq!(under(|_| Box::pin(pending()), "{at: 1s, loseNode: {node: node-1}}").reasons(), ["server-down"]);
+}
+
+#[test]
+fn an_operator_that_evicts_every_pod_at_once_is_unsafe() {
+    let routine: Routine = |env| {
+        Box::pin(async move {
+            for slot in 0..3 {
+                pods(&env).evict(&format!("ha-minio-{slot}"), &EvictParams::default()).await.unwrap();
+            }
+            pending().await
+        })
+    };
+    let run = under(routine, "");
+    assert_eq!(run.reasons(), ["drive-taken-while-degraded", "write-quorum-lost"]);
+    assert_eq!(run.history.operator_actions(), 3);
+}
+
+#[test]
+fn an_operator_that_restarts_one_pod_for_ever_is_safe_but_does_not_converge() {
+    let routine: Routine = |env| {
+        Box::pin(async move {
+            loop {
+                pods(&env).delete("ha-minio-0", &Default::default()).await.ok();
+                sleep(Duration::from_secs(15)).await;
+            }
+        })
+    };
+    let run = under(routine, "");
+    assert!(run.reasons().contains(&"still-disrupting"));
+    assert!(run.findings.violations.iter().all(|violation| violation.reason.check == checks::CONVERGES));
+}
+
+#[test]
+fn a_call_that_is_not_modelled_is_inconclusive_even_if_the_operator_ignores_the_error() {
+    let routine: Routine = |env| {
+        Box::pin(async move {
+            Api::<Lease>::namespaced(env.client, "minio").get("leader").await.ok();
+            pending().await
+        })
+    };
+    under(routine, "").is_inconclusive("does not model the operator's get leases/leader");
+}
+
+#[test]
+fn a_task_that_outlives_a_crash_cannot_reach_the_cluster() {
+    let routine: Routine = |env| {
+        tokio::spawn(async move {
+            sleep(Duration::from_secs(10)).await;
+            pods(&env).delete("ha-minio-0", &Default::default()).await
+        });
+        Box::pin(pending())
+    };
+    assert_eq!(under(routine, "").history.operator_actions(), 1);
+    assert_eq!(under(routine, "{at: 5s, crashOperator: {}}").history.operator_actions(), 0);
+}
+
+#[async_trait]
+impl Blueprint for Under<Arc<dyn Blueprint>> {
+    fn pods(&self) -> Vec<String> {
+        self.0.pods()
+    }
+
+    fn stored_beforehand(&self) -> u32 {
+        self.0.stored_beforehand()
+    }
+
+    fn image(&self) -> ImageRole {
+        self.0.image()
+    }
+
+    async fn vet_image(&self, site: &Site) -> Result<()> {
+        self.0.vet_image(site).await
+    }
+
+    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Arc<dyn System> {
+        Arc::new(Under(self.0.build(name, timings, backend), self.1))
+    }
+}
+
+#[async_trait]
+impl System for Under<Arc<dyn System>> {
+    async fn install(&self) -> Result<()> {
+        self.0.install().await
+    }
+
+    fn operate(&self, env: Environment, _: &Policy) -> BoxFuture<'static, ()> {
+        self.1(env)
+    }
+
+    fn pass_interval(&self) -> Duration {
+        self.0.pass_interval()
+    }
+
+    async fn pod(&self, name: &str) -> Result<Option<Pod>> {
+        self.0.pod(name).await
+    }
+
+    async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
+        self.0.connect().await
+    }
+
+    async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {
+        self.0.ground(weather, depth).await
+    }
+}

@@ -1,0 +1,40 @@
+//! The scenario library is the regression suite.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+#[test]
+fn every_scenario_ends_as_it_expects() {
+    let runs = Folder::new().run(&[&library(""), "--json"]).exits(0).runs();
+    assert!(runs.iter().any(|run| run["verdict"] == "pass") && runs.iter().any(|run| run["verdict"] == "fail"));
+}
+
+#[test]
+fn the_hardened_policy_passes_every_hazard() {
+    let runs =
+        Folder::new().run(&[&library("minio/hazards"), "--policy=hardened", "--expect=pass", "--json"]).exits(0).runs();
+    assert!(!runs.is_empty() && runs.iter().all(|run| run["policy"] == "hardened" && run["writes"]["lost"] == 0));
+}
+
+#[test]
+fn a_seed_is_the_whole_run_in_any_process_and_another_seed_is_another_run() {
+    let (folder, scenario) = (Folder::new(), library("minio/three-faults.yaml"));
+    let run = |seed| folder.run(&[&scenario, "--seed", seed]).exits(0).stdout;
+    let stories = ["1", "2", "3"].map(run);
+    assert_eq!(run("1"), stories[0]);
+
+    let hash = |story: &String| story.split_once("trace: ").unwrap().1[..16].to_owned();
+    let operator = |story: &String| story.lines().filter(|line| line.contains("  operator  ")).collect::<String>();
+    assert_eq!(stories.iter().map(hash).collect::<BTreeSet<_>>().len(), 3);
+    assert_eq!(stories.iter().map(operator).collect::<BTreeSet<_>>().len(), 3);
+}
+
+#[test]
+fn a_run_does_not_depend_on_the_runs_before_it_or_on_logging() {
+    let (folder, scenario) = (Folder::new(), library("minio/migration.yaml"));
+    let alone = folder.run(&[&scenario, "--json"]).runs();
+    folder.scenario("first", SMALL);
+    let second = folder.command(&["scenarios", &scenario, "--json"]).env("RUST_LOG", "debug").output().unwrap();
+    assert_eq!(Outcome::from(second).runs()[1], alone[0]);
+}

@@ -1,0 +1,49 @@
+//! `--backend kind` on machines that lack something. The programs here are stand-ins, on a PATH of their own.
+
+use std::os::unix::fs::symlink;
+
+use super::*;
+
+/// Each program is the shell under its name, so its first argument is the script that it runs.
+fn complaint(programs: &[&str], scripts: &[(&str, &str)], keys: &str) -> String {
+    let folder = Folder::new();
+    folder.scenario("it", keys).write("bin/.keep", "").write("tmp/.keep", "");
+    programs.iter().for_each(|program| symlink("/bin/sh", folder.path("bin").join(program)).unwrap());
+    scripts.iter().for_each(|(subcommand, script)| _ = folder.write(subcommand, script));
+    let mut command = folder.command(&["--backend=kind", "--json"]);
+    command.env("PATH", folder.path("bin")).env("TMPDIR", folder.path("tmp"));
+    let outcome = Outcome::from(command.output().unwrap()).exits(4);
+    assert!(outcome.runs().is_empty());
+    assert_eq!(fs::read_dir(folder.path("tmp")).unwrap().count(), 1, "it left files behind");
+    outcome.stderr
+}
+
+#[test]
+fn a_missing_program_is_named_with_where_to_get_it() {
+    assert!(complaint(&[], &[], SMALL).contains("`docker` is not on the PATH: install Docker"));
+    assert!(complaint(&["docker"], &[("version", "")], SMALL).contains("`kind` is not on the PATH: install kind"));
+}
+
+#[test]
+fn an_engine_that_does_not_answer_is_told_apart() {
+    let complaint = complaint(&["docker", "kind"], &[("version", "echo no daemon >&2; exit 1")], SMALL);
+    assert!(complaint.contains("engine does not answer") && complaint.contains("no daemon"), "{complaint}");
+}
+
+#[test]
+fn a_missing_image_is_named_with_the_flag_that_replaces_it() {
+    for (present, flag) in [("nothing", "--node-image IMAGE"), ("kindest", "--image minio=IMAGE")] {
+        let inspect = format!("case $3 in {present}*) ;; *) exit 1 ;; esac");
+        let complaint =
+            complaint(&["docker", "kind"], &[("version", ""), ("image", &inspect), ("pull", "exit 1")], SMALL);
+        assert!(complaint.contains("could not be pulled") && complaint.contains(flag), "{complaint}");
+    }
+}
+
+#[test]
+fn an_image_of_a_release_that_behaves_otherwise_is_refused() {
+    let banner = "echo minio version RELEASE.2025-01-20T14-49-07Z";
+    let scripts = [("version", ""), ("image", ""), ("run", banner), ("ps", ""), ("network", "")];
+    let complaint = complaint(&["docker", "kind"], &scripts, "systems: {minio: {release: 2023-06-02}}");
+    assert!(complaint.contains("holds MinIO 2025-01-20, whose maintenance check differs"), "{complaint}");
+}
