@@ -20,6 +20,8 @@ use crate::{
     systems,
 };
 
+const USUAL_OUT: &str = "reports/latest";
+
 #[derive(Args)]
 pub struct Options {
     /// Scenario files, or folders of them
@@ -43,7 +45,7 @@ pub struct Options {
     /// Print only a JSON report on standard output
     #[arg(long)]
     json: bool,
-    /// Also write report.json and report.txt to this folder
+    /// Where to write report.json and report.txt [default: reports/latest]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// On kind, leave each cluster in place for a look
@@ -173,10 +175,15 @@ fn run_all(options: &Options, scenarios: &[(PathBuf, Scenario)], reports: &mut V
 }
 
 fn publish(options: &Options, reports: &[Report], planned: usize) -> Result<(), String> {
-    let saved = options
-        .out
-        .iter()
-        .try_for_each(|folder| report::save(folder, reports, planned).map_err(|error| cannot_write(folder, &error)));
+    let save = |folder: &Path| report::save(folder, reports, planned).map_err(|error| cannot_write(folder, &error));
+    // Nobody asked for the default folder, so a checkout that cannot be written to is no failure.
+    let saved = match &options.out {
+        Some(folder) => save(folder),
+        None => save(Path::new(USUAL_OUT)).or_else(|error| {
+            say(format!("warning: {error}"));
+            Ok(())
+        }),
+    };
     let text = if options.json { report::json(reports) } else { report::summary(reports, planned) };
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

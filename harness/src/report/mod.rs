@@ -79,6 +79,7 @@ pub fn check_writable(folder: &Path) -> io::Result<()> {
 pub fn save(folder: &Path, reports: &[Report], planned: usize) -> io::Result<()> {
     let stories = reports.iter().map(|report| report.text(Detail::Everything));
     let text = stories.chain([summary(reports, planned)]).collect::<Vec<_>>().join("\n");
+    fs::create_dir_all(folder)?;
     replace(&folder.join("report.json"), &json(reports))?;
     replace(&folder.join("report.txt"), &text)
 }

@@ -62,7 +62,7 @@ impl Report {
         let mut lines: Vec<_> = told.map(timeline_line).collect();
         if detail < Detail::Everything && lines.len() > MOST_LINES {
             let middle = MOST_LINES / 2..lines.len() - MOST_LINES / 2;
-            let note = format!("  ... {} more events; --out writes them all", middle.len());
+            let note = format!("  ... {} more events; report.txt has them all", middle.len());
             lines.splice(middle, [note]);
         }
         lines
@@ -89,8 +89,7 @@ impl Report {
         let lines = lost[..shown].iter().map(|lost| {
             format!("  lost {}/{} ({}), acknowledged at {}", lost.system, lost.key, lost.reason.code, lost.acknowledged)
         });
-        let rest =
-            (shown < lost.len()).then(|| format!("  ... {} more; --json and --out list them all", lost.len() - shown));
+        let rest = (shown < lost.len()).then(|| format!("  ... {} more; report.txt has them all", lost.len() - shown));
         lines.chain(rest).collect()
     }
 

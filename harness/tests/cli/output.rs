@@ -23,9 +23,9 @@ fn json_has_the_promised_keys() {
 }
 
 #[test]
-fn lost_keys_are_named_in_words_and_in_json_and_out_holds_both() {
+fn lost_keys_are_named_in_words_and_in_json_and_both_are_saved() {
     let folder = Folder::new();
-    let outcome = folder.run(&[&library("minio/hazards/repeated-migration.yaml"), "--out=reports/latest"]).exits(0);
+    let outcome = folder.run(&[&library("minio/hazards/repeated-migration.yaml")]).exits(0);
     let saved = |name: &str| fs::read_to_string(folder.path("reports/latest").join(name)).unwrap();
     let run = &serde_json::from_str::<Value>(&saved("report.json")).unwrap()["runs"][0];
     let (lost, violation) = (run["lostWrites"].as_array().unwrap(), &run["violations"][0]);
@@ -35,6 +35,15 @@ fn lost_keys_are_named_in_words_and_in_json_and_out_holds_both() {
         let line = format!("lost minio/{} ", write["key"].as_str().unwrap());
         assert!(outcome.stdout.contains(&line) && saved("report.txt").contains(&line), "{line}");
     }
+}
+
+#[test]
+fn out_moves_the_reports_and_only_the_default_folder_may_be_unwritable() {
+    let folder = Folder::new();
+    let outcome = folder.scenario("it", SMALL).run(&["--json", "--out=else/where"]).exits(0);
+    assert_eq!(fs::read_to_string(folder.path("else/where/report.json")).unwrap(), outcome.stdout);
+    assert!(!folder.path("reports").exists());
+    assert!(folder.write("reports", "").run(&[]).exits(0).stderr.contains("warning: cannot write reports"));
 }
 
 #[test]

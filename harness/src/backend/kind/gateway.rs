@@ -65,13 +65,15 @@ impl Gateway {
             add chain ip doors out { type nat hook postrouting priority 100; }
             add rule ip doors out masquerade'";
         shell(&container, &(routes + forwarding)).run().await?;
-        // Replies must come back the same way.
-        let masquerade = format!(
-            "nft 'add table ip gateways
+        // Replies must come back the same way. A Service with no pods must refuse, and it does so by
+        // ICMP, whose allowance the hub would otherwise spend on redirects.
+        let relay = format!(
+            "cd /proc/sys/net/ipv4; echo 0 | tee conf/all/send_redirects conf/eth0/send_redirects icmp_ratelimit
+            nft 'add table ip gateways
             add chain ip gateways out {{ type nat hook postrouting priority 90; }}
             add rule ip gateways out ip saddr {address} masquerade'"
         );
-        shell(&hub.container, &masquerade).run().await?;
+        shell(&hub.container, &relay).run().await?;
 
         let listing = docker(["port", &container]).run().await?;
         let doors: VecDeque<_> = listing.lines().filter_map(door).collect();
