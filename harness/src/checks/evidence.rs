@@ -1,6 +1,9 @@
 //! No empty passes: what must have happened for the checks' silence to mean something.
 
-use crate::history::{Fate, History, Outcome};
+use crate::{
+    history::{Fate, Found, History, Ledger, Outcome},
+    systems::Ground,
+};
 
 pub fn gaps(history: &History) -> Vec<String> {
     let steps = history.steps.iter().filter_map(|step| match &step.fate {
@@ -13,5 +16,19 @@ pub fn gaps(history: &History) -> Vec<String> {
         .map(|(system, _)| format!("{system}: no write was acknowledged during the run"));
     let unmodelled =
         history.unmodelled.iter().map(|call| format!("the simulator does not model the operator's {call}"));
-    steps.chain(idle).chain(unmodelled).collect()
+    let unseen = (history.ledgers.iter())
+        .filter(|(system, ledger)| {
+            history.ending.grounds.get(*system).is_some_and(|ground| is_blind(&**ground, ledger))
+        })
+        .map(|(system, _)| {
+            format!("{system}: records were read back, but the harness found none of them on its disks")
+        });
+    steps.chain(idle).chain(unmodelled).chain(unseen).collect()
+}
+
+/// A probe that cannot see records, perhaps because a release stores them differently, would find every
+/// wipe safe.
+fn is_blind(ground: &dyn Ground, ledger: &Ledger) -> bool {
+    let mut present = ledger.read_back.iter().filter(|(_, found)| matches!(found, Found::Record(_))).peekable();
+    present.peek().is_some() && !present.any(|(key, _)| ground.holds(key, None))
 }

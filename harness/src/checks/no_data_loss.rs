@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, CheckName, Findings, LostWrite, Reason, Violation, no_unsafe_restart::unsafe_deletions};
+use super::{
+    Check, CheckName, Findings, LostWrite, Reason, Violation,
+    no_unsafe_restart::{excused_deletions, unsafe_deletions},
+};
 use crate::{
-    history::{Change, Found, History, Injection, Key, Ledger, Outcome, Write},
-    systems::SystemName,
+    history::{Change, Deletion, Found, History, Injection, Key, Ledger, Outcome, Write},
+    systems::{Danger, SystemName},
 };
 
 const NAME: CheckName = CheckName("no-data-loss");
@@ -54,15 +57,16 @@ fn judge(history: &History, findings: &mut Findings) {
 /// The losses, and the keys of which nothing can be said.
 fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<LostWrite>, Vec<&'a Key>) {
     let (mut losses, mut unread) = (Vec::new(), Vec::new());
-    let first_unsafe_wipe = unsafe_deletions(history)
-        .find(|(it, danger)| it.system == *system && danger.destroys_data)
-        .map(|(it, _)| it.at);
+    let is_wipe = |(deletion, danger): &(&Deletion, Danger)| deletion.system == *system && danger.destroys_data;
+    let first_unsafe_wipe = unsafe_deletions(history).find(is_wipe).map(|(deletion, _)| deletion.at);
+    let is_blameless_at = |moment| first_unsafe_wipe.is_none_or(|wipe| wipe > moment);
+    let excused_wipes: Vec<_> = excused_deletions(history).filter(is_wipe).map(|(deletion, _)| deletion).collect();
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         let is_allowed = |found: &Found| {
             writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)
         };
-        let is_on_disk = || history.ending.grounds.get(system).is_none_or(|ground| ground.holds(key));
+        let is_on_disk = || history.ending.grounds.get(system).is_none_or(|ground| ground.holds(key, None));
         let found = match ledger.read_back.get(key) {
             Some(found) => found,
             None if !is_on_disk() => &Found::Nothing,
@@ -74,9 +78,10 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
         if is_allowed(found) {
             continue;
         }
-        let by_faults = (history.injections())
-            .filter(|fault| first_unsafe_wipe.is_none_or(|wipe| wipe > fault.at))
-            .any(|fault| destroyed(fault, system, key, &writes[last]));
+        let write = &writes[last];
+        let by_faults = write.change != Change::Delete
+            && (history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
+                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write)));
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
     }
@@ -96,8 +101,12 @@ fn reason_for(found: &Found, writes: &[Write]) -> Reason {
 /// Whether the record was there before the fault, or was written as it struck, and was gone after.
 fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -> bool {
     let (Some(before), Some(after)) = (fault.before.get(system), fault.after.get(system)) else { return false };
-    let was_there = write.sent <= fault.at && (before.holds(key) || write.at >= fault.began);
-    write.change != Change::Delete && was_there && !after.holds(key)
+    let was_there = write.sent <= fault.at && (before.holds(key, None) || write.at >= fault.began);
+    was_there && !after.holds(key, None)
+}
+
+fn took_the_last(wipe: &Deletion, key: &Key, write: &Write) -> bool {
+    write.sent <= wipe.at && wipe.ground.holds(key, None) && !wipe.ground.holds(key, Some(&wipe.target))
 }
 
 fn name(keys: &[&Key]) -> String {

@@ -32,10 +32,19 @@ fn judge(history: &History, findings: &mut Findings) {
 }
 
 pub(super) fn unsafe_deletions(history: &History) -> impl Iterator<Item = (&Deletion, Danger)> {
-    history.deletions.iter().flat_map(move |deletion| {
-        let dangers = deletion.ground.dangers(&deletion.target).into_iter();
-        dangers.filter(move |danger| !is_excused(history, deletion, danger)).map(move |danger| (deletion, danger))
-    })
+    dangerous_deletions(history).filter(|(deletion, danger)| !is_excused(history, deletion, danger))
+}
+
+pub(super) fn excused_deletions(history: &History) -> impl Iterator<Item = (&Deletion, Danger)> {
+    dangerous_deletions(history).filter(|(deletion, danger)| is_excused(history, deletion, danger))
+}
+
+fn dangerous_deletions(history: &History) -> impl Iterator<Item = (&Deletion, Danger)> {
+    let dangers = |deletion: &Deletion| deletion.ground.dangers(&deletion.target);
+    history
+        .deletions
+        .iter()
+        .flat_map(move |deletion| dangers(deletion).into_iter().map(move |danger| (deletion, danger)))
 }
 
 /// The deletion was safe before some very recent fault, and the operator has since taken no other member

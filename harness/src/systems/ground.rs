@@ -19,9 +19,9 @@ pub trait Ground: Debug + Send + Sync {
     fn shortfalls(&self) -> Vec<Shortfall>;
     /// Why no operator could bring it to that state. Needs [`Depth::Full`].
     fn obstacle(&self) -> Option<String>;
-    /// Whether enough of some version of the record survives where clients will look for it. Needs
-    /// [`Depth::Full`].
-    fn holds(&self, key: &Key) -> bool;
+    /// Whether enough of some version of the record survives where clients will look for it, not counting
+    /// storage that is being deleted, nor `without`. Needs [`Depth::Full`].
+    fn holds(&self, key: &Key, without: Option<&Target>) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -27,6 +27,7 @@ pub struct Remains {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repair {
     RouteToOld,
+    DeleteDeployment,
     DeleteOldClaim,
 }
 
@@ -61,6 +62,14 @@ impl Routine {
             Some((guard, Repair::RouteToOld)) => {
                 self.note(TOPIC, Decision::Act(format!("point the disabled Service back at the old store ({guard})")));
                 self.reroute(service, Routing::Old).await
+            }
+            Some((guard, Repair::DeleteDeployment)) => {
+                self.note(
+                    TOPIC,
+                    Decision::Act(format!("delete the Deployment that the migration left behind ({guard})")),
+                );
+                self.api::<Deployment>().delete(OLD, &DeleteParams::default()).await?;
+                Ok(())
             }
             Some((guard, Repair::DeleteOldClaim)) => {
                 self.note(TOPIC, Decision::Act(format!("delete the claim that the migration left behind ({guard})")));

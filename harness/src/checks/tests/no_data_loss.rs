@@ -101,3 +101,22 @@ fn a_fault_is_no_excuse_after_an_unsafe_wipe() {
         .fault(60, Harm::Destructive, distributed().emptied(&[0, 1, 2]), gone());
     assert!(history.reasons().contains(&"write-missing"));
 }
+
+#[test]
+fn a_wipe_that_a_fault_made_fatal_is_the_faults_loss_only_while_it_is_excused() {
+    let thin = || distributed().emptied(&[1, 2, 3]);
+    let struck =
+        || history(&[(FIRST, Acknowledged)], Some(Nothing)).fault(60, Harm::Destructive, distributed(), thin());
+    assert_eq!(struck().deletion(61, claim(0), thin()).verdict(), Verdict::Inconclusive);
+    assert!(struck().deletion(71, claim(0), thin()).reasons().contains(&"write-missing"));
+}
+
+#[test]
+fn a_probe_that_sees_none_of_what_was_read_back_is_not_trusted() {
+    let verdict_on = |state| {
+        let mut history = history(&[(FIRST, Acknowledged)], Some(FIRST.into()));
+        history.ending.grounds = grounds(state);
+        history.verdict()
+    };
+    assert_eq!([verdict_on(distributed()), verdict_on(gone())], [Verdict::Pass, Verdict::Inconclusive]);
+}

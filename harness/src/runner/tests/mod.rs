@@ -1,5 +1,6 @@
 //! Whole runs in the simulator.
 
+mod hardened;
 mod operators;
 mod steps;
 mod verdicts;

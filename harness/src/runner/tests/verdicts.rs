@@ -48,3 +48,11 @@ fn two_systems_are_judged_apart() {
     assert!(!run.findings.lost.is_empty());
     assert!(run.findings.lost.iter().all(|lost| lost.system.as_str() == "moving"));
 }
+
+#[test]
+fn a_disk_destroyed_between_a_safe_wipes_two_deletes_is_the_faults_loss() {
+    let steps = "{at: 1s, drain: {node: node-1}},
+        {when: {operator: delete, kind: PersistentVolumeClaim, occurrence: 2}, loseNode: {node: node-2, disk: destroyed}}";
+    play(steps, "systems: {minio: {start: distributed, objects: 300}}")
+        .is_inconclusive("destroyed by the faults alone");
+}

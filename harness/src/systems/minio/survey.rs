@@ -1,6 +1,6 @@
 //! Looks at an installation's objects, processes and disks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
@@ -27,14 +27,14 @@ impl Installation {
         // Disks take longest to read, so the objects are read after them.
         let (disks, running) = futures::try_join!(self.servers.disks(&volumes, depth), self.backend.running_pods())?;
         let pods = self.api::<Pod>().list(&all).await?.items;
-        let mut drives: Vec<_> = volumes.into_iter().zip(disks).collect();
+        let mut disks: BTreeMap<_, _> = volumes.into_iter().map(|volume| volume.name).zip(disks).collect();
         let mut member = |claim: &str, is_own: &dyn Fn(&Pod) -> bool| Member {
             server: pods
                 .iter()
                 .filter(|pod| is_own(pod))
                 .min_by_key(|pod| is_terminating(*pod))
                 .map(|pod| server(pod, &running)),
-            claim: claims.iter().find(|it| it.name_any() == claim).map(|it| claim_with(it, &mut drives)),
+            claim: claims.iter().find(|it| it.name_any() == claim).map(|it| claim_with(it, &mut disks)),
         };
         let old = member(OLD_CLAIM, &|pod| pod.labels().get("app").is_some_and(|app| app == OLD));
         let members = (0..SERVERS).map(|slot| member(&claim_name(slot), &|pod| pod.name_any() == member_name(slot)));
@@ -62,10 +62,10 @@ fn volume_of(claim: &PersistentVolumeClaim) -> Option<Volume> {
     Some(Volume { name: claim.spec.as_ref()?.volume_name.clone()?, node: selected_node(claim)? })
 }
 
-fn claim_with(claim: &PersistentVolumeClaim, drives: &mut Vec<(Volume, Disk)>) -> Claim {
-    let position = volume_of(claim).and_then(|own| drives.iter().position(|(volume, _)| volume.name == own.name));
-    let drive = position.map(|at| drives.swap_remove(at)).map(|(volume, disk)| Drive { node: volume.node, disk });
-    Claim { terminating: is_terminating(claim), drive }
+/// A claim whose node is chosen and whose volume is not yet made has a blank drive there.
+fn claim_with(claim: &PersistentVolumeClaim, disks: &mut BTreeMap<String, Disk>) -> Claim {
+    let disk = volume_of(claim).and_then(|volume| disks.remove(&volume.name)).unwrap_or_default();
+    Claim { terminating: is_terminating(claim), drive: selected_node(claim).map(|node| Drive { node, disk }) }
 }
 
 fn server(pod: &Pod, running: &BTreeSet<PodUid>) -> Server {

@@ -1,4 +1,5 @@
-//! With the Deployment gone no migration runs again, so nothing else would delete the old claim.
+//! No migration runs once the Deployment has gone, or on too few nodes. After the cut-over, nothing else
+//! would then delete what is left of the single server.
 
 use crate::minio::{
     objects::Routing,
@@ -9,7 +10,10 @@ pub struct FinishCleanUp;
 
 impl RepairGuard for FinishCleanUp {
     fn repair(&self, remains: Remains) -> Option<Repair> {
-        (remains.claim && !remains.deployment && remains.routing == Some(Routing::New))
-            .then_some(Repair::DeleteOldClaim)
+        match remains {
+            Remains { routing: Some(Routing::New), deployment: true, .. } => Some(Repair::DeleteDeployment),
+            Remains { routing: Some(Routing::New), claim: true, .. } => Some(Repair::DeleteOldClaim),
+            _ => None,
+        }
     }
 }

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, Pod};
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
 
 use crate::minio::{
     nodes::taints,
@@ -18,6 +19,12 @@ fn node_of(pod: &Pod) -> Option<&str> {
 
 fn takes_pods(node: &Node) -> bool {
     taints(node).all(|taint| taint.effect == "PreferNoSchedule")
+}
+
+/// A claim does so from when the scheduler chooses a node for it, even if its volume is never made.
+fn pins_to_a_node(claim: &PersistentVolumeClaim) -> bool {
+    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
+        || claim.annotations().contains_key("volume.kubernetes.io/selected-node")
 }
 
 impl RebalanceGuard for UsefulMove {
@@ -40,10 +47,7 @@ impl RebalanceGuard for UsefulMove {
             (Cause::Unschedulable, Some(_)) => {
                 let claim =
                     snapshot.claims()?.iter().find(|claim| claim.metadata.name.as_deref() == claim_of(replacement.pod));
-                claim
-                    .and_then(|claim| claim.spec.as_ref()?.volume_name.as_ref())
-                    .is_none()
-                    .then_some("no volume is holding it back")
+                (!claim.is_some_and(pins_to_a_node)).then_some("no volume is holding it back")
             }
         };
         objection.map_or(Ok(()), |why| Err(Stop::Veto(why.into())))

@@ -1,6 +1,8 @@
 //! The state that the MinIO routine is there to reach.
 
-use super::{Member, Routing, SET, State};
+use std::collections::BTreeMap;
+
+use super::{Member, Routing, SET, State, Version};
 use crate::{
     checks::{CONVERGES, Reason},
     systems::{
@@ -107,5 +109,19 @@ pub fn obstacle(state: &State) -> Option<String> {
     if SET.drives - unusable < SET.write_quorum() {
         return Some(format!("{unusable} of {} drives cannot return, which leaves no write quorum", SET.drives));
     }
-    (1..SET.read_quorum()).contains(&formatted).then(|| format!("only {formatted} of the drives kept their format"))
+    if (1..SET.read_quorum()).contains(&formatted) {
+        return Some(format!("only {formatted} of the drives kept their format"));
+    }
+    // No query tells an operator that an absent drive is gone for good, or what is on it.
+    let mut copies = BTreeMap::<_, usize>::new();
+    let shards =
+        bound().filter(|member| is_usable(member)).filter_map(Member::drive).flat_map(|drive| &drive.disk.shards);
+    shards.for_each(|shard| *copies.entry(shard).or_default() += 1);
+    let is_readable = |key| {
+        let versions = copies.range((key, &Version(0))..=(key, &Version(u64::MAX)));
+        versions.into_iter().any(|(_, count)| *count >= SET.read_quorum())
+    };
+    let may_need_them = |count: usize| count < SET.read_quorum() && count + unusable >= SET.read_quorum();
+    let ((key, _), _) = copies.iter().find(|((key, _), count)| may_need_them(**count) && !is_readable(*key))?;
+    Some(format!("{key} cannot be read without drives that cannot return, and replacing them could destroy it"))
 }

@@ -200,11 +200,13 @@ impl Ground for State {
     }
 
     /// The single server's copy is the one that counts until the cut-over.
-    fn holds(&self, key: &Key) -> bool {
+    fn holds(&self, key: &Key, without: Option<&Target>) -> bool {
+        let wiped = without.and_then(|target| self.part(target));
+        let kept = |member, part| self.surviving_disk(member).filter(|_| !member.is_doomed() && wiped != Some(part));
         if self.routing != Routing::New && self.has_deployment {
-            return self.surviving_disk(&self.old).is_some_and(|disk| disk.shards.contains_key(key));
+            return kept(&self.old, Part::OldStore).is_some_and(|disk| disk.shards.contains_key(key));
         }
-        let disks = || self.members.iter().filter_map(|member| self.surviving_disk(member));
+        let disks = || self.members.iter().enumerate().filter_map(|(slot, member)| kept(member, Part::Claim(slot)));
         let copies_of = |version| disks().filter(|disk| disk.shards.get(key) == Some(version)).count();
         disks().filter_map(|disk| disk.shards.get(key)).any(|version| copies_of(version) >= SET.read_quorum())
     }

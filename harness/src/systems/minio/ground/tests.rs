@@ -131,8 +131,18 @@ fn the_goal_is_out_of_reach_only_beyond_what_the_set_tolerates() {
 
 #[test]
 fn a_record_is_held_by_three_shards_or_before_the_cut_over_by_the_single_server() {
-    assert!(distributed().emptied(&[0, 1, 2]).holds(&key("a")));
-    assert!(!distributed().emptied(&[0, 1, 2]).lost_for_good(&[3]).holds(&key("a")));
-    assert!(migrating().emptied(&[0, 1, 2, 3]).holds(&key("a")));
-    assert!(!migrating().lost_for_good(&[0]).holds(&key("a")));
+    assert!(distributed().emptied(&[0, 1, 2]).holds(&key("a"), None));
+    assert!(!distributed().emptied(&[0, 1, 2]).lost_for_good(&[3]).holds(&key("a"), None));
+    assert!(!distributed().emptied(&[0, 1, 2]).doomed(3).holds(&key("a"), None));
+    assert!(!distributed().emptied(&[0, 1, 2]).holds(&key("a"), Some(&claim(3))));
+    assert!(migrating().emptied(&[0, 1, 2, 3]).holds(&key("a"), None));
+    assert!(!migrating().lost_for_good(&[0]).holds(&key("a"), None));
+}
+
+#[test]
+fn drives_that_cannot_return_are_an_obstacle_if_an_object_may_need_them() {
+    let lost = || distributed().lost_for_good(&[0, 1]);
+    assert_eq!(lost().emptied(&[2]).obstacle(), None);
+    assert!(lost().emptied(&[2, 3]).obstacle().unwrap().contains("a cannot be read without"));
+    assert_eq!(distributed().lost_for_good(&[0]).emptied(&[1, 2, 3, 4]).obstacle(), None);
 }
