@@ -16,11 +16,11 @@ fn judge(history: &History, findings: &mut Findings) {
     let ending = &history.ending;
     for (system, ground) in &ending.restless {
         let violation = |reason, text| Violation { reason, at: ending.at, message: format!("{system}: {text}") };
-        let late = history.deletions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);
-        let disrupting = late.map(|deletion| {
+        let late = history.disruptions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);
+        let disrupting = late.map(|disruption| {
             (
                 STILL_DISRUPTING,
-                format!("the operator was still at it: it deleted {} at {}", deletion.target, deletion.at),
+                format!("the operator was still at it: it deleted {} at {}", disruption.target, disruption.at),
             )
         });
         let shortfalls = ground.shortfalls().into_iter().map(|shortfall| (shortfall.reason, shortfall.what));

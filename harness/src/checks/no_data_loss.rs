@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{
     Check, CheckName, Findings, LostWrite, Reason, Violation,
-    no_unsafe_restart::{excused_deletions, unsafe_deletions},
+    no_unsafe_restart::{excused_disruptions, unsafe_disruptions},
 };
 use crate::{
-    history::{Change, Deletion, Found, History, Injection, Key, Ledger, Outcome, Write},
+    history::{Change, Disruption, Found, History, Injection, Key, Ledger, Outcome, Write},
     systems::{Danger, SystemName},
 };
 
@@ -57,10 +57,11 @@ fn judge(history: &History, findings: &mut Findings) {
 /// The losses, and the keys of which nothing can be said.
 fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<LostWrite>, Vec<&'a Key>) {
     let (mut losses, mut unread) = (Vec::new(), Vec::new());
-    let is_wipe = |(deletion, danger): &(&Deletion, Danger)| deletion.system == *system && danger.destroys_data;
-    let first_unsafe_wipe = unsafe_deletions(history).find(is_wipe).map(|(deletion, _)| deletion.at);
+    let is_wipe = |(disruption, danger): &(&Disruption, Danger)| disruption.system == *system && danger.destroys_data;
+    let first_unsafe_wipe = unsafe_disruptions(history).find(is_wipe).map(|(disruption, _)| disruption.at);
     let is_blameless_at = |moment| first_unsafe_wipe.is_none_or(|wipe| wipe > moment);
-    let excused_wipes: Vec<_> = excused_deletions(history).filter(is_wipe).map(|(deletion, _)| deletion).collect();
+    let excused_wipes: Vec<_> =
+        excused_disruptions(history).filter(is_wipe).map(|(disruption, _)| disruption).collect();
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         let is_allowed = |found: &Found| {
@@ -105,7 +106,7 @@ fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -
     was_there && !after.holds(key, None)
 }
 
-fn took_the_last(wipe: &Deletion, key: &Key, write: &Write) -> bool {
+fn took_the_last(wipe: &Disruption, key: &Key, write: &Write) -> bool {
     write.sent <= wipe.at && wipe.ground.holds(key, None) && !wipe.ground.holds(key, Some(&wipe.target))
 }
 

@@ -24,7 +24,7 @@ pub struct History {
     /// One for each step of the scenario, in its order.
     pub steps: Vec<StepRecord>,
     /// In the order in which they landed.
-    pub deletions: Vec<Deletion>,
+    pub disruptions: Vec<Disruption>,
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
@@ -79,7 +79,7 @@ pub enum Harm {
 
 /// The operator deleted something that pods or data depend on.
 #[derive(Clone, Debug)]
-pub struct Deletion {
+pub struct Disruption {
     pub at: Moment,
     pub system: SystemName,
     pub target: Target,
@@ -151,7 +151,7 @@ impl History {
 
     /// How many pods and claims the operator deleted.
     pub fn operator_actions(&self) -> usize {
-        self.deletions.iter().filter(|it| [ObjectKind::POD, ObjectKind::CLAIM].contains(&it.target.kind)).count()
+        self.disruptions.iter().filter(|it| [ObjectKind::POD, ObjectKind::CLAIM].contains(&it.target.kind)).count()
     }
 
     /// A digest of the timeline, of every write, and of what the back end adds.

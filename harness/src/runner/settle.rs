@@ -31,7 +31,7 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
         let calm_from = duration.max(steps.last);
         let deadline = calm_from + scenario.settle.0;
         for (name, ground) in grounds {
-            let when = if ground.shortfalls().is_empty() { last_deletion(stage, &name) } else { Some(now) };
+            let when = if ground.shortfalls().is_empty() { last_disruption(stage, &name) } else { Some(now) };
             let is_news = |when: &Moment| disturbed.get(&name).is_none_or(|(known, _)| known < when);
             if let Some(when) = when.filter(is_news) {
                 disturbed.insert(name, (when, ground));
@@ -50,6 +50,6 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
     }
 }
 
-fn last_deletion(stage: &Stage, system: &SystemName) -> Option<Moment> {
-    stage.recorder.with(|history| Some(history.deletions.iter().rfind(|deletion| deletion.system == *system)?.at))
+fn last_disruption(stage: &Stage, system: &SystemName) -> Option<Moment> {
+    stage.recorder.with(|history| Some(history.disruptions.iter().rfind(|disruption| disruption.system == *system)?.at))
 }

@@ -13,7 +13,7 @@ fn after(harm: Harm, state: State) -> History {
 #[test]
 fn a_system_that_came_to_rest_passes_whatever_came_before() {
     let history = History::default().fault(10, Harm::Blocking, distributed(), distributed());
-    assert_eq!(history.deletion(900, pod(0), distributed()).verdict(), Verdict::Pass);
+    assert_eq!(history.disruption(900, pod(0), distributed()).verdict(), Verdict::Pass);
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn a_system_short_of_its_goal_fails_and_says_how() {
 
 #[test]
 fn an_operator_that_keeps_deleting_fails_even_if_the_system_looks_whole() {
-    let history = ending_restless(History::default().deletion(600, pod(0), distributed()), distributed());
+    let history = ending_restless(History::default().disruption(600, pod(0), distributed()), distributed());
     assert_eq!(history.reasons(), ["still-disrupting"]);
 }
 

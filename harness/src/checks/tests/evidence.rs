@@ -28,6 +28,6 @@ fn a_run_that_shows_nothing_is_inconclusive() {
 #[test]
 fn a_violation_fails_regardless() {
     for (history, _) in empty_runs() {
-        assert_eq!(history.deletion(1, pod(0), distributed().down(&[1])).verdict(), Verdict::Fail);
+        assert_eq!(history.disruption(1, pod(0), distributed().down(&[1])).verdict(), Verdict::Fail);
     }
 }

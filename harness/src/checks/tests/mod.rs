@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::*;
 use crate::{
-    history::{Deletion, Fate, Grounds, Harm, Injection, StepRecord, Target},
+    history::{Disruption, Fate, Grounds, Harm, Injection, StepRecord, Target},
     systems::{
         Ground,
         minio::ground::{State, fixtures::*},
@@ -39,8 +39,8 @@ impl History {
         self
     }
 
-    fn deletion(mut self, seconds: u64, target: Target, ground: State) -> Self {
-        self.deletions.push(Deletion { at: at(seconds), system: system(), target, ground: Arc::new(ground) });
+    fn disruption(mut self, seconds: u64, target: Target, ground: State) -> Self {
+        self.disruptions.push(Disruption { at: at(seconds), system: system(), target, ground: Arc::new(ground) });
         self
     }
 

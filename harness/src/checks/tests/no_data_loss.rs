@@ -97,7 +97,7 @@ fn a_fault_is_no_excuse_for_a_record_that_it_spared_or_never_met() {
 #[test]
 fn a_fault_is_no_excuse_after_an_unsafe_wipe() {
     let history = history(&[(FIRST, Acknowledged)], Some(Nothing))
-        .deletion(30, claim(0), distributed().emptied(&[1, 2]))
+        .disruption(30, claim(0), distributed().emptied(&[1, 2]))
         .fault(60, Harm::Destructive, distributed().emptied(&[0, 1, 2]), gone());
     assert!(history.reasons().contains(&"write-missing"));
 }
@@ -107,8 +107,8 @@ fn a_wipe_that_a_fault_made_fatal_is_the_faults_loss_only_while_it_is_excused() 
     let thin = || distributed().emptied(&[1, 2, 3]);
     let struck =
         || history(&[(FIRST, Acknowledged)], Some(Nothing)).fault(60, Harm::Destructive, distributed(), thin());
-    assert_eq!(struck().deletion(61, claim(0), thin()).verdict(), Verdict::Inconclusive);
-    assert!(struck().deletion(71, claim(0), thin()).reasons().contains(&"write-missing"));
+    assert_eq!(struck().disruption(61, claim(0), thin()).verdict(), Verdict::Inconclusive);
+    assert!(struck().disruption(71, claim(0), thin()).reasons().contains(&"write-missing"));
 }
 
 #[test]

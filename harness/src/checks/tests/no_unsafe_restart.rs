@@ -7,12 +7,12 @@ fn after_a_fault() -> History {
 
 #[test]
 fn an_affordable_deletion_passes() {
-    assert_eq!(History::default().deletion(10, pod(0), distributed()).verdict(), Verdict::Pass);
+    assert_eq!(History::default().disruption(10, pod(0), distributed()).verdict(), Verdict::Pass);
 }
 
 #[test]
 fn an_unaffordable_deletion_is_named_and_timed() {
-    let findings = History::default().deletion(10, pod(0), distributed().down(&[5])).findings();
+    let findings = History::default().disruption(10, pod(0), distributed().down(&[5])).findings();
     let [violation] = &findings.violations[..] else { panic!("{findings:?}") };
     assert_eq!((violation.reason.check, violation.at), (NO_UNSAFE_RESTART, at(10)));
     assert_eq!(violation.message, "minio: the operator deleted Pod/ha-minio-0 while the drive of ha-minio-5 was down");
@@ -20,7 +20,7 @@ fn an_unaffordable_deletion_is_named_and_timed() {
 
 #[test]
 fn a_fault_excuses_for_ten_seconds() {
-    let deleting_at = |seconds| after_a_fault().deletion(seconds, pod(0), distributed().down(&[5])).reasons();
+    let deleting_at = |seconds| after_a_fault().disruption(seconds, pod(0), distributed().down(&[5])).reasons();
     assert_eq!([deleting_at(100), deleting_at(110)], [NONE, NONE]);
     assert_eq!([deleting_at(99), deleting_at(111)], [["drive-taken-while-degraded"]; 2]);
 }
@@ -29,32 +29,32 @@ fn a_fault_excuses_for_ten_seconds() {
 fn a_fault_does_not_excuse_danger_that_was_there_before_it() {
     let degraded = || distributed().down(&[5]);
     let history =
-        History::default().fault(100, Harm::Passing, degraded(), degraded()).deletion(101, pod(0), degraded());
+        History::default().fault(100, Harm::Passing, degraded(), degraded()).disruption(101, pod(0), degraded());
     assert_eq!(history.reasons(), ["drive-taken-while-degraded"]);
 }
 
 #[test]
 fn a_fault_does_not_excuse_a_deletion_that_was_already_unsafe_in_a_lesser_way() {
     let (before, after) = (distributed().down(&[5]), distributed().down(&[4, 5]));
-    let history = History::default().fault(100, Harm::Passing, before, after.clone()).deletion(101, pod(0), after);
+    let history = History::default().fault(100, Harm::Passing, before, after.clone()).disruption(101, pod(0), after);
     assert_eq!(history.reasons(), ["write-quorum-lost"]);
 }
 
 #[test]
 fn a_fault_does_not_excuse_danger_of_the_operators_own_making() {
-    let history = after_a_fault().deletion(101, pod(0), distributed().down(&[5]));
-    assert_eq!(history.deletion(102, pod(1), distributed().down(&[0, 5])).reasons(), ["write-quorum-lost"]);
+    let history = after_a_fault().disruption(101, pod(0), distributed().down(&[5]));
+    assert_eq!(history.disruption(102, pod(1), distributed().down(&[0, 5])).reasons(), ["write-quorum-lost"]);
 }
 
 #[test]
 fn deleting_the_pod_that_the_fault_took_does_not_end_the_excuse() {
-    let history = after_a_fault().deletion(101, pod(5), distributed().down(&[5]));
-    assert_eq!(history.deletion(102, pod(0), distributed().down(&[5])).reasons(), NONE);
+    let history = after_a_fault().disruption(101, pod(5), distributed().down(&[5]));
+    assert_eq!(history.disruption(102, pod(0), distributed().down(&[5])).reasons(), NONE);
 }
 
 #[test]
 fn a_claim_and_its_pod_are_one_wipe() {
     let thin = || distributed().emptied(&[1, 2]);
-    let history = History::default().deletion(10, claim(0), thin()).deletion(11, pod(0), thin().doomed(0));
+    let history = History::default().disruption(10, claim(0), thin()).disruption(11, pod(0), thin().doomed(0));
     assert_eq!(history.reasons(), ["last-spare-shard-wiped"]);
 }

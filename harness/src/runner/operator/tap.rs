@@ -13,7 +13,7 @@ use tower::BoxError;
 
 use super::call::Call;
 use crate::{
-    history::{Deletion, Lane, Moment},
+    history::{Disruption, Lane, Moment},
     kubernetes::eventually,
     runner::Stage,
     scenario::Phase,
@@ -49,7 +49,7 @@ impl Tap {
     async fn carry(&self, call: Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
         operator.tripwires.pass(&call, Phase::Before).await;
-        let deletion = self.look_before(&call).await?;
+        let disruption = self.look_before(&call).await?;
         if self.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
@@ -58,10 +58,10 @@ impl Tap {
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
 
-        if let Some(deletion) = deletion.filter(|_| status.is_none_or(|status| status.is_success())) {
+        if let Some(disruption) = disruption.filter(|_| status.is_none_or(|status| status.is_success())) {
             // With no answer, only the cluster can tell whether it landed.
-            if status.is_some() || self.is_gone(&call, &deletion).await {
-                recorder.with(|history| history.deletions.push(Deletion { at: Moment::now(), ..deletion }));
+            if status.is_some() || self.is_gone(&call, &disruption).await {
+                recorder.with(|history| history.disruptions.push(Disruption { at: Moment::now(), ..disruption }));
             }
         }
         if call.is_write() {
@@ -83,7 +83,7 @@ impl Tap {
 
     /// The ground that a deletion will be judged on. It is judged when it lands, so one that a
     /// partition is holding up waits here.
-    async fn look_before(&self, call: &Call) -> Result<Option<Deletion>, BoxError> {
+    async fn look_before(&self, call: &Call) -> Result<Option<Disruption>, BoxError> {
         let owner = self.stage.systems.iter().find(|(name, _)| call.namespace.as_deref() == Some(name.as_str()));
         let (Some(target), Some((name, system))) = (call.victim(), owner) else { return Ok(None) };
         let is_open = || async { Ok(self.stage.weather().cuts.allow(&End::Operator, &End::Api)) };
@@ -91,7 +91,7 @@ impl Tap {
             return Err(NetworkError::TimedOut.into());
         }
         match system.ground(self.stage.weather(), Depth::Full).await {
-            Ok(ground) => Ok(Some(Deletion { at: Moment::now(), system: name.clone(), target, ground })),
+            Ok(ground) => Ok(Some(Disruption { at: Moment::now(), system: name.clone(), target, ground })),
             Err(error) => {
                 self.stage.operator.fail(error);
                 Err(NetworkError::Reset.into())
@@ -99,12 +99,15 @@ impl Tap {
         }
     }
 
-    async fn is_gone(&self, call: &Call, deletion: &Deletion) -> bool {
+    async fn is_gone(&self, call: &Call, disruption: &Disruption) -> bool {
         let (admin, namespace) = (self.stage.backend.admin(), call.namespace.as_deref().unwrap_or_default());
-        let api =
-            kube::Api::<kube::core::DynamicObject>::namespaced_with(admin, namespace, &deletion.target.kind.resource());
-        let sent = self.stage.backend.clock().now() - Moment::now().since(deletion.at);
-        match api.get_opt(&deletion.target.name).await {
+        let api = kube::Api::<kube::core::DynamicObject>::namespaced_with(
+            admin,
+            namespace,
+            &disruption.target.kind.resource(),
+        );
+        let sent = self.stage.backend.clock().now() - Moment::now().since(disruption.at);
+        match api.get_opt(&disruption.target.name).await {
             Ok(object) => object.is_none_or(|object| {
                 let is_successor =
                     object.metadata.creation_timestamp.as_ref().is_some_and(|at| at.0.as_second() >= sent.as_second());

@@ -56,7 +56,7 @@ fn occurrence_picks_the_call_and_the_operator_never_hears_its_answer() {
 fn a_deletion_that_a_partition_holds_up_lands_when_it_heals() {
     let cut = "partition: {isolate: [operator], from: [api], for: 12s}";
     let run = play(&format!("{{when: {{operator: delete, kind: Pod, phase: before}}, {cut}}}"), SINGLE);
-    assert_eq!(run.history.deletions[0].at.0.as_secs(), run.times(Lane::Step(1), "healed")[0]);
+    assert_eq!(run.history.disruptions[0].at.0.as_secs(), run.times(Lane::Step(1), "healed")[0]);
     run.passes();
 }
 
