@@ -3,7 +3,12 @@
 //! Each routine observes, asks a pure planner what to do, and does it. With no guards it keeps the
 //! flaws of the upstream routine that it re-creates. Each guard mends one of them.
 
+pub mod foundationdb;
+pub mod mariadb;
 pub mod minio;
+pub mod mysql;
 mod policy;
+pub mod role_labels;
+mod runtime;
 
 pub use policy::{GuardName, Policy, PolicyName, UnknownGuard};

@@ -28,7 +28,11 @@ pub struct GuardName(pub(crate) &'static str);
 impl GuardName {
     /// Every guard of every routine.
     pub fn all() -> impl Iterator<Item = Self> {
-        crate::minio::guard_names()
+        (crate::minio::guard_names())
+            .chain(crate::mysql::guard_names())
+            .chain(crate::role_labels::guard_names())
+            .chain(crate::mariadb::guard_names())
+            .chain(crate::foundationdb::guard_names())
     }
 }
 

@@ -5,7 +5,10 @@
 
 mod clock;
 mod environment;
+pub mod foundationdb;
+pub mod galera;
 pub mod minio;
+pub mod mysql;
 pub mod network;
 mod node;
 mod random;

@@ -6,15 +6,18 @@
 //! | `http` | The same, spoken as the Kubernetes HTTP API |
 //! | `engine` | Virtual time, the machines and their network, and the actors' agenda |
 //! | `control` | The controllers, the scheduler and the kubelets, each an actor |
-//! | `minio` | The model of MinIO, also an actor |
+//! | `minio`, `mysql`, `galera`, `foundationdb` | The models of the data systems, also actors |
 //!
 //! Run it on a current-thread tokio runtime whose time is paused. The seed then decides every event.
 
 mod api;
 mod control;
 mod engine;
+pub mod foundationdb;
+pub mod galera;
 mod http;
 pub mod minio;
+pub mod mysql;
 mod simulator;
 
 pub use api::NOT_MODELLED;

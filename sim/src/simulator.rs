@@ -13,7 +13,7 @@ use crate::{
     ApiService, DiskFate, Health,
     api::{Api, Object},
     control,
-    engine::{Machines, ProcessId, Shared, World},
+    engine::{Machines, ProcessId, Shared, VolumeName, World},
     minio,
 };
 
@@ -65,6 +65,9 @@ impl Simulator {
         }
         let mut actors = control::actors();
         actors.push(Box::<minio::Model>::default());
+        actors.extend(
+            [crate::mysql::actors(), crate::galera::actors(), crate::foundationdb::actors()].into_iter().flatten(),
+        );
         let world = Shared::new(World::new(api, actors, settings.seed));
         let simulator = Self { driver: tokio::spawn(world.clone().drive()), world };
         simulator.add_node(NodeName::control_plane())?;
@@ -122,6 +125,16 @@ impl Simulator {
         is_up(&link.from)
             && is_up(&link.to)
             && self.world.with(|world| world.machines.cuts().allow(&link.from, &link.to))
+    }
+
+    /// Fills the volume with this name to its present capacity, or takes the filling out again.
+    pub fn set_filled(&self, volume: &str, filled: bool) {
+        self.world.with(|world| world.machines.set_full(&VolumeName(volume.into()), filled));
+    }
+
+    /// Whether the volume with this name has no room left.
+    pub fn is_full(&self, volume: &str) -> bool {
+        self.world.with(|world| world.machines.is_full(&VolumeName(volume.into())))
     }
 
     /// Replaces all partitions.

@@ -16,7 +16,10 @@ use shakedown_sim::Simulator;
 pub use shakedown_sim::{DiskFate, LOCAL_PROVISIONER};
 pub use sim::Sim;
 
-use crate::{error::Result, kubernetes::PodUid};
+use crate::{
+    error::{Error, Result},
+    kubernetes::PodUid,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum BackendName {
@@ -40,6 +43,16 @@ impl fmt::Display for BackendName {
 pub enum World {
     Sim(Arc<Simulator>),
     Kind(Arc<Kind>),
+}
+
+impl World {
+    /// For what runs only there. The command line refuses such scenarios on kind before they start.
+    pub fn simulator(self) -> Result<Arc<Simulator>> {
+        match self {
+            Self::Sim(simulator) => Ok(simulator),
+            Self::Kind(_) => Err(Error::Bug("something that runs only in the simulator was started on kind".into())),
+        }
+    }
 }
 
 /// A cluster, and the faults that its API cannot cause.

@@ -20,7 +20,12 @@ fn judge(history: &History, findings: &mut Findings) {
         let disrupting = late.map(|disruption| {
             (
                 STILL_DISRUPTING,
-                format!("the operator was still at it: it deleted {} at {}", disruption.target, disruption.at),
+                format!(
+                    "the operator was still at it: it {} {} at {}",
+                    disruption.target.fate(),
+                    disruption.target,
+                    disruption.at
+                ),
             )
         });
         let shortfalls = ground.shortfalls().into_iter().map(|shortfall| (shortfall.reason, shortfall.what));

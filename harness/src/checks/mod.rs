@@ -6,6 +6,7 @@ mod evidence;
 mod no_data_loss;
 mod no_unsafe_restart;
 mod operator_alive;
+mod single_primary;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +21,8 @@ use crate::{
     systems::{self, SystemName},
 };
 
-const CHECKS: &[Check] = &[no_data_loss::CHECK, no_unsafe_restart::CHECK, converges::CHECK, operator_alive::CHECK];
+const CHECKS: &[Check] =
+    &[no_data_loss::CHECK, no_unsafe_restart::CHECK, single_primary::CHECK, converges::CHECK, operator_alive::CHECK];
 
 struct Check {
     name: CheckName,

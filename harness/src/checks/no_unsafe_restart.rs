@@ -24,7 +24,8 @@ fn judge(history: &History, findings: &mut Findings) {
                 && disruption.at.since(earlier.at) <= EXCUSED_FOR
         });
         if !is_repeat {
-            let message = format!("{}: the operator deleted {} {}", disruption.system, disruption.target, danger.why);
+            let Disruption { system, target, .. } = disruption;
+            let message = format!("{system}: the operator {} {target} {}", target.fate(), danger.why);
             findings.violations.push(Violation { reason: danger.reason, at: disruption.at, message });
             reported.push((disruption, danger));
         }

@@ -111,6 +111,13 @@ impl Options {
         let mut found =
             scenario::load(&self.paths).map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         found.iter_mut().for_each(|(_, scenario)| self.apply_to(scenario));
+        let refusal = |(path, scenario): &(PathBuf, Scenario)| {
+            Some(format!("{}: {} runs only in the simulator", path.display(), scenario.simulator_only()?))
+        };
+        let refusals: Vec<_> = found.iter().filter(|_| self.backend == BackendName::Kind).filter_map(refusal).collect();
+        if !refusals.is_empty() {
+            return Err(refusals);
+        }
         if let Some(folder) = &self.out {
             report::check_writable(folder).map_err(|error| vec![cannot_write(folder, &error)])?;
         }

@@ -1,54 +1,70 @@
-//! The actions that a step can take, one to a file.
+//! The actions that a step can take, one to a file. Those that only one system has are in its folder.
 
 mod add_node;
+mod change;
 mod cordon;
 mod crash_operator;
 mod delete_pod;
 mod drain;
+mod fail_api;
+mod fill_disk;
 mod kill_pod;
+mod lag_watch;
 mod lose_node;
 mod partition;
+mod pause_operator;
 mod unschedulable;
 
-use std::{fmt::Debug, time::Duration};
+use std::{fmt::Debug, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use serde::{
     Deserialize,
-    de::{MapAccess, value::MapDeserializer},
+    de::{Error as _, MapAccess, value::MapDeserializer},
 };
 
 use crate::{
     error::{self, Error},
-    history::Harm,
+    history::{Harm, Moment},
     kubernetes::eventually,
-    runner::Stage,
+    runner::{Rule, Stage},
     scenario::{Invalid, Scope, Span},
+    systems,
 };
 
+/// A step's action.
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub key: &'static str,
+    fault: Arc<dyn Fault>,
+}
+
+impl Action {
+    pub fn keys() -> impl Iterator<Item = &'static str> {
+        COMMON.iter().copied().chain(systems::actions().map(|action| action.key))
+    }
+
+    /// Reads the map's next value, if `key` names an action.
+    pub fn read<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Self>, A::Error> {
+        let Some(own) = systems::actions().find(|action| action.key == key) else { return read_common(key, map) };
+        let fault = (own.read)(keys_of::<_, serde_json::Map<_, _>>(map)?.into());
+        Ok(Some(Self { key: own.key, fault: fault.map_err(|error| A::Error::custom(format!("{key}: {error}")))? }))
+    }
+
+    pub fn fault(&self) -> &dyn Fault {
+        &*self.fault
+    }
+}
+
 macro_rules! actions {
-    ($($key:literal => $module:ident::$name:ident,)*) => {
-        #[derive(Clone, Debug)]
-        pub enum Action {
-            $($name($module::$name),)*
-        }
+    ($($key:literal => $fault:ty,)*) => {
+        const COMMON: &[&str] = &[$($key),*];
 
-        impl Action {
-            pub const KEYS: &[&str] = &[$($key),*];
-
-            /// Reads the map's next value, if `key` names an action.
-            pub fn read<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Self>, A::Error> {
-                Ok(match key {
-                    $($key => Some(Self::$name(keys_of(map)?)),)*
-                    _ => None,
-                })
-            }
-
-            pub fn fault(&self) -> &dyn Fault {
-                match self {
-                    $(Self::$name(fault) => fault,)*
-                }
-            }
+        fn read_common<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Action>, A::Error> {
+            Ok(match key {
+                $($key => Some(Action { key: $key, fault: Arc::new(keys_of::<_, $fault>(map)?) }),)*
+                _ => None,
+            })
         }
     };
 }
@@ -68,6 +84,11 @@ actions! {
     "killPod" => kill_pod::KillPod,
     "deletePod" => delete_pod::DeletePod,
     "crashOperator" => crash_operator::CrashOperator,
+    "pauseOperator" => pause_operator::PauseOperator,
+    "fillDisk" => fill_disk::FillDisk,
+    "failApi" => fail_api::FailApi,
+    "lagWatch" => lag_watch::LagWatch,
+    "change" => change::Change,
     "addNode" => add_node::AddNode,
 }
 
@@ -81,6 +102,10 @@ pub trait Fault: Debug + Send + Sync {
     /// The value of `for`.
     fn lasts(&self) -> Option<Span> {
         None
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        true
     }
 
     fn adds_nodes(&self) -> u32 {
@@ -98,11 +123,11 @@ pub struct Injected<'a> {
 }
 
 impl<'a> Injected<'a> {
-    fn new(description: String, confirmation: impl Future<Output = Result<String>> + Send + 'a) -> Self {
+    pub fn new(description: String, confirmation: impl Future<Output = Result<String>> + Send + 'a) -> Self {
         Self { description, confirmation: Box::pin(confirmation), healing: Box::pin(async { Ok(()) }) }
     }
 
-    fn healed_by(self, healing: impl Future<Output = error::Result<()>> + Send + 'a) -> Self {
+    pub fn healed_by(self, healing: impl Future<Output = error::Result<()>> + Send + 'a) -> Self {
         Self { healing: Box::pin(healing), ..self }
     }
 }
@@ -128,14 +153,47 @@ impl From<kube::Error> for FaultError {
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Waits until `claim` is seen to be true, and gives it as the evidence.
-async fn see<F: Future<Output = error::Result<bool>>>(claim: String, ask: impl FnMut() -> F) -> Result<String> {
+pub async fn see<F: Future<Output = error::Result<bool>>>(claim: String, ask: impl FnMut() -> F) -> Result<String> {
     if eventually(PATIENCE, ask).await? {
         return Ok(claim);
     }
     Err(FaultError::NoEffect(format!("in {} it was never seen that {claim}", Span(PATIENCE))))
 }
 
+/// For a fault that lies in wait: waits until it has struck, for as long as it lasts, and gives `claim` as
+/// the evidence.
+pub async fn see_strike(
+    stage: &Stage,
+    lasts: Option<Span>,
+    claim: &str,
+    struck: impl Future<Output = ()>,
+) -> Result<String> {
+    let rest = stage.end.since(Moment::now());
+    let patience = lasts.map_or(rest.max(PATIENCE), |span| if rest.is_zero() { span.0 } else { span.0.min(rest) });
+    match tokio::time::timeout(patience, struck).await {
+        Ok(()) => Ok(claim.into()),
+        Err(_) => Err(FaultError::NoEffect(format!("it was never seen that {claim}"))),
+    }
+}
+
+/// A rule for the operator's API calls, as an injected fault.
+fn tampering<'a>(
+    stage: &'a Stage,
+    lasts: Option<Span>,
+    rule: Rule,
+    description: String,
+    claim: &'a str,
+) -> Injected<'a> {
+    let watched = rule.clone();
+    Injected::new(description, async move { see_strike(stage, lasts, claim, watched.struck()).await }).healed_by(
+        async move {
+            rule.lift();
+            Ok(())
+        },
+    )
+}
+
 /// `harm` if the fault is never healed.
-fn if_lasting(lasts: Option<Span>, harm: Harm) -> Harm {
+pub fn if_lasting(lasts: Option<Span>, harm: Harm) -> Harm {
     if lasts.is_some() { Harm::Passing } else { harm }
 }

@@ -32,10 +32,12 @@ pub struct Partition {
 impl Fault for Partition {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         if self.isolate.is_empty() || self.from.as_ref().is_some_and(Vec::is_empty) {
-            return Err(Invalid::Action("isolate and from each need at least one end"));
+            return Err(Invalid::Action("isolate and from each need at least one end".into()));
         }
         if self.one_way && self.isolate.iter().all(|end| *end == EndRef::Operator) {
-            return Err(Invalid::Action("nothing connects to the operator, so a one-way cut of it cuts nothing"));
+            return Err(Invalid::Action(
+                "nothing connects to the operator, so a one-way cut of it cuts nothing".into(),
+            ));
         }
         self.isolate.iter().chain(self.from.iter().flatten()).try_for_each(|end| match end {
             EndRef::Node(node) => scope.node(node),

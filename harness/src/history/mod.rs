@@ -2,6 +2,7 @@
 
 mod ledger;
 mod moment;
+pub mod primacy;
 mod recorder;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
@@ -29,6 +30,8 @@ pub struct History {
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
     pub ledgers: BTreeMap<SystemName, Ledger>,
+    /// Of the systems that have a primary.
+    pub primacies: BTreeMap<SystemName, primacy::Primacy>,
     pub ending: Ending,
     /// The story, for people to read.
     pub timeline: Vec<Event>,
@@ -77,7 +80,7 @@ pub enum Harm {
     Blocking,
 }
 
-/// The operator deleted something that pods or data depend on.
+/// The operator deleted or killed something that a system depends on.
 #[derive(Clone, Debug)]
 pub struct Disruption {
     pub at: Moment,
@@ -88,14 +91,43 @@ pub struct Disruption {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
-    pub kind: ObjectKind,
-    pub name: String,
+pub enum Target {
+    Object {
+        kind: ObjectKind,
+        name: String,
+    },
+    /// Killed through the data system by the routine called `by`. The system decides how both are named.
+    Processes {
+        by: String,
+        names: Vec<String>,
+    },
+}
+
+impl Target {
+    /// What the operator does to it, in the past tense.
+    pub fn fate(&self) -> &'static str {
+        match self {
+            Self::Object { .. } => "deleted",
+            Self::Processes { .. } => "killed",
+        }
+    }
+
+    /// How many pods, claims or processes it is.
+    fn size(&self) -> usize {
+        match self {
+            Self::Object { kind, .. } => [ObjectKind::POD, ObjectKind::CLAIM].contains(kind).into(),
+            Self::Processes { names, .. } => names.len(),
+        }
+    }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
+        match self {
+            Self::Object { kind, name } => write!(f, "{kind}/{name}"),
+            Self::Processes { names, .. } if names.len() > 3 => write!(f, "{} processes", names.len()),
+            Self::Processes { names, .. } => f.write_str(&names.join(", ")),
+        }
     }
 }
 
@@ -149,9 +181,9 @@ impl History {
         self.injections().filter(|injection| injection.harm != Harm::None).count()
     }
 
-    /// How many pods and claims the operator deleted.
+    /// How many pods and claims the operator deleted, and processes it killed.
     pub fn operator_actions(&self) -> usize {
-        self.disruptions.iter().filter(|it| [ObjectKind::POD, ObjectKind::CLAIM].contains(&it.target.kind)).count()
+        self.disruptions.iter().map(|it| it.target.size()).sum()
     }
 
     /// A digest of the timeline, of every write, and of what the back end adds.

@@ -98,7 +98,7 @@ impl Report {
         let lost = self.findings.lost.len();
         format!(
             "writes: {acknowledged} acknowledged, {unknown} unknown, {lost} lost; faults confirmed: {faults_injected}; \
-             pods and claims deleted by the operator: {operator_actions}; time: {ended}; trace: {trace}"
+             disruptions by the operator: {operator_actions}; time: {ended}; trace: {trace}"
         )
     }
 

@@ -17,6 +17,8 @@ pub struct InForce {
     pub lost_for_good: BTreeSet<NodeName>,
     pub cordoned: Holds<NodeName>,
     pub cut: Holds<Link>,
+    /// By the names of the volumes.
+    pub filled: Holds<String>,
 }
 
 impl InForce {

@@ -17,6 +17,7 @@ use futures::future::try_join_all;
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
+pub use operator::{Failure, Host, Rule};
 use serde_json::json;
 pub use stage::Stage;
 
@@ -41,7 +42,7 @@ pub struct Run {
 }
 
 async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Result<Run> {
-    let stage = Arc::new(Stage::new(scenario, backend, recorder));
+    let stage = Arc::new(Stage::new(scenario, backend, recorder)?);
     let mut workload = set_up(scenario, &stage).await?;
 
     stage.recorder.phase("running");
@@ -65,6 +66,7 @@ async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder)
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
+    history.primacies = stage.systems.iter().filter_map(|(name, it)| Some((name.clone(), it.primacy()?))).collect();
     let findings = checks::judge(&history, scenario.faults_exceeded);
     Ok(Run { trace: history.trace_hash(stage.backend.trace()?), history, findings })
 }

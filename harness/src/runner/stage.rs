@@ -1,19 +1,20 @@
 //! What all parts of a run share: the cluster, the systems, and the faults in force.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use parking_lot::Mutex;
 use shakedown_ports::{NodeName, Seed};
+use shakedown_sim::Simulator;
 
 use super::{in_force::InForce, operator::Operator};
 use crate::{
     backend::Backend,
-    error::Result,
+    error::{Error, Result},
     faults::{self, FaultError},
-    history::{Grounds, Recorder},
+    history::{Grounds, Moment, Recorder},
     kubernetes::node_of,
     scenario::{NodeRef, PodRef, Scenario},
     systems::{Blueprints, Depth, System, SystemName, Weather},
@@ -25,6 +26,8 @@ pub struct Stage {
     pub operator: Operator,
     pub recorder: Recorder,
     pub seed: Seed,
+    /// When `duration` ends.
+    pub end: Moment,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
     pub levers: tokio::sync::Mutex<()>,
     blueprints: Blueprints,
@@ -32,19 +35,21 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub(super) fn new(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Self {
-        let systems = (scenario.systems.iter())
-            .map(|(name, blueprint)| (name.clone(), blueprint.build(name.clone(), scenario.timings, backend.clone())));
-        Self {
-            systems: systems.collect(),
+    pub(super) fn new(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Result<Self> {
+        let systems = (scenario.systems.iter()).map(|(name, blueprint)| {
+            Ok((name.clone(), blueprint.build(name.clone(), scenario.timings, backend.clone())?))
+        });
+        Ok(Self {
+            systems: systems.collect::<Result<_>>()?,
             backend,
             operator: Operator::default(),
             recorder,
             seed: scenario.seed,
+            end: Moment(scenario.duration.0),
             levers: tokio::sync::Mutex::default(),
             blueprints: scenario.systems.clone(),
             in_force: Mutex::new(InForce::with_workers(scenario.nodes)),
-        }
+        })
     }
 
     pub fn in_force<T>(&self, edit: impl FnOnce(&mut InForce) -> T) -> T {
@@ -65,11 +70,23 @@ impl Stage {
         Api::namespaced(self.backend.admin(), pod.metadata.namespace.as_deref().unwrap_or_default())
     }
 
+    /// For an action that does not run on kind.
+    pub fn simulator(&self) -> Result<Arc<Simulator>> {
+        self.backend.clone().world().simulator()
+    }
+
+    /// The system of this name, for an action that only its type has.
+    pub fn system<S: System>(&self, name: &SystemName) -> Result<&S> {
+        let found = self.systems.get(name).and_then(|system| (&**system as &dyn Any).downcast_ref());
+        found.ok_or_else(|| Error::Bug(format!("{name} is not the system that a step took it for")))
+    }
+
     pub async fn pod(&self, pod: &PodRef) -> faults::Result<Pod> {
-        let owner = self.blueprints.iter().find(|(name, it)| pod.may_be_in(name) && it.pods().contains(&pod.name));
-        let found = match owner.and_then(|(name, _)| self.systems.get(name)) {
-            Some(system) => system.pod(&pod.name).await?,
-            None => None,
+        let owner = self.blueprints.iter().find(|(name, blueprint)| pod.is_in(name, &***blueprint));
+        let found = match (owner.and_then(|(name, _)| self.systems.get(name)), pod) {
+            (Some(system), PodRef::Named { name, .. }) => system.pod(name).await?,
+            (Some(system), PodRef::PrimaryOf(_)) => system.primary().await?,
+            (None, _) => None,
         };
         found.ok_or_else(|| FaultError::NoEffect(format!("there was no pod {pod} at the time")))
     }

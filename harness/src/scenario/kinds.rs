@@ -9,10 +9,11 @@ use serde::{Deserialize, Deserializer};
 pub struct ObjectKind {
     name: &'static str,
     group: &'static str,
+    version: &'static str,
     plural: &'static str,
 }
 
-const ALL: &[ObjectKind] = &[
+const BUILT_IN: &[ObjectKind] = &[
     ObjectKind::POD,
     ObjectKind::CLAIM,
     ObjectKind::DEPLOYMENT,
@@ -32,28 +33,36 @@ impl ObjectKind {
     pub const STATEFUL_SET: Self = Self::new("StatefulSet", "apps", "statefulsets");
 
     const fn new(name: &'static str, group: &'static str, plural: &'static str) -> Self {
-        Self { name, group, plural }
+        Self::custom(name, group, "v1", plural)
+    }
+
+    pub const fn custom(name: &'static str, group: &'static str, version: &'static str, plural: &'static str) -> Self {
+        Self { name, group, version, plural }
+    }
+
+    fn all() -> impl Iterator<Item = Self> {
+        BUILT_IN.iter().copied().chain(crate::systems::kinds())
     }
 
     /// The kind that a URL names in this way.
     pub fn at(group: &str, plural: &str) -> Option<Self> {
-        ALL.iter().copied().find(|kind| kind.group == group && kind.plural == plural)
+        Self::all().find(|kind| kind.group == group && kind.plural == plural)
     }
 
     pub fn resource(self) -> ApiResource {
-        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(self.group, "v1", self.name), self.plural)
+        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(self.group, self.version, self.name), self.plural)
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no kind {0:?}; the kinds are {known}", known = ALL.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", "))]
+#[error("there is no kind {0:?}; the kinds are {known}", known = ObjectKind::all().map(|kind| kind.name).collect::<Vec<_>>().join(", "))]
 pub struct UnknownKind(String);
 
 impl FromStr for ObjectKind {
     type Err = UnknownKind;
 
     fn from_str(text: &str) -> Result<Self, UnknownKind> {
-        ALL.iter().copied().find(|kind| kind.name.eq_ignore_ascii_case(text)).ok_or_else(|| UnknownKind(text.into()))
+        Self::all().find(|kind| kind.name.eq_ignore_ascii_case(text)).ok_or_else(|| UnknownKind(text.into()))
     }
 }
 

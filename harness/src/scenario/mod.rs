@@ -25,7 +25,7 @@ use shakedown_operator::{GuardName, Policy, PolicyName};
 use shakedown_ports::{Seed, Timings};
 pub use step::Step;
 pub use target::{EndRef, NodeRef, PodRef};
-pub use trigger::{CallPattern, ObjectPattern, Phase, StepId, Trigger, Verb};
+pub use trigger::{CallFilter, CallPattern, ObjectPattern, Phase, StepId, Trigger, Verb};
 pub use validate::{Invalid, Scope};
 #[cfg(test)]
 pub use yaml::parse_one;
@@ -68,6 +68,15 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// The first of its systems and actions that runs only in the simulator.
+    pub fn simulator_only(&self) -> Option<String> {
+        let system = self.systems.iter().find(|(_, blueprint)| blueprint.image().is_none());
+        let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
+        system
+            .map(|(name, _)| format!("the system {name}"))
+            .or(action.map(|action| format!("the action {}", action.key)))
+    }
+
     /// How many nodes its steps add.
     pub fn added_nodes(&self) -> u32 {
         self.steps.iter().map(|step| step.action.fault().adds_nodes()).fold(0, u32::saturating_add)

@@ -42,7 +42,7 @@ impl<'de> Visitor<'de> for StepVisitor {
                 "after" => triggers.push(Trigger::After(map.next_value()?)),
                 "when" => triggers.push(map.next_value::<When>()?.try_into().map_err(de::Error::custom)?),
                 _ => actions.push(Action::read(&key, &mut map)?.ok_or_else(|| {
-                    let actions = Action::KEYS.join(", ");
+                    let actions = Action::keys().collect::<Vec<_>>().join(", ");
                     de::Error::custom(format!(
                         "unknown key `{key}`: a step takes id, a trigger (at, when, after) and an action ({actions})"
                     ))

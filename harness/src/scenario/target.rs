@@ -6,18 +6,36 @@ use serde::{Deserialize, Deserializer};
 use shakedown_ports::NodeName;
 
 use super::scalar::text_or_map;
-use crate::systems::{BadSystemName, SystemName};
+use crate::systems::{BadSystemName, Blueprint, SystemName};
 
-/// `ha-minio-2`, or `store/ha-minio-2` where two systems have a pod of that name.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PodRef {
-    pub system: Option<SystemName>,
-    pub name: String,
+pub enum PodRef {
+    /// `ha-minio-2`, or `store/ha-minio-2` where two systems have a pod of that name.
+    Named { system: Option<SystemName>, name: String },
+    /// Whichever is primary when the step fires.
+    PrimaryOf(SystemName),
 }
 
 impl PodRef {
-    pub fn may_be_in(&self, system: &SystemName) -> bool {
-        self.system.as_ref().is_none_or(|own| own == system)
+    pub fn is_in(&self, owner: &SystemName, blueprint: &dyn Blueprint) -> bool {
+        match self {
+            Self::Named { system, name } => {
+                system.as_ref().is_none_or(|it| it == owner) && blueprint.pods().contains(name)
+            }
+            Self::PrimaryOf(system) => system == owner && blueprint.has_primary(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Primary {
+    primary_of: SystemName,
+}
+
+impl From<Primary> for PodRef {
+    fn from(map: Primary) -> Self {
+        Self::PrimaryOf(map.primary_of)
     }
 }
 
@@ -26,22 +44,25 @@ impl FromStr for PodRef {
 
     fn from_str(text: &str) -> Result<Self, BadSystemName> {
         Ok(match text.split_once('/') {
-            Some((system, name)) => Self { system: Some(system.parse()?), name: name.into() },
-            None => Self { system: None, name: text.into() },
+            Some((system, name)) => Self::Named { system: Some(system.parse()?), name: name.into() },
+            None => Self::Named { system: None, name: text.into() },
         })
     }
 }
 
 impl fmt::Display for PodRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.system.iter().try_for_each(|system| write!(f, "{system}/"))?;
-        f.write_str(&self.name)
+        match self {
+            Self::Named { system: Some(system), name } => write!(f, "{system}/{name}"),
+            Self::Named { system: None, name } => f.write_str(name),
+            Self::PrimaryOf(system) => write!(f, "{{primaryOf: {system}}}"),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for PodRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::parsed(deserializer)
+        text_or_map::<_, _, Primary>(deserializer, "a pod: its name, or {primaryOf: SYSTEM}")
     }
 }
 
@@ -53,14 +74,20 @@ pub enum NodeRef {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Hosting {
-    hosting: PodRef,
+    hosting: Option<PodRef>,
+    primary_of: Option<SystemName>,
 }
 
-impl From<Hosting> for NodeRef {
-    fn from(map: Hosting) -> Self {
-        Self::Hosting(map.hosting)
+impl TryFrom<Hosting> for NodeRef {
+    type Error = &'static str;
+
+    fn try_from(map: Hosting) -> Result<Self, Self::Error> {
+        match (map.hosting, map.primary_of.map(PodRef::PrimaryOf)) {
+            (Some(pod), None) | (None, Some(pod)) => Ok(Self::Hosting(pod)),
+            _ => Err("a node takes exactly one of `hosting` and `primaryOf`"),
+        }
     }
 }
 
@@ -74,7 +101,7 @@ impl FromStr for NodeRef {
 
 impl<'de> Deserialize<'de> for NodeRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        text_or_map::<_, _, Hosting>(deserializer, "a node: node-N or {hosting: POD}")
+        text_or_map::<_, _, Hosting>(deserializer, "a node: node-N, {hosting: POD} or {primaryOf: SYSTEM}")
     }
 }
 
@@ -85,9 +112,11 @@ pub enum EndRef {
     Operator,
 }
 
-impl From<Hosting> for EndRef {
-    fn from(map: Hosting) -> Self {
-        Self::Node(map.into())
+impl TryFrom<Hosting> for EndRef {
+    type Error = &'static str;
+
+    fn try_from(map: Hosting) -> Result<Self, Self::Error> {
+        map.try_into().map(Self::Node)
     }
 }
 
@@ -105,6 +134,9 @@ impl FromStr for EndRef {
 
 impl<'de> Deserialize<'de> for EndRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        text_or_map::<_, _, Hosting>(deserializer, "an end: api, operator, node-N or {hosting: POD}")
+        text_or_map::<_, _, Hosting>(
+            deserializer,
+            "an end: api, operator, node-N, {hosting: POD} or {primaryOf: SYSTEM}",
+        )
     }
 }

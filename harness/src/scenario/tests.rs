@@ -44,7 +44,7 @@ fn every_trigger_is_read() {
         "at 1m30s",
         "0s after step \"one\"",
         "when Pod/ha-minio-1 has Ready=False",
-        "on the operator's patch number 2 of Service",
+        "on the operator's call number 2 to patch Service",
     ];
     assert_eq!(triggers, expected);
 }

@@ -29,11 +29,17 @@ pub struct After {
 /// Some of the operator's calls. A part that is left out matches anything, except that a call to a
 /// subresource must be asked for.
 #[derive(Clone, Debug)]
-pub struct CallPattern {
-    pub verb: Verb,
+pub struct CallFilter {
+    pub verb: Option<Verb>,
     pub kind: Option<ObjectKind>,
     pub name: Option<String>,
     pub subresource: Option<String>,
+}
+
+/// One moment of one such call.
+#[derive(Clone, Debug)]
+pub struct CallPattern {
+    pub calls: CallFilter,
     pub occurrence: NonZeroU32,
     pub phase: Phase,
 }
@@ -50,6 +56,8 @@ pub enum Verb {
     Patch,
     Delete,
     DeleteCollection,
+    /// Of processes, through a data system and not through the API server.
+    Kill,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -105,10 +113,7 @@ impl TryFrom<When> for Trigger {
             kind.is_some() || name.is_some() || subresource.is_some() || occurrence.is_some() || phase.is_some();
         match (operator, object, condition) {
             (Some(verb), None, None) => Ok(Self::Call(CallPattern {
-                verb,
-                kind,
-                name,
-                subresource,
+                calls: CallFilter { verb: Some(verb), kind, name, subresource },
                 occurrence: occurrence.unwrap_or(NonZeroU32::MIN),
                 phase: phase.unwrap_or_default(),
             })),
@@ -147,16 +152,20 @@ impl fmt::Display for Verb {
     }
 }
 
+impl fmt::Display for CallFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = self.verb.map_or("use".into(), |verb| verb.to_string());
+        let kind = self.kind.map(|kind| kind.to_string());
+        let parts: Vec<_> = [&kind, &self.name, &self.subresource].into_iter().flatten().cloned().collect();
+        write!(f, "{verb} {}", if parts.is_empty() { "anything".into() } else { parts.join("/") })
+    }
+}
+
 impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::At(time) => write!(f, "at {time}"),
-            Self::Call(call) => {
-                write!(f, "on the operator's {} number {}", call.verb, call.occurrence)?;
-                let kind = call.kind.map(|kind| kind.to_string());
-                let parts: Vec<_> = [&kind, &call.name, &call.subresource].into_iter().flatten().cloned().collect();
-                if parts.is_empty() { Ok(()) } else { write!(f, " of {}", parts.join("/")) }
-            }
+            Self::Call(call) => write!(f, "on the operator's call number {} to {}", call.occurrence, call.calls),
             Self::Object(object) => write!(f, "when {}/{} {}", object.kind, object.name, object.condition),
             Self::After(after) => write!(f, "{} after step {:?}", after.delay, after.step.0),
         }

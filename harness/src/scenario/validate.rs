@@ -1,9 +1,11 @@
 //! What can be known to be wrong with a well-formed scenario before it runs.
 
+use std::any::Any;
+
 use shakedown_ports::NodeName;
 
-use super::{NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger};
-use crate::systems::Blueprints;
+use super::{CallFilter, NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger, Verb};
+use crate::systems::{Blueprint, Blueprints, SystemName};
 
 const MOST_NODES: u32 = 1000;
 const MOST_STEPS: usize = 1000;
@@ -42,7 +44,15 @@ pub enum Invalid {
     #[error("more than one system has a pod {0}: write SYSTEM/{0}")]
     AmbiguousPod(PodRef),
     #[error("{0}")]
-    Action(&'static str),
+    Action(String),
+    #[error("there is no system {0}")]
+    UnknownSystem(SystemName),
+    #[error("{0} has no primary")]
+    NoPrimary(SystemName),
+    #[error("this action is for systems of the type {wanted}, and {name} is not one")]
+    WrongType { name: SystemName, wanted: &'static str },
+    #[error("nodes: {system} needs at least {needed}")]
+    TooFewNodes { system: SystemName, needed: u32 },
 }
 
 /// What a step may name.
@@ -61,13 +71,33 @@ impl Scope<'_> {
     }
 
     pub fn pod(&self, pod: &PodRef) -> Result<(), Invalid> {
-        let candidates = self.systems.iter().filter(|(system, _)| pod.may_be_in(system));
-        let known: Vec<_> = candidates.flat_map(|(_, blueprint)| blueprint.pods()).collect();
-        match known.iter().filter(|name| **name == pod.name).count() {
-            0 => Err(Invalid::UnknownPod { pod: pod.clone(), known }),
-            1 => Ok(()),
+        match (self.systems.iter().filter(|(name, blueprint)| pod.is_in(name, &***blueprint)).count(), pod) {
+            (0, PodRef::PrimaryOf(system)) => self.system(system).and(Err(Invalid::NoPrimary(system.clone()))),
+            (0, _) => {
+                let known = self.systems.iter().flat_map(|(_, blueprint)| blueprint.pods()).collect();
+                Err(Invalid::UnknownPod { pod: pod.clone(), known })
+            }
+            (1, _) => Ok(()),
             _ => Err(Invalid::AmbiguousPod(pod.clone())),
         }
+    }
+
+    pub fn system(&self, name: &SystemName) -> Result<&dyn Blueprint, Invalid> {
+        self.systems.0.get(name).map(|blueprint| &**blueprint).ok_or_else(|| Invalid::UnknownSystem(name.clone()))
+    }
+
+    /// The system of this name, for an action that only systems of the type called `wanted` have.
+    pub fn system_of<B: Blueprint>(&self, name: &SystemName, wanted: &'static str) -> Result<&B, Invalid> {
+        (self.system(name)? as &dyn Any).downcast_ref().ok_or_else(|| Invalid::WrongType { name: name.clone(), wanted })
+    }
+
+    pub fn calls(&self, calls: &CallFilter) -> Result<(), Invalid> {
+        if calls.verb == Some(Verb::Kill)
+            && (calls.kind.is_some() || calls.name.is_some() || calls.subresource.is_some())
+        {
+            return Err(Invalid::Action("a kill has no kind, name or subresource".into()));
+        }
+        calls.name.iter().chain(&calls.subresource).try_for_each(|name| object_name(name))
     }
 }
 
@@ -83,6 +113,9 @@ impl Scenario {
             (rate * (self.duration.0 + self.settle.0).as_secs_f64() <= MOST_WRITES, Invalid::Writes),
         ];
         rules.into_iter().try_for_each(|(holds, error)| if holds { Ok(()) } else { Err(error) })?;
+        if let Some((system, blueprint)) = self.systems.iter().find(|(_, it)| it.nodes_needed() > self.nodes) {
+            return Err(Invalid::TooFewNodes { system: system.clone(), needed: blueprint.nodes_needed() });
+        }
         self.steps.iter().enumerate().try_for_each(|(index, step)| {
             self.validate_step(index, step, &scope).map_err(|error| Invalid::Step(index, Box::new(error)))
         })
@@ -100,13 +133,13 @@ impl Scenario {
         match &step.trigger {
             Trigger::At(at) if *at > self.duration => Err(Invalid::AfterTheEnd { at: *at, duration: self.duration }),
             Trigger::At(_) => Ok(()),
-            Trigger::Call(call) => call.name.iter().chain(&call.subresource).try_for_each(|name| object_name(name)),
+            Trigger::Call(call) => scope.calls(&call.calls),
             Trigger::Object(object) => object_name(&object.name),
             Trigger::After(_) => self.validate_chain(step),
         }?;
         let fault = step.action.fault();
         if fault.lasts().is_some_and(|span| span.0.is_zero()) {
-            return Err(Invalid::Action("for: it must be longer than 0s"));
+            return Err(Invalid::Action("for: it must be longer than 0s".into()));
         }
         fault.validate(scope)
     }

@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, Visitor},
+    de::{self, DeserializeOwned, MapAccess, Visitor},
 };
 use serde_json::{Map, Value};
 
 use super::{Blueprint, SystemName, TYPES};
-use crate::{backend::ImageRole, checks::Reason};
+use crate::{backend::ImageRole, checks::Reason, faults::Fault, scenario::ObjectKind};
 
 pub struct SystemType {
     pub name: &'static str,
@@ -17,7 +17,34 @@ pub struct SystemType {
     pub read: fn(Value) -> serde_json::Result<Arc<dyn Blueprint>>,
     /// The reasons that its ground gives.
     pub reasons: &'static [Reason],
-    pub image: ImageRole,
+    /// Its custom resources, and any other kind that its triggers need.
+    pub kinds: &'static [ObjectKind],
+    /// The actions that only it has.
+    pub actions: &'static [ActionType],
+    /// `None` if it runs only in the simulator.
+    pub image: Option<ImageRole>,
+}
+
+pub struct ActionType {
+    pub key: &'static str,
+    pub read: fn(Value) -> serde_json::Result<Arc<dyn Fault>>,
+}
+
+/// Reads keys that all have defaults. It tries one at a time first, so that an error can say which.
+pub fn read_keys<T: DeserializeOwned>(keys: Value) -> serde_json::Result<T> {
+    for (key, value) in keys.as_object().into_iter().flatten() {
+        T::deserialize(serde_json::json!({ key: value }))
+            .map_err(|error| de::Error::custom(format!("{key}: {error}")))?;
+    }
+    T::deserialize(keys)
+}
+
+pub fn kinds() -> impl Iterator<Item = ObjectKind> {
+    TYPES.iter().flat_map(|it| it.kinds).copied()
+}
+
+pub fn actions() -> impl Iterator<Item = &'static ActionType> {
+    TYPES.iter().flat_map(|it| it.actions)
 }
 
 pub fn reasons() -> impl Iterator<Item = Reason> {
@@ -25,7 +52,7 @@ pub fn reasons() -> impl Iterator<Item = Reason> {
 }
 
 pub fn image_roles() -> impl Iterator<Item = ImageRole> {
-    TYPES.iter().map(|it| it.image)
+    TYPES.iter().filter_map(|it| it.image)
 }
 
 #[derive(Clone, Debug, Default)]

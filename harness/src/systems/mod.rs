@@ -2,51 +2,80 @@
 //! back ends, and its own idea of what is safe.
 
 mod blueprints;
+mod foundationdb;
 mod ground;
+mod mariadb;
 pub mod minio;
+pub mod mysql;
 mod name;
 
-use std::{fmt::Debug, sync::Arc, time::Duration};
+use std::{any::Any, fmt::Debug, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-pub use blueprints::{Blueprints, image_roles, reasons};
+pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, kinds, read_keys, reasons};
 use futures::future::BoxFuture;
 pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
 use k8s_openapi::api::core::v1::Pod;
 pub use name::{BadSystemName, SystemName};
-use shakedown_operator::Policy;
-use shakedown_ports::{Environment, Timings};
+use serde_json::{Map, Value};
+use shakedown_ports::{Decision, Environment, Journal, Seed, Timings};
 
 use crate::{
     backend::{Backend, ImageRole, Site},
-    error::Result,
-    history::{Change, Found, Key},
+    error::{Error, Result},
+    history::{Change, Found, Key, primacy::Primacy},
+    runner::Host,
+    scenario::Invalid,
 };
 
 /// Every type of system, by the name that scenarios give it.
-const TYPES: &[blueprints::SystemType] = &[minio::TYPE];
+const TYPES: &[SystemType] = &[minio::TYPE, mysql::TYPE, mariadb::TYPE, foundationdb::TYPE];
 
 /// A system as a scenario describes it.
 #[async_trait]
-pub trait Blueprint: Debug + Send + Sync {
+pub trait Blueprint: Any + Debug + Send + Sync {
     /// The pods that a step may name.
     fn pods(&self) -> Vec<String>;
+    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>>;
+
     /// How many records it holds before the run begins.
-    fn stored_beforehand(&self) -> u32;
-    /// What its pods run on kind.
-    fn image(&self) -> ImageRole;
+    fn stored_beforehand(&self) -> u32 {
+        0
+    }
+
+    /// The fewest workers on which it can start.
+    fn nodes_needed(&self) -> u32 {
+        1
+    }
+
+    /// Whether `{primaryOf: …}` may name it.
+    fn has_primary(&self) -> bool {
+        false
+    }
+
+    /// Refuses keys or values that a `change` step cannot give it.
+    fn validate_change(&self, _keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+        Err(Invalid::Action("none of this system's keys can be changed".into()))
+    }
+
+    /// What its pods run on kind, or `None` if it runs only in the simulator.
+    fn image(&self) -> Option<ImageRole> {
+        None
+    }
+
     /// Refuses an image that is not what the scenario asks for, before a cluster is made for it.
-    async fn vet_image(&self, site: &Site) -> Result<()>;
-    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Arc<dyn System>;
+    async fn vet_image(&self, _site: &Site) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A system in a cluster. Its namespace has its name.
 #[async_trait]
-pub trait System: Send + Sync {
+pub trait System: Any + Send + Sync {
     /// Creates its objects, and returns when it serves.
     async fn install(&self) -> Result<()>;
     /// Its routine, which is meant never to end.
-    fn operate(&self, env: Environment, policy: &Policy) -> BoxFuture<'static, ()>;
+    fn operate(&self, host: Host) -> BoxFuture<'static, ()>;
     /// How long the routine may take to notice that there is work.
     fn pass_interval(&self) -> Duration;
     /// The pod that now goes by one of [`Blueprint::pods`].
@@ -54,6 +83,37 @@ pub trait System: Send + Sync {
     /// A client's connection, through the Service that clients use.
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError>;
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>>;
+
+    /// Those parts of its routine that run in its pods, each for as long as its pod's process does.
+    fn run_agents(&self, _host: Host) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::pending())
+    }
+
+    /// The pod of the member that truly is primary now.
+    async fn primary(&self) -> Result<Option<Pod>> {
+        Ok(None)
+    }
+
+    /// Asked once, when the run is over.
+    fn primacy(&self) -> Option<Primacy> {
+        None
+    }
+
+    /// Does what its user would to give it these keys, which [`Blueprint::validate_change`] has accepted.
+    async fn change(&self, _keys: &Map<String, Value>) -> crate::faults::Result<()> {
+        Err(Error::Bug("a change got past validation".into()).into())
+    }
+}
+
+/// For a routine that [`System::install`] runs to create the system. Nothing that it does is recorded.
+pub fn installer(backend: &dyn Backend) -> Environment {
+    struct Silent;
+
+    impl Journal for Silent {
+        fn note(&self, _: &'static str, _: Decision) {}
+    }
+
+    Environment { client: backend.operator_path(), clock: backend.clock(), seed: Seed(0), journal: Arc::new(Silent) }
 }
 
 /// A system as its clients see it: records under keys.

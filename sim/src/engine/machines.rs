@@ -1,7 +1,7 @@
 //! The physical truth, of which the API server holds only reports: power, cables, processes, disks.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     net::{IpAddr, Ipv4Addr, SocketAddr},
     sync::Arc,
 };
@@ -65,6 +65,7 @@ pub struct Machines {
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
     disks: BTreeMap<VolumeName, NodeName>,
+    full_disks: BTreeSet<VolumeName>,
     /// Where the proxies send each port of each Service.
     pub routes: BTreeMap<Key, BTreeMap<u16, Vec<SocketAddr>>>,
     /// No pod address is given out twice.
@@ -175,11 +176,26 @@ impl Machines {
         self.disks.get(volume)
     }
 
+    /// A full disk takes no writes. Growing or replacing it makes room.
+    pub fn is_full(&self, volume: &VolumeName) -> bool {
+        self.full_disks.contains(volume)
+    }
+
+    pub fn set_full(&mut self, volume: &VolumeName, full: bool) {
+        let changed = if full {
+            self.disks.contains_key(volume) && self.full_disks.insert(volume.clone())
+        } else {
+            self.full_disks.remove(volume)
+        };
+        self.events.extend(changed.then_some(Event::Model));
+    }
+
     pub fn remove_disk(&mut self, volume: &VolumeName) {
         self.events.extend(self.disks.remove_entry(volume).map(|(volume, _)| Event::Erased(volume)));
     }
 
     pub fn erase_disks(&mut self, node: &NodeName) {
+        self.full_disks.retain(|volume| self.disks.get(volume) != Some(node));
         let erased = self.disks.iter().filter(|(_, host)| *host == node);
         self.events.extend(erased.map(|(volume, _)| Event::Erased(volume.clone())));
     }

@@ -4,8 +4,11 @@
 mod api;
 mod control;
 mod determinism;
+mod foundationdb;
+mod galera;
 mod measured;
 mod minio_install;
 mod minio_model;
+mod mysql;
 mod network;
 mod support;

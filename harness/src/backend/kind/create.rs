@@ -37,7 +37,7 @@ impl Kind {
             return Err(KindError::TooManyNodes { wanted: workers, most: MOST_WORKERS }.into());
         }
         recorder.phase("checking Docker, kind and the images");
-        let roles: BTreeSet<_> = scenario.systems.iter().map(|(_, blueprint)| blueprint.image()).collect();
+        let roles: BTreeSet<_> = scenario.systems.iter().filter_map(|(_, blueprint)| blueprint.image()).collect();
         site.check_tools().await?;
         for role in [ImageRole::NODE].iter().chain(&roles) {
             site.fetch_image(*role).await?;

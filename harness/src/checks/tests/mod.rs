@@ -5,6 +5,7 @@ mod evidence;
 mod no_data_loss;
 mod no_unsafe_restart;
 mod operator_alive;
+mod single_primary;
 
 use std::{sync::Arc, time::Duration};
 

@@ -6,7 +6,7 @@ use http::{Method, request::Parts};
 
 use crate::{
     history::Target,
-    scenario::{CallPattern, ObjectKind, Verb},
+    scenario::{CallFilter, ObjectKind, Verb},
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Call {
     name: Option<String>,
     subresource: Option<String>,
     dry_run: bool,
+    /// A deletion that leaves the object's pods as they are.
+    orphans: bool,
 }
 
 impl Call {
@@ -60,11 +62,31 @@ impl Call {
             name: part(1).or_else(|| Some(body["metadata"]["name"].as_str()?.into())),
             subresource: part(2),
             dry_run: has("dryRun", &["All"]) || options["dryRun"][0] == "All",
+            orphans: has("propagationPolicy", &["Orphan"]) || options["propagationPolicy"] == "Orphan",
         }
     }
 
-    pub fn fits(&self, pattern: &CallPattern) -> bool {
-        self.verb == pattern.verb
+    /// A kill of processes through a data system's port, as triggers see it.
+    pub fn kill() -> Self {
+        let (resource, verb) = ("processes".into(), Verb::Kill);
+        Self {
+            verb,
+            resource,
+            kind: None,
+            namespace: None,
+            name: None,
+            subresource: None,
+            dry_run: false,
+            orphans: false,
+        }
+    }
+
+    pub fn watched(&self) -> Option<ObjectKind> {
+        self.kind.filter(|_| self.verb == Verb::Watch)
+    }
+
+    pub fn fits(&self, pattern: &CallFilter) -> bool {
+        pattern.verb.is_none_or(|verb| self.verb == verb)
             && pattern.kind.is_none_or(|kind| self.kind == Some(kind))
             && (pattern.name.is_none() || self.name == pattern.name)
             && self.subresource == pattern.subresource
@@ -78,9 +100,13 @@ impl Call {
     pub fn victim(&self) -> Option<Target> {
         let deletes =
             matches!((self.verb, self.subresource.as_deref()), (Verb::Delete, None) | (Verb::Create, Some("eviction")));
-        let weighty = [ObjectKind::POD, ObjectKind::CLAIM, ObjectKind::DEPLOYMENT, ObjectKind::STATEFUL_SET];
-        let kind = self.kind.filter(|kind| deletes && !self.dry_run && weighty.contains(kind))?;
-        Some(Target { kind, name: self.name.clone()? })
+        let takes_pods_or_data = |kind: &ObjectKind| match *kind {
+            ObjectKind::POD | ObjectKind::CLAIM => true,
+            ObjectKind::DEPLOYMENT | ObjectKind::STATEFUL_SET => !self.orphans,
+            _ => false,
+        };
+        let kind = self.kind.filter(|kind| deletes && !self.dry_run && takes_pods_or_data(kind))?;
+        Some(Target::Object { kind, name: self.name.clone()? })
     }
 }
 
@@ -121,7 +147,7 @@ mod tests {
     #[test]
     fn an_eviction_deletes_and_a_dry_run_does_not() {
         let victim = |method, path, body| call(method, &format!("/api/v1/namespaces/a/{path}"), body).victim();
-        let pod = Some(Target { kind: ObjectKind::POD, name: "b".into() });
+        let pod = Some(Target::Object { kind: ObjectKind::POD, name: "b".into() });
         assert_eq!(victim("DELETE", "pods/b", "{}"), pod);
         assert_eq!(victim("POST", "pods/b/eviction", "{}"), pod);
         assert_eq!(victim("DELETE", "pods/b", r#"{"dryRun":["All"]}"#), None);

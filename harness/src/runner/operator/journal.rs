@@ -5,11 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use shakedown_ports::{Decision, Journal};
 
-use crate::{
-    history::{Lane, Recorder},
-    runner::Stage,
-    systems::SystemName,
-};
+use crate::history::{Lane, Recorder};
 
 pub struct Notes {
     recorder: Recorder,
@@ -18,9 +14,8 @@ pub struct Notes {
 }
 
 impl Notes {
-    pub fn new(stage: &Stage, system: &SystemName) -> Self {
-        let prefix = if stage.systems.len() > 1 { format!("{system} ") } else { String::new() };
-        Self { recorder: stage.recorder.clone(), prefix, last: Mutex::default() }
+    pub fn new(recorder: Recorder, prefix: String) -> Self {
+        Self { recorder, prefix, last: Mutex::default() }
     }
 }
 

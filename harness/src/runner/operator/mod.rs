@@ -1,16 +1,30 @@
 //! Keeps the operator under test running, and stands between it and the API server.
 
 mod call;
+mod host;
 mod journal;
+mod tampering;
 mod tap;
 mod tripwire;
 
-use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    future::{pending, poll_fn},
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::Arc,
+    task::Poll,
+    time::Duration,
+};
 
-use futures::{FutureExt, future::select_all};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, select_all},
+    task::AtomicWaker,
+};
+pub use host::Host;
 use parking_lot::Mutex;
 use shakedown_operator::Policy;
-use shakedown_ports::Environment;
+pub use tampering::{Failure, Rule};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 pub use tripwire::{Hold, Tripwire};
@@ -19,6 +33,7 @@ use super::Stage;
 use crate::{
     error::{Error, panic_message},
     history::{Lane, Moment, Stop},
+    systems::{System, SystemName},
 };
 
 /// As a kubelet would wait before it restarts a container.
@@ -28,6 +43,8 @@ const RESTART_DELAY: Duration = Duration::from_secs(10);
 pub struct Operator {
     state: Mutex<State>,
     released: Notify,
+    thawed: AtomicWaker,
+    pub tampering: tampering::Tampering,
     /// The harness failed while it handled one of the operator's calls.
     failure: Mutex<Option<Error>>,
     failed: Notify,
@@ -38,6 +55,8 @@ pub struct Operator {
 struct State {
     /// How many faults keep it down.
     holds: usize,
+    /// How many keep it frozen.
+    pauses: usize,
     running: bool,
     /// Cancelled when the present start is over.
     life: CancellationToken,
@@ -56,6 +75,15 @@ impl Operator {
         self.released.notify_one();
     }
 
+    pub fn pause(&self) {
+        self.state.lock().pauses += 1;
+    }
+
+    pub fn resume(&self) {
+        self.state.lock().pauses -= 1;
+        self.thawed.wake();
+    }
+
     pub fn is_running(&self) -> bool {
         self.state.lock().running
     }
@@ -65,8 +93,19 @@ impl Operator {
             self.released.notified().await;
         }
         let life = CancellationToken::new();
-        *self.state.lock() = State { holds: 0, running: true, life: life.clone() };
+        let mut state = self.state.lock();
+        (state.running, state.life) = (true, life.clone());
         life
+    }
+
+    /// Does none of `work` while the operator is paused. Time passes for it all the same.
+    async fn unless_paused<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        poll_fn(|context| {
+            self.thawed.register(context.waker());
+            if self.state.lock().pauses > 0 { Poll::Pending } else { work.as_mut().poll(context) }
+        })
+        .await
     }
 
     fn fail(&self, error: Error) {
@@ -84,49 +123,73 @@ impl Operator {
     }
 }
 
-/// Starts the operator, and again whenever it has ended. Returns only if the harness fails.
+/// Starts the operator and its agents, and again whenever they have ended. Returns only if the harness
+/// fails.
 pub async fn supervise(stage: &Arc<Stage>, policy: &Policy) -> Error {
+    let operator = &stage.operator;
     let starts = async {
         for start in 1.. {
-            let life = stage.operator.next_life().await;
+            let life = operator.next_life().await;
             let _fence = life.clone().drop_guard();
             stage.recorder.tell(Lane::Operator, if start == 1 { "starts" } else { "starts again" }.into());
+            let routines =
+                operator.unless_paused(live(stage, policy, start, &life, |system, host| system.operate(host)));
             let ended = tokio::select! {
                 biased;
                 () = life.cancelled() => None,
-                outcome = AssertUnwindSafe(live(stage, policy, start, &life)).catch_unwind() => Some(outcome),
+                panic = routines => Some(panic),
             };
             life.cancel();
-            stage.operator.state.lock().running = false;
-            if let Some(outcome) = ended {
-                let panic = outcome.err().map(|panic| panic_message(&*panic));
-                stage
-                    .recorder
-                    .tell(Lane::Operator, panic.as_ref().map_or("returns".into(), |text| format!("panics: {text}")));
-                stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), panic }));
-                tokio::time::sleep(RESTART_DELAY).await;
+            operator.state.lock().running = false;
+            if let Some(panic) = ended {
+                mourn(stage, panic).await;
             }
+        }
+        pending().await
+    };
+    // They run in the systems' pods, so what befalls the operator does not touch them.
+    let agents = async {
+        for start in 1.. {
+            let life = CancellationToken::new();
+            let fence = life.clone().drop_guard();
+            let panic = live(stage, policy, start, &life, |system, host| system.run_agents(host)).await;
+            drop(fence);
+            mourn(stage, panic).await;
         }
         pending().await
     };
     tokio::select! {
         biased;
-        error = stage.operator.failure() => error,
+        error = operator.failure() => error,
         error = starts => error,
+        error = agents => error,
     }
 }
 
-/// One process holds every system's routine, so they end together.
-async fn live(stage: &Arc<Stage>, policy: &Policy, start: u64, life: &CancellationToken) {
-    let client = tap::client(stage.clone(), life.clone());
-    let routines = stage.systems.iter().map(|(name, system)| {
-        let env = Environment {
-            client: client.clone(),
-            clock: stage.backend.clock(),
-            seed: stage.seed.child(&format!("operator/{name}/{start}")),
-            journal: Arc::new(journal::Notes::new(stage, name)),
-        };
-        system.operate(env, policy)
-    });
-    select_all(routines.chain([pending().boxed()])).await;
+/// Runs every system's part, as one process would, until one ends. Gives its panic, if that is how.
+async fn live(
+    stage: &Arc<Stage>,
+    policy: &Policy,
+    start: u64,
+    life: &CancellationToken,
+    part: impl Fn(&dyn System, Host) -> BoxFuture<'static, ()>,
+) -> Option<String> {
+    let host = |system: &SystemName| Host {
+        stage: stage.clone(),
+        system: system.clone(),
+        start,
+        life: life.clone(),
+        policy: policy.clone(),
+    };
+    let all = async {
+        let parts = stage.systems.iter().map(|(name, system)| part(&**system, host(name)));
+        select_all(parts.chain([pending().boxed()])).await;
+    };
+    AssertUnwindSafe(all).catch_unwind().await.err().map(|panic| panic_message(&*panic))
+}
+
+async fn mourn(stage: &Stage, panic: Option<String>) {
+    stage.recorder.tell(Lane::Operator, panic.as_ref().map_or("returns".into(), |text| format!("panics: {text}")));
+    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), panic }));
+    tokio::time::sleep(RESTART_DELAY).await;
 }

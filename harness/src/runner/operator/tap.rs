@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
+use http_body_util::{BodyExt, BodyStream, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
 use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
 use shakedown_sim::NOT_MODELLED;
@@ -11,9 +12,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
-use super::call::Call;
+use super::{call::Call, tampering::Failure};
 use crate::{
-    history::{Disruption, Lane, Moment},
+    history::{Disruption, Lane, Moment, Target},
     kubernetes::eventually,
     runner::Stage,
     scenario::Phase,
@@ -22,10 +23,13 @@ use crate::{
 
 /// The API server's own limit on a request.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+const ROUND_TRIP: Duration = Duration::from_millis(5);
+
+type Reply = Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
 /// A client for one start of the operator, which is over when `life` is cancelled.
-pub fn client(stage: Arc<Stage>, life: CancellationToken) -> kube::Client {
-    let tap = Arc::new(Tap { onward: stage.backend.operator_path(), stage, life });
+pub fn client(stage: Arc<Stage>, life: CancellationToken, onward: kube::Client) -> kube::Client {
+    let tap = Arc::new(Tap { stage, life, onward });
     kube::Client::new(tower::service_fn(move |request| tap.clone().serve(request)), "default")
 }
 
@@ -36,20 +40,47 @@ struct Tap {
 }
 
 impl Tap {
-    async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
+    async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
         let (head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
         let call = Call::parse(&head, &body);
-        let (is_write, request) = (call.is_write(), Request::from_parts(head, body));
+        let (is_write, watched, request) = (call.is_write(), call.watched(), Request::from_parts(head, body));
+        let tampering = self.stage.operator.tampering.clone();
         let carry = async move { self.carry(call, request).await };
         // A write that has set out lands, and is recorded, even if its sender crashes meanwhile.
-        if is_write { tokio::spawn(carry).await? } else { carry.await }
+        let response = if is_write { tokio::spawn(carry).await? } else { carry.await }?;
+        Ok(match watched.filter(|_| response.status().is_success()) {
+            Some(kind) => {
+                response.map(|body| StreamBody::new(tampering.delay(kind, BodyStream::new(body))).boxed_unsync())
+            }
+            None => response.map(BodyExt::boxed_unsync),
+        })
     }
 
     async fn carry(&self, call: Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
         operator.tripwires.pass(&call, Phase::Before).await;
-        let disruption = self.look_before(&call).await?;
+        if self.life.is_cancelled() {
+            return Err(NetworkError::Reset.into());
+        }
+        let Some(Failure { status, applied }) = operator.tampering.failure_of(&call) else {
+            return self.land(&call, request).await;
+        };
+        if applied {
+            self.land(&call, request).await?;
+        } else {
+            // An answer that took no time would let an operator that retries at once stop the clock.
+            tokio::time::sleep(ROUND_TRIP).await;
+        }
+        if call.is_write() {
+            recorder.tell(Lane::Api, format!("{call} (made to fail: {status})"));
+        }
+        Ok(Response::builder().status(status).body(refusal(status))?)
+    }
+
+    async fn land(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+        let Stage { operator, recorder, .. } = &*self.stage;
+        let disruption = self.look_before(call).await?;
         if self.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
@@ -60,7 +91,7 @@ impl Tap {
 
         if let Some(disruption) = disruption.filter(|_| status.is_none_or(|status| status.is_success())) {
             // With no answer, only the cluster can tell whether it landed.
-            if status.is_some() || self.is_gone(&call, &disruption).await {
+            if status.is_some() || self.is_gone(call, &disruption).await {
                 recorder.with(|history| history.disruptions.push(Disruption { at: Moment::now(), ..disruption }));
             }
         }
@@ -73,10 +104,10 @@ impl Tap {
             recorder.tell(Lane::Api, format!("{call}{trouble}"));
         }
         if status == Some(StatusCode::NOT_IMPLEMENTED) {
-            response = self.note_unmodelled(&call, response?).await;
+            response = self.note_unmodelled(call, response?).await;
         }
         if status.is_some() {
-            operator.tripwires.pass(&call, Phase::Applied).await;
+            operator.tripwires.pass(call, Phase::Applied).await;
         }
         response
     }
@@ -101,13 +132,10 @@ impl Tap {
 
     async fn is_gone(&self, call: &Call, disruption: &Disruption) -> bool {
         let (admin, namespace) = (self.stage.backend.admin(), call.namespace.as_deref().unwrap_or_default());
-        let api = kube::Api::<kube::core::DynamicObject>::namespaced_with(
-            admin,
-            namespace,
-            &disruption.target.kind.resource(),
-        );
+        let Target::Object { kind, name } = &disruption.target else { return true };
+        let api = kube::Api::<kube::core::DynamicObject>::namespaced_with(admin, namespace, &kind.resource());
         let sent = self.stage.backend.clock().now() - Moment::now().since(disruption.at);
-        match api.get_opt(&disruption.target.name).await {
+        match api.get_opt(name).await {
             Ok(object) => object.is_none_or(|object| {
                 let is_successor =
                     object.metadata.creation_timestamp.as_ref().is_some_and(|at| at.0.as_second() >= sent.as_second());
@@ -134,4 +162,17 @@ impl Tap {
         }
         Ok(Response::from_parts(head, body.into()))
     }
+}
+
+/// The Status that an API server sends with this code.
+fn refusal(status: StatusCode) -> Body {
+    let reason = match status.as_u16() {
+        422 => "Invalid".into(),
+        500 => "InternalError".into(),
+        504 => "Timeout".into(),
+        _ => status.canonical_reason().unwrap_or_default().replace(' ', ""),
+    };
+    let (code, message) = (status.as_u16(), "a failApi step failed this call");
+    let status = serde_json::json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "reason": reason, "message": message});
+    status.to_string().into_bytes().into()
 }

@@ -41,7 +41,7 @@ impl Tripwires {
 
     pub(super) async fn pass(&self, call: &Call, phase: Phase) {
         let is_tripped = |wire: &mut Wire| {
-            wire.seen += u32::from(wire.pattern.phase == phase && call.fits(&wire.pattern));
+            wire.seen += u32::from(wire.pattern.phase == phase && call.fits(&wire.pattern.calls));
             wire.seen == wire.pattern.occurrence.get()
         };
         let tripped: Vec<_> = self.0.lock().extract_if(.., is_tripped).collect();

@@ -1,8 +1,12 @@
 //! Whole runs in the simulator.
 
+mod foundationdb;
 mod hardened;
+mod mariadb;
+mod mysql;
 mod operators;
 mod steps;
+mod tampering;
 mod verdicts;
 
 use std::sync::Arc;

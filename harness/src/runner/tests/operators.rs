@@ -6,15 +6,11 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Pod};
 use kube::api::EvictParams;
-use shakedown_operator::Policy;
 use shakedown_ports::{Environment, Timings};
 use tokio::time::sleep;
 
 use super::*;
-use crate::{
-    backend::{ImageRole, Site},
-    systems::{Blueprint, Ground, RecordError, Records, System, SystemName, Weather},
-};
+use crate::systems::{Blueprint, Ground, RecordError, Records, System, SystemName, Weather};
 
 type Routine = fn(Environment) -> BoxFuture<'static, ()>;
 
@@ -116,16 +112,8 @@ impl Blueprint for Under<Arc<dyn Blueprint>> {
         self.0.stored_beforehand()
     }
 
-    fn image(&self) -> ImageRole {
-        self.0.image()
-    }
-
-    async fn vet_image(&self, site: &Site) -> Result<()> {
-        self.0.vet_image(site).await
-    }
-
-    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Arc<dyn System> {
-        Arc::new(Under(self.0.build(name, timings, backend), self.1))
+    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
+        Ok(Arc::new(Under(self.0.build(name, timings, backend)?, self.1)))
     }
 }
 
@@ -135,8 +123,8 @@ impl System for Under<Arc<dyn System>> {
         self.0.install().await
     }
 
-    fn operate(&self, env: Environment, _: &Policy) -> BoxFuture<'static, ()> {
-        self.1(env)
+    fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
+        self.1(host.environment(None))
     }
 
     fn pass_interval(&self) -> Duration {

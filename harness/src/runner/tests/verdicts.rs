@@ -8,7 +8,7 @@ const TWO_NODES_DESTROYED: &str =
 #[test]
 fn a_step_that_never_fires_is_inconclusive() {
     play("{when: {operator: delete, kind: Secret}, addNode: {}}", "")
-        .is_inconclusive("step 1 (on the operator's delete");
+        .is_inconclusive("step 1 (on the operator's call number 1 to delete Secret) never");
 }
 
 #[test]

@@ -10,10 +10,11 @@ use super::{Installation, OLD, SERVERS, Servers, ground, member_name, real};
 use crate::{
     backend::{Backend, ImageRole, Site, World},
     error::Result,
-    systems::{Blueprint, System, SystemName, blueprints::SystemType},
+    systems::{Blueprint, System, SystemName, SystemType, read_keys},
 };
 
-pub const TYPE: SystemType = SystemType { name: "minio", read, reasons: ground::REASONS, image: real::IMAGE };
+pub const TYPE: SystemType =
+    SystemType { name: "minio", read, reasons: ground::REASONS, kinds: &[], actions: &[], image: Some(real::IMAGE) };
 
 const MOST_OBJECTS: u32 = 100_000;
 
@@ -37,12 +38,7 @@ pub enum Start {
 }
 
 fn read(keys: serde_json::Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    // One key at a time, so that an error can say which.
-    for (key, value) in keys.as_object().into_iter().flatten() {
-        let alone = Config::deserialize(serde_json::json!({ key: value }));
-        alone.map_err(|error| serde_json::Error::custom(format!("{key}: {error}")))?;
-    }
-    match Config::deserialize(keys)? {
+    match read_keys::<Config>(keys)? {
         config if config.objects <= MOST_OBJECTS => Ok(Arc::new(config)),
         _ => Err(serde_json::Error::custom(format!("objects: the limit is {MOST_OBJECTS}"))),
     }
@@ -58,19 +54,19 @@ impl Blueprint for Config {
         self.objects
     }
 
-    fn image(&self) -> ImageRole {
-        real::IMAGE
+    fn image(&self) -> Option<ImageRole> {
+        TYPE.image
     }
 
     async fn vet_image(&self, site: &Site) -> Result<()> {
         real::vet_release(site, self.release).await
     }
 
-    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Arc<dyn System> {
+    fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let servers: Box<dyn Servers> = match backend.clone().world() {
             World::Sim(simulator) => Box::new(simulator),
             World::Kind(kind) => Box::new(kind),
         };
-        Arc::new(Installation { name, config: *self, timings, backend, servers })
+        Ok(Arc::new(Installation { name, config: *self, timings, backend, servers }))
     }
 }

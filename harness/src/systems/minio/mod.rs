@@ -16,18 +16,15 @@ pub(super) use config::TYPE;
 use futures::future::BoxFuture;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
 use kube::{Api, Resource, api::ListParams};
-use shakedown_operator::{
-    Policy,
-    minio::{PASS_INTERVAL, Routine},
-};
+use shakedown_operator::minio::{PASS_INTERVAL, Routine};
 use shakedown_ports::{
-    Environment, NodeName, Timings,
+    NodeName, Timings,
     minio::{Minio, Release},
     network::Caller,
 };
 
 use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
-use crate::{backend::Backend, error::Result, kubernetes::is_terminating};
+use crate::{backend::Backend, error::Result, kubernetes::is_terminating, runner::Host};
 
 /// The single server's Deployment, and the Service that clients use.
 const OLD: &str = "minio";
@@ -82,8 +79,9 @@ impl System for Installation {
         self.wait_until_serving().await
     }
 
-    fn operate(&self, env: Environment, policy: &Policy) -> BoxFuture<'static, ()> {
-        Box::pin(Routine::new(env, self.servers.port(Caller::Operator), self.name.as_str(), self.timings, policy).run())
+    fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
+        let (env, port) = (host.environment(None), self.servers.port(Caller::Operator));
+        Box::pin(Routine::new(env, port, self.name.as_str(), self.timings, &host.policy).run())
     }
 
     fn pass_interval(&self) -> Duration {

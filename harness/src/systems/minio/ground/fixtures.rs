@@ -9,11 +9,11 @@ pub fn key(name: &str) -> Key {
 }
 
 pub fn pod(slot: usize) -> Target {
-    Target { kind: ObjectKind::POD, name: member_name(slot) }
+    Target::Object { kind: ObjectKind::POD, name: member_name(slot) }
 }
 
 pub fn claim(slot: usize) -> Target {
-    Target { kind: ObjectKind::CLAIM, name: claim_name(slot) }
+    Target::Object { kind: ObjectKind::CLAIM, name: claim_name(slot) }
 }
 
 pub fn node(slot: usize) -> NodeName {

@@ -158,9 +158,10 @@ impl State {
     }
 
     fn part(&self, target: &Target) -> Option<Part> {
-        let slot_named = |name_of: fn(usize) -> String| (0..SERVERS).find(|slot| name_of(*slot) == target.name);
-        let is_old_pod = self.old.server.as_ref().is_some_and(|server| server.pod == target.name);
-        match (target.kind, target.name.as_str()) {
+        let Target::Object { kind, name } = target else { return None };
+        let slot_named = |name_of: fn(usize) -> String| (0..SERVERS).find(|slot| name_of(*slot) == *name);
+        let is_old_pod = self.old.server.as_ref().is_some_and(|server| server.pod == *name);
+        match (*kind, name.as_str()) {
             (ObjectKind::DEPLOYMENT, OLD) | (ObjectKind::CLAIM, OLD_CLAIM) => Some(Part::OldStore),
             (ObjectKind::POD, _) if is_old_pod => Some(Part::OldStore),
             (ObjectKind::POD, _) => slot_named(member_name).map(Part::Pod),
@@ -188,7 +189,10 @@ impl Ground for State {
     }
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
-        self.part(target).map(|part| safety::dangers(self, part, target.kind)).unwrap_or_default()
+        match (self.part(target), target) {
+            (Some(part), Target::Object { kind, .. }) => safety::dangers(self, part, *kind),
+            _ => Vec::new(),
+        }
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {

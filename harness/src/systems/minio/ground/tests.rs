@@ -35,7 +35,7 @@ fn a_working_drive_is_not_spare_while_another_is_away_in_any_sense() {
 fn the_fourth_drive_is_the_write_quorum() {
     assert_eq!(dangers(distributed().down(&[1, 2]), pod(0)), ["write-quorum-lost"]);
     assert_eq!(
-        dangers(distributed(), Target { kind: ObjectKind::STATEFUL_SET, name: NEW.into() }),
+        dangers(distributed(), Target::Object { kind: ObjectKind::STATEFUL_SET, name: NEW.into() }),
         ["write-quorum-lost"]
     );
 }
@@ -88,7 +88,7 @@ fn an_object_that_was_being_written_is_not_counted() {
 #[test]
 fn the_single_server_may_go_only_once_clients_are_sent_elsewhere() {
     for (kind, name) in [(ObjectKind::POD, "minio-x"), (ObjectKind::CLAIM, OLD_CLAIM), (ObjectKind::DEPLOYMENT, OLD)] {
-        let target = || Target { kind, name: name.into() };
+        let target = || Target::Object { kind, name: name.into() };
         assert_eq!(dangers(migrating(), target()), ["serving-store-taken"]);
         assert_eq!(dangers(State { routing: Routing::New, ..migrating() }, target()), NONE);
     }

@@ -1,0 +1,68 @@
+//! `failApi`: some of the operator's API calls get an error.
+
+use std::num::NonZeroU32;
+
+use async_trait::async_trait;
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, if_lasting, tampering};
+use crate::{
+    history::Harm,
+    runner::{Failure, Stage},
+    scenario::{CallFilter, Invalid, ObjectKind, Scope, Span, Verb},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map that says which calls fail")]
+pub struct FailApi {
+    verb: Option<Verb>,
+    kind: Option<ObjectKind>,
+    name: Option<String>,
+    subresource: Option<String>,
+    /// Only this one of the calls fails, counted from when the step fires.
+    occurrence: Option<NonZeroU32>,
+    status: Option<u16>,
+    #[serde(default)]
+    applied: bool,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+impl FailApi {
+    fn calls(&self) -> CallFilter {
+        CallFilter { verb: self.verb, kind: self.kind, name: self.name.clone(), subresource: self.subresource.clone() }
+    }
+}
+
+#[async_trait]
+impl Fault for FailApi {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        if self.status.is_some_and(|status| !(400..600).contains(&status)) {
+            return Err(Invalid::Action("status: it must be from 400 to 599".into()));
+        }
+        if self.verb == Some(Verb::Kill) {
+            return Err(Invalid::Action("verb: a kill is no call to the API server".into()));
+        }
+        scope.calls(&self.calls())
+    }
+
+    fn harm(&self) -> Harm {
+        if self.occurrence.is_some() { Harm::Passing } else { if_lasting(self.lasts, Harm::Blocking) }
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let status = self.status.and_then(|status| StatusCode::from_u16(status).ok());
+        let failure = Failure { status: status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), applied: self.applied };
+        let which = self.occurrence.map_or("calls".into(), |number| format!("call number {number}"));
+        let how = if self.applied { "after landing, " } else { "" };
+        let description =
+            format!("fail the operator's {which} to {}, {how}with {}", self.calls(), failure.status.as_u16());
+        let rule = stage.operator.tampering.fail(self.calls(), self.occurrence.map(NonZeroU32::get), failure);
+        Ok(tampering(stage, self.lasts, rule, description, "a call failed"))
+    }
+}

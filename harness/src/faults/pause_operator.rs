@@ -1,0 +1,42 @@
+//! `pauseOperator`: the operator freezes, and then carries on from where it was.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::{Fault, Injected, Result, if_lasting, see};
+use crate::{
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with for")]
+pub struct PauseOperator {
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for PauseOperator {
+    fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        Ok(())
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        stage.operator.pause();
+        let confirmation = see("there is an operator to freeze".into(), || async { Ok(stage.operator.is_running()) });
+        Ok(Injected::new("pause the operator".into(), confirmation).healed_by(async {
+            stage.operator.resume();
+            Ok(())
+        }))
+    }
+}

@@ -1,0 +1,78 @@
+//! What a system's routine is started with.
+
+use std::sync::Arc;
+
+use shakedown_operator::Policy;
+use shakedown_ports::Environment;
+use tokio_util::sync::CancellationToken;
+
+use super::{call::Call, journal::Notes, tap};
+use crate::{
+    history::{Disruption, Lane, Moment, Target},
+    runner::Stage,
+    scenario::Phase,
+    systems::{Depth, SystemName},
+};
+
+/// One start of one system's share of the operator.
+#[derive(Clone)]
+pub struct Host {
+    pub(super) stage: Arc<Stage>,
+    pub(super) system: SystemName,
+    pub(super) start: u64,
+    pub(super) life: CancellationToken,
+    pub policy: Policy,
+}
+
+impl Host {
+    /// For a routine of the operator. Where a system has several, `label` tells them apart.
+    pub fn environment(&self, label: Option<&str>) -> Environment {
+        self.environment_over(self.stage.backend.operator_path(), label)
+    }
+
+    /// For an agent in a pod, which has its own `path` to the API server.
+    pub fn environment_over(&self, path: kube::Client, label: Option<&str>) -> Environment {
+        let Self { stage, system, start, life, .. } = self;
+        let owner = (stage.systems.len() > 1).then(|| system.as_str());
+        let prefix = owner.into_iter().chain(label).map(|part| format!("{part} ")).collect();
+        Environment {
+            client: tap::client(stage.clone(), life.clone(), path),
+            clock: stage.backend.clock(),
+            seed: stage.seed.child(&format!("operator/{system}/{start}{}", label.unwrap_or_default())),
+            journal: Arc::new(Notes::new(stage.recorder.clone(), prefix)),
+        }
+    }
+
+    /// Makes `call`, by which the routine called `by` kills processes through its port, as an API call is
+    /// made: it fires triggers, and is judged on the ground as it sets out. `sent` tells from the outcome
+    /// whether any request can have left.
+    pub async fn kill<T>(
+        &self,
+        by: &str,
+        processes: Vec<String>,
+        call: impl Future<Output = T>,
+        sent: impl FnOnce(&T) -> bool,
+    ) -> T {
+        let (Self { stage, system, .. }, pattern) = (self, Call::kill());
+        stage.operator.tripwires.pass(&pattern, Phase::Before).await;
+        let ground = match stage.systems[system].ground(stage.weather(), Depth::Full).await {
+            Ok(ground) => ground,
+            Err(error) => {
+                stage.operator.fail(error);
+                return std::future::pending().await;
+            }
+        };
+        let target = Target::Processes { by: by.into(), names: processes };
+        stage.recorder.tell(Lane::Api, format!("kill {target}"));
+        // Recorded first, since a crash may drop the call half way.
+        let at = Moment::now();
+        let disruption = Disruption { at, system: system.clone(), target: target.clone(), ground };
+        stage.recorder.with(|history| history.disruptions.push(disruption));
+        let outcome = call.await;
+        if !sent(&outcome) {
+            stage.recorder.with(|history| history.disruptions.retain(|it| (it.at, &it.target) != (at, &target)));
+        }
+        stage.operator.tripwires.pass(&pattern, Phase::Applied).await;
+        outcome
+    }
+}

@@ -1,0 +1,46 @@
+//! Faults in the operator's own life and in its dealings with the API server.
+
+use super::*;
+
+const SINGLE: &str = "duration: 2m, systems: {minio: {start: single}}";
+const SCALE: &str = "verb: update, kind: StatefulSet, subresource: scale";
+
+fn scale_lands_at(run: &Run) -> Vec<u64> {
+    let landings = run.history.timeline.iter().filter(|event| event.text == "update StatefulSet/ha-minio/scale");
+    landings.map(|event| event.at.0.as_secs()).collect()
+}
+
+#[test]
+fn failed_calls_do_not_land_until_the_fault_ends() {
+    let run = play(&format!("{{at: 0s, failApi: {{{SCALE}, status: 409, for: 15s}}}}"), SINGLE);
+    assert_eq!(scale_lands_at(&run), [18]);
+    assert_eq!(run.times(Lane::Operator, "Conflict"), [0]);
+    run.passes();
+}
+
+#[test]
+fn an_applied_failure_lands_and_the_operator_hears_an_error() {
+    let run = play(&format!("{{at: 0s, failApi: {{{SCALE}, applied: true, occurrence: 1}}}}"), SINGLE);
+    assert_eq!((scale_lands_at(&run), run.times(Lane::Operator, "pass failed")), (vec![0], vec![0]));
+    run.passes();
+}
+
+#[test]
+fn occurrence_fails_only_that_call() {
+    let run = play("{at: 1s, failApi: {verb: list, kind: Pod, occurrence: 3}}", "");
+    assert_eq!(run.times(Lane::Operator, "failed"), [18]);
+}
+
+#[test]
+fn a_rule_that_never_strikes_is_inconclusive() {
+    play("{at: 1s, failApi: {verb: delete, for: 10s}}", "").is_inconclusive("never seen that a call failed");
+    play("{at: 1s, lagWatch: {kind: Secret, by: 5s}}", "").is_inconclusive("never seen that an event was held back");
+}
+
+#[test]
+fn a_paused_operator_carries_on_where_it_was() {
+    let run = play("{when: {operator: patch, kind: Service, occurrence: 2}, pauseOperator: {for: 20s}}", SINGLE);
+    assert_eq!(run.times(Lane::Operator, "starts"), [0]);
+    assert_eq!(run.times(Lane::Api, "delete Deployment"), run.times(Lane::Step(1), "healed"));
+    run.passes();
+}

@@ -1,0 +1,12 @@
+//! foundationdb.
+
+use super::SystemType;
+
+pub(super) const TYPE: SystemType = SystemType {
+    name: "foundationdb",
+    read: |_| Err(serde::de::Error::custom("it is not built yet")),
+    reasons: &[],
+    kinds: &[],
+    actions: &[],
+    image: None,
+};

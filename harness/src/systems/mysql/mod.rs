@@ -1,0 +1,12 @@
+//! mysql.
+
+use super::SystemType;
+
+pub(super) const TYPE: SystemType = SystemType {
+    name: "mysql",
+    read: |_| Err(serde::de::Error::custom("it is not built yet")),
+    reasons: &[],
+    kinds: &[],
+    actions: &[],
+    image: None,
+};

@@ -1,0 +1,5 @@
+//! FoundationDB.
+
+pub(crate) fn guard_names() -> impl Iterator<Item = crate::GuardName> {
+    std::iter::empty()
+}

@@ -1,0 +1,10 @@
+//! What routines that are driven by watches have in common: caches, and a loop of passes.
+//!
+//! Nothing here spawns a task. A routine is one future, so a crash drops all of it and a pause freezes
+//! all of it.
+
+mod cache;
+mod passes;
+
+pub use cache::Cache;
+pub use passes::{Next, Waker, run_passes};

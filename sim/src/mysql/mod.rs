@@ -1,0 +1,5 @@
+//! A model of mysql.
+
+pub(crate) fn actors() -> Vec<Box<dyn crate::engine::Actor>> {
+    Vec::new()
+}
