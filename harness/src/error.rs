@@ -2,6 +2,9 @@
 
 use std::{io, time::Duration};
 
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
 use crate::{backend::KindError, scenario::Span};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -43,4 +46,27 @@ impl Error {
 pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> String {
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("a panic without a message").into()
+}
+
+/// Carries a failure to the runner from where it cannot be returned.
+#[derive(Default)]
+pub struct Alarm {
+    first: Mutex<Option<Error>>,
+    bell: Notify,
+}
+
+impl Alarm {
+    pub fn raise(&self, error: Error) {
+        self.first.lock().get_or_insert(error);
+        self.bell.notify_one();
+    }
+
+    pub async fn raised(&self) -> Error {
+        loop {
+            if let Some(error) = self.first.lock().take() {
+                return error;
+            }
+            self.bell.notified().await;
+        }
+    }
 }

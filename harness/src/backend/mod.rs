@@ -16,7 +16,10 @@ use shakedown_sim::Simulator;
 pub use shakedown_sim::{DiskFate, LOCAL_PROVISIONER};
 pub use sim::Sim;
 
-use crate::{error::Result, kubernetes::PodUid};
+use crate::{
+    error::{Error, Result},
+    kubernetes::PodUid,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum BackendName {
@@ -65,6 +68,10 @@ pub trait Backend: Send + Sync {
     async fn kill_pod(&self, pod: &Pod) -> Result<bool>;
     /// The pods that really run, whatever the API server believes.
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>>;
+    /// Resolves if the harness fails at something that the operator or a client takes for a network error.
+    async fn failure(&self) -> Error {
+        std::future::pending().await
+    }
     /// Ends the run: the back end's share of the trace hash, or why its results cannot be trusted.
     fn trace(&self) -> Result<u64>;
 }

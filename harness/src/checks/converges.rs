@@ -37,7 +37,8 @@ fn judge(history: &History, findings: &mut Findings) {
 
 /// What the faults left behind that no operator could overcome.
 fn obstacle(history: &History, system: &SystemName, ground: &dyn Ground) -> Option<String> {
-    if let Some(fault) = history.injections().find(|fault| fault.harm == Harm::Blocking) {
+    let is_in_the_way = |harm| harm == Harm::Blocking || (harm == Harm::Confining && !ground.is_whole());
+    if let Some(fault) = history.injections().find(|fault| is_in_the_way(fault.harm)) {
         return Some(format!("a fault never ended ({})", fault.description));
     }
     let left_a_mark = history.injections().any(|fault| matches!(fault.harm, Harm::Narrowing | Harm::Destructive));

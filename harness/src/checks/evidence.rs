@@ -8,7 +8,7 @@ use crate::{
 pub fn gaps(history: &History) -> Vec<String> {
     let steps = history.steps.iter().filter_map(|step| match &step.fate {
         Fate::NeverFired => Some(format!("{} never fired", step.label)),
-        Fate::NoEffect(why) => Some(format!("{} did not take hold: {why}", step.label)),
+        Fate::NoEffect(why) | Fate::Unconfirmed(_, why) => Some(format!("{} did not take hold: {why}", step.label)),
         Fate::TookHold(_) => None,
     });
     let idle = (history.ledgers.iter())

@@ -40,6 +40,8 @@ pub fn judge(history: &History, faults_exceeded: FaultsExceeded) -> Findings {
 #[derive(Debug, Default)]
 pub struct Findings {
     pub violations: Vec<Violation>,
+    /// What would be violations, had a fault not only just made them so.
+    pub excused: Vec<Violation>,
     /// Why a run without violations would prove nothing.
     pub doubts: Vec<String>,
     /// Every acknowledged change that did not last, whoever is to blame.

@@ -107,7 +107,7 @@ fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -
 }
 
 fn took_the_last(wipe: &Disruption, key: &Key, write: &Write) -> bool {
-    write.sent <= wipe.at && wipe.ground.holds(key, None) && !wipe.ground.holds(key, Some(&wipe.target))
+    write.sent <= wipe.at && wipe.ground.hangs_on(key, &wipe.target)
 }
 
 fn name(keys: &[&Key]) -> String {

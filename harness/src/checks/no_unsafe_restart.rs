@@ -12,23 +12,31 @@ pub const NAME: CheckName = CheckName("no-unsafe-restart");
 
 pub(super) const CHECK: Check = Check { name: NAME, reasons: &[], judge };
 
-/// No operator can be expected to know of a fault this recent.
-const EXCUSED_FOR: Duration = Duration::from_secs(10);
+/// No operator can be expected to know of a fault this recent. It is shorter than a pass under any timings.
+const EXCUSED_FOR: Duration = Duration::from_secs(3);
+/// Calls that take one member with no more than this between them, such as for a claim and then its pod,
+/// are one act.
+const ONE_ACT: Duration = Duration::from_secs(1);
 
 fn judge(history: &History, findings: &mut Findings) {
-    let mut reported: Vec<(&Disruption, Danger)> = Vec::new();
-    for (disruption, danger) in unsafe_disruptions(history) {
-        // Deleting a claim and then its pod is one act.
-        let is_repeat = reported.iter().any(|(earlier, known)| {
-            (&earlier.system, known.reason, &known.member) == (&disruption.system, danger.reason, &danger.member)
-                && disruption.at.since(earlier.at) <= EXCUSED_FOR
-        });
-        if !is_repeat {
-            let message = format!("{}: the operator deleted {} {}", disruption.system, disruption.target, danger.why);
-            findings.violations.push(Violation { reason: danger.reason, at: disruption.at, message });
-            reported.push((disruption, danger));
+    let mut told: Vec<(&Disruption, Danger)> = Vec::new();
+    for (disruption, danger) in dangerous_disruptions(history) {
+        let is_repeat = |(earlier, known): &(&Disruption, Danger)| {
+            (known.reason, &known.member) == (danger.reason, &danger.member) && is_one_act(earlier, disruption)
+        };
+        if told.iter().any(is_repeat) {
+            continue;
         }
+        let message = format!("{}: the operator deleted {} {}", disruption.system, disruption.target, danger.why);
+        let found =
+            if is_excused(history, disruption, &danger) { &mut findings.excused } else { &mut findings.violations };
+        found.push(Violation { reason: danger.reason, at: disruption.at, message });
+        told.push((disruption, danger));
     }
+}
+
+fn is_one_act(earlier: &Disruption, later: &Disruption) -> bool {
+    earlier.system == later.system && earlier.at <= later.at && later.due.since(earlier.at) <= ONE_ACT
 }
 
 pub(super) fn unsafe_disruptions(history: &History) -> impl Iterator<Item = (&Disruption, Danger)> {
@@ -50,7 +58,11 @@ fn dangerous_disruptions(history: &History) -> impl Iterator<Item = (&Disruption
 /// The deletion was safe before some very recent fault, and the operator has since taken no other member
 /// that was at work.
 fn is_excused(history: &History, disruption: &Disruption, danger: &Danger) -> bool {
-    let is_recent = |fault: &&Injection| (fault.began..=fault.at + EXCUSED_FOR).contains(&disruption.at);
+    let is_start = |other: &&Disruption| {
+        is_one_act(other, disruption) && other.ground.weakens(&other.target).as_ref() == Some(&danger.member)
+    };
+    let decided = history.disruptions.iter().find(is_start).unwrap_or(disruption).due;
+    let is_recent = |fault: &&Injection| fault.struck <= disruption.at && decided <= fault.at + EXCUSED_FOR;
     history.injections().filter(is_recent).any(|fault| {
         let was_safe = fault.before.get(&disruption.system).is_some_and(|ground| {
             ground.dangers(&disruption.target).iter().all(|old| old.destroys_data != danger.destroys_data)

@@ -44,7 +44,9 @@ impl Fault for Partition {
     }
 
     fn harm(&self) -> Harm {
-        if_lasting(self.lasts, Harm::Blocking)
+        let is_outside = self.from.as_ref().is_none_or(|ends| ends.contains(&EndRef::Operator));
+        let cuts_the_operator = is_outside || self.isolate.contains(&EndRef::Operator);
+        if_lasting(self.lasts, if cuts_the_operator { Harm::Blocking } else { Harm::Confining })
     }
 
     fn lasts(&self) -> Option<Span> {
@@ -74,7 +76,9 @@ impl Fault for Partition {
         let cut = links.clone();
         let confirmation = async move {
             let evidence = format!("no connection opens over any of the {} links", cut.len());
-            see(evidence, || async { Ok(!probe(stage, &cut).await?.contains(&true)) }).await
+            // Nothing opens to or from a node that is off, so such links alone would show nothing.
+            let is_telling = || stage.in_force(|faults| cut.iter().any(|link| faults.has_both_ends(link)));
+            see(evidence, || async { Ok(is_telling() && !probe(stage, &cut).await?.contains(&true)) }).await
         };
         Ok(Injected::new(description, confirmation).healed_by(heal(stage, links)))
     }

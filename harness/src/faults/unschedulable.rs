@@ -39,7 +39,7 @@ impl Fault for Unschedulable {
     }
 
     fn harm(&self) -> Harm {
-        if_lasting(self.lasts, Harm::Blocking)
+        if_lasting(self.lasts, Harm::Confining)
     }
 
     fn lasts(&self) -> Option<Span> {

@@ -45,6 +45,8 @@ pub struct StepRecord {
 pub enum Fate {
     NeverFired,
     NoEffect(String),
+    /// It was injected, and so may be to blame for things, but was never seen to work.
+    Unconfirmed(Injection, String),
     TookHold(Injection),
 }
 
@@ -52,6 +54,8 @@ pub enum Fate {
 pub struct Injection {
     /// When the fault was decided on, and [`Self::before`] looked at.
     pub began: Moment,
+    /// When its injection started.
+    pub struck: Moment,
     /// When it was in place.
     pub at: Moment,
     pub description: String,
@@ -73,13 +77,17 @@ pub enum Harm {
     Narrowing,
     /// It takes disks for good.
     Destructive,
-    /// It stays, and no operator can be expected to get around it.
+    /// It keeps some pods from running or from reaching others, for good.
+    Confining,
+    /// It hobbles the operator for good.
     Blocking,
 }
 
 /// The operator deleted something that pods or data depend on.
 #[derive(Clone, Debug)]
 pub struct Disruption {
+    /// When it would have landed, had the harness not stopped it to look at the ground.
+    pub due: Moment,
     pub at: Moment,
     pub system: SystemName,
     pub target: Target,
@@ -137,16 +145,17 @@ pub enum Lane {
 }
 
 impl History {
-    /// The steps that took hold.
+    /// The actions that were taken, confirmed or not.
     pub fn injections(&self) -> impl Iterator<Item = &Injection> {
         self.steps.iter().filter_map(|step| match &step.fate {
-            Fate::TookHold(injection) => Some(injection),
+            Fate::TookHold(injection) | Fate::Unconfirmed(injection, _) => Some(injection),
             Fate::NeverFired | Fate::NoEffect(_) => None,
         })
     }
 
+    /// How many faults were confirmed.
     pub fn faults_injected(&self) -> usize {
-        self.injections().filter(|injection| injection.harm != Harm::None).count()
+        self.steps.iter().filter(|step| matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None)).count()
     }
 
     /// How many pods and claims the operator deleted.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::history::Moment;
+use crate::{checks::Violation, history::Moment};
 
 const VERSION: u32 = 1;
 
@@ -13,14 +13,6 @@ pub fn json(reports: &[Report]) -> String {
 
 fn run(report: &Report) -> Value {
     let Report { scenario, findings, .. } = report;
-    let violations = findings.violations.iter().map(|violation| {
-        json!({
-            "check": violation.reason.check.to_string(),
-            "reason": violation.reason.code,
-            "atSeconds": seconds(violation.at),
-            "message": violation.message,
-        })
-    });
     let lost = findings.lost.iter().map(|lost| {
         json!({
             "system": lost.system.as_str(),
@@ -37,7 +29,8 @@ fn run(report: &Report) -> Value {
         "without": scenario.policy.without.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "verdict": report.verdict().to_string(),
         "asExpected": report.is_as_expected(),
-        "violations": violations.collect::<Vec<_>>(),
+        "violations": findings.violations.iter().map(violation).collect::<Vec<_>>(),
+        "excused": findings.excused.iter().map(violation).collect::<Vec<_>>(),
         "doubts": findings.doubts,
         "writes": {"acknowledged": report.acknowledged, "lost": findings.lost.len()},
         "lostWrites": lost.collect::<Vec<_>>(),
@@ -45,6 +38,15 @@ fn run(report: &Report) -> Value {
         "operatorActions": report.operator_actions,
         "simulatedSeconds": seconds(report.ended),
         "traceHash": report.trace.to_string(),
+    })
+}
+
+fn violation(violation: &Violation) -> Value {
+    json!({
+        "check": violation.reason.check.to_string(),
+        "reason": violation.reason.code,
+        "atSeconds": seconds(violation.at),
+        "message": violation.message,
     })
 }
 

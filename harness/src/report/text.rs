@@ -73,6 +73,11 @@ impl Report {
             let reason = violation.reason;
             format!("  violated {} ({}) at {}: {}", reason.check, reason.code, violation.at, violation.message)
         });
+        let excused = self
+            .findings
+            .excused
+            .iter()
+            .map(|it| format!("  excused by a fault of moments before, at {}: {}", it.at, it.message));
         let doubts = self.findings.doubts.iter().map(|doubt| format!("  in doubt: {doubt}"));
         let all_clear = (self.verdict() == Verdict::Pass).then(|| match self.scenario.systems.iter().next() {
             Some(_) => {
@@ -80,7 +85,7 @@ impl Report {
             }
             None => "  the scenario has no systems, so there was no data to check".into(),
         });
-        violations.chain(doubts).chain(all_clear).collect()
+        violations.chain(excused).chain(doubts).chain(all_clear).collect()
     }
 
     fn losses(&self, detail: Detail) -> Vec<String> {

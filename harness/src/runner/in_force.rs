@@ -28,10 +28,13 @@ impl InForce {
         NodeName::worker(self.workers.len() as u32 + 1)
     }
 
+    pub fn has_both_ends(&self, link: &Link) -> bool {
+        [&link.from, &link.to].iter().all(|end| !matches!(end, End::Node(node) if self.lost.0.contains_key(node)))
+    }
+
     /// Whether no fault cuts the link or has taken either of its ends.
     pub fn spares(&self, link: &Link) -> bool {
-        let is_lost = |end: &End| matches!(end, End::Node(node) if self.lost.0.contains_key(node));
-        !self.cut.0.contains_key(link) && !is_lost(&link.from) && !is_lost(&link.to)
+        !self.cut.0.contains_key(link) && self.has_both_ends(link)
     }
 
     pub fn weather(&self) -> Weather {

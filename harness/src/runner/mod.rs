@@ -53,6 +53,7 @@ async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder)
             biased;
             error = script.play() => Err(error),
             error = operator::supervise(&stage, &scenario.policy) => Err(error),
+            error = stage.backend.failure() => Err(error),
             ending = settle::wait(scenario, &stage, &script) => ending,
             never = stage.recorder.keep_time() => match never {},
         }

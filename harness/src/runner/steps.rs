@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    faults::{Fault, FaultError, Injected},
+    faults::{FaultError, Injected},
     history::{Fate, Grounds, Harm, Injection, Lane, Moment, StepRecord},
-    scenario::{Scenario, Trigger},
+    scenario::{Scenario, Span, Trigger},
     systems::Depth,
 };
 
@@ -77,7 +77,7 @@ impl<'a> Script<'a> {
         if due > Moment::now() {
             due.wait().await;
         }
-        self.perform(index, hold).await?;
+        self.perform(index, due, hold).await?;
         let mut activity = self.activity.lock();
         *activity = Activity { pending: activity.pending - 1, last: Moment::now() };
         Ok(())
@@ -102,36 +102,39 @@ impl<'a> Script<'a> {
         Ok((Moment::now(), hold))
     }
 
-    async fn perform(&self, index: usize, hold: Option<Hold>) -> Result<()> {
+    async fn perform(&self, index: usize, due: Moment, hold: Option<Hold>) -> Result<()> {
         let fault = self.scenario.steps[index].action.fault();
-        let began = Moment::now();
-        let before = self.stage.grounds(Depth::Full).await?;
-        let injected = fault.inject(self.stage).await;
-        let at = Moment::now();
-        let Injected { description, confirmation, healing } = match injected {
+        let (harm, began) = (fault.harm(), Moment::now());
+        let before = self.grounds_if(harm != Harm::None).await?;
+        let struck = Moment::now();
+        let Injected { description, confirmation, healing } = match fault.inject(self.stage).await {
             Ok(injected) => injected,
             Err(error) => {
                 self.fired[index].cancel();
-                return self.missed(index, error);
+                self.record(index, Fate::NoEffect(self.missed(index, error)?));
+                return Ok(());
             }
         };
-        self.tell(
-            index,
-            &fault.lasts().map_or_else(|| description.clone(), |span| format!("{description} for {span}")),
+        let at = Moment::now();
+        let end = fault.lasts().map(|span| (span, self.end_of(due, at, span)));
+        let length = end.map(
+            |(span, end)| if end < at + span.0 { " until duration is over".into() } else { format!(" for {span}") },
         );
-        let harm = fault.harm();
-        let after = if harm == Harm::Destructive { self.stage.grounds(Depth::Full).await? } else { Grounds::new() };
+        self.tell(index, &format!("{description}{}", length.unwrap_or_default()));
+        let after = self.grounds_if(harm == Harm::Destructive).await?;
         self.fired[index].cancel();
         drop(hold);
 
-        match confirmation.await {
+        let injection = Injection { began, struck, at, description, harm, before, after };
+        let fate = match confirmation.await {
             Ok(evidence) => {
                 self.tell(index, &format!("confirmed: {evidence}"));
-                self.record(index, Fate::TookHold(Injection { began, at, description, harm, before, after }));
+                Fate::TookHold(injection)
             }
-            Err(error) => self.missed(index, error)?,
-        }
-        if let Some(end) = self.end_of(fault, at) {
+            Err(error) => Fate::Unconfirmed(injection, self.missed(index, error)?),
+        };
+        self.record(index, fate);
+        if let Some((_, end)) = end {
             end.wait().await;
             healing.await?;
             self.tell(index, "healed");
@@ -139,21 +142,25 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    /// A temporary fault ends with `duration` at the latest, unless it began later still.
-    fn end_of(&self, fault: &dyn Fault, at: Moment) -> Option<Moment> {
-        let (own, duration) = (at + fault.lasts()?.0, Moment(self.scenario.duration.0));
-        Some(if at < duration { own.min(duration) } else { own })
+    async fn grounds_if(&self, needed: bool) -> Result<Grounds> {
+        if needed { self.stage.grounds(Depth::Full).await } else { Ok(Grounds::new()) }
     }
 
-    fn missed(&self, index: usize, error: FaultError) -> Result<()> {
+    /// A temporary fault ends with `duration` at the latest, unless it was not due until then.
+    fn end_of(&self, due: Moment, at: Moment, span: Span) -> Moment {
+        let (own, duration) = (at + span.0, Moment(self.scenario.duration.0));
+        if due < duration { own.min(duration) } else { own }
+    }
+
+    /// Why the step had no effect, unless it is the harness that failed.
+    fn missed(&self, index: usize, error: FaultError) -> Result<String> {
         match error {
-            FaultError::Harness(error) => return Err(error),
+            FaultError::Harness(error) => Err(error),
             FaultError::NoEffect(why) => {
                 self.tell(index, &format!("no effect: {why}"));
-                self.record(index, Fate::NoEffect(why));
+                Ok(why)
             }
         }
-        Ok(())
     }
 
     fn record(&self, index: usize, fate: Fate) {

@@ -5,6 +5,9 @@ use std::{fmt, str::FromStr};
 use kube::core::DynamicObject;
 use serde::{Deserialize, Deserializer};
 
+/// Easily taken for conditions, which no object would ever have.
+const PHASES: &[&str] = &["Pending", "Running", "Succeeded", "Bound", "Lost", "Released"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     Exists,
@@ -48,6 +51,7 @@ impl FromStr for Condition {
             None if is("exists") => Self::Exists,
             None if is("terminating") => Self::Terminating,
             None if is("deleted") => Self::Deleted,
+            None if PHASES.contains(&text) => return Err(BadCondition(text.into())),
             None if is_name(text) => Self::Status { name: text.into(), status: "True".into() },
             Some(("phase", phase)) if is_name(phase) => Self::Phase(phase.into()),
             Some((name, status @ ("True" | "False" | "Unknown"))) if is_name(name) => {

@@ -105,6 +105,8 @@ fn a_mistake_in_a_step_is_refused_with_its_cause() {
         ("{at: 1s, addNode: {}, crashOperator: {}}", "exactly one action, and this has 2"),
         ("{at: 1s, loseNod: {}}", "unknown key `loseNod`"),
         ("{at: 31m, addNode: {}}", "31m is after the end"),
+        ("{at: 30m, crashOperator: {for: 1s}}", "it must begin sooner"),
+        ("{when: {object: Pod/a, condition: Pending}, addNode: {}}", "phase=Pending"),
         ("{at: 1s, addNode: {count: 0}}", "nonzero"),
         ("{at: 1s, addNode: {count: 4294967295}}", "at most 1000"),
         ("{at: 1s, cordon: {node: node-4}}", "no node \"node-4\"; the nodes are node-1 to node-3"),

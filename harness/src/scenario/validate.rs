@@ -108,6 +108,9 @@ impl Scenario {
         if fault.lasts().is_some_and(|span| span.0.is_zero()) {
             return Err(Invalid::Action("for: it must be longer than 0s"));
         }
+        if fault.lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {
+            return Err(Invalid::Action("at: a temporary fault heals when duration ends, so it must begin sooner"));
+        }
         fault.validate(scope)
     }
 

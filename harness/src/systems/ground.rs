@@ -22,6 +22,17 @@ pub trait Ground: Debug + Send + Sync {
     /// Whether enough of some version of the record survives where clients will look for it, not counting
     /// storage that is being deleted, nor `without`. Needs [`Depth::Full`].
     fn holds(&self, key: &Key, without: Option<&Target>) -> bool;
+
+    /// Whether the record would go with `target`. Needs [`Depth::Full`].
+    fn hangs_on(&self, key: &Key, target: &Target) -> bool {
+        self.holds(key, None) && !self.holds(key, Some(target))
+    }
+
+    /// Whether every member is known to be at work and in touch with the others, so that no lasting cut or
+    /// unschedulable pod can be what holds the system back.
+    fn is_whole(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,7 +16,7 @@ fn json_has_the_promised_keys() {
     assert_eq!(run["traceHash"].take().as_str().unwrap().len(), 16);
     let run = json!({
         "scenario": "it", "backend": "sim", "seed": 7, "policy": "hardened", "without": [], "verdict": "pass",
-        "asExpected": true, "violations": [], "doubts": [], "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],
+        "asExpected": true, "violations": [], "excused": [], "doubts": [], "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],
         "faultsInjected": 1, "operatorActions": 0, "simulatedSeconds": null, "traceHash": null,
     });
     assert_eq!(report, json!({"version": 1, "runs": [run]}));

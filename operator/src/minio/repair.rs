@@ -22,6 +22,8 @@ pub struct Remains {
     pub deployment: bool,
     /// The old claim exists, and is not yet being deleted.
     pub claim: bool,
+    /// Clients use the new store, and it passes the cluster check. It is asked only if something remains.
+    pub healthy: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,11 +55,11 @@ impl Routine {
         }
         let Some(service) = self.api::<Service>().get_opt(OLD).await? else { return Ok(()) };
         let claims = self.api::<PersistentVolumeClaim>();
-        let remains = Remains {
-            routing: Routing::of(&service),
-            deployment: self.api::<Deployment>().get_opt(OLD).await?.is_some(),
-            claim: claims.get_opt(OLD_CLAIM).await?.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none()),
-        };
+        let deployment = self.api::<Deployment>().get_opt(OLD).await?.is_some();
+        let claim = claims.get_opt(OLD_CLAIM).await?.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none());
+        let routing = Routing::of(&service);
+        let healthy = routing == Some(Routing::New) && (deployment || claim) && self.new_store_is_healthy().await;
+        let remains = Remains { routing, deployment, claim, healthy };
         match self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?))) {
             Some((guard, Repair::RouteToOld)) => {
                 self.note(TOPIC, Decision::Act(format!("point the disabled Service back at the old store ({guard})")));

@@ -82,7 +82,7 @@ impl Kind {
             operator_gateway,
             client_gateway,
             _provisioner: AbortOnDropHandle::new(provisioner),
-            hidden_failure: Default::default(),
+            failure: Default::default(),
         })
     }
 }

@@ -15,13 +15,12 @@ use std::{collections::BTreeSet, net::SocketAddr, sync::Arc};
 
 use async_trait::async_trait;
 pub use error::KindError;
-use futures::future::try_join_all;
+use futures::{FutureExt, future::try_join_all};
 use gateway::Gateway;
 pub use images::{Image, ImageRole, Images};
 use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::Api;
 use machines::Machines;
-use parking_lot::Mutex;
 use shakedown_ports::{
     Clock, NodeName,
     network::{Address, Caller, Cuts, Link},
@@ -32,7 +31,7 @@ pub use volumes::VOLUME_ROOT;
 
 use super::{Backend, DiskFate, World};
 use crate::{
-    error::{Error, Result},
+    error::{Alarm, Error, Result},
     kubernetes::{PodUid, node_of},
 };
 
@@ -45,8 +44,7 @@ pub struct Kind {
     operator_gateway: Gateway,
     client_gateway: Gateway,
     _provisioner: AbortOnDropHandle<()>,
-    /// The harness failed at something that the operator or a client took for a network error.
-    hidden_failure: Mutex<Option<Error>>,
+    failure: Alarm,
 }
 
 impl Kind {
@@ -66,7 +64,7 @@ impl Kind {
             Ok(Some(gateway.door_to(target).await?))
         };
         door.await.unwrap_or_else(|error| {
-            self.hidden_failure.lock().get_or_insert(error);
+            self.failure.raise(error);
             None
         })
     }
@@ -152,7 +150,11 @@ impl Backend for Kind {
         Ok(found.into_iter().flatten().map(|process| process.pod).collect())
     }
 
+    async fn failure(&self) -> Error {
+        self.failure.raised().await
+    }
+
     fn trace(&self) -> Result<u64> {
-        self.hidden_failure.lock().take().map_or(Ok(0), Err)
+        self.failure.raised().now_or_never().map_or(Ok(0), Err)
     }
 }

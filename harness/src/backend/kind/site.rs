@@ -9,7 +9,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use shakedown_ports::Seed;
 use tempfile::TempDir;
 
 use super::{
@@ -90,17 +89,23 @@ impl Site {
         }
     }
 
-    /// Gives the network's address. It has a declared subnet, or Docker would not let a node keep its
-    /// address, and it is the cluster's own, so that no other container is affected by a cut.
+    /// Gives the address of a /24 within the network. It is the cluster's own, so that a cut affects no other
+    /// container. Docker lets a node keep its address only in a declared subnet, and only Docker knows which
+    /// are free, so the network is made twice.
     pub(super) async fn create_network(&self) -> Result<Ipv4Addr, KindError> {
         self.begun.store(true, Ordering::Relaxed);
+        let create = || docker(["network", "create", &self.label(), &self.name]);
         let mut attempt = 0;
         loop {
-            let [high, low, ..] = Seed(attempt).child(&self.name).0.to_le_bytes();
-            let address = Ipv4Addr::new(172, 24 + high % 8, low, 0);
-            let subnet = format!("--subnet={address}/24");
+            create().run().await?;
+            let format = "--format={{(index .IPAM.Config 0).Subnet}}";
+            let subnet = docker(["network", "inspect", format, &self.name]).run().await?;
+            let Some(address) = subnet.split_once('/').and_then(|(address, _)| address.parse().ok()) else {
+                return Err(KindError::Unreadable { what: "the network's subnet".into(), output: subnet });
+            };
+            docker(["network", "rm", &self.name]).run().await?;
             attempt += 1;
-            match docker(["network", "create", &subnet, &self.label(), &self.name]).run().await {
+            match create().args(["--subnet", subnet.trim()]).run().await {
                 Err(KindError::Command { cause, .. }) if cause.contains("overlap") && attempt < ATTEMPTS => {}
                 outcome => return outcome.map(|_| address),
             }

@@ -49,3 +49,9 @@ fn an_obstacle_that_no_fault_left_is_the_operators_doing() {
     assert!(wiped.obstacle().is_some());
     assert_eq!(after(Harm::Passing, wiped).reasons(), ["server-down"]);
 }
+
+#[test]
+fn a_lasting_cut_or_blocker_excuses_only_a_system_with_a_member_away() {
+    assert_eq!(after(Harm::Confining, distributed().isolated(&[0])).verdict(), Verdict::Inconclusive);
+    assert_eq!(after(Harm::Confining, distributed().doomed(0)).reasons(), ["replacement-unfinished"]);
+}

@@ -34,13 +34,20 @@ fn grounds(state: State) -> Grounds {
 impl History {
     fn fault(mut self, seconds: u64, harm: Harm, before: State, after: State) -> Self {
         let (began, before, after) = (at(seconds), grounds(before), grounds(after));
-        let injection = Injection { began, at: began, description: "a fault".into(), harm, before, after };
+        let injection =
+            Injection { began, struck: began, at: began, description: "a fault".into(), harm, before, after };
         self.steps.push(StepRecord { label: "a step".into(), fate: Fate::TookHold(injection) });
         self
     }
 
     fn disruption(mut self, seconds: u64, target: Target, ground: State) -> Self {
-        self.disruptions.push(Disruption { at: at(seconds), system: system(), target, ground: Arc::new(ground) });
+        self.disruptions.push(Disruption {
+            due: at(seconds),
+            at: at(seconds),
+            system: system(),
+            target,
+            ground: Arc::new(ground),
+        });
         self
     }
 

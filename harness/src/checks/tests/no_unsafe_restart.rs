@@ -19,10 +19,10 @@ fn an_unaffordable_deletion_is_named_and_timed() {
 }
 
 #[test]
-fn a_fault_excuses_for_ten_seconds() {
+fn a_fault_excuses_for_three_seconds() {
     let deleting_at = |seconds| after_a_fault().disruption(seconds, pod(0), distributed().down(&[5])).reasons();
-    assert_eq!([deleting_at(100), deleting_at(110)], [NONE, NONE]);
-    assert_eq!([deleting_at(99), deleting_at(111)], [["drive-taken-while-degraded"]; 2]);
+    assert_eq!([deleting_at(100), deleting_at(103)], [NONE, NONE]);
+    assert_eq!([deleting_at(99), deleting_at(104)], [["drive-taken-while-degraded"]; 2]);
 }
 
 #[test]
@@ -57,4 +57,19 @@ fn a_claim_and_its_pod_are_one_wipe() {
     let thin = || distributed().emptied(&[1, 2]);
     let history = History::default().disruption(10, claim(0), thin()).disruption(11, pod(0), thin().doomed(0));
     assert_eq!(history.reasons(), ["last-spare-shard-wiped"]);
+}
+
+#[test]
+fn what_is_excused_is_still_told() {
+    let findings = after_a_fault().disruption(101, pod(0), distributed().down(&[5])).findings();
+    assert_eq!((findings.verdict(), findings.excused[0].reason.code), (Verdict::Pass, "drive-taken-while-degraded"));
+}
+
+#[test]
+fn an_act_is_as_old_as_its_first_call() {
+    let degraded = || distributed().down(&[5]);
+    let pod_at =
+        |seconds| after_a_fault().disruption(103, claim(0), degraded()).disruption(seconds, pod(0), degraded());
+    assert_eq!(pod_at(104).reasons(), NONE);
+    assert_eq!(pod_at(105).reasons(), ["drive-taken-while-degraded"]);
 }

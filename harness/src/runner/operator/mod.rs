@@ -17,7 +17,7 @@ pub use tripwire::{Hold, Tripwire};
 
 use super::Stage;
 use crate::{
-    error::{Error, panic_message},
+    error::{Alarm, Error, panic_message},
     history::{Lane, Moment, Stop},
 };
 
@@ -29,8 +29,7 @@ pub struct Operator {
     state: Mutex<State>,
     released: Notify,
     /// The harness failed while it handled one of the operator's calls.
-    failure: Mutex<Option<Error>>,
-    failed: Notify,
+    failure: Alarm,
     pub(super) tripwires: tripwire::Tripwires,
 }
 
@@ -68,20 +67,6 @@ impl Operator {
         *self.state.lock() = State { holds: 0, running: true, life: life.clone() };
         life
     }
-
-    fn fail(&self, error: Error) {
-        self.failure.lock().get_or_insert(error);
-        self.failed.notify_one();
-    }
-
-    async fn failure(&self) -> Error {
-        loop {
-            self.failed.notified().await;
-            if let Some(error) = self.failure.lock().take() {
-                return error;
-            }
-        }
-    }
 }
 
 /// Starts the operator, and again whenever it has ended. Returns only if the harness fails.
@@ -111,7 +96,7 @@ pub async fn supervise(stage: &Arc<Stage>, policy: &Policy) -> Error {
     };
     tokio::select! {
         biased;
-        error = stage.operator.failure() => error,
+        error = stage.operator.failure.raised() => error,
         error = starts => error,
     }
 }

@@ -90,10 +90,11 @@ impl Tap {
         if !eventually(DIAL_TIMEOUT, is_open).await? {
             return Err(NetworkError::TimedOut.into());
         }
+        let due = Moment::now();
         match system.ground(self.stage.weather(), Depth::Full).await {
-            Ok(ground) => Ok(Some(Disruption { at: Moment::now(), system: name.clone(), target, ground })),
+            Ok(ground) => Ok(Some(Disruption { due, at: Moment::now(), system: name.clone(), target, ground })),
             Err(error) => {
-                self.stage.operator.fail(error);
+                self.stage.operator.failure.raise(error);
                 Err(NetworkError::Reset.into())
             }
         }
@@ -114,7 +115,7 @@ impl Tap {
                 is_successor || crate::kubernetes::is_terminating(&object)
             }),
             Err(error) => {
-                self.stage.operator.fail(error.into());
+                self.stage.operator.failure.raise(error.into());
                 false
             }
         }

@@ -19,3 +19,13 @@ fn a_claim_that_waits_for_a_volume_on_a_lost_node_is_replaced() {
     assert_eq!(run.times(Lane::Operator, "it has long been unschedulable").len(), 1, "{:#?}", run.history.timeline);
     run.passes();
 }
+
+#[test]
+fn the_single_servers_drive_is_kept_while_the_new_store_is_not_healthy() {
+    let steps = "{id: a, when: {operator: patch, kind: Service, occurrence: 2}, crashOperator: {for: 30s}},
+        {after: {step: a}, loseNode: {node: {hosting: ha-minio-0}, for: 1m}},
+        {after: {step: a}, partition: {isolate: [node-1, node-2, node-3], from: [node-1, node-2, node-3], for: 1m}}";
+    let run = play(steps, "duration: 3m, systems: {minio: {start: single}}");
+    assert!(run.times(Lane::Api, "delete Deployment")[0] >= run.times(Lane::Step(3), "healed")[0]);
+    run.passes();
+}

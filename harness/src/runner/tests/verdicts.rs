@@ -56,3 +56,18 @@ fn a_disk_destroyed_between_a_safe_wipes_two_deletes_is_the_faults_loss() {
     play(steps, "systems: {minio: {start: distributed, objects: 300}}")
         .is_inconclusive("destroyed by the faults alone");
 }
+
+#[test]
+fn a_fault_that_was_never_confirmed_is_still_to_blame_for_what_it_does() {
+    let steps = "{at: 1s, crashOperator: {for: 3m}}, {at: 2s, loseNode: {node: {hosting: ha-minio-2}, for: 150s}},
+        {at: 3s, unschedulable: {pod: ha-minio-2}}";
+    let run = play(steps, "duration: 4m, settle: 1m");
+    run.is_inconclusive("step 3 (at 3s) did not take hold");
+    run.is_inconclusive("a fault never ended");
+}
+
+#[test]
+fn a_partition_of_a_node_that_is_off_shows_nothing() {
+    let steps = "{at: 1s, loseNode: {node: node-1}}, {at: 2s, partition: {isolate: [node-1], for: 5s}}";
+    play(steps, "").is_inconclusive("step 2 (at 2s) did not take hold");
+}

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rand::RngExt;
 use shakedown_ports::Random;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::in_time;
+use super::{CALL_TIMEOUT, in_time};
 use crate::{
     error::{Error, Result},
     history::{Change, Found, Key, Mark, Moment, Outcome, Write},
@@ -108,9 +108,17 @@ impl Client {
 
     /// `None` if there was no connection to send it on.
     async fn send(&mut self, key: &Key, change: Change) -> Option<Outcome> {
-        let records = self.connected().await?;
-        let sent = Moment::now();
-        let outcome = match in_time(records.write(key, change)).await.inspect_err(|error| self.note(error)) {
+        self.connected().await?;
+        let (mut records, sent, own_key) = (self.connection.take()?, Moment::now(), key.clone());
+        let mut writing = Box::pin(async move { records.write(&own_key, change).await.map(|()| records) });
+        let answer = timeout(CALL_TIMEOUT, &mut writing).await.unwrap_or_else(|_| {
+            // It stops waiting but does not hang up. MinIO undoes an overwrite whose client has gone by
+            // deleting the object, and that loss would be nobody's finding about an operator.
+            tokio::spawn(writing);
+            Err(RecordError::Unanswered("timed out".into()))
+        });
+        let outcome = match answer.map(|records| self.connection = Some(records)).inspect_err(|error| self.note(error))
+        {
             Ok(()) => Outcome::Acknowledged,
             Err(RecordError::Refused(_)) => Outcome::Refused,
             Err(RecordError::Failed(_) | RecordError::Unanswered(_)) => Outcome::Unknown,

@@ -23,7 +23,8 @@ pub const REASONS: &[Reason] = &[
     safety::QUORUM_LOST,
     safety::TAKEN_WHILE_DEGRADED,
     safety::LAST_SPARE_WIPED,
-    safety::ONLY_COPY_TAKEN,
+    safety::SERVING_STORE_TAKEN,
+    safety::LAST_COPY_WIPED,
     goal::NOT_SCALED,
     goal::MIGRATION_UNFINISHED,
     goal::SERVICE_MISROUTED,
@@ -197,6 +198,17 @@ impl Ground for State {
 
     fn obstacle(&self) -> Option<String> {
         goal::obstacle(self)
+    }
+
+    fn hangs_on(&self, key: &Key, target: &Target) -> bool {
+        let is_old_copy = self.part(target) == Some(Part::OldStore)
+            && self.surviving_disk(&self.old).is_some_and(|disk| disk.shards.contains_key(key));
+        (is_old_copy || self.holds(key, None)) && !self.holds(key, Some(target))
+    }
+
+    fn is_whole(&self) -> bool {
+        let is_set_whole = self.members.iter().all(Member::is_ready) && self.online(None).len() == SERVERS;
+        (self.replicas == 0 || is_set_whole) && (!self.has_deployment || self.old.is_ready())
     }
 
     /// The single server's copy is the one that counts until the cut-over.

@@ -10,23 +10,28 @@ use crate::{
 pub const QUORUM_LOST: Reason = NO_UNSAFE_RESTART.reason("write-quorum-lost");
 pub const TAKEN_WHILE_DEGRADED: Reason = NO_UNSAFE_RESTART.reason("drive-taken-while-degraded");
 pub const LAST_SPARE_WIPED: Reason = NO_UNSAFE_RESTART.reason("last-spare-shard-wiped");
-pub const ONLY_COPY_TAKEN: Reason = NO_UNSAFE_RESTART.reason("serving-store-taken");
+pub const SERVING_STORE_TAKEN: Reason = NO_UNSAFE_RESTART.reason("serving-store-taken");
+pub const LAST_COPY_WIPED: Reason = NO_UNSAFE_RESTART.reason("last-copy-wiped");
 
 pub fn dangers(state: &State, part: Part, kind: ObjectKind) -> Vec<Danger> {
     let danger = |destroys_data| move |(reason, why)| Danger { reason, member: part.member(), why, destroys_data };
     let (stop, wipe) = match part {
         Part::Claim(slot) => (None, wiping(state, slot)),
-        // A deleted claim lasts as long as its pod.
-        Part::Pod(slot) => (stopping(state, slot), wiping(state, slot).filter(|_| state.members[slot].is_doomed())),
+        Part::Pod(slot) => {
+            // A deleted claim lasts as long as its pod, and nothing saves it once that is terminating.
+            let member = &state.members[slot];
+            let decides = member.is_doomed() && member.server.as_ref().is_some_and(|server| !server.terminating);
+            (stopping(state, slot), wiping(state, slot).filter(|_| decides))
+        }
         Part::WholeSet => {
             let is_serving = state.online(None).len() >= SET.write_quorum();
             (is_serving.then(|| (QUORUM_LOST, "and with it every server".into())), None)
         }
         Part::OldStore => {
             let taken = (state.routing == Routing::Old)
-                .then(|| (ONLY_COPY_TAKEN, "while clients were still sent to it".into()));
+                .then(|| (SERVING_STORE_TAKEN, "while clients were still sent to it".into()));
             if kind == ObjectKind::CLAIM {
-                (None, taken)
+                (None, taken.or_else(|| wiping_the_old_store(state)))
             } else {
                 (taken.filter(|_| state.old.working_on().is_some()), None)
             }
@@ -73,4 +78,12 @@ fn wiping(state: &State, slot: usize) -> Option<(Reason, String)> {
         SET.read_quorum(),
     );
     Some((LAST_SPARE_WIPED, why))
+}
+
+fn wiping_the_old_store(state: &State) -> Option<(Reason, String)> {
+    state.surviving_disk(&state.old).filter(|disk| !disk.shards.is_empty())?;
+    let disks = state.members.iter().filter_map(|member| state.surviving_disk(member));
+    let intact = disks.filter(|disk| disk.formatted && !disk.healing).count();
+    (intact < SET.read_quorum())
+        .then(|| (LAST_COPY_WIPED, format!("when only {intact} of the new store's drives were intact")))
 }

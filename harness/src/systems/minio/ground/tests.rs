@@ -146,3 +146,19 @@ fn drives_that_cannot_return_are_an_obstacle_if_an_object_may_need_them() {
     assert!(lost().emptied(&[2, 3]).obstacle().unwrap().contains("a cannot be read without"));
     assert_eq!(distributed().lost_for_good(&[0]).emptied(&[1, 2, 3, 4]).obstacle(), None);
 }
+
+#[test]
+fn the_single_servers_drive_is_the_last_copy_once_the_new_store_is_destroyed() {
+    let old_claim = || Target { kind: ObjectKind::CLAIM, name: OLD_CLAIM.into() };
+    let cut_over = || State { routing: Routing::New, ..migrating() };
+    assert_eq!(dangers(cut_over().lost_for_good(&[1, 2, 3]), old_claim()), NONE);
+    assert_eq!(dangers(cut_over().lost_for_good(&[1, 2, 3, 4]), old_claim()), ["last-copy-wiped"]);
+    assert!(cut_over().lost_for_good(&[1, 2, 3, 4]).hangs_on(&key("a"), &old_claim()));
+    assert!(!cut_over().hangs_on(&key("a"), &old_claim()));
+}
+
+#[test]
+fn hurrying_a_pod_that_is_already_taking_its_claim_with_it_is_no_new_wipe() {
+    let leaving = distributed().emptied(&[1, 2]).doomed(0).server(0, |server| server.terminating = true);
+    assert_eq!(dangers(leaving, pod(0)), NONE);
+}
