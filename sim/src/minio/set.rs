@@ -18,6 +18,8 @@ pub struct Set<'a> {
     pub server: &'a mut Server,
     /// For each slot, the volume of its server, if that runs and can be reached.
     pub reached: Vec<Option<VolumeName>>,
+    /// Those of them that take no new shards.
+    full: Vec<VolumeName>,
     pub drives: &'a mut BTreeMap<VolumeName, Drive>,
     versions_written: &'a mut u64,
 }
@@ -34,6 +36,7 @@ impl Model {
         reached[own.slot] = Some(own.volume.clone());
         Some(Set {
             server: self.servers.get_mut(&id)?,
+            full: reached.iter().flatten().filter(|volume| machines.is_full(volume)).cloned().collect(),
             reached,
             drives: &mut self.drives,
             versions_written: &mut self.versions_written,
@@ -55,6 +58,12 @@ impl Set<'_> {
         for volume in self.reached.iter().flatten() {
             self.drives.get_mut(volume).into_iter().for_each(&mut change);
         }
+    }
+
+    /// Stores or removes a shard on each online drive. A full one can only remove. Gives how many did.
+    fn spread(&mut self, path: &Path, version: Option<&Arc<Version>>) -> usize {
+        let able = self.reached.iter().flatten().filter(|volume| version.is_none() || !self.full.contains(volume));
+        able.filter_map(|volume| self.drives.get_mut(volume).map(|drive| drive.set(path, version))).count()
     }
 
     pub fn can_read(&self) -> bool {
@@ -151,10 +160,13 @@ impl Set<'_> {
     /// Stores or deletes an object on the online drives. True if that missed some.
     pub fn write(&mut self, path: &Path, object: Option<Object>) -> Result<bool> {
         self.require_bucket(&path.bucket)?;
+        let full = self.full.iter().filter(|volume| self.drives.contains_key(*volume)).count();
+        if object.is_some() && self.online().count() - full < self.server.erasure.write_quorum() {
+            return Err(refusal(507, "XMinioStorageFull"));
+        }
         *self.versions_written += 1;
         let version = object.map(|object| Arc::new(Version { number: *self.versions_written, object }));
-        self.each_online(|drive| drive.set(path, version.as_ref()));
-        Ok(self.online().count() < self.reached.len())
+        Ok(self.spread(path, version.as_ref()) < self.reached.len())
     }
 
     /// Rebuilds the object's missing shards, or clears away what is left of one that too many drives
@@ -163,7 +175,7 @@ impl Set<'_> {
         let version = self.readable(path);
         let settled = version.is_some() || self.absent_from(path) > self.server.erasure.parity();
         if settled {
-            self.each_online(|drive| drive.set(path, version.as_ref()));
+            self.spread(path, version.as_ref());
         }
         settled
     }

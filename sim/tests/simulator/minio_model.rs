@@ -288,3 +288,21 @@ async fn from_december_2023_maintenance_counts_the_own_drive() {
 async fn from_march_2024_maintenance_minds_only_the_healing_of_others() {
     assert_eq!(maintenance_answers("2024-03-05").await, [412, 412, 200]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_full_drive_misses_its_shard_and_three_stop_writes_but_not_deletes() {
+    let cluster = Cluster::with_minio(RELEASE).await;
+    let fill = async |slot| {
+        let claim = cluster.get(CLAIMS, &format!("minio-data-{}", member(slot))).await;
+        cluster.sim.set_filled(text(&claim["spec"]["volumeName"]), true);
+    };
+    let mut server = cluster.connect(0).await;
+    fill(4).await;
+    fill(5).await;
+    server.put(BUCKET, "a", object("one")).await.unwrap();
+    assert_eq!(cluster.holders("a").await, [0, 1, 2, 3]);
+    fill(3).await;
+    assert!(server.put(BUCKET, "b", object("two")).await.unwrap_err().to_string().contains("507"));
+    server.delete(BUCKET, "a").await.unwrap();
+    assert!(cluster.holders("a").await.is_empty());
+}

@@ -58,7 +58,7 @@ impl Host {
         let ground = match stage.systems[system].ground(stage.weather(), Depth::Full).await {
             Ok(ground) => ground,
             Err(error) => {
-                stage.operator.fail(error);
+                stage.operator.failure.raise(error);
                 return std::future::pending().await;
             }
         };
@@ -66,7 +66,7 @@ impl Host {
         stage.recorder.tell(Lane::Api, format!("kill {target}"));
         // Recorded first, since a crash may drop the call half way.
         let at = Moment::now();
-        let disruption = Disruption { at, system: system.clone(), target: target.clone(), ground };
+        let disruption = Disruption { due: at, at, system: system.clone(), target: target.clone(), ground };
         stage.recorder.with(|history| history.disruptions.push(disruption));
         let outcome = call.await;
         if !sent(&outcome) {

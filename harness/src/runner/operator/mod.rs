@@ -31,7 +31,7 @@ pub use tripwire::{Hold, Tripwire};
 
 use super::Stage;
 use crate::{
-    error::{Error, panic_message},
+    error::{Alarm, Error, panic_message},
     history::{Lane, Moment, Stop},
     systems::{System, SystemName},
 };
@@ -46,8 +46,7 @@ pub struct Operator {
     thawed: AtomicWaker,
     pub tampering: tampering::Tampering,
     /// The harness failed while it handled one of the operator's calls.
-    failure: Mutex<Option<Error>>,
-    failed: Notify,
+    failure: Alarm,
     pub(super) tripwires: tripwire::Tripwires,
 }
 
@@ -107,20 +106,6 @@ impl Operator {
         })
         .await
     }
-
-    fn fail(&self, error: Error) {
-        self.failure.lock().get_or_insert(error);
-        self.failed.notify_one();
-    }
-
-    async fn failure(&self) -> Error {
-        loop {
-            self.failed.notified().await;
-            if let Some(error) = self.failure.lock().take() {
-                return error;
-            }
-        }
-    }
 }
 
 /// Starts the operator and its agents, and again whenever they have ended. Returns only if the harness
@@ -160,7 +145,7 @@ pub async fn supervise(stage: &Arc<Stage>, policy: &Policy) -> Error {
     };
     tokio::select! {
         biased;
-        error = operator.failure() => error,
+        error = operator.failure.raised() => error,
         error = starts => error,
         error = agents => error,
     }

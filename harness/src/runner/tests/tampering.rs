@@ -14,7 +14,7 @@ fn scale_lands_at(run: &Run) -> Vec<u64> {
 fn failed_calls_do_not_land_until_the_fault_ends() {
     let run = play(&format!("{{at: 0s, failApi: {{{SCALE}, status: 409, for: 15s}}}}"), SINGLE);
     assert_eq!(scale_lands_at(&run), [18]);
-    assert_eq!(run.times(Lane::Operator, "Conflict"), [0]);
+    assert_eq!(run.times(Lane::Operator, "pass failed"), [0]);
     run.passes();
 }
 
