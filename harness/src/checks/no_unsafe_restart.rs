@@ -36,7 +36,7 @@ fn judge(history: &History, findings: &mut Findings) {
 }
 
 fn is_one_act(earlier: &Disruption, later: &Disruption) -> bool {
-    earlier.system == later.system && earlier.at <= later.at && later.due.since(earlier.at) <= ONE_ACT
+    earlier.system == later.system && earlier.at <= later.at && later.sent.since(earlier.at) <= ONE_ACT
 }
 
 pub(super) fn unsafe_disruptions(history: &History) -> impl Iterator<Item = (&Disruption, Danger)> {
@@ -61,7 +61,7 @@ fn is_excused(history: &History, disruption: &Disruption, danger: &Danger) -> bo
     let is_start = |other: &&Disruption| {
         is_one_act(other, disruption) && other.ground.weakens(&other.target).as_ref() == Some(&danger.member)
     };
-    let decided = history.disruptions.iter().find(is_start).unwrap_or(disruption).due;
+    let decided = history.disruptions.iter().find(is_start).unwrap_or(disruption).sent;
     let is_recent = |fault: &&Injection| fault.struck <= disruption.at && decided <= fault.at + EXCUSED_FOR;
     history.injections().filter(is_recent).any(|fault| {
         let was_safe = fault.before.get(&disruption.system).is_some_and(|ground| {

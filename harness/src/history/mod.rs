@@ -86,8 +86,8 @@ pub enum Harm {
 /// The operator deleted something that pods or data depend on.
 #[derive(Clone, Debug)]
 pub struct Disruption {
-    /// When it would have landed, had the harness not stopped it to look at the ground.
-    pub due: Moment,
+    /// When the call left the operator, which could learn nothing more before it landed.
+    pub sent: Moment,
     pub at: Moment,
     pub system: SystemName,
     pub target: Target,

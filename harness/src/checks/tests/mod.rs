@@ -42,7 +42,7 @@ impl History {
 
     fn disruption(mut self, seconds: u64, target: Target, ground: State) -> Self {
         self.disruptions.push(Disruption {
-            due: at(seconds),
+            sent: at(seconds),
             at: at(seconds),
             system: system(),
             target,

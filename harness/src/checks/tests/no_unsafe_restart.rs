@@ -73,3 +73,10 @@ fn an_act_is_as_old_as_its_first_call() {
     assert_eq!(pod_at(104).reasons(), NONE);
     assert_eq!(pod_at(105).reasons(), ["drive-taken-while-degraded"]);
 }
+
+#[test]
+fn a_fault_that_struck_while_the_call_was_on_its_way_excuses_it() {
+    let mut history = after_a_fault().disruption(120, pod(0), distributed().down(&[5]));
+    history.disruptions[0].sent = at(95);
+    assert_eq!(history.reasons(), NONE);
+}

@@ -86,13 +86,13 @@ impl Tap {
     async fn look_before(&self, call: &Call) -> Result<Option<Disruption>, BoxError> {
         let owner = self.stage.systems.iter().find(|(name, _)| call.namespace.as_deref() == Some(name.as_str()));
         let (Some(target), Some((name, system))) = (call.victim(), owner) else { return Ok(None) };
+        let sent = Moment::now();
         let is_open = || async { Ok(self.stage.weather().cuts.allow(&End::Operator, &End::Api)) };
         if !eventually(DIAL_TIMEOUT, is_open).await? {
             return Err(NetworkError::TimedOut.into());
         }
-        let due = Moment::now();
         match system.ground(self.stage.weather(), Depth::Full).await {
-            Ok(ground) => Ok(Some(Disruption { due, at: Moment::now(), system: name.clone(), target, ground })),
+            Ok(ground) => Ok(Some(Disruption { sent, at: Moment::now(), system: name.clone(), target, ground })),
             Err(error) => {
                 self.stage.operator.failure.raise(error);
                 Err(NetworkError::Reset.into())
