@@ -5,6 +5,7 @@
 
 mod clock;
 mod environment;
+mod field;
 pub mod minio;
 pub mod network;
 mod node;
@@ -12,5 +13,6 @@ mod random;
 
 pub use clock::{Clock, Timestamp};
 pub use environment::{Decision, Environment, Journal};
+pub use field::Field;
 pub use node::{NodeName, Timings};
 pub use random::{Random, Seed};

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::{ResourceExt, api::PostParams};
-use shakedown_ports::Decision;
+use shakedown_ports::{Decision, Field};
 
 use super::{
     Routine,
@@ -23,7 +23,7 @@ impl Scale {
             .get("kurl.sh/desired-scale")
             .and_then(|text| text.parse().ok())
             .ok_or(Error::DesiredScale)?;
-        Ok(Self { current: set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0), desired })
+        Ok(Self { current: set.spec.given().and_then(|spec| spec.replicas).unwrap_or(0), desired })
     }
 
     /// The size to set, up or down.

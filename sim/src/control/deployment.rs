@@ -10,6 +10,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
 };
+use shakedown_ports::Field;
 
 use super::{ownership, unless_zero};
 use crate::{
@@ -41,7 +42,7 @@ impl Actor for Deployments {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(deployment) = cx.api.get::<Deployment>(&subject.key) else { return Ok(()) };
-        let Some(spec) = &deployment.spec else { return Ok(()) };
+        let Some(spec) = deployment.spec.given() else { return Ok(()) };
         let hash = ownership::template_hash(&spec.template);
         let sets = ownership::claim::<_, ReplicaSet>(cx.api, &*deployment, &spec.selector, |_| true)?;
         let (current, old): (Vec<_>, Vec<_>) =
@@ -77,7 +78,7 @@ impl Actor for Deployments {
 }
 
 fn size(set: &ReplicaSet) -> i32 {
-    set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(0)
+    set.spec.given().and_then(|spec| spec.replicas).unwrap_or(0)
 }
 
 /// A status may lag behind a resize, so it is capped by the size.
@@ -86,7 +87,7 @@ fn available(set: &ReplicaSet) -> i32 {
 }
 
 fn resize(api: &mut Api, set: &ReplicaSet, size: i32) -> Result<()> {
-    api.edit(&set.key(), Part::Main, |set: &mut ReplicaSet| set.spec.get_or_insert_default().replicas = Some(size))
+    api.edit(&set.key(), Part::Main, |set: &mut ReplicaSet| set.spec.given_mut().replicas = Some(size))
 }
 
 /// Empties the old sets, and gives the new one's size once their last pod has gone.
@@ -141,5 +142,7 @@ fn replica_set(deployment: &Deployment, spec: &DeploymentSpec, hash: &str, size:
         selector,
         template: Some(template),
     };
-    ReplicaSet { metadata, spec: Some(spec), status: None }
+    let mut set = ReplicaSet { metadata, ..Default::default() };
+    *set.spec.given_mut() = spec;
+    set
 }

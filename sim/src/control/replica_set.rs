@@ -1,6 +1,7 @@
 //! The ReplicaSet controller. A terminating pod no longer counts, so it is replaced at once.
 
 use k8s_openapi::api::{apps::v1::ReplicaSet, core::v1::Pod};
+use shakedown_ports::Field;
 
 use super::{count, ownership, unless_zero};
 use crate::{
@@ -23,7 +24,7 @@ impl Actor for ReplicaSets {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(set) = cx.api.get::<ReplicaSet>(&subject.key) else { return Ok(()) };
-        let Some((spec, template)) = set.spec.as_ref().and_then(|spec| Some((spec, spec.template.as_ref()?))) else {
+        let Some((spec, template)) = set.spec.given().and_then(|spec| Some((spec, spec.template.as_ref()?))) else {
             return Ok(());
         };
         let mut pods = ownership::claim::<_, Pod>(cx.api, &*set, &spec.selector, |_| true)?;

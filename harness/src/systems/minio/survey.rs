@@ -7,6 +7,7 @@ use k8s_openapi::api::{
     core::v1::{Node, PersistentVolumeClaim, Pod, Service},
 };
 use kube::{Api, ResourceExt, api::ListParams};
+use shakedown_ports::Field;
 
 use super::{
     Installation, NEW, OLD, OLD_CLAIM, SERVERS, Volume, claim_name,
@@ -43,7 +44,7 @@ impl Installation {
         Ok(State {
             routing: routing_of(self.api::<Service>().get_opt(OLD).await?),
             has_deployment: self.api::<Deployment>().get_opt(OLD).await?.is_some(),
-            replicas: set.and_then(|set| usize::try_from(set.spec?.replicas?).ok()).unwrap_or(0),
+            replicas: set.and_then(|set| usize::try_from(set.spec.given()?.replicas?).ok()).unwrap_or(0),
             open_nodes: nodes
                 .list(&all)
                 .await?

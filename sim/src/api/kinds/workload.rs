@@ -7,6 +7,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
 };
+use shakedown_ports::Field;
 
 use super::pod;
 use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status, selector::selects};
@@ -45,7 +46,7 @@ impl Kind for StatefulSet {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        let spec = self.spec.get_or_insert_default();
+        let spec = self.spec.given_mut();
         default_template(&mut spec.replicas, &mut spec.template);
         spec.pod_management_policy.get_or_insert_with(|| "OrderedReady".into());
         spec.revision_history_limit.get_or_insert(10);
@@ -70,7 +71,7 @@ impl Kind for StatefulSet {
     }
 
     fn validate(&self, problems: &mut Problems) {
-        let Some(spec) = &self.spec else { return };
+        let Some(spec) = self.spec.given() else { return };
         validate_template(spec.replicas, &spec.selector, &spec.template, problems);
         problems.one_of(
             "spec.podManagementPolicy",
@@ -102,7 +103,7 @@ impl Kind for StatefulSet {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        let (Some(new), Some(old)) = (&self.spec, &old.spec) else { return };
+        let (Some(new), Some(old)) = (self.spec.given(), old.spec.given()) else { return };
         if (&new.selector, &new.service_name, &new.pod_management_policy, &new.volume_claim_templates)
             != (&old.selector, &old.service_name, &old.pod_management_policy, &old.volume_claim_templates)
         {
@@ -119,7 +120,7 @@ impl Kind for Deployment {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        let spec = self.spec.get_or_insert_default();
+        let spec = self.spec.given_mut();
         default_template(&mut spec.replicas, &mut spec.template);
         spec.revision_history_limit.get_or_insert(10);
         spec.progress_deadline_seconds.get_or_insert(600);
@@ -136,7 +137,7 @@ impl Kind for Deployment {
     }
 
     fn validate(&self, problems: &mut Problems) {
-        let Some(spec) = &self.spec else { return };
+        let Some(spec) = self.spec.given() else { return };
         validate_template(spec.replicas, &spec.selector, &spec.template, problems);
         let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
         problems.one_of("spec.strategy.type", strategy, &["RollingUpdate", "Recreate"]);
@@ -144,7 +145,7 @@ impl Kind for Deployment {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        if let (Some(new), Some(old)) = (&self.spec, &old.spec) {
+        if let (Some(new), Some(old)) = (self.spec.given(), old.spec.given()) {
             problems.immutable("spec.selector", &new.selector, &old.selector);
         }
     }
@@ -156,7 +157,7 @@ impl Kind for ReplicaSet {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        let spec = self.spec.get_or_insert_default();
+        let spec = self.spec.given_mut();
         default_template(&mut spec.replicas, spec.template.get_or_insert_default());
     }
 
@@ -165,13 +166,13 @@ impl Kind for ReplicaSet {
     }
 
     fn validate(&self, problems: &mut Problems) {
-        if let Some((spec, template)) = self.spec.as_ref().and_then(|spec| Some((spec, spec.template.as_ref()?))) {
+        if let Some((spec, template)) = self.spec.given().and_then(|spec| Some((spec, spec.template.as_ref()?))) {
             validate_template(spec.replicas, &spec.selector, template, problems);
         }
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        if let (Some(new), Some(old)) = (&self.spec, &old.spec) {
+        if let (Some(new), Some(old)) = (self.spec.given(), old.spec.given()) {
             problems.immutable("spec.selector", &new.selector, &old.selector);
         }
     }

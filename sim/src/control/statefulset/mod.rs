@@ -10,6 +10,7 @@ use k8s_openapi::api::{
     core::v1::Pod,
 };
 use revisions::Revisions;
+use shakedown_ports::Field;
 
 use super::{count, ownership, refs, unless_zero};
 use crate::{
@@ -36,7 +37,7 @@ impl Actor for StatefulSets {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(set) = cx.api.get::<StatefulSet>(&subject.key) else { return Ok(()) };
-        let Some(spec) = &set.spec else { return Ok(()) };
+        let Some(spec) = set.spec.given() else { return Ok(()) };
         let owned = ownership::claim(cx.api, &*set, &spec.selector, |pod| members::ordinal(&set, pod).is_some())?;
         let pods = owned.into_iter().filter_map(|pod| Some((members::ordinal(&set, &pod)?, pod))).collect();
         if set.is_terminating() {

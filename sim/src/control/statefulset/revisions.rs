@@ -10,6 +10,7 @@ use k8s_openapi::{
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, runtime::RawExtension},
 };
 use serde_json::json;
+use shakedown_ports::Field;
 
 use super::REVISION_LABEL;
 use crate::{
@@ -34,11 +35,13 @@ impl Revisions {
         let mut history = ownership::claim::<_, ControllerRevision>(api, set, &spec.selector, |_| true)?;
         history.sort_by_key(|revision| revision.revision);
         let key = set.key().sibling(&format!("{}-{}", set.name(), ownership::template_hash(&spec.template)));
-        let next = history.last().map_or(0, |latest| latest.revision).saturating_add(1);
+        let next = history.last().and_then(|latest| latest.revision.given().copied()).unwrap_or(0).saturating_add(1);
         match history.iter().rposition(|revision| revision.name() == key.name) {
             Some(at) if at + 1 == history.len() => {}
             // Going back to an earlier template reuses its revision, under a new number.
-            Some(_) => api.edit(&key, Part::Main, |revision: &mut ControllerRevision| revision.revision = next)?,
+            Some(_) => {
+                api.edit(&key, Part::Main, |revision: &mut ControllerRevision| *revision.revision.given_mut() = next)?
+            }
             None => api.create(record(set, spec, &key.name, next))?,
         }
         let update = api.get::<ControllerRevision>(&key).ok_or_else(ApiError::no_such_path)?;
@@ -67,10 +70,13 @@ fn record(set: &StatefulSet, spec: &StatefulSetSpec, name: &str, revision: i64) 
         owner_references: Some(vec![ownership::controller_reference(set)]),
         ..Default::default()
     };
-    ControllerRevision { metadata, revision, data: Some(RawExtension(json!({"spec": {"template": template}}))) }
+    let mut record = ControllerRevision { metadata, ..Default::default() };
+    *record.revision.given_mut() = revision;
+    *record.data.given_mut() = RawExtension(json!({"spec": {"template": template}}));
+    record
 }
 
 pub fn template_of(revision: &ControllerRevision) -> Result<PodTemplateSpec> {
-    let template = revision.data.as_ref().map(|data| data.0["spec"]["template"].to_string()).unwrap_or_default();
+    let template = revision.data.given().map(|data| data.0["spec"]["template"].to_string()).unwrap_or_default();
     serde_json::from_slice(template.as_bytes()).map_err(ApiError::bad_request)
 }
