@@ -89,8 +89,8 @@ pub enum Harm {
 /// The operator deleted or killed something that a system depends on.
 #[derive(Clone, Debug)]
 pub struct Disruption {
-    /// When it would have landed, had the harness not stopped it to look at the ground.
-    pub due: Moment,
+    /// When the call left the operator, which could learn nothing more before it landed.
+    pub sent: Moment,
     pub at: Moment,
     pub system: SystemName,
     pub target: Target,

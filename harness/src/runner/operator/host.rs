@@ -66,7 +66,7 @@ impl Host {
         stage.recorder.tell(Lane::Api, format!("kill {target}"));
         // Recorded first, since a crash may drop the call half way.
         let at = Moment::now();
-        let disruption = Disruption { due: at, at, system: system.clone(), target: target.clone(), ground };
+        let disruption = Disruption { sent: at, at, system: system.clone(), target: target.clone(), ground };
         stage.recorder.with(|history| history.disruptions.push(disruption));
         let outcome = call.await;
         if !sent(&outcome) {
