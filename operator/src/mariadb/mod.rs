@@ -1,5 +1,105 @@
-//! MariaDB.
+//! The MariaDB routine: grows a Galera cluster's storage, and keeps the cluster in being. It re-creates
+//! the behaviour of `mariadb-operator/mariadb-operator`.
 
-pub(crate) fn guard_names() -> impl Iterator<Item = crate::GuardName> {
-    std::iter::empty()
+mod conditions;
+mod error;
+mod galera;
+mod guards;
+mod objects;
+mod pass;
+mod resource;
+mod size;
+mod storage;
+
+use std::{fmt::Debug, sync::Arc, time::Duration};
+
+use guards::Guards;
+pub(crate) use guards::names as guard_names;
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{
+        apps::v1::StatefulSet,
+        core::v1::{PersistentVolumeClaim, Pod, Service},
+    },
+};
+use kube::{Api, Resource, runtime::watcher::Config};
+use resource::MariaDb;
+pub use resource::definition;
+use shakedown_ports::{Decision, Environment, galera::Galera};
+pub use size::{BadSize, Size};
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    Policy,
+    runtime::{Cache, Next, Waker, run_passes},
+};
+
+/// The name of the resource that the routine looks after, and so of its StatefulSet and Service.
+pub const NAME: &str = "mariadb";
+/// How often the cluster's health is looked at.
+pub const HEALTH_INTERVAL: Duration = Duration::from_secs(5);
+/// A pass that fails writes the status, and that asks for another pass. This keeps such a loop slow.
+const PASS_SPACING: Duration = Duration::from_secs(1);
+
+/// The routine for one namespace.
+pub struct Routine {
+    env: Environment,
+    galera: Arc<dyn Galera>,
+    namespace: String,
+    guards: Guards,
+    resources: Cache<MariaDb>,
+    sets: Cache<StatefulSet>,
+    services: Cache<Service>,
+    claims: Cache<PersistentVolumeClaim>,
+    pods: Cache<Pod>,
+}
+
+impl Routine {
+    /// The routine for the resource called [`NAME`] in `namespace`.
+    pub fn new(env: Environment, galera: Arc<dyn Galera>, namespace: &str, policy: &Policy) -> Self {
+        Self {
+            resources: Cache::new(env.seed.child("resources")),
+            sets: Cache::new(env.seed.child("sets")),
+            services: Cache::new(env.seed.child("services")),
+            claims: Cache::new(env.seed.child("claims")),
+            pods: Cache::new(env.seed.child("pods")),
+            env,
+            galera,
+            namespace: namespace.into(),
+            guards: Guards::of(policy),
+        }
+    }
+
+    /// Runs until dropped.
+    pub async fn run(self) {
+        let waker = Waker::default();
+        let paced_pass = || async {
+            let earliest = Instant::now() + PASS_SPACING;
+            let next = self.pass().await;
+            sleep_until(earliest).await;
+            if let Next::After(wait) = next { Next::After(wait.saturating_sub(PASS_SPACING)) } else { next }
+        };
+        let work = async {
+            let Self { resources, sets, services, claims, pods, .. } = &self;
+            futures::join!(resources.filled(), sets.filled(), services.filled(), claims.filled(), pods.filled());
+            futures::join!(run_passes(&waker, paced_pass), self.watch_health())
+        };
+        futures::join!(
+            self.resources.follow(self.api(), Config::default(), || waker.wake()),
+            self.sets.follow(self.api(), Config::default(), || waker.wake()),
+            self.services.follow(self.api(), Config::default(), || waker.wake()),
+            self.claims.follow(self.api(), Config::default().labels(&objects::storage_selector()), || ()),
+            self.pods.follow(self.api(), Config::default().labels(&objects::member_selector()), || ()),
+            work,
+        );
+    }
+
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug>(&self) -> Api<K> {
+        Api::namespaced(self.env.client.clone(), &self.namespace)
+    }
+
+    fn note(&self, topic: &'static str, decision: Decision) {
+        tracing::debug!(namespace = self.namespace, topic, ?decision);
+        self.env.journal.note(topic, decision);
+    }
 }

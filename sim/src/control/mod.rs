@@ -11,6 +11,7 @@ mod protection;
 mod provisioner;
 mod proxy;
 mod replica_set;
+mod resizer;
 mod scheduler;
 mod statefulset;
 
@@ -35,6 +36,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(provisioner::Provisioner),
         Box::new(proxy::Proxy),
         Box::new(replica_set::ReplicaSets),
+        Box::<resizer::Resizer>::default(),
         Box::<scheduler::Scheduler>::default(),
         Box::new(statefulset::StatefulSets),
     ]

@@ -1,1 +1,161 @@
-//! Whole runs of mariadb.
+//! Whole runs of MariaDB.
+
+use super::*;
+use crate::history::Outcome;
+
+const GROW: &str = "{at: 5s, change: {mariadb: {size: 2Gi}}}";
+const UPSTREAM: &str = "operator: {policy: upstream}";
+const DONE: &str = "mark the resize as done";
+const TWO_CRASH: &str = "{at: 7s, killPod: {pod: mariadb-0}}, {at: 7s, killPod: {pod: mariadb-1}}";
+
+fn play_with(system: &str, steps: &str, keys: &str) -> Run {
+    play(steps, &format!("duration: 40s, settle: 90s, systems: {{mariadb: {{{system}}}}}, {keys}"))
+}
+
+/// The run passes, and without the guard it fails for this reason.
+#[track_caller]
+fn needs(guard: &str, system: &str, steps: &str, reason: &str) {
+    play_with(system, steps, "").passes();
+    let unguarded = play_with(system, steps, &format!("operator: {{without: [{guard}]}}"));
+    assert!(unguarded.reasons().contains(&reason), "{:#?}", unguarded.findings);
+}
+
+fn seconds_of(run: &Run, outcome: Outcome) -> Vec<u64> {
+    let writes = run.history.ledgers.values().flat_map(|ledger| ledger.writes.values().flatten());
+    writes.filter(|write| write.outcome == outcome).map(|write| write.at.0.as_secs()).collect()
+}
+
+#[test]
+fn each_hazard_fails_upstream_and_passes_hardened() {
+    for text in [
+        include_str!("../../../../scenarios/mariadb/hazards/done-too-early.yaml"),
+        include_str!("../../../../scenarios/mariadb/hazards/ephemeral-storage.yaml"),
+        include_str!("../../../../scenarios/mariadb/hazards/no-statefulset.yaml"),
+        include_str!("../../../../scenarios/mariadb/hazards/refused-claim.yaml"),
+        include_str!("../../../../scenarios/mariadb/hazards/stuck-resizing.yaml"),
+    ] {
+        let scenario = parse_one(text).unwrap();
+        assert_eq!(simulate(&scenario).findings.verdict(), Verdict::Fail, "{text}");
+        simulate(&Scenario { policy: Default::default(), ..scenario }).passes();
+    }
+}
+
+#[test]
+fn a_resize_disturbs_no_pod_and_no_write_and_a_seed_decides_it() {
+    let run = play_with("", GROW, "");
+    run.passes();
+    assert_eq!((run.history.operator_actions(), run.times(Lane::Api, "delete StatefulSet").len()), (0, 1));
+    assert!(seconds_of(&run, Outcome::Refused).is_empty() && seconds_of(&run, Outcome::Unknown).is_empty());
+    assert_eq!(run.trace, play_with("", GROW, "").trace);
+}
+
+#[test]
+fn the_flags_skip_the_claims_or_the_wait_for_them() {
+    let unasked = play_with("resizeInUseVolumes: false", GROW, "");
+    unasked.passes();
+    assert!(unasked.times(Lane::Api, "patch PersistentVolumeClaim").is_empty());
+    let failing = format!("{{at: 1s, failExpansion: {{pod: mariadb-0, for: 30s}}}}, {GROW}");
+    let (hasty, patient) = (play_with("waitForVolumeResize: false", &failing, ""), play_with("", &failing, ""));
+    hasty.passes();
+    patient.passes();
+    assert!(hasty.times(Lane::Operator, DONE)[0] < 10 && patient.times(Lane::Operator, DONE)[0] > 31);
+}
+
+#[test]
+fn a_lagging_watch_hides_a_change_for_just_that_long() {
+    let run = play_with("", &format!("{{at: 1s, lagWatch: {{kind: MariaDB, by: 12s, for: 10s}}}}, {GROW}"), "");
+    assert_eq!(run.times(Lane::Api, "delete StatefulSet"), [17]);
+    run.passes();
+}
+
+#[test]
+fn a_lagging_stateful_set_watch_makes_upstream_take_the_old_one_for_the_new() {
+    let lag = "{at: 1s, lagWatch: {kind: StatefulSet, by: 25s}}";
+    let steps = format!("{lag}, {GROW}, {{when: {{operator: delete, kind: StatefulSet}}, pauseOperator: {{for: 1s}}}}");
+    assert_eq!(play_with("", &steps, UPSTREAM).reasons(), ["resize-unfinished"]);
+    play_with("", &steps, "").passes();
+}
+
+#[test]
+fn a_full_disk_refuses_writes_until_it_heals_or_grows() {
+    for cure in ["for: 10s}}", "}}, {at: 12s, change: {mariadb: {size: 2Gi}}}"] {
+        let run = play_with("", &format!("{{at: 5s, fillDisk: {{pod: mariadb-1, {cure}"), "");
+        let (refused, acknowledged) = (seconds_of(&run, Outcome::Refused), seconds_of(&run, Outcome::Acknowledged));
+        assert!(!refused.is_empty() && refused.iter().all(|at| (5..32).contains(at)), "{refused:?}");
+        assert!(acknowledged.iter().all(|at| !(6..15).contains(at)) && acknowledged.iter().any(|at| *at > 32));
+        run.passes();
+    }
+    play_with("", "{at: 9s, fillDisk: {pod: mariadb-1}}", "").is_inconclusive("is full and will not grow");
+    play_with("ephemeral: true", "{at: 9s, fillDisk: {pod: mariadb-1}}", "").is_inconclusive("no volume to fill");
+}
+
+#[test]
+fn a_failing_back_end_that_is_never_asked_is_inconclusive() {
+    play_with("", "{at: 1s, failExpansion: {pod: mariadb-0, for: 9s}}", "").is_inconclusive("never seen");
+}
+
+#[test]
+fn a_refused_resize_is_finished_once_the_class_allows_it() {
+    let run =
+        play_with("expandable: false", &format!("{GROW}, {{at: 20s, change: {{mariadb: {{expandable: true}}}}}}"), "");
+    assert!(run.times(Lane::Operator, DONE)[0] > 20);
+    run.passes();
+}
+
+#[test]
+fn a_size_may_rise_during_a_resize_but_never_fall() {
+    let then = |size| format!("{GROW}, {{at: 7s, change: {{mariadb: {{size: {size}}}}}}}");
+    play_with("", &then("3Gi"), "").passes();
+    play_with("", &then("1500Mi"), "").is_inconclusive("refused to lower the size");
+}
+
+#[test]
+fn a_claim_left_by_a_scale_down_is_not_waited_for() {
+    let steps = format!("{{at: 0s, change: {{mariadb: {{replicas: 2}}}}}}, {GROW}");
+    needs("ignore-unused-claims", "", &steps, "resize-unfinished");
+}
+
+#[test]
+fn quorum_that_is_lost_during_a_resize_is_recovered() {
+    needs("recover-during-resize", "", &format!("{GROW}, {TWO_CRASH}"), "member-down");
+    needs("run-later-phases", "", &format!("{GROW}, {TWO_CRASH}"), "member-down");
+}
+
+#[test]
+fn a_long_run_of_errors_does_not_put_the_operator_to_sleep() {
+    let steps = format!("{{at: 1s, failApi: {{verb: patch, kind: PersistentVolumeClaim, for: 6m}}}}, {GROW}");
+    let keys = "duration: 6m, settle: 1m, workload: {writesPerSecond: 0.1}, systems: {mariadb: {}}";
+    play(&steps, keys).passes();
+    assert_eq!(
+        play(&steps, &format!("{keys}, operator: {{without: [steady-retry]}}")).reasons(),
+        ["storage-not-grown"]
+    );
+}
+
+#[test]
+fn a_member_on_a_lost_node_moves_only_if_there_is_a_spare() {
+    let loss = "{at: 5s, loseNode: {node: {hosting: mariadb-1}}}";
+    let moved = play(loss, "nodes: 4, settle: 4m, systems: {mariadb: {}}");
+    moved.passes();
+    assert_eq!(moved.history.operator_actions(), 2);
+    let stranded = play(loss, "systems: {mariadb: {}}");
+    stranded.is_inconclusive("only 2 nodes");
+    assert_eq!(stranded.history.operator_actions(), 0);
+}
+
+#[test]
+fn bad_keys_are_refused() {
+    for (system, change, complaint) in [
+        ("replicas: 0", "size: 2Gi", "replicas"),
+        ("size: big", "size: 2Gi", "is not a size"),
+        ("ephemeral: true", "size: 2Gi", "ephemeral storage has none"),
+        ("size: 2Gi", "size: 1Gi", "cannot go below 2Gi"),
+        ("", "replicas: 4", "from 1 to the 3"),
+        ("", "ephemeral: true", "cannot be changed"),
+    ] {
+        let step = format!("{{at: 1s, change: {{mariadb: {{{change}}}}}}}");
+        let text = format!("{{version: 1, name: test, systems: {{mariadb: {{{system}}}}}, steps: [{step}]}}");
+        let error = parse_one(&text).unwrap_err().to_string();
+        assert!(error.contains(complaint), "{error}");
+    }
+}

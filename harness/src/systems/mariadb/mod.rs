@@ -1,12 +1,92 @@
-//! mariadb.
+//! MariaDB with Galera, as its operator runs it. It exists only in the simulator.
 
-use super::SystemType;
+mod config;
+mod fail_expansion;
+mod ground;
+mod install;
+mod records;
+mod survey;
 
-pub(super) const TYPE: SystemType = SystemType {
-    name: "mariadb",
-    read: |_| Err(serde::de::Error::custom("it is not built yet")),
-    reasons: &[],
-    kinds: &[],
-    actions: &[],
-    image: None,
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+pub(super) use config::TYPE;
+use futures::future::BoxFuture;
+use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
+use kube::{Api, Resource, core::DynamicObject};
+use serde_json::{Map, Value};
+use shakedown_operator::mariadb::{HEALTH_INTERVAL, NAME, Routine};
+use shakedown_ports::{
+    galera::PORT,
+    network::{Address, Caller},
 };
+use shakedown_sim::Simulator;
+
+use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use crate::{backend::Backend, error::Result, runner::Host, scenario::ObjectKind};
+
+const KIND: ObjectKind = ObjectKind::custom("MariaDB", "k8s.mariadb.com", "v1alpha1", "mariadbs");
+
+fn member_name(ordinal: usize) -> String {
+    format!("{NAME}-{ordinal}")
+}
+
+fn claim_of(member: &str) -> String {
+    format!("storage-{member}")
+}
+
+struct Installation {
+    name: SystemName,
+    config: config::Config,
+    backend: Arc<dyn Backend>,
+    simulator: Arc<Simulator>,
+}
+
+impl Installation {
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        Api::namespaced(self.backend.admin(), self.name.as_str())
+    }
+
+    fn resources(&self) -> Api<DynamicObject> {
+        Api::namespaced_with(self.backend.admin(), self.name.as_str(), &KIND.resource())
+    }
+
+    /// Each system has its own, since a scenario decides whether it allows expansion.
+    fn class_name(&self) -> String {
+        format!("{}-storage", self.name)
+    }
+}
+
+#[async_trait]
+impl System for Installation {
+    async fn install(&self) -> Result<()> {
+        self.create_objects().await?;
+        self.bring_up().await
+    }
+
+    fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
+        let port = self.simulator.galera(Caller::Operator);
+        Box::pin(Routine::new(host.environment(None), port, self.name.as_str(), &host.policy).run())
+    }
+
+    fn pass_interval(&self) -> Duration {
+        HEALTH_INTERVAL
+    }
+
+    async fn pod(&self, name: &str) -> Result<Option<Pod>> {
+        Ok(self.api::<Pod>().get_opt(name).await?)
+    }
+
+    async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
+        let service = Address::Service { namespace: self.name.to_string(), name: NAME.into(), port: PORT };
+        Ok(Box::new(records::Table(self.simulator.galera(Caller::Client).connect(&service).await?)))
+    }
+
+    async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {
+        Ok(Arc::new(self.survey(weather, depth).await?))
+    }
+
+    async fn change(&self, keys: &Map<String, Value>) -> crate::faults::Result<()> {
+        self.edit(keys).await
+    }
+}

@@ -1,6 +1,6 @@
 //! Claims, volumes and storage classes.
 
-use std::any::Any;
+use std::{any::Any, cmp::Ordering};
 
 use k8s_openapi::{
     api::{
@@ -18,13 +18,34 @@ use crate::{
 pub const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// On a claim whose class allows expansion. The rules for a change see only the claim itself.
+pub const EXPANDABLE: &str = "shakedown.dev/expandable";
 
 pub fn requested_size(claim: &PersistentVolumeClaim) -> Option<&Quantity> {
     claim.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
 }
 
+pub fn capacity(claim: &PersistentVolumeClaim) -> Option<&Quantity> {
+    claim.status.as_ref()?.capacity.as_ref()?.get("storage")
+}
+
 pub fn bound_volume(claim: &PersistentVolumeClaim) -> Option<&str> {
     claim.spec.as_ref()?.volume_name.as_deref().filter(|name| !name.is_empty())
+}
+
+fn refusal_to_resize(old: &PersistentVolumeClaim, new: &PersistentVolumeClaim) -> Option<&'static str> {
+    let wanted = requested_size(new).and_then(thousandths);
+    match wanted.cmp(&requested_size(old).and_then(thousandths)) {
+        Ordering::Equal => None,
+        _ if bound_volume(old).is_none() => Some("only a bound claim can be resized"),
+        Ordering::Greater => {
+            old.annotation(EXPANDABLE).is_none().then_some("its storage class does not allow expansion")
+        }
+        // A request that has not yet been met may be lowered, though not all the way back.
+        Ordering::Less => {
+            (wanted <= capacity(old).and_then(thousandths)).then_some("it must stay above status.capacity")
+        }
+    }
 }
 
 fn protect(meta: &mut ObjectMeta, finalizer: &str) {
@@ -80,8 +101,9 @@ impl Kind for PersistentVolumeClaim {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        let resized = requested_size(self).and_then(thousandths) != requested_size(old).and_then(thousandths);
-        problems.not_modelled_if(resized, "resizing a claim");
+        if let Some(why) = refusal_to_resize(old, self) {
+            problems.forbidden("spec.resources.requests.storage", why);
+        }
         let (Some(new), Some(mut allowed)) = (&self.spec, old.spec.clone()) else { return };
         allowed.resources.clone_from(&new.resources);
         allowed.volume_name = allowed.volume_name.or_else(|| new.volume_name.clone());

@@ -72,9 +72,6 @@ async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
 async fn a_change_that_nothing_would_act_on_is_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.create(PODS, pod("a")).await;
-    cluster.create(CLAIMS, claim("a")).await;
     let image = Patch::Strategic(json!({"spec": container(json!({"image": "app:2"}))}));
     assert_not_modelled(cluster.try_patch(PODS, "a", image).await, "changing the image");
-    let larger = json!({"spec": {"resources": {"requests": {"storage": "20Gi"}}}});
-    assert_not_modelled(cluster.try_merge(CLAIMS, "a", larger).await, "resizing");
 }

@@ -1,6 +1,7 @@
 //! The controllers, the scheduler and the kubelets.
 
 mod deployments;
+mod expansion;
 mod kubelets;
 mod nodes;
 mod scheduler;

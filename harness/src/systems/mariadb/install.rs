@@ -1,0 +1,103 @@
+//! What the system's user does: creates its resource, and later edits it.
+
+use std::time::Duration;
+
+use k8s_openapi::{
+    api::storage::v1::StorageClass, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+};
+use kube::{
+    Api,
+    api::{Patch, PatchParams, PostParams},
+};
+use serde_json::{Map, Value, json};
+use shakedown_operator::{
+    Policy,
+    mariadb::{NAME, Routine, definition},
+};
+use shakedown_ports::network::Caller;
+
+use super::{Installation, KIND, config::Keys};
+use crate::{
+    backend::LOCAL_PROVISIONER,
+    error::{Error, Result},
+    faults::{self, FaultError},
+    kubernetes::{create, wait_for},
+    systems::{Depth, Ground, System, Weather, installer, read_keys},
+};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// The resource's fields for those keys that are given.
+fn spec(keys: Keys) -> Value {
+    let given = |mut fields: Value| {
+        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        fields
+    };
+    let storage = json!({
+        "size": keys.size.map(|size| size.to_string()),
+        "ephemeral": keys.ephemeral,
+        "resizeInUseVolumes": keys.resize_in_use_volumes,
+        "waitForVolumeResize": keys.wait_for_volume_resize,
+    });
+    given(json!({"replicas": keys.replicas, "storage": given(storage)}))
+}
+
+impl Installation {
+    pub(super) fn classes(&self) -> Api<StorageClass> {
+        Api::all(self.backend.admin())
+    }
+
+    pub(super) async fn create_objects(&self) -> Result<()> {
+        let definitions = Api::<CustomResourceDefinition>::all(self.backend.admin());
+        match definitions.create(&PostParams::default(), &definition()).await {
+            // Another system of this type came first.
+            Err(kube::Error::Api(status)) if status.code == 409 => {}
+            outcome => drop(outcome?),
+        }
+        let class = json!({
+            "metadata": {"name": self.class_name()},
+            "provisioner": LOCAL_PROVISIONER,
+            "volumeBindingMode": "WaitForFirstConsumer",
+            "allowVolumeExpansion": self.config.keys.expandable.unwrap_or(true),
+        });
+        create(&self.classes(), class).await?;
+        let mut spec = spec(Keys { replicas: Some(self.config.replicas), size: self.config.size, ..self.config.keys });
+        spec["storage"]["storageClassName"] = self.class_name().into();
+        let kind = KIND.resource();
+        let resource =
+            json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": NAME}, "spec": spec});
+        create(&self.resources(), resource).await.map(drop)
+    }
+
+    /// The hardened routine does it, so that every policy starts from a cluster that works.
+    pub(super) async fn bring_up(&self) -> Result<()> {
+        let port = self.simulator.galera(Caller::Operator);
+        let routine = Routine::new(installer(&*self.backend), port, self.name.as_str(), &Policy::default());
+        let is_up = || async {
+            let state = self.survey(Weather::default(), Depth::Glance).await?;
+            Ok(state.shortfalls().is_empty() && self.connect().await.is_ok())
+        };
+        let what = format!("{} to serve", self.name);
+        tokio::select! {
+            biased;
+            outcome = wait_for(&what, PATIENCE, is_up) => outcome,
+            () = routine.run() => Err(Error::Bug("the MariaDB routine returned".into())),
+        }
+    }
+
+    pub(super) async fn edit(&self, keys: &Map<String, Value>) -> faults::Result<()> {
+        let keys = read_keys::<Keys>(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
+        // The simulator has no webhooks, so this stands in for the operator's.
+        if let (Some(new), Some(old)) = (keys.size, self.wish().await?.0.size)
+            && new < old
+        {
+            return Err(FaultError::NoEffect(format!("admission refused to lower the size from {old} to {new}")));
+        }
+        if let Some(allowed) = keys.expandable {
+            let patch = Patch::Merge(json!({"allowVolumeExpansion": allowed}));
+            self.classes().patch(&self.class_name(), &PatchParams::default(), &patch).await?;
+        }
+        self.resources().patch(NAME, &PatchParams::default(), &Patch::Merge(json!({"spec": spec(keys)}))).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Looks at an installation's objects, processes and disks.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::{
+        apps::v1::StatefulSet,
+        core::v1::{Node, PersistentVolumeClaim, Pod},
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+use kube::{Api, ResourceExt, api::ListParams};
+use shakedown_operator::mariadb::{NAME, Size};
+use shakedown_sim::galera::DataDirectory;
+
+use super::{
+    Installation, claim_of,
+    ground::{Claim, Member, Reported, Server, Set, State, Wish},
+    member_name,
+};
+use crate::{
+    error::Result,
+    kubernetes::{has_condition, is_terminating, node_of, selected_node, takes_pods},
+    systems::{Depth, Weather},
+};
+
+impl Installation {
+    pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
+        let all = ListParams::default();
+        let (pods, claims) =
+            (self.api::<Pod>().list(&all).await?, self.api::<PersistentVolumeClaim>().list(&all).await?);
+        let member = |name: String| {
+            let pod = pods.iter().find(|pod| pod.name_any() == name);
+            let claim = claims.iter().find(|claim| claim.name_any() == claim_of(&name));
+            self.member(name, pod, claim, depth)
+        };
+        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?;
+        let (wish, reported) = self.wish().await?;
+        Ok(State {
+            wish,
+            reported,
+            set: self.api::<StatefulSet>().get_opt(NAME).await?.filter(|set| !is_terminating(set)).map(set),
+            class_expands: self.classes().get(&self.class_name()).await?.allow_volume_expansion == Some(true),
+            members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
+            open_nodes: nodes.iter().filter(|node| takes_pods(node)).map(|node| (*node.name_any()).into()).collect(),
+            weather,
+        })
+    }
+
+    /// What the resource asks for, and what it says has been done.
+    pub(super) async fn wish(&self) -> Result<(Wish, Reported)> {
+        let resource = self.resources().get(NAME).await?.data;
+        let storage = &resource["spec"]["storage"];
+        let condition = |name: &str| {
+            let found = resource["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == name)?;
+            Some(found["status"] == "True")
+        };
+        let wish = Wish {
+            replicas: resource["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0),
+            size: storage["size"].as_str().and_then(|size| size.parse().ok()),
+            grows_claims: storage["resizeInUseVolumes"] != false,
+            waits_for_volumes: storage["waitForVolumeResize"] != false,
+        };
+        Ok((wish, Reported { ready: condition("Ready"), resized: condition("StorageResized") }))
+    }
+
+    fn member(&self, name: String, pod: Option<&Pod>, claim: Option<&PersistentVolumeClaim>, depth: Depth) -> Member {
+        let volume = claim.and_then(|claim| claim.spec.as_ref()?.volume_name.as_deref());
+        let (directory, home) = match self.config.size {
+            Some(_) => (volume.map(DataDirectory::Volume), claim.and_then(selected_node)),
+            None => (pod.and_then(|pod| pod.metadata.uid.as_deref()).map(DataDirectory::Pod), pod.and_then(node_of)),
+        };
+        Member {
+            name,
+            server: pod.map(|pod| Server {
+                node: node_of(pod),
+                ready: has_condition(pod, "Ready", "True"),
+                terminating: is_terminating(pod),
+            }),
+            claim: claim.map(|claim| Claim {
+                terminating: is_terminating(claim),
+                request: request_of(claim),
+                capacity: storage_in(claim.status.as_ref().and_then(|status| status.capacity.as_ref())),
+                full: volume.is_some_and(|volume| self.simulator.is_full(volume)),
+                cannot_grow: volume.is_some_and(|volume| self.simulator.failed_expansions(volume).is_some()),
+            }),
+            home,
+            galera: directory.map(|it| self.simulator.galera_member(it, depth == Depth::Full)).unwrap_or_default(),
+        }
+    }
+}
+
+fn set(set: StatefulSet) -> Set {
+    let spec = set.spec.unwrap_or_default();
+    Set { size: spec.volume_claim_templates.iter().flatten().find_map(request_of) }
+}
+
+fn request_of(claim: &PersistentVolumeClaim) -> Option<Size> {
+    storage_in(claim.spec.as_ref()?.resources.as_ref()?.requests.as_ref())
+}
+
+fn storage_in(amounts: Option<&BTreeMap<String, Quantity>>) -> Option<Size> {
+    amounts?.get("storage")?.0.parse().ok()
+}

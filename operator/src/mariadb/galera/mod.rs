@@ -1,0 +1,108 @@
+//! The Galera phase: bootstraps a cluster that has no primary component, and replaces stranded members.
+//! Neither is the routine under test, so both are careful under every policy.
+
+mod health;
+mod recovery;
+mod replacement;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, ListParams, Preconditions},
+};
+use recovery::Recovery;
+use replacement::{Replacement, Victim};
+use shakedown_ports::{
+    Decision,
+    galera::{self, Connection, PORT, Status},
+    network::{Address, NetworkError},
+};
+use tokio::time::timeout;
+
+use super::{
+    HEALTH_INTERVAL, NAME, Routine,
+    conditions::News,
+    error::{Result, wrapped},
+    objects::member_selector,
+    pass::{Flow, Phase},
+    resource::MariaDb,
+};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// What the members that answered said, by their pods' names.
+type Reports = BTreeMap<String, Status>;
+
+async fn in_time<T>(call: impl Future<Output = galera::Result<T>>) -> galera::Result<T> {
+    timeout(CALL_TIMEOUT, call).await.unwrap_or(Err(NetworkError::TimedOut.into()))
+}
+
+impl Routine {
+    /// What leads to a bootstrap or a deletion is read from the API server, never from a cache.
+    pub(super) async fn tend_cluster(&self, resource: &mut MariaDb) -> Result<Flow> {
+        let (replicas, has_outage) = (resource.spec.replicas, resource.conditions().has_outage());
+        let ready = self.sets.get(NAME).and_then(|set| set.status.as_ref()?.ready_replicas);
+        let is_claim_going = self.claims.list().iter().any(|claim| claim.metadata.deletion_timestamp.is_some());
+        if !has_outage && !is_claim_going && ready == Some(replicas.into()) {
+            return Ok(Flow::Continue);
+        }
+        let members = ListParams::default().labels(&member_selector());
+        let pods = self.api::<Pod>().list(&members).await.map_err(wrapped("list the pods"))?.items;
+        let reports = self.ask(pods.iter()).await;
+        if has_outage {
+            self.recover(resource, &pods, &reports).await?;
+        }
+        match replacement::plan(&self.survey(replicas, &pods, &reports).await?) {
+            Replacement::Rest => {}
+            Replacement::Wait(why) => self.note("replacement", Decision::Wait(why.to_string())),
+            Replacement::Delete(victim) => self.delete(&victim).await?,
+        }
+        Ok(Flow::Requeue(HEALTH_INTERVAL))
+    }
+
+    async fn recover(&self, resource: &mut MariaDb, pods: &[Pod], reports: &Reports) -> Result<()> {
+        let topic = Phase::Galera.topic();
+        match recovery::plan(reports, resource.spec.replicas) {
+            Recovery::Over => self.publish(resource, News::Recovered).await?,
+            Recovery::Wait(why) => self.note(topic, Decision::Wait(why.to_string())),
+            Recovery::Bootstrap { member, seen } => {
+                self.note(topic, Decision::Act(format!("bootstrap the cluster from {member}")));
+                for pod in pods.iter().filter(|pod| pod.name_any() == member) {
+                    in_time(async { self.connect(pod).await?.bootstrap(seen).await }).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, victim: &Victim) -> Result<()> {
+        self.note("replacement", Decision::Act(victim.to_string()));
+        let (Victim::StuckPod(object) | Victim::PinnedClaim(object) | Victim::PodOfDeletedClaim(object)) = victim;
+        let that_one = Preconditions { uid: Some(object.uid.clone()), resource_version: None };
+        let (name, params) = (&object.name, DeleteParams::default().preconditions(that_one));
+        match victim {
+            Victim::StuckPod(_) => self.api::<Pod>().delete(name, &params.grace_period(0)).await.map(drop),
+            Victim::PodOfDeletedClaim(_) => self.api::<Pod>().delete(name, &params).await.map(drop),
+            Victim::PinnedClaim(_) => self.api::<PersistentVolumeClaim>().delete(name, &params).await.map(drop),
+        }
+        .map_err(wrapped("replace a member"))
+    }
+
+    async fn connect(&self, pod: &Pod) -> galera::Result<Box<dyn Connection>> {
+        let ip = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok());
+        self.galera.connect(&Address::Pod(SocketAddr::new(ip.ok_or(NetworkError::Refused)?, PORT))).await
+    }
+
+    async fn ask(&self, pods: impl Iterator<Item = &Pod>) -> Reports {
+        let answers = pods.map(|pod| async move {
+            Some((pod.name_any(), in_time(async { self.connect(pod).await?.status().await }).await.ok()?))
+        });
+        join_all(answers).await.into_iter().flatten().collect()
+    }
+}

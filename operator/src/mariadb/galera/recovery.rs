@@ -1,0 +1,50 @@
+//! Whether, and from which member, a cluster may be bootstrapped.
+
+use shakedown_ports::galera::{Role, Status};
+
+use super::Reports;
+use crate::mariadb::objects::member_name;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Recovery<'a> {
+    Over,
+    Wait(Wait),
+    Bootstrap { member: &'a str, seen: &'a Status },
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Wait {
+    #[error("members have yet to join the primary component")]
+    Joining,
+    #[error("a member that is out of reach may hold later writes")]
+    Absentees,
+}
+
+/// Whether a primary component has at least half of the members.
+pub fn is_large_enough(reports: &Reports, replicas: u16) -> bool {
+    reports.values().any(|it| it.role == Role::Synced && it.peers.len() >= replicas.div_ceil(2).into())
+}
+
+pub fn plan(reports: &Reports, replicas: u16) -> Recovery<'_> {
+    if is_large_enough(reports, replicas) {
+        return Recovery::Over;
+    }
+    if reports.values().any(|status| status.role != Role::NonPrimary) {
+        return Recovery::Wait(Wait::Joining);
+    }
+    let Some((member, seen)) = reports.iter().max_by_key(|(_, status)| (status.position, status.peers.len())) else {
+        return Recovery::Wait(Wait::Absentees);
+    };
+    // Only those who take part in the bootstrap will remember it, and so prevent a second one.
+    let is_witness = |name: &String| reports.contains_key(name) && seen.peers.contains(name);
+    let witnesses: Vec<_> = reports.iter().filter(|it| is_witness(it.0)).map(|it| it.1.membership).collect();
+    let latest = witnesses.iter().flatten().max_by_key(|it| it.view);
+    let present = || witnesses.iter().flatten().filter(|it| Some(it.view) == latest.map(|latest| latest.view));
+    let absent = latest.map_or(0, |latest| latest.size).saturating_sub(present().count());
+    // The latest component that they know of was the last, if the rest of it had no quorum without them.
+    let was_the_last = present().any(|it| it.synced) && absent <= present().filter(|it| !it.left).count();
+    // Or the rest of it is here with blank disks, and waiting would bring nothing back.
+    let is_all_there_is = (0..replicas).all(|ordinal| is_witness(&member_name(ordinal)))
+        && absent <= witnesses.iter().filter(|it| it.is_none()).count();
+    if was_the_last || is_all_there_is { Recovery::Bootstrap { member, seen } } else { Recovery::Wait(Wait::Absentees) }
+}

@@ -1,0 +1,99 @@
+//! Moves a member whose node is lost or closed to another, where it starts blank and copies a peer.
+
+use std::fmt;
+
+use shakedown_ports::galera::Role;
+
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub members: Vec<Member>,
+    /// Some node takes pods and has no member.
+    pub has_free_node: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// `None` if it gave no answer.
+    pub role: Option<Role>,
+    /// A member that serves counts it among its peers.
+    pub in_primary: bool,
+    /// Its pod or its claim is terminating.
+    pub leaving: bool,
+    /// What would have to go for it to move on.
+    pub victim: Option<Victim>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Victim {
+    /// It has long been terminating on an unreachable node.
+    StuckPod(Object),
+    /// It has long kept its pod from being scheduled.
+    PinnedClaim(Object),
+    /// It was scheduled just as its claim was deleted, and keeps that from going.
+    PodOfDeletedClaim(Object),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub name: String,
+    pub uid: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Replacement {
+    Rest,
+    Wait(Wait),
+    Delete(Victim),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Wait {
+    #[error("no other member is known to hold every write")]
+    NoCopy,
+    #[error("another member is leaving or catching up")]
+    Outstanding,
+    #[error("the member is still at work")]
+    AtWork,
+    #[error("no node is free")]
+    NoRoom,
+}
+
+impl fmt::Display for Victim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StuckPod(pod) => write!(f, "force-delete {}: its node has long been unreachable", pod.name),
+            Self::PinnedClaim(claim) => write!(f, "delete {}: its pod cannot return to that node", claim.name),
+            Self::PodOfDeletedClaim(pod) => write!(f, "delete {}: its claim is deleted", pod.name),
+        }
+    }
+}
+
+pub fn plan(survey: &Survey) -> Replacement {
+    let mut plan = Replacement::Rest;
+    for (index, member) in survey.members.iter().enumerate() {
+        let Some(victim) = &member.victim else { continue };
+        match objection(survey, index, victim) {
+            None => return Replacement::Delete(victim.clone()),
+            Some(wait) => plan = Replacement::Wait(wait),
+        }
+    }
+    plan
+}
+
+fn objection(survey: &Survey, index: usize, victim: &Victim) -> Option<Wait> {
+    let member = &survey.members[index];
+    let others = || survey.members.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| other);
+    let serves = |other: &Member| other.role == Some(Role::Synced) && other.victim.is_none();
+    let is_at_work = member.in_primary || member.role.is_some_and(|role| role != Role::NonPrimary);
+    if !others().any(serves) {
+        Some(Wait::NoCopy)
+    } else if others().any(|other| other.role == Some(Role::Joining) || (other.leaving && other.victim.is_none())) {
+        Some(Wait::Outstanding)
+    } else if matches!(victim, Victim::PodOfDeletedClaim(_)) {
+        (is_at_work && !others().all(serves)).then_some(Wait::AtWork)
+    } else if is_at_work {
+        Some(Wait::AtWork)
+    } else {
+        (!survey.has_free_node).then_some(Wait::NoRoom)
+    }
+}

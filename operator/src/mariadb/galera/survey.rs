@@ -1,0 +1,92 @@
+//! Reads pods, claims and nodes into what the replacement planner needs.
+
+use std::time::Duration;
+
+use k8s_openapi::{
+    api::core::v1::{Node, PersistentVolumeClaim, Pod, PodCondition},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use kube::{Api, ResourceExt, api::ListParams};
+use shakedown_ports::galera::Role;
+
+use super::{
+    Reports,
+    replacement::{Member, Object, Survey, Victim},
+};
+use crate::mariadb::{
+    Routine,
+    error::{Result, wrapped},
+    objects::{claim_name, member_name, storage_selector},
+};
+
+/// How long a pod may outstay its grace period on an unreachable node, or be unschedulable.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == name)
+}
+
+fn host(pod: &Pod) -> Option<&String> {
+    pod.spec.as_ref()?.node_name.as_ref()
+}
+
+fn taints(node: &Node) -> impl Iterator<Item = &str> {
+    node.spec.iter().flat_map(|spec| spec.taints.iter().flatten()).map(|taint| taint.key.as_str())
+}
+
+fn object(object: &impl ResourceExt) -> Object {
+    Object { name: object.name_any(), uid: object.uid().unwrap_or_default() }
+}
+
+struct Nodes {
+    unreachable: Vec<String>,
+    free: Vec<String>,
+}
+
+impl Routine {
+    pub(super) async fn survey(&self, replicas: u16, pods: &[Pod], reports: &Reports) -> Result<Survey> {
+        let storage = ListParams::default().labels(&storage_selector());
+        let claims = self.api::<PersistentVolumeClaim>().list(&storage).await.map_err(wrapped("list the claims"))?;
+        let nodes = self.nodes(pods).await?;
+        let member = |ordinal| {
+            let name = member_name(ordinal);
+            let pod = pods.iter().find(|pod| pod.name_any() == name);
+            let claim = claims.iter().find(|claim| claim.name_any() == claim_name(ordinal));
+            Member {
+                role: reports.get(&name).map(|status| status.role),
+                in_primary: reports.values().any(|status| status.role == Role::Synced && status.peers.contains(&name)),
+                leaving: pod.is_some_and(|pod| pod.metadata.deletion_timestamp.is_some())
+                    || claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_some()),
+                victim: pod.and_then(|pod| self.victim(pod, claim, &nodes)),
+            }
+        };
+        Ok(Survey { members: (0..replicas).map(member).collect(), has_free_node: !nodes.free.is_empty() })
+    }
+
+    async fn nodes(&self, pods: &[Pod]) -> Result<Nodes> {
+        let all = Api::<Node>::all(self.env.client.clone()).list(&ListParams::default()).await;
+        let all = all.map_err(wrapped("list the nodes"))?;
+        let names = |fits: &dyn Fn(&Node) -> bool| all.iter().filter(|node| fits(node)).map(Node::name_any).collect();
+        let is_taken = |node: &Node| pods.iter().any(|pod| host(pod) == node.metadata.name.as_ref());
+        Ok(Nodes {
+            unreachable: names(&|node| taints(node).any(|key| key == "node.kubernetes.io/unreachable")),
+            free: names(&|node| taints(node).next().is_none() && !is_taken(node)),
+        })
+    }
+
+    fn victim(&self, pod: &Pod, claim: Option<&PersistentVolumeClaim>, nodes: &Nodes) -> Option<Victim> {
+        let is_long_ago = |time: &Time| self.env.clock.since(time.0) >= PATIENCE;
+        if let Some(due) = &pod.metadata.deletion_timestamp {
+            let is_stuck = is_long_ago(due) && nodes.unreachable.contains(host(pod)?);
+            return is_stuck.then(|| Victim::StuckPod(object(pod)));
+        }
+        let claim = claim?;
+        if claim.metadata.deletion_timestamp.is_some() {
+            return host(pod).map(|_| Victim::PodOfDeletedClaim(object(pod)));
+        }
+        let refused = condition(pod, "PodScheduled").filter(|condition| condition.status == "False")?;
+        let home = claim.annotations().get("volume.kubernetes.io/selected-node")?;
+        let is_pinned = is_long_ago(refused.last_transition_time.as_ref()?) && !nodes.free.contains(home);
+        is_pinned.then(|| Victim::PinnedClaim(object(claim)))
+    }
+}

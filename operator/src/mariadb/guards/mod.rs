@@ -1,0 +1,80 @@
+//! The routine's guards, one to a file. They are consulted in order.
+
+mod ignore_unused_claims;
+mod recover_during_resize;
+mod resume_resize;
+mod run_later_phases;
+mod skip_ephemeral;
+mod steady_retry;
+mod verify_capacity;
+
+use std::time::Duration;
+
+use super::{
+    pass::Phase,
+    storage::{Plan, Snapshot, Wait},
+};
+use crate::{GuardName, Policy, runtime::Next};
+
+const ALL: &[(GuardName, &dyn Guard)] = &[
+    (GuardName("skip-ephemeral"), &skip_ephemeral::SkipEphemeral),
+    (GuardName("resume-resize"), &resume_resize::ResumeResize),
+    (GuardName("ignore-unused-claims"), &ignore_unused_claims::IgnoreUnusedClaims),
+    (GuardName("verify-capacity"), &verify_capacity::VerifyCapacity),
+    (GuardName("run-later-phases"), &run_later_phases::RunLaterPhases),
+    (GuardName("recover-during-resize"), &recover_during_resize::RecoverDuringResize),
+    (GuardName("steady-retry"), &steady_retry::SteadyRetry),
+];
+
+/// Each default leaves the routine as it is upstream.
+pub trait Guard: Sync {
+    fn amend(&self, _: &Snapshot, plan: Plan) -> Plan {
+        plan
+    }
+
+    /// Takes out what a resize need not wait for.
+    fn narrow(&self, _: &mut Snapshot) {}
+
+    fn veto_done(&self, _: &Snapshot) -> Option<Wait> {
+        None
+    }
+
+    /// Whether the pass goes on although this phase has failed or asked to be repeated.
+    fn goes_on_after(&self, _: Phase) -> bool {
+        false
+    }
+
+    fn minds_health_during_resize(&self) -> bool {
+        false
+    }
+
+    /// The wait after a failed pass, in place of one that doubles.
+    fn retry_delay(&self) -> Option<Duration> {
+        None
+    }
+}
+
+/// The guards that a policy leaves on.
+pub struct Guards(Vec<(GuardName, &'static dyn Guard)>);
+
+impl Guards {
+    pub fn of(policy: &Policy) -> Self {
+        Self(policy.select(ALL))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'static dyn Guard> {
+        self.0.iter().map(|(_, guard)| *guard)
+    }
+
+    pub fn go_on_after(&self, phase: Phase) -> bool {
+        self.iter().any(|guard| guard.goes_on_after(phase))
+    }
+
+    pub fn retry(&self) -> Next {
+        self.iter().find_map(Guard::retry_delay).map_or(Next::Backoff, Next::After)
+    }
+}
+
+pub fn names() -> impl Iterator<Item = GuardName> {
+    ALL.iter().map(|guard| guard.0)
+}

@@ -1,0 +1,31 @@
+//! The marker and the StatefulSet's size each tell only part of how far a resize has come. This plans
+//! exactly the steps that are still owed, wherever the last attempt stopped.
+
+use super::Guard;
+use crate::mariadb::{
+    conditions::Marker,
+    storage::{Plan, Snapshot, Step},
+};
+
+pub struct ResumeResize;
+
+impl Guard for ResumeResize {
+    fn amend(&self, snapshot: &Snapshot, plan: Plan) -> Plan {
+        let (Some(set), Some(to)) = (snapshot.set, snapshot.desired) else { return plan };
+        let Some(from) = set.size.filter(|from| *from <= to) else { return plan };
+        let has_begun = snapshot.marker.is_some_and(|marker| marker != Marker::Done);
+        if from == to && !has_begun && !snapshot.has_outgrown_a_claim() {
+            return Plan::Rest;
+        }
+        // A claim that is not bound would refuse. Its turn comes in a later pass.
+        let growable = (snapshot.claims.iter())
+            .filter(|claim| snapshot.resize_in_use_volumes && claim.capacity.is_some() && claim.request < Some(to));
+        let mut steps = Vec::from_iter((!has_begun).then_some(Step::Mark(Marker::Resizing)));
+        steps.extend(growable.map(|claim| Step::GrowClaim { name: claim.name.clone(), to }));
+        if from < to && !set.terminating {
+            steps.extend([Step::OrphanSet, Step::EnsureSet]);
+        }
+        steps.extend((snapshot.marker != Some(Marker::Waiting)).then_some(Step::Mark(Marker::Waiting)));
+        Plan::Resize(steps)
+    }
+}

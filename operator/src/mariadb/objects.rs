@@ -1,0 +1,109 @@
+//! The objects that the resource owns, and the phases that keep them in being.
+
+use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Service};
+use kube::{
+    Resource,
+    api::{Patch, PatchParams, PostParams},
+};
+use serde_json::{Value, json};
+use shakedown_ports::galera::PORT;
+
+use super::{
+    NAME, Routine,
+    error::{Error, Result, wrapped},
+    resource::MariaDb,
+    storage::Refusal,
+};
+
+/// The claim template that holds the data.
+pub const STORAGE: &str = "storage";
+const ROLE_LABEL: &str = "pvc.mariadb.mmontes.io/role";
+
+pub fn member_name(ordinal: u16) -> String {
+    format!("{NAME}-{ordinal}")
+}
+
+pub fn claim_name(ordinal: u16) -> String {
+    format!("{STORAGE}-{}", member_name(ordinal))
+}
+
+fn labels() -> Value {
+    json!({"app.kubernetes.io/name": "mariadb", "app.kubernetes.io/instance": NAME})
+}
+
+pub fn member_selector() -> String {
+    format!("app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={NAME}")
+}
+
+pub fn storage_selector() -> String {
+    format!("{},{ROLE_LABEL}={STORAGE}", member_selector())
+}
+
+fn metadata(resource: &MariaDb) -> Value {
+    json!({"name": NAME, "labels": labels(), "ownerReferences": Vec::from_iter(resource.controller_owner_ref(&()))})
+}
+
+fn pod_template(resource: &MariaDb) -> Value {
+    let apart = json!({"labelSelector": {"matchLabels": labels()}, "topologyKey": "kubernetes.io/hostname"});
+    let scratch = resource.spec.storage.is_ephemeral().then(|| json!([{"name": STORAGE, "emptyDir": {}}]));
+    json!({
+        "metadata": {"labels": labels()},
+        "spec": {
+            "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+            "containers": [{
+                "name": "mariadb",
+                "image": "mariadb:11.8",
+                "command": ["mariadbd", format!("--wsrep-cluster-name={NAME}")],
+                "ports": [{"containerPort": PORT}],
+                "readinessProbe": {"exec": {"command": ["healthcheck.sh", "--galera_online"]}, "periodSeconds": 5},
+                "volumeMounts": [{"name": STORAGE, "mountPath": "/var/lib/mysql"}],
+            }],
+            "volumes": scratch,
+        },
+    })
+}
+
+fn stateful_set(resource: &MariaDb) -> Result<Value> {
+    let storage = &resource.spec.storage;
+    let claims = if storage.is_ephemeral() {
+        None
+    } else {
+        let spec = storage.volume_claim_template.clone().or_else(|| storage.rebuilt_template());
+        let metadata = json!({"name": STORAGE, "labels": {ROLE_LABEL: STORAGE}});
+        Some([json!({"metadata": metadata, "spec": spec.ok_or(Refusal::NoDesiredSize)?})])
+    };
+    Ok(json!({
+        "metadata": metadata(resource),
+        "spec": {
+            "replicas": resource.spec.replicas,
+            "podManagementPolicy": "Parallel",
+            "serviceName": NAME,
+            "selector": {"matchLabels": labels()},
+            "template": pod_template(resource),
+            "volumeClaimTemplates": claims,
+        },
+    }))
+}
+
+impl Routine {
+    /// One that the cache still shows is patched, even if it is terminating or has gone.
+    pub(super) async fn ensure_stateful_set(&self, resource: &MariaDb) -> Result<()> {
+        let (api, desired) = (self.api::<StatefulSet>(), stateful_set(resource)?);
+        if self.sets.get(NAME).is_none() {
+            let set = serde_json::from_value(desired)?;
+            return api.create(&PostParams::default(), &set).await.map(drop).map_err(wrapped("create the StatefulSet"));
+        }
+        let patch = json!({"spec": {"replicas": desired["spec"]["replicas"], "template": desired["spec"]["template"]}});
+        api.patch(NAME, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop).map_err(Error::Bare)
+    }
+
+    pub(super) async fn ensure_service(&self, resource: &MariaDb) -> Result<()> {
+        if self.services.get(NAME).is_none() {
+            let spec = json!({"selector": labels(), "ports": [{"port": PORT}]});
+            let service = serde_json::from_value(json!({"metadata": metadata(resource), "spec": spec}))?;
+            let api = self.api::<Service>();
+            api.create(&PostParams::default(), &service).await.map_err(wrapped("create the Service"))?;
+        }
+        Ok(())
+    }
+}

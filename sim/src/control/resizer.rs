@@ -1,0 +1,201 @@
+//! Volume expansion: the back end grows the volume, and then the kubelet grows its file system.
+//!
+//! Both are work on the volume's node, so they wait until it reaches the API server.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use k8s_openapi::{
+    api::{
+        core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimCondition},
+        storage::v1::StorageClass,
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+use shakedown_ports::Timestamp;
+
+use super::refs;
+use crate::{
+    Simulator,
+    api::{
+        Key, Object, Part, Ref, ResourceId, Result,
+        kinds::storage::{EXPANDABLE, bound_volume, capacity, requested_size},
+        quantity::thousandths,
+    },
+    engine::{Actor, Context, Event, VolumeName},
+};
+
+const RESIZING: &str = "Resizing";
+const FILE_SYSTEM_PENDING: &str = "FileSystemResizePending";
+const BACK_END_MILLIS: Range<u64> = 2000..8000;
+const FILE_SYSTEM_MILLIS: Range<u64> = 1000..10_000;
+
+impl Simulator {
+    /// Makes the back end fail to grow the volume with this name, until [`Self::mend_expansion`] has been
+    /// called as many times as this.
+    pub fn break_expansion(&self, volume: &str) {
+        self.with_resizer(|resizer| resizer.broken.entry(VolumeName(volume.into())).or_default().holds += 1);
+    }
+
+    /// Undoes one [`Self::break_expansion`].
+    pub fn mend_expansion(&self, volume: &str) {
+        self.with_resizer(|resizer| {
+            resizer.broken.entry(VolumeName(volume.into())).and_modify(|breakage| breakage.holds -= 1);
+            resizer.broken.retain(|_, breakage| breakage.holds > 0);
+        });
+        self.world.with(|world| world.machines.announce(Event::Model));
+    }
+
+    /// How many attempts to grow the volume have failed since it was broken, or `None` if it is not.
+    pub fn failed_expansions(&self, volume: &str) -> Option<u32> {
+        self.with_resizer(|resizer| Some(resizer.broken.get(&VolumeName(volume.into()))?.failures)).flatten()
+    }
+
+    fn with_resizer<T>(&self, call: impl FnOnce(&mut Resizer) -> T) -> Option<T> {
+        self.world.with(|world| world.with_actor(|resizer, _| call(resizer)))
+    }
+}
+
+#[derive(Default)]
+pub struct Resizer {
+    /// When the step that is under way on each volume ends.
+    busy: BTreeMap<VolumeName, Timestamp>,
+    broken: BTreeMap<VolumeName, Breakage>,
+}
+
+#[derive(Default)]
+struct Breakage {
+    holds: u32,
+    failures: u32,
+}
+
+fn is_short(claim: &PersistentVolumeClaim) -> bool {
+    capacity(claim).is_some_and(|size| thousandths(size) < requested_size(claim).and_then(thousandths))
+}
+
+fn step_of(claim: &PersistentVolumeClaim) -> Option<&str> {
+    Some(&claim.status.as_ref()?.conditions.as_ref()?.first()?.type_)
+}
+
+/// Keeps [`EXPANDABLE`] in step with the claim's class.
+fn mirror_class(claim: &PersistentVolumeClaim, cx: &mut Context<'_>) {
+    let name = claim.spec.as_ref().and_then(|spec| spec.storage_class_name.as_deref());
+    let class = name.and_then(|name| cx.api.get::<StorageClass>(&Key::global(name)));
+    let allowed = class.is_some_and(|class| class.allow_volume_expansion == Some(true));
+    if allowed == claim.annotation(EXPANDABLE).is_some() {
+        return;
+    }
+    let outcome = cx.api.edit_meta(&Ref::to::<PersistentVolumeClaim>(claim.key()), |meta| {
+        let annotations = meta.annotations.get_or_insert_default();
+        if allowed {
+            annotations.insert(EXPANDABLE.into(), "true".into())
+        } else {
+            annotations.remove(EXPANDABLE)
+        };
+    });
+    if let Err(error) = outcome {
+        tracing::debug!(claim = claim.name(), %error, "cannot note whether a claim may grow");
+    }
+}
+
+impl Actor for Resizer {
+    fn name(&self) -> &'static str {
+        "volume-resizer"
+    }
+
+    fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
+        match event {
+            Event::Object(change) if change.at.resource == ResourceId::Claim => {
+                let Some(claim) = cx.api.get::<PersistentVolumeClaim>(&change.at.key) else { return };
+                mirror_class(&claim, cx);
+                if is_short(&claim) {
+                    cx.soon(change.at.clone());
+                }
+            }
+            Event::Object(change) if change.at.resource == ResourceId::StorageClass => {
+                let claims: Vec<_> = cx.api.all::<PersistentVolumeClaim>().collect();
+                claims.iter().for_each(|claim| mirror_class(claim, cx));
+            }
+            Event::Node(_) | Event::Started(_) | Event::Model => {
+                cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| is_short(claim))));
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let Some(claim) = cx.api.get::<PersistentVolumeClaim>(&subject.key).filter(|claim| is_short(claim)) else {
+            return Ok(());
+        };
+        let (Some(name), Some(request)) = (bound_volume(&claim), requested_size(&claim)) else { return Ok(()) };
+        let (volume, volume_key) = (VolumeName(name.into()), Key::global(name));
+        let is_online = cx.machines.host_of_disk(&volume).is_some_and(|node| cx.machines.is_online(node));
+        match step_of(&claim) {
+            None => report(subject, Some(RESIZING), None, cx),
+            Some(RESIZING) => {
+                if let Some(breakage) = self.broken.get_mut(&volume) {
+                    breakage.failures += 1;
+                }
+                let can_work = is_online && !self.broken.contains_key(&volume);
+                if !self.has_worked(&volume, can_work, BACK_END_MILLIS, subject, cx) {
+                    return Ok(());
+                }
+                cx.api.edit(&volume_key, Part::Main, |volume: &mut PersistentVolume| {
+                    volume.spec.get_or_insert_default().capacity = Some([("storage".into(), request.clone())].into());
+                })?;
+                report(subject, Some(FILE_SYSTEM_PENDING), None, cx)
+            }
+            Some(_) => {
+                let is_mounted = cx.machines.processes().any(|process| process.volumes.contains(&volume));
+                if !self.has_worked(&volume, is_online && is_mounted, FILE_SYSTEM_MILLIS, subject, cx) {
+                    return Ok(());
+                }
+                cx.machines.set_full(&volume, false);
+                // The request may have risen again meanwhile. That takes another round.
+                let grown = cx.api.get::<PersistentVolume>(&volume_key).and_then(|it| it.spec.clone()?.capacity);
+                report(subject, None, grown, cx)
+            }
+        }
+    }
+}
+
+impl Resizer {
+    /// Whether a step that `takes` so long has ended. One that is found unable to go on starts afresh.
+    fn has_worked(
+        &mut self,
+        volume: &VolumeName,
+        can_work: bool,
+        takes: Range<u64>,
+        subject: &Ref,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        let begun = self.busy.remove(volume);
+        if !can_work {
+            return false;
+        }
+        let ends = begun.unwrap_or_else(|| cx.after_millis(takes));
+        if ends > cx.now {
+            self.busy.insert(volume.clone(), ends);
+            cx.at(subject.clone(), ends);
+        }
+        ends <= cx.now
+    }
+}
+
+fn report(
+    subject: &Ref,
+    step: Option<&str>,
+    capacity: Option<BTreeMap<String, Quantity>>,
+    cx: &mut Context<'_>,
+) -> Result<()> {
+    let condition = step.map(|step| PersistentVolumeClaimCondition {
+        type_: step.into(),
+        status: "True".into(),
+        last_transition_time: Some(cx.api.stamp()),
+        ..Default::default()
+    });
+    cx.api.edit(&subject.key, Part::Status, |claim: &mut PersistentVolumeClaim| {
+        let status = claim.status.get_or_insert_default();
+        status.conditions = condition.map(|condition| vec![condition]);
+        status.capacity = capacity.or(status.capacity.take());
+    })
+}
