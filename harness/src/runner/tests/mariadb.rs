@@ -34,9 +34,10 @@ fn each_hazard_fails_upstream_and_passes_hardened() {
         include_str!("../../../../scenarios/mariadb/hazards/refused-claim.yaml"),
         include_str!("../../../../scenarios/mariadb/hazards/stuck-resizing.yaml"),
     ] {
-        let scenario = parse_one(text).unwrap();
+        let mut scenario = parse_one(text).unwrap();
         assert_eq!(simulate(&scenario).findings.verdict(), Verdict::Fail, "{text}");
-        simulate(&Scenario { policy: Default::default(), ..scenario }).passes();
+        scenario.policy = Default::default();
+        simulate(&scenario).passes();
     }
 }
 
