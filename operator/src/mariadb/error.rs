@@ -13,7 +13,7 @@ pub enum Error {
     Bare(kube::Error),
     /// It has lost its kind, so a pass never takes it for "not found".
     #[error("cannot {0}: {why}", why = describe(.1))]
-    Wrapped(&'static str, kube::Error),
+    Wrapped(&'static str, Box<kube::Error>),
     /// The cache's bare "not found".
     #[error("there is no StatefulSet")]
     NoStatefulSet,
@@ -36,7 +36,7 @@ fn describe(error: &kube::Error) -> String {
 
 /// `doing` goes on from "cannot".
 pub fn wrapped(doing: &'static str) -> impl FnOnce(kube::Error) -> Error {
-    move |error| Error::Wrapped(doing, error)
+    move |error| Error::Wrapped(doing, Box::new(error))
 }
 
 impl Error {

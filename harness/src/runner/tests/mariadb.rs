@@ -25,19 +25,21 @@ fn seconds_of(run: &Run, outcome: Outcome) -> Vec<u64> {
     writes.filter(|write| write.outcome == outcome).map(|write| write.at.0.as_secs()).collect()
 }
 
+/// What each does under `upstream` is in its file, which the library's test holds it to.
 #[test]
-fn each_hazard_fails_upstream_and_passes_hardened() {
-    for text in [
-        include_str!("../../../../scenarios/mariadb/hazards/done-too-early.yaml"),
-        include_str!("../../../../scenarios/mariadb/hazards/ephemeral-storage.yaml"),
-        include_str!("../../../../scenarios/mariadb/hazards/no-statefulset.yaml"),
-        include_str!("../../../../scenarios/mariadb/hazards/refused-claim.yaml"),
-        include_str!("../../../../scenarios/mariadb/hazards/stuck-resizing.yaml"),
+fn each_hazard_passes_hardened_and_fails_without_its_guards() {
+    for (guards, text) in [
+        ("verify-capacity resume-resize", include_str!("../../../../scenarios/mariadb/hazards/done-too-early.yaml")),
+        ("skip-ephemeral", include_str!("../../../../scenarios/mariadb/hazards/ephemeral-storage.yaml")),
+        ("run-later-phases", include_str!("../../../../scenarios/mariadb/hazards/no-statefulset.yaml")),
+        ("recover-during-resize", include_str!("../../../../scenarios/mariadb/hazards/refused-claim.yaml")),
+        ("resume-resize", include_str!("../../../../scenarios/mariadb/hazards/stuck-resizing.yaml")),
     ] {
         let mut scenario = parse_one(text).unwrap();
-        assert_eq!(simulate(&scenario).findings.verdict(), Verdict::Fail, "{text}");
         scenario.policy = Default::default();
         simulate(&scenario).passes();
+        scenario.policy.without = guards.split(' ').map(|guard| guard.parse().unwrap()).collect();
+        assert_eq!(simulate(&scenario).findings.verdict(), Verdict::Fail, "without {guards}");
     }
 }
 
@@ -117,8 +119,14 @@ fn a_claim_left_by_a_scale_down_is_not_waited_for() {
 }
 
 #[test]
+fn claims_that_have_not_been_seen_to_grow_are_not_vouched_for() {
+    let blind = "{at: 1s, lagWatch: {kind: PersistentVolumeClaim, by: 5m}}";
+    let steps = format!("{blind}, {{at: 1s, failExpansion: {{pod: mariadb-0}}}}, {GROW}");
+    needs("verify-capacity", "", &steps, "status-untrue");
+}
+
+#[test]
 fn quorum_that_is_lost_during_a_resize_is_recovered() {
-    needs("recover-during-resize", "", &format!("{GROW}, {TWO_CRASH}"), "member-down");
     needs("run-later-phases", "", &format!("{GROW}, {TWO_CRASH}"), "member-down");
 }
 
@@ -142,6 +150,26 @@ fn a_member_on_a_lost_node_moves_only_if_there_is_a_spare() {
     let stranded = play(loss, "systems: {mariadb: {}}");
     stranded.is_inconclusive("only 2 nodes");
     assert_eq!(stranded.history.operator_actions(), 0);
+}
+
+#[test]
+fn a_claim_that_is_deleted_just_as_its_pod_returns_is_seen_off() {
+    let steps = "{at: 1s, drain: {node: {hosting: mariadb-0}, for: 72s}},
+        {when: {operator: delete, kind: PersistentVolumeClaim, phase: before},
+         partition: {isolate: [operator], from: [api], for: 25s}}";
+    let run = play(steps, "nodes: 4, duration: 2m, systems: {mariadb: {}}");
+    assert_eq!(run.times(Lane::Operator, "its claim is deleted").len(), 1, "{:#?}", run.history.timeline);
+    run.passes();
+}
+
+#[test]
+fn one_disk_of_three_is_enough_and_the_loss_of_all_is_the_faults_doing() {
+    let destroy = |count| {
+        let step = |node| format!("{{at: 20s, loseNode: {{node: node-{node}, disk: destroyed, for: 5s}}}}");
+        play_with("", &(1..=count).map(step).collect::<Vec<_>>().join(", "), "")
+    };
+    destroy(2).passes();
+    destroy(3).is_inconclusive("destroyed by the faults alone");
 }
 
 #[test]
