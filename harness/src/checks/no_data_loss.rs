@@ -80,9 +80,8 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
             continue;
         }
         let write = &writes[last];
-        let by_faults = write.change != Change::Delete
-            && (history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
-                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write)));
+        let by_faults = history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
+                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write));
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
     }
@@ -102,7 +101,9 @@ fn reason_for(found: &Found, writes: &[Write]) -> Reason {
 /// Whether the record was there before the fault, or was written as it struck, and was gone after.
 fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -> bool {
     let (Some(before), Some(after)) = (fault.before.get(system), fault.after.get(system)) else { return false };
-    let was_there = write.sent <= fault.at && (before.holds(key, None) || write.at >= fault.began);
+    // Only some systems keep a record of a delete, so one that was not seen is not presumed.
+    let was_arriving = write.at >= fault.began && write.change != Change::Delete;
+    let was_there = write.sent <= fault.at && (before.holds(key, None) || was_arriving);
     was_there && !after.holds(key, None)
 }
 

@@ -120,3 +120,10 @@ fn a_probe_that_sees_none_of_what_was_read_back_is_not_trusted() {
     };
     assert_eq!([verdict_on(distributed()), verdict_on(gone())], [Verdict::Pass, Verdict::Inconclusive]);
 }
+
+#[test]
+fn an_undone_delete_is_the_faults_only_if_they_destroyed_the_record_of_it() {
+    let undone = || history(&[(FIRST, Acknowledged), (Delete, Acknowledged)], Some(FIRST.into()));
+    assert_eq!(undone().fault(60, Harm::Destructive, distributed(), gone()).verdict(), Verdict::Inconclusive);
+    assert_eq!(undone().fault(2, Harm::Destructive, gone(), gone()).reasons(), ["delete-undone"]);
+}
