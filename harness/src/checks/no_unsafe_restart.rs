@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Check, CheckName, Findings, Violation};
 use crate::{
-    history::{Disruption, History, Injection},
+    history::{Disruption, History},
     systems::Danger,
 };
 
@@ -62,13 +62,13 @@ fn is_excused(history: &History, disruption: &Disruption, danger: &Danger) -> bo
         is_one_act(other, disruption) && other.ground.weakens(&other.target).as_ref() == Some(&danger.member)
     };
     let decided = history.disruptions.iter().find(is_start).unwrap_or(disruption).sent;
-    let is_recent = |fault: &&Injection| fault.struck <= disruption.at && decided <= fault.at + EXCUSED_FOR;
-    history.injections().filter(is_recent).any(|fault| {
+    let position = history.disruptions.iter().take_while(|other| !std::ptr::eq(*other, disruption)).count();
+    history.injections().filter(|fault| decided <= fault.at + EXCUSED_FOR).any(|fault| {
+        let Some(since) = history.disruptions.get(fault.earlier_disruptions..position) else { return false };
         let was_safe = fault.before.get(&disruption.system).is_some_and(|ground| {
             ground.dangers(&disruption.target).iter().all(|old| old.destroys_data != danger.destroys_data)
         });
-        let mut since = (history.disruptions.iter())
-            .filter(|other| other.system == disruption.system && (fault.began..disruption.at).contains(&other.at));
+        let mut since = since.iter().filter(|other| other.system == disruption.system);
         was_safe && since.all(|other| other.ground.weakens(&other.target).is_none_or(|member| member == danger.member))
     })
 }

@@ -54,8 +54,9 @@ pub enum Fate {
 pub struct Injection {
     /// When the fault was decided on, and [`Self::before`] looked at.
     pub began: Moment,
-    /// When its injection started.
-    pub struck: Moment,
+    /// How many disruptions had landed when its injection started. One that triggers a step does so in the
+    /// same instant, so times cannot tell which came first.
+    pub earlier_disruptions: usize,
     /// When it was in place.
     pub at: Moment,
     pub description: String,

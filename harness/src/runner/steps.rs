@@ -106,7 +106,7 @@ impl<'a> Script<'a> {
         let fault = self.scenario.steps[index].action.fault();
         let (harm, began) = (fault.harm(), Moment::now());
         let before = self.grounds_if(harm != Harm::None).await?;
-        let struck = Moment::now();
+        let earlier_disruptions = self.stage.recorder.with(|history| history.disruptions.len());
         let Injected { description, confirmation, healing } = match fault.inject(self.stage).await {
             Ok(injected) => injected,
             Err(error) => {
@@ -125,7 +125,7 @@ impl<'a> Script<'a> {
         self.fired[index].cancel();
         drop(hold);
 
-        let injection = Injection { began, struck, at, description, harm, before, after };
+        let injection = Injection { began, earlier_disruptions, at, description, harm, before, after };
         let fate = match confirmation.await {
             Ok(evidence) => {
                 self.tell(index, &format!("confirmed: {evidence}"));

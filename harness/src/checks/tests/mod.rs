@@ -34,8 +34,15 @@ fn grounds(state: State) -> Grounds {
 impl History {
     fn fault(mut self, seconds: u64, harm: Harm, before: State, after: State) -> Self {
         let (began, before, after) = (at(seconds), grounds(before), grounds(after));
-        let injection =
-            Injection { began, struck: began, at: began, description: "a fault".into(), harm, before, after };
+        let injection = Injection {
+            began,
+            earlier_disruptions: self.disruptions.len(),
+            at: began,
+            description: "a fault".into(),
+            harm,
+            before,
+            after,
+        };
         self.steps.push(StepRecord { label: "a step".into(), fate: Fate::TookHold(injection) });
         self
     }

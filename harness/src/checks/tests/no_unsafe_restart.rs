@@ -22,7 +22,14 @@ fn an_unaffordable_deletion_is_named_and_timed() {
 fn a_fault_excuses_for_three_seconds() {
     let deleting_at = |seconds| after_a_fault().disruption(seconds, pod(0), distributed().down(&[5])).reasons();
     assert_eq!([deleting_at(100), deleting_at(103)], [NONE, NONE]);
-    assert_eq!([deleting_at(99), deleting_at(104)], [["drive-taken-while-degraded"]; 2]);
+    assert_eq!(deleting_at(104), ["drive-taken-while-degraded"]);
+}
+
+#[test]
+fn a_fault_does_not_excuse_the_deletion_that_triggered_it() {
+    let leaving = || distributed().down(&[0, 5]);
+    let history = History::default().disruption(100, pod(0), distributed().down(&[5]));
+    assert_eq!(history.fault(100, Harm::Passing, leaving(), leaving()).reasons(), ["drive-taken-while-degraded"]);
 }
 
 #[test]

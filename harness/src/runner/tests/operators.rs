@@ -65,6 +65,8 @@ fn an_operator_that_evicts_every_pod_at_once_is_unsafe() {
     let run = under(routine, "");
     assert_eq!(run.reasons(), ["drive-taken-while-degraded", "write-quorum-lost"]);
     assert_eq!(run.history.operator_actions(), 3);
+    let step = "{when: {operator: create, subresource: eviction, occurrence: 2}, cordon: {node: node-1, for: 1s}}";
+    assert_eq!(under(routine, step).reasons(), run.reasons());
 }
 
 #[test]
