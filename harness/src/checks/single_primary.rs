@@ -1,7 +1,55 @@
-//! `single-primary`.
+//! `single-primary`: one member takes writes at a time, and only its pod is labelled as doing so.
 
-use super::{Check, CheckName};
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{Check, CheckName, Findings, Reason, Violation};
+use crate::history::{History, Moment, primacy::Primacy};
 
 const NAME: CheckName = CheckName("single-primary");
+const TWO_WRITERS: Reason = NAME.reason("two-writers");
+const STALE_LABEL: Reason = NAME.reason("stale-label");
 
-pub(super) const CHECK: Check = Check { name: NAME, reasons: &[], judge: |_, _| {} };
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[TWO_WRITERS, STALE_LABEL], judge };
+
+/// How long new primaries have to take the label from another pod.
+const LABEL_GRACE: Duration = Duration::from_secs(45);
+
+fn judge(history: &History, findings: &mut Findings) {
+    for (system, primacy) in &history.primacies {
+        for (index, one) in primacy.tenures.iter().enumerate() {
+            let later = primacy.tenures.iter().skip(index + 1);
+            for other in later.filter(|other| one.first < other.last && other.first < one.last) {
+                let (at, until) = (one.first.max(other.first), one.last.min(other.last));
+                let message =
+                    format!("{system}: {} and {} both acknowledged writes, until {until}", one.pod, other.pod);
+                findings.violations.push(Violation { reason: TWO_WRITERS, at, message });
+            }
+        }
+        for pod in primacy.scenes.iter().flat_map(|(_, scene)| &scene.labelled).collect::<BTreeSet<_>>() {
+            if let Some(at) = first_stale(primacy, pod, history.ending.at) {
+                let grace = LABEL_GRACE.as_secs();
+                let message =
+                    format!("{system}: {pod} bore the primary label over {grace} s after the majority chose another");
+                findings.violations.push(Violation { reason: STALE_LABEL, at, message });
+            }
+        }
+    }
+}
+
+/// The first instant at which the pod bore the label past its grace. Losing the label does not renew that.
+fn first_stale(primacy: &Primacy, pod: &String, end: Moment) -> Option<Moment> {
+    let ends = primacy.scenes.iter().skip(1).map(|(at, _)| *at).chain([end]);
+    let mut counted = Duration::ZERO;
+    for ((from, scene), until) in primacy.scenes.iter().zip(ends) {
+        let left = LABEL_GRACE.saturating_sub(counted);
+        match &scene.chosen {
+            Some(chosen) if chosen.pod == *pod => counted = Duration::ZERO,
+            Some(chosen) if chosen.reaches_api => counted += until.since(*from),
+            _ => {}
+        }
+        if counted > LABEL_GRACE && scene.labelled.contains(pod) {
+            return Some(*from + left);
+        }
+    }
+    None
+}

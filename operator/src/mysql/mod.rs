@@ -1,5 +1,108 @@
-//! MySQL.
+//! The MySQL routine: keeps a cluster's objects in place, and restarts outdated pods one at a time with
+//! the primary last. It re-creates the behaviour of `percona/percona-server-mysql-operator`.
 
-pub(crate) fn guard_names() -> impl Iterator<Item = crate::GuardName> {
-    std::iter::empty()
+mod apply;
+mod error;
+mod guards;
+mod manifests;
+mod members;
+mod objects;
+mod pass;
+mod recover;
+mod replace;
+pub mod resources;
+mod status;
+mod update;
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+pub(crate) use guards::names as guard_names;
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{
+        apps::v1::StatefulSet,
+        core::v1::{Node, Pod, Secret, Service},
+    },
+};
+use kube::{Api, Resource, runtime::watcher::Config};
+use resources::{PerconaServerMySQL, PerconaServerMySQLBackup};
+use shakedown_ports::{Decision, Environment, mysql::Mysql};
+
+use crate::{
+    Policy,
+    runtime::{Cache, Waker, run_passes},
+};
+
+/// How long after a successful pass the next one starts.
+pub const PASS_INTERVAL: Duration = Duration::from_secs(5);
+
+/// The routine for one cluster.
+pub struct Routine {
+    env: Environment,
+    mysql: Arc<dyn Mysql>,
+    namespace: String,
+    name: String,
+    guards: guards::Guards,
+    clusters: Cache<PerconaServerMySQL>,
+    backups: Cache<PerconaServerMySQLBackup>,
+    sets: Cache<StatefulSet>,
+    pods: Cache<Pod>,
+    secrets: Cache<Secret>,
+    services: Cache<Service>,
+    nodes: Cache<Node>,
+}
+
+impl Routine {
+    /// The routine for the `PerconaServerMySQL` called `name` in `namespace`.
+    pub fn new(env: Environment, mysql: Arc<dyn Mysql>, namespace: &str, name: &str, policy: &Policy) -> Self {
+        Self {
+            clusters: Cache::new(env.seed.child("clusters")),
+            backups: Cache::new(env.seed.child("backups")),
+            sets: Cache::new(env.seed.child("sets")),
+            pods: Cache::new(env.seed.child("pods")),
+            secrets: Cache::new(env.seed.child("secrets")),
+            services: Cache::new(env.seed.child("services")),
+            nodes: Cache::new(env.seed.child("nodes")),
+            env,
+            mysql,
+            namespace: namespace.into(),
+            name: name.into(),
+            guards: guards::Guards::of(policy),
+        }
+    }
+
+    /// Runs until dropped. Only a change to the cluster's own resource brings a pass forward.
+    pub async fn run(self) {
+        let waker = Waker::default();
+        let passes = async {
+            futures::join!(
+                self.backups.filled(),
+                self.sets.filled(),
+                self.pods.filled(),
+                self.secrets.filled(),
+                self.services.filled(),
+                self.nodes.filled(),
+            );
+            run_passes(&waker, || self.pass()).await
+        };
+        let _: (Infallible, _, _, _, _, _, _, _) = futures::join!(
+            self.clusters.follow(self.api(), Config::default(), || waker.wake()),
+            self.backups.follow(self.api(), Config::default(), || ()),
+            self.sets.follow(self.api(), Config::default(), || ()),
+            self.pods.follow(self.api(), Config::default(), || ()),
+            self.secrets.follow(self.api(), Config::default(), || ()),
+            self.services.follow(self.api(), Config::default(), || ()),
+            self.nodes.follow(Api::all(self.env.client.clone()), Config::default(), || ()),
+            passes,
+        );
+    }
+
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        Api::namespaced(self.env.client.clone(), &self.namespace)
+    }
+
+    fn note(&self, topic: &'static str, decision: Decision) {
+        tracing::debug!(namespace = self.namespace, topic, ?decision);
+        self.env.journal.note(topic, decision);
+    }
 }

@@ -6,7 +6,8 @@ use k8s_openapi::{
     api::{
         apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
         core::v1::{
-            ConfigMap, Endpoints, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service,
+            ConfigMap, Endpoints, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, ResourceQuota, Secret,
+            Service,
         },
         discovery::v1::EndpointSlice,
         storage::v1::StorageClass,
@@ -27,6 +28,7 @@ pub enum ResourceId {
     Namespace,
     Node,
     Pod,
+    Quota,
     ReplicaSet,
     Revision,
     Secret,
@@ -130,6 +132,7 @@ impl Catalogue {
             Resource::of::<PersistentVolumeClaim>(true),
             Resource::of::<Pod>(true),
             Resource::of::<ReplicaSet>(true).scalable(),
+            Resource::of::<ResourceQuota>(true),
             Resource::of::<Secret>(true),
             Resource::of::<Service>(true),
             Resource::of::<StatefulSet>(true).scalable(),

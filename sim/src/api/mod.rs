@@ -1,7 +1,7 @@
 //! The API server: what is stored, and the rules for changing it.
 //!
 //! Built-in kinds are held as their `k8s-openapi` types, so unknown fields are dropped and wrong
-//! types refused, as a real server does. There is no authentication, admission webhook or quota.
+//! types refused, as a real server does. There is no authentication or admission webhook.
 
 mod catalogue;
 mod delete;

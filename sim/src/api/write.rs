@@ -38,6 +38,7 @@ impl Api {
         self.default_storage_class(object.as_mut());
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
+        self.enforce_quotas(resource, object.as_ref())?;
         if let Some(existing) = self.store.get(resource.id, &object.key()) {
             return Err(ApiError::already_exists(resource, object.name(), existing.is_terminating()));
         }

@@ -1,12 +1,125 @@
-//! mysql.
+//! MySQL, with group or asynchronous replication, behind proxies. It runs only in the simulator.
 
-use super::SystemType;
+mod actions;
+mod agents;
+mod config;
+mod ground;
+mod install;
+mod observer;
+mod records;
+mod survey;
 
-pub(super) const TYPE: SystemType = SystemType {
-    name: "mysql",
-    read: |_| Err(serde::de::Error::custom("it is not built yet")),
-    reasons: &[],
-    kinds: &[],
-    actions: &[],
-    image: None,
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+pub(super) use config::TYPE;
+use config::{Config, Revision};
+use futures::future::BoxFuture;
+use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
+use kube::{
+    Api, Resource,
+    api::{Patch, PatchParams},
 };
+use observer::Observer;
+use serde_json::{Map, Value, json};
+use shakedown_operator::{
+    mysql::{PASS_INTERVAL, Routine, resources::PerconaServerMySQL},
+    role_labels::POLL_INTERVAL,
+};
+use shakedown_ports::{
+    mysql::PORT,
+    network::{Address, Caller},
+};
+use shakedown_sim::{Simulator, mysql::Standing};
+
+use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use crate::{
+    backend::Backend,
+    error::{Error, Result},
+    faults,
+    history::primacy::Primacy,
+    kubernetes::PodUid,
+    runner::Host,
+};
+
+/// The name of the custom resource, with which its objects' names begin.
+const CLUSTER: &str = "db";
+const SET: &str = "db-mysql";
+
+fn member_name(ordinal: usize) -> String {
+    format!("{SET}-{ordinal}")
+}
+
+fn claim_name(member: &str) -> String {
+    format!("datadir-{member}")
+}
+
+#[derive(Clone)]
+struct Installation {
+    name: SystemName,
+    config: Config,
+    backend: Arc<dyn Backend>,
+    simulator: Arc<Simulator>,
+    observer: Arc<Observer>,
+}
+
+impl Installation {
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        Api::namespaced(self.backend.admin(), self.name.as_str())
+    }
+}
+
+#[async_trait]
+impl System for Installation {
+    async fn install(&self) -> Result<()> {
+        self.create_resource().await?;
+        self.operate_until_serving().await
+    }
+
+    fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
+        let (env, port) = (host.environment(None), self.simulator.mysql(Caller::Operator));
+        Box::pin(Routine::new(env, port, self.name.as_str(), CLUSTER, &host.policy).run())
+    }
+
+    fn run_agents(&self, host: Host) -> BoxFuture<'static, ()> {
+        let this = self.clone();
+        Box::pin(async move {
+            let agents = this.keep_agents(&host.policy, |path, pod| host.environment_over(path, Some(pod)));
+            futures::join!(this.observe(), agents);
+        })
+    }
+
+    fn pass_interval(&self) -> Duration {
+        if self.config.role_labels { POLL_INTERVAL } else { PASS_INTERVAL }
+    }
+
+    async fn pod(&self, name: &str) -> Result<Option<Pod>> {
+        Ok(self.api::<Pod>().get_opt(name).await?)
+    }
+
+    async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
+        let service = Address::Service { namespace: self.name.to_string(), name: self.config.proxy(), port: PORT };
+        Ok(Box::new(records::Table(self.simulator.mysql(Caller::Client).session(&service).await?)))
+    }
+
+    async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {
+        Ok(Arc::new(self.survey(weather, depth).await?))
+    }
+
+    async fn primary(&self) -> Result<Option<Pod>> {
+        let mut servers = self.simulator.mysql_truth(self.name.as_str()).servers.into_iter();
+        let Some(primary) = servers.find(|server| server.standing == Standing::Primary) else { return Ok(None) };
+        Ok(self.pod(&primary.pod).await?.filter(|pod| PodUid::of(pod).0 == primary.uid))
+    }
+
+    fn primacy(&self) -> Option<Primacy> {
+        Some(self.observed())
+    }
+
+    async fn change(&self, keys: &Map<String, Value>) -> faults::Result<()> {
+        let revision = Revision::changed_by(keys).map_err(|error| Error::Bug(error.to_string()))?;
+        let patch = Patch::Merge(json!({"spec": {"mysql": {"configuration": revision.configuration()}}}));
+        self.api::<PerconaServerMySQL>().patch(CLUSTER, &PatchParams::default(), &patch).await?;
+        Ok(())
+    }
+}

@@ -4,6 +4,7 @@ mod config;
 pub mod custom;
 mod node;
 pub mod pod;
+mod quota;
 mod service;
 pub mod storage;
 mod workload;

@@ -1,0 +1,81 @@
+//! `backup`: a user asks for a backup. The harness plays the controller that runs it.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kube::{
+    Api, ResourceExt,
+    api::{Patch, PatchParams},
+};
+use serde::Deserialize;
+use serde_json::json;
+use shakedown_operator::mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup};
+
+use crate::{
+    error,
+    faults::{Fault, FaultError, Injected, Result, if_lasting},
+    history::Harm,
+    kubernetes::{create, eventually},
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+    systems::{
+        SystemName,
+        mysql::{CLUSTER, Config, Installation, TYPE},
+    },
+};
+
+/// How long a backup with no `for` waits to start.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with system and for")]
+pub struct Backup {
+    system: SystemName,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for Backup {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        scope.system_of::<Config>(&self.system, TYPE.name).map(drop)
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let system = stage.system::<Installation>(&self.system)?;
+        let request = json!({
+            "apiVersion": "ps.percona.com/v1alpha1",
+            "kind": "PerconaServerMySQLBackup",
+            "metadata": {"generateName": "backup-"},
+            "spec": {"clusterName": CLUSTER},
+        });
+        let name = create(&system.api::<PerconaServerMySQLBackup>(), request).await?.name_any();
+        let (started, patience) = (name.clone(), self.lasts.map_or(PATIENCE, |span| span.0));
+        let start = async move {
+            let is_ready = || async {
+                let status = system.api::<PerconaServerMySQL>().get(CLUSTER).await?.status;
+                Ok(status.is_some_and(|status| status.mysql.state == ComponentState::Ready))
+            };
+            if !eventually(patience, is_ready).await? {
+                return Err(FaultError::NoEffect("the cluster was never ready for it".into()));
+            }
+            enter(system.api(), &started, BackupState::Running).await?;
+            Ok("it is running".into())
+        };
+        let finish = async move { enter(system.api(), &name, BackupState::Succeeded).await };
+        Ok(Injected::new(format!("back up {}", self.system), start).healed_by(finish))
+    }
+}
+
+async fn enter(backups: Api<PerconaServerMySQLBackup>, name: &str, state: BackupState) -> error::Result<()> {
+    backups.patch_status(name, &PatchParams::default(), &Patch::Merge(json!({"status": {"state": state}}))).await?;
+    Ok(())
+}

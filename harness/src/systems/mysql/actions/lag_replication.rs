@@ -1,0 +1,73 @@
+//! `lagReplication`: asynchronous replicas fall behind their primary, and stay ready.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use shakedown_sim::mysql::{Lag, LagStage};
+
+use crate::{
+    faults::{Fault, Injected, Result, if_lasting, see},
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+    systems::{
+        SystemName,
+        mysql::{Config, TYPE, config::Replication},
+    },
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with system, by, stage and for")]
+pub struct LagReplication {
+    system: SystemName,
+    by: Span,
+    #[serde(default)]
+    stage: LateStage,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum LateStage {
+    #[default]
+    Receive,
+    Apply,
+}
+
+#[async_trait]
+impl Fault for LagReplication {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        if scope.system_of::<Config>(&self.system, TYPE.name)?.replication != Replication::Async {
+            return Err(Invalid::Action(format!("lagReplication: {} needs replication: async", self.system)));
+        }
+        if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let (simulator, system) = (stage.simulator()?, self.system.clone());
+        let late = match self.stage {
+            LateStage::Receive => LagStage::Receive,
+            LateStage::Apply => LagStage::Apply,
+        };
+        let lag = Lag { stage: late, by: self.by.0 };
+        simulator.add_mysql_lag(system.as_str(), lag);
+        let (watched, namespace) = (simulator.clone(), system.clone());
+        let confirmation = see("a replica is behind".into(), move || {
+            std::future::ready(Ok(watched.mysql_is_lagging(namespace.as_str())))
+        });
+        Ok(Injected::new(format!("hold the replicas of {system} back by {}", self.by), confirmation).healed_by(
+            async move {
+                simulator.remove_mysql_lag(system.as_str(), lag);
+                Ok(())
+            },
+        ))
+    }
+}

@@ -1,0 +1,21 @@
+//! The actions that only MySQL has, one to a file.
+
+mod backup;
+mod exhaust_quota;
+mod lag_replication;
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use crate::{faults::Fault, systems::ActionType};
+
+pub const ALL: &[ActionType] = &[
+    ActionType { key: "backup", read: read::<backup::Backup> },
+    ActionType { key: "lagReplication", read: read::<lag_replication::LagReplication> },
+    ActionType { key: "exhaustQuota", read: read::<exhaust_quota::ExhaustQuota> },
+];
+
+fn read<F: Fault + DeserializeOwned + 'static>(keys: serde_json::Value) -> serde_json::Result<Arc<dyn Fault>> {
+    Ok(Arc::new(F::deserialize(keys)?))
+}

@@ -1,0 +1,122 @@
+//! MySQL's keys in a scenario.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, de::Error as _};
+use serde_json::{Map, Value};
+use shakedown_ports::Timings;
+
+use super::{CLUSTER, Installation, actions, ground, member_name};
+use crate::{
+    backend::Backend,
+    error::Result,
+    scenario::{Invalid, ObjectKind},
+    systems::{Blueprint, System, SystemName, SystemType, read_keys},
+};
+
+const KINDS: &[ObjectKind] = &[
+    ObjectKind::custom("PerconaServerMySQL", "ps.percona.com", "v1alpha1", "perconaservermysqls"),
+    ObjectKind::custom("PerconaServerMySQLBackup", "ps.percona.com", "v1alpha1", "perconaservermysqlbackups"),
+];
+
+pub const TYPE: SystemType =
+    SystemType { name: "mysql", read, reasons: ground::REASONS, kinds: KINDS, actions: actions::ALL, image: None };
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    pub replicas: u16,
+    pub replication: Replication,
+    pub role_labels: bool,
+    pub revision: Revision,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { replicas: 3, replication: Replication::Group, role_labels: false, revision: Revision("first".into()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Replication {
+    Group,
+    Async,
+}
+
+/// A name for one version of the servers' configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Revision(String);
+
+impl TryFrom<Value> for Revision {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> std::result::Result<Self, Self::Error> {
+        match value {
+            Value::String(name) if !name.is_empty() && !name.contains(char::is_control) => Ok(Self(name)),
+            Value::Number(number) => Ok(Self(number.to_string())),
+            _ => Err("it must be a name or a number, on one line"),
+        }
+    }
+}
+
+impl Revision {
+    /// What `broken` stands for: `mysqld` exits on a setting that it does not know.
+    pub const BROKEN_CONFIGURATION: &str = "no_such_setting=1";
+
+    pub fn configuration(&self) -> String {
+        if self.0 == "broken" { Self::BROKEN_CONFIGURATION.into() } else { format!("# revision {}", self.0) }
+    }
+
+    pub fn changed_by(keys: &Map<String, Value>) -> std::result::Result<Self, Invalid> {
+        let revision = keys.get("revision").filter(|_| keys.len() == 1);
+        let revision =
+            revision.ok_or_else(|| Invalid::Action("of MySQL's keys, only revision can be changed".into()))?;
+        Self::try_from(revision.clone()).map_err(|why| Invalid::Action(format!("revision: {why}")))
+    }
+}
+
+impl Config {
+    /// The Service that clients use, and the StatefulSet behind it.
+    pub fn proxy(&self) -> String {
+        format!("{CLUSTER}-{}", if self.replication == Replication::Group { "router" } else { "haproxy" })
+    }
+}
+
+fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
+    let config = read_keys::<Config>(keys)?;
+    let problem = match config.replication {
+        Replication::Group if ![3, 5, 7, 9].contains(&config.replicas) => "replicas: a group has 3, 5, 7 or 9",
+        Replication::Async if !(2..=9).contains(&config.replicas) => "replicas: there must be from 2 to 9",
+        Replication::Async if config.role_labels => "roleLabels: it needs group replication",
+        _ if config.revision.configuration() == Revision::BROKEN_CONFIGURATION => {
+            "revision: a system that starts broken never serves; break it with a change step"
+        }
+        _ => return Ok(Arc::new(config)),
+    };
+    Err(serde_json::Error::custom(problem))
+}
+
+impl Blueprint for Config {
+    fn pods(&self) -> Vec<String> {
+        (0..self.replicas.into()).map(member_name).collect()
+    }
+
+    fn nodes_needed(&self) -> u32 {
+        self.replicas.into()
+    }
+
+    fn has_primary(&self) -> bool {
+        true
+    }
+
+    fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+        Revision::changed_by(keys).map(drop)
+    }
+
+    fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
+        let simulator = backend.clone().world().simulator()?;
+        Ok(Arc::new(Installation { name, config: self.clone(), backend, simulator, observer: Arc::default() }))
+    }
+}

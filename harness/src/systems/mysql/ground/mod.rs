@@ -1,0 +1,148 @@
+//! A cluster's true state, and what follows from it.
+
+mod goal;
+mod safety;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use shakedown_ports::{
+    NodeName,
+    mysql::{Gtid, GtidSet},
+};
+use shakedown_sim::mysql::Standing;
+
+use super::{claim_name, config::Replication};
+use crate::{
+    checks::Reason,
+    history::{Key, Target},
+    scenario::ObjectKind,
+    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+};
+
+pub const REASONS: &[Reason] = &[
+    safety::QUORUM_LOST,
+    safety::TAKEN_WHILE_DEGRADED,
+    safety::BACKUP_INTERRUPTED,
+    safety::PRIMARY_AHEAD,
+    safety::LAST_COPY_WIPED,
+    goal::NO_PRIMARY,
+    goal::MEMBER_DOWN,
+    goal::UPDATE_UNFINISHED,
+    goal::PROXY_DOWN,
+    goal::ROLE_MISLABELLED,
+    goal::STATUS_UNTRUE,
+];
+
+#[derive(Clone, Debug)]
+pub struct State {
+    pub replication: Replication,
+    pub role_labels: bool,
+    /// By ordinal, whether or not they exist.
+    pub members: Vec<Member>,
+    /// The last acknowledged change of each key.
+    pub acknowledged: BTreeMap<Key, Gtid>,
+    pub backup_running: bool,
+    pub proxy_serves: bool,
+    /// The user asks for a revision that cannot start.
+    pub wants_broken: bool,
+    /// What the resource's status says of the servers.
+    pub claims_ready: bool,
+    /// The nodes that take new pods.
+    pub open_nodes: BTreeSet<NodeName>,
+    pub weather: Weather,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: String,
+    pub pod: Option<MemberPod>,
+    pub standing: Standing,
+    /// By its present process.
+    pub acknowledged: GtidSet,
+    pub volume: Option<Volume>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MemberPod {
+    pub ready: bool,
+    pub terminating: bool,
+    /// It has the revision that the user asks for.
+    pub current: bool,
+    /// It is on a node.
+    pub placed: bool,
+    pub role: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    pub node: NodeName,
+    pub holds: GtidSet,
+    /// Its claim is being deleted.
+    pub doomed: bool,
+    pub full: bool,
+}
+
+impl Member {
+    fn is_working(&self) -> bool {
+        self.standing.is_working() && self.pod.as_ref().is_some_and(|pod| !pod.terminating)
+    }
+
+    fn is_wiped_by(&self, target: &Target) -> bool {
+        matches!(target, Target::Object { kind: ObjectKind::CLAIM, name } if *name == claim_name(&self.name))
+    }
+
+    fn is_taken_by(&self, target: &Target) -> bool {
+        match target {
+            Target::Object { kind: ObjectKind::POD, name } => *name == self.name,
+            Target::Object { kind: ObjectKind::STATEFUL_SET, name } => name == super::SET,
+            _ => self.is_wiped_by(target),
+        }
+    }
+}
+
+impl State {
+    fn is_lost(&self, volume: &Volume) -> bool {
+        self.weather.lost_for_good.contains(&volume.node)
+    }
+
+    /// What the member's volume holds, unless it is being deleted or its node will never return.
+    fn surviving<'a>(&self, member: &'a Member) -> Option<&'a GtidSet> {
+        member.volume.as_ref().filter(|volume| !volume.doomed && !self.is_lost(volume)).map(|volume| &volume.holds)
+    }
+
+    fn survives(&self, transaction: Gtid, without: Option<&Target>) -> bool {
+        let kept = self.members.iter().filter(|member| without.is_none_or(|target| !member.is_wiped_by(target)));
+        kept.filter_map(|member| self.surviving(member)).any(|holds| holds.contains(transaction))
+    }
+
+    fn has_primary(&self) -> bool {
+        self.members.iter().any(|member| member.standing == Standing::Primary)
+    }
+}
+
+impl Ground for State {
+    fn weakens(&self, target: &Target) -> Option<MemberName> {
+        let is_hurt =
+            |member: &&Member| member.is_wiped_by(target) || member.is_taken_by(target) && member.is_working();
+        self.members.iter().find(is_hurt).map(|member| MemberName(member.name.clone()))
+    }
+
+    fn dangers(&self, target: &Target) -> Vec<Danger> {
+        safety::dangers(self, target)
+    }
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        goal::shortfalls(self)
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        goal::obstacle(self)
+    }
+
+    /// An older version does not count, so that a fault which takes the last one is blamed for that.
+    fn holds(&self, key: &Key, without: Option<&Target>) -> bool {
+        self.acknowledged.get(key).is_some_and(|transaction| self.survives(*transaction, without))
+    }
+}

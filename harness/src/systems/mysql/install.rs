@@ -1,0 +1,73 @@
+//! Brings a cluster to the point where a run can begin.
+
+use std::time::Duration;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::{Api, CustomResourceExt, api::PostParams};
+use shakedown_operator::{
+    Policy,
+    mysql::{
+        Routine,
+        resources::{
+            ClusterSpec, ClusterType, PerconaServerMySQL, PerconaServerMySQLBackup, ProxySpec, ServerSpec, Switch,
+        },
+    },
+    role_labels::CLUSTER_LABEL,
+};
+use shakedown_ports::{Environment, network::Caller};
+
+use super::{CLUSTER, Installation, SET, config::Replication};
+use crate::{
+    error::{Error, Result},
+    kubernetes::wait_for,
+    runner::STORAGE_CLASS,
+    systems::{Depth, Ground, System, Weather, installer},
+};
+
+const PATIENCE: Duration = Duration::from_secs(900);
+
+impl Installation {
+    pub(super) async fn create_resource(&self) -> Result<()> {
+        let definitions = Api::<CustomResourceDefinition>::all(self.backend.admin());
+        for definition in [PerconaServerMySQL::crd(), PerconaServerMySQLBackup::crd()] {
+            match definitions.create(&PostParams::default(), &definition).await {
+                // Another system of this type has made it.
+                Err(kube::Error::Api(status)) if status.code == 409 => {}
+                outcome => drop(outcome?),
+            }
+        }
+        let (config, is_group) = (&self.config, self.config.replication == Replication::Group);
+        let mysql = ServerSpec {
+            cluster_type: if is_group { ClusterType::GroupReplication } else { ClusterType::Async },
+            size: config.replicas,
+            configuration: config.revision.configuration(),
+            labels: config.role_labels.then(|| (CLUSTER_LABEL.into(), SET.into())).into_iter().collect(),
+            grace_period: None,
+            storage_class: STORAGE_CLASS.into(),
+            agents: config.role_labels,
+        };
+        let proxy = ProxySpec { haproxy: Switch { enabled: !is_group }, router: Switch { enabled: is_group } };
+        let cluster = PerconaServerMySQL::new(CLUSTER, ClusterSpec { mysql, proxy, ..ClusterSpec::default() });
+        self.api().create(&PostParams::default(), &cluster).await?;
+        Ok(())
+    }
+
+    /// A guard may leave a setting behind, so the routine that installs has none. The agents' guards leave nothing.
+    pub(super) async fn operate_until_serving(&self) -> Result<()> {
+        let (env, port) = (installer(&*self.backend), self.simulator.mysql(Caller::Operator));
+        let unguarded = shakedown_operator::PolicyName::Upstream.into();
+        let routine = Routine::new(env.clone(), port, self.name.as_str(), CLUSTER, &unguarded).run();
+        let guarded = Policy::default();
+        let agents = self.keep_agents(&guarded, |client, _| Environment { client, ..env.clone() });
+        let serves = || async {
+            Ok(self.survey(Weather::default(), Depth::Glance).await?.shortfalls().is_empty()
+                && self.connect().await.is_ok())
+        };
+        let what = format!("{} to take writes", self.name);
+        tokio::select! {
+            biased;
+            outcome = wait_for(&what, PATIENCE, serves) => outcome,
+            _ = futures::future::join(routine, agents) => Err(Error::Bug("the routine that installs MySQL ended".into())),
+        }
+    }
+}

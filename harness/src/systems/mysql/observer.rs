@@ -1,0 +1,74 @@
+//! Records each change of primary and of primary label, however short-lived.
+
+use std::{pin::pin, sync::OnceLock};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    runtime::watcher::{Config, Event, watcher},
+};
+use parking_lot::Mutex;
+use shakedown_operator::role_labels::ROLE_LABEL;
+use shakedown_ports::Timestamp;
+use shakedown_sim::mysql::Standing;
+
+use super::Installation;
+use crate::history::{
+    Moment,
+    primacy::{Chosen, Primacy, Scene, Tenure},
+};
+
+#[derive(Default)]
+pub struct Observer {
+    primacy: Mutex<Primacy>,
+    /// The cluster's time of day when the run began.
+    origin: OnceLock<Timestamp>,
+}
+
+impl Observer {
+    fn amend(&self, edit: impl FnOnce(&mut Scene)) {
+        self.primacy.lock().amend(Moment::now(), edit);
+    }
+}
+
+impl Installation {
+    /// Never ends.
+    pub(super) async fn observe(&self) {
+        self.observer.origin.get_or_init(|| self.backend.clock().now());
+        futures::join!(self.observe_choices(), self.observe_labels());
+    }
+
+    async fn observe_choices(&self) {
+        loop {
+            let (servers, seen) = (self.simulator.mysql_truth(self.name.as_str()).servers, self.simulator.events());
+            let primary = servers.into_iter().find(|server| server.standing == Standing::Primary);
+            self.observer
+                .amend(|scene| scene.chosen = primary.map(|it| Chosen { pod: it.pod, reaches_api: it.reaches_api }));
+            self.simulator.event_after(seen).await;
+        }
+    }
+
+    /// The harness's own watch takes no time, and no fault touches it.
+    async fn observe_labels(&self) {
+        let mut events = pin!(watcher(self.api::<Pod>(), Config::default().labels(&format!("{ROLE_LABEL}=primary"))));
+        while let Some(event) = events.next().await {
+            self.observer.amend(|scene| match event {
+                Ok(Event::Init) => scene.labelled.clear(),
+                Ok(Event::InitApply(pod) | Event::Apply(pod)) => _ = scene.labelled.insert(pod.name_any()),
+                Ok(Event::Delete(pod)) => _ = scene.labelled.remove(&pod.name_any()),
+                Ok(Event::InitDone) | Err(_) => {}
+            });
+        }
+    }
+
+    pub(super) fn observed(&self) -> Primacy {
+        let origin = self.observer.origin.get().copied().unwrap_or_default();
+        let moment = |time: Timestamp| Moment(time.duration_since(origin).try_into().unwrap_or_default());
+        let tenures = self.simulator.mysql_tenures(self.name.as_str()).into_iter();
+        Primacy {
+            scenes: self.observer.primacy.lock().scenes.clone(),
+            tenures: tenures.map(|it| Tenure { pod: it.pod, first: moment(it.first), last: moment(it.last) }).collect(),
+        }
+    }
+}

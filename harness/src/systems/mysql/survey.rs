@@ -1,0 +1,89 @@
+//! Looks at a cluster's objects, processes and disks.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use kube::{Api, ResourceExt, api::ListParams};
+use shakedown_operator::{
+    mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup},
+    role_labels::ROLE_LABEL,
+};
+use shakedown_sim::mysql::Standing;
+
+use super::{
+    CLUSTER, Installation, claim_name,
+    config::Revision,
+    ground::{Member, MemberPod, State, Volume},
+    member_name,
+};
+use crate::{
+    error::Result,
+    history::Key,
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
+    systems::{Depth, Weather},
+};
+
+fn runs(pod: &Pod, configuration: &str) -> bool {
+    let variables = pod.spec.iter().flat_map(|spec| &spec.containers).flat_map(|it| it.env.iter().flatten());
+    variables.filter_map(|it| it.value.as_deref()).any(|text| text.lines().any(|line| line == configuration))
+}
+
+impl Installation {
+    pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
+        let all = ListParams::default();
+        let cluster = self.api::<PerconaServerMySQL>().get(CLUSTER).await?;
+        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
+        let pods = self.api::<Pod>().list(&all).await?.items;
+        let backups = self.api::<PerconaServerMySQLBackup>().list(&all).await?.items;
+        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?.items;
+        let (truth, running) = (self.simulator.mysql_truth(self.name.as_str()), self.backend.running_pods().await?);
+        let configuration = &cluster.spec.mysql.configuration;
+
+        let volume = |claim: &PersistentVolumeClaim| {
+            let name = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_deref()).unwrap_or_default();
+            let holds = truth.disks.get(name).cloned().unwrap_or_default();
+            let (doomed, full) = (is_terminating(claim), self.simulator.is_full(name));
+            Some(Volume { node: selected_node(claim)?, holds, doomed, full })
+        };
+        let member = |name: String| {
+            let pod = pods.iter().find(|pod| pod.name_any() == name);
+            let server = pod.and_then(|pod| truth.servers.iter().find(|server| server.uid == PodUid::of(pod).0));
+            Member {
+                pod: pod.map(|pod| MemberPod {
+                    ready: has_condition(pod, "Ready", "True"),
+                    terminating: is_terminating(pod),
+                    current: runs(pod, configuration),
+                    placed: node_of(pod).is_some(),
+                    role: pod.labels().get(ROLE_LABEL).cloned(),
+                }),
+                standing: server.map_or(Standing::Out, |server| server.standing),
+                acknowledged: server.map(|server| server.acknowledged.clone()).unwrap_or_default(),
+                volume: claims.iter().find(|claim| claim.name_any() == claim_name(&name)).and_then(volume),
+                name,
+            }
+        };
+        let acknowledged = match depth {
+            Depth::Full => self.simulator.mysql_acknowledged(self.name.as_str()),
+            Depth::Glance => BTreeMap::new(),
+        };
+        let proxy = self.config.proxy();
+        let is_serving = |pod: &Pod| has_condition(pod, "Ready", "True") && running.contains(&PodUid::of(pod));
+        let mut backup_states = backups.iter().filter_map(|backup| backup.status).map(|status| status.state);
+        Ok(State {
+            replication: self.config.replication,
+            role_labels: self.config.role_labels,
+            members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
+            acknowledged: acknowledged.into_iter().map(|(key, id)| (Key(key), id)).collect(),
+            backup_running: backup_states.any(|state| matches!(state, BackupState::Starting | BackupState::Running)),
+            proxy_serves: pods.iter().any(|pod| pod.name_any().starts_with(&proxy) && is_serving(pod)),
+            wants_broken: configuration == Revision::BROKEN_CONFIGURATION,
+            claims_ready: cluster.status.is_some_and(|status| status.mysql.state == ComponentState::Ready),
+            open_nodes: nodes
+                .iter()
+                .filter(|node| takes_pods(node))
+                .map(|node| node.name_any().as_str().into())
+                .collect(),
+            weather,
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! Readiness trails the truth by up to a minute, and passes servers that replicate from nobody. Each
+//! server is asked instead.
+
+use shakedown_ports::mysql::MemberState;
+
+use crate::mysql::{
+    objects::host_of,
+    update::{Snapshot, Stop, UpdateGuard},
+};
+
+pub struct MembersInStep;
+
+impl UpdateGuard for MembersInStep {
+    fn vet_cluster(&self, snapshot: &Snapshot) -> Result<(), Stop> {
+        let answers = snapshot.answers()?;
+        let mut primaries = Vec::new();
+        for (pod, answer) in answers {
+            let status = answer.status().filter(|status| status.state == MemberState::Online);
+            let status = status.ok_or_else(|| Stop::Wait(format!("{pod} is not online")))?;
+            if let Some(peer) = status.view.iter().find(|peer| peer.state != MemberState::Online) {
+                return Err(Stop::Wait(format!("{pod} does not see {} online", peer.host)));
+            }
+            primaries.extend(status.writable.then_some(status));
+        }
+        let [primary] = primaries[..] else {
+            return Err(Stop::Wait(format!("{} servers take writes", primaries.len())));
+        };
+        let stray = answers.keys().find(|pod| primary.view.iter().all(|it| it.host != host_of(&snapshot.cluster, pod)));
+        stray.map_or(Ok(()), |pod| Err(Stop::Wait(format!("{pod} does not follow the primary"))))
+    }
+}

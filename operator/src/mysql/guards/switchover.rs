@@ -1,0 +1,22 @@
+//! A primary hands over to a member that has caught up with it, and is then restarted as a secondary.
+
+use crate::mysql::{
+    objects::name_of,
+    update::{Action, Snapshot, Stop, UpdateGuard},
+};
+
+pub struct Switchover;
+
+impl UpdateGuard for Switchover {
+    fn amend<'a>(&self, snapshot: &'a Snapshot, action: Action<'a>) -> Result<Action<'a>, Stop> {
+        let (Action::Restart(pod), answers) = (action, snapshot.answers()?) else { return Ok(action) };
+        let status_of = |name: &str| answers.get(name)?.status();
+        let is_named_primary = snapshot.primary.as_deref().is_some_and(|primary| name_of(primary) == name_of(pod));
+        if !is_named_primary && !status_of(name_of(pod)).is_some_and(|status| status.writable) {
+            return Ok(action);
+        }
+        let others = snapshot.pods.iter().map(|other| &**other).filter(|other| name_of(*other) != name_of(pod));
+        let successor = others.max_by_key(|other| status_of(name_of(*other)).map(|status| status.executed.count()));
+        Ok(successor.map_or(action, Action::HandOver))
+    }
+}

@@ -1,0 +1,131 @@
+//! Replaces the pods of a node that has long been unreachable. A member's volume is local, so it starts
+//! afresh elsewhere, and only while the cluster is at work without it.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, ListParams, Preconditions},
+};
+use shakedown_ports::{Decision, Timestamp, mysql::MemberState};
+
+use super::{
+    Routine,
+    error::Result,
+    manifests::CLAIM_TEMPLATE,
+    members::{Answer, Answers},
+    objects::{Component, has_labels, host_of, is_terminating, name_of},
+    resources::PerconaServerMySQL as Cluster,
+};
+
+const TOPIC: &str = "lost nodes";
+const PATIENCE: Duration = Duration::from_secs(300);
+const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+
+fn is_given_up(node: &Node, now: Timestamp) -> bool {
+    let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+    let unreachable = taints.filter(|taint| taint.key == "node.kubernetes.io/unreachable");
+    unreachable.filter_map(|taint| taint.time_added.as_ref()).any(|since| since.0 + PATIENCE < now)
+}
+
+fn node_of(pod: &Pod) -> Option<&str> {
+    pod.spec.as_ref()?.node_name.as_deref()
+}
+
+fn claim_name(pod: &str) -> String {
+    format!("{CLAIM_TEMPLATE}-{pod}")
+}
+
+/// Read from the API server, not from caches, since a wipe cannot be undone.
+struct Snapshot {
+    now: Timestamp,
+    nodes: Vec<Node>,
+    pods: Vec<Arc<Pod>>,
+    claims: Vec<PersistentVolumeClaim>,
+    answers: Answers,
+}
+
+#[derive(Debug)]
+enum Plan<'a> {
+    Rest,
+    Wait(String),
+    DeleteClaim(&'a PersistentVolumeClaim),
+    ForceDelete(&'a Pod),
+}
+
+fn plan<'a>(cluster: &Cluster, snapshot: &'a Snapshot) -> Plan<'a> {
+    let Snapshot { now, nodes, pods, claims, answers } = snapshot;
+    let is_lost = |name: &str| nodes.iter().any(|node| name_of(node) == name && is_given_up(node, *now));
+    let is_helper = |pod: &Pod| Component::HELPERS.iter().any(|it| has_labels(pod, &it.labels(cluster)));
+    if let Some(pod) =
+        pods.iter().find(|pod| is_helper(pod) && is_terminating(&***pod) && node_of(pod).is_some_and(is_lost))
+    {
+        return Plan::ForceDelete(pod);
+    }
+    let home = |claim: &'a PersistentVolumeClaim| claim.annotations().get(SELECTED_NODE).map(String::as_str);
+    let size = Component::Mysql.size(cluster);
+    let stranded = (0..size).map(|ordinal| Component::Mysql.pod_name(cluster, ordinal)).find_map(|member| {
+        let claim = claims.iter().find(|claim| name_of(*claim) == claim_name(&member))?;
+        home(claim).is_some_and(is_lost).then_some((member, claim))
+    });
+    let Some((member, claim)) = stranded else { return Plan::Rest };
+
+    let is_open = |node: &Node| node.spec.as_ref().is_none_or(|spec| spec.taints.iter().flatten().next().is_none());
+    let is_free = |node: &Node| claims.iter().all(|claim| home(claim) != Some(name_of(node)));
+    if !is_terminating(claim) && !nodes.iter().any(|node| is_open(node) && is_free(node)) {
+        return Plan::Wait(format!("there is no other node for {member}"));
+    }
+    let host = host_of(cluster, &member);
+    let primaries = answers.values().filter_map(Answer::status).filter(|status| status.writable && status.has_quorum());
+    let mut views = primaries.map(|status| &status.view);
+    let does_without = views.any(|view| {
+        let online = view.iter().filter(|it| it.state == MemberState::Online).count();
+        online > size / 2 && view.iter().all(|it| it.host != host)
+    });
+    if !does_without {
+        return Plan::Wait(format!("no majority is at work without {member}"));
+    }
+    if !is_terminating(claim) {
+        return Plan::DeleteClaim(claim);
+    }
+    pods.iter()
+        .find(|pod| name_of(&***pod) == member && node_of(pod).is_some())
+        .map_or(Plan::Rest, |pod| Plan::ForceDelete(pod))
+}
+
+impl Routine {
+    pub(super) async fn replace_lost_pods(&self, cluster: &Cluster) -> Result<()> {
+        if !self.nodes.list().iter().any(|node| is_given_up(node, self.env.clock.now())) {
+            return Ok(());
+        }
+        let all = ListParams::default();
+        let nodes = Api::<Node>::all(self.env.client.clone()).list(&all).await?.items;
+        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
+        let pods: Vec<_> = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
+        let labels = Component::Mysql.labels(cluster);
+        let members: Vec<_> = pods.iter().filter(|pod| has_labels(pod, &labels)).cloned().collect();
+        let snapshot =
+            Snapshot { answers: self.ask_all(cluster, &members).await, now: self.env.clock.now(), nodes, pods, claims };
+        let only = |uid| DeleteParams::default().preconditions(Preconditions { uid, resource_version: None });
+        match plan(cluster, &snapshot) {
+            Plan::Rest => self.note(TOPIC, Decision::Rest),
+            Plan::Wait(why) => self.note(TOPIC, Decision::Wait(why)),
+            Plan::DeleteClaim(claim) => {
+                self.note(
+                    TOPIC,
+                    Decision::Act(format!("give up {}: its node has long been unreachable", name_of(claim))),
+                );
+                self.api::<PersistentVolumeClaim>().delete(name_of(claim), &only(claim.uid())).await?;
+            }
+            Plan::ForceDelete(pod) => {
+                self.note(
+                    TOPIC,
+                    Decision::Act(format!("force-delete {}: its node has long been unreachable", name_of(pod))),
+                );
+                self.api::<Pod>().delete(name_of(pod), &only(pod.uid()).grace_period(0)).await?;
+            }
+        }
+        Ok(())
+    }
+}

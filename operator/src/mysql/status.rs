@@ -1,0 +1,37 @@
+//! The cluster's status, from its cached StatefulSets and pods.
+
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use super::{
+    Routine,
+    error::Result,
+    objects::{Component, has_labels, is_ready},
+    resources::{ClusterStatus, ComponentState, ComponentStatus, PerconaServerMySQL as Cluster},
+};
+
+impl Routine {
+    pub(super) async fn write_status(&self, cluster: &Cluster) -> Result<()> {
+        let pods = self.pods.list();
+        let of = |component: Component| {
+            let labels = component.labels(cluster);
+            let ready = pods.iter().filter(|pod| has_labels(pod, &labels) && is_ready(pod)).count();
+            let set = self.sets.get(&component.name(cluster));
+            let counts = set.as_ref().and_then(|set| set.status.as_ref());
+            let is_current = counts.is_some_and(|it| it.updated_replicas.unwrap_or(0) == it.replicas);
+            let is_ready = is_current && ready == component.size(cluster);
+            ComponentStatus { state: if is_ready { ComponentState::Ready } else { ComponentState::Initializing } }
+        };
+        let status = ClusterStatus {
+            mysql: of(Component::Mysql),
+            haproxy: of(Component::Haproxy),
+            router: of(Component::Router),
+            orchestrator: of(Component::Orchestrator),
+        };
+        if cluster.status != Some(status) {
+            let patch = Patch::Merge(json!({"status": status}));
+            self.api::<Cluster>().patch_status(&self.name, &PatchParams::default(), &patch).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! The agent's guards, one to a file.
+
+mod fresh_report;
+mod label_with_quorum;
+mod live_labels;
+mod no_lone_bootstrap;
+
+use super::{labeller::SyncGuard, poll::BootstrapGuard};
+use crate::{GuardName, Policy};
+
+const SYNC: &[(GuardName, &dyn SyncGuard)] = &[
+    (GuardName("label-with-quorum"), &label_with_quorum::LabelWithQuorum),
+    (GuardName("live-labels"), &live_labels::LiveLabels),
+    (GuardName("fresh-report"), &fresh_report::FreshReport),
+];
+
+const BOOTSTRAP: &[(GuardName, &dyn BootstrapGuard)] =
+    &[(GuardName("no-lone-bootstrap"), &no_lone_bootstrap::NoLoneBootstrap)];
+
+/// The guards that a policy leaves on.
+pub struct Guards {
+    pub sync: Vec<(GuardName, &'static dyn SyncGuard)>,
+    pub bootstrap: Vec<(GuardName, &'static dyn BootstrapGuard)>,
+}
+
+impl Guards {
+    pub fn of(policy: &Policy) -> Self {
+        Self { sync: policy.select(SYNC), bootstrap: policy.select(BOOTSTRAP) }
+    }
+}
+
+pub fn names() -> impl Iterator<Item = GuardName> {
+    SYNC.iter().map(|guard| guard.0).chain(BOOTSTRAP.iter().map(|guard| guard.0))
+}

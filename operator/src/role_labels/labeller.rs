@@ -1,0 +1,151 @@
+//! A labeller: a queue with one report in it, and the worker that writes labels from that report.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    api::{ListParams, Patch, PatchParams},
+};
+use parking_lot::Mutex;
+use serde_json::json;
+use shakedown_ports::{
+    Decision,
+    mysql::{self, Report},
+};
+use tokio::{sync::Notify, time::timeout};
+
+use super::{
+    Agent, ROLE_LABEL,
+    plan::{self, Relabel, Role},
+    poll::in_time,
+};
+
+const TOPIC: &str = "labels";
+/// Doubling from here keeps retries far below the queue's limit of ten a second after a burst of 100.
+const FIRST_BACKOFF: Duration = Duration::from_millis(5);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1000);
+
+pub trait SyncGuard: Sync {
+    /// Whether to list the pods from the API server instead of the cache.
+    fn wants_live_pods(&self) -> bool {
+        false
+    }
+
+    /// Whether to fetch a report instead of using the stored one.
+    fn wants_fresh_report(&self) -> bool {
+        false
+    }
+
+    /// Why the agent of `local` should write nothing from this report.
+    fn veto(&self, _local: &str, _report: &Report) -> Option<&'static str> {
+        None
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("{}", match .0 { kube::Error::Api(status) => status.message.clone(), other => other.to_string() })]
+    Kubernetes(#[from] kube::Error),
+    #[error(transparent)]
+    Mysql(#[from] mysql::Error),
+    #[error("there is no pod {0}")]
+    NoPod(String),
+}
+
+#[derive(Default)]
+pub struct Queue {
+    report: Mutex<Option<Report>>,
+    submitted: Notify,
+    is_cancelled: AtomicBool,
+    cancellation: Notify,
+}
+
+impl Queue {
+    /// Replaces the stored report. Submissions during a sync are merged into one more.
+    pub fn submit(&self, report: Report) {
+        *self.report.lock() = Some(report);
+        self.submitted.notify_one();
+    }
+
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+        self.cancellation.notify_waiters();
+    }
+
+    pub async fn cancelled(&self) {
+        let cancellation = self.cancellation.notified();
+        if !self.is_cancelled.load(Ordering::Relaxed) {
+            cancellation.await;
+        }
+    }
+}
+
+impl Agent {
+    /// Cancelling interrupts no sync, and one that is already queued still runs.
+    pub(super) async fn label(&self, queue: &Queue) {
+        tokio::select! {
+            biased;
+            () = queue.cancelled() => return,
+            () = self.pods.filled() => {}
+        }
+        let mut backoff = None;
+        loop {
+            tokio::select! {
+                biased;
+                _ = timeout(backoff.unwrap_or(Duration::MAX), queue.submitted.notified()) => {}
+                () = queue.cancelled() => return,
+            }
+            let Some(report) = queue.report.lock().clone() else { continue };
+            backoff = self.sync(report).await.err().map(|error| {
+                self.note(TOPIC, Decision::Failed(error.to_string()));
+                backoff.map_or(FIRST_BACKOFF, |last: Duration| (last * 2).min(LONGEST_BACKOFF))
+            });
+        }
+    }
+
+    /// The first error ends it, and earlier writes stay.
+    async fn sync(&self, mut report: Report) -> Result<(), Error> {
+        let (local, guards) = (&self.settings.pod, &self.guards.sync);
+        for half in [plan::claim_primacy, plan::label_the_rest] {
+            // Listing can hang for as long as a partition lasts, so the report is fetched after it.
+            let pods = self.list_pods().await?;
+            if guards.iter().any(|(_, guard)| guard.wants_fresh_report()) {
+                report = in_time(self.shell.report(&plan::address_of(local))).await?;
+            }
+            if let Some((name, why)) = guards.iter().find_map(|(name, guard)| Some((name, guard.veto(local, &report)?)))
+            {
+                self.note(TOPIC, Decision::Wait(format!("{why} ({name})")));
+                return Ok(());
+            }
+            for relabel in half(local, &report, &pods) {
+                if pods.iter().all(|pod| pod.name_any() != relabel.pod) {
+                    return Err(Error::NoPod(relabel.pod));
+                }
+                self.write(&relabel).await?;
+            }
+        }
+        self.note(TOPIC, Decision::Rest);
+        Ok(())
+    }
+
+    async fn list_pods(&self) -> kube::Result<Vec<Arc<Pod>>> {
+        if !self.guards.sync.iter().any(|(_, guard)| guard.wants_live_pods()) {
+            return Ok(self.pods.list());
+        }
+        Ok(self.api().list(&ListParams::default().labels(&self.selector())).await?.into_iter().map(Arc::new).collect())
+    }
+
+    /// By name alone, so the last writer wins.
+    async fn write(&self, relabel: &Relabel) -> kube::Result<()> {
+        self.note(TOPIC, Decision::Act(relabel.to_string()));
+        let patch = json!({"metadata": {"labels": {ROLE_LABEL: relabel.role.map(Role::label)}}});
+        self.api().patch(&relabel.pod, &PatchParams::default(), &Patch::Strategic(patch)).await.map(drop)
+    }
+}

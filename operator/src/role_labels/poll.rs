@@ -1,0 +1,79 @@
+//! One poll: fetches a report, and brings the local server into the group if it is out.
+
+use std::time::Duration;
+
+use shakedown_ports::{
+    Decision,
+    mysql::{Error, InstanceStatus, Refusal, Report, ReportStatus, Result},
+    network::NetworkError,
+};
+
+use super::{
+    Agent,
+    plan::{address_of, primary_address, set_of},
+};
+
+const TOPIC: &str = "membership";
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub trait BootstrapGuard: Sync {
+    /// Why an agent that finds no group should not start one.
+    fn veto(&self) -> String;
+}
+
+pub async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(QUERY_TIMEOUT, call).await.map_err(|_| NetworkError::TimedOut)?
+}
+
+impl Agent {
+    /// The report, if the local server counts as online.
+    pub(super) async fn poll(&self) -> Option<Report> {
+        in_time(self.shell.ping()).await.ok()?;
+        self.take_part().await.inspect_err(|error| self.note(TOPIC, Decision::Failed(error.to_string()))).ok()?
+    }
+
+    async fn take_part(&self) -> Result<Option<Report>> {
+        let Some(report) = self.find_report().await? else { return Ok(None) };
+        let own = report.topology.get(&address_of(&self.settings.pod)).map(|instance| instance.status);
+        self.shell.set_ready(own == Some(InstanceStatus::Online));
+        let has_quorum = report.status != ReportStatus::NoQuorum;
+        self.note("group", if has_quorum { Decision::Rest } else { Decision::Wait("there is no quorum".into()) });
+        let act = |what: &str| self.note(TOPIC, Decision::Act(what.into()));
+        match (own, primary_address(&report)) {
+            (Some(InstanceStatus::Online), _) => {}
+            (Some(InstanceStatus::Missing), Some(primary)) => match in_time(self.shell.rejoin(primary)).await {
+                Err(Error::Refused(Refusal::CannotRejoin)) => {
+                    in_time(self.shell.remove(primary)).await.map(|()| act("cannot rejoin, so has itself removed"))?
+                }
+                outcome => outcome.map(|()| act("rejoins the group"))?,
+            },
+            (None, Some(primary)) => in_time(self.shell.add(primary)).await.map(|()| act("has itself added"))?,
+            _ => return Ok(None),
+        }
+        Ok(Some(report))
+    }
+
+    async fn find_report(&self) -> Result<Option<Report>> {
+        let (pod, own) = (&self.settings.pod, address_of(&self.settings.pod));
+        let failure = match in_time(self.shell.report(&own)).await {
+            Ok(report) => return Ok(Some(report)),
+            Err(failure) => failure,
+        };
+        let member = |ordinal: usize| format!("{}-{ordinal}", set_of(pod));
+        for other in (0..self.settings.members).map(member).filter(|other| other != pod) {
+            if let Ok(report) = in_time(self.shell.report(&address_of(&other))).await {
+                return Ok(Some(report));
+            }
+        }
+        if !matches!(failure, Error::Refused(_)) || *pod != member(0) || self.shell.is_starting_replication().await? {
+            return Ok(None);
+        }
+        if let Some((name, guard)) = self.guards.bootstrap.first() {
+            self.note(TOPIC, Decision::Wait(format!("{} ({name})", guard.veto())));
+            return Ok(None);
+        }
+        self.note(TOPIC, Decision::Act("finds no group, and starts one".into()));
+        if self.shell.has_metadata().await? { self.shell.reboot_group() } else { self.shell.create_group() }.await?;
+        in_time(self.shell.report(&own)).await.map(Some)
+    }
+}

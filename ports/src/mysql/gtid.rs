@@ -1,0 +1,39 @@
+//! Names for transactions.
+
+use std::collections::BTreeMap;
+
+/// One transaction. Later sources have higher numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gtid {
+    /// One server's unbroken time as primary.
+    pub source: u64,
+    /// Counted from 1 within the source.
+    pub number: u64,
+}
+
+/// Transactions are applied in order, so a set is the last one of each source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GtidSet(BTreeMap<u64, u64>);
+
+impl GtidSet {
+    /// Adds the transaction, and those of its source before it.
+    pub fn extend_to(&mut self, id: Gtid) {
+        let last = self.0.entry(id.source).or_default();
+        *last = id.number.max(*last);
+    }
+
+    /// Whether it has the transaction.
+    pub fn contains(&self, id: Gtid) -> bool {
+        self.0.get(&id.source).is_some_and(|last| *last >= id.number)
+    }
+
+    /// Whether it has all of `other`.
+    pub fn covers(&self, other: &Self) -> bool {
+        other.0.iter().all(|(&source, &number)| self.contains(Gtid { source, number }))
+    }
+
+    /// How many transactions it has.
+    pub fn count(&self) -> u64 {
+        self.0.values().sum()
+    }
+}

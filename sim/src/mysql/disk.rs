@@ -1,0 +1,83 @@
+//! A server's data directory.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use shakedown_ports::{
+    Timestamp,
+    mysql::{Gtid, GtidSet},
+};
+
+/// Made with the data directory. The lowest wins an election.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ServerUuid(pub u64);
+
+#[derive(Clone)]
+pub struct Transaction {
+    pub id: Gtid,
+    pub committed: Timestamp,
+    pub key: Arc<str>,
+    pub value: Option<u64>,
+}
+
+#[derive(Clone)]
+pub struct Disk {
+    pub uuid: ServerUuid,
+    /// It has been part of a cluster, so it is not just blank.
+    pub enrolled: bool,
+    pub received: GtidSet,
+    pub executed: GtidSet,
+    pub rows: BTreeMap<Arc<str>, u64>,
+    log: Vec<Transaction>,
+    /// How much of the log is in the rows.
+    applied: usize,
+}
+
+impl Disk {
+    pub fn blank(uuid: ServerUuid) -> Self {
+        let none = GtidSet::default;
+        Self {
+            uuid,
+            enrolled: false,
+            received: none(),
+            executed: none(),
+            rows: BTreeMap::new(),
+            log: Vec::new(),
+            applied: 0,
+        }
+    }
+
+    /// A clone has its donor's data, but not its identity.
+    pub fn with_uuid(self, uuid: ServerUuid) -> Self {
+        Self { uuid, ..self }
+    }
+
+    /// Orders disks by how recent their history is.
+    pub fn last(&self) -> Option<Gtid> {
+        self.log.last().map(|transaction| transaction.id)
+    }
+
+    /// What `behind` has yet to receive. Nothing, if its history is another.
+    pub fn news_for(&self, behind: &Self) -> &[Transaction] {
+        self.log.get(behind.log.len()..).filter(|_| self.received.covers(&behind.received)).unwrap_or_default()
+    }
+
+    pub fn receive(&mut self, transaction: Transaction) {
+        self.received.extend_to(transaction.id);
+        self.log.push(transaction);
+    }
+
+    pub fn apply_until(&mut self, cut_off: Timestamp) {
+        while let Some(transaction) = self.log.get(self.applied).filter(|it| it.committed <= cut_off) {
+            match transaction.value {
+                Some(value) => self.rows.insert(transaction.key.clone(), value),
+                None => self.rows.remove(&transaction.key),
+            };
+            self.executed.extend_to(transaction.id);
+            self.applied += 1;
+        }
+    }
+
+    pub fn has_applied_all(&self) -> bool {
+        self.applied == self.log.len()
+    }
+}

@@ -1,0 +1,139 @@
+//! MySQL Shell, as an agent in a server's pod uses it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use shakedown_ports::{
+    mysql::{Instance, InstanceStatus, MemberState, Refusal, Report, ReportStatus, Result, Shell},
+    network::{DIAL_TIMEOUT, NetworkError},
+};
+
+use super::{change, cluster::Cluster, look};
+use crate::{
+    Simulator,
+    api::Object,
+    engine::{Context, ProcessId, Shared, World},
+};
+
+impl Simulator {
+    /// MySQL Shell beside the server of [`super::ServerTruth::run`].
+    pub fn mysql_shell(&self, namespace: &str, run: super::truth::Run) -> Arc<dyn Shell> {
+        Arc::new(Sidecar { world: self.world.clone(), namespace: namespace.into(), id: run.0 })
+    }
+}
+
+struct Sidecar {
+    world: Shared,
+    namespace: String,
+    id: ProcessId,
+}
+
+impl Sidecar {
+    async fn local<T>(&self, call: impl FnOnce(&mut Cluster, &mut Context<'_>) -> Result<T> + Send) -> Result<T> {
+        self.world.travel().await;
+        let if_up = |cluster: &mut Cluster, cx: &mut Context<'_>| {
+            cluster.servers.get(&self.id).is_some_and(|server| server.listens(cx.now)).then(|| call(cluster, cx))
+        };
+        self.world.with(|world| change(world, &self.namespace, if_up)).flatten().ok_or(NetworkError::Refused)?
+    }
+
+    /// The server at `address`. One that is cut off says nothing.
+    async fn reach(&self, address: &str) -> Result<ProcessId> {
+        let find = |cluster: &Cluster, cx: &Context<'_>| {
+            let own = &cluster.servers.get(&self.id)?.node;
+            let (id, peer) = cluster.servers.iter().rfind(|(_, it)| it.address() == address && it.listens(cx.now))?;
+            Some((*id, cx.machines.cuts().allow_nodes(own, &peer.node)))
+        };
+        let answer = |world: &mut World| match look(world, &self.namespace, find).flatten() {
+            Some((id, is_open)) => is_open.then_some(Some(id)),
+            None => Some(None),
+        };
+        Ok(self.world.deliver(DIAL_TIMEOUT, answer).await?.ok_or(NetworkError::Refused)?)
+    }
+}
+
+impl Cluster {
+    fn report(&self, id: ProcessId, cx: &Context<'_>) -> Option<Report> {
+        let (server, status) = (self.servers.get(&id)?, self.status(id, cx)?);
+        let suffix = format!(".{}", server.pod.namespace());
+        let instance = |address: &String| {
+            let host = address.split_once(':').map(|(host, _)| format!("{host}{suffix}"));
+            let member = status.view.iter().find(|member| Some(&member.host) == host.as_ref());
+            let status = match member.map(|member| member.state) {
+                Some(MemberState::Online) => InstanceStatus::Online,
+                Some(MemberState::Recovering) => InstanceStatus::Recovering,
+                Some(MemberState::Unreachable) => InstanceStatus::Unreachable,
+                _ => InstanceStatus::Missing,
+            };
+            (address.clone(), Instance { status, writable: member.is_some_and(|member| member.primary) })
+        };
+        let topology: std::collections::BTreeMap<_, _> = server.view.as_ref()?.roster.iter().map(instance).collect();
+        let online = topology.values().filter(|it| it.status == InstanceStatus::Online).count();
+        let status = match online {
+            _ if !status.has_quorum() => ReportStatus::NoQuorum,
+            0..3 => ReportStatus::OkNoTolerance,
+            _ if online < topology.len() => ReportStatus::OkPartial,
+            _ => ReportStatus::Ok,
+        };
+        let primary = topology.iter().find(|(_, it)| it.writable).map(|(address, _)| address.clone());
+        Some(Report { primary, status, topology })
+    }
+}
+
+#[async_trait]
+impl Shell for Sidecar {
+    async fn ping(&self) -> Result<()> {
+        self.local(|_, _| Ok(())).await
+    }
+
+    async fn report(&self, address: &str) -> Result<Report> {
+        let asked = self.reach(address).await?;
+        self.local(|cluster, cx| Ok(cluster.report(asked, cx).ok_or(Refusal::NotInGroup)?)).await
+    }
+
+    async fn has_metadata(&self) -> Result<bool> {
+        self.local(|cluster, _| Ok(cluster.disk(self.id).is_some_and(|disk| disk.enrolled))).await
+    }
+
+    async fn is_starting_replication(&self) -> Result<bool> {
+        self.local(|cluster, _| Ok(cluster.servers.get(&self.id).is_some_and(|it| it.state == MemberState::Recovering)))
+            .await
+    }
+
+    async fn reboot_group(&self) -> Result<()> {
+        self.local(|cluster, cx| Ok(cluster.bootstrap(self.id, cx)?)).await
+    }
+
+    async fn create_group(&self) -> Result<()> {
+        self.reboot_group().await
+    }
+
+    async fn rejoin(&self, primary: &str) -> Result<()> {
+        let seed = self.reach(primary).await?;
+        self.local(|cluster, cx| {
+            Ok(if cluster.fits(self.id, seed) { cluster.join(self.id, seed, cx) } else { Err(Refusal::CannotRejoin) }?)
+        })
+        .await
+    }
+
+    async fn remove(&self, primary: &str) -> Result<()> {
+        let seed = self.reach(primary).await?;
+        self.local(|cluster, cx| {
+            let address = cluster.servers.get(&self.id).ok_or(NetworkError::Reset)?.address();
+            Ok(cluster.strike_off(seed, &address, cx)?)
+        })
+        .await
+    }
+
+    async fn add(&self, primary: &str) -> Result<()> {
+        let seed = self.reach(primary).await?;
+        self.local(|cluster, cx| Ok(cluster.join(self.id, seed, cx)?)).await
+    }
+
+    fn set_ready(&self, ready: bool) {
+        let set = |cluster: &mut Cluster, _: &mut Context<'_>| {
+            cluster.servers.entry(self.id).and_modify(|server| server.agent_ready = ready);
+        };
+        self.world.with(|world| change(world, &self.namespace, set));
+    }
+}
