@@ -3,6 +3,8 @@
 
 mod apply;
 mod error;
+#[cfg(test)]
+mod fixtures;
 mod guards;
 mod manifests;
 mod members;

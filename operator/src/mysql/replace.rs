@@ -129,3 +129,41 @@ impl Routine {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::mysql::fixtures::{NOW, answers, cluster, pod};
+
+    /// The node of `db-mysql-2` has been unreachable for so long, and `node-3` is free.
+    fn stranded(seconds: u64) -> Snapshot {
+        let taint = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "timeAdded": (NOW - Duration::from_secs(seconds)).to_string()});
+        let node =
+            |at| json!({"metadata": {"name": format!("node-{at}")}, "spec": {"taints": (at == 2).then(|| [&taint])}});
+        let claim = |at| json!({"metadata": {"name": format!("datadir-db-mysql-{at}"), "annotations": {SELECTED_NODE: format!("node-{at}")}}});
+        Snapshot {
+            now: NOW,
+            nodes: (0..4).map(|at| from_value(node(at)).unwrap()).collect(),
+            pods: (0..3).map(|at| Arc::new(pod(at, "new"))).collect(),
+            claims: (0..3).map(|at| from_value(claim(at)).unwrap()).collect(),
+            answers: answers(&[0, 1], 0),
+        }
+    }
+
+    #[test]
+    fn a_volume_is_given_up_only_when_that_is_due_useful_and_safe() {
+        let (cluster, mut no_room) = (cluster(3), stranded(301));
+        no_room.nodes.pop();
+        assert!(matches!(plan(&cluster, &stranded(301)), Plan::DeleteClaim(it) if name_of(it) == "datadir-db-mysql-2"));
+        assert!(matches!(plan(&cluster, &stranded(299)), Plan::Rest));
+        assert!(matches!(plan(&cluster, &no_room), Plan::Wait(_)));
+        for at_work in [&[0][..], &[0, 1, 2]] {
+            assert!(matches!(
+                plan(&cluster, &Snapshot { answers: answers(at_work, 0), ..stranded(301) }),
+                Plan::Wait(_)
+            ));
+        }
+    }
+}

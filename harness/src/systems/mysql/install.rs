@@ -60,6 +60,11 @@ impl Installation {
         let guarded = Policy::default();
         let agents = self.keep_agents(&guarded, |client, _| Environment { client, ..env.clone() });
         let serves = || async {
+            // Far cheaper to ask than the whole ground.
+            let servers = self.simulator.mysql_truth(self.name.as_str()).servers;
+            if servers.iter().filter(|server| server.standing.is_working()).count() < self.config.replicas.into() {
+                return Ok(false);
+            }
             Ok(self.survey(Weather::default(), Depth::Glance).await?.shortfalls().is_empty()
                 && self.connect().await.is_ok())
         };

@@ -1,1 +1,152 @@
+//! Each reason, in states where it must be given and where it must not.
 
+use super::{super::member_name, *};
+
+const NONE: [&str; 0] = [];
+
+fn up_to(number: u64) -> GtidSet {
+    let mut set = GtidSet::default();
+    set.extend_to(Gtid { source: 1, number });
+    set
+}
+
+/// A sound group of three whose primary is member 0, after `edit`.
+fn state(edit: impl FnOnce(&mut State)) -> State {
+    let member = |at: usize| Member {
+        name: member_name(at),
+        pod: Some(MemberPod { ready: true, terminating: false, current: true, placed: true, role: None }),
+        standing: if at == 0 { Standing::Primary } else { Standing::Secondary },
+        acknowledged: if at == 0 { up_to(9) } else { GtidSet::default() },
+        volume: Some(Volume { node: NodeName::worker(at as u32), holds: up_to(9), doomed: false, full: false }),
+    };
+    let mut state = State {
+        replication: Replication::Group,
+        role_labels: false,
+        members: (0..3).map(member).collect(),
+        acknowledged: [(Key("k".into()), Gtid { source: 1, number: 9 })].into(),
+        backup_running: false,
+        proxy_serves: true,
+        wants_broken: false,
+        claims_ready: true,
+        open_nodes: (0..3).map(NodeName::worker).collect(),
+        weather: Weather::default(),
+    };
+    edit(&mut state);
+    state
+}
+
+impl State {
+    fn pod(&mut self, at: usize) -> &mut MemberPod {
+        self.members[at].pod.as_mut().unwrap()
+    }
+
+    fn volume(&mut self, at: usize) -> &mut Volume {
+        self.members[at].volume.as_mut().unwrap()
+    }
+
+    fn lose(&mut self, at: usize) {
+        self.members[at].standing = Standing::Out;
+        self.weather.lost_for_good.insert(NodeName::worker(at as u32));
+        self.open_nodes.remove(&NodeName::worker(at as u32));
+    }
+}
+
+fn dangers(kind: ObjectKind, name: &str, edit: impl FnOnce(&mut State)) -> Vec<&'static str> {
+    state(edit).dangers(&Target::Object { kind, name: name.into() }).iter().map(|it| it.reason.code).collect()
+}
+
+fn restart(at: usize, edit: impl FnOnce(&mut State)) -> Vec<&'static str> {
+    dangers(ObjectKind::POD, &member_name(at), edit)
+}
+
+fn shortfalls(edit: impl FnOnce(&mut State)) -> Vec<&'static str> {
+    state(edit).shortfalls().iter().map(|it| it.reason.code).collect()
+}
+
+#[test]
+fn a_member_may_go_only_while_the_others_work() {
+    let both = ["member-taken-while-degraded", "group-majority-lost"];
+    assert_eq!(restart(0, |_| ()), NONE);
+    assert_eq!(restart(1, |it| it.pod(2).terminating = true), both);
+    assert_eq!(restart(1, |it| it.members[2].pod = None), both);
+    assert_eq!(restart(1, |it| it.members[2].standing = Standing::CatchingUp), both);
+    assert_eq!(
+        restart(1, |it| (it.replication, it.members[2].standing) = (Replication::Async, Standing::Out)),
+        both[..1]
+    );
+    assert!(dangers(ObjectKind::STATEFUL_SET, "db-mysql", |_| ()).contains(&both[1]));
+}
+
+#[test]
+fn a_backup_protects_working_members_only() {
+    assert_eq!(restart(1, |it| it.backup_running = true), ["backup-interrupted"]);
+    assert_eq!(restart(1, |it| (it.backup_running, it.members[1].standing) = (true, Standing::Out)), NONE);
+    assert_eq!(dangers(ObjectKind::POD, "db-router-0", |it| it.backup_running = true), NONE);
+}
+
+#[test]
+fn a_primary_needs_one_member_that_has_all_it_acknowledged() {
+    let behind = |it: &mut State| (it.volume(1).holds, it.volume(2).holds) = (up_to(8), up_to(8));
+    assert_eq!(restart(0, behind), ["primary-ahead-of-replicas"]);
+    assert_eq!(restart(1, behind), NONE);
+    assert_eq!(restart(0, |it| it.volume(1).holds = up_to(8)), NONE);
+}
+
+#[test]
+fn a_claim_is_judged_by_the_copies_left() {
+    let wipe = |others, is_lost| {
+        dangers(ObjectKind::CLAIM, "datadir-db-mysql-0", |it| {
+            (it.volume(1).holds, it.volume(2).holds, it.members[0].standing) = (up_to(8), up_to(others), Standing::Out);
+            if is_lost {
+                it.lose(0);
+            }
+        })
+    };
+    assert_eq!(wipe(8, false), ["last-copy-wiped"]);
+    assert_eq!(wipe(9, false), NONE);
+    assert_eq!(wipe(8, true), NONE);
+}
+
+#[test]
+fn each_shortfall_has_its_reason() {
+    assert_eq!(shortfalls(|_| ()), NONE);
+    assert_eq!(shortfalls(|it| it.members[0].standing = Standing::Secondary), ["no-primary"]);
+    assert_eq!(shortfalls(|it| it.members[1].standing = Standing::Out), ["member-down"]);
+    assert_eq!(shortfalls(|it| it.pod(1).current = false), ["update-unfinished", "status-untrue"]);
+    assert_eq!(shortfalls(|it| it.claims_ready = false), ["status-untrue"]);
+    assert_eq!(shortfalls(|it| it.proxy_serves = false), ["proxy-down"]);
+    let labelled = |roles: [&str; 3]| {
+        shortfalls(|it| {
+            it.role_labels = true;
+            (0..3).for_each(|at| it.pod(at).role = Some(roles[at].into()));
+        })
+    };
+    assert_eq!(labelled(["primary", "secondary", "secondary"]), NONE);
+    assert_eq!(labelled(["primary", "primary", "secondary"]), ["role-mislabelled"]);
+}
+
+#[test]
+fn a_broken_revision_must_be_tried_and_may_then_halt() {
+    let tried_on = |tried: usize| {
+        shortfalls(|it| {
+            (it.wants_broken, it.claims_ready) = (true, false);
+            (0..3).for_each(|at| it.pod(at).current = at == tried);
+        })
+    };
+    assert_eq!(tried_on(1), NONE);
+    assert_eq!(tried_on(9), ["update-unfinished"; 3]);
+}
+
+#[test]
+fn a_lost_member_can_be_replaced_given_a_node_and_a_majority() {
+    let with_spare = |it: &mut State| {
+        it.lose(2);
+        it.open_nodes.insert(NodeName::worker(7));
+    };
+    assert_eq!(state(with_spare).obstacle(), None);
+    assert!(state(|it| it.lose(2)).obstacle().is_some());
+    assert!(state(|it| it.volume(1).full = true).obstacle().is_some());
+    let mut no_majority = state(with_spare);
+    no_majority.members[1].standing = Standing::Out;
+    assert!(no_majority.obstacle().is_some());
+}
