@@ -110,6 +110,14 @@ impl Agent {
         }
     }
 
+    /// Whether the guards let a report be stored, or labels be written from it.
+    pub(super) fn admits(&self, report: &Report) -> bool {
+        let mut vetoes = self.guards.sync.iter().map(|(name, guard)| (name, guard.veto(&self.settings.pod, report)));
+        let Some((name, Some(why))) = vetoes.find(|(_, veto)| veto.is_some()) else { return true };
+        self.note(TOPIC, Decision::Wait(format!("{why} ({name})")));
+        false
+    }
+
     /// The first error ends it, and earlier writes stay.
     async fn sync(&self, mut report: Report) -> Result<(), Error> {
         let (local, guards) = (&self.settings.pod, &self.guards.sync);
@@ -119,9 +127,7 @@ impl Agent {
             if guards.iter().any(|(_, guard)| guard.wants_fresh_report()) {
                 report = in_time(self.shell.report(&plan::address_of(local))).await?;
             }
-            if let Some((name, why)) = guards.iter().find_map(|(name, guard)| Some((name, guard.veto(local, &report)?)))
-            {
-                self.note(TOPIC, Decision::Wait(format!("{why} ({name})")));
+            if !self.admits(&report) {
                 return Ok(());
             }
             for relabel in half(local, &report, &pods) {

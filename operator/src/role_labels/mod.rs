@@ -95,7 +95,9 @@ impl Agent {
                         start(Job::Labeller(queue.clone()));
                         queue
                     });
-                    queue.submit(report);
+                    if self.admits(&report) {
+                        queue.submit(report);
+                    }
                 } else if let Some(queue) = labeller.take() {
                     queue.cancel();
                 }

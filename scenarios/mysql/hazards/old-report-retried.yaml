@@ -7,7 +7,7 @@ systems:
   mysql: {roleLabels: true}
 operator: {policy: upstream}
 steps:
-  - at: 10s
+  - at: 13s
     partition: {isolate: [{primaryOf: mysql}], for: 100s}
 duration: 2m
 settle: 3m

@@ -13,7 +13,7 @@ use kube::{
     api::{DeleteParams, ListParams, Preconditions},
 };
 pub use plan::{Action, UpdateGuard};
-use rand::RngExt;
+use rand::{RngExt, seq::SliceRandom};
 use shakedown_ports::{Decision, mysql::MemberState};
 pub use snapshot::{Question, Snapshot, Stop};
 
@@ -71,7 +71,9 @@ impl Routine {
             Question::Live => {
                 let (began, all) = (self.env.clock.now(), ListParams::default());
                 let set = Arc::new(self.api::<StatefulSet>().get(name_of(&*snapshot.set)).await?);
-                let pods = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
+                let mut pods: Vec<_> = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
+                // In no order, as from the cache, so that no plan can come to rely on one.
+                pods.shuffle(&mut self.env.seed.stream(&began.to_string()));
                 let backups = match self.api::<Backup>().list(&all).await {
                     Ok(backups) => Some(backups.into_iter().map(Arc::new).collect()),
                     Err(kube::Error::Api(status)) if status.code == 404 => Some(Vec::new()),
