@@ -54,6 +54,15 @@ fn a_switchover_is_enough_for_an_update_over_lagging_replicas() {
 }
 
 #[test]
+fn a_replica_that_has_stopped_is_ready_and_only_asking_it_shows_that() {
+    let steps = "{at: 1s, fillDisk: {pod: db-mysql-1, for: 1m}}, {at: 1s, fillDisk: {pod: db-mysql-2, for: 30s}}, \
+        {at: 35s, change: {mysql: {revision: b}}}";
+    mysql("replication: async", steps, "").passes();
+    let unguarded = mysql("replication: async", steps, &without("members-in-step"));
+    assert!(unguarded.reasons().contains(&"member-taken-while-degraded"), "{:#?}", unguarded.findings);
+}
+
+#[test]
 fn an_agent_that_is_cut_off_does_not_start_a_second_group() {
     let cut = "{at: 1s, partition: {isolate: [{hosting: db-mysql-0}], from: [node-1, node-2, node-3], for: 1m}}";
     let steps = format!("{cut}, {{at: 2s, killPod: {{pod: db-mysql-0}}}}");

@@ -4,6 +4,7 @@ mod all_members_present;
 mod live_reads;
 mod members_in_step;
 mod none_leaving;
+mod orchestrator_ready;
 mod replace_failed_pod;
 mod semi_sync;
 mod switchover;
@@ -16,6 +17,7 @@ const UPDATE: &[(GuardName, &dyn UpdateGuard)] = &[
     (GuardName("replace-failed-pod"), &replace_failed_pod::ReplaceFailedPod),
     (GuardName("all-members-present"), &all_members_present::AllMembersPresent),
     (GuardName("none-leaving"), &none_leaving::NoneLeaving),
+    (GuardName("orchestrator-ready"), &orchestrator_ready::OrchestratorReady),
     (GuardName("members-in-step"), &members_in_step::MembersInStep),
     (GuardName("switchover"), &switchover::Switchover),
     (GuardName("live-reads"), &live_reads::LiveReads),

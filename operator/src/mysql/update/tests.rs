@@ -89,6 +89,19 @@ fn hardened_acts_only_on_what_it_has_just_read() {
 }
 
 #[test]
+fn hardened_waits_for_orchestrator_instead_of_asking_it() {
+    let with = |state| {
+        move |it: &mut Snapshot| {
+            it.cluster.spec.mysql.cluster_type = ClusterType::Async;
+            let status = it.cluster.status.as_mut().unwrap();
+            (status.haproxy.state, status.orchestrator.state) = (ComponentState::Ready, state);
+        }
+    };
+    assert!(waits(Hardened, with(ComponentState::Initializing)));
+    assert!(!waits(Hardened, with(ComponentState::Ready)) && !waits(Upstream, with(ComponentState::Initializing)));
+}
+
+#[test]
 fn sizes_and_ordinals_are_read_as_upstream_reads_them() {
     assert_eq!([0, 3, 4, 8, 20].map(|size| Component::Mysql.size(&cluster(size))), [3, 3, 5, 9, 9]);
     assert_eq!(["a-b-12.c-3.d", "a-b.c-3", ""].map(ordinal_of), [Some(12), None, None]);
