@@ -80,7 +80,8 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
             continue;
         }
         let write = &writes[last];
-        let by_faults = history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
+        let by_faults =
+            history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
                 || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write));
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });

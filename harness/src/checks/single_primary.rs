@@ -26,7 +26,7 @@ fn judge(history: &History, findings: &mut Findings) {
             }
         }
         for pod in primacy.scenes.iter().flat_map(|(_, scene)| &scene.labelled).collect::<BTreeSet<_>>() {
-            if let Some(at) = first_stale(primacy, pod, history.ending.at) {
+            if let Some(at) = first_stale(history, primacy, pod) {
                 let grace = LABEL_GRACE.as_secs();
                 let message =
                     format!("{system}: {pod} bore the primary label over {grace} s after the majority chose another");
@@ -37,14 +37,18 @@ fn judge(history: &History, findings: &mut Findings) {
 }
 
 /// The first instant at which the pod bore the label past its grace. Losing the label does not renew that.
-fn first_stale(primacy: &Primacy, pod: &String, end: Moment) -> Option<Moment> {
-    let ends = primacy.scenes.iter().skip(1).map(|(at, _)| *at).chain([end]);
+fn first_stale(history: &History, primacy: &Primacy, pod: &String) -> Option<Moment> {
+    let (failing, end) = (&history.pod_calls_failing, history.ending.at);
+    let edges = primacy.scenes.iter().map(|(at, _)| *at).chain(failing.iter().flat_map(|it| [it.start, it.end]));
+    let edges: BTreeSet<_> = edges.filter(|at| *at < end).chain([end]).collect();
     let mut counted = Duration::ZERO;
-    for ((from, scene), until) in primacy.scenes.iter().zip(ends) {
+    for (from, until) in edges.iter().zip(edges.iter().skip(1)) {
+        let Some((_, scene)) = primacy.scenes.iter().rfind(|(at, _)| at <= from) else { continue };
+        let is_heard = !failing.iter().any(|stretch| stretch.contains(from));
         let left = LABEL_GRACE.saturating_sub(counted);
         match &scene.chosen {
             Some(chosen) if chosen.pod == *pod => counted = Duration::ZERO,
-            Some(chosen) if chosen.reaches_api => counted += until.since(*from),
+            Some(chosen) if chosen.reaches_api && is_heard => counted += until.since(*from),
             _ => {}
         }
         if counted > LABEL_GRACE && scene.labelled.contains(pod) {

@@ -1,6 +1,6 @@
 //! `failApi`: some of the operator's API calls get an error.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, time::Duration};
 
 use async_trait::async_trait;
 use http::StatusCode;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Fault, Injected, Result, if_lasting, tampering};
 use crate::{
-    history::Harm,
+    history::{Harm, Moment},
     runner::{Failure, Stage},
     scenario::{CallFilter, Invalid, ObjectKind, Scope, Span, Verb},
 };
@@ -63,6 +63,18 @@ impl Fault for FailApi {
         let description =
             format!("fail the operator's {which} to {}, {how}with {}", self.calls(), failure.status.as_u16());
         let rule = stage.operator.tampering.fail(self.calls(), self.occurrence.map(NonZeroU32::get), failure);
-        Ok(tampering(stage, self.lasts, rule, description, "a call failed"))
+        let Injected { description, confirmation, healing } =
+            tampering(stage, self.lasts, rule, description, "a call failed");
+        let is_about_pods = self.occurrence.is_none() && self.kind.is_none_or(|kind| kind == ObjectKind::POD);
+        let stretch = stage.recorder.with(|history| {
+            history.pod_calls_failing.extend(is_about_pods.then(|| Moment::now()..Moment(Duration::MAX)));
+            is_about_pods.then(|| history.pod_calls_failing.len() - 1)
+        });
+        Ok(Injected::new(description, confirmation).healed_by(async move {
+            if let Some(index) = stretch {
+                stage.recorder.with(|history| history.pod_calls_failing[index].end = Moment::now());
+            }
+            healing.await
+        }))
     }
 }

@@ -5,7 +5,7 @@ mod moment;
 pub mod primacy;
 mod recorder;
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
@@ -29,6 +29,8 @@ pub struct History {
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
+    /// The stretches in which a step failed every one of some of the operator's calls about pods.
+    pub pod_calls_failing: Vec<Range<Moment>>,
     pub ledgers: BTreeMap<SystemName, Ledger>,
     /// Of the systems that have a primary.
     pub primacies: BTreeMap<SystemName, primacy::Primacy>,

@@ -14,7 +14,13 @@ fn every_scenario_ends_as_it_expects() {
 fn the_hardened_policy_passes_every_hazard() {
     let systems = fs::read_dir(library("")).unwrap().map(|folder| folder.unwrap().path().join("hazards"));
     let folder = Folder::new();
-    let runs = Outcome::from(folder.command(&["--policy=hardened", "--expect=pass", "--json"]).args(systems.filter(|hazards| hazards.is_dir())).output().unwrap());
+    let runs = Outcome::from(
+        folder
+            .command(&["--policy=hardened", "--expect=pass", "--json"])
+            .args(systems.filter(|hazards| hazards.is_dir()))
+            .output()
+            .unwrap(),
+    );
     let runs = runs.exits(0).runs();
     assert!(!runs.is_empty() && runs.iter().all(|run| run["policy"] == "hardened" && run["writes"]["lost"] == 0));
 }

@@ -44,3 +44,10 @@ fn a_paused_operator_carries_on_where_it_was() {
     assert_eq!(run.times(Lane::Api, "delete Deployment"), run.times(Lane::Step(1), "healed"));
     run.passes();
 }
+
+#[test]
+fn a_labeller_is_not_blamed_for_time_in_which_its_writes_were_failed() {
+    let steps = "{at: 5s, failApi: {verb: patch, kind: Pod, for: 100s}},
+        {at: 10s, partition: {isolate: [{primaryOf: mysql}], from: [node-1, node-2, node-3], for: 30s}}";
+    play(steps, "duration: 2m, systems: {mysql: {replication: group, roleLabels: true}}").passes();
+}
