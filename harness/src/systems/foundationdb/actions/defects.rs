@@ -1,0 +1,102 @@
+//! `loseKills`: kill requests do not reach some pods. `strayArgument`: their processes report a command
+//! line that no restart mends.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+use shakedown_ports::foundationdb::GroupId;
+use shakedown_sim::foundationdb::Defect;
+
+use super::config_of;
+use crate::{
+    faults::{Fault, Injected, Result, if_lasting, see, see_strike},
+    history::{Harm, Moment},
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+    systems::{Blueprint, SystemName},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with system, pods and for")]
+struct Keys {
+    system: SystemName,
+    pods: Vec<GroupId>,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[derive(Debug)]
+struct Afflict(Defect, Keys);
+
+pub fn lose_kills(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
+    Ok(Arc::new(Afflict(Defect::LosesKills, Keys::deserialize(keys)?)))
+}
+
+pub fn stray_argument(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
+    Ok(Arc::new(Afflict(Defect::StrayArgument, Keys::deserialize(keys)?)))
+}
+
+#[async_trait]
+impl Fault for Afflict {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        let (known, pods) = (config_of(scope, &self.1.system)?.pods(), &self.1.pods);
+        if pods.is_empty() || pods.iter().any(|pod| !known.contains(&pod.0)) {
+            return Err(Invalid::Action(format!("pods: it needs one or more of {}", known.join(", "))));
+        }
+        Ok(())
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.1.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.1.lasts
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        false
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let (simulator, defect, began) = (stage.simulator()?, self.0, Moment::now());
+        let (system, pods, lasts) = (self.1.system.clone(), self.1.pods.clone(), self.1.lasts);
+        let names = pods.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let afflicted = {
+            let (simulator, system, pods) = (simulator.clone(), system.clone(), pods.clone());
+            move || {
+                simulator
+                    .foundationdb_truth(system.as_str())
+                    .servers
+                    .into_iter()
+                    .filter(|it| pods.contains(&it.group))
+                    .collect::<Vec<_>>()
+            }
+        };
+        let set = move |present| {
+            pods.iter().for_each(|pod| simulator.set_foundationdb_defect(system.as_str(), pod, defect, present));
+        };
+        set(true);
+        let injected = match defect {
+            Defect::LosesKills => Injected::new(format!("lose kill requests to {names}"), async move {
+                let struck = async {
+                    let is_new = |age| age <= Moment::now().since(began);
+                    while !afflicted().iter().any(|server| server.since_kill.is_some_and(is_new)) {
+                        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                    }
+                };
+                see_strike(stage, lasts, "a request was lost", struck).await
+            }),
+            Defect::StrayArgument => Injected::new(format!("give {names} a stray argument"), async move {
+                let shows = || std::future::ready(Ok(afflicted().iter().any(|server| server.joined)));
+                see("one of them is in the report".into(), shows).await
+            }),
+        };
+        Ok(injected.healed_by(async move {
+            set(false);
+            Ok(())
+        }))
+    }
+}

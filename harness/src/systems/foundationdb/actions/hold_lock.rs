@@ -1,0 +1,77 @@
+//! `holdLock`: an operator from elsewhere takes the database's lock, as soon as it is free.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use shakedown_ports::{
+    foundationdb::{FoundationDb, Transaction},
+    network::Caller,
+};
+
+use super::config_of;
+use crate::{
+    faults::{Fault, Injected, Result, see},
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+    systems::{
+        SystemName,
+        foundationdb::{Installation, LOCK_KEY},
+    },
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with system and for")]
+pub struct HoldLock {
+    system: SystemName,
+    #[serde(rename = "for")]
+    lasts: Span,
+}
+
+async fn swap(database: &dyn FoundationDb, old: Option<String>, new: Option<String>) -> bool {
+    database
+        .commit(&Transaction { expects: vec![(LOCK_KEY.into(), old)], writes: vec![(LOCK_KEY.into(), new)] })
+        .await
+        .is_ok()
+}
+
+#[async_trait]
+impl Fault for HoldLock {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        let has_locks = config_of(scope, &self.system)?.operators > 1;
+        if has_locks { Ok(()) } else { Err(Invalid::Action("holdLock: there are no locks with one operator".into())) }
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::Passing
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        Some(self.lasts)
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        false
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let system = stage.system::<Installation>(&self.system)?;
+        // The lease outlasts the fault a little, and frees the lock if the release cannot get through.
+        let (start, end) = (stage.backend.clock().now(), self.lasts.0 + Duration::from_secs(1));
+        let record =
+            json!({"owner": "elsewhere", "start": start.as_second(), "end": (start + end).as_second()}).to_string();
+        let held = record.clone();
+        let take = move || {
+            let record = record.clone();
+            async move { Ok(swap(&*system.database(Caller::Client), None, Some(record)).await) }
+        };
+        Ok(Injected::new("take the lock from elsewhere".into(), see("the lock is taken".into(), take)).healed_by(
+            async move {
+                swap(&*system.database(Caller::Client), Some(held), None).await;
+                Ok(())
+            },
+        ))
+    }
+}

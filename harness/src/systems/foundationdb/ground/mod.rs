@@ -1,0 +1,131 @@
+//! A database's true state, and what follows from it.
+
+mod goal;
+mod safety;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use shakedown_ports::{NodeName, foundationdb::Version};
+use shakedown_sim::foundationdb::{Disk, ServerTruth, Truth};
+
+use super::config::Config;
+use crate::{
+    checks::Reason,
+    history::{Key, Target},
+    scenario::ObjectKind,
+    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+};
+
+pub const REASONS: &[Reason] = &[
+    safety::LOCK_NOT_HELD,
+    safety::DATABASE_TOO_YOUNG,
+    safety::PROCESS_TOO_YOUNG,
+    safety::KILLED_TWICE,
+    safety::COORDINATORS_DEGRADED,
+    safety::VERSIONS_SPLIT,
+    safety::DATABASE_STOPPED,
+    safety::LAST_COPY_WIPED,
+    goal::UNAVAILABLE,
+    goal::WRONG_VERSION,
+    goal::COMMAND_LINE_OUTDATED,
+    goal::PROCESS_COUNT,
+    goal::SHORT_OF_COPIES,
+    goal::STATUS_UNTRUE,
+];
+
+#[derive(Clone, Debug)]
+pub struct State {
+    pub truth: Truth,
+    pub wishes: Vec<Wish>,
+    /// Each pod's image's version. A terminating pod has none.
+    pub images: BTreeMap<String, Option<Version>>,
+    /// The nodes that take new pods.
+    pub open_nodes: BTreeSet<NodeName>,
+    /// The workers that do not.
+    pub closed_nodes: BTreeSet<NodeName>,
+    pub config: Config,
+    pub minimum_uptime: Duration,
+    pub weather: Weather,
+}
+
+/// One operator's resource.
+#[derive(Clone, Debug)]
+pub struct Wish {
+    pub operator: String,
+    pub version: Version,
+    /// By class.
+    pub arguments: BTreeMap<String, Vec<String>>,
+    pub storage_servers_per_pod: usize,
+    /// What its status says is running.
+    pub claimed_version: Option<Version>,
+}
+
+/// A pod's first server goes by the pod's name.
+pub fn name_of(server: &ServerTruth) -> String {
+    if server.index == 0 { server.group.0.clone() } else { format!("{}#{}", server.group, server.index + 1) }
+}
+
+impl State {
+    fn joined(&self) -> impl Iterator<Item = &ServerTruth> {
+        self.truth.servers.iter().filter(|server| server.joined)
+    }
+
+    fn is_coordinator(&self, server: &ServerTruth) -> bool {
+        server.index == 0 && self.truth.coordinators.contains(&server.group)
+    }
+
+    fn majority(&self) -> usize {
+        self.truth.coordinators.len() / 2 + 1
+    }
+
+    fn lacks_a_coordinator(&self) -> bool {
+        self.joined().filter(|server| self.is_coordinator(server)).count() < self.truth.coordinators.len()
+    }
+
+    /// Whether these servers alone have a majority of the coordinators and a copy of every shard.
+    fn suffice(&self, counts: impl Fn(&ServerTruth) -> bool) -> bool {
+        let servers: Vec<_> = self.truth.servers.iter().filter(|server| counts(server)).collect();
+        let is_served = |disk: &Disk| servers.iter().any(|server| server.group == disk.group);
+        servers.iter().filter(|server| self.is_coordinator(server)).count() >= self.majority()
+            && self.truth.shards.iter().all(|shard| shard.holders.iter().any(is_served))
+    }
+
+    /// Whether the disk can return, if `without` is deleted.
+    fn survives(&self, disk: &Disk, without: Option<&Target>) -> bool {
+        let is_wiped =
+            matches!(without, Some(Target::Object { kind: ObjectKind::CLAIM, name }) if *name == disk.group.0);
+        !is_wiped && !self.weather.lost_for_good.contains(&disk.node)
+    }
+}
+
+impl Ground for State {
+    fn weakens(&self, target: &Target) -> Option<MemberName> {
+        let member = self.joined().find(|server| match target {
+            Target::Object { name, .. } => server.group.0 == *name,
+            Target::Processes { names, .. } => names.contains(&name_of(server)),
+        });
+        member.map(|server| MemberName(server.group.0.clone()))
+    }
+
+    fn dangers(&self, target: &Target) -> Vec<Danger> {
+        safety::dangers(self, target)
+    }
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        goal::shortfalls(self)
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        goal::obstacle(self)
+    }
+
+    fn holds(&self, key: &Key, without: Option<&Target>) -> bool {
+        let mut keepers = self.truth.shards.iter().filter(|shard| shard.records.contains_key(&*key.0));
+        keepers.any(|shard| shard.holders.iter().any(|disk| self.survives(disk, without)))
+    }
+}

@@ -1,0 +1,126 @@
+//! The custom resources: creating them, waiting for the database, and changing them.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::{
+    Api, ResourceExt,
+    api::{Patch, PatchParams, PostParams},
+};
+use serde_json::{Map, Value, json};
+use shakedown_operator::{
+    Policy,
+    foundationdb::{Routine, definition},
+};
+use shakedown_ports::network::Caller;
+
+use super::{
+    CLUSTER, Installation, LEASE, MINIMUM_UPTIME,
+    config::{Change, STATELESS_PODS},
+    operator_name,
+};
+use crate::{
+    error::{Error, Result},
+    kubernetes::{create, wait_for},
+    runner::STORAGE_CLASS,
+    systems::{Ground, Weather, installer, read_keys},
+};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+/// Upstream's two hours would outlast any scenario.
+const FAILURE_DETECTION_SECONDS: u32 = 120;
+
+fn arguments(revision: &str) -> Value {
+    json!([format!("--knob_revision={revision}")])
+}
+
+fn parameters(revision: &str) -> Value {
+    json!({"storage": arguments(revision), "log": arguments(revision), "stateless": arguments(revision)})
+}
+
+impl Installation {
+    pub(super) async fn create_database(&self) -> Result<()> {
+        let (definitions, definition) = (Api::<CustomResourceDefinition>::all(self.backend.admin()), definition());
+        match definitions.create(&PostParams::default(), &definition).await {
+            Err(kube::Error::Api(status)) if status.code == 409 => {
+                tracing::debug!(name = definition.name_any(), "another system has defined it");
+            }
+            outcome => _ = outcome?,
+        }
+        let routines = self.config.operator_numbers().map(|number| {
+            let job = self.assignment(number, self.database(Caller::Operator));
+            Routine::new(installer(&*self.backend), job, self.timings, &Policy::default()).run()
+        });
+        let routines: Vec<_> = routines.collect();
+        tokio::select! {
+            biased;
+            outcome = self.create_resources() => outcome,
+            _ = join_all(routines) => Err(Error::Bug("the FoundationDB routine ended".into())),
+        }
+    }
+
+    /// The operator that creates the database comes last, so that the data is spread over everyone's pods.
+    async fn create_resources(&self) -> Result<()> {
+        for number in self.config.operator_numbers().rev() {
+            create(&self.clusters(), self.manifest(number)).await?;
+            let prefix = format!("{}-", operator_name(number));
+            let pods: usize = self.config.classes().iter().map(|(_, count)| count).sum();
+            let are_up = || async {
+                let servers = self.simulator.foundationdb_truth(self.name.as_str()).servers;
+                let own = servers.iter().filter(|it| it.index == 0 && it.group.0.starts_with(&prefix));
+                Ok(own.filter(|server| server.uptime.is_some()).count() == pods)
+            };
+            wait_for(&format!("the pods of {} to start", self.name), PATIENCE, are_up).await?;
+        }
+        let is_whole = || async { Ok(self.survey(Weather::default()).await?.shortfalls().is_empty()) };
+        wait_for(&format!("{} to take writes", self.name), PATIENCE, is_whole).await
+    }
+
+    fn manifest(&self, number: u8) -> Value {
+        let (config, name, resource) = (&self.config, operator_name(number), CLUSTER.resource());
+        json!({
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "metadata": {"name": name},
+            "spec": {
+                "version": config.version,
+                "processGroupIDPrefix": name,
+                "joinsExisting": number > 1,
+                "storageClass": STORAGE_CLASS,
+                "processCounts": {"stateless": STATELESS_PODS, "test": config.testers},
+                "customParameters": parameters(&config.revision),
+                "storageServersPerPod": config.storage_servers_per_pod,
+                "minimumUptimeSecondsForBounce": self.timings.routine_wait(MINIMUM_UPTIME).as_secs(),
+                "automationOptions": {"failureDetectionTimeSeconds": FAILURE_DETECTION_SECONDS},
+                "lockOptions": {
+                    "disableLocks": config.operators == 1,
+                    "lockDurationMinutes": self.timings.routine_wait(LEASE).as_secs() / 60,
+                },
+                "databaseConfiguration": {"redundancy_mode": config.redundancy},
+            },
+        })
+    }
+
+    pub(super) async fn patch_resources(&self, keys: &Map<String, Value>) -> Result<()> {
+        let change: Change = read_keys(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
+        let mut spec = json!({});
+        if let Some(version) = change.version {
+            spec["version"] = json!(version);
+        }
+        if let Some(count) = change.storage_servers_per_pod {
+            spec["storageServersPerPod"] = count.into();
+        }
+        if let Some(revision) = &change.revision {
+            spec["customParameters"] = parameters(revision);
+        }
+        if let Some(revision) = &change.storage_revision {
+            spec["customParameters"]["storage"] = arguments(revision);
+        }
+        let patch = Patch::Merge(json!({"spec": spec}));
+        for number in self.config.operator_numbers().filter(|it| change.operator.is_none_or(|only| only == *it)) {
+            self.clusters().patch(&operator_name(number), &PatchParams::default(), &patch).await?;
+        }
+        Ok(())
+    }
+}

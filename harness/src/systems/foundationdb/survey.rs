@@ -1,0 +1,64 @@
+//! Gathers the ground: the model's truth, and what the user asked for.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Node;
+use kube::{Api, ResourceExt, api::ListParams, core::DynamicObject};
+use serde::Deserialize;
+use shakedown_ports::{NodeName, foundationdb::Version};
+
+use super::{
+    Installation, MINIMUM_UPTIME,
+    ground::{State, Wish},
+};
+use crate::{
+    error::{Error, Result},
+    kubernetes::{is_terminating, takes_pods},
+    systems::Weather,
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    version: Version,
+    custom_parameters: BTreeMap<String, Vec<String>>,
+    storage_servers_per_pod: usize,
+}
+
+fn wish_of(resource: &DynamicObject) -> Result<Wish> {
+    let spec =
+        Spec::deserialize(&resource.data["spec"]).map_err(|error| Error::Bug(format!("a bad resource: {error}")))?;
+    Ok(Wish {
+        operator: resource.name_any(),
+        version: spec.version,
+        arguments: spec.custom_parameters,
+        storage_servers_per_pod: spec.storage_servers_per_pod,
+        claimed_version: resource.data["status"]["runningVersion"].as_str().and_then(|text| text.parse().ok()),
+    })
+}
+
+impl Installation {
+    pub(super) async fn survey(&self, weather: Weather) -> Result<State> {
+        let all = ListParams::default();
+        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?;
+        let workers = |open| {
+            let names = nodes.iter().filter(|node| takes_pods(node) == open).map(|it| it.name_any().as_str().into());
+            names.filter(|name| *name != NodeName::control_plane()).collect()
+        };
+        let pods = self.pods().list(&all).await?;
+        let images = pods.iter().map(|pod| {
+            let image = pod.spec.as_ref().and_then(|spec| spec.containers.first()?.image.as_ref()?.parse().ok());
+            (pod.name_any(), image.filter(|_| !is_terminating(pod)))
+        });
+        Ok(State {
+            wishes: self.clusters().list(&all).await?.iter().map(wish_of).collect::<Result<_>>()?,
+            truth: self.simulator.foundationdb_truth(self.name.as_str()),
+            images: images.collect(),
+            open_nodes: workers(true),
+            closed_nodes: workers(false),
+            config: self.config.clone(),
+            minimum_uptime: self.timings.routine_wait(MINIMUM_UPTIME),
+            weather,
+        })
+    }
+}

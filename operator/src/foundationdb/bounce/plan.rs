@@ -1,0 +1,110 @@
+//! The bounce's decisions, as pure functions.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use shakedown_ports::{
+    Timestamp,
+    foundationdb::{GroupId, ProcessAddress},
+};
+
+use super::{gate, targets};
+use crate::foundationdb::{
+    error::Error,
+    guards::{Guards, Kill},
+    report::Report,
+    resource::{Group, Spec},
+    settings::{Options, Versions},
+};
+
+const SHORTEST_GATE_DELAY: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy)]
+pub struct Snapshot<'a> {
+    pub spec: &'a Spec,
+    pub groups: &'a [Group],
+    pub versions: Versions,
+    pub report: &'a Report,
+    pub options: Options,
+    pub now: Timestamp,
+}
+
+impl Snapshot<'_> {
+    /// An upgrade that every operator of the database must agree to.
+    pub fn is_shared_upgrade(&self) -> bool {
+        self.spec.uses_locks() && self.versions.is_upgrading()
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Halt>;
+
+/// Why nothing is killed.
+#[derive(Debug)]
+pub enum Halt {
+    NothingToDo,
+    Hold(Hold, String),
+    Failed(Error),
+}
+
+#[derive(Debug)]
+pub enum Hold {
+    Defer,
+    Stop(Duration),
+}
+
+impl Halt {
+    pub fn defer(why: String) -> Self {
+        Self::Hold(Hold::Defer, why)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// The operator's own targets, if there are any and the safety gate is open.
+pub fn select(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddress>> {
+    let Snapshot { spec, report, versions, options, .. } = snapshot;
+    if spec.automation_options.kill_processes == Some(false) {
+        return Err(Halt::NothingToDo);
+    }
+    let uptime = gate::uptime(report, versions.running, options.recovery_state_uptime);
+    let mut targets = targets::own(snapshot, guards)?;
+    if uptime > options.controller_restart_uptime.as_secs_f64() {
+        targets.extend(targets::controller_with_dead_tester(report, versions.running));
+    }
+    if targets.is_empty() {
+        return Err(Halt::NothingToDo);
+    }
+    gate::admit(report, uptime, spec.minimum_uptime()).map_err(|refusal| {
+        let lacking = spec.minimum_uptime().saturating_sub(Duration::from_secs(uptime as u64));
+        Halt::Hold(Hold::Stop(lacking.max(SHORTEST_GATE_DELAY)), format!("NeedsBounce: {refusal}"))
+    })?;
+    Ok(targets)
+}
+
+/// The targets once the lock has been tried. `pending` is the list of a shared upgrade.
+pub fn choose(
+    snapshot: Snapshot<'_>,
+    pending: Option<&BTreeSet<GroupId>>,
+    has_lock: bool,
+    guards: &Guards,
+) -> Result<Vec<ProcessAddress>> {
+    let own = select(snapshot, guards)?;
+    let targets = pending.map_or(Ok(own), |pending| targets::database_wide(snapshot, pending, guards))?;
+    guards.vet(&Kill { snapshot, targets: &targets, has_lock }).map_err(Halt::defer)?;
+    Ok(targets)
+}
+
+/// Drops the targets that share a host with a group in `ignoreDuringRestart`.
+pub fn spare_ignored(snapshot: Snapshot<'_>, mut targets: Vec<ProcessAddress>) -> Result<Vec<ProcessAddress>> {
+    let ignored = &snapshot.spec.buggify.ignore_during_restart;
+    let spared = snapshot.report.processes().filter(|process| ignored.iter().any(|group| process.is_in(group)));
+    let hosts: BTreeSet<_> = spared.map(|process| process.address.host()).collect();
+    if hosts.len() > targets.len() {
+        return Err(Error::IgnoredOutnumberTargets { hosts: hosts.len(), targets: targets.len() }.into());
+    }
+    targets.retain(|target| !hosts.contains(target.host()));
+    if targets.is_empty() { Err(Halt::NothingToDo) } else { Ok(targets) }
+}

@@ -1,0 +1,129 @@
+//! The routine's guards, one to a file. They are consulted in order.
+
+mod fault_tolerance;
+mod fresh_report;
+mod honour_lock;
+mod ignore_testers;
+mod kill_once;
+mod mend_split;
+mod process_uptime;
+mod withdraw_registration;
+
+use std::time::Duration;
+
+use shakedown_ports::foundationdb::{ProcessAddress, Version};
+
+use super::{bounce::plan::Snapshot, report::Report, resource::Group, settings::Versions};
+use crate::{GuardName, Policy};
+
+const GUARDS: &[(GuardName, &dyn Guard)] = &[
+    (GuardName("honour-lock"), &honour_lock::HonourLock),
+    (GuardName("fresh-report"), &fresh_report::FreshReport),
+    (GuardName("full-fault-tolerance"), &fault_tolerance::FullFaultTolerance),
+    (GuardName("process-uptime"), &process_uptime::ProcessUptime),
+    (GuardName("kill-once"), &kill_once::KillOnce),
+    (GuardName("ignore-testers"), &ignore_testers::IgnoreTesters),
+    (GuardName("withdraw-registration"), &withdraw_registration::WithdrawRegistration),
+    (GuardName("mend-split"), &mend_split::MendSplit),
+];
+
+/// Upstream sends every kill twice, since requests can be lost.
+const KILL_ROUNDS: u32 = 2;
+
+/// Why a guard holds a kill back.
+type Veto = String;
+
+/// A kill that is about to be sent.
+pub struct Kill<'a> {
+    pub snapshot: Snapshot<'a>,
+    pub targets: &'a [ProcessAddress],
+    pub has_lock: bool,
+}
+
+/// The operator's pending records are to go, apart from those for one version.
+pub struct Withdrawal {
+    pub keep: Option<Version>,
+}
+
+/// Each method's default is what upstream does.
+trait Guard: Sync {
+    fn vet(&self, _kill: &Kill<'_>) -> Result<(), Veto> {
+        Ok(())
+    }
+
+    /// Asked last of all, with the time since the lock was asked for.
+    fn vet_delay(&self, _delay: Duration) -> Result<(), Veto> {
+        Ok(())
+    }
+
+    fn rereads_report(&self) -> bool {
+        false
+    }
+
+    fn kill_rounds(&self, rounds: u32) -> u32 {
+        rounds
+    }
+
+    /// Whether an upgrade waits for processes of this class.
+    fn awaits(&self, _class: &str) -> bool {
+        true
+    }
+
+    fn withdrawal(&self, _versions: Versions, _groups: &[Group]) -> Option<Withdrawal> {
+        None
+    }
+
+    /// The version to bring all pods to while the database is unavailable.
+    fn rallying_version(&self, _versions: Versions, _report: &Report) -> Option<Version> {
+        None
+    }
+}
+
+/// The guards that a policy leaves on.
+pub struct Guards(Vec<(GuardName, &'static dyn Guard)>);
+
+impl Guards {
+    pub fn of(policy: &Policy) -> Self {
+        Self(policy.select(GUARDS))
+    }
+
+    fn each(&self) -> impl Iterator<Item = &'static dyn Guard> {
+        self.0.iter().map(|(_, guard)| *guard)
+    }
+
+    fn ask_all(&self, ask: impl Fn(&dyn Guard) -> Result<(), Veto>) -> Result<(), Veto> {
+        self.0.iter().try_for_each(|(name, guard)| ask(*guard).map_err(|why| format!("{why} ({name})")))
+    }
+
+    pub fn vet(&self, kill: &Kill<'_>) -> Result<(), Veto> {
+        self.ask_all(|guard| guard.vet(kill))
+    }
+
+    pub fn vet_delay(&self, delay: Duration) -> Result<(), Veto> {
+        self.ask_all(|guard| guard.vet_delay(delay))
+    }
+
+    pub fn reread_report(&self) -> bool {
+        self.each().any(Guard::rereads_report)
+    }
+
+    pub fn kill_rounds(&self) -> u32 {
+        self.each().fold(KILL_ROUNDS, |rounds, guard| guard.kill_rounds(rounds))
+    }
+
+    pub fn awaits(&self, class: &str) -> bool {
+        self.each().all(|guard| guard.awaits(class))
+    }
+
+    pub fn withdrawal(&self, versions: Versions, groups: &[Group]) -> Option<Withdrawal> {
+        self.each().find_map(|guard| guard.withdrawal(versions, groups))
+    }
+
+    pub fn rallying_version(&self, versions: Versions, report: &Report) -> Option<Version> {
+        self.each().find_map(|guard| guard.rallying_version(versions, report))
+    }
+}
+
+pub fn names() -> impl Iterator<Item = GuardName> {
+    GUARDS.iter().map(|guard| guard.0)
+}

@@ -1,0 +1,150 @@
+//! One pass: the steps in their order.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+use shakedown_ports::{Decision, Timestamp, foundationdb::GroupId};
+
+use super::{
+    PASS_INTERVAL, Routine,
+    bounce::{Bouncer, Outcome, plan::Snapshot},
+    error::{Error, Result},
+    locks::Locks,
+    objects::{address_of, view_of},
+    report::Report,
+    resource::{FoundationDbCluster, Spec, Status},
+    settings::Versions,
+    status::{self, PodViews},
+    upkeep,
+};
+use crate::runtime::Next;
+
+const TOPIC: &str = "pass";
+/// How soon a pass that leaves work undone is repeated.
+const RETRY_DELAY: Duration = Duration::from_secs(3);
+
+/// What one pass works on.
+pub(super) struct Pass<'a> {
+    pub spec: &'a Spec,
+    pub status: Status,
+    pub pods: BTreeMap<GroupId, Arc<Pod>>,
+    pub views: PodViews,
+    pub locks: Locks<'a>,
+    stored: Status,
+    resource_version: Option<String>,
+}
+
+impl Pass<'_> {
+    pub fn versions(&self) -> Result<Versions> {
+        Versions::of(self.spec, &self.status)
+    }
+}
+
+impl Routine {
+    pub(super) async fn pass(&self) -> Next {
+        let Some(cluster) = self.clusters.get(&self.job.name) else { return Next::WhenWoken };
+        let (decision, delay) = match self.steps(&cluster).await {
+            Ok(Outcome::Done) => (Decision::Rest, PASS_INTERVAL),
+            Ok(Outcome::Defer) => (Decision::Rest, RETRY_DELAY),
+            Ok(Outcome::Stop(delay)) => (Decision::Rest, delay.clamp(RETRY_DELAY, PASS_INTERVAL)),
+            Err(error) => (Decision::Failed(error.to_string()), RETRY_DELAY),
+        };
+        self.env.journal.note(TOPIC, decision);
+        Next::After(delay)
+    }
+
+    pub(super) fn now(&self) -> Timestamp {
+        (self.job.wall_clock)()
+    }
+
+    async fn steps(&self, cluster: &FoundationDbCluster) -> Result<Outcome> {
+        let fetched = Report::fetch(&*self.job.database).await;
+        let mut pass = self.observe(cluster).await;
+        self.update_status(&mut pass, fetched.as_ref().ok())?;
+        let versions = pass.versions()?;
+        upkeep::plan::add_groups(pass.spec, &mut pass.status, &self.job.name, versions)?;
+        self.store_status(&mut pass).await?;
+        if versions.is_upgrading() && versions.desired < versions.running {
+            return Err(Error::Downgrade { running: versions.running, desired: versions.desired });
+        }
+        self.provide_pods(&pass).await?;
+        self.create_database(&pass).await?;
+        self.recreate_incompatible(&pass).await?;
+
+        let report = fetched?;
+        let report = report.usable()?;
+        self.stage(&mut pass).await?;
+        pass.locks.apply_deny_list().await?;
+        self.replace_failed(&mut pass, report).await?;
+        self.store_status(&mut pass).await?;
+
+        let (spec, groups) = (pass.spec, &pass.status.process_groups);
+        let snapshot = Snapshot { spec, groups, versions, report, options: self.options, now: self.now() };
+        let outcome =
+            Bouncer { locks: &pass.locks, guards: &self.guards, journal: &*self.env.journal }.run(snapshot).await?;
+        if let Outcome::Stop(_) = outcome {
+            return Ok(outcome);
+        }
+
+        self.update_a_pod(&pass).await?;
+        self.remove_retired(&mut pass).await?;
+        self.store_status(&mut pass).await?;
+        if pass.status.process_groups.iter().any(|group| group.is_marked() || !group.conditions.is_empty()) {
+            return Ok(Outcome::Defer);
+        }
+        pass.locks.release().await?;
+        Ok(outcome)
+    }
+
+    async fn observe<'a>(&'a self, cluster: &'a FoundationDbCluster) -> Pass<'a> {
+        let (spec, status) = (&cluster.spec, cluster.status.clone().unwrap_or_default());
+        let groups = status.process_groups.iter();
+        let pods: BTreeMap<_, _> = groups.filter_map(|it| Some((it.id.clone(), self.pods.get(&it.id.0)?))).collect();
+        let mut looks = Vec::new();
+        for (id, pod) in &pods {
+            looks.push(async move {
+                let sidecar = match address_of(pod) {
+                    Some(address) => self.job.database.inspect(address).await.ok(),
+                    None => None,
+                };
+                (id.clone(), view_of(pod, sidecar))
+            });
+        }
+        let views = join_all(looks).await.into_iter().collect();
+        let locks = Locks { database: &*self.job.database, spec, wall_clock: &self.job.wall_clock };
+        let resource_version = cluster.metadata.resource_version.clone();
+        Pass { spec, stored: status.clone(), status, pods, views, locks, resource_version }
+    }
+
+    /// Without a usable report the old conditions stay.
+    fn update_status(&self, pass: &mut Pass<'_>, report: Option<&Report>) -> Result<()> {
+        let in_force = match report {
+            Some(report) if report.usable().is_ok() => {
+                status::update(&mut pass.status, pass.spec, report, &pass.views, self.now())?;
+                Some(pass.versions()?.running)
+            }
+            Some(report) => self.guards.rallying_version(pass.versions()?, report),
+            None => None,
+        };
+        if let Some(version) = in_force {
+            pass.status.running_version = version.to_string();
+        }
+        status::note_incompatible(&mut pass.status, in_force, &pass.views, self.now());
+        Ok(())
+    }
+
+    /// It conflicts if the cache was stale, which ends the pass.
+    async fn store_status(&self, pass: &mut Pass<'_>) -> Result<()> {
+        if pass.status != pass.stored {
+            let patch =
+                Patch::Merge(json!({"metadata": {"resourceVersion": pass.resource_version}, "status": pass.status}));
+            let stored =
+                self.api::<FoundationDbCluster>().patch_status(&self.job.name, &PatchParams::default(), &patch).await?;
+            (pass.stored, pass.resource_version) = (pass.status.clone(), stored.metadata.resource_version);
+        }
+        Ok(())
+    }
+}

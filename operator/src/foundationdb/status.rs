@@ -1,0 +1,106 @@
+//! The status step: each group's conditions, from the report, its pod and its sidecar.
+
+use std::collections::BTreeMap;
+
+use shakedown_ports::{
+    Timestamp,
+    foundationdb::{GroupId, Sidecar, Version},
+};
+
+use super::{
+    error::Result,
+    report::{Process, Report},
+    resource::{Group, Spec, Status, Trouble},
+    settings::Versions,
+};
+
+/// What was seen of one group's pod.
+#[derive(Clone, Debug, Default)]
+pub struct PodView {
+    pub terminating: bool,
+    pub pending: bool,
+    pub failing: bool,
+    pub image: Option<Version>,
+    pub servers: u8,
+    /// `None` if it did not answer.
+    pub sidecar: Option<Sidecar>,
+}
+
+pub type PodViews = BTreeMap<GroupId, PodView>;
+
+pub fn update(status: &mut Status, spec: &Spec, report: &Report, pods: &PodViews, now: Timestamp) -> Result<()> {
+    if let Some(version) = report.commonest_version() {
+        status.running_version = version.to_string();
+    }
+    status.configured = true;
+    let versions = Versions::of(spec, status)?;
+    let is_in_scope = |process: &&Process| spec.data_center.is_empty() || process.locality.dcid == spec.data_center;
+    let processes: Vec<_> = report.processes().filter(is_in_scope).collect();
+    for group in &mut status.process_groups {
+        let pod = pods.get(&group.id);
+        if group.is_retired() {
+            group.conditions.retain(|condition| condition.trouble == Trouble::ResourcesTerminating);
+            group.set(Trouble::ResourcesTerminating, pod.is_none_or(|pod| pod.terminating), now);
+            continue;
+        }
+        group.set(Trouble::MissingPod, pod.is_none(), now);
+        let Some(pod) = pod else {
+            group.set(Trouble::IncorrectCommandLine, false, now);
+            continue;
+        };
+        if !processes.is_empty() {
+            compare_processes(group, spec, versions, pod, &processes, now);
+        }
+        note_staging(group, spec, versions, pod.sidecar.as_ref(), now);
+        let is_as_desired = pod.image == Some(versions.for_pods()) && pod.servers == spec.servers_per_pod(&group.class);
+        group.set(Trouble::IncorrectPodSpec, !is_as_desired, now);
+        group.set(Trouble::PodPending, pod.pending, now);
+        group.set(Trouble::PodFailing, pod.failing, now);
+    }
+    Ok(())
+}
+
+fn compare_processes(
+    group: &mut Group,
+    spec: &Spec,
+    versions: Versions,
+    pod: &PodView,
+    all: &[&Process],
+    now: Timestamp,
+) {
+    let find = |number| {
+        let id = if pod.servers > 1 { format!("{}-{number}", group.id) } else { group.id.0.clone() };
+        all.iter().find(|it| it.locality.process_id.as_ref().map_or_else(|| it.is_in(&group.id), |own| *own == id))
+    };
+    let found: Option<Vec<_>> = (1..=pod.servers.max(1)).map(find).collect();
+    group.set(Trouble::MissingProcesses, found.is_none(), now);
+    group.set(Trouble::SidecarUnreachable, pod.sidecar.is_none(), now);
+    let Some(found) = found.filter(|_| pod.sidecar.is_some()) else { return };
+    let command_line = spec.monitor_conf(versions.desired).command_line(&group.class, &group.id);
+    // A compatible change of version comes with a new pod, and needs no bounce.
+    let is_compatible_change = versions.running != versions.desired && !versions.is_upgrading();
+    let is_outdated = |it: &&&Process| {
+        it.command_line != command_line || (!is_compatible_change && it.version != versions.desired.to_string())
+    };
+    group.set(Trouble::IncorrectCommandLine, found.iter().any(|it| is_outdated(&it)), now);
+}
+
+/// A silent sidecar leaves the condition as it was, except in an upgrade.
+pub fn note_staging(group: &mut Group, spec: &Spec, versions: Versions, sidecar: Option<&Sidecar>, now: Timestamp) {
+    let is_unsynced = match sidecar {
+        _ if group.is_marked() => false,
+        Some(sidecar) => sidecar.staged != spec.monitor_conf(versions.desired),
+        None => versions.is_upgrading() || group.has(Trouble::IncorrectConfigMap),
+    };
+    group.set(Trouble::IncorrectConfigMap, is_unsynced, now);
+}
+
+/// Notes which pods run a process that cannot talk to a database on the version `in_force`.
+pub fn note_incompatible(status: &mut Status, in_force: Option<Version>, pods: &PodViews, now: Timestamp) {
+    for group in status.process_groups.iter_mut().filter(|group| !group.is_retired()) {
+        let mut running =
+            pods.get(&group.id).and_then(|pod| pod.sidecar.as_ref()).into_iter().flat_map(|it| &it.running);
+        let is_stranded = in_force.is_some_and(|version| running.any(|it| !it.is_compatible(version)));
+        group.set(Trouble::IncompatibleVersion, is_stranded, now);
+    }
+}

@@ -1,0 +1,174 @@
+//! What the bounce relies on from the rest of its operator. It is the same under every policy, apart from
+//! where a guard is asked.
+
+pub mod plan;
+
+use std::time::Duration;
+
+use kube::api::DeleteParams;
+use shakedown_ports::Decision;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    Routine,
+    bounce::gate,
+    error::Result,
+    objects::{address_of, has_disk},
+    pass::Pass,
+    report::Report,
+    resource::{Group, STORAGE, Trouble},
+    status::note_staging,
+};
+
+const TOPIC: &str = "upkeep";
+/// A process that a kill has just restarted is on another version than the last report, but not for this long.
+const INCOMPATIBLE_FOR: Duration = Duration::from_secs(10);
+/// The lock is kept for this long after a deletion, until other operators can see the pod's absence.
+const EXIT_TIME: Duration = Duration::from_secs(5);
+/// A pod is not deleted on a report older than this.
+const REPORT_SHELF_LIFE: Duration = Duration::from_secs(2);
+
+impl Routine {
+    fn act(&self, what: String) {
+        self.env.journal.note(TOPIC, Decision::Act(what));
+    }
+
+    pub(super) async fn provide_pods(&self, pass: &Pass<'_>) -> Result<()> {
+        let versions = pass.versions()?;
+        self.publish(&pass.spec.monitor_conf(versions.desired)).await?;
+        for group in &pass.status.process_groups {
+            if !group.is_retired() && !pass.pods.contains_key(&group.id) {
+                self.create_pod(pass.spec, group, versions.for_pods()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn create_database(&self, pass: &Pass<'_>) -> Result<()> {
+        let mut groups: Vec<_> = pass.status.process_groups.iter().collect();
+        let is_up = |group: &&Group| {
+            pass.views.get(&group.id).and_then(|pod| pod.sidecar.as_ref()).is_some_and(|it| !it.running.is_empty())
+        };
+        if pass.status.configured || pass.spec.joins_existing || !groups.iter().all(is_up) {
+            return Ok(());
+        }
+        groups.retain(|group| has_disk(&group.class));
+        groups.sort_by_key(|group| group.class != STORAGE);
+        let places =
+            groups.iter().filter_map(|it| Some((&it.id, pass.pods.get(&it.id)?.spec.as_ref()?.node_name.as_deref()?)));
+        if let Some(coordinators) = plan::spread(places, pass.spec.redundancy().coordinators()) {
+            self.job.database.create(pass.spec.redundancy(), &coordinators).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn recreate_incompatible(&self, pass: &Pass<'_>) -> Result<()> {
+        for group in &pass.status.process_groups {
+            let is_stranded = group.has_had(Trouble::IncompatibleVersion, INCOMPATIBLE_FOR, self.now());
+            let Some(pod) =
+                pass.pods.get(&group.id).filter(|it| is_stranded && it.metadata.deletion_timestamp.is_none())
+            else {
+                continue;
+            };
+            self.act(format!("recreate {}: it cannot talk to {}", group.id, pass.status.running_version));
+            self.delete_pod(pod, DeleteParams::default()).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn stage(&self, pass: &mut Pass<'_>) -> Result<()> {
+        let (versions, groups) = (pass.versions()?, &mut pass.status.process_groups);
+        if let Some(withdrawal) = self.guards.withdrawal(versions, groups).filter(|_| pass.spec.uses_locks()) {
+            pass.locks.withdraw(groups, withdrawal.keep).await?;
+        }
+        let conf = pass.spec.monitor_conf(versions.desired);
+        for group in groups {
+            let is_behind =
+                pass.views.get(&group.id).and_then(|it| it.sidecar.as_ref()).is_some_and(|it| it.staged != conf);
+            if let Some(address) = pass.pods.get(&group.id).and_then(|pod| address_of(pod)).filter(|_| is_behind) {
+                let sidecar = self.job.database.stage(address).await.ok();
+                note_staging(group, pass.spec, versions, sidecar.as_ref(), self.now());
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks groups that have long been missing, and takes their work off them.
+    pub(super) async fn replace_failed(&self, pass: &mut Pass<'_>, report: &Report) -> Result<()> {
+        let (now, groups) = (self.now(), &mut pass.status.process_groups);
+        for group in groups.iter_mut().filter(|group| !group.is_marked()) {
+            if group.has_had(Trouble::MissingProcesses, pass.spec.replace_after(), now) {
+                self.act(format!("replace {}: it has long been missing", group.id));
+                group.removal_timestamp = Some(now.to_string());
+            }
+        }
+        let coordinators = plan::coordinators(pass.spec, groups, report, now);
+        let is_leaving = |group: &Group| group.is_marked() && !group.is_excluded();
+        if (coordinators.is_none() && !groups.iter().any(is_leaving)) || !pass.locks.take().await? {
+            return Ok(());
+        }
+        let changes = async {
+            if let Some(coordinators) = coordinators {
+                let names: Vec<_> = coordinators.iter().map(ToString::to_string).collect();
+                self.act(format!("make {} the coordinators", names.join(", ")));
+                self.job.database.change_coordinators(&coordinators).await?;
+            }
+            for group in groups.iter_mut() {
+                if is_leaving(group) && self.job.database.exclude(&group.id).await? {
+                    group.exclusion_timestamp = Some(now.to_string());
+                    group.conditions.clear();
+                }
+            }
+            Ok(())
+        };
+        let outcome = changes.await;
+        pass.locks.release_or_log().await;
+        outcome
+    }
+
+    /// Recreates one pod that differs from its desired spec.
+    pub(super) async fn update_a_pod(&self, pass: &Pass<'_>) -> Result<()> {
+        let (groups, asked) = (&pass.status.process_groups, Instant::now());
+        if !groups.iter().any(|it| !it.is_marked() && it.has(Trouble::IncorrectPodSpec)) || !pass.locks.take().await? {
+            return Ok(());
+        }
+        let update = async {
+            let report = Report::fetch(&*self.job.database).await?;
+            let is_sound = gate::is_steady(&report, 1).is_ok() && asked.elapsed() <= REPORT_SHELF_LIFE;
+            let next = plan::pod_to_update(pass.spec, groups, &pass.views, &report).filter(|_| is_sound);
+            if let Some((id, pod)) = next.and_then(|id| pass.pods.get_key_value(id)) {
+                self.act(format!("recreate {id}: its pod is outdated"));
+                let outcome = self.delete_pod(pod, DeleteParams::default()).await;
+                sleep(EXIT_TIME).await;
+                return outcome;
+            }
+            Ok(())
+        };
+        let outcome = update.await;
+        pass.locks.release_or_log().await;
+        outcome
+    }
+
+    /// Their nodes may never answer again, so their pods get no grace. A group stays until it has a
+    /// successor, whose number keeps its own from being used again.
+    pub(super) async fn remove_retired(&self, pass: &mut Pass<'_>) -> Result<()> {
+        let mut gone = Vec::new();
+        for group in pass.status.process_groups.iter().filter(|group| group.is_retired()) {
+            match pass.pods.get(&group.id) {
+                Some(pod) => {
+                    self.act(format!("remove {}: it is excluded", group.id));
+                    self.delete_pod(pod, DeleteParams::default().grace_period(0)).await?;
+                }
+                None if group.has(Trouble::ResourcesTerminating) => {
+                    if has_disk(&group.class) {
+                        self.delete_claim(&group.id).await?;
+                    }
+                    gone.push(group.id.clone());
+                }
+                None => {}
+            }
+        }
+        pass.status.process_groups.retain(|group| !gone.contains(&group.id));
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! The clients' records, in shards that each have a team of disks.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use rand::seq::IndexedRandom;
+use shakedown_ports::{
+    NodeName, Timestamp,
+    foundationdb::{Error, GroupId, Result, Transaction},
+};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::database::Database;
+use crate::engine::{Context, Machines, VolumeName, later};
+
+const SHARDS: usize = 32;
+/// How long a storage server may be away before its shards are copied elsewhere.
+const FAILURE_SECONDS: i64 = 60;
+
+/// A group's volume.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Disk {
+    /// The PersistentVolume's name.
+    pub volume: Arc<str>,
+    /// The group that mounts it.
+    pub group: GroupId,
+    /// Its zone.
+    pub node: NodeName,
+}
+
+/// A share of the keys. A holder that is away catches up from the logs when it returns.
+#[derive(Clone, Debug, Default)]
+pub struct Shard {
+    /// The disks that have a copy.
+    pub holders: Vec<Disk>,
+    /// They go with the last holder.
+    pub records: Arc<BTreeMap<String, String>>,
+}
+
+fn shard_of(key: &str) -> usize {
+    (xxh3_64(key.as_bytes()) % SHARDS as u64) as usize
+}
+
+fn is_system(key: &str) -> bool {
+    key.starts_with(r"\x")
+}
+
+impl Database {
+    /// Whether the server that keeps this shard on this disk has joined.
+    pub fn serves(&self, disk: &Disk, shard: usize) -> bool {
+        self.joined.iter().any(|id| {
+            let monitor = self.monitors.get(&id.pod);
+            monitor.is_some_and(|it| it.disk.as_ref() == Some(disk) && id.index == shard % it.servers.len())
+        })
+    }
+
+    /// How many copies in service the poorest shard has.
+    pub fn fewest_copies(&self) -> usize {
+        let copies = |(index, shard): (usize, &Shard)| shard.holders.iter().filter(|it| self.serves(it, index)).count();
+        self.shards.iter().enumerate().map(copies).min().unwrap_or(0)
+    }
+
+    pub fn is_available(&self) -> bool {
+        self.accepts_commits() && self.fewest_copies() > 0
+    }
+
+    pub fn erase(&mut self, volume: &str) {
+        for shard in &mut self.shards {
+            shard.holders.retain(|disk| &*disk.volume != volume);
+            if shard.holders.is_empty() {
+                shard.records = Arc::default();
+            }
+        }
+        self.epoch.logs.iter_mut().for_each(|log| drop(log.take_if(|disk| &*disk.volume == volume)));
+    }
+
+    /// Brings each shard back to its number of copies, and gives the time at which more may be due.
+    pub fn distribute(&mut self, cx: &mut Context<'_>) -> Option<Timestamp> {
+        let held = self.shards.iter().enumerate().flat_map(|(index, it)| it.holders.iter().map(move |it| (it, index)));
+        let away = held.filter(|(disk, index)| !self.serves(disk, *index));
+        self.absent = away.map(|(disk, _)| (disk.clone(), self.absent.get(disk).copied().unwrap_or(cx.now))).collect();
+        if !self.accepts_commits() {
+            return None;
+        }
+        let storage = self.members().filter(|it| it.monitor.class == "storage" && !self.is_excluded(it));
+        let spare: BTreeSet<_> = storage.filter_map(|it| it.monitor.disk.clone()).collect();
+        let is_new = self.shards.is_empty();
+        if is_new && !spare.is_empty() {
+            self.shards = vec![Shard::default(); SHARDS];
+        }
+        for index in 0..self.shards.len() {
+            if is_new || self.shards[index].holders.iter().any(|disk| self.serves(disk, index)) {
+                self.shards[index].holders = self.team_for(index, &spare, cx);
+            }
+        }
+        self.absent.values().map(|since| later(*since, FAILURE_SECONDS)).filter(|due| *due > cx.now).min()
+    }
+
+    /// A failed or excluded holder is dropped only when another takes its place.
+    fn team_for(&self, index: usize, spare: &BTreeSet<Disk>, cx: &mut Context<'_>) -> Vec<Disk> {
+        let is_leaving = |disk: &Disk| {
+            self.excluded.contains(&disk.group)
+                || self.absent.get(disk).is_some_and(|since| later(*since, FAILURE_SECONDS) <= cx.now)
+        };
+        let (mut leaving, mut team): (Vec<_>, Vec<_>) =
+            self.shards[index].holders.iter().cloned().partition(is_leaving);
+        while team.len() < self.redundancy.copies() {
+            let fits = |disk: &&Disk| self.serves(disk, index) && team.iter().all(|it| it.node != disk.node);
+            let fitting: Vec<_> = spare.iter().filter(fits).collect();
+            let Some(chosen) = fitting.choose(cx.random) else { break };
+            team.push(Disk::clone(chosen));
+        }
+        leaving.retain(|disk| team.iter().all(|it| it.node != disk.node));
+        leaving.sort_by_key(|disk| !self.serves(disk, index));
+        team.into_iter().chain(leaving).take(self.redundancy.copies()).collect()
+    }
+
+    pub fn read(&self, key: &str) -> Option<String> {
+        let records = if is_system(key) { &self.system_keys } else { &*self.shards.get(shard_of(key))?.records };
+        records.get(key).cloned()
+    }
+
+    pub fn apply(&mut self, transaction: &Transaction, machines: &Machines) -> Result<()> {
+        if transaction.expects.iter().any(|(key, value)| self.read(key) != *value) {
+            return Err(Error::Conflict);
+        }
+        // Ratekeeper stops all clients for one full disk, but lets system transactions through.
+        let mut in_use = self.shards.iter().flat_map(|shard| &shard.holders).chain(self.epoch.logs.iter().flatten());
+        if transaction.writes.iter().any(|(key, _)| !is_system(key))
+            && in_use.any(|disk| machines.is_full(&VolumeName(disk.volume.clone())))
+        {
+            return Err(Error::OutOfSpace);
+        }
+        for (key, value) in &transaction.writes {
+            let records = match self.shards.get_mut(shard_of(key)) {
+                _ if is_system(key) => &mut self.system_keys,
+                Some(shard) => Arc::make_mut(&mut shard.records),
+                None => return Err(Error::Unavailable),
+            };
+            match value {
+                Some(value) => records.insert(key.clone(), value.clone()),
+                None => records.remove(key),
+            };
+        }
+        Ok(())
+    }
+}
