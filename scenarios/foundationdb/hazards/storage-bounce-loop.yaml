@@ -9,7 +9,7 @@ systems:
 operator: {policy: upstream}
 steps:
   - at: 60s
-    strayArgument: {system: foundationdb, pods: [fdb-storage-1], for: 100s}
-duration: 160s
+    strayArgument: {system: foundationdb, pods: [fdb-storage-1], for: 150s}
+duration: 210s
 settle: 3m
 expect: {violation: no-unsafe-restart, reason: process-too-young}
