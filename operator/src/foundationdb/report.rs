@@ -126,6 +126,11 @@ impl Process {
         self.roles.iter().any(|it| it.role == role)
     }
 
+    /// A pod's only process goes by its group's name.
+    pub fn id(&self) -> Option<&String> {
+        self.locality.process_id.as_ref().or(self.locality.instance_id.as_ref().map(|group| &group.0))
+    }
+
     pub fn is_in(&self, group: &GroupId) -> bool {
         self.locality.instance_id.as_ref() == Some(group)
     }

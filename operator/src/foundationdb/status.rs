@@ -70,7 +70,7 @@ fn compare_processes(
 ) {
     let find = |number| {
         let id = if pod.servers > 1 { format!("{}-{number}", group.id) } else { group.id.0.clone() };
-        all.iter().find(|it| it.locality.process_id.as_ref().map_or_else(|| it.is_in(&group.id), |own| *own == id))
+        all.iter().copied().find(|process| process.id() == Some(&id))
     };
     let found: Option<Vec<_>> = (1..=pod.servers.max(1)).map(find).collect();
     group.set(Trouble::MissingProcesses, found.is_none(), now);
@@ -79,10 +79,10 @@ fn compare_processes(
     let command_line = spec.monitor_conf(versions.desired).command_line(&group.class, &group.id);
     // A compatible change of version comes with a new pod, and needs no bounce.
     let is_compatible_change = versions.running != versions.desired && !versions.is_upgrading();
-    let is_outdated = |it: &&&Process| {
+    let is_outdated = |it: &Process| {
         it.command_line != command_line || (!is_compatible_change && it.version != versions.desired.to_string())
     };
-    group.set(Trouble::IncorrectCommandLine, found.iter().any(|it| is_outdated(&it)), now);
+    group.set(Trouble::IncorrectCommandLine, found.into_iter().any(is_outdated), now);
 }
 
 /// A silent sidecar leaves the condition as it was, except in an upgrade.

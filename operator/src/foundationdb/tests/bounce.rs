@@ -168,3 +168,27 @@ async fn upstream_kills_twice_whoever_has_the_lock_and_hardened_once_if_it_does(
         assert_eq!(case.database.keys.lock().len(), usize::from(is_taken));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_tester_with_no_controller_gives_a_blank_address_unless_the_version_removes_it() {
+    for (running, killed) in [("7.1.43", vec![String::new()]), ("7.1.55", vec![])] {
+        let mut case = Case::new();
+        (case.spec.version, case.status.running_version) = (running.into(), running.into());
+        case.add_process("test-1", "test", "test-1:4501");
+        case.database.report["cluster"]["messages"] =
+            json!([{"name": "unreachable_processes", "unreachable_processes": [{"address": "test-1:4501"}]}]);
+        assert_eq!(case.run().await, (Done, killed));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_process_with_no_id_blocks_an_upgrade_unless_it_is_a_tester_under_hardened() {
+    let cases =
+        [(PolicyName::Upstream, "test", 0), (PolicyName::Hardened, "storage", 0), (PolicyName::Hardened, "test", 1)];
+    for (policy, class, rounds) in cases {
+        let case = Case::new().upgrade();
+        let case = edited(case, |it| *it.process("1.2.3.4:4501") = json!({"class_type": class}));
+        assert_eq!(case.run_under(policy).await.unwrap(), STOP);
+        assert_eq!((case.database.kills.lock().len(), case.said("not registered")), (rounds, rounds == 0));
+    }
+}

@@ -86,7 +86,7 @@ pub fn obstacle(state: &State) -> Option<String> {
     let has_returned = |group: &GroupId| truth.servers.iter().any(|server| server.group == *group);
     let lost_logs = truth.logs.iter().filter(|log| log.as_ref().is_none_or(is_gone)).count();
     let zones = state.open_nodes.difference(&state.weather.lost_for_good).count();
-    // With pods that are recreated, coordinators return unless their nodes are gone or take no pods.
+    // While every node takes pods, it is for the operator to bring a coordinator back.
     let is_shut_out = !state.weather.lost_for_good.is_empty() || !state.closed_nodes.is_empty();
     let obstacles = [
         (truth.shards.iter().any(|shard| shard.holders.iter().all(is_gone)), "every copy of some records is gone"),

@@ -134,7 +134,7 @@ fn each_shortfall_has_its_cause() {
         (|_| {}, &[]),
         (|it| it.truth.available = false, &["database-unavailable"]),
         (|it| it.wishes[0].version = NEW, &["wrong-version"]),
-        (|it| drop(it.images.insert(STORAGE[0].into(), Some(NEW))), &["wrong-version"]),
+        (|it| _ = it.images.insert(STORAGE[0].into(), Some(NEW)), &["wrong-version"]),
         (|it| it.truth.servers[0].command_line += " --knob_b=1", &["command-line-outdated"]),
         (|it| it.truth.servers[4].joined = false, &["wrong-process-count"]),
         (|it| it.wishes[0].storage_servers_per_pod = 2, &["wrong-process-count"]),
