@@ -83,3 +83,14 @@ fn an_interrupt_is_130_and_keeps_the_runs_that_finished() {
     let runs = Outcome::from(child.wait_with_output().unwrap()).exits(130).runs();
     assert_eq!((runs.len(), &runs[0]["scenario"]), (1, &"a".into()));
 }
+
+#[test]
+fn what_runs_only_in_the_simulator_is_refused_by_name_on_kind() {
+    let folder = Folder::new();
+    folder
+        .scenario("a", "systems: {mysql: {}}")
+        .scenario("b", &format!("{SMALL}steps: [{{at: 1s, fillDisk: {{pod: minio}}}}]"));
+    let complaint =
+        Outcome::from(folder.command(&["--backend=kind"]).env("PATH", "").output().unwrap()).exits(2).stderr;
+    assert!(complaint.contains("the system mysql runs only") && complaint.contains("the action fillDisk runs only"));
+}

@@ -141,7 +141,7 @@ mod tests {
     fn stranded(seconds: u64) -> Snapshot {
         let taint = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "timeAdded": (NOW - Duration::from_secs(seconds)).to_string()});
         let node =
-            |at| json!({"metadata": {"name": format!("node-{at}")}, "spec": {"taints": (at == 2).then(|| [&taint])}});
+            |at| json!({"metadata": {"name": format!("node-{at}")}, "spec": {"taints": (at == 2).then_some([&taint])}});
         let claim = |at| json!({"metadata": {"name": format!("datadir-db-mysql-{at}"), "annotations": {SELECTED_NODE: format!("node-{at}")}}});
         Snapshot {
             now: NOW,
