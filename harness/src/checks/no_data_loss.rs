@@ -7,7 +7,7 @@ use super::{
     no_unsafe_restart::{excused_disruptions, unsafe_disruptions},
 };
 use crate::{
-    history::{Change, Disruption, Found, History, Injection, Key, Ledger, Outcome, Write},
+    history::{Change, Disruption, Found, Harm, History, Injection, Key, Ledger, Outcome, Write},
     systems::{Danger, SystemName},
 };
 
@@ -62,6 +62,10 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
     let is_blameless_at = |moment| first_unsafe_wipe.is_none_or(|wipe| wipe > moment);
     let excused_wipes: Vec<_> =
         excused_disruptions(history).filter(is_wipe).map(|(disruption, _)| disruption).collect();
+    // What a fragile system loses under faults is the operator's doing only if it then did something unsafe.
+    let is_exposed = history.ending.grounds.get(system).is_some_and(|ground| ground.is_fragile())
+        && history.injections().any(|fault| fault.harm != Harm::None);
+    let last_unsafe = unsafe_disruptions(history).filter(|(it, _)| it.system == *system).map(|(it, _)| it.at).max();
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         let is_allowed = |found: &Found| {
@@ -82,7 +86,8 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
         let write = &writes[last];
         let by_faults =
             history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
-                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write));
+                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write))
+                || (is_exposed && last_unsafe.is_none_or(|at| at < write.sent));
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
     }

@@ -38,21 +38,25 @@ fn judge(history: &History, findings: &mut Findings) {
 
 /// The first instant at which the pod bore the label past its grace. Losing the label does not renew that.
 fn first_stale(history: &History, primacy: &Primacy, pod: &String) -> Option<Moment> {
-    let (failing, end) = (&history.pod_calls_failing, history.ending.at);
-    let edges = primacy.scenes.iter().map(|(at, _)| *at).chain(failing.iter().flat_map(|it| [it.start, it.end]));
-    let edges: BTreeSet<_> = edges.filter(|at| *at < end).chain([end]).collect();
+    let failing = &history.pod_calls_failing;
+    let turns: BTreeSet<_> = failing.iter().flat_map(|stretch| [stretch.start, stretch.end]).collect();
+    let ends = primacy.scenes.iter().skip(1).map(|(at, _)| *at).chain([history.ending.at]);
+    // Each scene, in pieces throughout which calls either fail or do not.
+    let pieces = primacy.scenes.iter().zip(ends).flat_map(|((start, scene), end)| {
+        let inner = turns.iter().copied().filter(move |turn| start < turn && *turn < end);
+        [*start].into_iter().chain(inner.clone()).zip(inner.chain([end])).map(move |(from, until)| (from, until, scene))
+    });
     let mut counted = Duration::ZERO;
-    for (from, until) in edges.iter().zip(edges.iter().skip(1)) {
-        let Some((_, scene)) = primacy.scenes.iter().rfind(|(at, _)| at <= from) else { continue };
-        let is_heard = !failing.iter().any(|stretch| stretch.contains(from));
+    for (from, until, scene) in pieces {
+        let is_heard = !failing.iter().any(|stretch| stretch.contains(&from));
         let left = LABEL_GRACE.saturating_sub(counted);
         match &scene.chosen {
             Some(chosen) if chosen.pod == *pod => counted = Duration::ZERO,
-            Some(chosen) if chosen.reaches_api && is_heard => counted += until.since(*from),
+            Some(chosen) if chosen.reaches_api && is_heard => counted += until.since(from),
             _ => {}
         }
         if counted > LABEL_GRACE && scene.labelled.contains(pod) {
-            return Some(*from + left);
+            return Some(from + left);
         }
     }
     None

@@ -28,6 +28,11 @@ pub trait Ground: Debug + Send + Sync {
         self.holds(key, None) && !self.holds(key, Some(target))
     }
 
+    /// Whether the system, as its user set it up, can lose acknowledged writes to a fault that takes no disk.
+    fn is_fragile(&self) -> bool {
+        false
+    }
+
     /// Whether every member is known to be at work and in touch with the others, so that no lasting cut or
     /// unschedulable pod can be what holds the system back.
     fn is_whole(&self) -> bool {

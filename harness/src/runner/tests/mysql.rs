@@ -43,6 +43,8 @@ fn only_semi_sync_keeps_a_cut_off_asynchronous_primary_from_acknowledging() {
     mysql("replication: async", steps, busy).passes();
     let unguarded = mysql("replication: async", steps, &format!("{busy}, {}", without("semi-sync")));
     assert!(unguarded.reasons().contains(&"two-writers"), "{:#?}", unguarded.findings);
+    assert!(!unguarded.findings.lost.is_empty());
+    assert!(unguarded.findings.lost.iter().all(|lost| lost.reason.code == "faults-exceeded"));
 }
 
 #[test]

@@ -71,3 +71,10 @@ fn a_partition_of_a_node_that_is_off_shows_nothing() {
     let steps = "{at: 1s, loseNode: {node: node-1}}, {at: 2s, partition: {isolate: [node-1], for: 5s}}";
     play(steps, "").is_inconclusive("step 2 (at 2s) did not take hold");
 }
+
+#[test]
+fn ephemeral_data_that_goes_with_a_deleted_pod_is_the_faults_loss() {
+    let run = play("{at: 20s, deletePod: {pod: mariadb-0}}", "systems: {mariadb: {replicas: 1, ephemeral: true}}");
+    assert!(!run.findings.lost.is_empty());
+    run.is_inconclusive("destroyed by the faults alone");
+}

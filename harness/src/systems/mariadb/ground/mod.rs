@@ -165,6 +165,10 @@ impl State {
 }
 
 impl Ground for State {
+    fn is_fragile(&self) -> bool {
+        self.wish.size.is_none()
+    }
+
     fn weakens(&self, target: &Target) -> Option<MemberName> {
         let is_idle = |part| matches!(part, Part::Pod(at) if !self.members[at].is_working() && !self.wipes(part, at));
         self.part(target).filter(|part| !is_idle(*part)).map(|part| self.name_of(part))

@@ -123,6 +123,10 @@ impl State {
 }
 
 impl Ground for State {
+    fn is_fragile(&self) -> bool {
+        self.replication == Replication::Async
+    }
+
     fn weakens(&self, target: &Target) -> Option<MemberName> {
         let is_hurt =
             |member: &&Member| member.is_wiped_by(target) || member.is_taken_by(target) && member.is_working();
