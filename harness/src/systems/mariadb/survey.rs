@@ -11,6 +11,7 @@ use k8s_openapi::{
 };
 use kube::{Api, ResourceExt, api::ListParams};
 use shakedown_operator::mariadb::{NAME, Size};
+use shakedown_ports::Field;
 use shakedown_sim::galera::DataDirectory;
 
 use super::{
@@ -91,7 +92,7 @@ impl Installation {
 }
 
 fn set(set: StatefulSet) -> Set {
-    let spec = set.spec.unwrap_or_default();
+    let spec = set.spec.given().cloned().unwrap_or_default();
     Set { size: spec.volume_claim_templates.iter().flatten().find_map(request_of) }
 }
 

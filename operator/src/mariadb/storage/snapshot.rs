@@ -7,6 +7,7 @@ use k8s_openapi::{
     apimachinery::pkg::api::resource::Quantity,
 };
 use kube::ResourceExt;
+use shakedown_ports::Field;
 
 use crate::mariadb::{
     BadSize, Size,
@@ -94,7 +95,7 @@ impl Snapshot {
 
 impl Set {
     fn of(set: &StatefulSet) -> Self {
-        let mut templates = set.spec.iter().flat_map(|spec| spec.volume_claim_templates.iter().flatten());
+        let mut templates = set.spec.given().into_iter().flat_map(|spec| spec.volume_claim_templates.iter().flatten());
         Self {
             size: templates.find(|template| template.name_any() == STORAGE).and_then(request_of),
             ready: set.status.as_ref().and_then(|status| status.ready_replicas).unwrap_or(0),
