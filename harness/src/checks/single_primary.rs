@@ -38,7 +38,7 @@ fn judge(history: &History, findings: &mut Findings) {
 
 /// The first instant at which the pod bore the label past its grace. Losing the label does not renew that.
 fn first_stale(history: &History, primacy: &Primacy, pod: &String) -> Option<Moment> {
-    let failing = &history.pod_calls_failing;
+    let failing = &history.pod_patches_failing;
     let turns: BTreeSet<_> = failing.iter().flat_map(|stretch| [stretch.start, stretch.end]).collect();
     let ends = primacy.scenes.iter().skip(1).map(|(at, _)| *at).chain([history.ending.at]);
     // Each scene, in pieces throughout which calls either fail or do not.

@@ -30,6 +30,14 @@ pub struct FailApi {
 }
 
 impl FailApi {
+    fn fails_every_pod_patch(&self) -> bool {
+        let is_narrowed = self.occurrence.is_some() || self.name.is_some() || self.subresource.is_some();
+        !is_narrowed
+            && !self.applied
+            && self.verb.is_none_or(|verb| verb == Verb::Patch)
+            && self.kind.is_none_or(|kind| kind == ObjectKind::POD)
+    }
+
     fn calls(&self) -> CallFilter {
         CallFilter { verb: self.verb, kind: self.kind, name: self.name.clone(), subresource: self.subresource.clone() }
     }
@@ -65,14 +73,14 @@ impl Fault for FailApi {
         let rule = stage.operator.tampering.fail(self.calls(), self.occurrence.map(NonZeroU32::get), failure);
         let Injected { description, confirmation, healing } =
             tampering(stage, self.lasts, rule, description, "a call failed");
-        let is_about_pods = self.occurrence.is_none() && self.kind.is_none_or(|kind| kind == ObjectKind::POD);
+        let stops_labels = self.fails_every_pod_patch();
         let stretch = stage.recorder.with(|history| {
-            history.pod_calls_failing.extend(is_about_pods.then(|| Moment::now()..Moment(Duration::MAX)));
-            is_about_pods.then(|| history.pod_calls_failing.len() - 1)
+            history.pod_patches_failing.extend(stops_labels.then(|| Moment::now()..Moment(Duration::MAX)));
+            stops_labels.then(|| history.pod_patches_failing.len() - 1)
         });
         Ok(Injected::new(description, confirmation).healed_by(async move {
             if let Some(index) = stretch {
-                stage.recorder.with(|history| history.pod_calls_failing[index].end = Moment::now());
+                stage.recorder.with(|history| history.pod_patches_failing[index].end = Moment::now());
             }
             healing.await
         }))

@@ -29,8 +29,8 @@ pub struct History {
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
-    /// The stretches in which a step failed every one of some of the operator's calls about pods.
-    pub pod_calls_failing: Vec<Range<Moment>>,
+    /// The stretches in which a step kept every patch of a pod from landing, so that no label could change.
+    pub pod_patches_failing: Vec<Range<Moment>>,
     pub ledgers: BTreeMap<SystemName, Ledger>,
     /// Of the systems that have a primary.
     pub primacies: BTreeMap<SystemName, primacy::Primacy>,

@@ -51,3 +51,11 @@ fn a_labeller_is_not_blamed_for_time_in_which_its_writes_were_failed() {
         {at: 10s, partition: {isolate: [{primaryOf: mysql}], from: [node-1, node-2, node-3], for: 30s}}";
     play(steps, "duration: 2m, systems: {mysql: {replication: group, roleLabels: true}}").passes();
 }
+
+#[test]
+fn a_labeller_is_not_excused_by_failures_of_other_calls() {
+    let steps = "{at: 5s, failApi: {verb: create, kind: Pod, for: 2m}},
+        {at: 10s, partition: {isolate: [{primaryOf: mysql}], from: [node-1, node-2, node-3], for: 100s}}";
+    let keys = "duration: 2m, operator: {policy: upstream}, systems: {mysql: {replication: group, roleLabels: true}}";
+    assert!(play(steps, keys).reasons().contains(&"stale-label"));
+}

@@ -1,4 +1,4 @@
-//! A primary hands over to a member that has caught up with it, and is then restarted as a secondary.
+//! A primary hands over to the member that is furthest ahead, and is then restarted as a secondary.
 
 use crate::mysql::{
     objects::name_of,

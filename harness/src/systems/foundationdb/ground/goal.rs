@@ -25,7 +25,10 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
     let is_agreed = state.wishes.windows(2).all(|pair| pair[0].version.is_compatible(pair[1].version));
     let findings = [
         (WRONG_VERSION, first(&|wish| wrong_version(state, wish)).filter(|_| is_agreed)),
-        (COMMAND_LINE_OUTDATED, first(&|wish| outdated(state, wish)).filter(|_| is_agreed)),
+        (
+            COMMAND_LINE_OUTDATED,
+            first(&|wish| outdated(state, wish).filter(|_| is_agreed || wish.version.is_compatible(running))),
+        ),
         (PROCESS_COUNT, first(&|wish| miscounted(state, wish))),
         (SHORT_OF_COPIES, fragile(state)),
         (STATUS_UNTRUE, first(&|wish| untrue(state, wish, running))),
