@@ -1,9 +1,12 @@
 //! The harness's own reading of Kubernetes objects, and its waiting for them.
 
-use std::{fmt::Debug, time::Duration};
+use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
-use kube::{Api, Resource, api::PostParams};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{ListParams, PostParams},
+};
 use serde::{Serialize, de::DeserializeOwned};
 use shakedown_ports::NodeName;
 use tokio::time::{Instant, sleep};
@@ -55,6 +58,12 @@ pub fn takes_pods(node: &Node) -> bool {
     is_ready(node)
         && node.spec.as_ref().is_none_or(|spec| spec.unschedulable != Some(true))
         && taint_keys(node).next().is_none()
+}
+
+/// The nodes that take new pods.
+pub async fn open_nodes(client: Client) -> Result<BTreeSet<NodeName>> {
+    let nodes = Api::<Node>::all(client).list(&ListParams::default()).await?;
+    Ok(nodes.iter().filter(|node| takes_pods(node)).map(|node| node.name_any().as_str().into()).collect())
 }
 
 pub async fn create<K>(api: &Api<K>, manifest: serde_json::Value) -> Result<K>

@@ -4,6 +4,7 @@
 //! flaws of the upstream routine that it re-creates. Each guard mends one of them.
 
 pub mod foundationdb;
+mod kubernetes;
 pub mod mariadb;
 pub mod minio;
 pub mod mysql;

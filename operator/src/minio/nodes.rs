@@ -4,10 +4,7 @@ use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::{Api, api::ListParams};
 
 use super::{Routine, error::Result};
-
-pub fn taints(node: &Node) -> impl Iterator<Item = &Taint> {
-    node.spec.iter().flat_map(|spec| spec.taints.iter().flatten())
-}
+use crate::kubernetes::taints;
 
 /// Only these four taints matter. Conditions and other taints do not.
 pub fn ready_count(nodes: &[Node]) -> usize {

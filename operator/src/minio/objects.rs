@@ -16,6 +16,7 @@ use super::{
     Routine,
     error::{Error, Result},
 };
+use crate::kubernetes::{is_ready, is_terminating};
 
 /// The single server's Deployment, and the Service that clients use.
 pub const OLD: &str = "minio";
@@ -56,19 +57,13 @@ impl Routing {
     }
 }
 
-pub fn name_of(pod: &Pod) -> &str {
-    pod.metadata.name.as_deref().unwrap_or_default()
-}
-
 pub fn address_of(pod: &Pod) -> Option<Address> {
     Some(Address::Pod(SocketAddr::new(pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?, 9000)))
 }
 
 /// Ready, and not on its way out.
 pub fn is_serving(pod: &Pod) -> bool {
-    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    pod.metadata.deletion_timestamp.is_none()
-        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    is_ready(pod) && !is_terminating(pod)
 }
 
 impl Routine {

@@ -10,7 +10,8 @@ use kube::{
 };
 use shakedown_ports::{Decision, Timestamp};
 
-use super::{PATIENCE, Routine, error::Result, nodes::taints, objects::name_of};
+use super::{PATIENCE, Routine, error::Result};
+use crate::kubernetes::{name_of, taints};
 
 pub const TOPIC: &str = "stuck pods";
 

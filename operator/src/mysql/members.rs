@@ -13,9 +13,10 @@ use super::{
     Routine,
     error::{Error, Result},
     manifests::PASSWORD_KEY,
-    objects::{Component, name_of, secret_name},
+    objects::{Component, secret_name},
     resources::PerconaServerMySQL as Cluster,
 };
+use crate::kubernetes::name_of;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Pod, PodCondition};
-use kube::{Resource, ResourceExt};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 
 use super::resources::{ClusterType, PerconaServerMySQL as Cluster};
+use crate::kubernetes::name_of;
 
 const PROXIES: usize = 2;
 const ORCHESTRATORS: usize = 3;
@@ -86,22 +87,6 @@ pub fn host_of(cluster: &Cluster, pod: &str) -> String {
     format!("{pod}.{}.{}", Component::Mysql.name(cluster), cluster.namespace().unwrap_or_default())
 }
 
-pub fn name_of(object: &impl Resource) -> &str {
-    object.meta().name.as_deref().unwrap_or_default()
-}
-
 pub fn has_labels(pod: &Pod, labels: &BTreeMap<String, String>) -> bool {
     labels.iter().all(|(key, value)| pod.labels().get(key) == Some(value))
-}
-
-pub fn is_terminating(object: &impl Resource) -> bool {
-    object.meta().deletion_timestamp.is_some()
-}
-
-pub fn ready_condition(pod: &Pod) -> Option<&PodCondition> {
-    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == "Ready")
-}
-
-pub fn is_ready(pod: &Pod) -> bool {
-    ready_condition(pod).is_some_and(|condition| condition.status == "True")
 }

@@ -6,9 +6,10 @@ use super::{
     PASS_INTERVAL, Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, is_group, is_terminating},
+    objects::{Component, is_group},
     resources::{PerconaServerMySQL as Cluster, UpdateStrategy},
 };
+use crate::kubernetes::is_terminating;
 use crate::runtime::Next;
 
 /// A setting for the replication stage.

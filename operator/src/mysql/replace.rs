@@ -15,9 +15,10 @@ use super::{
     error::Result,
     manifests::CLAIM_TEMPLATE,
     members::{Answer, Answers},
-    objects::{Component, has_labels, host_of, is_terminating, name_of},
+    objects::{Component, has_labels, host_of},
     resources::PerconaServerMySQL as Cluster,
 };
+use crate::kubernetes::{is_terminating, name_of, node_of};
 
 const TOPIC: &str = "lost nodes";
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -27,10 +28,6 @@ fn is_given_up(node: &Node, now: Timestamp) -> bool {
     let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
     let unreachable = taints.filter(|taint| taint.key == "node.kubernetes.io/unreachable");
     unreachable.filter_map(|taint| taint.time_added.as_ref()).any(|since| since.0 + PATIENCE < now)
-}
-
-fn node_of(pod: &Pod) -> Option<&str> {
-    pod.spec.as_ref()?.node_name.as_deref()
 }
 
 fn claim_name(pod: &str) -> String {

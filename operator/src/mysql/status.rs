@@ -6,9 +6,10 @@ use serde_json::json;
 use super::{
     Routine,
     error::Result,
-    objects::{Component, has_labels, is_ready},
+    objects::{Component, has_labels},
     resources::{ClusterStatus, ComponentState, ComponentStatus, PerconaServerMySQL as Cluster},
 };
+use crate::kubernetes::is_ready;
 
 impl Routine {
     pub(super) async fn write_status(&self, cluster: &Cluster) -> Result<()> {

@@ -11,7 +11,7 @@ use std::{
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Node};
 use kube::{
     Api, Client, Config,
-    api::{DeleteParams, ListParams, Patch, PatchParams},
+    api::{DeleteParams, Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ use super::{ImageRole, Kind, KindError, Site, cuts::API_PORT, gateway::Gateway, 
 use crate::{
     error::Result,
     history::Recorder,
-    kubernetes::{takes_pods, wait_for},
+    kubernetes::{open_nodes, wait_for},
     scenario::Scenario,
 };
 
@@ -149,7 +149,7 @@ async fn arrange_nodes(admin: &Client, machines: &Machines, present: u32, worker
     let nodes = Api::<Node>::all(admin.clone());
     nodes.cordon(NodeName::control_plane().as_str()).await?;
     wait_for("the nodes to be ready", PATIENCE, || async {
-        Ok(nodes.list(&ListParams::default()).await?.iter().filter(|node| takes_pods(node)).count() == workers as usize)
+        Ok(open_nodes(admin.clone()).await?.len() == workers as usize)
     })
     .await?;
     for spare in (present + 1..=workers).map(NodeName::worker) {

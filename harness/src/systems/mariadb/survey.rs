@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use k8s_openapi::{
     api::{
         apps::v1::StatefulSet,
-        core::v1::{Node, PersistentVolumeClaim, Pod},
+        core::v1::{PersistentVolumeClaim, Pod},
     },
     apimachinery::pkg::api::resource::Quantity,
 };
-use kube::{Api, ResourceExt, api::ListParams};
+use kube::{ResourceExt, api::ListParams};
 use shakedown_operator::mariadb::{NAME, Size};
 use shakedown_ports::Field;
 use shakedown_sim::galera::DataDirectory;
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{has_condition, is_terminating, node_of, selected_node, takes_pods},
+    kubernetes::{has_condition, is_terminating, node_of, open_nodes, selected_node},
     systems::{Depth, Weather},
 };
 
@@ -35,7 +35,6 @@ impl Installation {
             let claim = claims.iter().find(|claim| claim.name_any() == claim_of(&name));
             self.member(name, pod, claim, depth)
         };
-        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?;
         let (wish, reported) = self.wish().await?;
         Ok(State {
             wish,
@@ -43,7 +42,7 @@ impl Installation {
             set: self.api::<StatefulSet>().get_opt(NAME).await?.filter(|set| !is_terminating(set)).map(set),
             class_expands: self.classes().get(&self.class_name()).await?.allow_volume_expansion == Some(true),
             members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
-            open_nodes: nodes.iter().filter(|node| takes_pods(node)).map(|node| (*node.name_any()).into()).collect(),
+            open_nodes: open_nodes(self.backend.admin()).await?,
             weather,
         })
     }

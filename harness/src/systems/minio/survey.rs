@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
-    core::v1::{Node, PersistentVolumeClaim, Pod, Service},
+    core::v1::{PersistentVolumeClaim, Pod, Service},
 };
-use kube::{Api, ResourceExt, api::ListParams};
+use kube::{ResourceExt, api::ListParams};
 use shakedown_ports::Field;
 
 use super::{
@@ -16,13 +16,13 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node},
     systems::{Depth, Weather},
 };
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let (all, nodes) = (ListParams::default(), Api::<Node>::all(self.backend.admin()));
+        let all = ListParams::default();
         let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
         let volumes: Vec<_> = claims.iter().filter_map(volume_of).collect();
         // Disks take longest to read, so the objects are read after them.
@@ -45,13 +45,7 @@ impl Installation {
             routing: routing_of(self.api::<Service>().get_opt(OLD).await?),
             has_deployment: self.api::<Deployment>().get_opt(OLD).await?.is_some(),
             replicas: set.and_then(|set| usize::try_from(set.spec.given()?.replicas?).ok()).unwrap_or(0),
-            open_nodes: nodes
-                .list(&all)
-                .await?
-                .iter()
-                .filter(|node| takes_pods(node))
-                .map(|node| node.name_any().as_str().into())
-                .collect(),
+            open_nodes: open_nodes(self.backend.admin()).await?,
             old,
             members,
             weather,

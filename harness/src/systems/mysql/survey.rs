@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
-use kube::{Api, ResourceExt, api::ListParams};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::{ResourceExt, api::ListParams};
 use shakedown_operator::{
     mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup},
     role_labels::ROLE_LABEL,
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     error::Result,
     history::Key,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node},
     systems::{Depth, Weather},
 };
 
@@ -35,7 +35,6 @@ impl Installation {
         let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
         let pods = self.api::<Pod>().list(&all).await?.items;
         let backups = self.api::<PerconaServerMySQLBackup>().list(&all).await?.items;
-        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?.items;
         let (truth, running) = (self.simulator.mysql_truth(self.name.as_str()), self.backend.running_pods().await?);
         let configuration = &cluster.spec.mysql.configuration;
 
@@ -78,11 +77,7 @@ impl Installation {
             proxy_serves: pods.iter().any(|pod| pod.name_any().starts_with(&proxy) && is_serving(pod)),
             wants_broken: configuration == Revision::BROKEN_CONFIGURATION,
             claims_ready: cluster.status.is_some_and(|status| status.mysql.state == ComponentState::Ready),
-            open_nodes: nodes
-                .iter()
-                .filter(|node| takes_pods(node))
-                .map(|node| node.name_any().as_str().into())
-                .collect(),
+            open_nodes: open_nodes(self.backend.admin()).await?,
             weather,
         })
     }

@@ -13,6 +13,7 @@ use super::{
     Reports,
     replacement::{Member, Object, Survey, Victim},
 };
+use crate::kubernetes::taints;
 use crate::mariadb::{
     Routine,
     error::{Result, wrapped},
@@ -28,10 +29,6 @@ pub fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
 
 fn host(pod: &Pod) -> Option<&String> {
     pod.spec.as_ref()?.node_name.as_ref()
-}
-
-fn taints(node: &Node) -> impl Iterator<Item = &str> {
-    node.spec.iter().flat_map(|spec| spec.taints.iter().flatten()).map(|taint| taint.key.as_str())
 }
 
 fn object(object: &impl ResourceExt) -> Object {
@@ -69,7 +66,7 @@ impl Routine {
         let names = |fits: &dyn Fn(&Node) -> bool| all.iter().filter(|node| fits(node)).map(Node::name_any).collect();
         let is_taken = |node: &Node| pods.iter().any(|pod| host(pod) == node.metadata.name.as_ref());
         Ok(Nodes {
-            unreachable: names(&|node| taints(node).any(|key| key == "node.kubernetes.io/unreachable")),
+            unreachable: names(&|node| taints(node).any(|taint| taint.key == "node.kubernetes.io/unreachable")),
             free: names(&|node| taints(node).next().is_none() && !is_taken(node)),
         })
     }

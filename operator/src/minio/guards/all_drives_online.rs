@@ -3,8 +3,9 @@
 
 use shakedown_ports::minio::DriveState;
 
+use crate::kubernetes::name_of;
 use crate::minio::{
-    objects::{is_serving, name_of},
+    objects::is_serving,
     rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop},
 };
 

@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Pod;
 
-use crate::minio::{
-    objects::name_of,
-    rebalance::{Cause, Question, RebalanceGuard, Replacement, Snapshot, Stop, claim_of},
-};
+use crate::kubernetes::name_of;
+use crate::minio::rebalance::{Cause, Question, RebalanceGuard, Replacement, Snapshot, Stop, claim_of};
 
 pub struct FinishReplacement;
 

@@ -3,19 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim};
 use kube::ResourceExt;
 
-use crate::minio::{
-    nodes::taints,
-    rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop, claim_of},
-};
+use crate::kubernetes::{node_of, taints};
+use crate::minio::rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop, claim_of};
 
 pub struct UsefulMove;
-
-fn node_of(pod: &Pod) -> Option<&str> {
-    pod.spec.as_ref()?.node_name.as_deref()
-}
 
 fn takes_pods(node: &Node) -> bool {
     taints(node).all(|taint| taint.effect == "PreferNoSchedule")

@@ -18,8 +18,9 @@ use tokio::time::{sleep, timeout};
 use super::{
     Routine,
     error::{Error, Result},
-    objects::{OLD, OLD_CLAIM, Routing, is_serving, name_of},
+    objects::{OLD, OLD_CLAIM, Routing, is_serving},
 };
+use crate::kubernetes::name_of;
 
 const TOPIC: &str = "migration";
 /// How long the old store's pod may take to be replaced, while clients have no store.

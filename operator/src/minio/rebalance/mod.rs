@@ -17,8 +17,9 @@ pub(crate) use snapshot::{claim_of, slot_of};
 use super::{
     PATIENCE, Routine,
     error::{Error, Result},
-    objects::{NEW, address_of, name_of},
+    objects::{NEW, address_of},
 };
+use crate::kubernetes::name_of;
 
 const TOPIC: &str = "rebalance";
 
@@ -64,7 +65,7 @@ impl Routine {
                 answers.claims = Some(self.api::<PersistentVolumeClaim>().list(&ListParams::default()).await?.items)
             }
             Question::Removable(name) => {
-                let removable = match snapshot.pods.iter().find(|pod| name_of(pod) == name).and_then(address_of) {
+                let removable = match snapshot.pods.iter().find(|pod| name_of(*pod) == name).and_then(address_of) {
                     Some(address) => self.passes(&address, HealthCheck::Maintenance).await,
                     None => false,
                 };

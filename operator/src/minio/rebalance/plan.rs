@@ -6,7 +6,8 @@ use k8s_openapi::api::core::v1::Pod;
 use rand::seq::SliceRandom;
 
 use super::{Question, Snapshot};
-use crate::minio::{Guards, nodes::ready_count, objects::name_of};
+use crate::kubernetes::name_of;
+use crate::minio::{Guards, nodes::ready_count};
 
 /// What the planner wants done.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use shakedown_ports::{
     minio::{DriveState, Placement},
 };
 
-use crate::minio::objects::name_of;
+use crate::kubernetes::name_of;
 
 /// The input of [`plan`](super::plan).
 #[derive(Clone, Debug)]

@@ -1,9 +1,7 @@
 //! A terminating pod counts as ready, and its server as online, until it has shut down.
 
-use crate::mysql::{
-    objects::{is_terminating, name_of},
-    update::{Snapshot, Stop, UpdateGuard},
-};
+use crate::kubernetes::{is_terminating, name_of};
+use crate::mysql::update::{Snapshot, Stop, UpdateGuard};
 
 pub struct NoneLeaving;
 

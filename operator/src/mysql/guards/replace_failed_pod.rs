@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
 
+use crate::kubernetes::{is_ready, is_terminating, name_of, ready_condition};
 use crate::mysql::{
     members::Answer,
-    objects::{is_ready, is_terminating, name_of, ready_condition},
     update::{Snapshot, Stop, UpdateGuard},
 };
 

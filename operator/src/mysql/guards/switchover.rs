@@ -1,9 +1,7 @@
 //! A primary hands over to the member that is furthest ahead, and is then restarted as a secondary.
 
-use crate::mysql::{
-    objects::name_of,
-    update::{Action, Snapshot, Stop, UpdateGuard},
-};
+use crate::kubernetes::name_of;
+use crate::mysql::update::{Action, Snapshot, Stop, UpdateGuard};
 
 pub struct Switchover;
 

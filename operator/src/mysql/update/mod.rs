@@ -21,9 +21,10 @@ use super::{
     Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, has_labels, host_of, is_group, name_of},
+    objects::{Component, has_labels, host_of, is_group},
     resources::{PerconaServerMySQL as Cluster, PerconaServerMySQLBackup as Backup},
 };
+use crate::kubernetes::name_of;
 
 const TOPIC: &str = "update";
 const LOOKS_AFTER_DELETE: u32 = 10;

@@ -3,10 +3,11 @@
 use k8s_openapi::api::core::v1::Pod;
 
 use super::{Snapshot, Stop};
+use crate::kubernetes::name_of;
 use crate::{
     GuardName,
     mysql::{
-        objects::{Component, name_of},
+        objects::Component,
         resources::{BackupState, ComponentState},
     },
 };
