@@ -12,12 +12,11 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Model,
-    drive::Path,
     healing::OBJECTS_HEALED_PER_SECOND,
     set::{Set, refusal},
 };
 use crate::{
-    api::{Object as _, Ref},
+    api::Ref,
     engine::{Context, Shared, Socket, later},
 };
 
@@ -82,12 +81,11 @@ impl Session {
     }
 
     async fn write(&self, bucket: &str, key: &str, object: Option<Object>) -> Result<()> {
-        let path = Path { bucket: bucket.into(), key: key.into() };
         self.change(|set, cx| {
-            if set.write(&path, object.clone())? {
+            if let Some(path) = set.write(bucket, key, object.clone())? {
                 let due = later(cx.now, 1);
-                set.server.retries.push_back((due, path.clone()));
-                cx.at(Ref::to::<Pod>(set.server.pod.key()), due);
+                set.server.retries.push_back((due, path));
+                cx.at(Ref::to::<Pod>(set.server.key.clone()), due);
             }
             Ok(())
         })
@@ -118,8 +116,7 @@ impl Connection for Session {
     }
 
     async fn get(&mut self, bucket: &str, key: &str) -> Result<Option<Object>> {
-        let path = Path { bucket: bucket.into(), key: key.into() };
-        self.call(|set, _| set.get(&path)).await
+        self.call(|set, _| set.get(bucket, key)).await
     }
 
     async fn put(&mut self, bucket: &str, key: &str, object: Object) -> Result<()> {

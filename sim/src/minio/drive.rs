@@ -1,16 +1,17 @@
 //! A formatted drive and the shards on it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use shakedown_ports::minio::Object;
 
-use super::healing::Healing;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Path {
-    pub bucket: Arc<str>,
-    pub key: Arc<str>,
-}
+use super::{
+    healing::Healing,
+    names::{Names, Path},
+};
+use crate::engine::VolumeName;
 
 /// One write of an object. A drive that points at it holds one of its shards.
 pub struct Version {
@@ -20,37 +21,78 @@ pub struct Version {
 
 #[derive(Default)]
 pub struct Drive {
-    pub buckets: BTreeMap<Arc<str>, BTreeMap<Arc<str>, Arc<Version>>>,
+    pub buckets: BTreeSet<Arc<str>>,
+    /// By path.
+    shards: Vec<Option<Arc<Version>>>,
     /// The mark is on the drive, so it outlives the server's restarts.
     pub healing: Option<Healing>,
 }
 
 impl Drive {
-    pub fn shard(&self, path: &Path) -> Option<&Arc<Version>> {
-        self.buckets.get(&path.bucket)?.get(&path.key)
+    pub fn shard(&self, path: Path) -> Option<&Arc<Version>> {
+        self.shards.get(path.0)?.as_ref()
     }
 
-    pub fn set(&mut self, path: &Path, version: Option<&Arc<Version>>) {
-        let bucket = self.buckets.entry(path.bucket.clone()).or_default();
-        match version {
-            Some(version) => bucket.insert(path.key.clone(), version.clone()),
-            None => bucket.remove(&path.key),
+    pub fn set(&mut self, names: &Names, path: Path, version: Option<&Arc<Version>>) {
+        if !self.buckets.contains(names.bucket(path)) {
+            self.buckets.insert(names.bucket(path).clone());
+        }
+        if self.shards.len() <= path.0 {
+            self.shards.resize(path.0 + 1, None);
+        }
+        self.shards[path.0] = version.cloned();
+    }
+
+    pub fn report(&self, names: &Names, with_shards: bool) -> DriveReport {
+        let shard = |path| {
+            let version = self.shard(path)?.number;
+            Some(ShardReport { bucket: names.bucket(path).clone(), key: names.key(path).clone(), version })
         };
+        let shards = if with_shards { names.paths().filter_map(shard).collect() } else { Vec::new() };
+        DriveReport { formatted: true, healing: self.healing.is_some(), shards }
     }
+}
 
-    pub fn shards(&self) -> impl Iterator<Item = (Path, &Version)> {
-        self.buckets.iter().flat_map(|(bucket, keys)| {
-            keys.iter().map(|(key, version)| (Path { bucket: bucket.clone(), key: key.clone() }, &**version))
+/// A volume that some server has mounted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bay(usize);
+
+/// What is on every volume.
+#[derive(Default)]
+pub struct Drives {
+    bays: BTreeMap<VolumeName, Bay>,
+    /// By bay. A blank volume has no drive.
+    formatted: Vec<Option<Drive>>,
+}
+
+impl Drives {
+    pub fn mount(&mut self, volume: &VolumeName) -> Bay {
+        *self.bays.entry(volume.clone()).or_insert_with(|| {
+            self.formatted.push(None);
+            Bay(self.formatted.len() - 1)
         })
     }
 
-    pub fn report(&self, with_shards: bool) -> DriveReport {
-        let shards = self.shards().take_while(|_| with_shards).map(|(Path { bucket, key }, version)| ShardReport {
-            bucket,
-            key,
-            version: version.number,
-        });
-        DriveReport { formatted: true, healing: self.healing.is_some(), shards: shards.collect() }
+    pub fn on(&self, volume: &VolumeName) -> Option<&Drive> {
+        self.get(*self.bays.get(volume)?)
+    }
+
+    pub fn get(&self, bay: Bay) -> Option<&Drive> {
+        self.formatted[bay.0].as_ref()
+    }
+
+    pub fn get_mut(&mut self, bay: Bay) -> Option<&mut Drive> {
+        self.formatted[bay.0].as_mut()
+    }
+
+    pub fn format(&mut self, bay: Bay, healing: Option<Healing>) {
+        self.formatted[bay.0] = Some(Drive { healing, ..Drive::default() });
+    }
+
+    pub fn erase(&mut self, volume: &VolumeName) {
+        if let Some(bay) = self.bays.get(volume) {
+            self.formatted[bay.0] = None;
+        }
     }
 }
 

@@ -2,10 +2,7 @@
 
 use shakedown_ports::Timestamp;
 
-use super::{
-    drive::{Drive, Path},
-    set::Set,
-};
+use super::{names::Path, set::Set};
 use crate::engine::{Context, Event, later};
 
 /// How often a server looks for a blank drive, and how long a failed round of healing waits.
@@ -29,16 +26,16 @@ impl Set<'_> {
             return None;
         }
         while let Some((_, path)) = self.server.retries.pop_front_if(|(due, _)| *due <= cx.now) {
-            self.heal(&path);
+            self.heal(path);
         }
-        let drive = if self.drives.contains_key(&self.server.volume) { self.refill(cx) } else { self.inspect(cx) };
+        let drive = if self.drives.get(self.server.bay).is_some() { self.refill(cx) } else { self.inspect(cx) };
         drive.into_iter().chain(self.server.retries.front().map(|(due, _)| *due)).min()
     }
 
     /// A new set is formatted only when all its drives are there, and all are blank.
     fn initialise(&mut self, cx: &mut Context<'_>) -> bool {
         if self.reached.iter().all(Option::is_some) && self.online().next().is_none() {
-            self.drives.extend(self.reached.iter().flatten().map(|volume| (volume.clone(), Drive::default())));
+            self.reached.iter().flatten().for_each(|peer| self.drives.format(peer.bay, None));
         }
         self.server.serving = self.can_read();
         if self.server.serving {
@@ -60,13 +57,13 @@ impl Set<'_> {
         }
         let next_step = later(cx.now, 1);
         let healing = Some(Healing { round: 1, remaining: None, failed: false, next_step });
-        self.drives.insert(self.server.volume.clone(), Drive { healing, ..Default::default() });
+        self.drives.format(self.server.bay, healing);
         cx.machines.announce(Event::Model);
         Some(next_step)
     }
 
     fn refill(&mut self, cx: &mut Context<'_>) -> Option<Timestamp> {
-        let mark = &mut self.drives.get_mut(&self.server.volume)?.healing;
+        let mark = &mut self.drives.get_mut(self.server.bay)?.healing;
         let Some(mut healing) = mark.take_if(|healing| healing.next_step <= cx.now) else {
             return mark.as_ref().map(|healing| healing.next_step);
         };
@@ -78,7 +75,7 @@ impl Set<'_> {
             self.paths().into_iter().rev().collect()
         });
         for path in remaining.drain(remaining.len().saturating_sub(OBJECTS_HEALED_PER_SECOND)..) {
-            healing.failed |= !self.heal(&path);
+            healing.failed |= !self.heal(path);
         }
 
         healing.next_step = later(cx.now, 1);
@@ -94,6 +91,6 @@ impl Set<'_> {
                 next_step: later(cx.now, INSPECTION_SECONDS),
             };
         }
-        Some(self.drives.get_mut(&self.server.volume)?.healing.insert(healing).next_step)
+        Some(self.drives.get_mut(self.server.bay)?.healing.insert(healing).next_step)
     }
 }

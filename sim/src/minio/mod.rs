@@ -11,20 +11,22 @@
 mod connection;
 mod drive;
 mod healing;
+mod names;
 mod server;
 mod set;
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
-use drive::Drive;
+use drive::Drives;
 pub use drive::{DriveReport, ShardReport};
 use k8s_openapi::api::core::v1::Pod;
+use names::Names;
 use server::Server;
 use shakedown_ports::{minio::Minio, network::Caller};
 
 use crate::{
     Simulator,
-    api::{Object, Ref, Result},
+    api::{Ref, Result},
     engine::{Actor, Context, Event, ProcessId, VolumeName},
 };
 
@@ -37,7 +39,7 @@ impl Simulator {
     /// What is really on the volume with this name. Its shards are listed only if asked for.
     pub fn minio_drive(&self, volume: &str, with_shards: bool) -> DriveReport {
         let report = |model: &mut Model, _: &mut Context<'_>| {
-            model.drives.get(&VolumeName(volume.into())).map(|drive| drive.report(with_shards))
+            model.drives.on(&VolumeName(volume.into())).map(|drive| drive.report(&model.names, with_shards))
         };
         self.world.with(|world| world.with_actor(report)).flatten().unwrap_or_default()
     }
@@ -46,8 +48,8 @@ impl Simulator {
 #[derive(Default)]
 pub(crate) struct Model {
     servers: BTreeMap<ProcessId, Server>,
-    /// Only formatted drives are here.
-    drives: BTreeMap<VolumeName, Drive>,
+    drives: Drives,
+    names: Names,
     versions_written: u64,
 }
 
@@ -63,21 +65,20 @@ impl Actor for Model {
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         match event {
             Event::Started(process) => {
-                self.servers.extend(Server::recognise(process, cx).map(|server| (process.id, server)))
+                self.servers.extend(Server::recognise(process, &mut self.drives, cx).map(|server| (process.id, server)))
             }
             Event::Ended(process) => drop(self.servers.remove(&process.id)),
-            Event::Erased(volume) => drop(self.drives.remove(volume)),
+            Event::Erased(volume) => self.drives.erase(volume),
             Event::Network | Event::Model => {}
             _ => return,
         }
-        let restless =
-            self.servers.values().filter(|server| !server.serving || !self.drives.contains_key(&server.volume));
-        cx.soon_each(restless.map(|server| Ref::to::<Pod>(server.pod.key())).collect());
+        let restless = self.servers.values().filter(|server| !server.serving || self.drives.get(server.bay).is_none());
+        cx.soon_each(restless.map(|server| Ref::to::<Pod>(server.key.clone())).collect());
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let ids: Vec<_> =
-            self.servers.iter().filter(|(_, server)| server.pod.key() == subject.key).map(|(id, _)| *id).collect();
+            self.servers.iter().filter(|(_, server)| server.key == subject.key).map(|(id, _)| *id).collect();
         for id in ids {
             if let Some(due) = self.set_of(id, cx.machines).and_then(|mut set| set.keep_house(cx)) {
                 cx.at(subject.clone(), due);

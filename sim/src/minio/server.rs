@@ -1,6 +1,6 @@
 //! A MinIO process, configured from its pod as the real one would be.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
 
 use k8s_openapi::api::core::v1::{Container, Pod, Secret};
 use shakedown_ports::{
@@ -8,16 +8,21 @@ use shakedown_ports::{
     minio::{Credentials, ErasureSet, MaintenanceRule, Release},
 };
 
-use super::drive::Path;
+use super::{
+    drive::{Bay, Drives},
+    names::Path,
+};
 use crate::{
-    api::{Api, Object},
+    api::{Api, Key, Object},
     engine::{Context, Process, VolumeName},
 };
 
 pub struct Server {
-    pub pod: Arc<Pod>,
+    /// Of its pod.
+    pub key: Key,
     pub node: NodeName,
     pub volume: VolumeName,
+    pub bay: Bay,
     /// Alike for the servers of one set, and for no others.
     pub set_name: String,
     pub erasure: ErasureSet,
@@ -34,7 +39,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn recognise(process: &Process, cx: &Context<'_>) -> Option<Self> {
+    pub fn recognise(process: &Process, drives: &mut Drives, cx: &Context<'_>) -> Option<Self> {
         let pod = &process.pod;
         let container = pod.spec.as_ref()?.containers.first()?;
         let words: Vec<&str> = container.command.iter().chain(&container.args).flatten().map(String::as_str).collect();
@@ -43,7 +48,7 @@ impl Server {
         let range = arguments
             .iter()
             .find_map(|word| Some((word, word.split_once("{0...")?.1.split_once('}')?.0.parse::<u8>().ok()?)));
-        let (set_name, drives, slot) = match range {
+        let (set_name, size, slot) = match range {
             Some((pattern, last)) => (
                 format!("{}/{pattern}", pod.namespace()),
                 usize::from(last) + 1,
@@ -57,12 +62,13 @@ impl Server {
             let given = names.into_iter().find_map(|name| variable(cx.api, pod, container, name));
             given.unwrap_or_else(|| "minioadmin".into())
         };
-        (slot < drives).then(|| Self {
-            pod: pod.clone(),
+        (slot < size).then(|| Self {
+            key: pod.key(),
             node: process.node.clone(),
+            bay: drives.mount(&volume),
             volume,
             set_name,
-            erasure: ErasureSet { drives },
+            erasure: ErasureSet { drives: size },
             slot,
             rule: release.maintenance_rule(),
             credentials: Credentials {

@@ -1,27 +1,31 @@
 //! An erasure set as one server sees it, and the requests that it answers.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use shakedown_ports::minio::{DriveState, Error, HealthCheck, Object, Placement, Result};
 
 use super::{
     Model,
-    drive::{Drive, Path, Version},
+    drive::{Bay, Drive, Drives, Version},
+    names::{Names, Path},
     server::Server,
 };
-use crate::engine::{Machines, ProcessId, VolumeName};
+use crate::engine::{Machines, ProcessId};
 
 pub struct Set<'a> {
     pub server: &'a mut Server,
     /// For each slot, the volume of its server, if that runs and can be reached.
-    pub reached: Vec<Option<VolumeName>>,
-    /// Those of them that take no new shards.
-    full: Vec<VolumeName>,
-    pub drives: &'a mut BTreeMap<VolumeName, Drive>,
+    pub reached: Vec<Option<Peer>>,
+    pub drives: &'a mut Drives,
+    names: &'a mut Names,
     versions_written: &'a mut u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub bay: Bay,
+    /// It takes no new shards.
+    full: bool,
 }
 
 impl Model {
@@ -29,16 +33,17 @@ impl Model {
     pub(super) fn set_of(&mut self, id: ProcessId, machines: &Machines) -> Option<Set<'_>> {
         let own = self.servers.get(&id)?;
         let mut reached = vec![None; own.erasure.drives];
+        let volume_of = |server: &Server| Peer { bay: server.bay, full: machines.is_full(&server.volume) };
         // Of two processes with one name, peers find the newer, which comes later here.
         for peer in self.servers.values().filter(|peer| peer.set_name == own.set_name) {
-            reached[peer.slot] = machines.cuts().allow_nodes(&own.node, &peer.node).then(|| peer.volume.clone());
+            reached[peer.slot] = machines.cuts().allow_nodes(&own.node, &peer.node).then(|| volume_of(peer));
         }
-        reached[own.slot] = Some(own.volume.clone());
+        reached[own.slot] = Some(volume_of(own));
         Some(Set {
             server: self.servers.get_mut(&id)?,
-            full: reached.iter().flatten().filter(|volume| machines.is_full(volume)).cloned().collect(),
             reached,
             drives: &mut self.drives,
+            names: &mut self.names,
             versions_written: &mut self.versions_written,
         })
     }
@@ -51,19 +56,13 @@ pub fn refusal(status: u16, code: &str) -> Error {
 impl Set<'_> {
     /// The drives that are reachable and formatted, with their slots.
     pub fn online(&self) -> impl Iterator<Item = (usize, &Drive)> {
-        self.reached.iter().enumerate().filter_map(|(slot, volume)| Some((slot, self.drives.get(volume.as_ref()?)?)))
-    }
-
-    fn each_online(&mut self, mut change: impl FnMut(&mut Drive)) {
-        for volume in self.reached.iter().flatten() {
-            self.drives.get_mut(volume).into_iter().for_each(&mut change);
-        }
+        self.reached.iter().enumerate().filter_map(|(slot, peer)| Some((slot, self.drives.get(peer.as_ref()?.bay)?)))
     }
 
     /// Stores or removes a shard on each online drive. A full one can only remove. Gives how many did.
-    fn spread(&mut self, path: &Path, version: Option<&Arc<Version>>) -> usize {
-        let able = self.reached.iter().flatten().filter(|volume| version.is_none() || !self.full.contains(volume));
-        able.filter_map(|volume| self.drives.get_mut(volume).map(|drive| drive.set(path, version))).count()
+    fn spread(&mut self, path: Path, version: Option<&Arc<Version>>) -> usize {
+        let able = self.reached.iter().flatten().filter(|peer| version.is_none() || !peer.full);
+        able.filter_map(|peer| self.drives.get_mut(peer.bay).map(|drive| drive.set(self.names, path, version))).count()
     }
 
     pub fn can_read(&self) -> bool {
@@ -97,59 +96,63 @@ impl Set<'_> {
     }
 
     pub fn buckets(&self) -> Result<BTreeSet<Arc<str>>> {
-        let names = self.online().flat_map(|(_, drive)| drive.buckets.keys().cloned());
+        let names = self.online().flat_map(|(_, drive)| drive.buckets.iter().cloned());
         if self.can_read() { Ok(names.collect()) } else { Err(refusal(503, "SlowDownRead")) }
     }
 
-    fn require_bucket(&self, bucket: &str) -> Result<()> {
-        if self.buckets()?.contains(bucket) { Ok(()) } else { Err(refusal(404, "NoSuchBucket")) }
+    fn require_bucket(&self, bucket: &str) -> Result<&Arc<str>> {
+        if !self.can_read() {
+            return Err(refusal(503, "SlowDownRead"));
+        }
+        self.online().find_map(|(_, drive)| drive.buckets.get(bucket)).ok_or_else(|| refusal(404, "NoSuchBucket"))
     }
 
     pub fn create_bucket(&mut self, bucket: &Arc<str>) {
-        self.each_online(|drive| {
-            drive.buckets.entry(bucket.clone()).or_default();
-        });
+        for peer in self.reached.iter().flatten() {
+            if let Some(drive) = self.drives.get_mut(peer.bay) {
+                drive.buckets.insert(bucket.clone());
+            }
+        }
     }
 
-    /// Every path of which an online drive has a shard.
-    pub fn paths(&self) -> BTreeSet<Path> {
-        self.online().flat_map(|(_, drive)| drive.shards()).map(|(path, _)| path).collect()
+    /// Every path of which an online drive has a shard, in order.
+    pub fn paths(&self) -> Vec<Path> {
+        self.names.paths().filter(|path| self.online().any(|(_, drive)| drive.shard(*path).is_some())).collect()
     }
 
-    fn holders(&self, path: &Path, version: &Version) -> impl Iterator<Item = usize> {
+    fn holders(&self, path: Path, version: &Version) -> impl Iterator<Item = usize> {
         self.online()
             .filter(move |(_, drive)| drive.shard(path).is_some_and(|shard| shard.number == version.number))
             .map(|(slot, _)| slot)
     }
 
     /// The version that most online drives hold, the newest among equals.
-    fn leading(&self, path: &Path) -> Option<Arc<Version>> {
-        self.online()
-            .filter_map(|(_, drive)| drive.shard(path))
-            .max_by_key(|version| (self.holders(path, version).count(), version.number))
-            .cloned()
+    fn leading(&self, path: Path) -> Option<Arc<Version>> {
+        let shards = || self.online().filter_map(|(_, drive)| drive.shard(path));
+        let first = shards().next()?;
+        if shards().all(|version| version.number == first.number) {
+            return Some(first.clone());
+        }
+        shards().max_by_key(|version| (self.holders(path, version).count(), version.number)).cloned()
     }
 
-    pub fn readable(&self, path: &Path) -> Option<Arc<Version>> {
+    pub fn readable(&self, path: Path) -> Option<Arc<Version>> {
         self.leading(path).filter(|version| self.holders(path, version).count() >= self.server.erasure.read_quorum())
     }
 
-    fn absent_from(&self, path: &Path) -> usize {
+    fn absent_from(&self, path: Path) -> usize {
         self.online().filter(|(_, drive)| drive.shard(path).is_none()).count()
     }
 
     pub fn keys(&self, bucket: &str) -> Result<Vec<String>> {
         self.require_bucket(bucket)?;
-        Ok(self
-            .paths()
-            .iter()
-            .filter(|path| &*path.bucket == bucket && self.readable(path).is_some())
-            .map(|path| path.key.to_string())
-            .collect())
+        let listed = |path: &Path| &**self.names.bucket(*path) == bucket && self.readable(*path).is_some();
+        Ok(self.names.paths().filter(listed).map(|path| self.names.key(path).to_string()).collect())
     }
 
-    pub fn get(&self, path: &Path) -> Result<Option<Object>> {
-        self.require_bucket(&path.bucket)?;
+    pub fn get(&self, bucket: &str, key: &str) -> Result<Option<Object>> {
+        self.require_bucket(bucket)?;
+        let Some(path) = self.names.find(bucket, key) else { return Ok(None) };
         match self.readable(path) {
             Some(version) => Ok(Some(version.object.clone())),
             None if self.absent_from(path) >= self.server.erasure.read_quorum() => Ok(None),
@@ -157,21 +160,23 @@ impl Set<'_> {
         }
     }
 
-    /// Stores or deletes an object on the online drives. True if that missed some.
-    pub fn write(&mut self, path: &Path, object: Option<Object>) -> Result<bool> {
-        self.require_bucket(&path.bucket)?;
-        let full = self.full.iter().filter(|volume| self.drives.contains_key(*volume)).count();
+    /// Stores or deletes an object on the online drives. Gives its path if that missed some.
+    pub fn write(&mut self, bucket: &str, key: &str, object: Option<Object>) -> Result<Option<Path>> {
+        let bucket = self.require_bucket(bucket)?.clone();
+        let full =
+            self.reached.iter().flatten().filter(|peer| peer.full && self.drives.get(peer.bay).is_some()).count();
         if object.is_some() && self.online().count() - full < self.server.erasure.write_quorum() {
             return Err(refusal(507, "XMinioStorageFull"));
         }
         *self.versions_written += 1;
         let version = object.map(|object| Arc::new(Version { number: *self.versions_written, object }));
-        Ok(self.spread(path, version.as_ref()) < self.reached.len())
+        let path = self.names.find_or_add(&bucket, key);
+        Ok((self.spread(path, version.as_ref()) < self.reached.len()).then_some(path))
     }
 
     /// Rebuilds the object's missing shards, or clears away what is left of one that too many drives
     /// lack for it ever to be read. False if it can do neither.
-    pub fn heal(&mut self, path: &Path) -> bool {
+    pub fn heal(&mut self, path: Path) -> bool {
         let version = self.readable(path);
         let settled = version.is_some() || self.absent_from(path) > self.server.erasure.parity();
         if settled {
@@ -184,11 +189,11 @@ impl Set<'_> {
         self.buckets()?.iter().for_each(|bucket| self.create_bucket(bucket));
         let paths = self.paths();
         let place = |path: Path| {
-            self.heal(&path);
-            let version = self.leading(&path)?;
+            self.heal(path);
+            let version = self.leading(path)?;
             Some(Placement {
-                object: format!("{}/{}", path.bucket, path.key),
-                drives: self.holders(&path, &version).collect(),
+                object: format!("{}/{}", self.names.bucket(path), self.names.key(path)),
+                drives: self.holders(path, &version).collect(),
             })
         };
         Ok(paths.into_iter().filter_map(place).collect())

@@ -3,11 +3,11 @@
 mod client;
 mod read_back;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, panic::resume_unwind, sync::Arc, time::Duration};
 
 use client::Client;
-use futures::future::{join, join_all, try_join_all};
-use tokio_util::sync::CancellationToken;
+use futures::future::try_join_all;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::Stage;
 use crate::{
@@ -53,13 +53,24 @@ impl Workload {
     /// Writes for as long as `work` takes. A write that is under way then is seen to its end.
     pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
         let stop = CancellationToken::new();
-        let clients = self.crews.values_mut().flat_map(|crew| &mut crew.clients);
-        let writing = join_all(clients.map(|client| client.write_until(&stop, self.writes_per_second)));
-        let work = async {
-            let _stop_when_done = stop.drop_guard_ref();
-            work.await
+        // A task for each, or every packet of theirs would poll the operator and the steps too.
+        let start = |mut client: Client| {
+            let (stop, rate) = (stop.child_token(), self.writes_per_second);
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                client.write_until(&stop, rate).await;
+                client
+            }))
         };
-        join(work, writing).await.0
+        let tasks: Vec<Vec<_>> =
+            self.crews.values_mut().map(|crew| crew.clients.drain(..).map(start).collect()).collect();
+        let outcome = work.await;
+        stop.cancel();
+        for (crew, tasks) in self.crews.values_mut().zip(tasks) {
+            for task in tasks {
+                crew.clients.push(task.await.unwrap_or_else(|error| resume_unwind(error.into_panic())));
+            }
+        }
+        outcome
     }
 
     pub async fn read_back(self) -> BTreeMap<SystemName, Ledger> {
