@@ -13,9 +13,11 @@ pub mod mysql;
 pub mod network;
 mod node;
 mod random;
+mod reader;
 
 pub use clock::{Clock, Timestamp};
 pub use environment::{Decision, Environment, Journal};
 pub use field::Field;
 pub use node::{NodeName, Timings};
 pub use random::{Random, Seed};
+pub use reader::{Readable, Reader};

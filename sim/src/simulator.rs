@@ -1,8 +1,8 @@
 //! The simulator's handle: clients for it, and the levers that inject faults.
 
-use std::collections::BTreeSet;
+use std::{any::Any, collections::BTreeSet, sync::Arc};
 
-use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{Resource, api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use shakedown_ports::{
     Clock, NodeName, Seed, Timestamp, Timings,
     network::{Cuts, End, Link},
@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 
 use crate::{
     ApiService, DiskFate, Health,
-    api::{Api, Object},
+    api::{Api, Key, Object},
     control,
     engine::{Machines, ProcessId, Shared, VolumeName, World},
     minio,
@@ -83,6 +83,17 @@ impl Simulator {
     /// A client that no partition affects and whose calls take no time.
     pub fn client(&self) -> kube::Client {
         kube::Client::new(ApiService::new(self.world.clone(), None), "default")
+    }
+
+    /// What a get of a built-in kind would give, without the cost of JSON. The namespace of a cluster-wide
+    /// object is empty.
+    pub fn object<K: Resource + Any + Send + Sync>(&self, namespace: &str, name: &str) -> Option<Arc<K>> {
+        self.world.with(|world| world.api.peek(&Key::new(namespace, name)))
+    }
+
+    /// Like [`Self::object`], for a list, which is in the order of the names.
+    pub fn objects<K: Resource + Any + Send + Sync>(&self, namespace: &str) -> Vec<Arc<K>> {
+        self.world.with(|world| world.api.peek_all(namespace))
     }
 
     /// The API server as `caller` reaches it: across the network, and not across a partition.

@@ -18,7 +18,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use guards::Guards;
 pub(crate) use guards::names as guard_names;
-use shakedown_ports::{Decision, Environment, Timings, minio::Minio};
+use shakedown_ports::{Decision, Environment, Reader, Timings, minio::Minio};
 use tokio::time::{Instant, sleep_until};
 
 use crate::Policy;
@@ -28,19 +28,20 @@ pub const PASS_INTERVAL: Duration = Duration::from_secs(60);
 /// How long a pod may be unschedulable, or a node unreachable, under real timings.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// The routine for one namespace. It remembers nothing from one pass to the next.
+/// The routine for one namespace. Each pass reads afresh all that it decides on.
 pub struct Routine {
     env: Environment,
     minio: Arc<dyn Minio>,
     namespace: String,
     timings: Timings,
     guards: Guards,
+    reader: Reader,
 }
 
 impl Routine {
     /// The routine for the MinIO in `namespace`.
     pub fn new(env: Environment, minio: Arc<dyn Minio>, namespace: &str, timings: Timings, policy: &Policy) -> Self {
-        Self { env, minio, namespace: namespace.into(), timings, guards: Guards::of(policy) }
+        Self { env, minio, namespace: namespace.into(), timings, guards: Guards::of(policy), reader: Reader::default() }
     }
 
     /// Runs until dropped.

@@ -1,5 +1,7 @@
 //! Which nodes count.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::{Api, api::ListParams};
 
@@ -18,8 +20,8 @@ pub fn ready_count(nodes: &[Node]) -> usize {
 }
 
 impl Routine {
-    pub(super) async fn nodes(&self) -> Result<Vec<Node>> {
-        Ok(Api::<Node>::all(self.env.client.clone()).list(&ListParams::default()).await?.items)
+    pub(super) async fn nodes(&self) -> Result<Arc<Vec<Node>>> {
+        Ok(self.reader.list(&Api::all(self.env.client.clone()), &ListParams::default()).await?)
     }
 }
 

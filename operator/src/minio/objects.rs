@@ -1,6 +1,6 @@
 //! The objects that the routine works on, and the ways it reaches them.
 
-use std::{collections::BTreeMap, fmt::Debug, net::SocketAddr};
+use std::{collections::BTreeMap, fmt::Debug, net::SocketAddr, sync::Arc};
 
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -8,6 +8,7 @@ use k8s_openapi::{
 };
 use kube::{Api, Resource, api::ListParams};
 use shakedown_ports::{
+    Readable,
     minio::{Connection, Credentials, HealthCheck},
     network::Address,
 };
@@ -71,8 +72,16 @@ impl Routine {
         Api::namespaced(self.env.client.clone(), &self.namespace)
     }
 
-    pub(super) async fn pods_of(&self, app: &str) -> Result<Vec<Pod>> {
-        Ok(self.api::<Pod>().list(&ListParams::default().labels(&format!("app={app}"))).await?.items)
+    /// The object of this name, if there is one.
+    pub(super) async fn find<K>(&self, name: &str) -> Result<Option<Arc<K>>>
+    where
+        K: Readable + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Debug,
+    {
+        Ok(self.reader.get_opt(&self.api(), name).await?)
+    }
+
+    pub(super) async fn pods_of(&self, app: &str) -> Result<Arc<Vec<Pod>>> {
+        Ok(self.reader.list(&self.api(), &ListParams::default().labels(&format!("app={app}"))).await?)
     }
 
     pub(super) async fn credentials(&self) -> Result<Credentials> {

@@ -19,7 +19,7 @@ impl Routine {
         let Some(scale) = self.read_scale().await? else { return Ok(()) };
         if ready_count(&self.nodes().await?) >= NODES_NEEDED {
             self.scale(scale).await?;
-            match self.api::<Deployment>().get_opt(OLD).await? {
+            match self.find::<Deployment>(OLD).await? {
                 Some(_) => self.migrate().await?,
                 None => self.repair_service().await?,
             }

@@ -41,10 +41,10 @@ pub trait RepairGuard: Sync {
 impl Routine {
     /// With the Deployment gone, a Service that was left disabled can only be meant for the new store.
     pub(super) async fn repair_service(&self) -> Result<()> {
-        let service = self.api::<Service>().get(OLD).await?;
+        let service = self.reader.get(&self.api::<Service>(), OLD).await?;
         if Routing::of(&service) == Some(Routing::Nowhere) {
             self.note(TOPIC, Decision::Act("point the disabled Service at the new store".into()));
-            self.reroute(service, Routing::New).await?;
+            self.reroute(&service, Routing::New).await?;
         }
         Ok(())
     }
@@ -53,9 +53,9 @@ impl Routine {
         if self.guards.repair.is_empty() {
             return Ok(());
         }
-        let Some(service) = self.api::<Service>().get_opt(OLD).await? else { return Ok(()) };
+        let Some(service) = self.find::<Service>(OLD).await? else { return Ok(()) };
         let claims = self.api::<PersistentVolumeClaim>();
-        let deployment = self.api::<Deployment>().get_opt(OLD).await?.is_some();
+        let deployment = self.find::<Deployment>(OLD).await?.is_some();
         let claim = claims.get_opt(OLD_CLAIM).await?.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none());
         let routing = Routing::of(&service);
         let healthy = routing == Some(Routing::New) && (deployment || claim) && self.new_store_is_healthy().await;
@@ -63,7 +63,7 @@ impl Routine {
         match self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?))) {
             Some((guard, Repair::RouteToOld)) => {
                 self.note(TOPIC, Decision::Act(format!("point the disabled Service back at the old store ({guard})")));
-                self.reroute(service, Routing::Old).await
+                self.reroute(&service, Routing::Old).await
             }
             Some((guard, Repair::DeleteDeployment)) => {
                 self.note(
@@ -82,7 +82,8 @@ impl Routine {
         }
     }
 
-    async fn reroute(&self, mut service: Service, routing: Routing) -> Result<()> {
+    async fn reroute(&self, service: &Service, routing: Routing) -> Result<()> {
+        let mut service = service.clone();
         service.spec.get_or_insert_default().selector = Some(routing.selector());
         self.api::<Service>().replace(OLD, &PostParams::default(), &service).await?;
         Ok(())

@@ -35,7 +35,7 @@ impl Scale {
 impl Routine {
     /// `None` if there is no StatefulSet.
     pub(super) async fn read_scale(&self) -> Result<Option<Scale>> {
-        self.api::<StatefulSet>().get_opt(NEW).await?.as_ref().map(Scale::of).transpose()
+        self.find::<StatefulSet>(NEW).await?.as_deref().map(Scale::of).transpose()
     }
 
     pub(super) async fn scale(&self, scale: Scale) -> Result<()> {

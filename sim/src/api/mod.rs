@@ -23,7 +23,7 @@ pub use error::{ApiError, NOT_MODELLED, Problems, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};
 use shakedown_ports::{Clock, Random, Timings};
-pub use store::{Change, Store};
+pub use store::{Change, Entry, Store};
 pub use write::{Commit, check_uid};
 
 /// The state of the API server.

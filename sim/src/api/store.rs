@@ -2,13 +2,31 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
+
+use bytes::Bytes;
 
 use super::{ApiError, Key, Kind, Object, Ref, ResourceId, Result, Stored};
 
 /// How many changes a watch or a paged list may look back over.
 const LOG_LENGTH: usize = 2048;
+
+/// One version of an object, which is turned into JSON at most once however often it is read.
+pub struct Entry {
+    pub object: Stored,
+    json: OnceLock<Bytes>,
+}
+
+impl Entry {
+    pub fn new(object: Stored) -> Arc<Self> {
+        Arc::new(Self { object, json: OnceLock::new() })
+    }
+
+    pub fn json(&self) -> &Bytes {
+        self.json.get_or_init(|| self.object.to_json().into())
+    }
+}
 
 /// One write. A creation has no `old`, and a removal no `new`.
 pub struct Change {
@@ -16,6 +34,8 @@ pub struct Change {
     pub at: Ref,
     pub old: Option<Stored>,
     pub new: Option<Stored>,
+    /// The same as `new`.
+    pub entry: Option<Arc<Entry>>,
 }
 
 impl Change {
@@ -35,7 +55,7 @@ impl Change {
 
 #[derive(Default)]
 pub struct Store {
-    tables: BTreeMap<ResourceId, BTreeMap<Key, Stored>>,
+    tables: BTreeMap<ResourceId, BTreeMap<Key, Arc<Entry>>>,
     /// The objects that name each uid as an owner.
     dependents: BTreeMap<String, BTreeSet<Ref>>,
     version: u64,
@@ -49,7 +69,17 @@ impl Store {
     }
 
     pub fn get(&self, resource: ResourceId, key: &Key) -> Option<&Stored> {
+        self.entry(resource, key).map(|entry| &entry.object)
+    }
+
+    pub fn entry(&self, resource: ResourceId, key: &Key) -> Option<&Arc<Entry>> {
         self.tables.get(&resource)?.get(key)
+    }
+
+    /// The JSON of any object. That of a current one is not worked out twice.
+    pub fn json_of(&self, resource: ResourceId, object: &Stored) -> Bytes {
+        let current = self.entry(resource, &object.key()).filter(|entry| Arc::ptr_eq(&entry.object, object));
+        current.map_or_else(|| object.to_json().into(), |entry| entry.json().clone())
     }
 
     /// The objects of one namespace, or of all, in key order.
@@ -58,24 +88,32 @@ impl Store {
         resource: ResourceId,
         namespace: Option<&'a str>,
     ) -> impl Iterator<Item = (&'a Key, &'a Stored)> {
+        self.entries(resource, namespace).map(|(key, entry)| (key, &entry.object))
+    }
+
+    pub fn entries<'a>(
+        &'a self,
+        resource: ResourceId,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = (&'a Key, &'a Arc<Entry>)> {
         let first = Key::new(namespace.unwrap_or_default(), "");
         let range = self.tables.get(&resource).map(|table| table.range(first..));
         range.into_iter().flatten().take_while(move |(key, _)| namespace.is_none_or(|name| key.namespace == name))
     }
 
-    /// What [`Self::list`] gave when the store was at `version`.
+    /// What [`Self::entries`] gave when the store was at `version`.
     pub fn list_at(
         &self,
         resource: ResourceId,
         namespace: Option<&str>,
         version: u64,
-    ) -> Result<BTreeMap<Key, Stored>> {
+    ) -> Result<BTreeMap<Key, Arc<Entry>>> {
         let mut objects: BTreeMap<_, _> =
-            self.list(resource, namespace).map(|(key, object)| (key.clone(), object.clone())).collect();
+            self.entries(resource, namespace).map(|(key, entry)| (key.clone(), entry.clone())).collect();
         for change in self.changes_since(version)?.rev() {
             if change.at.resource == resource && namespace.is_none_or(|name| change.at.key.namespace == name) {
                 match &change.old {
-                    Some(old) => objects.insert(change.at.key.clone(), old.clone()),
+                    Some(old) => objects.insert(change.at.key.clone(), Entry::new(old.clone())),
                     None => objects.remove(&change.at.key),
                 };
             }
@@ -96,8 +134,9 @@ impl Store {
     pub fn put(&mut self, resource: ResourceId, mut object: Box<dyn Object>) -> Stored {
         object.meta_mut().resource_version = Some((self.version + 1).to_string());
         let (key, new) = (object.key(), Stored::from(object));
-        let old = self.tables.entry(resource).or_default().insert(key.clone(), new.clone());
-        self.record(Ref { resource, key }, old, Some(new.clone()));
+        let entry = Entry::new(new.clone());
+        let old = self.tables.entry(resource).or_default().insert(key.clone(), entry.clone());
+        self.record(Ref { resource, key }, old, Some(entry));
         new
     }
 
@@ -112,7 +151,8 @@ impl Store {
         self.unannounced.pop_front()
     }
 
-    fn record(&mut self, at: Ref, old: Option<Stored>, new: Option<Stored>) {
+    fn record(&mut self, at: Ref, old: Option<Arc<Entry>>, entry: Option<Arc<Entry>>) {
+        let (old, new) = (old.map(|old| old.object.clone()), entry.as_ref().map(|new| new.object.clone()));
         for owner in old.iter().flat_map(|old| old.meta().owner_references.iter().flatten()) {
             if self.dependents.get_mut(&owner.uid).is_some_and(|set| set.remove(&at) && set.is_empty()) {
                 self.dependents.remove(&owner.uid);
@@ -122,7 +162,7 @@ impl Store {
             self.dependents.entry(owner.uid.clone()).or_default().insert(at.clone());
         }
         self.version += 1;
-        let change = Arc::new(Change { version: self.version, at, old, new });
+        let change = Arc::new(Change { version: self.version, at, old, new, entry });
         if self.log.len() == LOG_LENGTH {
             self.log.pop_front();
         }

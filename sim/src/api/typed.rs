@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::{Api, Commit, Deletion, Key, Kind, Object, Part, Ref, Result, Stored};
 
-fn typed<K: Kind>(object: &Stored) -> Option<Arc<K>> {
+fn typed<K: Any + Send + Sync>(object: &Stored) -> Option<Arc<K>> {
     (object.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
 }
 
@@ -21,6 +21,18 @@ impl Api {
 
     pub fn within<'a, K: Kind>(&'a self, namespace: &'a str) -> impl Iterator<Item = Arc<K>> {
         self.store.list(K::ID, Some(namespace)).filter_map(|(_, object)| typed(object))
+    }
+
+    /// Like [`Self::get`], for a caller that knows nothing of [`Kind`].
+    pub fn peek<K: k8s_openapi::Resource + Any + Send + Sync>(&self, key: &Key) -> Option<Arc<K>> {
+        typed(self.store.get(self.catalogue.by_kind(K::API_VERSION, K::KIND)?.id, key)?)
+    }
+
+    /// Like [`Self::within`], for the same caller.
+    pub fn peek_all<K: k8s_openapi::Resource + Any + Send + Sync>(&self, namespace: &str) -> Vec<Arc<K>> {
+        let resource = self.catalogue.by_kind(K::API_VERSION, K::KIND);
+        let objects = resource.into_iter().flat_map(|resource| self.store.list(resource.id, Some(namespace)));
+        objects.filter_map(|(_, object)| typed(object)).collect()
     }
 
     pub fn create<K: Kind>(&mut self, object: K) -> Result<()> {

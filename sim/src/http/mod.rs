@@ -7,24 +7,25 @@ mod service;
 mod subresources;
 mod watch;
 
+use bytes::Bytes;
 pub use service::ApiService;
 pub use watch::Watchers;
 
-use crate::api::{ApiError, Object};
+use crate::api::{Api, ApiError, Resource, Stored};
 
 /// The answer to a call.
 enum Reply {
-    Json { code: u16, body: Vec<u8> },
+    Json { code: u16, body: Bytes },
     Watch(watch::Subscription),
 }
 
 impl Reply {
-    fn object(code: u16, object: &dyn Object) -> Self {
-        Self::Json { code, body: object.to_json() }
+    fn object(code: u16, api: &Api, resource: &Resource, object: &Stored) -> Self {
+        Self::Json { code, body: api.store.json_of(resource.id, object) }
     }
 
     fn value(code: u16, value: &serde_json::Value) -> Self {
-        Self::Json { code, body: value.to_string().into_bytes() }
+        Self::Json { code, body: serde_json::to_vec(value).unwrap_or_default().into() }
     }
 
     fn status(code: u16, status: &kube::core::Status) -> Self {

@@ -18,14 +18,15 @@ pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
         (&Method::GET, false, _) => list::list(api, call),
         (&Method::POST, false, _) if resource.namespaced == call.namespace.is_some() => {
             let created = api.create_object(resource, decode(call, &call.body)?, call.commit())?;
-            Ok(Reply::object(201, created.as_ref()))
+            Ok(Reply::object(201, api, resource, &created))
         }
         (&Method::DELETE, false, _) if resource.namespaced == call.namespace.is_some() => delete_collection(api, call),
         (&Method::DELETE, true, None) => {
             let deleted = api.delete_object(resource, &call.key(), &call.deletion(delete_options(call)?)?)?;
-            Ok(deleted
-                .receipt(resource)
-                .map_or_else(|| Reply::object(200, deleted.object.as_ref()), |status| Reply::status(200, &status)))
+            Ok(deleted.receipt(resource).map_or_else(
+                || Reply::object(200, api, resource, &deleted.object),
+                |status| Reply::status(200, &status),
+            ))
         }
         (_, false, _) => Err(ApiError::method_not_allowed()),
         (_, true, None) => read_or_write(api, call, Part::Main),
@@ -46,13 +47,13 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
         Method::PATCH => {
             let current = api.fetch(&call.resource, &call.key())?;
-            let mut document = to_value(current.as_ref());
+            let mut document = to_value(api, call, &current);
             patch::apply(&call.resource, &mut document, &call.media_type, &call.body)?;
             write_document(api, call, &document, current.as_ref(), part)?
         }
         _ => return Err(ApiError::method_not_allowed()),
     };
-    Ok(Reply::object(200, object.as_ref()))
+    Ok(Reply::object(200, api, &call.resource, &object))
 }
 
 /// Stores `document`, an edited copy of `current`.
@@ -64,7 +65,7 @@ pub fn write_document(
     part: Part,
 ) -> Result<Stored> {
     let mut problems = Problems::default();
-    let mut object = call.resource.decode(document.to_string().as_bytes()).unwrap_or_else(|error| {
+    let mut object = call.resource.decode(&serde_json::to_vec(document).unwrap_or_default()).unwrap_or_else(|error| {
         problems.invalid("patch", error);
         current.duplicate()
     });
@@ -78,8 +79,8 @@ pub fn write_document(
     api.update_object(&call.resource, object, part, call.commit())
 }
 
-pub fn to_value(object: &dyn Object) -> Value {
-    serde_json::from_slice(&object.to_json()).unwrap_or_default()
+pub fn to_value(api: &Api, call: &Call, object: &Stored) -> Value {
+    serde_json::from_slice(&api.store.json_of(call.resource.id, object)).unwrap_or_default()
 }
 
 fn decode(call: &Call, json: &[u8]) -> Result<Box<dyn Object>> {
@@ -110,12 +111,11 @@ fn delete_options(call: &Call) -> Result<DeleteOptions> {
 
 fn delete_collection(api: &mut Api, call: &Call) -> Result<Reply> {
     let (filter, options) = (call.filter()?, call.deletion(delete_options(call)?)?);
-    let all = api.store.list(call.resource.id, call.namespace.as_deref());
-    let doomed: Vec<Stored> =
-        all.map(|(_, object)| object.clone()).filter(|object| filter.passes(object.as_ref())).collect();
+    let all = api.store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
+    let doomed: Vec<_> = all.filter(|entry| filter.passes(entry.object.as_ref())).cloned().collect();
     let version = api.store.version();
-    for object in &doomed {
-        api.delete_object(&call.resource, &object.key(), &options)?;
+    for entry in &doomed {
+        api.delete_object(&call.resource, &entry.object.key(), &options)?;
     }
     Ok(list::reply(&call.resource, version, None, &doomed))
 }

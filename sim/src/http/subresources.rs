@@ -13,12 +13,12 @@ use super::{
     call::Call,
     objects::{to_value, write_document},
 };
-use crate::api::{Api, ApiError, Commit, Object, Part, Result, check_uid, kinds::pod::PodExt, patch};
+use crate::api::{Api, ApiError, Commit, Part, Result, Stored, check_uid, kinds::pod::PodExt, patch};
 
 pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
-    let view = |object: &dyn Object| {
-        let (document, meta) = (to_value(object), object.meta());
+    let view = |api: &Api, object: &Stored| {
+        let (document, meta) = (to_value(api, call, object), object.meta());
         let count = |path| document.pointer(path).and_then(Value::as_i64).unwrap_or(0);
         // Go leaves a zero out, and callers must cope with that.
         let spec = if count(&paths.desired) == 0 { json!({}) } else { json!({"replicas": count(&paths.desired)}) };
@@ -39,7 +39,7 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     };
 
     let current = api.fetch(&call.resource, &call.key())?;
-    let mut wanted = view(current.as_ref());
+    let mut wanted = view(api, &current);
     match call.method {
         Method::GET => return Ok(Reply::value(200, &wanted)),
         Method::PUT => wanted = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?,
@@ -55,11 +55,11 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
         .rsplit('/')
         .filter(|field| !field.is_empty())
         .fold(replicas, |inner, field| json!({field: inner}));
-    let mut document = to_value(current.as_ref());
+    let mut document = to_value(api, call, &current);
     json_patch::merge(&mut document, &change);
     json_patch::merge(&mut document, &json!({"metadata": {"resourceVersion": wanted.metadata.resource_version}}));
     let written = write_document(api, call, &document, current.as_ref(), Part::Main)?;
-    Ok(Reply::value(200, &view(written.as_ref())))
+    Ok(Reply::value(200, &view(api, &written)))
 }
 
 /// A custom resource keeps its selector as text already.

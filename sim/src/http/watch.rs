@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::{call::Call, status_object};
 use crate::{
-    api::{Change, Object, Resource, Result, Stored, selector::Filter},
+    api::{Change, Resource, Result, selector::Filter},
     engine::World,
 };
 
@@ -49,23 +49,21 @@ impl Watcher {
         if change.at.resource != self.resource.id || elsewhere || change.version <= self.after {
             return;
         }
-        let selected = |object: &&Stored| self.filter.passes(object.as_ref());
-        match (change.old.as_ref().filter(selected), change.new.as_ref().filter(selected)) {
-            (None, Some(new)) => self.send("ADDED", new.as_ref()),
-            (Some(_), Some(new)) => self.send("MODIFIED", new.as_ref()),
+        let old = change.old.as_ref().filter(|old| self.filter.passes(old.as_ref()));
+        match (old, change.entry.as_ref().filter(|new| self.filter.passes(new.object.as_ref()))) {
+            (None, Some(new)) => self.send("ADDED", new.json()),
+            (Some(_), Some(new)) => self.send("MODIFIED", new.json()),
             (Some(old), None) => {
                 let mut last = old.duplicate();
                 last.meta_mut().resource_version = Some(change.version.to_string());
-                self.send("DELETED", last.as_ref());
+                self.send("DELETED", &last.to_json());
             }
             (None, None) => {}
         }
     }
 
-    fn send(&self, event: &str, object: &dyn Object) {
-        let mut line = format!(r#"{{"type":"{event}","object":"#).into_bytes();
-        object.write_json(&mut line);
-        line.extend(b"}\n");
+    fn send(&self, event: &str, object: &[u8]) {
+        let line = [br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat();
         // A caller that has hung up is dropped at the next change.
         let _ = self.lines.send(line.into());
     }
@@ -91,8 +89,9 @@ pub fn subscribe(world: &mut World, call: &Call) -> Result<Subscription> {
     };
     let store = &world.api.store;
     if after == 0 {
-        let existing = store.list(call.resource.id, call.namespace.as_deref()).map(|(_, object)| object.as_ref());
-        existing.filter(|object| watcher.filter.passes(*object)).for_each(|object| watcher.send("ADDED", object));
+        let existing = store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
+        let selected = existing.filter(|entry| watcher.filter.passes(entry.object.as_ref()));
+        selected.for_each(|entry| watcher.send("ADDED", entry.json()));
     } else {
         match store.changes_since(after) {
             Ok(missed) => missed.for_each(|change| watcher.offer(change)),

@@ -1,13 +1,19 @@
 //! Looks at an installation's objects, processes and disks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    sync::Arc,
+};
 
+use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
-    core::v1::{PersistentVolumeClaim, Pod, Service},
+    core::v1::{Node, PersistentVolumeClaim, Pod, Service},
 };
-use kube::{ResourceExt, api::ListParams};
-use shakedown_ports::Field;
+use kube::{Resource, ResourceExt, api::ListParams};
+use shakedown_ports::{Field, NodeName, Readable};
+use shakedown_sim::Simulator;
 
 use super::{
     Installation, NEW, OLD, OLD_CLAIM, SERVERS, Volume, claim_name,
@@ -16,40 +22,78 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node, takes_pods},
     systems::{Depth, Weather},
 };
 
+trait Namespaced:
+    Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + k8s_openapi::Resource
+{
+}
+
+impl<K: Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + k8s_openapi::Resource>
+    Namespaced for K
+{
+}
+
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let all = ListParams::default();
-        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
-        let volumes: Vec<_> = claims.iter().filter_map(volume_of).collect();
+        let claims = self.all::<PersistentVolumeClaim>().await?;
+        let volumes: Vec<_> = claims.iter().filter_map(|claim| volume_of(claim)).collect();
         // Disks take longest to read, so the objects are read after them.
         let (disks, running) = futures::try_join!(self.servers.disks(&volumes, depth), self.backend.running_pods())?;
-        let pods = self.api::<Pod>().list(&all).await?.items;
+        let pods = self.all::<Pod>().await?;
         let mut disks: BTreeMap<_, _> = volumes.into_iter().map(|volume| volume.name).zip(disks).collect();
         let mut member = |claim: &str, is_own: &dyn Fn(&Pod) -> bool| Member {
             server: pods
                 .iter()
+                .map(Arc::as_ref)
                 .filter(|pod| is_own(pod))
                 .min_by_key(|pod| is_terminating(*pod))
                 .map(|pod| server(pod, &running)),
-            claim: claims.iter().find(|it| it.name_any() == claim).map(|it| claim_with(it, &mut disks)),
+            claim: claims
+                .iter()
+                .find(|it| it.meta().name.as_deref() == Some(claim))
+                .map(|it| claim_with(it, &mut disks)),
         };
         let old = member(OLD_CLAIM, &|pod| pod.labels().get("app").is_some_and(|app| app == OLD));
         let members = (0..SERVERS).map(|slot| member(&claim_name(slot), &|pod| pod.name_any() == member_name(slot)));
         let members = members.collect();
-        let set = self.api::<StatefulSet>().get_opt(NEW).await?;
+        let set = self.one::<StatefulSet>(NEW).await?;
         Ok(State {
-            routing: routing_of(self.api::<Service>().get_opt(OLD).await?),
-            has_deployment: self.api::<Deployment>().get_opt(OLD).await?.is_some(),
+            routing: routing_of(self.one::<Service>(OLD).await?.as_deref()),
+            has_deployment: self.one::<Deployment>(OLD).await?.is_some(),
             replicas: set.and_then(|set| usize::try_from(set.spec.given()?.replicas?).ok()).unwrap_or(0),
-            open_nodes: open_nodes(self.backend.admin()).await?,
+            open_nodes: self.open_nodes().await?,
             old,
             members,
             weather,
         })
+    }
+
+    /// A run looks at the ground a hundred times or so, and in the simulator it can do without JSON.
+    fn simulator(&self) -> Option<Arc<Simulator>> {
+        self.backend.clone().world().simulator().ok()
+    }
+
+    async fn all<K: Namespaced>(&self) -> Result<Vec<Arc<K>>> {
+        Ok(match self.simulator() {
+            Some(simulator) => simulator.objects(self.name.as_str()),
+            None => self.api().list(&ListParams::default()).await?.into_iter().map(Arc::new).collect(),
+        })
+    }
+
+    async fn one<K: Namespaced>(&self, name: &str) -> Result<Option<Arc<K>>> {
+        Ok(match self.simulator() {
+            Some(simulator) => simulator.object(self.name.as_str(), name),
+            None => self.api().get_opt(name).await?.map(Arc::new),
+        })
+    }
+
+    async fn open_nodes(&self) -> Result<BTreeSet<NodeName>> {
+        let Some(simulator) = self.simulator() else { return open_nodes(self.backend.admin()).await };
+        let nodes = simulator.objects::<Node>("");
+        Ok(nodes.iter().filter(|node| takes_pods(node)).map(|node| node.name_any().as_str().into()).collect())
     }
 }
 
@@ -73,8 +117,10 @@ fn server(pod: &Pod, running: &BTreeSet<PodUid>) -> Server {
     }
 }
 
-fn routing_of(service: Option<Service>) -> Routing {
-    let selector = service.and_then(|service| service.spec?.selector).unwrap_or_default();
+fn routing_of(service: Option<&Service>) -> Routing {
+    let Some(selector) = service.and_then(|service| service.spec.as_ref()?.selector.as_ref()) else {
+        return Routing::Nowhere;
+    };
     match selector.get("app").map(String::as_str).filter(|_| selector.len() == 1) {
         Some(OLD) => Routing::Old,
         Some(NEW) => Routing::New,

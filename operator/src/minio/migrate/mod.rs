@@ -31,7 +31,7 @@ impl Routine {
         let snapshot = Snapshot {
             healthy: self.new_store_is_healthy().await,
             service: self.api::<Service>().get_opt(OLD).await?,
-            sources: self.pods_of(OLD).await?,
+            sources: self.pods_of(OLD).await?.to_vec(),
         };
         match plan::plan(&snapshot, &self.guards) {
             Plan::Wait(reason) => self.note(TOPIC, Decision::Wait(reason.into())),
@@ -75,7 +75,7 @@ impl Routine {
     /// Returns once the only pod is one that no client has ever been sent to.
     async fn restart_source(&self) -> Result<()> {
         let known = self.pods_of(OLD).await?;
-        for pod in &known {
+        for pod in known.iter() {
             self.api::<Pod>().delete(name_of(pod), &DeleteParams::default()).await?;
         }
         let is_fresh = |pod: &Pod| is_serving(pod) && known.iter().all(|old| old.metadata.uid != pod.metadata.uid);

@@ -61,9 +61,7 @@ impl Routine {
         let answers = &mut snapshot.answers;
         match question {
             Question::Nodes => answers.nodes = Some(self.nodes().await?),
-            Question::Claims => {
-                answers.claims = Some(self.api::<PersistentVolumeClaim>().list(&ListParams::default()).await?.items)
-            }
+            Question::Claims => answers.claims = Some(self.reader.list(&self.api(), &ListParams::default()).await?),
             Question::Removable(name) => {
                 let removable = match snapshot.pods.iter().find(|pod| name_of(*pod) == name).and_then(address_of) {
                     Some(address) => self.passes(&address, HealthCheck::Maintenance).await,

@@ -1,6 +1,6 @@
 //! What the rebalance planner knows. Facts that cost a call are fetched only when it asks for them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use shakedown_ports::{
@@ -20,7 +20,7 @@ pub struct Snapshot {
     /// The StatefulSet's size.
     pub replicas: usize,
     /// Its pods, in name order.
-    pub pods: Vec<Pod>,
+    pub pods: Arc<Vec<Pod>>,
     /// Decides the order in which nodes are tried, which upstream leaves to a hash map.
     pub order: Seed,
     /// What the planner has asked so far.
@@ -46,9 +46,9 @@ pub enum Question {
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
     /// Answers [`Question::Nodes`].
-    pub nodes: Option<Vec<Node>>,
+    pub nodes: Option<Arc<Vec<Node>>>,
     /// Answers [`Question::Claims`].
-    pub claims: Option<Vec<PersistentVolumeClaim>>,
+    pub claims: Option<Arc<Vec<PersistentVolumeClaim>>>,
     /// Answers [`Question::Removable`], by pod name.
     pub removable: BTreeMap<String, bool>,
     /// Answers [`Question::Drives`].
@@ -59,11 +59,11 @@ pub struct Answers {
 
 impl Snapshot {
     pub(crate) fn nodes(&self) -> Result<&[Node], Question> {
-        self.answers.nodes.as_deref().ok_or(Question::Nodes)
+        self.answers.nodes.as_deref().map(Vec::as_slice).ok_or(Question::Nodes)
     }
 
     pub(crate) fn claims(&self) -> Result<&[PersistentVolumeClaim], Question> {
-        self.answers.claims.as_deref().ok_or(Question::Claims)
+        self.answers.claims.as_deref().map(Vec::as_slice).ok_or(Question::Claims)
     }
 
     pub(crate) fn is_removable(&self, pod: &Pod) -> Result<bool, Question> {
@@ -84,7 +84,7 @@ impl Snapshot {
     /// The pods by their nodes' addresses. Unscheduled pods share the empty address.
     pub(crate) fn groups(&self) -> BTreeMap<&str, Vec<&Pod>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for pod in &self.pods {
+        for pod in self.pods.iter() {
             groups
                 .entry(pod.status.as_ref().and_then(|status| status.host_ip.as_deref()).unwrap_or_default())
                 .or_default()
