@@ -14,6 +14,15 @@ pub(super) const CHECK: Check = Check { name: NAME, reasons: &[STILL_DISRUPTING,
 
 fn judge(history: &History, findings: &mut Findings) {
     let ending = &history.ending;
+    for (system, ground) in &ending.grounds {
+        for (at, report) in ground.false_reports() {
+            findings.violations.push(Violation {
+                reason: report.reason,
+                at,
+                message: format!("{system}: {}", report.what),
+            });
+        }
+    }
     for (system, ground) in &ending.restless {
         let violation = |reason, text| Violation { reason, at: ending.at, message: format!("{system}: {text}") };
         let late = history.disruptions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);

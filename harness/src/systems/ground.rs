@@ -6,7 +6,7 @@ use shakedown_ports::{NodeName, network::Cuts};
 
 use crate::{
     checks::Reason,
-    history::{Key, Target},
+    history::{Key, Moment, Target},
 };
 
 /// Read from disks and processes, never from what the system or the operator says of itself.
@@ -22,6 +22,11 @@ pub trait Ground: Debug + Send + Sync {
     /// Whether enough of some version of the record survives where clients will look for it, not counting
     /// storage that is being deleted, nor `without`. Needs [`Depth::Full`].
     fn holds(&self, key: &Key, without: Option<&Target>) -> bool;
+
+    /// What its status has claimed so far that proved untrue, and when it did. Coming true later mends nothing.
+    fn false_reports(&self) -> Vec<(Moment, Shortfall)> {
+        Vec::new()
+    }
 
     /// Whether the record would go with `target`. Needs [`Depth::Full`].
     fn hangs_on(&self, key: &Key, target: &Target) -> bool {

@@ -1,6 +1,7 @@
 //! The MariaDB routine: grows a Galera cluster's storage, and keeps the cluster in being. It re-creates
 //! the behaviour of `mariadb-operator/mariadb-operator`.
 
+mod backup;
 mod conditions;
 mod error;
 mod galera;
@@ -13,6 +14,7 @@ mod storage;
 
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
+pub use backup::Backup;
 use guards::Guards;
 pub(crate) use guards::names as guard_names;
 use k8s_openapi::{

@@ -14,6 +14,7 @@ use super::{
     resource::MariaDb,
     storage::Refusal,
 };
+use crate::kubernetes::name_of;
 
 /// The claim template that holds the data.
 pub const STORAGE: &str = "storage";
@@ -25,6 +26,16 @@ pub fn member_name(ordinal: u16) -> String {
 
 pub fn claim_name(ordinal: u16) -> String {
     format!("{STORAGE}-{}", member_name(ordinal))
+}
+
+/// Of a member's pod or claim.
+pub fn ordinal_of(name: &str) -> Option<u16> {
+    name.rsplit_once('-')?.1.parse().ok()
+}
+
+/// How many members there must be for all of these pods or claims to be theirs.
+pub fn span_of<'a, K: Resource + 'a>(objects: impl IntoIterator<Item = &'a K>) -> u16 {
+    objects.into_iter().filter_map(|object| ordinal_of(name_of(object))?.checked_add(1)).max().unwrap_or(0)
 }
 
 fn labels() -> Value {
@@ -63,7 +74,7 @@ fn pod_template(resource: &MariaDb) -> Value {
     })
 }
 
-fn stateful_set(resource: &MariaDb) -> Result<Value> {
+fn stateful_set(resource: &MariaDb, replicas: u16) -> Result<Value> {
     let storage = &resource.spec.storage;
     let claims = if storage.is_ephemeral() {
         None
@@ -75,7 +86,7 @@ fn stateful_set(resource: &MariaDb) -> Result<Value> {
     Ok(json!({
         "metadata": metadata(resource),
         "spec": {
-            "replicas": resource.spec.replicas,
+            "replicas": replicas,
             "podManagementPolicy": "Parallel",
             "serviceName": NAME,
             "selector": {"matchLabels": labels()},
@@ -88,7 +99,7 @@ fn stateful_set(resource: &MariaDb) -> Result<Value> {
 impl Routine {
     /// One that the cache still shows is patched, even if it is terminating or has gone.
     pub(super) async fn ensure_stateful_set(&self, resource: &MariaDb) -> Result<()> {
-        let (api, desired) = (self.api::<StatefulSet>(), stateful_set(resource)?);
+        let (api, desired) = (self.api::<StatefulSet>(), stateful_set(resource, self.members_to_run(resource).await?)?);
         if self.sets.get(NAME).is_none() {
             let set = serde_json::from_value(desired)?;
             return api.create(&PostParams::default(), &set).await.map(drop).map_err(wrapped("create the StatefulSet"));

@@ -113,32 +113,58 @@ fn a_size_may_rise_during_a_resize_but_never_fall() {
 }
 
 #[test]
-fn a_claim_left_by_a_scale_down_is_not_waited_for() {
-    let steps = format!("{{at: 0s, change: {{mariadb: {{replicas: 2}}}}}}, {GROW}");
-    needs("ignore-unused-claims", "", &steps, "resize-unfinished");
+fn a_report_that_hides_a_failed_expansion_counts_although_it_comes_true() {
+    let failing_for = |seconds: u32, keys: &str| {
+        let fail = format!("{{at: 1s, failExpansion: {{pod: mariadb-1, for: {seconds}s}}}}");
+        let steps = format!("{fail}, {{at: 1s, lagWatch: {{kind: PersistentVolumeClaim, by: 2s, for: 10s}}}}, {GROW}");
+        play(&steps, &format!("systems: {{mariadb: {{}}}}, {keys}"))
+    };
+    let hidden = failing_for(50, UPSTREAM);
+    assert_eq!(hidden.reasons(), ["status-untrue"]);
+    assert!(hidden.findings.violations[0].message.contains("30 s later the volume of mariadb-1"));
+    failing_for(50, "").passes();
+    failing_for(10, UPSTREAM).passes();
 }
 
 #[test]
-fn claims_that_have_not_been_seen_to_grow_are_not_vouched_for() {
-    let blind = "{at: 1s, lagWatch: {kind: PersistentVolumeClaim, by: 5m}}";
-    let steps = format!("{blind}, {{at: 1s, failExpansion: {{pod: mariadb-0}}}}, {GROW}");
-    needs("verify-capacity", "", &steps, "status-untrue");
+fn a_report_is_not_held_to_a_size_that_was_asked_for_later() {
+    let then = "{at: 40s, crashOperator: {for: 50s}}, {at: 41s, change: {mariadb: {size: 3Gi}}}";
+    let run = play(&format!("{GROW}, {then}"), "duration: 90s, systems: {mariadb: {}}");
+    assert!(matches!(run.times(Lane::Operator, DONE)[..], [12..40, 90..150]), "{:#?}", run.history.timeline);
+    run.passes();
+}
+
+#[test]
+fn a_scale_down_during_an_outage_waits_for_the_recovery() {
+    let steps = format!("{TWO_CRASH}, {{at: 15s, change: {{mariadb: {{replicas: 1}}}}}}");
+    needs("keep-needed-members", "", &steps, "member-down");
+}
+
+#[test]
+fn retired_members_are_called_back_if_the_one_that_stayed_is_behind() {
+    let steps = "{at: 5s, change: {mariadb: {replicas: 1}}},
+        {when: {object: Pod/mariadb-2, condition: terminating}, loseNode: {node: {hosting: mariadb-0}, for: 20s}}";
+    needs("keep-needed-members", "", steps, "member-down");
+}
+
+#[test]
+fn a_retired_pod_on_a_lost_node_is_seen_off() {
+    let steps = "{at: 5s, loseNode: {node: {hosting: mariadb-2}}}, {at: 6s, change: {mariadb: {replicas: 2}}}";
+    let run = play(steps, "systems: {mariadb: {}}");
+    assert_eq!(run.history.operator_actions(), 1);
+    run.passes();
+}
+
+#[test]
+fn a_resize_goes_on_during_a_backup() {
+    let run = play_with("", &format!("{{at: 1s, backup: {{system: mariadb, for: 35s}}}}, {GROW}"), "");
+    assert!(run.history.faults_injected() == 1 && run.times(Lane::Operator, DONE)[0] < 36);
+    run.passes();
 }
 
 #[test]
 fn quorum_that_is_lost_during_a_resize_is_recovered() {
     needs("run-later-phases", "", &format!("{GROW}, {TWO_CRASH}"), "member-down");
-}
-
-#[test]
-fn a_long_run_of_errors_does_not_put_the_operator_to_sleep() {
-    let steps = format!("{{at: 1s, failApi: {{verb: patch, kind: PersistentVolumeClaim, for: 6m}}}}, {GROW}");
-    let keys = "duration: 6m, settle: 1m, workload: {writesPerSecond: 0.1}, systems: {mariadb: {}}";
-    play(&steps, keys).passes();
-    assert_eq!(
-        play(&steps, &format!("{keys}, operator: {{without: [steady-retry]}}")).reasons(),
-        ["storage-not-grown"]
-    );
 }
 
 #[test]

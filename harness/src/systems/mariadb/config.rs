@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use shakedown_operator::mariadb::Size;
 use shakedown_ports::Timings;
 
-use super::{Installation, KIND, fail_expansion, ground, member_name};
+use super::{BACKUP_KIND, Installation, KIND, fail_expansion, ground, member_name};
 use crate::{
     backend::Backend,
     error::Result,
@@ -20,7 +20,7 @@ pub const TYPE: SystemType = SystemType {
     name: "mariadb",
     read,
     reasons: ground::REASONS,
-    kinds: &[KIND],
+    kinds: &[KIND, BACKUP_KIND],
     actions: &[fail_expansion::ACTION],
     image: None,
 };
@@ -93,6 +93,7 @@ impl Blueprint for Config {
     }
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        Ok(Arc::new(Installation { name, config: *self, simulator: backend.clone().world().simulator()?, backend }))
+        let simulator = backend.clone().world().simulator()?;
+        Ok(Arc::new(Installation { name, config: *self, simulator, backend, false_report: Arc::default() }))
     }
 }

@@ -6,13 +6,13 @@ use k8s_openapi::{
     api::storage::v1::StorageClass, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 use kube::{
-    Api,
+    Api, CustomResourceExt,
     api::{Patch, PatchParams, PostParams},
 };
 use serde_json::{Map, Value, json};
 use shakedown_operator::{
     Policy,
-    mariadb::{NAME, Routine, definition},
+    mariadb::{Backup, NAME, Routine, definition},
 };
 use shakedown_ports::network::Caller;
 
@@ -49,10 +49,12 @@ impl Installation {
 
     pub(super) async fn create_objects(&self) -> Result<()> {
         let definitions = Api::<CustomResourceDefinition>::all(self.backend.admin());
-        match definitions.create(&PostParams::default(), &definition()).await {
-            // Another system of this type came first.
-            Err(kube::Error::Api(status)) if status.code == 409 => {}
-            outcome => drop(outcome?),
+        for definition in [definition(), Backup::crd()] {
+            match definitions.create(&PostParams::default(), &definition).await {
+                // Another system of this type came first.
+                Err(kube::Error::Api(status)) if status.code == 409 => {}
+                outcome => drop(outcome?),
+            }
         }
         let class = json!({
             "metadata": {"name": self.class_name()},

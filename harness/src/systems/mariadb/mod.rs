@@ -1,5 +1,7 @@
 //! MariaDB with Galera, as its operator runs it. It exists only in the simulator.
 
+mod audit;
+mod backup;
 mod config;
 mod fail_expansion;
 mod ground;
@@ -7,10 +9,13 @@ mod install;
 mod records;
 mod survey;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use async_trait::async_trait;
-pub(super) use config::TYPE;
+pub(super) use config::{Config, TYPE};
 use futures::future::BoxFuture;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
 use kube::{Api, Resource, core::DynamicObject};
@@ -23,9 +28,10 @@ use shakedown_ports::{
 use shakedown_sim::Simulator;
 
 use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
-use crate::{backend::Backend, error::Result, runner::Host, scenario::ObjectKind};
+use crate::{backend::Backend, error::Result, history::Moment, runner::Host, scenario::ObjectKind};
 
 const KIND: ObjectKind = ObjectKind::custom("MariaDB", "k8s.mariadb.com", "v1alpha1", "mariadbs");
+const BACKUP_KIND: ObjectKind = ObjectKind::custom("Backup", "k8s.mariadb.com", "v1alpha1", "backups");
 
 fn member_name(ordinal: usize) -> String {
     format!("{NAME}-{ordinal}")
@@ -35,11 +41,14 @@ fn claim_of(member: &str) -> String {
     format!("storage-{member}")
 }
 
-struct Installation {
+#[derive(Clone)]
+pub(super) struct Installation {
     name: SystemName,
-    config: config::Config,
+    config: Config,
     backend: Arc<dyn Backend>,
     simulator: Arc<Simulator>,
+    /// The first report of a finished resize that proved untrue.
+    false_report: Arc<OnceLock<(Moment, String)>>,
 }
 
 impl Installation {
@@ -67,6 +76,11 @@ impl System for Installation {
     fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
         let port = self.simulator.galera(Caller::Operator);
         Box::pin(Routine::new(host.environment(None), port, self.name.as_str(), &host.policy).run())
+    }
+
+    fn run_agents(&self, _: Host) -> BoxFuture<'static, ()> {
+        let this = self.clone();
+        Box::pin(async move { this.audit().await })
     }
 
     fn pass_interval(&self) -> Duration {

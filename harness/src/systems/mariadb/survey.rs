@@ -39,6 +39,8 @@ impl Installation {
         Ok(State {
             wish,
             reported,
+            false_report: self.false_report.get().cloned(),
+            backup_running: depth == Depth::Full && self.is_backing_up().await?,
             set: self.api::<StatefulSet>().get_opt(NAME).await?.filter(|set| !is_terminating(set)).map(set),
             class_expands: self.classes().get(&self.class_name()).await?.allow_volume_expansion == Some(true),
             members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
@@ -49,19 +51,7 @@ impl Installation {
 
     /// What the resource asks for, and what it says has been done.
     pub(super) async fn wish(&self) -> Result<(Wish, Reported)> {
-        let resource = self.resources().get(NAME).await?.data;
-        let storage = &resource["spec"]["storage"];
-        let condition = |name: &str| {
-            let found = resource["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == name)?;
-            Some(found["status"] == "True")
-        };
-        let wish = Wish {
-            replicas: resource["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0),
-            size: storage["size"].as_str().and_then(|size| size.parse().ok()),
-            grows_claims: storage["resizeInUseVolumes"] != false,
-            waits_for_volumes: storage["waitForVolumeResize"] != false,
-        };
-        Ok((wish, Reported { ready: condition("Ready"), resized: condition("StorageResized") }))
+        Ok(read(&self.resources().get(NAME).await?.data))
     }
 
     fn member(&self, name: String, pod: Option<&Pod>, claim: Option<&PersistentVolumeClaim>, depth: Depth) -> Member {
@@ -88,6 +78,21 @@ impl Installation {
             galera: directory.map(|it| self.simulator.galera_member(it, depth == Depth::Full)).unwrap_or_default(),
         }
     }
+}
+
+pub(super) fn read(resource: &serde_json::Value) -> (Wish, Reported) {
+    let storage = &resource["spec"]["storage"];
+    let condition = |name: &str| {
+        let found = resource["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == name)?;
+        Some(found["status"] == "True")
+    };
+    let wish = Wish {
+        replicas: resource["spec"]["replicas"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0),
+        size: storage["size"].as_str().and_then(|size| size.parse().ok()),
+        grows_claims: storage["resizeInUseVolumes"] != false,
+        waits_for_volumes: storage["waitForVolumeResize"] != false,
+    };
+    (wish, Reported { ready: condition("Ready"), resized: condition("StorageResized") })
 }
 
 fn set(set: StatefulSet) -> Set {

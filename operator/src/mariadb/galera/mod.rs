@@ -1,6 +1,7 @@
 //! The Galera phase: bootstraps a cluster that has no primary component, and replaces stranded members.
 //! Neither is the routine under test, so both are careful under every policy.
 
+mod census;
 mod health;
 mod recovery;
 mod replacement;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
 
+pub use census::Census;
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{
@@ -29,10 +31,11 @@ use super::{
     HEALTH_INTERVAL, NAME, Routine,
     conditions::News,
     error::{Result, wrapped},
-    objects::member_selector,
+    objects::{member_selector, span_of},
     pass::{Flow, Phase},
     resource::MariaDb,
 };
+use crate::kubernetes::is_terminating;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -47,13 +50,12 @@ impl Routine {
     /// What leads to a bootstrap or a deletion is read from the API server, never from a cache.
     pub(super) async fn tend_cluster(&self, resource: &mut MariaDb) -> Result<Flow> {
         let (replicas, has_outage) = (resource.spec.replicas, resource.conditions().has_outage());
-        let ready = self.sets.get(NAME).and_then(|set| set.status.as_ref()?.ready_replicas);
+        let counts = self.sets.get(NAME).and_then(|set| set.status.as_ref().map(|it| (it.replicas, it.ready_replicas)));
         let is_claim_going = self.claims.list().iter().any(|claim| claim.metadata.deletion_timestamp.is_some());
-        if !has_outage && !is_claim_going && ready == Some(replicas.into()) {
+        if !has_outage && !is_claim_going && counts == Some((replicas.into(), Some(replicas.into()))) {
             return Ok(Flow::Continue);
         }
-        let members = ListParams::default().labels(&member_selector());
-        let pods = self.api::<Pod>().list(&members).await.map_err(wrapped("list the pods"))?.items;
+        let pods = self.live_pods().await?;
         let reports = self.ask(pods.iter()).await;
         if has_outage {
             self.recover(resource, &pods, &reports).await?;
@@ -66,9 +68,15 @@ impl Routine {
         Ok(Flow::Requeue(HEALTH_INTERVAL))
     }
 
+    async fn live_pods(&self) -> Result<Vec<Pod>> {
+        let members = ListParams::default().labels(&member_selector());
+        Ok(self.api::<Pod>().list(&members).await.map_err(wrapped("list the pods"))?.items)
+    }
+
     async fn recover(&self, resource: &mut MariaDb, pods: &[Pod], reports: &Reports) -> Result<()> {
         let topic = Phase::Galera.topic();
-        match recovery::plan(reports, resource.spec.replicas) {
+        let running = span_of(pods.iter().filter(|pod| !is_terminating(*pod)));
+        match recovery::plan(reports, resource.spec.replicas.max(running)) {
             Recovery::Over => self.publish(resource, News::Recovered).await?,
             Recovery::Wait(why) => self.note(topic, Decision::Wait(why.to_string())),
             Recovery::Bootstrap { member, seen } => {

@@ -9,6 +9,7 @@ pub struct Survey {
     pub members: Vec<Member>,
     /// Some node takes pods and has no member.
     pub has_free_node: bool,
+    pub is_backing_up: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct Member {
     pub in_primary: bool,
     /// Its pod or its claim is terminating.
     pub leaving: bool,
+    /// A scale-down has left it out.
+    pub retired: bool,
     /// What would have to go for it to move on.
     pub victim: Option<Victim>,
 }
@@ -54,6 +57,8 @@ pub enum Wait {
     Outstanding,
     #[error("the member is still at work")]
     AtWork,
+    #[error("a backup is running")]
+    Backup,
     #[error("no node is free")]
     NoRoom,
 }
@@ -89,11 +94,13 @@ fn objection(survey: &Survey, index: usize, victim: &Victim) -> Option<Wait> {
         Some(Wait::NoCopy)
     } else if others().any(|other| other.role == Some(Role::Joining) || (other.leaving && other.victim.is_none())) {
         Some(Wait::Outstanding)
+    } else if is_at_work && survey.is_backing_up {
+        Some(Wait::Backup)
     } else if matches!(victim, Victim::PodOfDeletedClaim(_)) {
         (is_at_work && !others().all(serves)).then_some(Wait::AtWork)
     } else if is_at_work {
         Some(Wait::AtWork)
     } else {
-        (!survey.has_free_node).then_some(Wait::NoRoom)
+        (!survey.has_free_node && !member.retired).then_some(Wait::NoRoom)
     }
 }

@@ -15,9 +15,9 @@ use super::{
 };
 use crate::kubernetes::taints;
 use crate::mariadb::{
-    Routine,
+    Backup, NAME, Routine,
     error::{Result, wrapped},
-    objects::{claim_name, member_name, storage_selector},
+    objects::{claim_name, member_name, span_of, storage_selector},
 };
 
 /// How long a pod may outstay its grace period on an unreachable node, or be unschedulable.
@@ -46,7 +46,7 @@ impl Routine {
         let claims = self.api::<PersistentVolumeClaim>().list(&storage).await.map_err(wrapped("list the claims"))?;
         let nodes = self.nodes(pods).await?;
         let member = |ordinal| {
-            let name = member_name(ordinal);
+            let (name, retired) = (member_name(ordinal), ordinal >= replicas);
             let pod = pods.iter().find(|pod| pod.name_any() == name);
             let claim = claims.iter().find(|claim| claim.name_any() == claim_name(ordinal));
             Member {
@@ -54,10 +54,18 @@ impl Routine {
                 in_primary: reports.values().any(|status| status.role == Role::Synced && status.peers.contains(&name)),
                 leaving: pod.is_some_and(|pod| pod.metadata.deletion_timestamp.is_some())
                     || claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_some()),
-                victim: pod.and_then(|pod| self.victim(pod, claim, &nodes)),
+                retired,
+                victim: pod.and_then(|pod| self.victim(pod, claim.filter(|_| !retired), &nodes)),
             }
         };
-        Ok(Survey { members: (0..replicas).map(member).collect(), has_free_node: !nodes.free.is_empty() })
+        let members: Vec<_> = (0..replicas.max(span_of(pods))).map(member).collect();
+        let is_backing_up = members.iter().any(|member| member.victim.is_some()) && self.is_backing_up().await?;
+        Ok(Survey { members, has_free_node: !nodes.free.is_empty(), is_backing_up })
+    }
+
+    async fn is_backing_up(&self) -> Result<bool> {
+        let backups = self.api::<Backup>().list(&ListParams::default()).await.map_err(wrapped("list the backups"))?;
+        Ok(backups.iter().any(|backup| backup.is_running_on(NAME)))
     }
 
     async fn nodes(&self, pods: &[Pod]) -> Result<Nodes> {

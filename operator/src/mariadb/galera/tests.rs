@@ -67,7 +67,13 @@ fn object(ordinal: usize) -> Object {
 }
 
 fn member(role: Option<Role>) -> Member {
-    Member { role, in_primary: role.is_some_and(|role| role != Role::NonPrimary), leaving: false, victim: None }
+    Member {
+        role,
+        in_primary: role.is_some_and(|role| role != Role::NonPrimary),
+        leaving: false,
+        retired: false,
+        victim: None,
+    }
 }
 
 #[test]
@@ -75,12 +81,24 @@ fn a_stranded_member_is_replaced_only_if_it_is_idle_and_has_somewhere_to_go() {
     let (synced, victim) = (Some(Role::Synced), Victim::PinnedClaim(object(0)));
     let plan = |own, others, has_free_node| {
         let members = vec![Member { victim: Some(victim.clone()), ..member(own) }, member(others), member(others)];
-        replacement::plan(&Survey { members, has_free_node })
+        replacement::plan(&Survey { members, has_free_node, is_backing_up: false })
     };
     assert_eq!(plan(None, synced, true), Replacement::Delete(victim.clone()));
     assert_eq!(plan(None, synced, false), Replacement::Wait(Wait::NoRoom));
     assert_eq!(plan(synced, synced, true), Replacement::Wait(Wait::AtWork));
     assert_eq!(plan(None, Some(Role::NonPrimary), true), Replacement::Wait(Wait::NoCopy));
+}
+
+#[test]
+fn a_backup_keeps_a_working_member_and_no_other() {
+    let victim = Victim::PodOfDeletedClaim(object(0));
+    let plan = |own, is_backing_up| {
+        let members = vec![Member { victim: Some(victim.clone()), ..member(own) }, member(Some(Role::Synced))];
+        replacement::plan(&Survey { members, has_free_node: true, is_backing_up })
+    };
+    assert_eq!(plan(Some(Role::Synced), true), Replacement::Wait(Wait::Backup));
+    assert_eq!(plan(Some(Role::Synced), false), Replacement::Delete(victim.clone()));
+    assert_eq!(plan(None, true), Replacement::Delete(victim.clone()));
 }
 
 fn surveys() -> impl Strategy<Value = Survey> {
@@ -92,7 +110,7 @@ fn surveys() -> impl Strategy<Value = Survey> {
             let victim = kinds.get(plight).map(|kind| kind(object(ordinal)));
             Member { victim, leaving: (1..=3).contains(&plight), ..member(role) }
         });
-        Survey { members: members.collect(), has_free_node: true }
+        Survey { members: members.collect(), has_free_node: true, is_backing_up: false }
     })
 }
 

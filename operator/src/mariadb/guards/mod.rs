@@ -1,6 +1,7 @@
 //! The routine's guards, one to a file. They are consulted in order.
 
 mod ignore_unused_claims;
+mod keep_needed_members;
 mod recover_during_resize;
 mod resume_resize;
 mod run_later_phases;
@@ -11,6 +12,7 @@ mod verify_capacity;
 use std::time::Duration;
 
 use super::{
+    galera::Census,
     pass::Phase,
     storage::{Plan, Snapshot, Wait},
 };
@@ -23,6 +25,7 @@ const ALL: &[(GuardName, &dyn Guard)] = &[
     (GuardName("verify-capacity"), &verify_capacity::VerifyCapacity),
     (GuardName("run-later-phases"), &run_later_phases::RunLaterPhases),
     (GuardName("recover-during-resize"), &recover_during_resize::RecoverDuringResize),
+    (GuardName("keep-needed-members"), &keep_needed_members::KeepNeededMembers),
     (GuardName("steady-retry"), &steady_retry::SteadyRetry),
 ];
 
@@ -46,6 +49,11 @@ pub trait Guard: Sync {
 
     fn minds_health_during_resize(&self) -> bool {
         false
+    }
+
+    /// How to choose the number of members during and after a scale-down, in place of taking the resource's.
+    fn sizing(&self) -> Option<fn(&Census) -> u16> {
+        None
     }
 
     /// The wait after a failed pass, in place of one that doubles.

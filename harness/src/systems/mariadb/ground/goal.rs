@@ -49,6 +49,10 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
     found.into_iter().filter_map(|(reason, what)| Some(Shortfall { reason, what: what? })).collect()
 }
 
+pub fn broken_promise(state: &State) -> Option<String> {
+    gaps(state).into_iter().find(|gap| gap.is_vouched_for).map(|gap| gap.what)
+}
+
 fn trouble(member: &Member) -> Option<String> {
     let trouble = match (&member.server, member.galera.role) {
         (None, _) => "has no pod",

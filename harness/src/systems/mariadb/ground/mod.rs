@@ -15,7 +15,7 @@ use shakedown_sim::galera::MemberReport;
 use super::claim_of;
 use crate::{
     checks::Reason,
-    history::{Key, Target},
+    history::{Key, Moment, Target},
     scenario::ObjectKind,
     systems::{Danger, Ground, MemberName, Shortfall, Weather},
 };
@@ -23,6 +23,7 @@ use crate::{
 pub const REASONS: &[Reason] = &[
     safety::PRIMARY_LOST,
     safety::TAKEN_WHILE_DEGRADED,
+    safety::BACKUP_INTERRUPTED,
     safety::LAST_COPY_WIPED,
     goal::SET_MISSING,
     goal::MEMBER_DOWN,
@@ -38,6 +39,9 @@ pub const REASONS: &[Reason] = &[
 pub struct State {
     pub wish: Wish,
     pub reported: Reported,
+    /// The first report of a finished resize that proved untrue.
+    pub false_report: Option<(Moment, String)>,
+    pub backup_running: bool,
     /// `None` if it is absent or terminating.
     pub set: Option<Set>,
     pub class_expands: bool,
@@ -56,6 +60,18 @@ pub struct Wish {
     pub size: Option<Size>,
     pub grows_claims: bool,
     pub waits_for_volumes: bool,
+}
+
+impl Wish {
+    /// What both ask for.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            replicas: self.replicas.min(other.replicas),
+            size: self.size.min(other.size),
+            grows_claims: self.grows_claims && other.grows_claims,
+            waits_for_volumes: self.waits_for_volumes && other.waits_for_volumes,
+        }
+    }
 }
 
 /// The resource's conditions. They are held against the truth, and never taken for it.
@@ -121,6 +137,11 @@ impl Member {
 }
 
 impl State {
+    /// What a finished resize to `promise` would have grown, and is too small.
+    pub fn short_of(self, promise: Wish) -> Option<String> {
+        goal::broken_promise(&Self { wish: promise, ..self })
+    }
+
     /// The members that there should be.
     fn wanted(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().take(self.wish.replicas)
@@ -180,6 +201,11 @@ impl Ground for State {
 
     fn shortfalls(&self) -> Vec<Shortfall> {
         goal::shortfalls(self)
+    }
+
+    fn false_reports(&self) -> Vec<(Moment, Shortfall)> {
+        let shortfall = |(at, what)| (at, Shortfall { reason: goal::STATUS_UNTRUE, what });
+        self.false_report.clone().map(shortfall).into_iter().collect()
     }
 
     fn obstacle(&self) -> Option<String> {

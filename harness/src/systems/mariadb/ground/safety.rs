@@ -12,6 +12,7 @@ use crate::{
 
 pub const PRIMARY_LOST: Reason = NO_UNSAFE_RESTART.reason("primary-component-lost");
 pub const TAKEN_WHILE_DEGRADED: Reason = NO_UNSAFE_RESTART.reason("member-taken-while-degraded");
+pub const BACKUP_INTERRUPTED: Reason = NO_UNSAFE_RESTART.reason("backup-interrupted");
 pub const LAST_COPY_WIPED: Reason = NO_UNSAFE_RESTART.reason("last-copy-wiped");
 
 pub fn dangers(state: &State, part: Part) -> Vec<Danger> {
@@ -52,7 +53,9 @@ fn stopping(state: &State, member: &Member) -> Option<(Reason, String)> {
     if 2 * voters < size || !others().any(|other| is_near(other) && other.is_working()) {
         return Some((PRIMARY_LOST, "when the others could not go on without it".into()));
     }
-    let weak = others().find(|other| !is_near(other) || !other.is_working())?;
+    let Some(weak) = others().find(|other| !is_near(other) || !other.is_working()) else {
+        return state.backup_running.then(|| (BACKUP_INTERRUPTED, "while a backup was running".into()));
+    };
     Some((TAKEN_WHILE_DEGRADED, format!("while {} was down, leaving or catching up", weak.name)))
 }
 

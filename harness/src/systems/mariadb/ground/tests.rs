@@ -26,6 +26,8 @@ fn after(change: impl FnOnce(&mut State)) -> State {
     let mut state = State {
         wish: Wish { replicas: 3, size: gi(2), grows_claims: true, waits_for_volumes: true },
         reported: Reported { ready: Some(true), resized: Some(true) },
+        false_report: None,
+        backup_running: false,
         set: Some(Set { size: gi(2) }),
         class_expands: true,
         members: (0..3).map(member).collect(),
@@ -85,6 +87,12 @@ fn no_member_may_stop_while_another_is_leaving_or_catching_up() {
     let leaving = after(|it| it.members[1].server.as_mut().unwrap().terminating = true);
     assert_eq!(leaving.stopping_first(), [safety::TAKEN_WHILE_DEGRADED]);
     assert_eq!(leaving.risks(ObjectKind::POD, "mariadb-1"), []);
+}
+
+#[test]
+fn a_backup_protects_working_members_only() {
+    assert_eq!(after(|it| it.backup_running = true).stopping_first(), [safety::BACKUP_INTERRUPTED]);
+    assert_eq!(after(|it| (it.backup_running, it.members[0].galera.role) = (true, None)).stopping_first(), []);
 }
 
 #[test]

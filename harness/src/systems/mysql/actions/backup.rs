@@ -19,8 +19,8 @@ use crate::{
     runner::Stage,
     scenario::{Invalid, Scope, Span},
     systems::{
-        SystemName,
-        mysql::{CLUSTER, Config, Installation, TYPE},
+        SystemName, mariadb,
+        mysql::{CLUSTER, Config, Installation},
     },
 };
 
@@ -38,7 +38,9 @@ pub struct Backup {
 #[async_trait]
 impl Fault for Backup {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        scope.system_of::<Config>(&self.system, TYPE.name).map(drop)
+        const TYPES: &str = "mysql or mariadb";
+        let is_mariadb = scope.system_of::<mariadb::Config>(&self.system, TYPES).is_ok();
+        if is_mariadb { Ok(()) } else { scope.system_of::<Config>(&self.system, TYPES).map(drop) }
     }
 
     fn harm(&self) -> Harm {
@@ -50,6 +52,10 @@ impl Fault for Backup {
     }
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let patience = self.lasts.map_or(PATIENCE, |span| span.0);
+        if let Ok(system) = stage.system::<mariadb::Installation>(&self.system) {
+            return system.back_up(patience).await;
+        }
         let system = stage.system::<Installation>(&self.system)?;
         let request = json!({
             "apiVersion": "ps.percona.com/v1alpha1",
@@ -58,7 +64,7 @@ impl Fault for Backup {
             "spec": {"clusterName": CLUSTER},
         });
         let name = create(&system.api::<PerconaServerMySQLBackup>(), request).await?.name_any();
-        let (started, patience) = (name.clone(), self.lasts.map_or(PATIENCE, |span| span.0));
+        let started = name.clone();
         let start = async move {
             let is_ready = || async {
                 let status = system.api::<PerconaServerMySQL>().get(CLUSTER).await?.status;
