@@ -1,5 +1,7 @@
 //! Objects and answers for the planners' tests.
 
+use std::time::Duration;
+
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{from_value, json};
 use shakedown_ports::{
@@ -38,7 +40,12 @@ pub fn answers(members: &[usize], primary: usize) -> Answers {
     let state = MemberState::Online;
     let member = |at: &usize| Member { host: format!("db-mysql-{at}.db-mysql.ns"), state, primary: *at == primary };
     let view: Vec<_> = members.iter().map(member).collect();
-    let status =
-        |at: usize| Status { state, writable: at == primary, view: view.clone(), executed: GtidSet::default() };
+    let status = |at: usize| Status {
+        state,
+        writable: at == primary,
+        view: view.clone(),
+        executed: GtidSet::default(),
+        lag: Duration::ZERO,
+    };
     members.iter().map(|at| (format!("db-mysql-{at}"), Answer::Status(status(*at)))).collect()
 }

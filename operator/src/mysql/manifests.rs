@@ -92,6 +92,7 @@ fn server(cluster: &Cluster) -> Value {
             "group_replication_start_on_boot=OFF\n",
         ),
     };
+    let mode = if spec.multi_primary { "group_replication_single_primary_mode=OFF\n" } else { "" };
     let probe = |kind: &str, delay: u32, period: u32| {
         let command = ["healthcheck", kind];
         json!({"exec": {"command": command}, "initialDelaySeconds": delay, "periodSeconds": period, "failureThreshold": 3})
@@ -101,7 +102,7 @@ fn server(cluster: &Cluster) -> Value {
         "image": "percona/percona-server:8.4",
         "command": ["mysqld"],
         "env": [
-            {"name": "MY_CNF", "value": format!("{settings}{}", spec.configuration)},
+            {"name": "MY_CNF", "value": format!("{settings}{mode}{}", spec.configuration)},
             {"name": "OPERATOR_PASSWORD", "valueFrom": {"secretKeyRef": {"name": secret_name(cluster), "key": PASSWORD_KEY}}},
         ],
         "ports": [{"containerPort": PORT}],

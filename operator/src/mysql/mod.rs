@@ -78,7 +78,6 @@ impl Routine {
         let waker = Waker::default();
         let passes = async {
             futures::join!(
-                self.backups.filled(),
                 self.sets.filled(),
                 self.pods.filled(),
                 self.secrets.filled(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
-use super::resources::{ClusterType, PerconaServerMySQL as Cluster};
+use super::resources::{ClusterType, PerconaServerMySQL as Cluster, UpdateStrategy};
 use crate::kubernetes::name_of;
 
 const PROXIES: usize = 2;
@@ -77,6 +77,15 @@ impl Component {
 
 pub fn is_group(cluster: &Cluster) -> bool {
     cluster.spec.mysql.cluster_type == ClusterType::GroupReplication
+}
+
+pub fn is_smart(cluster: &Cluster) -> bool {
+    cluster.spec.update_strategy == UpdateStrategy::SmartUpdate
+}
+
+/// The ordered update needs a proxy to move clients to the next primary.
+pub fn lacks_proxy(cluster: &Cluster) -> bool {
+    is_smart(cluster) && !Component::Haproxy.is_enabled(cluster) && !Component::Router.is_enabled(cluster)
 }
 
 pub fn secret_name(cluster: &Cluster) -> String {

@@ -6,16 +6,23 @@ use super::{
     PASS_INTERVAL, Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, is_group},
-    resources::{PerconaServerMySQL as Cluster, UpdateStrategy},
+    objects::{Component, is_group, lacks_proxy},
+    resources::PerconaServerMySQL as Cluster,
 };
 use crate::kubernetes::is_terminating;
 use crate::runtime::Next;
 
-/// A setting for the replication stage.
-pub trait ReplicationGuard: Sync {
+/// Each default leaves the pass as it is upstream.
+pub trait PassGuard: Sync {
     /// How many replicas must have received a write before an asynchronous primary acknowledges it.
-    fn receipts(&self, size: usize) -> usize;
+    fn receipts(&self, _size: usize) -> Option<usize> {
+        None
+    }
+
+    /// What follows a failed pass, in place of a wait that doubles.
+    fn retry(&self) -> Option<Next> {
+        None
+    }
 }
 
 impl Routine {
@@ -25,17 +32,18 @@ impl Routine {
             return Next::WhenWoken;
         };
         let outcome = self.stages(&cluster).await;
-        let (decision, next) = match outcome.and(self.write_status(&cluster).await) {
+        let written = self.write_status(&cluster, outcome.is_err()).await;
+        let retry = || self.guards.pass.iter().find_map(|(_, guard)| guard.retry()).unwrap_or(Next::Backoff);
+        let (decision, next) = match outcome.and(written) {
             Ok(()) => (Decision::Rest, Next::After(PASS_INTERVAL)),
-            Err(error) => (Decision::Failed(error.to_string()), Next::Backoff),
+            Err(error) => (Decision::Failed(error.to_string()), retry()),
         };
         self.note("pass", decision);
         next
     }
 
     async fn stages(&self, cluster: &Cluster) -> Result<()> {
-        let is_smart = cluster.spec.update_strategy == UpdateStrategy::SmartUpdate;
-        if is_smart && !Component::Haproxy.is_enabled(cluster) && !Component::Router.is_enabled(cluster) {
+        if lacks_proxy(cluster) {
             return Err(Error::NoProxy);
         }
         self.recover(cluster).await?;
@@ -45,9 +53,7 @@ impl Routine {
             self.ensure_service(cluster, component).await?;
         }
         self.ensure_set(cluster, Component::Mysql).await?;
-        if is_smart {
-            self.update(cluster).await?;
-        }
+        self.update(cluster).await?;
         self.ensure_set(cluster, Component::Orchestrator).await?;
         self.configure_replication(cluster).await;
         self.ensure_set(cluster, Component::Haproxy).await?;
@@ -57,7 +63,7 @@ impl Routine {
     /// Orchestrator keeps the setting, so failing to repeat it is no reason to end the pass.
     async fn configure_replication(&self, cluster: &Cluster) {
         let size = Component::Mysql.size(cluster);
-        let receipts = self.guards.replication.iter().map(|(_, guard)| guard.receipts(size)).max();
+        let receipts = self.guards.pass.iter().filter_map(|(_, guard)| guard.receipts(size)).max();
         let Some(receipts) = receipts.filter(|_| size > 0 && !is_group(cluster)) else { return };
         let set = async { Ok(self.orchestrator(cluster).await?.require_receipts(receipts).await?) };
         self.note(

@@ -75,7 +75,8 @@ mod tests {
 
     fn answer(executed: u64, view: &[MemberState]) -> Answer {
         let view = view.iter().map(|&state| Member { host: String::new(), state, primary: false }).collect();
-        let mut status = Status { state: Offline, writable: false, view, executed: GtidSet::default() };
+        let mut status =
+            Status { state: Offline, writable: false, view, executed: GtidSet::default(), lag: Default::default() };
         status.executed.extend_to(Gtid { source: 1, number: executed });
         Answer::Status(status)
     }

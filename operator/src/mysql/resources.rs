@@ -44,6 +44,8 @@ pub struct ServerSpec {
     /// An agent in each pod brings its server into the group. Servers then have no liveness probe, and turn
     /// read-only when expelled.
     pub agents: bool,
+    /// Every member of the group takes writes.
+    pub multi_primary: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -2,6 +2,7 @@
 
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
+use shakedown_ports::Decision;
 
 use super::{
     Routine,
@@ -12,7 +13,8 @@ use super::{
 use crate::kubernetes::is_ready;
 
 impl Routine {
-    pub(super) async fn write_status(&self, cluster: &Cluster) -> Result<()> {
+    pub(super) async fn write_status(&self, cluster: &Cluster, has_failed: bool) -> Result<()> {
+        let unready = if has_failed { ComponentState::Error } else { ComponentState::Initializing };
         let pods = self.pods.list();
         let of = |component: Component| {
             let labels = component.labels(cluster);
@@ -21,7 +23,10 @@ impl Routine {
             let counts = set.as_ref().and_then(|set| set.status.as_ref());
             let is_current = counts.is_some_and(|it| it.updated_replicas.unwrap_or(0) == it.replicas);
             let is_ready = is_current && ready == component.size(cluster);
-            ComponentStatus { state: if is_ready { ComponentState::Ready } else { ComponentState::Initializing } }
+            match component.is_enabled(cluster) {
+                true => ComponentStatus { state: if is_ready { ComponentState::Ready } else { unready } },
+                false => ComponentStatus::default(),
+            }
         };
         let status = ClusterStatus {
             mysql: of(Component::Mysql),
@@ -30,6 +35,12 @@ impl Routine {
             orchestrator: of(Component::Orchestrator),
         };
         if cluster.status != Some(status) {
+            let proxies = [("haproxy", status.haproxy), ("router", status.router)];
+            let failed = proxies.iter().find(|(_, it)| it.state == ComponentState::Error);
+            self.note(
+                "status",
+                failed.map_or(Decision::Rest, |(name, _)| Decision::Failed(format!("{name} is in error"))),
+            );
             let patch = Patch::Merge(json!({"status": status}));
             self.api::<Cluster>().patch_status(&self.name, &PatchParams::default(), &patch).await?;
         }

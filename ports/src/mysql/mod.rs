@@ -3,6 +3,8 @@
 mod gtid;
 mod shell;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 pub use gtid::{Gtid, GtidSet};
 pub use shell::{Instance, InstanceStatus, Report, ReportStatus, Shell};
@@ -55,7 +57,7 @@ pub trait Orchestrator: Send {
     /// Makes the primary read-only, and promotes `host` once it has applied everything. Returns at once.
     async fn begin_takeover(&mut self, host: &str) -> Result<()>;
     /// Has primaries acknowledge only what so many replicas have received. A failover then waits until
-    /// it can see one of any such set.
+    /// it can see one of any such set, and a server that starts waits to be given its source.
     async fn require_receipts(&mut self, replicas: usize) -> Result<()>;
 }
 
@@ -79,6 +81,8 @@ pub struct Status {
     pub view: Vec<Member>,
     /// What it has applied.
     pub executed: GtidSet,
+    /// The age of the oldest of its source's transactions that an asynchronous replica has yet to apply.
+    pub lag: Duration,
 }
 
 impl Status {

@@ -55,6 +55,35 @@ impl Cluster {
             .count()
     }
 
+    pub fn lag_of(&self, id: ProcessId, cx: &Context<'_>) -> Duration {
+        let oldest = self.feed_of(id, cx).and_then(|feed| self.disk(feed)?.oldest_owed_to(self.disk(id)?));
+        oldest.and_then(|committed| cx.now.duration_since(committed).try_into().ok()).unwrap_or_default()
+    }
+
+    /// The start-up script of each server that has just begun to listen.
+    pub fn pick_sources(&mut self, cx: &mut Context<'_>) {
+        let started = self.servers.iter().filter(|(_, it)| it.is_new && !it.options.grouped && it.listens(cx.now));
+        for id in started.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.servers.entry(id).and_modify(|server| server.is_new = false);
+            let source = self.likely_primary(id, cx).filter(|it| *it != id && self.topology.receipts_needed == 0);
+            let Some(source) = source else { continue };
+            let uuid = self.disk(source).map(|disk| disk.uuid);
+            self.servers.entry(id).and_modify(|server| (server.source, server.state) = (uuid, MemberState::Online));
+            if !self.fits(id, source) && !self.is_full(id, cx) {
+                self.recover_from(id, source, cx);
+            }
+        }
+    }
+
+    /// The source of a peer that replicates, or else the first host by name. The server's own replicas have
+    /// yet to reconnect, so they do not count.
+    fn likely_primary(&self, id: ProcessId, cx: &Context<'_>) -> Option<ProcessId> {
+        let peers: Vec<_> = self.reached_from(&self.servers.get(&id)?.node, cx).collect();
+        let is_peer = |feed: &ProcessId| *feed != id && peers.iter().any(|(peer, _)| peer == feed);
+        let followed = peers.iter().filter_map(|(peer, _)| self.feed_of(*peer, cx)).find(is_peer);
+        followed.or_else(|| peers.iter().min_by_key(|(_, server)| server.host()).map(|(peer, _)| *peer))
+    }
+
     pub fn replicate(&mut self, cx: &Context<'_>) {
         let (received, applied) = (self.cut_off(LagStage::Receive, cx.now), self.cut_off(LagStage::Apply, cx.now));
         for id in self.servers.keys().copied().collect::<Vec<_>>() {

@@ -11,6 +11,7 @@ use shakedown_ports::{
 
 use super::{
     Lag, Standing, Tenure,
+    agent::Agent,
     disk::{Disk, ServerUuid, Transaction},
     group::{GroupId, View},
     orchestrator::Topology,
@@ -33,12 +34,13 @@ pub struct Helper {
 pub struct Cluster {
     pub servers: BTreeMap<ProcessId, Server>,
     pub helpers: BTreeMap<ProcessId, Helper>,
+    pub agents: Vec<Agent>,
     pub disks: BTreeMap<VolumeName, Disk>,
     /// The view that each group's majority last agreed on.
     pub groups: BTreeMap<GroupId, View>,
     pub topology: Topology,
     pub lags: Vec<Lag>,
-    /// By the source of their transactions.
+    /// By the source of their transactions, or by their multi-primary group.
     pub tenures: BTreeMap<u64, Tenure>,
     /// The last acknowledged change of each key.
     pub acknowledged: BTreeMap<Arc<str>, Gtid>,
@@ -63,6 +65,9 @@ impl Cluster {
         let Some(server) = Server::boot(process, cx) else { return cx.machines.end(process.id) };
         self.disks.entry(server.volume.clone()).or_insert_with(|| Disk::blank(ServerUuid(cx.random.random())));
         self.topology.servers.insert(server.host());
+        if server.options.has_agent {
+            self.start_agent(process);
+        }
         self.servers.insert(process.id, server);
         cx.machines.set_health(process.id, Health { ready: false, live: true });
     }
@@ -75,6 +80,7 @@ impl Cluster {
         }
         self.servers.remove(&process.id);
         self.helpers.remove(&process.id);
+        self.agents.retain(|agent| agent.server != Some(process.id));
     }
 
     /// Does whatever is due. True if more may be, with no further event.
@@ -84,13 +90,15 @@ impl Cluster {
                 server.state = MemberState::Online;
             }
         }
+        let agents_are_restless = self.advance_agents(cx);
         self.advance_groups(cx);
+        self.pick_sources(cx);
         self.replicate(cx);
         self.orchestrate(cx);
         for (id, server) in &self.servers {
             let health = if server.options.grouped {
-                let is_online =
-                    server.state == MemberState::Online && (server.agent_ready || !server.options.has_agent);
+                let agent = self.agents.iter().find(|agent| agent.server == Some(*id));
+                let is_online = server.state == MemberState::Online && agent.is_none_or(|agent| agent.ready);
                 let live = server.view.is_none() || self.status(*id, cx).is_some_and(|status| status.has_quorum());
                 Health { ready: is_online || server.awaits_group, live }
             } else {
@@ -103,7 +111,8 @@ impl Cluster {
             self.announced = standings;
             cx.machines.announce(Event::Model);
         }
-        !self.lags.is_empty()
+        agents_are_restless
+            || !self.lags.is_empty()
             || self.topology.successor.is_some()
             || self.servers.values().any(|server| !server.silences.is_empty())
             || self.announced.iter().any(|(_, standing)| !standing.is_working())
@@ -139,7 +148,7 @@ impl Cluster {
         } else {
             self.async_opinion(id, cx)
         };
-        Some(Status { state, writable: server.writing.is_some(), view, executed })
+        Some(Status { state, writable: server.writing.is_some(), view, executed, lag: self.lag_of(id, cx) })
     }
 
     pub fn open_for_writes(&mut self, id: ProcessId) {
@@ -216,7 +225,8 @@ impl Cluster {
         server.acknowledged.extend_to(transaction);
         self.acknowledged.insert(key.into(), transaction);
         let first = || Tenure { pod: server.pod.name().into(), first: cx.now, last: cx.now };
-        self.tenures.entry(transaction.source).or_insert_with(first).last = cx.now;
+        let shared = server.view.as_ref().filter(|_| server.options.multi_primary).map(|view| view.group.0);
+        self.tenures.entry(shared.unwrap_or(transaction.source)).or_insert_with(first).last = cx.now;
         true
     }
 }

@@ -61,6 +61,11 @@ impl Disk {
         self.log.get(behind.log.len()..).filter(|_| self.received.covers(&behind.received)).unwrap_or_default()
     }
 
+    /// When the oldest transaction that `behind` has yet to apply was committed.
+    pub fn oldest_owed_to(&self, behind: &Self) -> Option<Timestamp> {
+        self.log.get(behind.applied).map(|transaction| transaction.committed)
+    }
+
     pub fn receive(&mut self, transaction: Transaction) {
         self.received.extend_to(transaction.id);
         self.log.push(transaction);

@@ -18,7 +18,7 @@ const EXPELLED_AFTER_SECONDS: i64 = 10;
 const MOST_MEMBERS: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct GroupId(u64);
+pub struct GroupId(pub u64);
 
 #[derive(Clone)]
 pub struct View {
@@ -61,14 +61,21 @@ impl Cluster {
 
     /// Those that would store a write of this server's. Empty unless they are a majority.
     pub fn committers(&self, id: ProcessId, cx: &Context<'_>) -> Vec<ProcessId> {
-        let view = self.group_of(id).and_then(|group| self.groups.get(&group)).filter(|view| view.primary == Some(id));
+        let is_multi = self.servers.get(&id).is_some_and(|server| server.options.multi_primary);
+        let view = self.group_of(id).and_then(|group| self.groups.get(&group));
+        let view = view.filter(|view| is_multi || view.primary == Some(id));
         let with_room: Vec<_> = self.side_of(id, cx).into_iter().filter(|it| !self.is_full(*it, cx)).collect();
         if view.is_some_and(|view| with_room.len() * 2 > view.members.len()) { with_room } else { Vec::new() }
     }
 
+    /// The members of a group share one history, so the longest is the latest.
+    fn furthest(&self, side: &[ProcessId]) -> Option<ProcessId> {
+        side.iter().copied().max_by_key(|id| self.disk(*id).map(|disk| disk.received.count()))
+    }
+
     /// Members that were out of touch for a moment get what they missed.
     pub fn level(&mut self, side: &[ProcessId]) {
-        let Some(&ahead) = side.iter().max_by_key(|id| self.disk(**id).map(|disk| disk.last())) else { return };
+        let Some(ahead) = self.furthest(side) else { return };
         for &id in side {
             self.ship(ahead, id, Timestamp::MAX);
             self.disk_mut(id).into_iter().for_each(|disk| disk.apply_until(Timestamp::MAX));
@@ -85,7 +92,7 @@ impl Cluster {
         let member = |(id, host): (&ProcessId, &String)| Member {
             host: host.clone(),
             state: state_of(id),
-            primary: view.primary == Some(*id),
+            primary: server.options.multi_primary || view.primary == Some(*id),
         };
         view.members.iter().map(member).collect()
     }
@@ -135,7 +142,8 @@ impl Cluster {
             let Some(server) = self.servers.get_mut(&id) else { continue };
             server.view = Some(view.clone());
             server.silences.retain(|peer, _| view.members.contains_key(peer));
-            match (view.primary == Some(id), server.writing) {
+            let is_co_primary = server.options.multi_primary && server.state == MemberState::Online;
+            match (is_co_primary || view.primary == Some(id), server.writing) {
                 (true, None) => self.open_for_writes(id),
                 (true, Some(_)) => {}
                 (false, _) => server.writing = None,
@@ -150,12 +158,13 @@ impl Cluster {
         let options = server.options;
         if let Some(group) = self.group_of(id) {
             let is_expelled = self.groups.get(&group).is_some_and(|view| !view.members.contains_key(&id));
+            let leads = server.view.as_ref().is_some_and(|view| view.primary == Some(id));
             if is_expelled && self.majority(group, cx).iter().any(|peer| self.are_linked(id, *peer, cx)) {
                 self.leave(id, MemberState::Error, cx);
                 if !options.outlives_expulsion {
                     cx.machines.end(id);
                 }
-            } else if server.writing.is_none() && self.is_full(id, cx) && !self.side_of(id, cx).is_empty() {
+            } else if !leads && self.is_full(id, cx) && !self.side_of(id, cx).is_empty() {
                 self.leave(id, MemberState::Error, cx);
             }
             return;
@@ -199,8 +208,7 @@ impl Cluster {
             return Err(Refusal::DiskFull);
         }
         let can_meet = view.members.len() < MOST_MEMBERS && side.iter().all(|peer| self.are_linked(id, *peer, cx));
-        let donor = side.iter().copied().max_by_key(|peer| self.disk(*peer).map(|disk| disk.last()));
-        let donor = donor.filter(|_| can_meet).ok_or(Refusal::NoQuorum)?;
+        let donor = self.furthest(&side).filter(|_| can_meet).ok_or(Refusal::NoQuorum)?;
         view.members.insert(id, server.host());
         view.roster.insert(server.address());
         self.recover_from(id, donor, cx);

@@ -3,6 +3,7 @@
 //! A pod's command says what it is: `mysqld` with a claim is a server, `haproxy` and `mysqlrouter` are
 //! proxies, and `orchestrator` is the failover agent of asynchronous servers.
 
+mod agent;
 mod asynchronous;
 mod cluster;
 mod connection;
@@ -15,11 +16,12 @@ mod truth;
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
+pub use agent::{AgentRun, AgentTruth, Container};
 pub use asynchronous::{Lag, LagStage};
 use cluster::Cluster;
 use k8s_openapi::api::core::v1::Namespace;
 use shakedown_ports::{mysql::Mysql, network::Caller};
-pub use truth::{Run, ServerTruth, Standing, Tenure, Truth};
+pub use truth::{ServerTruth, Standing, Tenure, Truth};
 
 use crate::{
     Simulator,
@@ -93,6 +95,7 @@ impl Actor for Model {
                 self.clusters.get_mut(process.pod.namespace()).into_iter().for_each(|it| it.end(process, cx))
             }
             Event::Erased(volume) => self.clusters.values_mut().for_each(|it| drop(it.disks.remove(volume))),
+            Event::Node(_) => return self.clusters.values_mut().for_each(|it| _ = it.advance_agents(cx)),
             Event::Network | Event::Model => {}
             _ => return,
         }

@@ -46,6 +46,8 @@ pub struct Options {
     pub outlives_expulsion: bool,
     /// An agent in its pod brings it into the group, and has a say in its readiness.
     pub has_agent: bool,
+    /// Every online member of its group takes writes.
+    pub multi_primary: bool,
 }
 
 impl Options {
@@ -57,6 +59,7 @@ impl Options {
                 ("plugin_load_add", "group_replication.so") => options.grouped = true,
                 ("group_replication_exit_state_action", action) => options.outlives_expulsion = action == "READ_ONLY",
                 ("group_replication_start_on_boot", switch) => options.has_agent = switch == "OFF",
+                ("group_replication_single_primary_mode", switch) => options.multi_primary = switch == "OFF",
                 _ => return None,
             }
         }
@@ -82,7 +85,8 @@ pub struct Server {
     pub silences: BTreeMap<ProcessId, Timestamp>,
     /// The `full-cluster-crash` file: it found no group, and passes its probes so that the pods after it are made.
     pub awaits_group: bool,
-    pub agent_ready: bool,
+    /// Its start-up script has yet to run.
+    pub is_new: bool,
     /// The server that it replicates from asynchronously.
     pub source: Option<ServerUuid>,
 }
@@ -106,7 +110,7 @@ impl Server {
             view: None,
             silences: BTreeMap::new(),
             awaits_group: false,
-            agent_ready: false,
+            is_new: true,
             source: None,
         })
     }

@@ -8,7 +8,7 @@ use shakedown_ports::{
     network::{DIAL_TIMEOUT, NetworkError},
 };
 
-use super::{change, cluster::Cluster, look};
+use super::{AgentRun, change, cluster::Cluster, look};
 use crate::{
     Simulator,
     api::Object,
@@ -16,23 +16,27 @@ use crate::{
 };
 
 impl Simulator {
-    /// MySQL Shell beside the server of [`super::ServerTruth::run`].
-    pub fn mysql_shell(&self, namespace: &str, run: super::truth::Run) -> Arc<dyn Shell> {
-        Arc::new(Sidecar { world: self.world.clone(), namespace: namespace.into(), id: run.0 })
+    /// MySQL Shell in an agent's container.
+    pub fn mysql_shell(&self, namespace: &str, run: AgentRun) -> Arc<dyn Shell> {
+        Arc::new(Sidecar { world: self.world.clone(), namespace: namespace.into(), run })
     }
 }
 
 struct Sidecar {
     world: Shared,
     namespace: String,
-    id: ProcessId,
+    run: AgentRun,
 }
 
 impl Sidecar {
-    async fn local<T>(&self, call: impl FnOnce(&mut Cluster, &mut Context<'_>) -> Result<T> + Send) -> Result<T> {
+    async fn local<T>(
+        &self,
+        call: impl FnOnce(&mut Cluster, ProcessId, &mut Context<'_>) -> Result<T> + Send,
+    ) -> Result<T> {
         self.world.travel().await;
         let if_up = |cluster: &mut Cluster, cx: &mut Context<'_>| {
-            cluster.servers.get(&self.id).is_some_and(|server| server.listens(cx.now)).then(|| call(cluster, cx))
+            let id = cluster.agent(self.run)?.server?;
+            cluster.servers.get(&id)?.listens(cx.now).then(|| call(cluster, id, cx))
         };
         self.world.with(|world| change(world, &self.namespace, if_up)).flatten().ok_or(NetworkError::Refused)?
     }
@@ -40,7 +44,7 @@ impl Sidecar {
     /// The server at `address`. One that is cut off says nothing.
     async fn reach(&self, address: &str) -> Result<ProcessId> {
         let find = |cluster: &Cluster, cx: &Context<'_>| {
-            let own = &cluster.servers.get(&self.id)?.node;
+            let own = &cluster.agent(self.run)?.node;
             let (id, peer) = cluster.servers.iter().rfind(|(_, it)| it.address() == address && it.listens(cx.now))?;
             Some((*id, cx.machines.cuts().allow_nodes(own, &peer.node)))
         };
@@ -83,25 +87,25 @@ impl Cluster {
 #[async_trait]
 impl Shell for Sidecar {
     async fn ping(&self) -> Result<()> {
-        self.local(|_, _| Ok(())).await
+        self.local(|_, _, _| Ok(())).await
     }
 
     async fn report(&self, address: &str) -> Result<Report> {
         let asked = self.reach(address).await?;
-        self.local(|cluster, cx| Ok(cluster.report(asked, cx).ok_or(Refusal::NotInGroup)?)).await
+        self.local(|cluster, _, cx| Ok(cluster.report(asked, cx).ok_or(Refusal::NotInGroup)?)).await
     }
 
     async fn has_metadata(&self) -> Result<bool> {
-        self.local(|cluster, _| Ok(cluster.disk(self.id).is_some_and(|disk| disk.enrolled))).await
+        self.local(|cluster, id, _| Ok(cluster.disk(id).is_some_and(|disk| disk.enrolled))).await
     }
 
     async fn is_starting_replication(&self) -> Result<bool> {
-        self.local(|cluster, _| Ok(cluster.servers.get(&self.id).is_some_and(|it| it.state == MemberState::Recovering)))
+        self.local(|cluster, id, _| Ok(cluster.servers.get(&id).is_some_and(|it| it.state == MemberState::Recovering)))
             .await
     }
 
     async fn reboot_group(&self) -> Result<()> {
-        self.local(|cluster, cx| Ok(cluster.bootstrap(self.id, cx)?)).await
+        self.local(|cluster, id, cx| Ok(cluster.bootstrap(id, cx)?)).await
     }
 
     async fn create_group(&self) -> Result<()> {
@@ -110,16 +114,16 @@ impl Shell for Sidecar {
 
     async fn rejoin(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, cx| {
-            Ok(if cluster.fits(self.id, seed) { cluster.join(self.id, seed, cx) } else { Err(Refusal::CannotRejoin) }?)
+        self.local(|cluster, id, cx| {
+            Ok(if cluster.fits(id, seed) { cluster.join(id, seed, cx) } else { Err(Refusal::CannotRejoin) }?)
         })
         .await
     }
 
     async fn remove(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, cx| {
-            let address = cluster.servers.get(&self.id).ok_or(NetworkError::Reset)?.address();
+        self.local(|cluster, id, cx| {
+            let address = cluster.servers.get(&id).ok_or(NetworkError::Reset)?.address();
             Ok(cluster.strike_off(seed, &address, cx)?)
         })
         .await
@@ -127,12 +131,12 @@ impl Shell for Sidecar {
 
     async fn add(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, cx| Ok(cluster.join(self.id, seed, cx)?)).await
+        self.local(|cluster, id, cx| Ok(cluster.join(id, seed, cx)?)).await
     }
 
     fn set_ready(&self, ready: bool) {
         let set = |cluster: &mut Cluster, _: &mut Context<'_>| {
-            cluster.servers.entry(self.id).and_modify(|server| server.agent_ready = ready);
+            cluster.agents.iter_mut().filter(|agent| agent.run == self.run).for_each(|agent| agent.ready = ready);
         };
         self.world.with(|world| change(world, &self.namespace, set));
     }

@@ -23,15 +23,9 @@ pub struct Truth {
     pub disks: BTreeMap<Arc<str>, GtidSet>,
 }
 
-/// One run of a server's process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Run(pub(super) ProcessId);
-
 /// A server that runs.
 #[derive(Clone, Debug)]
 pub struct ServerTruth {
-    /// A restart changes it.
-    pub run: Run,
     /// Its pod's name.
     pub pod: String,
     /// Its pod's uid.
@@ -66,7 +60,8 @@ impl Standing {
     }
 }
 
-/// The acknowledgements that one server gave in one unbroken time as primary.
+/// The acknowledgements that one server gave in one unbroken time as primary. The members of a multi-primary
+/// group share one.
 #[derive(Clone, Debug)]
 pub struct Tenure {
     /// The server's pod.
@@ -103,7 +98,6 @@ impl Cluster {
         let server = |(id, standing)| {
             let server = self.servers.get(&id)?;
             Some(ServerTruth {
-                run: Run(id),
                 pod: server.pod.name().into(),
                 uid: server.pod.uid().into(),
                 node: server.node.clone(),

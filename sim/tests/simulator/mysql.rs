@@ -80,6 +80,11 @@ impl Db {
         self.0.kill_node(&self.primary().unwrap().replace("db", "node"));
     }
 
+    async fn restart(&self, pod: &str) {
+        self.0.sim.kill_pod(text(&self.0.get(PODS, pod).await["metadata"]["uid"])).unwrap();
+        pass(25).await;
+    }
+
     fn lag(&self, stage: LagStage, seconds: u64) {
         self.0.sim.add_mysql_lag("default", Lag { stage, by: Duration::from_secs(seconds) });
     }
@@ -173,6 +178,54 @@ async fn a_write_waits_for_the_receipts_that_are_required() {
     assert_eq!(db.write("a").await, Some(Ok(())));
     db.lag(LagStage::Receive, 30);
     assert_eq!(db.write("b").await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restarted_replica_finds_its_source_without_orchestrator_unless_receipts_are_required() {
+    for (receipts, state) in [(0, Online), (1, Offline)] {
+        let db = Db::start("").await;
+        let address = db.address("orchestrator", ORCHESTRATOR_PORT).await;
+        db.0.sim.mysql(Caller::Client).orchestrator(&address).await.unwrap().require_receipts(receipts).await.unwrap();
+        db.0.delete(PODS, "orchestrator").await;
+        let replica = MEMBERS.into_iter().find(|it| db.primary().as_deref() != Some(it)).unwrap();
+        db.restart(replica).await;
+        assert_eq!(db.write("k").await, Some(Ok(())));
+        let status = db.status(replica).await;
+        assert_eq!((status.state, status.executed.count() == 1), (state, state == Online));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restarted_primary_that_nobody_replaced_clones_the_first_host_and_loses_what_that_lacks() {
+    let db = Db::start("").await;
+    let address = db.address("orchestrator", ORCHESTRATOR_PORT).await;
+    let mut orchestrator = db.0.sim.mysql(Caller::Client).orchestrator(&address).await.unwrap();
+    if db.primary().unwrap() != "db-3" {
+        orchestrator.begin_takeover("db-3.db.default").await.unwrap();
+        pass(6).await;
+    }
+    db.0.delete(PODS, "orchestrator").await;
+    db.lag(LagStage::Receive, 300);
+    assert_eq!(db.write("k").await, Some(Ok(())));
+    assert_eq!(db.status("db-3").await.executed.count(), 1);
+    db.restart("db-3").await;
+    assert_eq!(db.status("db-3").await.executed.count(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_member_of_a_multi_primary_group_takes_writes_as_one_writer() {
+    let db = Db::start(&format!("{GROUPED}\ngroup_replication_single_primary_mode=OFF")).await;
+    db.admin("db-1").await.bootstrap_group().await.unwrap();
+    pass(10).await;
+    for key in 0..20 {
+        assert_eq!(db.write(&key.to_string()).await, Some(Ok(())));
+    }
+    for member in MEMBERS {
+        let status = db.status(member).await;
+        assert!(status.writable && status.executed.count() == 20);
+    }
+    assert!(db.0.sim.mysql_truth("default").servers.iter().all(|server| server.acknowledged.count() > 0));
+    assert_eq!(db.0.sim.mysql_tenures("default").len(), 1);
 }
 
 #[tokio::test(start_paused = true)]

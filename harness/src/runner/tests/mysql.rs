@@ -1,6 +1,9 @@
-//! MySQL: coming to rest after faults, and the guards that its hazard scenarios do not single out.
+//! Whole runs of MySQL. What each guard is needed for is in the scenario library.
 
 use super::*;
+use crate::history::Outcome;
+
+const UPDATE: &str = "{at: 2s, change: {mysql: {revision: b}}}";
 
 fn mysql(keys: &str, steps: &str, more: &str) -> Run {
     play(steps, &format!("systems: {{mysql: {{{keys}}}}}, {more}"))
@@ -56,22 +59,107 @@ fn a_switchover_is_enough_for_an_update_over_lagging_replicas() {
 }
 
 #[test]
-fn a_replica_that_has_stopped_is_ready_and_only_asking_it_shows_that() {
-    let steps = "{at: 1s, fillDisk: {pod: db-mysql-1, for: 1m}}, {at: 1s, fillDisk: {pod: db-mysql-2, for: 30s}}, \
-        {at: 35s, change: {mysql: {revision: b}}}";
-    mysql("replication: async", steps, "").passes();
-    let unguarded = mysql("replication: async", steps, &without("members-in-step"));
-    assert!(unguarded.reasons().contains(&"member-taken-while-degraded"), "{:#?}", unguarded.findings);
+fn a_switchover_refuses_no_writes_while_the_replicas_are_far_behind() {
+    let steps = format!("{{at: 1s, lagReplication: {{system: mysql, by: 1m, stage: apply, for: 3m}}}}, {UPDATE}");
+    let run = mysql("replication: async", &steps, "duration: 3m");
+    assert!(matches!(run.times(Lane::Operator, "the primary").last(), Some(181..)), "{:#?}", run.history.timeline);
+    let writes = run.history.ledgers.values().flat_map(|ledger| ledger.writes.values().flatten());
+    let mut seconds: Vec<_> =
+        writes.filter(|it| it.outcome == Outcome::Acknowledged).map(|it| it.at.0.as_secs()).collect();
+    seconds.sort_unstable();
+    assert!(seconds.windows(2).all(|pair| pair[1] - pair[0] < 20), "{seconds:?}");
+    run.passes();
 }
 
 #[test]
-fn an_agent_that_is_cut_off_does_not_start_a_second_group() {
-    let cut = "{at: 1s, partition: {isolate: [{hosting: db-mysql-0}], from: [node-1, node-2, node-3], for: 1m}}";
-    let steps = format!("{cut}, {{at: 2s, killPod: {{pod: db-mysql-0}}}}");
-    mysql("roleLabels: true", &steps, "").passes();
-    let unguarded = mysql("roleLabels: true", &steps, &format!("settle: 10s, {}", without("no-lone-bootstrap")));
-    assert_eq!(unguarded.times(Lane::Operator, "finds no group, and starts one").len(), 1);
-    assert!(unguarded.reasons().contains(&"member-down"), "{:#?}", unguarded.findings);
+fn a_pause_stops_every_server_and_holds_the_update_back() {
+    let pause = "{at: 1s, change: {mysql: {pause: true, revision: b}}}";
+    let steps = format!(
+        "{pause}, {{when: {{object: Pod/db-mysql-0, condition: deleted}}, change: {{mysql: {{pause: false}}}}}}"
+    );
+    let resumed = mysql("", &steps, "");
+    assert_eq!((resumed.history.operator_actions(), resumed.times(Lane::Operator, "start the group").len()), (0, 1));
+    resumed.passes();
+    mysql("", "{at: 20s, change: {mysql: {pause: true}}}", "").is_inconclusive("could not be read back");
+}
+
+#[test]
+fn under_the_other_strategies_the_operator_restarts_nothing() {
+    let replaced = "{when: {object: Pod/db-mysql-0, condition: deleted}, addNode: {}}";
+    let with = |strategy| mysql(&format!("updateStrategy: {strategy}"), &format!("{UPDATE}, {replaced}"), "");
+    let (rolling, on_delete) = (with("RollingUpdate"), with("OnDelete"));
+    assert_eq!((rolling.history.operator_actions(), on_delete.history.operator_actions()), (0, 0));
+    rolling.passes();
+    on_delete.is_inconclusive("never fired");
+    assert!(on_delete.history.ending.restless.is_empty());
+}
+
+#[test]
+fn a_rolling_update_that_is_taken_back_needs_its_failed_pod_replaced() {
+    let steps = "{at: 1s, change: {mysql: {revision: broken}}}, {at: 40s, change: {mysql: {revision: first}}}";
+    let run = |more: &str| mysql("updateStrategy: RollingUpdate", steps, more);
+    run("").passes();
+    assert!(run(&without("replace-failed-pod")).reasons().contains(&"update-unfinished"));
+}
+
+#[test]
+fn the_unsafe_flag_allows_any_size_and_each_is_updated() {
+    for keys in ["replicas: 1", "replicas: 2, proxy: haproxy", "replicas: 1, replication: async"] {
+        let run = mysql(&format!("allowUnsafe: true, {keys}"), UPDATE, "");
+        assert_eq!(run.history.operator_actions(), if keys.contains('2') { 2 } else { 1 }, "{keys}");
+        run.passes();
+    }
+}
+
+#[test]
+fn in_multi_master_mode_every_pod_is_primary_and_no_agent_writes_a_label() {
+    let steps = format!("{UPDATE}, {{at: 20s, fillDisk: {{pod: db-mysql-0, for: 5s}}}}");
+    let run = mysql("roleLabels: true, multiMaster: true", &steps, "settle: 5m");
+    assert!(run.times(Lane::Api, "patch Pod").is_empty());
+    run.passes();
+}
+
+#[test]
+fn backups_that_cannot_be_listed_hold_the_update_back_unless_there_is_no_such_kind() {
+    let first_restart = |status| {
+        let fail =
+            format!("{{at: 0s, failApi: {{verb: list, kind: PerconaServerMySQLBackup, status: {status}, for: 30s}}}}");
+        let run = mysql(
+            "",
+            &format!("{fail}, {{at: 1s, crashOperator: {{for: 2s}}}}, {UPDATE}"),
+            "operator: {policy: upstream}",
+        );
+        run.passes();
+        run.times(Lane::Api, "delete Pod")[0]
+    };
+    assert!(first_restart(403) >= 30 && first_restart(404) < 15);
+}
+
+#[test]
+fn a_proxy_that_is_not_ready_after_a_failed_pass_is_in_error() {
+    let steps = format!(
+        "{{at: 1s, failApi: {{verb: patch, kind: StatefulSet, for: 50s}}}}, {UPDATE}, {{at: 3s, exhaustQuota: {{system: mysql, for: 40s}}}}, \
+        {{at: 4s, drain: {{node: node-1, for: 30s}}}}, {{at: 4s, drain: {{node: node-2, for: 30s}}}}"
+    );
+    let run = mysql("", &steps, "settle: 5m");
+    assert!(!run.times(Lane::Operator, "router is in error").is_empty(), "{:#?}", run.history.timeline);
+    run.passes();
+}
+
+#[test]
+fn an_agent_and_its_server_restart_apart() {
+    let kill = |container| format!("{{at: 5s, killContainer: {{pod: {{primaryOf: mysql}}, container: {container}}}}}");
+    // An agent lists the pods when it starts, and under this policy at no other time.
+    let relists = "{when: {operator: list, kind: Pod, occurrence: 5}, addNode: {}}";
+    let run = |container| {
+        mysql("roleLabels: true", &format!("{}, {relists}", kill(container)), "operator: {policy: upstream}")
+    };
+    let (agent, server) = (run("agent"), run("mysql"));
+    assert!(agent.times(Lane::Api, "patch Pod").is_empty());
+    agent.passes();
+    assert_eq!(server.times(Lane::Operator, "rejoins the group").len(), 1);
+    assert!(server.findings.doubts.iter().any(|doubt| doubt.contains("never fired")), "{:#?}", server.findings);
+    mysql("", &kill("agent"), "").is_inconclusive("no role labeller");
 }
 
 #[test]
@@ -87,6 +175,16 @@ fn keys_and_actions_that_cannot_work_are_refused() {
         ("replicas: 5", "", "needs at least 5"),
         ("replication: async, roleLabels: true", "", "needs group replication"),
         ("revision: broken", "", "never serves"),
+        ("replicas: 0, allowUnsafe: true", "", "from 1 to 9"),
+        ("replicas: 1, replication: async", "", "at least 2"),
+        ("replication: async, proxy: router", "", "needs group replication"),
+        ("multiMaster: true", "", "needs roleLabels"),
+        ("multiMaster: true, roleLabels: true, updateStrategy: SmartUpdate", "", "needs a single primary"),
+        ("updateStrategy: Recreate", "", "RollingUpdate"),
+        ("pause: true", "", "unknown field"),
+        ("", "{at: 1s, change: {mysql: {pause: soon}}}", "expected a boolean"),
+        ("", "{at: 1s, change: {mysql: {pause: null}}}", "each to a value"),
+        ("", "{at: 1s, killContainer: {pod: db-mysql-0, container: proxy}}", "`mysql` or `agent`"),
         ("", "{at: 1s, change: {mysql: {replicas: 5}}}", "only revision"),
         ("", "{at: 1s, lagReplication: {system: mysql, by: 5s}}", "replication: async"),
         ("", "{at: 1s, backup: {system: other}}", "no system other"),

@@ -1,4 +1,4 @@
-//! Runs a role labeller beside each server, for as long as the server's process lives.
+//! Runs a role labeller beside each server, for as long as its container lives.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use shakedown_operator::{
     role_labels::{Agent, Settings},
 };
 use shakedown_ports::{Environment, network::End};
-use shakedown_sim::mysql::{Run, ServerTruth};
+use shakedown_sim::mysql::{AgentRun, AgentTruth};
 
 use super::{Installation, SET};
 
@@ -22,27 +22,27 @@ impl Installation {
         if !self.config.role_labels {
             return std::future::pending().await;
         }
-        let agent = |server: &ServerTruth| {
-            let path = kube::Client::new(self.simulator.api_from(End::Node(server.node.clone())), "default");
+        let agent = |container: &AgentTruth| {
+            let path = kube::Client::new(self.simulator.api_from(End::Node(container.node.clone())), "default");
             let settings = Settings {
                 namespace: self.name.to_string(),
-                pod: server.pod.clone(),
+                pod: container.pod.clone(),
                 cluster: SET.into(),
                 members: self.config.replicas.into(),
-                multi_master: false,
+                multi_master: self.config.multi_master,
             };
-            let shell = self.simulator.mysql_shell(self.name.as_str(), server.run);
-            Agent::new(environment(path, &server.pod), shell, settings, policy)
+            let shell = self.simulator.mysql_shell(self.name.as_str(), container.run);
+            Agent::new(environment(path, &container.pod), shell, settings, policy)
         };
-        let (mut running, mut handles) = (FuturesUnordered::new(), BTreeMap::<Run, AbortHandle>::new());
+        let (mut running, mut handles) = (FuturesUnordered::new(), BTreeMap::<AgentRun, AbortHandle>::new());
         loop {
-            let (servers, seen) = (self.simulator.mysql_truth(self.name.as_str()).servers, self.simulator.events());
+            let (containers, seen) = (self.simulator.mysql_agents(self.name.as_str()), self.simulator.events());
             handles
-                .extract_if(.., |run, _| servers.iter().all(|it| it.run != *run))
+                .extract_if(.., |run, _| containers.iter().all(|it| it.run != *run))
                 .for_each(|(_, handle)| handle.abort());
-            for server in &servers {
-                handles.entry(server.run).or_insert_with(|| {
-                    let (work, handle) = abortable(agent(server).run());
+            for container in &containers {
+                handles.entry(container.run).or_insert_with(|| {
+                    let (work, handle) = abortable(agent(container).run());
                     running.push(work);
                     handle
                 });

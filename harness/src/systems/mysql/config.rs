@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, de::Error as _};
 use serde_json::{Map, Value};
+use shakedown_operator::mysql::resources::UpdateStrategy;
 use shakedown_ports::Timings;
 
 use super::{CLUSTER, Installation, actions, ground, member_name};
@@ -28,12 +29,51 @@ pub struct Config {
     pub replicas: u16,
     pub replication: Replication,
     pub role_labels: bool,
+    pub multi_master: bool,
     pub revision: Revision,
+    pub update_strategy: Option<UpdateStrategy>,
+    pub proxy: Option<Proxy>,
+    pub allow_unsafe: bool,
+}
+
+/// The keys of a `change`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Edit {
+    pub revision: Option<Revision>,
+    pub pause: Option<bool>,
+}
+
+impl Edit {
+    pub fn read(keys: &Map<String, Value>) -> std::result::Result<Self, Invalid> {
+        if keys.iter().any(|(key, value)| !["revision", "pause"].contains(&key.as_str()) || value.is_null()) {
+            return Err(Invalid::Action(
+                "of MySQL's keys, only revision and pause can be changed, each to a value".into(),
+            ));
+        }
+        read_keys(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Proxy {
+    Router,
+    Haproxy,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { replicas: 3, replication: Replication::Group, role_labels: false, revision: Revision("first".into()) }
+        Self {
+            replicas: 3,
+            replication: Replication::Group,
+            role_labels: false,
+            multi_master: false,
+            revision: Revision("first".into()),
+            update_strategy: None,
+            proxy: None,
+            allow_unsafe: false,
+        }
     }
 }
 
@@ -68,27 +108,39 @@ impl Revision {
     pub fn configuration(&self) -> String {
         if self.0 == "broken" { Self::BROKEN_CONFIGURATION.into() } else { format!("# revision {}", self.0) }
     }
-
-    pub fn changed_by(keys: &Map<String, Value>) -> std::result::Result<Self, Invalid> {
-        let revision = keys.get("revision").filter(|_| keys.len() == 1);
-        let revision =
-            revision.ok_or_else(|| Invalid::Action("of MySQL's keys, only revision can be changed".into()))?;
-        Self::try_from(revision.clone()).map_err(|why| Invalid::Action(format!("revision: {why}")))
-    }
 }
 
 impl Config {
+    pub fn proxy(&self) -> Proxy {
+        self.proxy.unwrap_or(if self.replication == Replication::Group { Proxy::Router } else { Proxy::Haproxy })
+    }
+
     /// The Service that clients use, and the StatefulSet behind it.
-    pub fn proxy(&self) -> String {
-        format!("{CLUSTER}-{}", if self.replication == Replication::Group { "router" } else { "haproxy" })
+    pub fn proxy_name(&self) -> String {
+        format!("{CLUSTER}-{}", if self.proxy() == Proxy::Router { "router" } else { "haproxy" })
+    }
+
+    pub fn strategy(&self) -> UpdateStrategy {
+        let usual = if self.multi_master { UpdateStrategy::RollingUpdate } else { UpdateStrategy::SmartUpdate };
+        self.update_strategy.unwrap_or(usual)
     }
 }
 
 fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
     let config = read_keys::<Config>(keys)?;
     let problem = match config.replication {
-        Replication::Group if ![3, 5, 7, 9].contains(&config.replicas) => "replicas: a group has 3, 5, 7 or 9",
-        Replication::Async if !(2..=9).contains(&config.replicas) => "replicas: there must be from 2 to 9",
+        _ if !(1..=9).contains(&config.replicas) => "replicas: there must be from 1 to 9",
+        Replication::Group if !config.allow_unsafe && ![3, 5, 7, 9].contains(&config.replicas) => {
+            "replicas: a group has 3, 5, 7 or 9, unless allowUnsafe is true"
+        }
+        Replication::Async if !config.allow_unsafe && config.replicas == 1 => {
+            "replicas: there must be at least 2, unless allowUnsafe is true"
+        }
+        Replication::Async if config.proxy() == Proxy::Router => "proxy: router needs group replication",
+        _ if config.multi_master && !config.role_labels => "multiMaster: it needs roleLabels",
+        _ if config.multi_master && config.strategy() == UpdateStrategy::SmartUpdate => {
+            "updateStrategy: SmartUpdate needs a single primary"
+        }
         Replication::Async if config.role_labels => "roleLabels: it needs group replication",
         _ if config.revision.configuration() == Revision::BROKEN_CONFIGURATION => {
             "revision: a system that starts broken never serves; break it with a change step"
@@ -112,7 +164,7 @@ impl Blueprint for Config {
     }
 
     fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
-        Revision::changed_by(keys).map(drop)
+        Edit::read(keys).map(drop)
     }
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {

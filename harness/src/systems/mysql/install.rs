@@ -12,11 +12,14 @@ use shakedown_operator::{
             ClusterSpec, ClusterType, PerconaServerMySQL, PerconaServerMySQLBackup, ProxySpec, ServerSpec, Switch,
         },
     },
-    role_labels::CLUSTER_LABEL,
+    role_labels::{CLUSTER_LABEL, ROLE_LABEL},
 };
 use shakedown_ports::{Environment, network::Caller};
 
-use super::{CLUSTER, Installation, SET, config::Replication};
+use super::{
+    CLUSTER, Installation, SET,
+    config::{Proxy, Replication},
+};
 use crate::{
     error::{Error, Result},
     kubernetes::wait_for,
@@ -37,17 +40,26 @@ impl Installation {
             }
         }
         let (config, is_group) = (&self.config, self.config.replication == Replication::Group);
+        let labels = [(config.role_labels, CLUSTER_LABEL, SET), (config.multi_master, ROLE_LABEL, "primary")];
         let mysql = ServerSpec {
             cluster_type: if is_group { ClusterType::GroupReplication } else { ClusterType::Async },
             size: config.replicas,
             configuration: config.revision.configuration(),
-            labels: config.role_labels.then(|| (CLUSTER_LABEL.into(), SET.into())).into_iter().collect(),
+            labels: labels.into_iter().filter(|it| it.0).map(|(_, key, value)| (key.into(), value.into())).collect(),
             grace_period: None,
             storage_class: STORAGE_CLASS.into(),
             agents: config.role_labels,
+            multi_primary: config.multi_master,
         };
-        let proxy = ProxySpec { haproxy: Switch { enabled: !is_group }, router: Switch { enabled: is_group } };
-        let cluster = PerconaServerMySQL::new(CLUSTER, ClusterSpec { mysql, proxy, ..ClusterSpec::default() });
+        let switch = |proxy| Switch { enabled: config.proxy() == proxy };
+        let spec = ClusterSpec {
+            pause: false,
+            update_strategy: config.strategy(),
+            allow_unsafe_configurations: config.allow_unsafe,
+            mysql,
+            proxy: ProxySpec { haproxy: switch(Proxy::Haproxy), router: switch(Proxy::Router) },
+        };
+        let cluster = PerconaServerMySQL::new(CLUSTER, spec);
         self.api().create(&PostParams::default(), &cluster).await?;
         Ok(())
     }

@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub(super) use config::TYPE;
-use config::{Config, Revision};
+use config::{Config, Edit};
 use futures::future::BoxFuture;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
 use kube::{
@@ -98,7 +98,7 @@ impl System for Installation {
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
-        let service = Address::Service { namespace: self.name.to_string(), name: self.config.proxy(), port: PORT };
+        let service = Address::Service { namespace: self.name.to_string(), name: self.config.proxy_name(), port: PORT };
         Ok(Box::new(records::Table(self.simulator.mysql(Caller::Client).session(&service).await?)))
     }
 
@@ -117,8 +117,10 @@ impl System for Installation {
     }
 
     async fn change(&self, keys: &Map<String, Value>) -> faults::Result<()> {
-        let revision = Revision::changed_by(keys).map_err(|error| Error::Bug(error.to_string()))?;
-        let patch = Patch::Merge(json!({"spec": {"mysql": {"configuration": revision.configuration()}}}));
+        let Edit { revision, pause } = Edit::read(keys).map_err(|error| Error::Bug(error.to_string()))?;
+        let revision = revision.map(|revision| ("mysql", json!({"configuration": revision.configuration()})));
+        let spec: Value = revision.into_iter().chain(pause.map(|pause| ("pause", json!(pause)))).collect();
+        let patch = Patch::Merge(json!({"spec": spec}));
         self.api::<PerconaServerMySQL>().patch(CLUSTER, &PatchParams::default(), &patch).await?;
         Ok(())
     }

@@ -36,7 +36,11 @@ impl Installation {
     /// Never ends.
     pub(super) async fn observe(&self) {
         self.observer.origin.get_or_init(|| self.backend.clock().now());
-        futures::join!(self.observe_choices(), self.observe_labels());
+        // Without agents no pod has the label, and in multi-master mode every pod rightly does.
+        if self.config.role_labels && !self.config.multi_master {
+            futures::join!(self.observe_choices(), self.observe_labels());
+        }
+        std::future::pending().await
     }
 
     async fn observe_choices(&self) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{ResourceExt, api::ListParams};
 use shakedown_operator::{
-    mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup},
+    mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup, UpdateStrategy},
     role_labels::ROLE_LABEL,
 };
 use shakedown_sim::mysql::Standing;
@@ -65,12 +65,15 @@ impl Installation {
             Depth::Full => self.simulator.mysql_acknowledged(self.name.as_str()),
             Depth::Glance => BTreeMap::new(),
         };
-        let proxy = self.config.proxy();
+        let proxy = self.config.proxy_name();
         let is_serving = |pod: &Pod| has_condition(pod, "Ready", "True") && running.contains(&PodUid::of(pod));
         let mut backup_states = backups.iter().filter_map(|backup| backup.status).map(|status| status.state);
         Ok(State {
             replication: self.config.replication,
             role_labels: self.config.role_labels,
+            multi_master: self.config.multi_master,
+            paused: cluster.spec.pause,
+            updates_itself: cluster.spec.update_strategy != UpdateStrategy::OnDelete,
             members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
             acknowledged: acknowledged.into_iter().map(|(key, id)| (Key(key), id)).collect(),
             backup_running: backup_states.any(|state| matches!(state, BackupState::Starting | BackupState::Running)),

@@ -4,12 +4,12 @@ mod all_members_present;
 mod live_reads;
 mod members_in_step;
 mod none_leaving;
-mod orchestrator_ready;
 mod replace_failed_pod;
+mod retry_soon;
 mod semi_sync;
 mod switchover;
 
-use super::{pass::ReplicationGuard, update::UpdateGuard};
+use super::{pass::PassGuard, update::UpdateGuard};
 use crate::{GuardName, Policy};
 
 /// `live-reads` comes last, so that it sees how long all the other questions took.
@@ -17,26 +17,26 @@ const UPDATE: &[(GuardName, &dyn UpdateGuard)] = &[
     (GuardName("replace-failed-pod"), &replace_failed_pod::ReplaceFailedPod),
     (GuardName("all-members-present"), &all_members_present::AllMembersPresent),
     (GuardName("none-leaving"), &none_leaving::NoneLeaving),
-    (GuardName("orchestrator-ready"), &orchestrator_ready::OrchestratorReady),
     (GuardName("members-in-step"), &members_in_step::MembersInStep),
     (GuardName("switchover"), &switchover::Switchover),
     (GuardName("live-reads"), &live_reads::LiveReads),
 ];
 
-const REPLICATION: &[(GuardName, &dyn ReplicationGuard)] = &[(GuardName("semi-sync"), &semi_sync::SemiSync)];
+const PASS: &[(GuardName, &dyn PassGuard)] =
+    &[(GuardName("semi-sync"), &semi_sync::SemiSync), (GuardName("retry-soon"), &retry_soon::RetrySoon)];
 
 /// The guards that a policy leaves on.
 pub struct Guards {
     pub update: Vec<(GuardName, &'static dyn UpdateGuard)>,
-    pub replication: Vec<(GuardName, &'static dyn ReplicationGuard)>,
+    pub pass: Vec<(GuardName, &'static dyn PassGuard)>,
 }
 
 impl Guards {
     pub fn of(policy: &Policy) -> Self {
-        Self { update: policy.select(UPDATE), replication: policy.select(REPLICATION) }
+        Self { update: policy.select(UPDATE), pass: policy.select(PASS) }
     }
 }
 
 pub fn names() -> impl Iterator<Item = GuardName> {
-    UPDATE.iter().map(|guard| guard.0).chain(REPLICATION.iter().map(|guard| guard.0))
+    UPDATE.iter().map(|guard| guard.0).chain(PASS.iter().map(|guard| guard.0))
 }

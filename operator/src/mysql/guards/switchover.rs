@@ -1,7 +1,12 @@
 //! A primary hands over to the member that is furthest ahead, and is then restarted as a secondary.
 
+use std::time::Duration;
+
 use crate::kubernetes::name_of;
 use crate::mysql::update::{Action, Snapshot, Stop, UpdateGuard};
+
+/// Writes are refused from the start of a handover until the successor has caught up.
+const LONGEST_LAG: Duration = Duration::from_secs(2);
 
 pub struct Switchover;
 
@@ -15,6 +20,10 @@ impl UpdateGuard for Switchover {
         }
         let others = snapshot.pods.iter().map(|other| &**other).filter(|other| name_of(*other) != name_of(pod));
         let successor = others.max_by_key(|other| status_of(name_of(*other)).map(|status| status.executed.count()));
-        Ok(successor.map_or(action, Action::HandOver))
+        let Some(successor) = successor else { return Ok(action) };
+        if status_of(name_of(successor)).is_some_and(|status| status.lag > LONGEST_LAG) {
+            return Err(Stop::Wait("no replica is close enough behind the primary to take over".into()));
+        }
+        Ok(Action::HandOver(successor))
     }
 }

@@ -7,6 +7,7 @@ mod tests;
 
 use std::{sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Pod};
 use kube::{
     ResourceExt,
@@ -21,8 +22,8 @@ use super::{
     Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, has_labels, host_of, is_group},
-    resources::{PerconaServerMySQL as Cluster, PerconaServerMySQLBackup as Backup},
+    objects::{Component, has_labels, host_of, is_group, is_smart},
+    resources::{PerconaServerMySQL as Cluster, PerconaServerMySQLBackup as Backup, UpdateStrategy},
 };
 use crate::kubernetes::name_of;
 
@@ -32,12 +33,19 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(3);
 
 impl Routine {
     pub(super) async fn update(&self, cluster: &Cluster) -> Result<()> {
-        if cluster.spec.pause {
+        if cluster.spec.pause || cluster.spec.update_strategy == UpdateStrategy::OnDelete {
             return Ok(());
         }
         let name = Component::Mysql.name(cluster);
-        let set = self.sets.get(&name).ok_or(Error::NotFound { kind: "StatefulSet", name })?;
-        let mut snapshot = self.snapshot(cluster, set, self.pods.list(), Some(self.backups.list()));
+        let Some(set) = self.sets.get(&name) else {
+            return if is_smart(cluster) { Err(Error::NotFound { kind: "StatefulSet", name }) } else { Ok(()) };
+        };
+        // No pass waits for this cache, so one that has never filled has to be read past.
+        let backups = match self.backups.filled().now_or_never() {
+            Some(()) => Some(self.backups.list()),
+            None => self.list_backups().await,
+        };
+        let mut snapshot = self.snapshot(cluster, set, self.pods.list(), backups);
         loop {
             snapshot.now = self.env.clock.now();
             let decision = match plan::plan(&snapshot, &self.guards.update) {
@@ -75,11 +83,7 @@ impl Routine {
                 let mut pods: Vec<_> = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
                 // In no order, as from the cache, so that no plan can come to rely on one.
                 pods.shuffle(&mut self.env.seed.stream(&began.to_string()));
-                let backups = match self.api::<Backup>().list(&all).await {
-                    Ok(backups) => Some(backups.into_iter().map(Arc::new).collect()),
-                    Err(kube::Error::Api(status)) if status.code == 404 => Some(Vec::new()),
-                    Err(_) => None,
-                };
+                let backups = self.list_backups().await;
                 *snapshot = Snapshot { read_live: Some(began), ..self.snapshot(&snapshot.cluster, set, pods, backups) };
             }
             Question::Primary => {
@@ -92,6 +96,14 @@ impl Routine {
             Question::Members => snapshot.answers = Some(self.ask_all(&snapshot.cluster, &snapshot.pods).await),
         }
         Ok(())
+    }
+
+    async fn list_backups(&self) -> Option<Vec<Arc<Backup>>> {
+        match self.api::<Backup>().list(&ListParams::default()).await {
+            Ok(backups) => Some(backups.into_iter().map(Arc::new).collect()),
+            Err(kube::Error::Api(status)) if status.code == 404 => Some(Vec::new()),
+            Err(_) => None,
+        }
     }
 
     /// One pod is asked, and believed.

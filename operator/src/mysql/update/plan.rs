@@ -7,7 +7,7 @@ use crate::kubernetes::name_of;
 use crate::{
     GuardName,
     mysql::{
-        objects::Component,
+        objects::{Component, is_smart},
         resources::{BackupState, ComponentState},
     },
 };
@@ -49,6 +49,8 @@ pub fn plan<'a>(snapshot: &'a Snapshot, guards: Guards<'_>) -> Result<Action<'a>
     let free = guards.iter().find_map(|(_, guard)| guard.free_restart(snapshot).transpose()).transpose()?;
     let pod = match free {
         Some(pod) => pod,
+        // Kubernetes rolls the pods itself.
+        None if !is_smart(&snapshot.cluster) => return Err(Stop::Rest),
         None => {
             gates(snapshot)?;
             guards.iter().try_for_each(|(name, guard)| guard.vet_cluster(snapshot).map_err(signed(*name)))?;

@@ -14,6 +14,7 @@ use crate::{
         fixtures::{NOW, answers, cluster, pod},
         guards::Guards,
         members::Answer,
+        objects::lacks_proxy,
         resources::{BackupSpec, BackupState, BackupStatus, ClusterType, ComponentState},
     },
 };
@@ -89,16 +90,30 @@ fn hardened_acts_only_on_what_it_has_just_read() {
 }
 
 #[test]
-fn hardened_waits_for_orchestrator_instead_of_asking_it() {
-    let with = |state| {
-        move |it: &mut Snapshot| {
-            it.cluster.spec.mysql.cluster_type = ClusterType::Async;
-            let status = it.cluster.status.as_mut().unwrap();
-            (status.haproxy.state, status.orchestrator.state) = (ComponentState::Ready, state);
+fn hardened_hands_over_only_to_a_member_that_is_close_behind() {
+    let behind_by = |seconds| {
+        let mut snapshot = group(&[true, false, false], 0);
+        for answer in snapshot.answers.as_mut().unwrap().values_mut().skip(1) {
+            let Answer::Status(status) = answer else { unreachable!() };
+            status.lag = Duration::from_secs(seconds);
         }
+        step(Hardened, &snapshot)
     };
-    assert!(waits(Hardened, with(ComponentState::Initializing)));
-    assert!(!waits(Hardened, with(ComponentState::Ready)) && !waits(Upstream, with(ComponentState::Initializing)));
+    assert_eq!(behind_by(2), Ok(("hand over", 2)));
+    assert!(matches!(behind_by(3), Err(Stop::Wait(_))));
+}
+
+#[test]
+fn the_unsafe_flag_frees_the_size_and_haproxy_but_an_ordered_update_still_needs_a_proxy() {
+    let mut cluster = cluster(2);
+    cluster.spec.allow_unsafe_configurations = true;
+    assert_eq!((Component::Mysql.size(&cluster), lacks_proxy(&cluster)), (2, false));
+    cluster.spec.mysql.cluster_type = ClusterType::Async;
+    assert!(lacks_proxy(&cluster));
+    cluster.spec.update_strategy = UpdateStrategy::OnDelete;
+    assert!(!lacks_proxy(&cluster) && !Component::Haproxy.is_enabled(&cluster));
+    cluster.spec.allow_unsafe_configurations = false;
+    assert!(Component::Haproxy.is_enabled(&cluster));
 }
 
 #[test]

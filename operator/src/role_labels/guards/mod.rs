@@ -1,7 +1,7 @@
 //! The agent's guards, one to a file.
 
-mod fresh_report;
 mod label_with_quorum;
+mod latest_report;
 mod live_labels;
 mod no_lone_bootstrap;
 
@@ -11,7 +11,7 @@ use crate::{GuardName, Policy};
 const SYNC: &[(GuardName, &dyn SyncGuard)] = &[
     (GuardName("label-with-quorum"), &label_with_quorum::LabelWithQuorum),
     (GuardName("live-labels"), &live_labels::LiveLabels),
-    (GuardName("fresh-report"), &fresh_report::FreshReport),
+    (GuardName("latest-report"), &latest_report::LatestReport),
 ];
 
 const BOOTSTRAP: &[(GuardName, &dyn BootstrapGuard)] =

@@ -1,7 +1,8 @@
-//! The actions that only MySQL has, one to a file.
+//! The actions that only MySQL has, one to a file. It shares `backup` with MariaDB.
 
 mod backup;
 mod exhaust_quota;
+mod kill_container;
 mod lag_replication;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub const ALL: &[ActionType] = &[
     ActionType { key: "backup", read: read::<backup::Backup> },
     ActionType { key: "lagReplication", read: read::<lag_replication::LagReplication> },
     ActionType { key: "exhaustQuota", read: read::<exhaust_quota::ExhaustQuota> },
+    ActionType { key: "killContainer", read: read::<kill_container::KillContainer> },
 ];
 
 fn read<F: Fault + DeserializeOwned + 'static>(keys: serde_json::Value) -> serde_json::Result<Arc<dyn Fault>> {

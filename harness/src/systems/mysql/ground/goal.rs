@@ -2,7 +2,7 @@
 
 use shakedown_sim::mysql::Standing;
 
-use super::{Member, State};
+use super::{Member, Replication, State};
 use crate::{
     checks::{CONVERGES, Reason},
     systems::Shortfall,
@@ -11,27 +11,52 @@ use crate::{
 pub const NO_PRIMARY: Reason = CONVERGES.reason("no-primary");
 pub const MEMBER_DOWN: Reason = CONVERGES.reason("member-down");
 pub const UPDATE_UNFINISHED: Reason = CONVERGES.reason("update-unfinished");
+pub const NOT_PAUSED: Reason = CONVERGES.reason("not-paused");
 pub const PROXY_DOWN: Reason = CONVERGES.reason("proxy-down");
 pub const ROLE_MISLABELLED: Reason = CONVERGES.reason("role-mislabelled");
 pub const STATUS_UNTRUE: Reason = CONVERGES.reason("status-untrue");
 
+fn is_current(member: &Member) -> bool {
+    member.pod.as_ref().is_some_and(|pod| pod.current)
+}
+
+/// The members that a revision which cannot start keeps down: those that have it, and those after them whose
+/// pods are therefore not made.
+fn halted(state: &State) -> Vec<&str> {
+    let from_first = state.members.iter().skip_while(|member| !(state.wants_broken && is_current(member)));
+    from_first.filter(|member| is_current(member) || member.pod.is_none()).map(|member| &*member.name).collect()
+}
+
+/// Whether a primary can be chosen safely only once a halted member answers. Such a run cannot pass, since
+/// nothing can be read back.
+fn awaits_halted(state: &State, halted: usize) -> bool {
+    let is_needed = match state.replication {
+        Replication::Group => halted > 0,
+        Replication::Async => halted > state.members.len() / 2,
+    };
+    is_needed && !state.members.iter().any(|member| member.standing.is_working())
+}
+
 pub fn shortfalls(state: &State) -> Vec<Shortfall> {
     let mut found = Vec::new();
     let mut add = |reason, what: String| found.push(Shortfall { reason, what });
-    let is_current = |member: &Member| member.pod.as_ref().is_some_and(|pod| pod.current);
+    if state.paused {
+        let left = state.members.iter().filter(|member| member.pod.is_some());
+        left.for_each(|member| add(NOT_PAUSED, format!("{} is still there", member.name)));
+        return found;
+    }
     let is_up = |member: &Member| {
         member.is_working()
             && member.pod.as_ref().is_some_and(|pod| pod.ready)
             && member.volume.as_ref().is_some_and(|volume| !volume.doomed && !volume.full)
     };
-    // A pod that cannot start stays down, and keeps those after it from being made. The update must halt there.
-    let is_halted = state.wants_broken && state.members.iter().any(is_current);
-    if !is_halted {
-        for member in &state.members {
+    let halted = halted(state);
+    if !awaits_halted(state, halted.len()) {
+        for member in state.members.iter().filter(|member| !halted.contains(&&*member.name)) {
             if !is_up(member) {
                 add(MEMBER_DOWN, format!("{} is not at work", member.name));
             }
-            if member.pod.is_some() && !is_current(member) {
+            if state.updates_itself && halted.is_empty() && member.pod.is_some() && !is_current(member) {
                 add(UPDATE_UNFINISHED, format!("{} has an old revision", member.name));
             }
         }
@@ -44,7 +69,7 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
     }
     for member in state.members.iter().filter(|member| state.role_labels && member.is_working() && state.has_primary())
     {
-        let due = if member.standing == Standing::Primary { "primary" } else { "secondary" };
+        let due = if state.multi_master || member.standing == Standing::Primary { "primary" } else { "secondary" };
         if member.pod.as_ref().and_then(|pod| pod.role.as_deref()) != Some(due) {
             add(ROLE_MISLABELLED, format!("{} is not labelled {due}", member.name));
         }

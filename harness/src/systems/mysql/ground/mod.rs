@@ -30,6 +30,7 @@ pub const REASONS: &[Reason] = &[
     goal::NO_PRIMARY,
     goal::MEMBER_DOWN,
     goal::UPDATE_UNFINISHED,
+    goal::NOT_PAUSED,
     goal::PROXY_DOWN,
     goal::ROLE_MISLABELLED,
     goal::STATUS_UNTRUE,
@@ -39,6 +40,11 @@ pub const REASONS: &[Reason] = &[
 pub struct State {
     pub replication: Replication,
     pub role_labels: bool,
+    pub multi_master: bool,
+    /// The user asks for no servers.
+    pub paused: bool,
+    /// False if the user has kept the restarting of outdated pods to themselves.
+    pub updates_itself: bool,
     /// By ordinal, whether or not they exist.
     pub members: Vec<Member>,
     /// The last acknowledged change of each key.

@@ -39,14 +39,16 @@ pub fn dangers(state: &State, target: &Target) -> Vec<Danger> {
     if let Some(other) = left.iter().find(|other| !other.is_working()) {
         add(member, TAKEN_WHILE_DEGRADED, format!("while {} was {}", other.name, trouble(other)));
     }
-    if working == 0 || state.replication == Replication::Group && working * 2 <= size {
+    // A whole cluster can spare one member that leaves cleanly, and an update of a single server has no choice.
+    let is_least = working + 1 == size;
+    if !is_least && (working == 0 || state.replication == Replication::Group && working * 2 <= size) {
         add(member, QUORUM_LOST, format!("and left {working} of {size} members at work"));
     }
     if state.backup_running {
         add(member, BACKUP_INTERRUPTED, "while a backup was running".into());
     }
     let is_covered = left.iter().filter_map(|other| state.surviving(other)).any(|it| it.covers(&member.acknowledged));
-    if member.standing == Standing::Primary && !is_covered {
+    if member.standing == Standing::Primary && size > 1 && !is_covered {
         add(
             member,
             PRIMARY_AHEAD,

@@ -22,6 +22,9 @@ fn state(edit: impl FnOnce(&mut State)) -> State {
     let mut state = State {
         replication: Replication::Group,
         role_labels: false,
+        multi_master: false,
+        paused: false,
+        updates_itself: true,
         members: (0..3).map(member).collect(),
         acknowledged: [(Key("k".into()), Gtid { source: 1, number: 9 })].into(),
         backup_running: false,
@@ -125,16 +128,54 @@ fn each_shortfall_has_its_reason() {
     assert_eq!(labelled(["primary", "primary", "secondary"]), ["role-mislabelled"]);
 }
 
+/// The shortfalls once a revision that cannot start has reached member 1, and after `edit`.
+fn when_broken(edit: impl FnOnce(&mut State)) -> Vec<&'static str> {
+    shortfalls(|it| {
+        (it.wants_broken, it.claims_ready, it.members[1].standing) = (true, false, Standing::Out);
+        (0..3).for_each(|at| it.pod(at).current = at == 1);
+        edit(it);
+    })
+}
+
 #[test]
 fn a_broken_revision_must_be_tried_and_may_then_halt() {
-    let tried_on = |tried: usize| {
-        shortfalls(|it| {
-            (it.wants_broken, it.claims_ready) = (true, false);
-            (0..3).for_each(|at| it.pod(at).current = at == tried);
+    assert_eq!(when_broken(|_| ()), NONE);
+    let untried = |it: &mut State| (it.pod(1).current, it.members[1].standing) = (false, Standing::Secondary);
+    assert_eq!(when_broken(untried), ["update-unfinished"; 3]);
+}
+
+#[test]
+fn a_broken_revision_excuses_only_the_members_that_it_keeps_down() {
+    assert_eq!(when_broken(|it| it.members[2].standing = Standing::Out), ["member-down"]);
+    assert_eq!(when_broken(|it| it.members[0].standing = Standing::Secondary), ["no-primary"]);
+    assert_eq!(when_broken(|it| (it.members[2].pod, it.members[2].standing) = (None, Standing::Out)), NONE);
+    assert_eq!(when_broken(|it| it.members[0].pod = None), ["member-down"]);
+    let outage = |replication| {
+        when_broken(|it| {
+            it.replication = replication;
+            it.members.iter_mut().for_each(|member| member.standing = Standing::Out);
         })
     };
-    assert_eq!(tried_on(1), NONE);
-    assert_eq!(tried_on(9), ["update-unfinished"; 3]);
+    assert_eq!(outage(Replication::Group), NONE);
+    assert_eq!(outage(Replication::Async), ["member-down", "member-down", "no-primary"]);
+}
+
+#[test]
+fn a_pause_asks_for_no_pods_and_on_delete_for_no_update() {
+    let paused_with = |pods| {
+        shortfalls(|it| {
+            it.paused = true;
+            it.members.iter_mut().skip(pods).for_each(|member| member.pod = None);
+        })
+    };
+    assert_eq!((paused_with(0), paused_with(1)), (vec![], vec!["not-paused"]));
+    assert_eq!(shortfalls(|it| (it.updates_itself, it.claims_ready, it.pod(1).current) = (false, false, false)), NONE);
+}
+
+#[test]
+fn a_whole_cluster_of_one_or_two_can_spare_a_member() {
+    assert_eq!(restart(0, |it| it.members.truncate(1)), NONE);
+    assert_eq!(restart(0, |it| it.members.truncate(2)), NONE);
 }
 
 #[test]

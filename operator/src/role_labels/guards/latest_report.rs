@@ -5,9 +5,9 @@ use shakedown_ports::mysql::Report;
 
 use crate::role_labels::{labeller::SyncGuard, plan::names_as_primary};
 
-pub struct FreshReport;
+pub struct LatestReport;
 
-impl SyncGuard for FreshReport {
+impl SyncGuard for LatestReport {
     fn wants_fresh_report(&self) -> bool {
         true
     }

@@ -1,0 +1,56 @@
+//! `killContainer`: a server or its agent dies and is started again, while the other runs on.
+
+use async_trait::async_trait;
+use kube::ResourceExt;
+use serde::Deserialize;
+use shakedown_sim::mysql::Container;
+
+use crate::{
+    faults::{Fault, FaultError, Injected, Result},
+    history::Harm,
+    kubernetes::PodUid,
+    runner::Stage,
+    scenario::{Invalid, PodRef, Scope},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with pod and container")]
+pub struct KillContainer {
+    pod: PodRef,
+    container: Name,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Name {
+    Mysql,
+    Agent,
+}
+
+#[async_trait]
+impl Fault for KillContainer {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        scope.pod(&self.pod)
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::Passing
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        false
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let (container, word) = match self.container {
+            Name::Mysql => (Container::Server, "server"),
+            Name::Agent => (Container::Agent, "agent"),
+        };
+        let pod = stage.pod(&self.pod).await?;
+        let (namespace, uid) = (pod.namespace().unwrap_or_default(), PodUid::of(&pod));
+        if !stage.simulator()?.kill_mysql_container(&namespace, &uid.0, container) {
+            return Err(FaultError::NoEffect(format!("{} has no role labeller, or its {word} was down", self.pod)));
+        }
+        Ok(Injected::new(format!("kill the {word} of {}", self.pod), async { Ok("its process is gone".into()) }))
+    }
+}
