@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{backend::KindError, scenario::Span};
+use crate::{backend::KindError, history::Moment, scenario::Span};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -21,6 +21,8 @@ pub enum Error {
     GaveUp { what: String, after: Duration },
     #[error("a bug in Shakedown stopped the run: {0}")]
     Bug(String),
+    #[error("a bug in Shakedown stopped the simulated clock at {0}")]
+    Hung(Moment),
     #[error("cannot start a runtime: {0}")]
     Runtime(io::Error),
 }

@@ -6,6 +6,8 @@
 //! |---|---|
 //! | `cli` | Arguments, progress, logs and exit statuses |
 //! | `scenario` | Finds, reads and validates scenario files |
+//! | `chaos` | Draws what a scenario leaves to its seed |
+//! | `search` | Runs many seeds, groups their failures by cause, and shrinks them |
 //! | `runner` | Plays a scenario: its steps, its clients and the operator |
 //! | `backend` | The simulator and kind, behind one trait |
 //! | `faults` | The actions that steps take |
@@ -15,6 +17,7 @@
 //! | `report` | Tells the outcome, in words and in JSON |
 
 mod backend;
+mod chaos;
 mod checks;
 mod cli;
 mod error;
@@ -24,6 +27,7 @@ mod kubernetes;
 mod report;
 mod runner;
 mod scenario;
+mod search;
 mod systems;
 
 pub use cli::main;

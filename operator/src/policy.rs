@@ -28,11 +28,7 @@ pub struct GuardName(pub(crate) &'static str);
 impl GuardName {
     /// Every guard of every routine.
     pub fn all() -> impl Iterator<Item = Self> {
-        (crate::minio::guard_names())
-            .chain(crate::mysql::guard_names())
-            .chain(crate::role_labels::guard_names())
-            .chain(crate::mariadb::guard_names())
-            .chain(crate::foundationdb::guard_names())
+        crate::routines().into_iter().flat_map(|routine| routine.guards)
     }
 }
 
@@ -65,13 +61,24 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Whether the routines consult this guard.
+    pub fn has(&self, guard: GuardName) -> bool {
+        self.name == PolicyName::Hardened && !self.without.contains(&guard)
+    }
+
+    /// This policy, with these guards on too.
+    #[must_use]
+    pub fn with(&self, guards: &BTreeSet<GuardName>) -> Self {
+        if guards.is_empty() {
+            return self.clone();
+        }
+        let without = GuardName::all().filter(|guard| !self.has(*guard) && !guards.contains(guard)).collect();
+        Self { name: PolicyName::Hardened, without }
+    }
+
     /// Those of a routine's guards that are on, in their order.
     pub(crate) fn select<G: ?Sized>(&self, guards: &[(GuardName, &'static G)]) -> Vec<(GuardName, &'static G)> {
-        guards
-            .iter()
-            .filter(|(name, _)| self.name == PolicyName::Hardened && !self.without.contains(name))
-            .copied()
-            .collect()
+        guards.iter().inspect(|(name, _)| name.is_at_hand()).filter(|(name, _)| self.has(*name)).copied().collect()
     }
 }
 

@@ -17,6 +17,7 @@ fn judge(history: &History, findings: &mut Findings) {
     for (system, ground) in &ending.grounds {
         for (at, report) in ground.false_reports() {
             findings.violations.push(Violation {
+                system: Some(system.clone()),
                 reason: report.reason,
                 at,
                 message: format!("{system}: {}", report.what),
@@ -24,7 +25,7 @@ fn judge(history: &History, findings: &mut Findings) {
         }
     }
     for (system, ground) in &ending.restless {
-        let violation = |reason, text| Violation { reason, at: ending.at, message: format!("{system}: {text}") };
+        let violation = |reason, text| Violation::of(system, reason, ending.at, text);
         let late = history.disruptions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);
         let disrupting = late.map(|disruption| {
             (

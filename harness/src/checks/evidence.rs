@@ -1,16 +1,20 @@
 //! No empty passes: what must have happened for the checks' silence to mean something.
 
 use crate::{
-    history::{Fate, Found, History, Ledger, Outcome},
+    history::{Fate, Found, Harm, History, Ledger, Outcome, StepRecord},
     systems::Ground,
 };
 
 pub fn gaps(history: &History) -> Vec<String> {
-    let steps = history.steps.iter().filter_map(|step| match &step.fate {
+    let steps = history.steps.iter().filter(|step| !step.drawn).filter_map(|step| match &step.fate {
         Fate::NeverFired => Some(format!("{} never fired", step.label)),
         Fate::NoEffect(why) | Fate::Unconfirmed(_, why) => Some(format!("{} did not take hold: {why}", step.label)),
         Fate::TookHold(_) => None,
     });
+    let is_drawn_fault =
+        |step: &StepRecord| step.drawn && matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None);
+    let calm = (history.awaits_drawn_fault && !history.steps.iter().any(is_drawn_fault))
+        .then(|| "none of the faults that the seed drew took hold".into());
     let idle = (history.ledgers.iter())
         .filter(|(_, ledger)| ledger.count(Outcome::Acknowledged) == ledger.stored_beforehand)
         .map(|(system, _)| format!("{system}: no write was acknowledged during the run"));
@@ -23,7 +27,7 @@ pub fn gaps(history: &History) -> Vec<String> {
         .map(|(system, _)| {
             format!("{system}: records were read back, but the harness found none of them on its disks")
         });
-    steps.chain(idle).chain(unmodelled).chain(unseen).collect()
+    steps.chain(calm).chain(idle).chain(unmodelled).chain(unseen).collect()
 }
 
 /// A probe that cannot see records, perhaps because a release stores them differently, would find every

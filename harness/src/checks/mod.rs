@@ -14,6 +14,7 @@ use std::{fmt, str::FromStr};
 
 pub use converges::NAME as CONVERGES;
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
+pub use operator_alive::HUNG;
 
 use crate::{
     history::{History, Key, Moment},
@@ -23,6 +24,9 @@ use crate::{
 
 const CHECKS: &[Check] =
     &[no_data_loss::CHECK, no_unsafe_restart::CHECK, single_primary::CHECK, converges::CHECK, operator_alive::CHECK];
+
+/// No check: a search reports the harness's own failures under this name.
+pub const HARNESS: CheckName = CheckName("harness");
 
 struct Check {
     name: CheckName,
@@ -79,8 +83,16 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Violation {
     pub reason: Reason,
+    /// `None` if it is the operator's as a whole.
+    pub system: Option<SystemName>,
     pub at: Moment,
     pub message: String,
+}
+
+impl Violation {
+    fn of(system: &SystemName, reason: Reason, at: Moment, what: String) -> Self {
+        Self { reason, system: Some(system.clone()), at, message: format!("{system}: {what}") }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -37,8 +37,8 @@ fn judge(history: &History, findings: &mut Findings) {
                 CORRUPT => "hold something that no client stored",
                 _ => "were destroyed by the faults alone",
             };
-            let message = format!("{system}: {} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
-            let violation = Violation { reason, at: history.ending.at, message };
+            let message = format!("{} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
+            let violation = Violation::of(system, reason, history.ending.at, message);
             if reason == FAULTS_EXCEEDED {
                 findings.blame_faults(violation)
             } else {

@@ -28,10 +28,10 @@ fn judge(history: &History, findings: &mut Findings) {
             continue;
         }
         let Disruption { system, target, .. } = disruption;
-        let message = format!("{system}: the operator {} {target} {}", target.fate(), danger.why);
+        let message = format!("the operator {} {target} {}", target.fate(), danger.why);
         let found =
             if is_excused(history, disruption, &danger) { &mut findings.excused } else { &mut findings.violations };
-        found.push(Violation { reason: danger.reason, at: disruption.at, message });
+        found.push(Violation::of(system, danger.reason, disruption.at, message));
         told.push((disruption, danger));
     }
 }

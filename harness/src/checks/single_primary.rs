@@ -20,17 +20,15 @@ fn judge(history: &History, findings: &mut Findings) {
             let later = primacy.tenures.iter().skip(index + 1);
             for other in later.filter(|other| one.first < other.last && other.first < one.last) {
                 let (at, until) = (one.first.max(other.first), one.last.min(other.last));
-                let message =
-                    format!("{system}: {} and {} both acknowledged writes, until {until}", one.pod, other.pod);
-                findings.violations.push(Violation { reason: TWO_WRITERS, at, message });
+                let message = format!("{} and {} both acknowledged writes, until {until}", one.pod, other.pod);
+                findings.violations.push(Violation::of(system, TWO_WRITERS, at, message));
             }
         }
         for pod in primacy.scenes.iter().flat_map(|(_, scene)| &scene.labelled).collect::<BTreeSet<_>>() {
             if let Some(at) = first_stale(history, primacy, pod) {
                 let grace = LABEL_GRACE.as_secs();
-                let message =
-                    format!("{system}: {pod} bore the primary label over {grace} s after the majority chose another");
-                findings.violations.push(Violation { reason: STALE_LABEL, at, message });
+                let message = format!("{pod} bore the primary label over {grace} s after the majority chose another");
+                findings.violations.push(Violation::of(system, STALE_LABEL, at, message));
             }
         }
     }

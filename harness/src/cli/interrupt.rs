@@ -6,7 +6,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 /// Later signals do nothing, so that a cluster's removal can finish.
-pub fn listen() -> io::Result<CancellationToken> {
+pub fn listen() -> Result<CancellationToken, String> {
+    start().map_err(|error| format!("cannot listen for Ctrl-C: {error}"))
+}
+
+fn start() -> io::Result<CancellationToken> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let (mut interrupt, mut terminate, mut hang_up) = {
         let _context = runtime.enter();

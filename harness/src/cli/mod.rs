@@ -1,10 +1,14 @@
 //! The command line.
 
+mod explore;
+mod guards;
 mod interrupt;
 mod logs;
 mod progress;
 mod run;
+mod selection;
 mod status;
+mod workers;
 
 use std::{
     fmt::Display,
@@ -29,6 +33,11 @@ enum Command {
     /// Run scenarios, and say whether each ended as it expects
     #[command(after_help = status::HELP)]
     Run(run::Options),
+    /// Run scenarios under many seeds, and shrink each failure to a small reproducer
+    #[command(after_help = status::HELP)]
+    Explore(explore::Options),
+    /// List the operator's guards, or prove that each is needed
+    Guards(guards::Options),
 }
 
 /// Runs the `shakedown` command line on this process's arguments.
@@ -36,8 +45,11 @@ pub fn main() -> ExitCode {
     let Arguments { command } = Arguments::parse();
     logs::start();
     match command {
-        Command::Run(options) => run::run(&options).into(),
+        Command::Run(options) => run::run(&options),
+        Command::Explore(options) => explore::run(&options),
+        Command::Guards(options) => guards::run(&options),
     }
+    .into()
 }
 
 /// Unlike `eprintln!`, this does not panic when nobody is listening.

@@ -1,4 +1,4 @@
-//! Shows on standard error how a run is getting on.
+//! Shows on standard error how a run or a search is getting on.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use crate::{
     backend::BackendName,
     history::{Event, Lane, Moment, Progress},
     report::{Plain, timeline_line},
+    search::{Onlooker, Origin},
 };
 
 /// How often a real run with nothing to tell shows that it is alive, where there is no terminal.
@@ -70,5 +71,37 @@ impl Progress for Display {
         if self.bar.is_hidden() && now.since(*self.last_line.lock()) >= HEARTBEAT {
             self.tell(&timeline_line(&Event { at: now, lane: Lane::Run, text: format!("still {phase}") }));
         }
+    }
+}
+
+/// A search's progress bar, which only a terminal gets.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new(scenario: &str, seeds: Option<u64>) -> Self {
+        let (bar, template) = match seeds {
+            Some(seeds) => (ProgressBar::new(seeds), "{prefix} {bar:30} {pos}/{len} seeds, {eta} left {wide_msg}"),
+            None => (ProgressBar::no_length(), "{spinner} {elapsed} {prefix}: {pos} seeds {wide_msg}"),
+        };
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = bar.with_style(style).with_prefix(Plain(scenario).to_string()).with_finish(ProgressFinish::AndClear);
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        Self(bar)
+    }
+}
+
+impl Onlooker for Bar {
+    fn ran(&self, origin: Origin) {
+        self.0.inc((origin == Origin::Random).into());
+    }
+
+    fn shrinking(&self, what: &str) {
+        self.0.set_message(format!("(shrinking {what})"));
+    }
+
+    fn filed(&self, findings: usize) {
+        self.0.set_message(format!("({findings} found)"));
     }
 }

@@ -4,10 +4,12 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use shakedown_ports::NodeName;
 
 use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
+    chaos::{Dice, Loss},
     history::Harm,
     kubernetes::taint_keys,
     runner::Stage,
@@ -26,6 +28,15 @@ pub struct Cordon {
 impl Fault for Cordon {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.node(&self.node)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let node = dice.node();
+        Some(if dice.loses(Loss::Room) { json!({"node": node}) } else { json!({"node": node, "for": dice.length()}) })
+    }
+
+    fn is_certain(&self) -> bool {
+        self.node.is_named()
     }
 
     fn harm(&self) -> Harm {

@@ -2,9 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
+    chaos::Dice,
     history::Harm,
     runner::Stage,
     scenario::{Invalid, Scope, Span},
@@ -21,6 +23,15 @@ pub struct CrashOperator {
 impl Fault for CrashOperator {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
         Ok(())
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        // Most crashes are over at once, and a quick return is what meets half-done work.
+        Some(json!({"for": dice.length().min(dice.length())}))
+    }
+
+    fn is_certain(&self) -> bool {
+        true
     }
 
     fn harm(&self) -> Harm {

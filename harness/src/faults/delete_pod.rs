@@ -4,9 +4,11 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, api::DeleteParams};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, see};
 use crate::{
+    chaos::Dice,
     history::Harm,
     kubernetes::{PodUid, is_terminating, unless_gone},
     runner::Stage,
@@ -23,6 +25,10 @@ pub struct DeletePod {
 impl Fault for DeletePod {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"pod": dice.pod()?}))
     }
 
     fn harm(&self) -> Harm {

@@ -7,6 +7,7 @@ use kube::{
     api::{EvictParams, ListParams},
 };
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{
     Fault, Injected, Result,
@@ -14,6 +15,7 @@ use super::{
     delete_pod::see_leaving,
 };
 use crate::{
+    chaos::Dice,
     history::Harm,
     kubernetes::unless_gone,
     runner::Stage,
@@ -28,6 +30,14 @@ pub struct Drain(Cordon);
 impl Fault for Drain {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         self.0.validate(scope)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"node": dice.node(), "for": dice.length()}))
+    }
+
+    fn is_certain(&self) -> bool {
+        self.0.is_certain()
     }
 
     fn harm(&self) -> Harm {

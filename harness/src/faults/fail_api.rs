@@ -5,9 +5,11 @@ use std::{num::NonZeroU32, time::Duration};
 use async_trait::async_trait;
 use http::StatusCode;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, if_lasting, tampering};
 use crate::{
+    chaos::Dice,
     history::{Harm, Moment},
     runner::{Failure, Stage},
     scenario::{CallFilter, Invalid, ObjectKind, Scope, Span, Verb},
@@ -53,6 +55,20 @@ impl Fault for FailApi {
             return Err(Invalid::Action("verb: a kill is no call to the API server".into()));
         }
         scope.calls(&self.calls())
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let call = dice.call()?;
+        let mut keys = call.keys("verb");
+        keys["status"] = dice.one_of([429, 500, 500, 503, 504]).into();
+        if call.verb.is_some_and(Verb::is_write) && dice.chance(0.5) {
+            (keys["applied"], keys["status"]) = (true.into(), dice.one_of([500, 504]).into());
+        }
+        if dice.chance(0.5) {
+            keys["occurrence"] = 1.into();
+        }
+        keys["for"] = json!(dice.length());
+        Some(keys)
     }
 
     fn harm(&self) -> Harm {

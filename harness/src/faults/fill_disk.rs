@@ -4,9 +4,11 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{Api, ResourceExt};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, FaultError, Injected, Result, if_lasting};
 use crate::{
+    chaos::Dice,
     history::Harm,
     runner::Stage,
     scenario::{Invalid, PodRef, Scope, Span},
@@ -24,6 +26,10 @@ pub struct FillDisk {
 impl Fault for FillDisk {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"pod": dice.pod()?, "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

@@ -2,9 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, FaultError, Injected, Result};
 use crate::{
+    chaos::Dice,
     history::Harm,
     runner::Stage,
     scenario::{Invalid, PodRef, Scope},
@@ -20,6 +22,10 @@ pub struct KillPod {
 impl Fault for KillPod {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"pod": dice.pod()?}))
     }
 
     fn harm(&self) -> Harm {

@@ -2,19 +2,24 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, tampering};
 use crate::{
+    chaos::Dice,
     history::Harm,
-    runner::Stage,
+    runner::{Lag, Stage},
     scenario::{Invalid, ObjectKind, Scope, Span},
 };
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a map with kind, by and for")]
+#[serde(deny_unknown_fields, expecting = "a map with kind, by, merge and for")]
 pub struct LagWatch {
     kind: ObjectKind,
     by: Span,
+    /// A change that is still held back when its object changes again is never reported.
+    #[serde(default)]
+    merge: bool,
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -23,6 +28,15 @@ pub struct LagWatch {
 impl Fault for LagWatch {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
         if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let (by, lasts) = (dice.length(), dice.length().max(dice.length()));
+        let mut keys = json!({"kind": dice.watched()?.to_string(), "by": by, "for": lasts});
+        if dice.chance(0.3) {
+            keys["merge"] = true.into();
+        }
+        Some(keys)
     }
 
     /// A watch may always lag, so even one that lags for good is no excuse.
@@ -35,8 +49,9 @@ impl Fault for LagWatch {
     }
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let rule = stage.operator.tampering.lag(self.kind, self.by.0);
-        let description = format!("delay watches of {} by {}", self.kind, self.by);
+        let rule = stage.operator.tampering.lag(self.kind, Lag { by: self.by.0, merges: self.merge });
+        let description =
+            format!("delay {}watches of {} by {}", if self.merge { "and merge " } else { "" }, self.kind, self.by);
         Ok(tampering(stage, self.lasts, rule, description, "an event was held back"))
     }
 }

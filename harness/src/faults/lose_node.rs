@@ -2,10 +2,12 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, see};
 use crate::{
     backend::DiskFate,
+    chaos::{Dice, Loss},
     history::Harm,
     runner::Stage,
     scenario::{Invalid, NodeRef, Scope, Span},
@@ -33,6 +35,19 @@ enum Disk {
 impl Fault for LoseNode {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.node(&self.node)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let node = dice.node();
+        Some(match dice.one_of([Loss::Node, Loss::Disks]) {
+            loss if !dice.loses(loss) => json!({"node": node, "for": dice.length()}),
+            Loss::Node => json!({"node": node}),
+            _ => json!({"node": node, "disk": "destroyed", "for": dice.length()}),
+        })
+    }
+
+    fn is_certain(&self) -> bool {
+        self.node.is_named()
     }
 
     fn harm(&self) -> Harm {

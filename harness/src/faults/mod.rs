@@ -22,8 +22,10 @@ use serde::{
     Deserialize,
     de::{Error as _, MapAccess, value::MapDeserializer},
 };
+use serde_json::Value;
 
 use crate::{
+    chaos::Dice,
     error::{self, Error},
     history::{Harm, Moment},
     kubernetes::eventually,
@@ -51,6 +53,14 @@ impl Action {
         Ok(Some(Self { key: own.key, fault: fault.map_err(|error| A::Error::custom(format!("{key}: {error}")))? }))
     }
 
+    /// Keys for the action called `key`, if the scenario has something for it to strike.
+    pub fn draw(key: &str, dice: &mut Dice<'_>) -> Option<Value> {
+        match systems::actions().find(|action| action.key == key) {
+            Some(own) => (own.draw)(dice),
+            None => draw_common(key, dice),
+        }
+    }
+
     pub fn fault(&self) -> &dyn Fault {
         &*self.fault
     }
@@ -65,6 +75,13 @@ macro_rules! actions {
                 $($key => Some(Action { key: $key, fault: Arc::new(keys_of::<_, $fault>(map)?) }),)*
                 _ => None,
             })
+        }
+
+        fn draw_common(key: &str, dice: &mut Dice<'_>) -> Option<Value> {
+            match key {
+                $($key => <$fault>::draw(dice),)*
+                _ => None,
+            }
         }
     };
 }
@@ -98,6 +115,19 @@ pub trait Fault: Debug + Send + Sync {
     fn harm(&self) -> Harm;
     /// Does it, without waiting to see it work.
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>>;
+
+    /// Keys for `chaos` to give it. They keep within what the systems tolerate.
+    fn draw(_dice: &mut Dice<'_>) -> Option<Value>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
+    /// Whether it takes hold whatever state the cluster is in.
+    fn is_certain(&self) -> bool {
+        false
+    }
 
     /// The value of `for`.
     fn lasts(&self) -> Option<Span> {

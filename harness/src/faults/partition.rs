@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use shakedown_ports::network::{Cuts, End, Link};
 
 use super::{Fault, FaultError, Injected, PATIENCE, Result, if_lasting, see};
 use crate::{
+    chaos::Dice,
     error,
     history::Harm,
     kubernetes::wait_for,
@@ -43,6 +45,24 @@ impl Fault for Partition {
             EndRef::Node(node) => scope.node(node),
             EndRef::Api | EndRef::Operator => Ok(()),
         })
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let mut keys = match dice.up_to(10) {
+            1..=3 => json!({"isolate": [dice.node()]}),
+            4..=5 => json!({"isolate": [dice.node()], "from": dice.workers()}),
+            6 => json!({"isolate": [dice.node(), dice.node()]}),
+            7 => json!({"isolate": [dice.node()], "from": [dice.node()]}),
+            8 => json!({"isolate": [dice.node()], "from": [dice.one_of(["api", "operator"])]}),
+            9 => json!({"isolate": ["operator"], "from": ["api"]}),
+            _ => json!({"isolate": [dice.node()], "oneWay": true}),
+        };
+        keys["for"] = json!(dice.length());
+        Some(keys)
+    }
+
+    fn is_certain(&self) -> bool {
+        self.from.is_none() && self.isolate.iter().all(|end| matches!(end, EndRef::Node(node) if node.is_named()))
     }
 
     fn harm(&self) -> Harm {

@@ -2,9 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
+    chaos::Dice,
     history::Harm,
     runner::Stage,
     scenario::{Invalid, Scope, Span},
@@ -21,6 +23,14 @@ pub struct PauseOperator {
 impl Fault for PauseOperator {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
         Ok(())
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"for": dice.length()}))
+    }
+
+    fn is_certain(&self) -> bool {
+        true
     }
 
     fn harm(&self) -> Harm {

@@ -17,6 +17,7 @@ use shakedown_ports::NodeName;
 
 use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
+    chaos::Dice,
     error,
     history::Harm,
     kubernetes::{create, has_condition, unless_gone},
@@ -36,6 +37,10 @@ pub struct Unschedulable {
 impl Fault for Unschedulable {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"pod": dice.pod()?, "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
-pub use recorder::{Progress, Recorder};
+pub use recorder::{Progress, Recorder, Unwatched};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{
@@ -29,6 +29,8 @@ pub struct History {
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
+    /// The seed was to draw faults, so one of them must take hold.
+    pub awaits_drawn_fault: bool,
     /// The stretches in which a step kept every patch of a pod from landing, so that no label could change.
     pub pod_patches_failing: Vec<Range<Moment>>,
     pub ledgers: BTreeMap<SystemName, Ledger>,
@@ -43,6 +45,8 @@ pub struct History {
 pub struct StepRecord {
     /// Its place in the file and its trigger.
     pub label: String,
+    /// The seed drew it.
+    pub drawn: bool,
     pub fate: Fate,
 }
 
@@ -146,8 +150,16 @@ impl fmt::Display for Target {
 #[derive(Clone, Debug)]
 pub struct Stop {
     pub at: Moment,
-    /// The panic's message, or `None` if it returned.
-    pub panic: Option<String>,
+    pub how: Demise,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Demise {
+    Returned,
+    /// With this message.
+    Panicked(String),
+    /// It went on without ever waiting for anything, which stops the simulated clock and ends the run.
+    Hung,
 }
 
 #[derive(Debug, Default)]

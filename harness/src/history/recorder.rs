@@ -5,17 +5,24 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 
 use super::{Event, History, Lane, Moment};
+use crate::scenario::CallFilter;
 
 const TICK: Duration = Duration::from_secs(5);
 
 /// Follows a run as it goes.
 pub trait Progress: Send + Sync {
     /// The run has entered a phase, such as creating the cluster.
-    fn phase(&self, name: &str);
-    fn event(&self, event: &Event);
+    fn phase(&self, _name: &str) {}
+    fn event(&self, _event: &Event) {}
     /// Time has passed.
-    fn tick(&self, now: Moment);
+    fn tick(&self, _now: Moment) {}
+    /// The operator is making a call, which `name` names if a trigger could.
+    fn call(&self, _name: &dyn Fn() -> Option<CallFilter>) {}
 }
+
+pub struct Unwatched;
+
+impl Progress for Unwatched {}
 
 #[derive(Clone)]
 pub struct Recorder {
@@ -38,6 +45,10 @@ impl Recorder {
         let event = Event { at: Moment::now(), lane, text };
         self.progress.event(&event);
         self.with(|history| history.timeline.push(event));
+    }
+
+    pub fn call(&self, name: impl Fn() -> Option<CallFilter>) {
+        self.progress.call(&name);
     }
 
     pub fn phase(&self, name: &str) {

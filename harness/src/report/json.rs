@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Report;
 use crate::{checks::Violation, history::Moment};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 
 pub fn json(reports: &[Report]) -> String {
     format!("{:#}", json!({"version": VERSION, "runs": reports.iter().map(run).collect::<Vec<_>>()}))
@@ -41,7 +41,7 @@ fn run(report: &Report) -> Value {
     })
 }
 
-fn violation(violation: &Violation) -> Value {
+pub fn violation(violation: &Violation) -> Value {
     json!({
         "check": violation.reason.check.to_string(),
         "reason": violation.reason.code,

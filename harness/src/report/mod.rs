@@ -1,7 +1,9 @@
 //! Tells how runs ended: in words, in JSON, and in files.
 
+mod guards;
 mod json;
 mod plain;
+mod search;
 mod text;
 
 use std::{
@@ -11,8 +13,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use guards::GuardList;
 pub use json::json;
 pub use plain::Plain;
+pub use search::Searches;
 use tempfile::NamedTempFile;
 pub use text::{Detail, summary, timeline_line};
 
@@ -40,7 +44,12 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(path: &Path, scenario: &Scenario, backend: BackendName, Run { history, findings, trace }: Run) -> Self {
+    pub fn new(
+        path: &Path,
+        scenario: &Scenario,
+        backend: BackendName,
+        Run { history, findings, trace, .. }: Run,
+    ) -> Self {
         let writes = |outcome| history.ledgers.values().map(|ledger| ledger.count(outcome)).sum();
         Self {
             path: path.into(),
@@ -70,7 +79,6 @@ impl Report {
     }
 }
 
-/// So that a long run does not end with nowhere to put its results.
 pub fn check_writable(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     NamedTempFile::new_in(folder).map(drop)
@@ -79,9 +87,13 @@ pub fn check_writable(folder: &Path) -> io::Result<()> {
 pub fn save(folder: &Path, reports: &[Report], planned: usize) -> io::Result<()> {
     let stories = reports.iter().map(|report| report.text(Detail::Everything));
     let text = stories.chain([summary(reports, planned)]).collect::<Vec<_>>().join("\n");
+    save_both(folder, &json(reports), &text)
+}
+
+fn save_both(folder: &Path, json: &str, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    replace(&folder.join("report.json"), &json(reports))?;
-    replace(&folder.join("report.txt"), &text)
+    replace(&folder.join("report.json"), json)?;
+    replace(&folder.join("report.txt"), text)
 }
 
 /// A reader sees the old file or the new one, never half of either.

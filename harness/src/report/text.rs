@@ -1,10 +1,13 @@
 //! A run in words: what happened, and why the verdict is what it is.
 
+use std::path::Path;
+
 use super::{Plain, Report};
 use crate::{
     backend::BackendName,
     checks::Verdict,
     history::{Event, Lane},
+    scenario::Scenario,
 };
 
 /// A longer timeline loses its middle, and a longer list of lost writes its end.
@@ -40,20 +43,22 @@ impl Report {
         }
         lines.push(format!("  {}", self.figures()));
         if detail >= Detail::Story && self.backend == BackendName::Sim {
-            lines.push(format!("  replay: {}", self.replay()));
+            lines.push(format!("  replay: {}", replay(&self.path, &self.scenario)));
         }
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
     }
 
     fn headline(&self) -> String {
         let scenario = &self.scenario;
-        let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
         let outcome =
             if self.is_as_expected() { "as expected".into() } else { format!("EXPECTED {}", scenario.expect) };
-        let (verdict, policy) = (self.verdict().to_string().to_uppercase(), scenario.policy.name);
+        let verdict = self.verdict().to_string().to_uppercase();
         format!(
-            "{}: {verdict}, {outcome} ({}, seed {}, {policy}{without})",
-            scenario.name, self.backend, scenario.seed.0
+            "{}: {verdict}, {outcome} ({}, seed {}, {})",
+            scenario.name,
+            self.backend,
+            scenario.seed.0,
+            policy(scenario)
         )
     }
 
@@ -106,26 +111,39 @@ impl Report {
              disruptions by the operator: {operator_actions}; time: {ended}; trace: {trace}"
         )
     }
+}
 
-    fn replay(&self) -> String {
-        let (path, scenario) = (self.path.to_string_lossy(), &self.scenario);
-        let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
-        let is_bare = path.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c));
-        let path = if is_bare { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
-        let without: String = scenario.policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
-        format!("shakedown run {path} --seed {} --policy {}{without}", scenario.seed.0, scenario.policy.name)
-    }
+pub fn policy(scenario: &Scenario) -> String {
+    let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
+    format!("{}{without}", scenario.policy.name)
+}
+
+pub fn replay(path: &Path, scenario: &Scenario) -> String {
+    let without: String = scenario.policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
+    format!("shakedown run {} --seed {} --policy {}{without}", shell_word(path), scenario.seed.0, scenario.policy.name)
+}
+
+pub fn shell_word(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
+    let is_bare = path.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c));
+    if is_bare { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }
 
 pub fn summary(reports: &[Report], planned: usize) -> String {
-    let surprises: Vec<_> = reports.iter().filter(|report| !report.is_as_expected()).collect();
-    let mut line = format!("{} of {planned} as expected", reports.len() - surprises.len());
+    tally(reports.iter().map(|report| (&*report.scenario.name, report.is_as_expected())), planned)
+}
+
+/// `outcomes` has each scenario's name, and whether it was as expected.
+pub fn tally<'a>(outcomes: impl Iterator<Item = (&'a str, bool)>, planned: usize) -> String {
+    let (expected, surprises): (Vec<_>, Vec<_>) = outcomes.partition(|(_, is_as_expected)| *is_as_expected);
+    let mut line = format!("{} of {planned} as expected", expected.len());
     if !surprises.is_empty() {
-        let names: Vec<_> = surprises.iter().map(|report| Plain(&report.scenario.name).to_string()).collect();
+        let names: Vec<_> = surprises.iter().map(|(name, _)| Plain(name).to_string()).collect();
         line += &format!("; not as expected: {}", names.join(", "));
     }
-    if reports.len() < planned {
-        line += &format!("; {} without a verdict", planned - reports.len());
+    if let missing @ 1.. = planned - expected.len() - surprises.len() {
+        line += &format!("; {missing} without a verdict");
     }
     line
 }

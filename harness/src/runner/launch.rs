@@ -1,16 +1,23 @@
 //! Gives a run a runtime and a cluster of its own, and takes both down however it ends.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
-use futures::FutureExt;
+use shakedown_operator::Marks;
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
-use super::{Run, run};
+use super::{
+    Run, run,
+    watchdog::{self, Pulse, Watched},
+};
 use crate::{
     backend::{Backend, Images, Kind, Sim, Site},
+    checks,
     error::{Error, Result, panic_message},
-    history::{Progress, Recorder},
+    history::{Demise, Moment, Progress, Recorder, Stop},
     scenario::Scenario,
 };
 
@@ -38,19 +45,15 @@ impl Launch {
     pub fn run(&self, scenario: &Scenario) -> Ended {
         let recorder = Recorder::new(self.progress.clone());
         let Place::Kind { images, keep } = &self.place else {
-            let simulation = async { run(scenario, Arc::new(Sim::start(scenario)?), recorder).await };
-            return Ended {
-                outcome: self.drive(Builder::new_current_thread().enable_time().start_paused(true), simulation),
-                leftovers: Ok(None),
-            };
+            return Ended { outcome: self.simulate(scenario, recorder), leftovers: Ok(None) };
         };
         let site = match Site::new(images.clone()) {
             Ok(site) => Arc::new(site),
             Err(error) => return Ended { outcome: Some(Err(error.into())), leftovers: Ok(None) },
         };
-        let outcome = self.drive(Builder::new_current_thread().enable_all(), async {
+        let outcome = drive(Builder::new_current_thread().enable_all(), &self.interrupt, async {
             let backend: Arc<dyn Backend> = Arc::new(Kind::create(site.clone(), scenario, &recorder).await?);
-            run(scenario, backend, recorder.clone()).await
+            run(scenario, backend, recorder.clone(), Arc::default()).await
         });
         // The run's runtime has gone, and with it every task and child process that could still be building.
         let leftovers =
@@ -62,12 +65,43 @@ impl Launch {
         Ended { outcome, leftovers }
     }
 
-    fn drive(&self, runtime: &mut Builder, work: impl Future<Output = Result<Run>>) -> Option<Result<Run>> {
-        let runtime = match runtime.build() {
-            Ok(runtime) => runtime,
-            Err(error) => return Some(Err(Error::Runtime(error))),
+    /// On a thread of its own, which is left behind if it hangs.
+    fn simulate(&self, scenario: &Scenario, recorder: Recorder) -> Option<Result<Run>> {
+        let (own, own_recorder, stop) = (scenario.clone(), recorder.clone(), self.interrupt.child_token());
+        let _fence = stop.clone().drop_guard();
+        let work = move |pulse: Arc<Pulse>| {
+            let simulation = async { run(&own, Arc::new(Sim::start(&own)?), own_recorder, pulse.clone()).await };
+            drive(Builder::new_current_thread().enable_time().start_paused(true), &stop, pulse.of_the_run(simulation))
         };
-        let outcome = runtime.block_on(self.interrupt.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()))?;
-        Some(outcome.unwrap_or_else(|panic| Err(Error::Bug(panic_message(&*panic)))))
+        match watchdog::keep(&self.interrupt, work) {
+            Err(error) => Some(Err(Error::Runtime(error))),
+            Ok(Watched::Finished(outcome)) => outcome,
+            Ok(Watched::Interrupted) => None,
+            Ok(Watched::Hung { by_the_operator: false, at }) => Some(Err(Error::Hung(at))),
+            Ok(Watched::Hung { by_the_operator: true, at }) => Some(Ok(hung(scenario, &recorder, at))),
+        }
     }
+}
+
+/// What can be said of a run whose operator stopped the clock.
+fn hung(scenario: &Scenario, recorder: &Recorder, at: Moment) -> Run {
+    let mut history = recorder.with(std::mem::take);
+    history.stops.push(Stop { at, how: Demise::Hung });
+    history.ending.at = at;
+    let findings = checks::judge(&history, scenario.faults_exceeded);
+    Run { trace: history.trace_hash(0), history, findings, marks: Marks::default() }
+}
+
+fn drive(
+    runtime: &mut Builder,
+    stop: &CancellationToken,
+    work: impl Future<Output = Result<Run>>,
+) -> Option<Result<Run>> {
+    let runtime = match runtime.build() {
+        Ok(runtime) => runtime,
+        Err(error) => return Some(Err(Error::Runtime(error))),
+    };
+    // The runtime is dropped inside, since dropping its tasks runs their code too.
+    let outcome = catch_unwind(AssertUnwindSafe(move || runtime.block_on(stop.run_until_cancelled(work))));
+    outcome.unwrap_or_else(|panic| Some(Err(Error::Bug(panic_message(&*panic)))))
 }

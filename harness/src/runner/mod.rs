@@ -7,8 +7,9 @@ mod settle;
 mod stage;
 mod steps;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod watch;
+mod watchdog;
 mod workload;
 
 use std::sync::Arc;
@@ -17,9 +18,11 @@ use futures::future::try_join_all;
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
-pub use operator::{Failure, Host, Rule};
+pub use operator::{Failure, Host, Lag, Rule};
 use serde_json::json;
+use shakedown_operator::Marks;
 pub use stage::Stage;
+pub use watchdog::THREAD_NAME;
 
 use crate::{
     backend::{Backend, LOCAL_PROVISIONER},
@@ -39,13 +42,21 @@ pub struct Run {
     pub history: History,
     pub findings: Findings,
     pub trace: TraceHash,
+    pub marks: Marks,
 }
 
-async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Result<Run> {
-    let stage = Arc::new(Stage::new(scenario, backend, recorder)?);
+async fn run(
+    scenario: &Scenario,
+    backend: Arc<dyn Backend>,
+    recorder: Recorder,
+    pulse: Arc<watchdog::Pulse>,
+) -> Result<Run> {
+    let stage = Arc::new(Stage::new(scenario, backend, recorder, pulse)?);
     let mut workload = set_up(scenario, &stage).await?;
 
     stage.recorder.phase("running");
+    // What a routine reached while it installed a system does not count.
+    Marks::take();
     let _origin = Moment::start_counting();
     let script = steps::Script::arm(scenario, &stage);
     let play = async {
@@ -69,7 +80,7 @@ async fn run(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder)
     (history.ending, history.ledgers) = (ending, ledgers);
     history.primacies = stage.systems.iter().filter_map(|(name, it)| Some((name.clone(), it.primacy()?))).collect();
     let findings = checks::judge(&history, scenario.faults_exceeded);
-    Ok(Run { trace: history.trace_hash(stage.backend.trace()?), history, findings })
+    Ok(Run { trace: history.trace_hash(stage.backend.trace()?), history, findings, marks: Marks::take() })
 }
 
 async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use shakedown_ports::{NodeName, Seed};
 use shakedown_sim::Simulator;
 
-use super::{in_force::InForce, operator::Operator};
+use super::{in_force::InForce, operator::Operator, watchdog::Pulse};
 use crate::{
     backend::Backend,
     error::{Error, Result},
@@ -30,12 +30,18 @@ pub struct Stage {
     pub end: Moment,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
     pub levers: tokio::sync::Mutex<()>,
+    pub(super) pulse: Arc<Pulse>,
     blueprints: Blueprints,
     in_force: Mutex<InForce>,
 }
 
 impl Stage {
-    pub(super) fn new(scenario: &Scenario, backend: Arc<dyn Backend>, recorder: Recorder) -> Result<Self> {
+    pub(super) fn new(
+        scenario: &Scenario,
+        backend: Arc<dyn Backend>,
+        recorder: Recorder,
+        pulse: Arc<Pulse>,
+    ) -> Result<Self> {
         let systems = (scenario.systems.iter()).map(|(name, blueprint)| {
             Ok((name.clone(), blueprint.build(name.clone(), scenario.timings, backend.clone())?))
         });
@@ -47,6 +53,7 @@ impl Stage {
             seed: scenario.seed,
             end: Moment(scenario.duration.0),
             levers: tokio::sync::Mutex::default(),
+            pulse,
             blueprints: scenario.systems.clone(),
             in_force: Mutex::new(InForce::with_workers(scenario.nodes)),
         })

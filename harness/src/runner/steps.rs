@@ -40,9 +40,13 @@ impl<'a> Script<'a> {
     pub fn arm(scenario: &'a Scenario, stage: &'a Stage) -> Self {
         let records = scenario.steps.iter().enumerate().map(|(index, step)| StepRecord {
             label: format!("step {} ({})", index + 1, step.trigger),
+            drawn: step.drawn,
             fate: Fate::NeverFired,
         });
-        stage.recorder.with(|history| history.steps = records.collect());
+        stage.recorder.with(|history| {
+            history.steps = records.collect();
+            history.awaits_drawn_fault = scenario.awaits_drawn_fault;
+        });
         let tripwires = scenario.steps.iter().map(|step| match &step.trigger {
             Trigger::Call(pattern) => Some(stage.operator.tripwires.set(pattern.clone())),
             _ => None,

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use kube::core::{ApiResource, GroupVersionKind};
 use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKind {
     name: &'static str,
     group: &'static str,

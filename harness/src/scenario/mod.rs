@@ -1,6 +1,9 @@
 //! Scenario files: what they hold, and how they are found, read and checked.
 
+mod chaos;
+mod choices;
 mod condition;
+mod document;
 mod expect;
 mod files;
 mod kinds;
@@ -13,9 +16,11 @@ mod trigger;
 mod validate;
 mod yaml;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
+pub use chaos::{Chaos, FaultName, Users};
 pub use condition::Condition;
+pub use document::Document;
 pub use expect::Expectation;
 pub use files::load;
 pub use kinds::ObjectKind;
@@ -29,6 +34,7 @@ pub use trigger::{CallFilter, CallPattern, ObjectPattern, Phase, StepId, Trigger
 pub use validate::{Invalid, Scope};
 #[cfg(test)]
 pub use yaml::parse_one;
+pub use yaml::{BadFile, flow};
 
 use crate::systems::Blueprints;
 
@@ -57,6 +63,7 @@ pub struct Scenario {
     pub workload: Workload,
     #[serde(default)]
     pub steps: Vec<Step>,
+    pub chaos: Option<Chaos>,
     #[serde(default = "half_an_hour")]
     pub duration: Span,
     #[serde(default = "half_an_hour")]
@@ -65,9 +72,30 @@ pub struct Scenario {
     pub expect: Expectation,
     #[serde(default)]
     pub faults_exceeded: FaultsExceeded,
+    /// Its drawn steps were meant to include a fault.
+    #[serde(skip)]
+    pub awaits_drawn_fault: bool,
+    /// What its file holds, with any choices still open.
+    #[serde(skip)]
+    source: Arc<Document>,
 }
 
 impl Scenario {
+    #[must_use]
+    pub fn with_seed(&self, seed: Seed) -> Self {
+        Self { seed, ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn under(&self, policy: Policy) -> Self {
+        Self { policy, ..self.clone() }
+    }
+
+    /// Whether its seed decides any of its keys or steps.
+    pub fn leaves_something_to_draw(&self) -> bool {
+        self.chaos.is_some() || self.source.has_choices()
+    }
+
     /// The first of its systems and actions that runs only in the simulator.
     pub fn simulator_only(&self) -> Option<String> {
         let system = self.systems.iter().find(|(_, blueprint)| blueprint.image().is_none());

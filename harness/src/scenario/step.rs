@@ -15,6 +15,8 @@ pub struct Step {
     pub id: Option<StepId>,
     pub trigger: Trigger,
     pub action: Action,
+    /// The seed drew it, so nobody has promised that it will fire.
+    pub drawn: bool,
 }
 
 impl<'de> Deserialize<'de> for Step {
@@ -49,7 +51,8 @@ impl<'de> Visitor<'de> for StepVisitor {
                 })?),
             }
         }
-        Ok(Step { id, trigger: only(triggers, "trigger (at, when or after)")?, action: only(actions, "action")? })
+        let trigger = only(triggers, "trigger (at, when or after)")?;
+        Ok(Step { id, trigger, action: only(actions, "action")?, drawn: false })
     }
 }
 

@@ -160,3 +160,37 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_is_left_to_the_seed_is_checked_before_anything_runs() {
+    let cases = [
+        ("chaos: {faults: [loseNod]}", "there is no fault \"loseNod\""),
+        ("chaos: {faults: [change]}", "put it under chaos.users.actions"),
+        ("chaos: {faults: []}", "chaos.faults: it is empty"),
+        ("chaos: {count: 101}", "chaos.count: the limit is 100"),
+        ("chaos: {users: {actions: []}}", "chaos.users.actions: it is empty"),
+        ("chaos: {users: {actions: [{at: 1s, addNode: }]}}", "users.actions[0]: it must be one action"),
+        ("chaos: {users: {actions: [{addNode: {count: {draw: [1, 0]}}}]}}", "users.actions[0]: invalid value"),
+        ("chaos: {users: {actions: [{addNode: }, {change: {db: {size: 1}}}]}}", "[1]: there is no system db"),
+        ("nodes: {draw: []}", "draw: it has no options"),
+        ("nodes: {draw: [3, 3, 3, 3, 0]}", "nodes: there must be at least 1"),
+        ("systems: {minio: {start: {draw: [single, {draw: [single, dual]}]}}}", "unknown variant `dual`"),
+        ("nodes: {draw: [2, 3]}\nsystems: {mysql: {}}", "mysql needs at least 3"),
+        (&format!("nodes: {{draw: {:?}}}", [3; 201]), "more than 200 options"),
+    ];
+    for (keys, cause) in cases {
+        let refusal = parse(format!("{HEAD}{keys}").as_bytes()).expect_err(keys).to_string();
+        assert!(refusal.contains(cause), "{keys}: {refusal}");
+    }
+}
+
+#[test]
+fn a_scenario_that_is_written_out_reads_back_the_same() {
+    let scenario = parse_one(FULL).unwrap();
+    let again = scenario.document().read().unwrap();
+    assert_eq!(
+        format!("{:?}", (&again.name, &again.systems, &again.steps)),
+        format!("{:?}", (&scenario.name, &scenario.systems, &scenario.steps))
+    );
+    assert_eq!((again.expect, again.policy.name), (scenario.expect, scenario.policy.name));
+}

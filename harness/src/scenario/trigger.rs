@@ -3,6 +3,7 @@
 use std::{fmt, num::NonZeroU32, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
 use super::{Condition, ObjectKind, Span, kinds::UnknownKind, scalar::text_or_map};
 
@@ -28,7 +29,7 @@ pub struct After {
 
 /// Some of the operator's calls. A part that is left out matches anything, except that a call to a
 /// subresource must be asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CallFilter {
     pub verb: Option<Verb>,
     pub kind: Option<ObjectKind>,
@@ -44,7 +45,7 @@ pub struct CallPattern {
     pub phase: Phase,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verb {
     Get,
@@ -144,6 +145,33 @@ impl FromStr for ObjectRef {
 
 fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ObjectRef>, D::Error> {
     text_or_map::<_, ObjectRef, ObjectRef>(deserializer, "Kind/name, or a map with kind and name").map(Some)
+}
+
+impl Verb {
+    pub fn is_write(self) -> bool {
+        !matches!(self, Self::Get | Self::List | Self::Watch)
+    }
+}
+
+impl CallFilter {
+    /// As a file spells it, with the verb under `verb_key`.
+    pub fn keys(&self, verb_key: &str) -> Value {
+        let (verb, kind) = (self.verb.map(|verb| verb.to_string()), self.kind.map(|kind| kind.to_string()));
+        let keys = [(verb_key, &verb), ("kind", &kind), ("name", &self.name), ("subresource", &self.subresource)];
+        keys.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect()
+    }
+
+    /// A step, as yet with no action, that fires on one of these calls.
+    pub fn trigger(&self, occurrence: u32, phase: Phase) -> Value {
+        let mut when = self.keys("operator");
+        if occurrence > 1 {
+            when["occurrence"] = occurrence.into();
+        }
+        if phase == Phase::Before {
+            when["phase"] = "before".into();
+        }
+        json!({"when": when})
+    }
 }
 
 impl fmt::Display for Verb {

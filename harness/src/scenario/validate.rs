@@ -4,8 +4,11 @@ use std::any::Any;
 
 use shakedown_ports::NodeName;
 
-use super::{CallFilter, NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger, Verb};
-use crate::systems::{Blueprint, Blueprints, SystemName};
+use super::{CallFilter, Chaos, NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger, Verb};
+use crate::{
+    faults::Action,
+    systems::{Blueprint, Blueprints, SystemName},
+};
 
 const MOST_NODES: u32 = 1000;
 const MOST_STEPS: usize = 1000;
@@ -53,6 +56,12 @@ pub enum Invalid {
     WrongType { name: SystemName, wanted: &'static str },
     #[error("nodes: {system} needs at least {needed}")]
     TooFewNodes { system: SystemName, needed: u32 },
+    #[error("chaos.{0}")]
+    Chaos(String),
+    #[error("draw: it has no options")]
+    NoOptions,
+    #[error("draw: there are more than {0} options in all")]
+    TooManyOptions(usize),
 }
 
 /// What a step may name.
@@ -102,8 +111,13 @@ impl Scope<'_> {
 }
 
 impl Scenario {
+    pub(super) fn scope(&self) -> Scope<'_> {
+        Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems }
+    }
+
     pub(super) fn validate(&self) -> Result<(), Invalid> {
-        let scope = Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems };
+        let scope = self.scope();
+        self.chaos.iter().try_for_each(Chaos::validate)?;
         let rate = self.workload.writes_per_second;
         let rules = [
             (!self.name.trim().is_empty(), Invalid::NoName),
@@ -137,16 +151,19 @@ impl Scenario {
             Trigger::Object(object) => object_name(&object.name),
             Trigger::After(_) => self.validate_chain(step),
         }?;
-        let fault = step.action.fault();
-        if fault.lasts().is_some_and(|span| span.0.is_zero()) {
-            return Err(Invalid::Action("for: it must be longer than 0s".into()));
-        }
-        if fault.lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {
+        if step.action.fault().lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {
             return Err(Invalid::Action(
                 "at: a temporary fault heals when duration ends, so it must begin sooner".into(),
             ));
         }
-        fault.validate(scope)
+        self.validate_action(&step.action, scope)
+    }
+
+    pub(super) fn validate_action(&self, action: &Action, scope: &Scope<'_>) -> Result<(), Invalid> {
+        if action.fault().lasts().is_some_and(|span| span.0.is_zero()) {
+            return Err(Invalid::Action("for: it must be longer than 0s".into()));
+        }
+        action.fault().validate(scope)
     }
 
     fn validate_chain<'a>(&'a self, mut step: &'a Step) -> Result<(), Invalid> {

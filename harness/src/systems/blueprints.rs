@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Map, Value};
 
 use super::{Blueprint, SystemName, TYPES};
-use crate::{backend::ImageRole, checks::Reason, faults::Fault, scenario::ObjectKind};
+use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, scenario::ObjectKind};
 
 pub struct SystemType {
     pub name: &'static str,
@@ -28,6 +28,8 @@ pub struct SystemType {
 pub struct ActionType {
     pub key: &'static str,
     pub read: fn(Value) -> serde_json::Result<Arc<dyn Fault>>,
+    /// As [`Fault::draw`].
+    pub draw: fn(&mut Dice<'_>) -> Option<Value>,
 }
 
 /// Reads keys that all have defaults. It tries one at a time first, so that an error can say which.

@@ -22,6 +22,7 @@ use shakedown_ports::{Decision, Environment, Journal, Seed, Timings};
 
 use crate::{
     backend::{Backend, ImageRole, Site},
+    chaos::Loss,
     error::{Error, Result},
     history::{Change, Found, Key, primacy::Primacy},
     runner::Host,
@@ -46,6 +47,11 @@ pub trait Blueprint: Any + Debug + Send + Sync {
     /// The fewest workers on which it can start.
     fn nodes_needed(&self) -> u32 {
         1
+    }
+
+    /// Whether its data and its goal outlive this loss of any one of so many nodes, amid passing faults.
+    fn survives(&self, _loss: Loss, _nodes: u32) -> bool {
+        false
     }
 
     /// Whether `{primaryOf: …}` may name it.

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
+mod explore;
 mod library;
 mod missing_tools;
 mod output;
@@ -48,8 +49,12 @@ impl Folder {
     }
 
     fn command(&self, args: &[&str]) -> Command {
+        self.shakedown("run", args)
+    }
+
+    fn shakedown(&self, verb: &str, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shakedown"));
-        command.current_dir(self.0.path()).env_remove("RUST_LOG").arg("run").args(args);
+        command.current_dir(self.0.path()).env_remove("RUST_LOG").arg(verb).args(args);
         command
     }
 

@@ -8,6 +8,7 @@ mod guards;
 mod migrate;
 mod nodes;
 mod objects;
+pub(crate) mod outcomes;
 mod pass;
 pub mod rebalance;
 mod repair;

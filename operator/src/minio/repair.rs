@@ -11,6 +11,7 @@ use super::{
     Routine,
     error::Result,
     objects::{OLD, OLD_CLAIM, Routing},
+    outcomes,
 };
 
 const TOPIC: &str = "repair";
@@ -43,6 +44,7 @@ impl Routine {
     pub(super) async fn repair_service(&self) -> Result<()> {
         let service = self.reader.get(&self.api::<Service>(), OLD).await?;
         if Routing::of(&service) == Some(Routing::Nowhere) {
+            outcomes::REPAIR_SERVICE.reach();
             self.note(TOPIC, Decision::Act("point the disabled Service at the new store".into()));
             self.reroute(&service, Routing::New).await?;
         }
@@ -60,7 +62,8 @@ impl Routine {
         let routing = Routing::of(&service);
         let healthy = routing == Some(Routing::New) && (deployment || claim) && self.new_store_is_healthy().await;
         let remains = Remains { routing, deployment, claim, healthy };
-        match self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?))) {
+        let repair = self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?)));
+        match repair.inspect(|(name, _)| name.acted()) {
             Some((guard, Repair::RouteToOld)) => {
                 self.note(TOPIC, Decision::Act(format!("point the disabled Service back at the old store ({guard})")));
                 self.reroute(&service, Routing::Old).await

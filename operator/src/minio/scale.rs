@@ -40,6 +40,7 @@ impl Routine {
 
     pub(super) async fn scale(&self, scale: Scale) -> Result<()> {
         let Some(replicas) = scale.plan() else { return Ok(()) };
+        super::outcomes::SCALE_UP.reach();
         self.note("scale", Decision::Act(format!("scale {NEW} from {} to {replicas}", scale.current)));
         let sets = self.api::<StatefulSet>();
         let mut scale = sets.get_scale(NEW).await?;

@@ -27,6 +27,7 @@ impl Routine {
             let hosted =
                 pods.list(&ListParams::default().fields(&format!("spec.nodeName={}", node.name_any()))).await?;
             for pod in hosted.iter().filter(|pod| pod.metadata.deletion_timestamp.is_some()) {
+                super::outcomes::FORCE_DELETE.reach();
                 self.note(
                     TOPIC,
                     Decision::Act(format!(

@@ -2,7 +2,8 @@ use super::*;
 use crate::history::Ledger;
 
 fn empty_runs() -> [(History, &'static str); 4] {
-    let step = |fate| History { steps: vec![StepRecord { label: "step 1".into(), fate }], ..History::default() };
+    let step =
+        |fate| History { steps: vec![StepRecord { label: "step 1".into(), drawn: false, fate }], ..History::default() };
     [
         (step(Fate::NeverFired), "step 1 never fired"),
         (step(Fate::NoEffect("no pod".into())), "step 1 did not take hold: no pod"),

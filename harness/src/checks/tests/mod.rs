@@ -44,7 +44,7 @@ impl History {
             before,
             after,
         };
-        self.steps.push(StepRecord { label: "a step".into(), fate: Fate::TookHold(injection) });
+        self.steps.push(StepRecord { label: "a step".into(), drawn: false, fate: Fate::TookHold(injection) });
         self
     }
 

@@ -1,8 +1,11 @@
 use super::*;
-use crate::history::Stop;
+use crate::history::{Demise, Stop};
 
 fn stopping(ways: &[Option<&str>]) -> History {
-    let stops = ways.iter().zip(1..).map(|(panic, seconds)| Stop { at: at(seconds), panic: panic.map(Into::into) });
+    let stops = ways.iter().zip(1..).map(|(panic, seconds)| Stop {
+        at: at(seconds),
+        how: panic.map_or(Demise::Returned, |text| Demise::Panicked(text.into())),
+    });
     History { stops: stops.collect(), ..History::default() }
 }
 

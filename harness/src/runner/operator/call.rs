@@ -93,7 +93,15 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        !matches!(self.verb, Verb::Get | Verb::List | Verb::Watch)
+        self.verb.is_write()
+    }
+
+    /// The narrowest filter that it fits, unless no trigger can name its kind.
+    pub fn filter(&self) -> Option<CallFilter> {
+        let Self { verb, kind, name, subresource, .. } = self;
+        let filter =
+            CallFilter { verb: Some(*verb), kind: *kind, name: name.clone(), subresource: subresource.clone() };
+        (kind.is_some() || *verb == Verb::Kill).then_some(filter)
     }
 
     /// What it deletes, if pods or data go with that.

@@ -54,6 +54,7 @@ impl Host {
         sent: impl FnOnce(&T) -> bool,
     ) -> T {
         let (Self { stage, system, .. }, pattern) = (self, Call::kill());
+        stage.recorder.call(|| pattern.filter());
         stage.operator.tripwires.pass(&pattern, Phase::Before).await;
         let ground = match stage.systems[system].ground(stage.weather(), Depth::Full).await {
             Ok(ground) => ground,

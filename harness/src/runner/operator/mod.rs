@@ -16,15 +16,11 @@ use std::{
     time::Duration,
 };
 
-use futures::{
-    FutureExt,
-    future::{BoxFuture, select_all},
-    task::AtomicWaker,
-};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered, task::AtomicWaker};
 pub use host::Host;
 use parking_lot::Mutex;
 use shakedown_operator::Policy;
-pub use tampering::{Failure, Rule};
+pub use tampering::{Failure, Lag, Rule};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 pub use tripwire::{Hold, Tripwire};
@@ -32,7 +28,7 @@ pub use tripwire::{Hold, Tripwire};
 use super::Stage;
 use crate::{
     error::{Alarm, Error, panic_message},
-    history::{Lane, Moment, Stop},
+    history::{Demise, Lane, Moment, Stop},
     systems::{System, SystemName},
 };
 
@@ -168,13 +164,14 @@ async fn live(
     };
     let all = async {
         let parts = stage.systems.iter().map(|(name, system)| part(&**system, host(name)));
-        select_all(parts.chain([pending().boxed()])).await;
+        parts.chain([pending().boxed()]).collect::<FuturesUnordered<_>>().next().await;
     };
-    AssertUnwindSafe(all).catch_unwind().await.err().map(|panic| panic_message(&*panic))
+    stage.pulse.of_the_operator(AssertUnwindSafe(all).catch_unwind()).await.err().map(|panic| panic_message(&*panic))
 }
 
 async fn mourn(stage: &Stage, panic: Option<String>) {
     stage.recorder.tell(Lane::Operator, panic.as_ref().map_or("returns".into(), |text| format!("panics: {text}")));
-    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), panic }));
+    let how = panic.map_or(Demise::Returned, Demise::Panicked);
+    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), how }));
     tokio::time::sleep(RESTART_DELAY).await;
 }

@@ -59,6 +59,7 @@ impl Tap {
 
     async fn carry(&self, call: Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
+        recorder.call(|| call.filter());
         operator.tripwires.pass(&call, Phase::Before).await;
         if self.life.is_cancelled() {
             return Err(NetworkError::Reset.into());

@@ -4,7 +4,7 @@ mod foundationdb;
 mod hardened;
 mod mariadb;
 mod mysql;
-mod operators;
+pub mod operators;
 mod steps;
 mod tampering;
 mod verdicts;
@@ -16,17 +16,9 @@ use tokio_util::sync::CancellationToken;
 use super::*;
 use crate::{
     checks::Verdict,
-    history::{Event, Lane, Progress},
+    history::{Lane, Unwatched},
     scenario::parse_one,
 };
-
-struct Unwatched;
-
-impl Progress for Unwatched {
-    fn phase(&self, _: &str) {}
-    fn event(&self, _: &Event) {}
-    fn tick(&self, _: Moment) {}
-}
 
 /// A short scenario with these steps. `keys` replace the others.
 fn scenario(steps: &str, keys: &str) -> Scenario {

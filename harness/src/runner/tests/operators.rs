@@ -12,16 +12,20 @@ use tokio::time::sleep;
 use super::*;
 use crate::systems::{Blueprint, Ground, RecordError, Records, System, SystemName, Weather};
 
-type Routine = fn(Environment) -> BoxFuture<'static, ()>;
+pub type Routine = fn(Environment) -> BoxFuture<'static, ()>;
 
 /// The real system, under another routine.
 #[derive(Debug)]
 struct Under<T>(T, Routine);
 
-fn under(routine: Routine, steps: &str) -> Run {
+pub fn scenario_under(routine: Routine, steps: &str) -> Scenario {
     let mut scenario = scenario(steps, "");
     scenario.systems.0.values_mut().for_each(|blueprint| *blueprint = Arc::new(Under(blueprint.clone(), routine)));
-    simulate(&scenario)
+    scenario
+}
+
+fn under(routine: Routine, steps: &str) -> Run {
+    simulate(&scenario_under(routine, steps))
 }
 
 fn pods(env: &Environment) -> Api<Pod> {

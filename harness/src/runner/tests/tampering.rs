@@ -59,3 +59,27 @@ fn a_labeller_is_not_excused_by_failures_of_other_calls() {
     let keys = "duration: 2m, operator: {policy: upstream}, systems: {mysql: {replication: group, roleLabels: true}}";
     assert!(play(steps, keys).reasons().contains(&"stale-label"));
 }
+
+#[test]
+fn a_merged_watch_reports_only_the_last_of_the_changes_that_it_holds() {
+    // Notes each time that it sees a pod that is terminating.
+    let routine: operators::Routine = |env| {
+        Box::pin(async move {
+            let pods = Api::<k8s_openapi::api::core::v1::Pod>::namespaced(env.client, "minio");
+            let mut events = std::pin::pin!(kube::runtime::watcher(pods, Default::default()));
+            while let Some(Ok(event)) = futures::StreamExt::next(&mut events).await {
+                if matches!(event, kube::runtime::watcher::Event::Apply(pod) if pod.metadata.deletion_timestamp.is_some())
+                {
+                    env.journal.note("watch", shakedown_ports::Decision::Act("terminating".into()));
+                }
+            }
+        })
+    };
+    let sightings = |merge| {
+        let steps = format!(
+            "{{at: 1s, lagWatch: {{kind: Pod, by: 40s, merge: {merge}}}}}, {{at: 5s, deletePod: {{pod: ha-minio-0}}}}"
+        );
+        simulate(&operators::scenario_under(routine, &steps)).times(Lane::Operator, "terminating")
+    };
+    assert_eq!((sightings(false).first(), sightings(true).first()), (Some(&45), None));
+}

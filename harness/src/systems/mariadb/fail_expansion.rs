@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub const ACTION: ActionType =
-    ActionType { key: "failExpansion", read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)) };
+    ActionType { key: "failExpansion", read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)), draw: |_| None };
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 

@@ -9,6 +9,7 @@ use shakedown_ports::{Timings, minio::Release};
 use super::{Installation, OLD, SERVERS, Servers, ground, member_name, real};
 use crate::{
     backend::{Backend, ImageRole, Site, World},
+    chaos::Loss,
     error::Result,
     systems::{Blueprint, System, SystemName, SystemType, read_keys},
 };
@@ -52,6 +53,14 @@ impl Blueprint for Config {
 
     fn stored_beforehand(&self) -> u32 {
         self.objects
+    }
+
+    /// A node may hold two of the six drives. The single server has only its own.
+    fn survives(&self, loss: Loss, nodes: u32) -> bool {
+        match loss {
+            Loss::Room => nodes >= 3,
+            Loss::Disks | Loss::Node => self.start == Start::Distributed && nodes > 3,
+        }
     }
 
     fn image(&self) -> Option<ImageRole> {

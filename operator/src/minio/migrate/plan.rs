@@ -4,7 +4,7 @@ use std::fmt;
 
 use k8s_openapi::api::core::v1::{Pod, Service};
 
-use crate::minio::Guards;
+use crate::minio::{Guards, outcomes};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -41,14 +41,20 @@ pub trait MigrationGuard: Sync {
 
 pub fn plan(snapshot: &Snapshot, guards: &Guards) -> Plan {
     if !snapshot.healthy {
+        outcomes::MIGRATION_WAITS.reach();
         return Plan::Wait("the new store is not healthy");
     }
+    outcomes::MIGRATE.reach();
     let disable = snapshot.service.as_ref().map(|_| Step::DisableService);
     let steps =
         disable.into_iter().chain([Step::Copy, Step::CutOver, Step::DeleteDeployment, Step::DeleteClaim]).collect();
-    guards.migration.iter().fold(Plan::Steps(steps), |plan, (_, guard)| match plan {
-        Plan::Steps(steps) => guard.amend(snapshot, steps),
-        wait @ Plan::Wait(_) => wait,
+    guards.migration.iter().fold(Plan::Steps(steps), |plan, (name, guard)| {
+        let Plan::Steps(steps) = &plan else { return plan };
+        let amended = guard.amend(snapshot, steps.clone());
+        if amended != plan {
+            name.acted();
+        }
+        amended
     })
 }
 

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::{Question, Snapshot};
 use crate::kubernetes::name_of;
-use crate::minio::{Guards, nodes::ready_count};
+use crate::minio::{Guards, nodes::ready_count, outcomes};
 
 /// What the planner wants done.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +65,14 @@ pub trait RebalanceGuard: Sync {
 
 /// The first candidate that passes the maintenance check, where that applies, and every guard.
 pub fn plan<'a>(snapshot: &'a Snapshot, guards: &Guards) -> Plan<'a> {
-    Choice { snapshot, guards, first_objection: None }.make().unwrap_or_else(Plan::Ask)
+    let plan = Choice { snapshot, guards, first_objection: None }.make().unwrap_or_else(Plan::Ask);
+    match plan {
+        Plan::Replace(Replacement { cause: Cause::Unschedulable, .. }) => outcomes::REPLACE_STRANDED.reach(),
+        Plan::Replace(Replacement { cause: Cause::Crowded, .. }) => outcomes::REPLACE_CROWDED.reach(),
+        Plan::Rest => outcomes::BALANCED.reach(),
+        _ => {}
+    }
+    plan
 }
 
 struct Choice<'a, 'g> {
@@ -77,8 +84,9 @@ struct Choice<'a, 'g> {
 impl<'a> Choice<'a, '_> {
     fn make(mut self) -> Result<Plan<'a>, Question> {
         let snapshot = self.snapshot;
-        let proposals =
-            self.guards.rebalance.iter().map(|(_, guard)| guard.propose(snapshot)).collect::<Result<Vec<_>, _>>()?;
+        let proposals = (self.guards.rebalance.iter())
+            .map(|(name, guard)| Ok(guard.propose(snapshot)?.inspect(|_| name.acted())))
+            .collect::<Result<Vec<_>, _>>()?;
         let stranded = snapshot
             .pods
             .iter()
@@ -119,17 +127,20 @@ impl<'a> Choice<'a, '_> {
 
     fn objection(&self, candidate: Replacement<'_>) -> Result<Option<String>, Question> {
         if candidate.cause != Cause::Unschedulable && !self.snapshot.is_removable(candidate.pod)? {
+            outcomes::MAINTENANCE_REFUSED.reach();
             return Ok(Some("no pod that should move passes the maintenance check".into()));
         }
         for (name, guard) in &self.guards.rebalance {
-            match guard.vet(self.snapshot, candidate) {
-                Ok(()) => {}
+            let why = match guard.vet(self.snapshot, candidate) {
+                Ok(()) => continue,
                 Err(Stop::Ask(question)) => return Err(question),
-                Err(Stop::Veto(why)) if candidate.cause == Cause::Crowded => {
-                    return Ok(Some(format!("no pod moves: {why} ({name})")));
-                }
-                Err(Stop::Veto(why)) => return Ok(Some(format!("{} stays: {why} ({name})", name_of(candidate.pod)))),
-            }
+                Err(Stop::Veto(why)) => why,
+            };
+            name.acted();
+            return Ok(Some(match candidate.cause {
+                Cause::Crowded => format!("no pod moves: {why} ({name})"),
+                _ => format!("{} stays: {why} ({name})", name_of(candidate.pod)),
+            }));
         }
         Ok(None)
     }

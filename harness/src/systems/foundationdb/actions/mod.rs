@@ -17,11 +17,11 @@ use crate::{
 };
 
 pub const ALL: &[ActionType] = &[
-    ActionType { key: "loseKills", read: defects::lose_kills },
-    ActionType { key: "strayArgument", read: defects::stray_argument },
-    ActionType { key: "skewClock", read: handicaps::skew_clock },
-    ActionType { key: "delayReports", read: handicaps::delay_reports },
-    ActionType { key: "holdLock", read: read::<hold_lock::HoldLock> },
+    ActionType { key: "loseKills", read: defects::lose_kills, draw: |_| None },
+    ActionType { key: "strayArgument", read: defects::stray_argument, draw: |_| None },
+    ActionType { key: "skewClock", read: handicaps::skew_clock, draw: |_| None },
+    ActionType { key: "delayReports", read: handicaps::delay_reports, draw: |_| None },
+    ActionType { key: "holdLock", read: read::<hold_lock::HoldLock>, draw: |_| None },
 ];
 
 fn read<F: Fault + DeserializeOwned + 'static>(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {

@@ -2,9 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use shakedown_sim::mysql::{Lag, LagStage};
 
 use crate::{
+    chaos::Dice,
     faults::{Fault, Injected, Result, if_lasting, see},
     history::Harm,
     runner::Stage,
@@ -41,6 +43,11 @@ impl Fault for LagReplication {
             return Err(Invalid::Action(format!("lagReplication: {} needs replication: async", self.system)));
         }
         if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let (system, stage) = (dice.system_of::<Config>()?.0.as_str(), dice.one_of(["receive", "apply"]));
+        Some(json!({"system": system, "by": dice.length(), "stage": stage, "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

@@ -1,9 +1,14 @@
-//! Turns a file's bytes into scenarios. serde_yaml is archived, so no other module names it.
+//! Turns a file's bytes into scenarios, and back. serde_yaml is archived, so no other module names it.
+
+mod write;
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_yaml::{Deserializer, Value};
+pub use write::{flow, write};
 
-use super::{FORMAT_VERSION, Invalid, Scenario};
+use super::{Document, FORMAT_VERSION, Invalid, Scenario};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadFile {
@@ -25,12 +30,25 @@ impl From<serde_yaml::Error> for BadFile {
     }
 }
 
+impl BadFile {
+    /// For an error in rewritten text, whose positions are not those of the user's file.
+    pub(super) fn without_position(self) -> Self {
+        let Self::Yaml(message) = self else { return self };
+        Self::Yaml(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into())
+    }
+}
+
 /// One scenario for each document.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Scenario>, BadFile> {
-    let text = decode(bytes).ok_or(BadFile::Encoding)?;
+    let scenarios = documents(&decode(bytes).ok_or(BadFile::Encoding)?)?;
+    scenarios.iter().try_for_each(Scenario::validate_draws)?;
+    Ok(scenarios)
+}
+
+fn documents(text: &str) -> Result<Vec<Scenario>, BadFile> {
     let mut scenarios = Vec::new();
     // Each document is read twice: loosely, and then strictly from its text, which knows positions.
-    for (loose, strict) in Deserializer::from_str(&text).zip(Deserializer::from_str(&text)) {
+    for (loose, strict) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
         let value = Value::deserialize(loose)?;
         if value.is_null() {
             continue;
@@ -39,16 +57,25 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Scenario>, BadFile> {
             return Err(BadFile::Version(version));
         }
         let merged = merge(value.clone())?;
-        let scenario = if merged == value { Scenario::deserialize(strict)? } else { from_merged(merged)? };
+        let source = serde_json::to_value(&merged).and_then(serde_json::from_value).map(Document);
+        let mut scenario = match &source {
+            Ok(source) if source.has_choices() => source.first_choice()?,
+            _ if merged == value => Scenario::deserialize(strict)?,
+            _ => from_merged(merged)?,
+        };
         scenario.validate()?;
+        let mut source = source.map_err(|error| BadFile::Yaml(error.to_string()))?;
+        // Read loosely, a name such as 1.10 has become a number.
+        source.set("name", scenario.name.clone());
+        scenario.source = Arc::new(source);
         scenarios.push(scenario);
     }
     if scenarios.is_empty() { Err(BadFile::Empty) } else { Ok(scenarios) }
 }
 
-#[cfg(test)]
+/// The text's first scenario. What it leaves to the seed is not checked.
 pub fn parse_one(text: &str) -> Result<Scenario, BadFile> {
-    Ok(parse(text.as_bytes())?.remove(0))
+    documents(text)?.into_iter().next().ok_or(BadFile::Empty)
 }
 
 /// Resolves merge keys. One pass leaves those that a merged map itself has.
@@ -62,14 +89,10 @@ fn merge(mut value: Value) -> Result<Value, BadFile> {
     }
 }
 
-/// Positions would be those of the rewritten text, so errors keep only their path.
 fn from_merged(mut value: Value) -> Result<Scenario, BadFile> {
     // A key with no value would be written as `null`, which no longer reads as an empty list or map.
     value.as_mapping_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-    serde_yaml::from_str(&serde_yaml::to_string(&value)?).map_err(|error| {
-        let message = error.to_string();
-        BadFile::Yaml(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into())
-    })
+    serde_yaml::from_str(&serde_yaml::to_string(&value)?).map_err(|error| BadFile::from(error).without_position())
 }
 
 fn decode(bytes: &[u8]) -> Option<String> {

@@ -1,0 +1,146 @@
+//! Turns a scenario that leaves things to its seed into an ordinary one, with every key and step explicit.
+//!
+//! Nothing here knows a routine. Where the operator's calls matter, they are learnt from [`Repertoire`].
+
+mod dice;
+mod moments;
+mod repertoire;
+#[cfg(test)]
+mod tests;
+
+pub use dice::{Dice, Loss};
+use moments::Timetable;
+pub use repertoire::{Repertoire, calls_of};
+use serde_json::{Value, json};
+use shakedown_ports::Seed;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    faults::Action,
+    scenario::{BadFile, Chaos, FaultName, Scenario, Users},
+};
+
+/// An action may not suit what else was drawn, such as a lag of replicas that there are not.
+const ATTEMPTS: u32 = 20;
+
+/// A scenario, ready to be dealt for any seed.
+pub struct Deck {
+    scenario: Scenario,
+    repertoire: Repertoire,
+}
+
+impl Deck {
+    /// Rehearses the scenario, if it has faults to aim.
+    pub fn new(scenario: &Scenario, interrupt: &CancellationToken) -> Self {
+        let blind = Self::blind(scenario);
+        if scenario.chaos.as_ref().is_none_or(|chaos| chaos.count == 0) {
+            return blind;
+        }
+        Self { repertoire: Repertoire::learn(&blind, interrupt), ..blind }
+    }
+
+    /// One that knows none of the operator's calls, and so aims at none.
+    fn blind(scenario: &Scenario) -> Self {
+        Self { scenario: scenario.clone(), repertoire: Repertoire::default() }
+    }
+
+    pub fn deal(&self, seed: Seed) -> Result<Scenario, BadFile> {
+        self.deal_at_most(seed, u32::MAX)
+    }
+
+    /// With the seed's keys and users' actions, and none of its faults.
+    pub fn deal_calm(&self, seed: Seed) -> Result<Scenario, BadFile> {
+        self.deal_at_most(seed, 0)
+    }
+
+    fn deal_at_most(&self, seed: Seed, most_faults: u32) -> Result<Scenario, BadFile> {
+        if !self.scenario.leaves_something_to_draw() {
+            return Ok(self.scenario.with_seed(seed));
+        }
+        let mut open = self.scenario.document();
+        open.set("seed", seed.0);
+        open.0.remove("chaos");
+        let base = open.choose(seed)?;
+        let Some(chaos) = &self.scenario.chaos else { return Ok(base) };
+
+        let (seed, mut timetable) = (seed.child("chaos"), Timetable::of(&base));
+        if let Some(users) = &chaos.users {
+            draw_errands(users, &base, seed, &mut timetable);
+        }
+        let most_faults = most_faults.min(chaos.count);
+        self.draw_faults(chaos, most_faults, &base, seed, &mut timetable);
+
+        let mut document = base.document();
+        document.set_steps(timetable.into_steps());
+        let mut dealt = document.read()?;
+        dealt.steps.iter_mut().skip(base.steps.len()).for_each(|step| step.drawn = true);
+        dealt.awaits_drawn_fault = most_faults > 0;
+        Ok(dealt)
+    }
+
+    fn draw_faults(&self, chaos: &Chaos, most: u32, base: &Scenario, seed: Seed, timetable: &mut Timetable) {
+        if most == 0 {
+            return;
+        }
+        let mut dice = Dice::new(base, &self.repertoire, seed.stream("kinds"));
+        // Whole kinds are off for a seed, so that those that are on come in numbers.
+        let share = dice.one_of([0.25, 0.5, 1.0]);
+        let kinds: Vec<_> = chaos.faults.iter().copied().filter(|_| dice.chance(share)).collect();
+        let kinds = if kinds.is_empty() { &chaos.faults } else { &kinds };
+        let count = dice.up_to(most).max(dice.up_to(most));
+
+        let mut is_certain = false;
+        for number in 1..=count {
+            dice.restart(seed.stream(&format!("fault/{number}")));
+            let moment = timetable.draw_moment(&mut dice);
+            let Some((keys, action)) = draw_action(kinds, base, &mut dice, |_| true) else { continue };
+            is_certain |= moment.is_certain() && action.fault().is_certain();
+            timetable.add_fault(moment, keys, &action);
+            if !is_certain && number == most {
+                timetable.drop_last();
+            }
+        }
+        if is_certain {
+            return;
+        }
+        // A run in which no fault takes hold shows nothing. This one comes late, to disturb the others least.
+        dice.restart(seed.stream("closing fault"));
+        let moment = timetable.late_moment(&mut dice);
+        let closing = draw_action(&chaos.faults, base, &mut dice, |action| action.fault().is_certain())
+            .map(|drawn| (moment, drawn))
+            .or_else(|| {
+                Some((timetable.draw_moment(&mut dice), draw_action(&chaos.faults, base, &mut dice, |_| true)?))
+            });
+        closing.into_iter().for_each(|(moment, (keys, action))| timetable.add_fault(moment, keys, &action));
+    }
+}
+
+/// One errand at a time, so that a change and its revert have nothing between them.
+fn draw_errands(users: &Users, base: &Scenario, seed: Seed, timetable: &mut Timetable) {
+    let nothing = Repertoire::default();
+    let mut dice = Dice::new(base, &nothing, seed.stream("users"));
+    let count = if users.count == 0 || dice.chance(0.1) { 0 } else { dice.up_to(users.count) };
+    let mut actions = Vec::new();
+    for number in 1..=count {
+        let attempt = |attempt| {
+            let actions = dice.pick(&users.actions)?.actions(seed.child(&format!("errand/{number}/{attempt}")));
+            actions.iter().all(|action| base.admits(action).is_ok()).then_some(actions)
+        };
+        actions.extend((0..ATTEMPTS).find_map(attempt).into_iter().flatten());
+    }
+    timetable.add_errands(actions, &mut dice);
+}
+
+fn draw_action(
+    kinds: &[FaultName],
+    base: &Scenario,
+    dice: &mut Dice<'_>,
+    is_wanted: impl Fn(&Action) -> bool,
+) -> Option<(Value, Action)> {
+    (0..ATTEMPTS).find_map(|_| {
+        let FaultName(key) = *dice.pick(kinds)?;
+        let keys = json!({key: Action::draw(key, dice)?});
+        let action = base.admits(&keys).ok().filter(&is_wanted)?;
+        Some((keys, action))
+    })
+}

@@ -1,0 +1,152 @@
+//! When drawn steps fire: at clock times, at the operator's writes, and in the wake of other steps.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Dice;
+use crate::{
+    faults::Action,
+    scenario::{Phase, Scenario, Span, Trigger},
+};
+
+/// In milliseconds: from within one pass of the operator, through an election, to a healing.
+const DELAYS: [u64; 16] =
+    [0, 100, 500, 1000, 2000, 3000, 5000, 10_000, 15_000, 20_000, 30_000, 45_000, 60_000, 90_000, 120_000, 180_000];
+
+pub enum When {
+    At(Duration),
+    /// A step's trigger, as a file spells it.
+    On(Value),
+    After(usize, Duration),
+}
+
+impl When {
+    pub fn is_certain(&self) -> bool {
+        matches!(self, Self::At(_))
+    }
+}
+
+struct Entry {
+    step: Value,
+    /// If it is known beforehand.
+    at: Option<Duration>,
+    lasts: Option<Duration>,
+}
+
+/// The scenario's own steps, and those drawn so far.
+pub struct Timetable {
+    entries: Vec<Entry>,
+    duration: Duration,
+}
+
+impl Timetable {
+    pub fn of(scenario: &Scenario) -> Self {
+        let document = scenario.document();
+        let entries = scenario.steps.iter().zip(document.steps()).map(|(step, keys)| Entry {
+            step: keys.clone(),
+            at: if let Trigger::At(at) = step.trigger { Some(at.0) } else { None },
+            lasts: step.action.fault().lasts().map(|span| span.0),
+        });
+        Self { entries: entries.collect(), duration: scenario.duration.0 }
+    }
+
+    pub fn into_steps(self) -> Vec<Value> {
+        self.entries.into_iter().map(|entry| entry.step).collect()
+    }
+
+    /// In their order, within the first two thirds of `duration`. Some follow hard on the last.
+    pub fn add_errands(&mut self, actions: Vec<Value>, dice: &mut Dice<'_>) {
+        let (mut now, latest) = (Duration::ZERO, self.duration * 2 / 3);
+        for (left, keys) in (1..=actions.len() as u32).rev().zip(actions) {
+            let share = latest.saturating_sub(now) / left;
+            now +=
+                if dice.chance(0.5) { delay(dice).max(Duration::from_secs(1)).min(share) } else { within(share, dice) };
+            self.add(When::At(now), keys, None);
+        }
+    }
+
+    pub fn add_fault(&mut self, when: When, keys: Value, action: &Action) {
+        self.add(when, keys, action.fault().lasts().map(|span| span.0));
+    }
+
+    pub fn drop_last(&mut self) {
+        self.entries.pop();
+    }
+
+    fn add(&mut self, when: When, mut step: Value, lasts: Option<Duration>) {
+        let at = if let When::At(at) = when { Some(at) } else { None };
+        match when {
+            When::At(at) => step["at"] = json!(Span(at)),
+            When::On(trigger) => step["when"] = trigger["when"].clone(),
+            When::After(index, delay) => step["after"] = json!({"step": self.id_of(index), "delay": Span(delay)}),
+        }
+        self.entries.push(Entry { step, at, lasts });
+    }
+
+    fn id_of(&mut self, index: usize) -> Value {
+        if self.entries[index].step["id"].is_null() {
+            let is_free = |id: &String| self.entries.iter().all(|entry| entry.step["id"] != **id);
+            let id = (index + 1..).map(|number| format!("step-{number}")).find(is_free);
+            self.entries[index].step["id"] = id.into();
+        }
+        self.entries[index].step["id"].clone()
+    }
+
+    pub fn draw_moment(&self, dice: &mut Dice<'_>) -> When {
+        let aimed = match dice.up_to(20) {
+            1..=6 => on_a_write(dice),
+            7..=15 => self.near_a_step(dice),
+            16 => on_a_pod(dice),
+            _ => None,
+        };
+        aimed.unwrap_or_else(|| When::At(within(self.duration * 4 / 5, dice)))
+    }
+
+    pub fn late_moment(&self, dice: &mut Dice<'_>) -> When {
+        When::At(Duration::from_secs((self.duration * 4 / 5).as_secs()) + within(self.duration / 10, dice))
+    }
+
+    /// Just before it, during what it sets off, or as it heals.
+    fn near_a_step(&self, dice: &mut Dice<'_>) -> Option<When> {
+        let last = self.entries.len().checked_sub(1)?;
+        let index = if dice.chance(0.4) { last } else { dice.up_to(last as u32 + 1) as usize - 1 };
+        let (Entry { step, at, lasts }, mut delay) = (&self.entries[index], delay(dice));
+        match (at, lasts, dice.up_to(4)) {
+            (Some(at), _, 1) => return Some(When::At(at.saturating_sub(delay.max(Duration::from_secs(1))))),
+            (None, _, 1) if step["when"].is_object() => return Some(When::On(step.clone())),
+            (_, Some(lasts), 2) => delay += *lasts,
+            _ => {}
+        }
+        match at {
+            Some(at) => Some(*at + delay).filter(|due| *due < self.duration).map(When::At),
+            None => (delay < self.duration).then_some(When::After(index, delay)),
+        }
+    }
+}
+
+/// Each sort of write is as likely as the next, so a rare delete is not drowned by status updates.
+fn on_a_write(dice: &mut Dice<'_>) -> Option<When> {
+    let (call, times) = dice.pick(&dice.repertoire.writes())?.clone();
+    let most = dice.one_of([1, 3, times]).min(times);
+    let (occurrence, phase) = (dice.up_to(most), dice.one_of([Phase::Applied, Phase::Applied, Phase::Before]));
+    let trigger = call.trigger(occurrence, phase);
+    dice.imminent = (phase == Phase::Before).then_some(call);
+    Some(When::On(trigger))
+}
+
+fn on_a_pod(dice: &mut Dice<'_>) -> Option<When> {
+    let (_, system) = dice.system()?;
+    let pod = dice.pick(&system.pods())?.clone();
+    let condition = dice.one_of(["terminating", "deleted", "Ready=False"]);
+    Some(When::On(json!({"when": {"object": format!("Pod/{pod}"), "condition": condition}})))
+}
+
+fn delay(dice: &mut Dice<'_>) -> Duration {
+    Duration::from_millis(dice.one_of(DELAYS))
+}
+
+/// Whole seconds, and less than `limit` unless that is under a second.
+fn within(limit: Duration, dice: &mut Dice<'_>) -> Duration {
+    Duration::from_secs((dice.up_to(limit.as_secs() as u32) - 1).into())
+}

@@ -1,0 +1,72 @@
+//! The calls that a scenario's operator makes, learnt by watching it in the simulator.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::Mutex;
+use shakedown_operator::PolicyName;
+use shakedown_ports::Seed;
+use tokio_util::sync::CancellationToken;
+
+use super::Deck;
+use crate::{
+    history::{Moment, Progress},
+    runner::{Launch, Place},
+    scenario::{CallFilter, ObjectKind, Scenario, Verb},
+};
+
+/// Their seeds and policies are fixed, so that a seed draws the same faults whatever the flags.
+const REHEARSALS: u64 = 8;
+
+/// Each sort of call, whatever object it names, and the most times that one rehearsal made it.
+#[derive(Default)]
+pub struct Repertoire(BTreeMap<CallFilter, u32>);
+
+impl Repertoire {
+    pub(super) fn learn(deck: &Deck, interrupt: &CancellationToken) -> Self {
+        let mut most = BTreeMap::<_, u32>::new();
+        for (number, policy) in (0..REHEARSALS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()) {
+            let Ok(rehearsal) = deck.deal(Seed(number).child("rehearsal")) else { continue };
+            let mut times = BTreeMap::<_, u32>::new();
+            for (_, call) in calls_of(&rehearsal.under(policy.into()), interrupt) {
+                *times.entry(CallFilter { name: None, ..call }).or_default() += 1;
+            }
+            for (call, times) in times {
+                most.entry(call).and_modify(|most| *most = times.max(*most)).or_insert(times);
+            }
+        }
+        Self(most)
+    }
+
+    pub fn writes(&self) -> Vec<(CallFilter, u32)> {
+        let writes = self.0.iter().filter(|(call, _)| call.verb.is_some_and(Verb::is_write));
+        writes.map(|(call, times)| (call.clone(), *times)).collect()
+    }
+
+    pub fn api_calls(&self) -> Vec<CallFilter> {
+        self.0.keys().filter(|call| call.kind.is_some()).cloned().collect()
+    }
+
+    pub fn watched(&self) -> Vec<ObjectKind> {
+        self.0.keys().filter(|call| call.verb == Some(Verb::Watch)).filter_map(|call| call.kind).collect()
+    }
+}
+
+/// The operator's calls in one simulated run, in order, as far as the run got.
+pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> Vec<(Moment, CallFilter)> {
+    #[derive(Default)]
+    struct Listener(Mutex<Vec<(Moment, CallFilter)>>);
+
+    impl Progress for Listener {
+        fn call(&self, name: &dyn Fn() -> Option<CallFilter>) {
+            let mut calls = self.0.lock();
+            // An operator that calls without end would otherwise fill the memory.
+            if calls.len() < 1_000_000 {
+                calls.extend(name().map(|call| (Moment::now(), call)));
+            }
+        }
+    }
+
+    let listener = Arc::new(Listener::default());
+    Launch { place: Place::Sim, progress: listener.clone(), interrupt: interrupt.clone() }.run(scenario);
+    std::mem::take(&mut listener.0.lock())
+}

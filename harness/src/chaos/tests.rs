@@ -1,0 +1,93 @@
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::{
+    history::Harm,
+    scenario::{Trigger, parse_one},
+};
+
+const MINIO: &str = "nodes: 4, systems: {minio: {start: distributed}}";
+
+fn scenario(keys: &str) -> Scenario {
+    parse_one(&format!("{{version: 1, name: x, timings: quick, duration: 1m, settle: 1m, {keys}}}")).unwrap()
+}
+
+fn deals(deck: &Deck) -> Vec<Scenario> {
+    (0..150).map(|seed| deck.deal(Seed(seed)).unwrap()).collect()
+}
+
+fn blind_deals(keys: &str) -> Vec<Scenario> {
+    deals(&Deck::blind(&scenario(keys)))
+}
+
+fn harms(scenario: &Scenario) -> impl Iterator<Item = Harm> {
+    scenario.steps.iter().map(|step| step.action.fault().harm())
+}
+
+#[test]
+fn a_seed_draws_from_one_to_count_faults_of_the_listed_kinds() {
+    let all = blind_deals(&format!("{MINIO}, chaos: {{count: 3, faults: [killPod, crashOperator]}}"));
+    assert_eq!(all.iter().map(|it| it.steps.len()).collect::<BTreeSet<_>>(), [1, 2, 3].into());
+    let kinds: BTreeSet<_> = all.iter().flat_map(|it| &it.steps).map(|step| step.action.key).collect();
+    assert_eq!(kinds, ["crashOperator", "killPod"].into());
+    assert!(all.iter().all(|it| it.chaos.is_none() && it.steps.iter().all(|step| step.drawn)));
+}
+
+#[test]
+fn a_scenario_s_own_steps_are_kept_and_must_still_fire() {
+    let all =
+        blind_deals(&format!("{MINIO}, steps: [{{id: step-2, when: {{operator: delete}}, addNode: }}], chaos: {{}}"));
+    assert!(all.iter().all(|it| it.steps[0].action.key == "addNode" && !it.steps[0].drawn));
+}
+
+#[test]
+fn a_run_loses_at_most_one_thing_for_good_and_only_if_its_systems_survive_that() {
+    let lasting = |keys: &str| {
+        let all = blind_deals(&format!("{keys}, chaos: {{count: 8, faults: [loseNode]}}"));
+        all.iter().map(|it| harms(it).filter(|harm| *harm != Harm::Passing).count()).max()
+    };
+    assert_eq!(lasting(MINIO), Some(1));
+    assert_eq!(lasting("nodes: 4, systems: {minio: {start: single}}"), Some(0));
+}
+
+#[test]
+fn faults_are_aimed_at_the_operator_s_own_writes_whatever_the_policy() {
+    let deck = |policy| {
+        let keys = format!("systems: {{minio: {{}}}}, operator: {{policy: {policy}}}, chaos: {{count: 4}}");
+        deals(&Deck::new(&scenario(&keys), &CancellationToken::new()))
+    };
+    let (hardened, upstream) = (deck("hardened"), deck("upstream"));
+    let aims = hardened.iter().flat_map(|it| &it.steps).filter_map(|step| match &step.trigger {
+        Trigger::Call(pattern) => Some((pattern.calls.to_string(), pattern.phase == crate::scenario::Phase::Before)),
+        _ => None,
+    });
+    let aims: BTreeSet<_> = aims.collect();
+    assert!([true, false].into_iter().all(|before| aims.contains(&("patch Service".into(), before))), "{aims:?}");
+    assert!(hardened.iter().zip(&upstream).all(|(one, other)| one.document().steps() == other.document().steps()));
+}
+
+#[test]
+fn every_option_is_drawn_and_options_that_do_not_fit_together_never_are() {
+    let all = blind_deals("nodes: {draw: [3, 5]}, systems: {mysql: {draw: [{replicas: {draw: [3, 5]}}]}}");
+    let sizes = all.iter().map(|it| (it.nodes, it.systems.iter().next().unwrap().1.pods().len()));
+    assert_eq!(sizes.collect::<BTreeSet<_>>(), [(3, 3), (5, 3), (5, 5)].into());
+}
+
+#[test]
+fn the_actions_of_one_errand_stay_together_and_in_order() {
+    let errands = "[{addNode: {count: 1}}, [{addNode: {count: 2}}, {addNode: {count: 3}}]]";
+    let all = blind_deals(&format!("chaos: {{count: 0, users: {{count: 2, actions: {errands}}}}}"));
+    let counts = |it: &Scenario| it.steps.iter().map(|step| step.action.fault().adds_nodes().to_string()).collect();
+    let expected = ["", "1", "11", "123", "23", "231", "2323"].map(String::from);
+    assert_eq!(all.iter().map(counts).collect::<BTreeSet<String>>(), expected.into());
+    let time = |step: &crate::scenario::Step| if let Trigger::At(at) = step.trigger { at } else { panic!() };
+    assert!(all.iter().all(|it| it.steps.is_sorted_by_key(time)));
+}
+
+#[test]
+fn any_duration_can_be_dealt() {
+    for duration in ["1ms", "1s", "3s", "7d"] {
+        let text = format!("{{version: 1, name: x, duration: {duration}, {MINIO}, chaos: {{count: 9}}}}");
+        assert!(deals(&Deck::blind(&parse_one(&text).unwrap())).iter().all(|it| !it.steps.is_empty()));
+    }
+}

@@ -1,0 +1,119 @@
+//! `shakedown explore`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use shakedown_ports::Seed;
+
+use super::{
+    complain,
+    progress::Bar,
+    say,
+    selection::{Selection, USUAL_OUT, cannot_write, print, vet_folder},
+    status::Status,
+    workers::{Budget, Workers},
+};
+use crate::{
+    checks::HARNESS,
+    report::Searches,
+    scenario::{Scenario, Span},
+    search::{self, Exploration, Lab, Plan, Systematic},
+};
+
+const USUAL_SEEDS: u64 = 100;
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    selection: Selection,
+    /// How many seeds for each scenario [default: 100, or as many as --budget allows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: Option<u64>,
+    /// The seed to count from [default: each scenario's own]
+    #[arg(long, value_name = "N")]
+    first_seed: Option<u64>,
+    /// Stop after this long, as in 10m; the scenarios share it equally
+    #[arg(long, value_name = "DURATION")]
+    budget: Option<Span>,
+    /// Make full systematic passes over the first N seeds [default: one pass, of no more cases than seeds]
+    #[arg(long, value_name = "N")]
+    systematic: Option<u64>,
+    #[command(flatten)]
+    workers: Workers,
+}
+
+impl Options {
+    fn plan(&self, scenario: &Scenario) -> Plan {
+        Plan {
+            first_seed: self.first_seed.map_or(scenario.seed, Seed),
+            seeds: self.seeds.or(self.budget.is_none().then_some(USUAL_SEEDS)),
+            systematic: self.systematic.map_or(Systematic::InProportion, Systematic::Of),
+        }
+    }
+
+    fn out(&self) -> &Path {
+        self.selection.out.as_deref().unwrap_or(Path::new(USUAL_OUT))
+    }
+}
+
+pub fn run(options: &Options) -> Status {
+    let scenarios = match options.selection.scenarios().and_then(|found| vet_folder(options.out()).map(|()| found)) {
+        Ok(scenarios) => scenarios,
+        Err(errors) => {
+            errors.iter().for_each(complain);
+            return Status::BadInput;
+        }
+    };
+    let Ok(lab) = options.workers.lab().map_err(complain) else { return Status::Broken };
+    let mut searches = Searches::new(options.out(), scenarios.len());
+    let explored = explore_all(options, &scenarios, &lab, &mut searches);
+    let text = if options.selection.json { searches.json() } else { searches.summary() };
+    let saved = searches.save().map_err(|error| cannot_write(options.out(), &error));
+    explored.max(print(&text).and(saved).map_err(complain).map_or(Status::Broken, |()| Status::AsExpected))
+}
+
+fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, searches: &mut Searches) -> Status {
+    let budget = options.budget.map(|budget| Budget::starting_now(budget.0));
+    let mut status = Status::AsExpected;
+    for ((path, scenario), left) in scenarios.iter().zip((1..=scenarios.len()).rev()) {
+        let plan = options.plan(scenario);
+        let bar = Bar::new(&scenario.name, plan.seeds);
+        let explore = |lab: &Lab| search::explore(scenario, plan, lab, &bar);
+        let exploration = budget.as_ref().map_or_else(|| explore(lab), |budget| budget.spend(left, lab, explore));
+        drop(bar);
+        match exploration {
+            Ok(exploration) => {
+                status = status.max(status_of(&exploration));
+                let (text, saved) = searches.add(path, exploration);
+                if !options.selection.json {
+                    _ = print(&text);
+                }
+                if let Err(error) = saved {
+                    complain(cannot_write(options.out(), &error));
+                    status = status.max(Status::Broken);
+                }
+            }
+            Err(error) => {
+                complain(format!("{}: a seed's draw is not a valid scenario: {error}", path.display()));
+                status = status.max(Status::BadInput);
+            }
+        }
+        if lab.stop().is_cancelled() {
+            say("interrupted");
+            return Status::Interrupted;
+        }
+    }
+    status
+}
+
+fn status_of(exploration: &Exploration) -> Status {
+    if !exploration.is_as_expected() {
+        Status::Unexpected
+    } else if exploration.findings.iter().any(|finding| finding.reproducer.violation.reason.check == HARNESS) {
+        Status::Broken
+    } else if exploration.is_inconclusive() {
+        Status::Inconclusive
+    } else {
+        Status::AsExpected
+    }
+}

@@ -1,0 +1,68 @@
+//! The threads of a command that runs many scenarios, and the time that they may take.
+
+use std::{
+    num::NonZeroUsize,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use clap::Args;
+
+use super::interrupt;
+use crate::search::Lab;
+
+const MOST_JOBS: usize = 1024;
+
+#[derive(Args)]
+pub struct Workers {
+    /// How many runs at once; it changes no result [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = jobs)]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    let jobs = text.parse::<NonZeroUsize>().ok().filter(|jobs| jobs.get() <= MOST_JOBS);
+    jobs.ok_or_else(|| format!("it must be from 1 to {MOST_JOBS}"))
+}
+
+impl Workers {
+    /// It stops at Ctrl-C.
+    pub fn lab(&self) -> Result<Lab, String> {
+        // A run's panic becomes a finding, and thousands of seeds may have the same.
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| match thread::current().name() {
+            Some(crate::runner::THREAD_NAME) => tracing::error!("{panic}"),
+            _ => usual(panic),
+        }));
+        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        Lab::new(jobs, interrupt::listen()?).map_err(|error| format!("cannot start {jobs} threads: {error}"))
+    }
+}
+
+/// Wall time, to be shared among scenarios.
+pub struct Budget {
+    ends: Instant,
+}
+
+#[allow(clippy::disallowed_methods, reason = "it decides how many runs there are, and nothing within one")]
+impl Budget {
+    pub fn starting_now(length: Duration) -> Self {
+        Self { ends: Instant::now() + length }
+    }
+
+    /// Does `work` in a lab that stops after an equal share, among so many, of the time that is left.
+    pub fn spend<T>(&self, among: usize, lab: &Lab, work: impl FnOnce(&Lab) -> T) -> T {
+        let share = self.ends.saturating_duration_since(Instant::now()).div_f64(among.max(1) as f64);
+        let (lab, (working, finished)) = (&lab.annex(), mpsc::channel::<()>());
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                if finished.recv_timeout(share) == Err(RecvTimeoutError::Timeout) {
+                    lab.stop().cancel();
+                }
+            });
+            let _working = working;
+            work(lab)
+        })
+    }
+}

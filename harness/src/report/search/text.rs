@@ -1,0 +1,109 @@
+//! A search in words.
+
+use std::path::Path;
+
+use super::{Search, Searches};
+use crate::{
+    report::{
+        Plain,
+        text::{policy, replay, shell_word, tally},
+    },
+    scenario::flow,
+    search::{Exploration, Finding, Tally},
+};
+
+impl Searches {
+    pub fn summary(&self) -> String {
+        let explorations = self.done.iter().map(|search| &search.exploration);
+        tally(explorations.map(|it| (&*it.scenario.name, it.is_as_expected() && !it.is_inconclusive())), self.planned)
+    }
+}
+
+impl Search {
+    pub fn text(&self) -> String {
+        let Exploration { scenario, seeds, systematic, findings, .. } = &self.exploration;
+        let outcome = match (self.exploration.is_as_expected(), self.exploration.is_inconclusive()) {
+            (false, _) => format!("EXPECTED {}", scenario.expect),
+            (true, true) => "INCONCLUSIVE".into(),
+            (true, false) => "as expected".into(),
+        };
+        let mut lines = vec![
+            format!(
+                "{}: {}, {outcome} ({})",
+                scenario.name,
+                counted(findings.len() as u64, "finding"),
+                policy(scenario)
+            ),
+            format!("  {} from {}: {}", counted(seeds.runs(), "seed"), self.exploration.first_seed.0, verdicts(*seeds)),
+        ];
+        if let cases @ 1.. = self.exploration.systematic_cases {
+            lines.push(format!("  {} of {cases} systematic cases: {}", systematic.runs(), verdicts(*systematic)));
+        }
+        for (finding, path) in findings.iter().zip(&self.reproducers) {
+            lines.push(String::new());
+            lines.extend(account(finding, path));
+        }
+        lines.push(String::new());
+        lines.extend(
+            self.exploration.doubts.iter().map(|(seed, doubt)| format!("  seed {} is in doubt: {doubt}", seed.0)),
+        );
+        if let Some((seed, _)) = self.exploration.doubts.first() {
+            lines.push(format!("  replay: {}", replay(&self.path, &scenario.with_seed(*seed))));
+        }
+        lines.extend(self.coverage());
+        lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
+    }
+
+    fn coverage(&self) -> Vec<String> {
+        let coverage = &self.exploration.coverage;
+        let (fired, idle): (Vec<_>, Vec<_>) = coverage.actions.iter().partition(|(_, uses)| uses.took_hold > 0);
+        let line =
+            |title: &str, items: Vec<String>| (!items.is_empty()).then(|| format!("  {title}: {}", items.join(", ")));
+        let (outcomes, guards) = (coverage.outcomes().1, coverage.guards().1);
+        let lines = [
+            line("took hold", fired.iter().map(|(key, uses)| format!("{key} {}", uses.took_hold)).collect()),
+            line("never took hold", idle.iter().map(|(key, _)| key.to_string()).collect()),
+            line("guards that never acted", guards.iter().map(ToString::to_string).collect()),
+        ];
+        lines
+            .into_iter()
+            .flatten()
+            .chain(outcomes.iter().map(|outcome| format!("  never reached: {outcome}")))
+            .collect()
+    }
+}
+
+fn account(finding: &Finding, path: &Path) -> Vec<String> {
+    let (reproducer, violation) = (&finding.reproducer, &finding.reproducer.violation);
+    let reason = violation.reason;
+    let mut lines = vec![
+        format!("  {} ({}), in {}", reason.check, reason.code, counted(finding.count, "run")),
+        format!("    {}", violation.message),
+    ];
+    lines.extend(reproducer.document().steps().iter().map(|step| format!("    - {}", flow(step))));
+    lines.extend(cure(finding).map(|cure| format!("    prevented by {cure}")));
+    lines.push(match (reproducer.other_seeds.len(), reproducer.seeds_tried) {
+        (_, 0) => "    not fully shrunk".into(),
+        (failed, tried) => format!("    fails under {failed} of {tried} other seeds too"),
+    });
+    lines.push(format!("    replay: shakedown run {}", shell_word(path)));
+    lines
+}
+
+pub fn description(exploration: &Exploration, finding: &Finding) -> String {
+    let (name, message) = (&exploration.scenario.name, &finding.reproducer.violation.message);
+    let cure = cure(finding).map(|cure| format!(" It is prevented by {cure}.")).unwrap_or_default();
+    format!("Found by exploring {name}, at seed {}. {message}.{cure}", finding.seed.0)
+}
+
+fn cure(finding: &Finding) -> Option<String> {
+    Some(finding.cure.as_ref()?.iter().map(ToString::to_string).collect::<Vec<_>>().join(" with "))
+}
+
+fn verdicts(Tally { passed, failed, inconclusive }: Tally) -> String {
+    format!("{passed} passed, {failed} failed, {inconclusive} inconclusive")
+}
+
+fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

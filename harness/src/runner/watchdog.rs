@@ -1,0 +1,107 @@
+//! Tells a simulated run that hangs from one that is slow: in the first, simulated time stands still.
+
+use std::{
+    future::poll_fn,
+    io,
+    pin::pin,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::history::Moment;
+
+pub const THREAD_NAME: &str = "simulation";
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// Looks are counted, and not the time, so that a process that was suspended is not taken for hung.
+const PATIENT_LOOKS: u32 = if cfg!(test) { 100 } else { 600 };
+/// The depth of the runs' futures needs more than a thread's usual stack, in a debug build.
+const STACK: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Pulse(Mutex<Signs>);
+
+#[derive(Clone, Copy, Default)]
+struct Signs {
+    clock: Option<Instant>,
+    moment: Moment,
+    in_operator: bool,
+    /// How often the operator has been polled since the clock last moved.
+    operator_turns: u32,
+    #[cfg(target_os = "linux")]
+    thread: Option<rustix::process::Pid>,
+}
+
+impl Pulse {
+    pub async fn of_the_run<T>(&self, run: impl Future<Output = T>) -> T {
+        let mut run = pin!(run);
+        poll_fn(|context| {
+            let clock = Some(Instant::now());
+            let mut signs = self.0.lock();
+            if signs.clock != clock {
+                (signs.clock, signs.moment, signs.operator_turns) = (clock, Moment::now(), 0);
+            }
+            drop(signs);
+            run.as_mut().poll(context)
+        })
+        .await
+    }
+
+    pub async fn of_the_operator<T>(&self, routines: impl Future<Output = T>) -> T {
+        let mut routines = pin!(routines);
+        poll_fn(|context| {
+            self.0.lock().in_operator = true;
+            let poll = routines.as_mut().poll(context);
+            let mut signs = self.0.lock();
+            (signs.in_operator, signs.operator_turns) = (false, signs.operator_turns.saturating_add(1));
+            poll
+        })
+        .await
+    }
+}
+
+pub enum Watched<T> {
+    Finished(T),
+    Interrupted,
+    Hung { by_the_operator: bool, at: Moment },
+}
+
+/// Does `work` on a new thread. No thread can be stopped from outside, so one that hangs is left behind.
+pub fn keep<T: Send + 'static>(
+    interrupt: &CancellationToken,
+    work: impl FnOnce(Arc<Pulse>) -> T + Send + 'static,
+) -> io::Result<Watched<T>> {
+    let (pulse, (sender, outcome)) = (Arc::<Pulse>::default(), mpsc::channel());
+    let own = pulse.clone();
+    std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(STACK).spawn(move || {
+        #[cfg(target_os = "linux")]
+        {
+            own.0.lock().thread = Some(rustix::thread::gettid());
+        }
+        sender.send(work(own))
+    })?;
+    let (mut last, mut still) = (None, 0);
+    loop {
+        match outcome.recv_timeout(LOOK_INTERVAL) {
+            Ok(value) => return Ok(Watched::Finished(value)),
+            Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the run's thread died")),
+            Err(RecvTimeoutError::Timeout) if interrupt.is_cancelled() => return Ok(Watched::Interrupted),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        let signs = *pulse.0.lock();
+        (last, still) = (signs.clock, if signs.clock == last { still + 1 } else { 0 });
+        if still >= PATIENT_LOOKS {
+            // So that it takes little from the runs that follow.
+            #[cfg(target_os = "linux")]
+            signs.thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));
+            let by_the_operator = signs.in_operator || signs.operator_turns > PATIENT_LOOKS * 10;
+            return Ok(Watched::Hung { by_the_operator, at: signs.moment });
+        }
+    }
+}

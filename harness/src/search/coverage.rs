@@ -1,0 +1,50 @@
+//! What a search's runs reached, and what they never did.
+
+use std::collections::BTreeMap;
+
+use shakedown_operator::{GuardName, Marks, Outcome, Policy, routines};
+
+use super::trial::Trial;
+use crate::scenario::{FaultName, Scenario};
+
+pub struct Coverage {
+    /// By the keys of the actions.
+    pub actions: BTreeMap<&'static str, Uses>,
+    marks: Marks,
+    policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uses {
+    pub planned: u64,
+    pub took_hold: u64,
+}
+
+impl Coverage {
+    pub(super) fn of(scenario: &Scenario) -> Self {
+        let offered = scenario.chaos.iter().flat_map(|chaos| &chaos.faults);
+        let actions = offered.map(|FaultName(key)| (*key, Uses::default())).collect();
+        Self { actions, marks: Marks::default(), policy: scenario.policy.clone() }
+    }
+
+    pub(super) fn add(&mut self, scenario: &Scenario, trial: &Trial) {
+        self.marks.add(&trial.marks);
+        for (step, taken) in scenario.steps.iter().zip(&trial.steps) {
+            let uses = self.actions.entry(step.action.key).or_default();
+            uses.planned += 1;
+            uses.took_hold += u64::from(taken.took_hold);
+        }
+    }
+
+    /// The planner outcomes of the routines that ran: those reached, and the others.
+    pub fn outcomes(&self) -> (Vec<Outcome>, Vec<Outcome>) {
+        let ran = routines().into_iter().filter(|it| it.guards.iter().any(|guard| self.marks.at_hand.contains(guard)));
+        ran.flat_map(|routine| routine.outcomes).partition(|outcome| self.marks.outcomes.contains(outcome))
+    }
+
+    /// Their guards that were on: those that changed what a routine did, and the others.
+    pub fn guards(&self) -> (Vec<GuardName>, Vec<GuardName>) {
+        let on = GuardName::all().filter(|guard| self.marks.at_hand.contains(guard) && self.policy.has(*guard));
+        on.partition(|guard| self.marks.acted.contains(guard))
+    }
+}

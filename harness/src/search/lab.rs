@@ -1,0 +1,78 @@
+//! The threads on which a search runs scenarios.
+
+use std::{num::NonZeroUsize, sync::Arc};
+
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
+use tokio_util::sync::CancellationToken;
+
+use super::trial::Trial;
+use crate::{
+    history::Unwatched,
+    runner::{Launch, Place},
+    scenario::Scenario,
+};
+
+/// The search was interrupted, or its time is up.
+#[derive(Clone, Copy, Debug)]
+pub struct Stopped;
+
+#[derive(Clone)]
+pub struct Lab {
+    pool: Arc<ThreadPool>,
+    stop: CancellationToken,
+}
+
+impl Lab {
+    pub fn new(jobs: NonZeroUsize, stop: CancellationToken) -> Result<Self, ThreadPoolBuildError> {
+        Ok(Self { pool: Arc::new(ThreadPoolBuilder::new().num_threads(jobs.get()).build()?), stop })
+    }
+
+    /// The same threads, for work that can be stopped by itself too.
+    #[must_use]
+    pub fn annex(&self) -> Self {
+        Self { pool: self.pool.clone(), stop: self.stop.child_token() }
+    }
+
+    pub fn stop(&self) -> &CancellationToken {
+        &self.stop
+    }
+
+    pub(super) fn jobs(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    pub(super) fn run(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
+        if self.stop.is_cancelled() {
+            return Err(Stopped);
+        }
+        let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: self.stop.clone() };
+        launch.run(scenario).outcome.map(Trial::from).ok_or(Stopped)
+    }
+
+    pub(super) fn each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        test: impl Fn(&T) -> Result<R, Stopped> + Sync,
+    ) -> Result<Vec<R>, Stopped> {
+        self.install(|| items.par_iter().with_max_len(1).map(&test).collect())
+    }
+
+    /// The first item for which `test` gives something, with its position.
+    pub(super) fn first<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        test: impl Fn(&T) -> Result<Option<R>, Stopped> + Sync,
+    ) -> Result<Option<(usize, R)>, Stopped> {
+        for (round, some) in items.chunks(self.jobs()).enumerate() {
+            let mut answers = self.each(some, &test)?.into_iter().zip(round * self.jobs()..);
+            if let Some(found) = answers.find_map(|(answer, position)| Some((position, answer?))) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+}

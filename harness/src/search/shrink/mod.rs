@@ -1,0 +1,176 @@
+//! Makes a failing scenario as small as it can be while it fails in the same way.
+
+mod edits;
+
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+
+use shakedown_operator::Policy;
+use shakedown_ports::Seed;
+
+use super::{
+    Lab, Stopped,
+    trial::{Symptom, Trial},
+};
+use crate::{
+    checks::{HARNESS, Verdict, Violation},
+    history::Harm,
+    scenario::{Document, Expectation, Scenario},
+};
+
+/// A reproducer is tried under so many seeds beside its own.
+const OTHER_SEEDS: usize = 8;
+/// While it is shrunk, only under so many.
+const WITNESSES: usize = 2;
+const ROUNDS: usize = 3;
+
+pub struct Reproducer {
+    pub scenario: Scenario,
+    pub violation: Violation,
+    /// The other seeds under which it fails too.
+    pub other_seeds: Vec<Seed>,
+    /// How many were tried: none, if it was not shrunk to the end.
+    pub seeds_tried: usize,
+    trial: Arc<Trial>,
+    /// With the guards that cure it, it passes outright, and is not just inconclusive.
+    passes_when_cured: bool,
+}
+
+/// What must stay true of a reproducer, so that it stays the same bug.
+pub struct Quarry<'a> {
+    pub symptom: &'a Symptom,
+    /// It has the symptom under this policy too.
+    pub despite: Option<Policy>,
+    /// It does not under this one.
+    pub cured_by: Option<Policy>,
+}
+
+impl Reproducer {
+    pub(super) fn of(scenario: &Scenario, trial: &Arc<Trial>, symptom: &Symptom) -> Option<Self> {
+        Some(Self {
+            scenario: scenario.clone(),
+            violation: trial.violation(symptom)?.clone(),
+            other_seeds: Vec::new(),
+            seeds_tried: 0,
+            trial: trial.clone(),
+            passes_when_cured: false,
+        })
+    }
+
+    /// The file to save, which expects the violation.
+    pub fn document(&self) -> Document {
+        let (mut document, reason) = (self.scenario.document(), self.violation.reason);
+        let expect = Expectation::Violation { check: reason.check, reason: Some(reason), only: false };
+        document.set_expectation(if reason.check == HARNESS { Expectation::Pass } else { expect });
+        document
+    }
+
+    pub fn faults(&self) -> usize {
+        self.scenario.steps.iter().filter(|step| step.action.fault().harm() != Harm::None).count()
+    }
+
+    /// Whether it fails under most seeds, as one that carries over to a real cluster must.
+    pub(super) fn is_sturdy(&self) -> bool {
+        self.other_seeds.len() * 2 > OTHER_SEEDS
+    }
+
+    pub(super) fn is_better_than(&self, other: &Self) -> bool {
+        let merit = |it: &Self| {
+            let spread = it.other_seeds.len();
+            (
+                it.seeds_tried,
+                it.passes_when_cured,
+                spread.min(OTHER_SEEDS / 2 + 1),
+                Reverse(it.scenario.steps.len()),
+                spread,
+            )
+        };
+        merit(self) > merit(other)
+    }
+
+    pub(super) fn holds_elsewhere(&self, symptom: &Symptom, lab: &Lab) -> Result<bool, Stopped> {
+        Ok(!self.failing_seeds(WITNESSES, symptom, lab)?.is_empty())
+    }
+
+    fn failing_seeds(&self, count: usize, symptom: &Symptom, lab: &Lab) -> Result<Vec<Seed>, Stopped> {
+        let seeds: Vec<_> = (1..=count as u64).map(|step| Seed(self.scenario.seed.0.wrapping_add(step))).collect();
+        let fails = |seed: &Seed| Ok(lab.run(&self.scenario.with_seed(*seed))?.violation(symptom).map(|_| *seed));
+        Ok(lab.each(&seeds, fails)?.into_iter().flatten().collect())
+    }
+
+    /// If it is stopped, it is left as small as it had become.
+    pub(super) fn shrink(&mut self, quarry: &Quarry<'_>, lab: &Lab) -> Result<(), Stopped> {
+        let mut tried = BTreeSet::from([self.scenario.document().to_yaml()]);
+        let as_it_is = self.attempt(&self.scenario.document(), quarry, &[], lab)?;
+        self.passes_when_cured = as_it_is.is_some_and(|it| it.passes_when_cured);
+        for round in 0..ROUNDS {
+            let witnesses = self.failing_seeds(WITNESSES, quarry.symptom, lab)?;
+            let steps = self.scenario.steps.len();
+            for edit in if round == 0 { edits::ALL } else { edits::CHIEF } {
+                self.apply(*edit, quarry, &witnesses, &mut tried, lab)?;
+            }
+            if self.scenario.steps.len() == steps {
+                break;
+            }
+        }
+        self.other_seeds = self.failing_seeds(OTHER_SEEDS, quarry.symptom, lab)?;
+        for edit in edits::STURDIER {
+            for document in if self.is_sturdy() { Vec::new() } else { edit(&self.scenario, &self.trial) } {
+                let Some(mut rival) = self.attempt(&document, quarry, &[], lab)? else { continue };
+                rival.other_seeds = rival.failing_seeds(OTHER_SEEDS, quarry.symptom, lab)?;
+                if rival.other_seeds.len() > self.other_seeds.len() + 1 {
+                    *self = rival;
+                    break;
+                }
+            }
+        }
+        self.seeds_tried = OTHER_SEEDS;
+        Ok(())
+    }
+
+    /// Goes once through the edit's offers, and takes each that holds.
+    fn apply(
+        &mut self,
+        edit: edits::Edit,
+        quarry: &Quarry<'_>,
+        witnesses: &[Seed],
+        tried: &mut BTreeSet<String>,
+        lab: &Lab,
+    ) -> Result<(), Stopped> {
+        let mut refused = 0;
+        loop {
+            let offers: Vec<_> = edit(&self.scenario, &self.trial).into_iter().skip(refused).collect();
+            let attempt = |document: &Document| match tried.contains(&document.to_yaml()) {
+                true => Ok(None),
+                false => self.attempt(document, quarry, witnesses, lab),
+            };
+            let taken = lab.first(&offers, attempt)?;
+            let seen = taken.as_ref().map_or(offers.len(), |(position, _)| position + 1);
+            tried.extend(offers[..seen].iter().map(Document::to_yaml));
+            let Some((position, smaller)) = taken else { return Ok(()) };
+            (*self, refused) = (smaller, refused + position);
+        }
+    }
+
+    fn attempt(
+        &self,
+        document: &Document,
+        quarry: &Quarry<'_>,
+        witnesses: &[Seed],
+        lab: &Lab,
+    ) -> Result<Option<Self>, Stopped> {
+        let Ok(scenario) = document.read() else { return Ok(None) };
+        let Some(mut next) = Self::of(&scenario, &Arc::new(lab.run(&scenario)?), quarry.symptom) else {
+            return Ok(None);
+        };
+        let elsewhere = witnesses.iter().map(|seed| scenario.with_seed(*seed));
+        for other in quarry.despite.iter().map(|policy| scenario.under(policy.clone())).chain(elsewhere) {
+            if lab.run(&other)?.violation(quarry.symptom).is_none() {
+                return Ok(None);
+            }
+        }
+        let Some(policy) = &quarry.cured_by else { return Ok(Some(next)) };
+        let cured = lab.run(&scenario.under(policy.clone()))?;
+        next.passes_when_cured = cured.verdict() == Verdict::Pass;
+        Ok((cured.is_rid_of(quarry.symptom) && next.passes_when_cured >= self.passes_when_cured).then_some(next))
+    }
+}

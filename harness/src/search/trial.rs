@@ -1,0 +1,117 @@
+//! What a search keeps of one run.
+
+use std::time::Duration;
+
+use shakedown_operator::Marks;
+
+use crate::{
+    checks::{Findings, HARNESS, HUNG, Reason, Verdict, Violation},
+    error::{Error, Result},
+    history::{Fate, Moment},
+    runner::Run,
+    systems::SystemName,
+};
+
+const HARNESS_PANICKED: Reason = HARNESS.reason("panicked");
+const HARNESS_HUNG: Reason = HARNESS.reason("hung");
+const HARNESS_FAILED: Reason = HARNESS.reason("failed");
+
+#[derive(Debug, Default)]
+pub struct Trial {
+    /// A failure of the harness stands here as a violation.
+    pub findings: Findings,
+    pub simulated: Duration,
+    /// One for each step, or none at all if the harness failed.
+    pub steps: Vec<Taken>,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Taken {
+    /// `None` if it never fired, or had nothing to strike.
+    pub at: Option<Moment>,
+    pub took_hold: bool,
+}
+
+/// How a bug shows itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Symptom {
+    pub system: Option<SystemName>,
+    pub reason: Reason,
+}
+
+impl Symptom {
+    /// Each attempt to see it again would take as long as the watchdog waits.
+    pub fn is_a_hang(&self) -> bool {
+        [HUNG, HARNESS_HUNG].contains(&self.reason)
+    }
+}
+
+impl From<&Violation> for Symptom {
+    fn from(violation: &Violation) -> Self {
+        Self { system: violation.system.clone(), reason: violation.reason }
+    }
+}
+
+impl From<Result<Run>> for Trial {
+    fn from(outcome: Result<Run>) -> Self {
+        let Run { history, mut findings, marks, .. } = match outcome {
+            Ok(run) => run,
+            Err(error) => return Self::broken_by(&error),
+        };
+        findings.lost = Vec::new();
+        let steps = history.steps.iter().map(|step| match &step.fate {
+            Fate::TookHold(injection) => Taken { at: Some(injection.began), took_hold: true },
+            Fate::Unconfirmed(injection, _) => Taken { at: Some(injection.began), took_hold: false },
+            Fate::NeverFired | Fate::NoEffect(_) => Taken { at: None, took_hold: false },
+        });
+        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks }
+    }
+}
+
+impl Trial {
+    fn broken_by(error: &Error) -> Self {
+        let reason = match error {
+            Error::Bug(_) => HARNESS_PANICKED,
+            Error::Hung(_) => HARNESS_HUNG,
+            _ => HARNESS_FAILED,
+        };
+        let mut trial = Self::default();
+        trial.findings.violations.push(Violation {
+            reason,
+            system: None,
+            at: Moment::default(),
+            message: error.to_string(),
+        });
+        trial
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.findings.verdict()
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.findings.violations.iter().any(|violation| violation.reason.check == HARNESS)
+    }
+
+    pub fn violation(&self, symptom: &Symptom) -> Option<&Violation> {
+        self.findings.violations.iter().find(|violation| Symptom::from(*violation) == *symptom)
+    }
+
+    /// Whether the symptom's check holds for its system. Another reason of that check is no cure.
+    pub fn is_rid_of(&self, symptom: &Symptom) -> bool {
+        let is_akin = |it: &Violation| it.system == symptom.system && it.reason.check == symptom.reason.check;
+        !self.is_broken() && !self.findings.violations.iter().any(is_akin)
+    }
+
+    /// The first violation of each check by each system, earliest first.
+    pub fn symptoms(&self) -> Vec<Symptom> {
+        let mut symptoms = Vec::<Symptom>::new();
+        for symptom in self.findings.violations.iter().map(Symptom::from) {
+            if !symptoms.iter().any(|it| it.system == symptom.system && it.reason.check == symptom.reason.check) {
+                symptoms.push(symptom);
+            }
+        }
+        symptoms
+    }
+}
