@@ -26,3 +26,11 @@ pub fn is_ready(pod: &Pod) -> bool {
 pub fn taints(node: &Node) -> impl Iterator<Item = &Taint> {
     node.spec.iter().flat_map(|spec| spec.taints.iter().flatten())
 }
+
+/// The API server's own words, where it gave any.
+pub fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}

@@ -1,9 +1,14 @@
 //! What operators that share a database keep in it: the lock, the deny list and pending upgrades.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shakedown_ports::foundationdb::{self, FoundationDb, GroupId, Transaction, Version};
+use tokio::time::Instant;
 
 use super::{
     WallClock,
@@ -21,11 +26,25 @@ struct Lease {
     end: i64,
 }
 
+/// The last record of the lock that was seen, and since when. It runs on the monotonic clock.
+#[derive(Default)]
+pub struct Stopwatch(Mutex<Option<(String, Instant)>>);
+
+impl Stopwatch {
+    fn unchanged_for(&self, record: &str) -> Duration {
+        let mut sighting = self.0.lock();
+        sighting.take_if(|(seen, _)| seen != record);
+        sighting.get_or_insert_with(|| (record.into(), Instant::now())).1.elapsed()
+    }
+}
+
 /// With locks off, taking always succeeds and nothing is stored.
 pub struct Locks<'a> {
     pub database: &'a dyn FoundationDb,
     pub spec: &'a Spec,
     pub wall_clock: &'a WallClock,
+    /// With one, a lease is over when it has been watched for its whole length, whatever the clocks say.
+    pub stopwatch: Option<&'a Stopwatch>,
 }
 
 impl Locks<'_> {
@@ -67,8 +86,12 @@ impl Locks<'_> {
         let Some(record) = keys.get(&self.key("global")) else { return Ok(Some(from(now))) };
         let held = Self::lease_in(record)?;
         let is_denied = |id: &str| keys.contains_key(&self.key(&format!("denyList/{id}")));
-        let is_free = held.end < now || is_denied(&held.owner) || held.owner == *caller;
-        Ok((is_free && !is_denied(caller)).then(|| from(held.start)))
+        let (is_over, start) = match self.stopwatch {
+            Some(watch) => (watch.unchanged_for(record).as_secs() > held.end.abs_diff(held.start), now),
+            None => (held.end < now, held.start),
+        };
+        let is_free = is_over || is_denied(&held.owner) || held.owner == *caller;
+        Ok((is_free && !is_denied(caller)).then(|| from(start)))
     }
 
     pub async fn release(&self) -> Result<()> {

@@ -16,13 +16,15 @@ mod status;
 mod tests;
 mod upkeep;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, fmt::Debug, sync::Arc, time::Duration};
 
 pub(crate) use guards::names as guard_names;
 use k8s_openapi::{
     api::core::v1::Pod, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
-use kube::{CustomResourceExt, runtime::watcher::Config};
+use kube::{Api, CustomResourceExt, Resource, runtime::watcher::Config};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use shakedown_ports::{Environment, Timestamp, Timings, foundationdb::FoundationDb};
 
 use self::{guards::Guards, resource::FoundationDbCluster};
@@ -31,7 +33,7 @@ use crate::{
     runtime::{Cache, Waker, run_passes},
 };
 
-/// The longest time between two passes. A database's troubles raise no event in Kubernetes.
+/// The time between two passes, unless the safety gate asks for more. A database's troubles raise no event in Kubernetes.
 pub const PASS_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The time of day as the operator's own machine has it.
@@ -62,13 +64,15 @@ pub struct Routine {
     guards: Guards,
     clusters: Cache<FoundationDbCluster>,
     pods: Cache<Pod>,
+    stopwatch: locks::Stopwatch,
 }
 
 impl Routine {
     /// The operator for one resource.
     pub fn new(env: Environment, job: Assignment, timings: Timings, policy: &Policy) -> Self {
         let (clusters, pods) = (Cache::new(env.seed.child("clusters")), Cache::new(env.seed.child("pods")));
-        Self { env, job, options: settings::Options::under(timings), guards: Guards::of(policy), clusters, pods }
+        let (options, stopwatch) = (settings::Options::under(timings), locks::Stopwatch::default());
+        Self { env, job, options, guards: Guards::of(policy), clusters, pods, stopwatch }
     }
 
     /// Runs until dropped.
@@ -80,7 +84,26 @@ impl Routine {
             self.pods.filled().await;
             run_passes(&waker, || self.pass()).await
         };
-        let clusters = self.clusters.follow(self.api(), own_cluster, || waker.wake());
-        futures::join!(clusters, self.pods.follow(self.api(), own_pods, || {}), passes);
+        let clusters = follow(&self.clusters, self.api(), own_cluster, &waker);
+        let pods = follow(&self.pods, self.api(), own_pods, &waker);
+        futures::join!(clusters, pods, passes);
     }
+}
+
+/// As upstream, an object that comes, goes or has its spec changed asks for a pass, and a change of its
+/// status does not.
+async fn follow<K>(cache: &Cache<K>, api: Api<K>, config: Config, waker: &Waker) -> Infallible
+where
+    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let known = Mutex::new(BTreeSet::new());
+    let compare = || {
+        let present = cache.list().iter().map(|it| (it.meta().uid.clone(), it.meta().generation)).collect();
+        let mut known = known.lock();
+        if *known != present {
+            *known = present;
+            waker.wake();
+        }
+    };
+    cache.follow(api, config, compare).await
 }

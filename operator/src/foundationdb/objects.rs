@@ -1,6 +1,6 @@
 //! The Kubernetes objects that an operator makes, and its reading of its pods.
 
-use std::{fmt::Debug, net::IpAddr};
+use std::{collections::BTreeSet, fmt::Debug, net::IpAddr};
 
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -17,12 +17,14 @@ use shakedown_ports::foundationdb::{CONF_ENTRY, GroupId, MonitorConf, Sidecar, V
 use super::{
     Routine,
     error::Result,
-    resource::{Group, LOG, STORAGE, Spec},
+    pass::Pass,
+    resource::{Group, LOG, STORAGE},
     status::PodView,
 };
 
 pub const CLUSTER_LABEL: &str = "foundationdb.org/fdb-cluster-name";
 const CLASS_LABEL: &str = "foundationdb.org/fdb-process-class";
+const HOST_LABEL: &str = "kubernetes.io/hostname";
 
 pub fn address_of(pod: &Pod) -> Option<IpAddr> {
     pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()
@@ -83,12 +85,16 @@ impl Routine {
         Ok(())
     }
 
-    pub(super) async fn create_pod(&self, spec: &Spec, group: &Group, version: Version) -> Result<()> {
+    pub(super) async fn create_pod(&self, pass: &Pass<'_>, group: &Group, version: Version) -> Result<()> {
+        let (spec, mut avoided) = (pass.spec, BTreeSet::new());
         let labels = json!({CLUSTER_LABEL: self.job.name, CLASS_LABEL: group.class});
         let metadata = json!({"name": group.id, "labels": labels});
         let mut volumes = vec![json!({"name": "config", "configMap": {"name": self.config_map_name()}})];
         if has_disk(&group.class) {
             if self.api::<PersistentVolumeClaim>().get_opt(&group.id.0).await?.is_none() {
+                if group.class == STORAGE {
+                    avoided = self.nodes_to_avoid(pass).await?;
+                }
                 let resources = json!({"requests": {"storage": "1Gi"}});
                 let claim = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": spec.storage_class, "resources": resources});
                 self.create::<PersistentVolumeClaim>(json!({"metadata": metadata, "spec": claim})).await?;
@@ -96,8 +102,8 @@ impl Routine {
             volumes.push(json!({"name": "data", "persistentVolumeClaim": {"claimName": group.id}}));
         }
         let servers = spec.servers_per_pod(&group.class).to_string();
-        let apart = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}});
-        let pod = json!({
+        let apart = json!({"topologyKey": HOST_LABEL, "labelSelector": {"matchLabels": labels}});
+        let mut pod = json!({
             "containers": [{
                 "name": "foundationdb",
                 "image": format!("foundationdb/foundationdb:{version}"),
@@ -108,6 +114,11 @@ impl Routine {
                 "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}],
             }},
         });
+        if !avoided.is_empty() {
+            let elsewhere = json!({"matchExpressions": [{"key": HOST_LABEL, "operator": "NotIn", "values": avoided}]});
+            pod["affinity"]["nodeAffinity"] =
+                json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [elsewhere]}});
+        }
         self.create::<Pod>(json!({"metadata": metadata, "spec": pod})).await
     }
 

@@ -41,6 +41,10 @@ impl Pass<'_> {
     pub fn versions(&self) -> Result<Versions> {
         Versions::of(self.spec, &self.status)
     }
+
+    fn is_reconciled(&self) -> bool {
+        self.status.process_groups.iter().all(|group| !group.is_marked() && group.conditions.is_empty())
+    }
 }
 
 impl Routine {
@@ -49,7 +53,7 @@ impl Routine {
         let (decision, delay) = match self.steps(&cluster).await {
             Ok(Outcome::Done) => (Decision::Rest, PASS_INTERVAL),
             Ok(Outcome::Defer) => (Decision::Rest, RETRY_DELAY),
-            Ok(Outcome::Stop(delay)) => (Decision::Rest, delay.clamp(RETRY_DELAY, PASS_INTERVAL)),
+            Ok(Outcome::Stop(delay)) => (Decision::Rest, self.guards.wait(delay).max(RETRY_DELAY)),
             Err(error) => (Decision::Failed(error.to_string()), RETRY_DELAY),
         };
         self.env.journal.note(TOPIC, decision);
@@ -64,7 +68,7 @@ impl Routine {
         let fetched = Report::fetch(&*self.job.database).await;
         let mut pass = self.observe(cluster).await;
         self.update_status(&mut pass, fetched.as_ref().ok())?;
-        let versions = pass.versions()?;
+        let (versions, had_work) = (pass.versions()?, !pass.is_reconciled());
         upkeep::plan::add_groups(pass.spec, &mut pass.status, &self.job.name, versions)?;
         self.store_status(&mut pass).await?;
         if versions.is_upgrading() && versions.desired < versions.running {
@@ -78,6 +82,7 @@ impl Routine {
         let report = report.usable()?;
         self.stage(&mut pass).await?;
         pass.locks.apply_deny_list().await?;
+        self.spread_storage(&mut pass).await?;
         self.replace_failed(&mut pass, report).await?;
         self.store_status(&mut pass).await?;
 
@@ -91,8 +96,13 @@ impl Routine {
 
         self.update_a_pod(&pass).await?;
         self.remove_retired(&mut pass).await?;
-        self.store_status(&mut pass).await?;
-        if pass.status.process_groups.iter().any(|group| group.is_marked() || !group.conditions.is_empty()) {
+        // The status step runs last too, on the same report. A pass that had no work has left it none.
+        if had_work || !pass.is_reconciled() {
+            self.look_at_pods(&mut pass).await;
+            self.update_status(&mut pass, Some(report))?;
+            self.store_status(&mut pass).await?;
+        }
+        if !pass.is_reconciled() {
             return Ok(Outcome::Defer);
         }
         pass.locks.release().await?;
@@ -101,10 +111,20 @@ impl Routine {
 
     async fn observe<'a>(&'a self, cluster: &'a FoundationDbCluster) -> Pass<'a> {
         let (spec, status) = (&cluster.spec, cluster.status.clone().unwrap_or_default());
-        let groups = status.process_groups.iter();
-        let pods: BTreeMap<_, _> = groups.filter_map(|it| Some((it.id.clone(), self.pods.get(&it.id.0)?))).collect();
+        let stopwatch = self.guards.time_leases().then_some(&self.stopwatch);
+        let locks = Locks { database: &*self.job.database, spec, wall_clock: &self.job.wall_clock, stopwatch };
+        let resource_version = cluster.metadata.resource_version.clone();
+        let (pods, views) = Default::default();
+        let mut pass = Pass { spec, stored: status.clone(), status, pods, views, locks, resource_version };
+        self.look_at_pods(&mut pass).await;
+        pass
+    }
+
+    async fn look_at_pods(&self, pass: &mut Pass<'_>) {
+        let groups = pass.status.process_groups.iter();
+        pass.pods = groups.filter_map(|it| Some((it.id.clone(), self.pods.get(&it.id.0)?))).collect();
         let mut looks = Vec::new();
-        for (id, pod) in &pods {
+        for (id, pod) in &pass.pods {
             looks.push(async move {
                 let sidecar = match address_of(pod) {
                     Some(address) => self.job.database.inspect(address).await.ok(),
@@ -113,10 +133,7 @@ impl Routine {
                 (id.clone(), view_of(pod, sidecar))
             });
         }
-        let views = join_all(looks).await.into_iter().collect();
-        let locks = Locks { database: &*self.job.database, spec, wall_clock: &self.job.wall_clock };
-        let resource_version = cluster.metadata.resource_version.clone();
-        Pass { spec, stored: status.clone(), status, pods, views, locks, resource_version }
+        pass.views = join_all(looks).await.into_iter().collect();
     }
 
     /// Without a usable report the old conditions stay.

@@ -171,6 +171,12 @@ impl Group {
         self.exclusion_timestamp.is_some() || self.exclusion_skipped
     }
 
+    /// Its conditions are erased. New ones are blocked only while it is also marked.
+    pub fn exclude(&mut self, now: Timestamp) {
+        self.exclusion_timestamp = Some(now.to_string());
+        self.conditions.retain(|condition| condition.trouble == Trouble::ResourcesTerminating);
+    }
+
     pub fn is_retired(&self) -> bool {
         self.is_marked() && self.is_excluded()
     }

@@ -80,13 +80,11 @@ impl FoundationDb for Client {
     }
 
     async fn system_range(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
-        let mut keys = self.transact(|database, _| Ok(database.system_keys.clone())).await?;
-        keys.retain(|key, _| key.starts_with(prefix));
-        Ok(keys)
+        self.transact(|database, _| Ok(database.system_range(prefix))).await
     }
 
     async fn commit(&self, transaction: &Transaction) -> Result<()> {
-        self.transact(|database, cx| database.apply(transaction, cx.machines)).await
+        self.transact(|database, cx| database.apply(transaction, cx)).await
     }
 
     async fn kill(&self, client: Version, targets: &[ProcessAddress]) -> Result<()> {

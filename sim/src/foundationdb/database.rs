@@ -9,7 +9,7 @@ use shakedown_ports::{
 };
 
 use super::{
-    Defect, Disk, Shard,
+    Defect, Disk, Revision, Shard,
     monitor::{Monitor, Run, Server},
     recovery::Epoch,
     subject,
@@ -38,7 +38,9 @@ pub struct Database {
     pub shards: Vec<Shard>,
     /// Since when each disk that holds a shard has been out of service.
     pub absent: BTreeMap<Disk, Timestamp>,
-    pub system_keys: BTreeMap<String, String>,
+    pub system_keys: BTreeMap<String, Vec<Revision>>,
+    /// Where each group last ran.
+    pub homes: BTreeMap<GroupId, NodeName>,
 }
 
 /// One run of one server.
@@ -77,6 +79,7 @@ impl Database {
         if let Some(staged) = self.shelved.remove(monitor.pod.uid()) {
             monitor.staged = staged;
         }
+        self.homes.insert(monitor.group.clone(), monitor.node.clone());
         self.monitors.insert(id, monitor);
     }
 

@@ -20,7 +20,7 @@ use shakedown_ports::{
     foundationdb::{FoundationDb, GroupId},
     network::Caller,
 };
-pub use storage::{Disk, Shard};
+pub use storage::{Disk, Revision, Shard};
 pub use truth::{ServerTruth, Truth};
 
 use crate::{

@@ -13,7 +13,7 @@ use shakedown_ports::{
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::database::Database;
-use crate::engine::{Context, Machines, VolumeName, later};
+use crate::engine::{Context, VolumeName, later};
 
 const SHARDS: usize = 32;
 /// How long a storage server may be away before its shards are copied elsewhere.
@@ -37,6 +37,15 @@ pub struct Shard {
     pub holders: Vec<Disk>,
     /// They go with the last holder.
     pub records: Arc<BTreeMap<String, String>>,
+}
+
+/// One value of a system key.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    /// When it was committed.
+    pub at: Timestamp,
+    /// What was written.
+    pub value: String,
 }
 
 fn shard_of(key: &str) -> usize {
@@ -118,27 +127,42 @@ impl Database {
     }
 
     pub fn read(&self, key: &str) -> Option<String> {
-        let records = if is_system(key) { &self.system_keys } else { &*self.shards.get(shard_of(key))?.records };
-        records.get(key).cloned()
+        if is_system(key) {
+            return Some(self.system_keys.get(key)?.last()?.value.clone());
+        }
+        self.shards.get(shard_of(key))?.records.get(key).cloned()
     }
 
-    pub fn apply(&mut self, transaction: &Transaction, machines: &Machines) -> Result<()> {
+    pub fn system_range(&self, prefix: &str) -> BTreeMap<String, String> {
+        let keys = self.system_keys.keys().filter(|key| key.starts_with(prefix));
+        keys.filter_map(|key| Some((key.clone(), self.read(key)?))).collect()
+    }
+
+    fn write_system_key(&mut self, key: &str, value: Option<&String>, at: Timestamp) {
+        match value {
+            None => drop(self.system_keys.remove(key)),
+            Some(value) if self.read(key).as_ref() == Some(value) => {}
+            Some(value) => self.system_keys.entry(key.into()).or_default().push(Revision { at, value: value.clone() }),
+        }
+    }
+
+    pub fn apply(&mut self, transaction: &Transaction, cx: &Context<'_>) -> Result<()> {
         if transaction.expects.iter().any(|(key, value)| self.read(key) != *value) {
             return Err(Error::Conflict);
         }
         // Ratekeeper stops all clients for one full disk, but lets system transactions through.
         let mut in_use = self.shards.iter().flat_map(|shard| &shard.holders).chain(self.epoch.logs.iter().flatten());
         if transaction.writes.iter().any(|(key, _)| !is_system(key))
-            && in_use.any(|disk| machines.is_full(&VolumeName(disk.volume.clone())))
+            && in_use.any(|disk| cx.machines.is_full(&VolumeName(disk.volume.clone())))
         {
             return Err(Error::OutOfSpace);
         }
         for (key, value) in &transaction.writes {
-            let records = match self.shards.get_mut(shard_of(key)) {
-                _ if is_system(key) => &mut self.system_keys,
-                Some(shard) => Arc::make_mut(&mut shard.records),
-                None => return Err(Error::Unavailable),
-            };
+            if is_system(key) {
+                self.write_system_key(key, value.as_ref(), cx.now);
+                continue;
+            }
+            let records = Arc::make_mut(&mut self.shards.get_mut(shard_of(key)).ok_or(Error::Unavailable)?.records);
             match value {
                 Some(value) => records.insert(key.clone(), value.clone()),
                 None => records.remove(key),

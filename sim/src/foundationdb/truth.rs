@@ -7,7 +7,7 @@ use shakedown_ports::{
     foundationdb::{GroupId, ProcessAddress, Version},
 };
 
-use super::{Disk, Shard, database::Database};
+use super::{Disk, Revision, Shard, database::Database};
 
 /// One database at one instant.
 #[derive(Clone, Debug, Default)]
@@ -26,8 +26,10 @@ pub struct Truth {
     pub shards: Vec<Shard>,
     /// The last logs that took commits. `None` is one whose disk was destroyed.
     pub logs: Vec<Option<Disk>>,
-    /// Locks and the like.
-    pub system_keys: BTreeMap<String, String>,
+    /// Locks and the like, each with its values since it was last cleared.
+    pub system_keys: BTreeMap<String, Vec<Revision>>,
+    /// The node on which each group last ran.
+    pub homes: BTreeMap<GroupId, NodeName>,
 }
 
 /// One server of a pod that runs.
@@ -87,6 +89,7 @@ impl Database {
             shards: self.shards.clone(),
             logs: self.epoch.logs.clone(),
             system_keys: self.system_keys.clone(),
+            homes: self.homes.clone(),
         }
     }
 }

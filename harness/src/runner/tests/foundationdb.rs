@@ -6,7 +6,8 @@ macro_rules! needs {
     ($($test:ident: $hazard:literal, $guard:literal, $reason:literal;)*) => {$(
         #[test]
         fn $test() {
-            let text = include_str!(concat!("../../../../scenarios/foundationdb/hazards/", $hazard, ".yaml"));
+            let text = include_str!(concat!("../../../../scenarios/foundationdb/", $hazard, ".yaml"));
+            let text = text.replace("policy: hardened", "policy: upstream");
             let under = |policy: &str| simulate(&parse_one(&text.replace("policy: upstream", policy)).unwrap());
             under("policy: hardened").passes();
             let unguarded = under(concat!("without: [", $guard, "]"));
@@ -16,14 +17,17 @@ macro_rules! needs {
 }
 
 needs! {
-    honour_lock_is_needed: "refused-lock-ignored", "honour-lock", "lock-not-held";
-    fresh_report_is_needed: "report-older-than-lock", "fresh-report", "database-too-young";
-    full_fault_tolerance_is_needed: "no-fault-tolerance-check", "full-fault-tolerance", "coordinator-killed-while-degraded";
-    kill_once_is_needed: "double-kill", "kill-once", "killed-twice";
-    mend_split_is_needed: "partial-kill", "mend-split", "database-unavailable";
-    withdraw_registration_is_needed: "stale-registration", "withdraw-registration", "versions-split";
-    process_uptime_is_needed: "storage-bounce-loop", "process-uptime", "process-too-young";
-    ignore_testers_is_needed: "tester-blocks-upgrade", "ignore-testers", "wrong-version";
+    honour_lock_is_needed: "hazards/refused-lock-ignored", "honour-lock", "lock-not-held";
+    fresh_report_is_needed: "hazards/report-older-than-lock", "fresh-report", "database-too-young";
+    full_fault_tolerance_is_needed: "hazards/no-fault-tolerance-check", "full-fault-tolerance", "coordinator-killed-while-degraded";
+    kill_once_is_needed: "hazards/double-kill", "kill-once", "killed-twice";
+    mend_split_is_needed: "hazards/partial-kill", "mend-split", "database-unavailable";
+    withdraw_registration_is_needed: "hazards/stale-registration", "withdraw-registration", "versions-split";
+    process_uptime_is_needed: "hazards/storage-bounce-loop", "process-uptime", "process-too-young";
+    ignore_testers_is_needed: "hazards/tester-blocks-upgrade", "ignore-testers", "wrong-version";
+    timed_lease_is_needed: "lease-cut-short", "timed-lease", "lock-not-held";
+    keep_watch_is_needed: "coordinator-lost-at-the-gate", "keep-watch", "command-line-outdated";
+    careful_ignore_is_needed: "upgrade-leaves-coordinators", "careful-ignore", "versions-split";
 }
 
 const BOUNCE: &str = "{at: 5s, change: {foundationdb: {revision: second}}}";
@@ -55,12 +59,37 @@ fn a_kill_fires_triggers_and_the_run_is_the_same_each_time() {
 }
 
 #[test]
-fn an_operator_whose_clock_is_ahead_takes_a_lock_that_has_not_run_out() {
-    let steps = format!("{BOUNCE}, {{at: 30s, holdLock: {{system: foundationdb, for: 60s}}}}");
-    let skewed = format!("{steps}, {{at: 1s, skewClock: {{system: foundationdb, operator: 2, by: 2m}}}}");
-    let first_kill =
-        |steps| play(steps, "duration: 90s, systems: {foundationdb: {operators: 2}}").times(Lane::Api, "kill")[0];
-    assert!(first_kill(&skewed) < 90 && first_kill(&steps) >= 90);
+fn a_replacement_node_takes_over_from_one_of_three_that_is_gone_for_good() {
+    let steps = "{at: 5s, loseNode: {node: {hosting: fdb-storage-1}, disk: destroyed}}, {at: 200s, addNode: {}}";
+    let run = play(steps, "duration: 4m, systems: {foundationdb: {}}");
+    run.passes();
+    assert_eq!(run.times(Lane::Operator, "it shares a node").len(), 1);
+}
+
+#[test]
+fn a_holder_keeps_the_lock_only_while_it_is_not_denied() {
+    let steps = "{at: 30s, holdLock: {system: foundationdb, for: 60s}}, \
+        {at: 35s, change: {foundationdb: {operator: 1, revision: second}}}";
+    for (first, then, takes_over) in
+        [("", "", false), ("", "elsewhere", true), ("elsewhere", "", false), ("", "elsewhere, fdb", false)]
+    {
+        let steps = format!("{steps}, {{at: 10s, change: {{foundationdb: {{denyList: [{then}]}}}}}}");
+        let run =
+            play(&steps, &format!("duration: 90s, systems: {{foundationdb: {{operators: 2, denyList: [{first}]}}}}"));
+        run.passes();
+        assert_eq!(run.times(Lane::Api, "kill")[0] < 90, takes_over, "[{first}], then [{then}]");
+    }
+}
+
+#[test]
+fn ignored_pods_are_not_bounced_even_when_they_outnumber_the_targets() {
+    let keys = "systems: {foundationdb: {ignoreDuringRestart: [fdb-storage-1, fdb-log-1, fdb-log-2, fdb-log-3]}}";
+    let steps = "{at: 5s, change: {foundationdb: {storageRevision: second}}}";
+    let run = play(steps, keys);
+    run.passes();
+    assert_eq!(run.history.operator_actions(), 2);
+    let upstream = play(steps, &format!("{keys}, operator: {{policy: upstream}}"));
+    assert_eq!(upstream.reasons(), ["command-line-outdated"]);
 }
 
 #[test]
@@ -72,6 +101,10 @@ fn keys_that_make_no_sense_are_refused() {
         ("{}", "change: {foundationdb: {version: 6.3.25}}", "downgraded"),
         ("{}", "change: {foundationdb: {operator: 2, revision: b}}", "operator"),
         ("{}", "change: {foundationdb: {redundancy: single}}", "redundancy"),
+        ("{denyList: [fdb]}", "", "no locks"),
+        ("{operators: 2, denyList: [fdb3]}", "", "fdb3 is not one of fdb, fdb2, elsewhere"),
+        ("{operators: 2}", "change: {foundationdb: {operator: 2, denyList: [fdb]}}", "one alone"),
+        ("{}", "change: {foundationdb: {ignoreDuringRestart: [fdb-log-9]}}", "fdb-log-9"),
         ("{}", "holdLock: {system: foundationdb, for: 1s}", "no locks"),
         ("{}", "loseKills: {system: foundationdb, pods: [fdb-log-9]}", "pods"),
     ];

@@ -9,7 +9,7 @@ use shakedown_ports::{
     foundationdb::{Redundancy, Version},
 };
 
-use super::{CLUSTER, Installation, actions, ground, operator_name};
+use super::{CLUSTER, Installation, OUTSIDER, actions, ground, operator_name};
 use crate::{
     backend::Backend,
     error::Result,
@@ -39,6 +39,8 @@ pub struct Config {
     pub storage_servers_per_pod: u8,
     pub revision: String,
     pub testers: u8,
+    pub deny_list: Vec<String>,
+    pub ignore_during_restart: Vec<String>,
 }
 
 impl Default for Config {
@@ -50,6 +52,8 @@ impl Default for Config {
             storage_servers_per_pod: 1,
             revision: "first".into(),
             testers: 0,
+            deny_list: Vec::new(),
+            ignore_during_restart: Vec::new(),
         }
     }
 }
@@ -63,6 +67,8 @@ pub struct Change {
     /// A revision for the storage servers alone.
     pub storage_revision: Option<String>,
     pub storage_servers_per_pod: Option<u8>,
+    pub deny_list: Option<Vec<String>>,
+    pub ignore_during_restart: Option<Vec<String>>,
     /// Only this operator's resource is changed.
     pub operator: Option<u8>,
 }
@@ -75,6 +81,11 @@ fn within(key: &str, value: u8, range: RangeInclusive<u8>) -> std::result::Resul
     }
 }
 
+fn among(key: &str, names: &[String], known: &[String]) -> std::result::Result<(), String> {
+    let unknown = names.iter().find(|name| !known.contains(name));
+    unknown.map_or(Ok(()), |name| Err(format!("{key}: {name} is not one of {}", known.join(", "))))
+}
+
 fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
     let config = read_keys::<Config>(keys)?;
     if config.redundancy == Redundancy::ThreeDataHall {
@@ -83,6 +94,7 @@ fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
     within("operators", config.operators, 1..=MOST)
         .and(within("storageServersPerPod", config.storage_servers_per_pod, 1..=MOST))
         .and(within("testers", config.testers, 0..=MOST))
+        .and_then(|()| config.vet_lists(&config.deny_list, &config.ignore_during_restart))
         .map_err(serde_json::Error::custom)?;
     Ok(Arc::new(config))
 }
@@ -90,6 +102,18 @@ fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
 impl Config {
     pub fn operator_numbers(&self) -> RangeInclusive<u8> {
         1..=self.operators
+    }
+
+    /// Everyone who may hold the lock.
+    pub fn lock_names(&self) -> Vec<String> {
+        self.operator_numbers().map(operator_name).chain([OUTSIDER.into()]).collect()
+    }
+
+    fn vet_lists(&self, denied: &[String], ignored: &[String]) -> std::result::Result<(), String> {
+        if self.operators == 1 && !denied.is_empty() {
+            return Err("denyList: there are no locks with one operator".into());
+        }
+        among("denyList", denied, &self.lock_names()).and(among("ignoreDuringRestart", ignored, &self.pods()))
     }
 
     pub fn vet_operator(&self, number: u8) -> std::result::Result<(), Invalid> {
@@ -125,6 +149,11 @@ impl Blueprint for Config {
             return Err(Invalid::Action(format!("version: {} cannot be downgraded to {version}", self.version)));
         }
         within("storageServersPerPod", change.storage_servers_per_pod.unwrap_or(1), 1..=MOST)
+            .map_err(Invalid::Action)?;
+        if change.operator.is_some() && change.deny_list.is_some() {
+            return Err(Invalid::Action("denyList: the operators share it, so it cannot change for one alone".into()));
+        }
+        self.vet_lists(&change.deny_list.unwrap_or_default(), &change.ignore_during_restart.unwrap_or_default())
             .map_err(Invalid::Action)?;
         change.operator.map_or(Ok(()), |number| self.vet_operator(number))
     }

@@ -24,7 +24,7 @@ use crate::{
     error::{Error, Result},
     kubernetes::{create, wait_for},
     runner::STORAGE_CLASS,
-    systems::{Ground, Weather, installer, read_keys},
+    systems::{Depth, Ground, Weather, installer, read_keys},
 };
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -73,7 +73,7 @@ impl Installation {
             };
             wait_for(&format!("the pods of {} to start", self.name), PATIENCE, are_up).await?;
         }
-        let is_whole = || async { Ok(self.survey(Weather::default()).await?.shortfalls().is_empty()) };
+        let is_whole = || async { Ok(self.survey(Weather::default(), Depth::Glance).await?.shortfalls().is_empty()) };
         wait_for(&format!("{} to take writes", self.name), PATIENCE, is_whole).await
     }
 
@@ -96,7 +96,9 @@ impl Installation {
                 "lockOptions": {
                     "disableLocks": config.operators == 1,
                     "lockDurationMinutes": self.timings.routine_wait(LEASE).as_secs() / 60,
+                    "denyList": config.deny_list.iter().map(|id| json!({"id": id})).collect::<Value>(),
                 },
+                "buggify": {"ignoreDuringRestart": config.ignore_during_restart},
                 "databaseConfiguration": {"redundancy_mode": config.redundancy},
             },
         })
@@ -116,6 +118,15 @@ impl Installation {
         }
         if let Some(revision) = &change.storage_revision {
             spec["customParameters"]["storage"] = arguments(revision);
+        }
+        if let Some(pods) = &change.ignore_during_restart {
+            spec["buggify"] = json!({"ignoreDuringRestart": pods});
+        }
+        if let Some(denied) = &change.deny_list {
+            // A denial stays in the database until an entry allows that name again.
+            let entry = |id: String| json!({"allow": !denied.contains(&id), "id": id});
+            spec["lockOptions"] =
+                json!({"denyList": self.config.lock_names().into_iter().map(entry).collect::<Value>()});
         }
         let patch = Patch::Merge(json!({"spec": spec}));
         for number in self.config.operator_numbers().filter(|it| change.operator.is_none_or(|only| only == *it)) {

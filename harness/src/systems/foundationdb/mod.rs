@@ -27,6 +27,9 @@ use crate::{backend::Backend, error::Result, faults, runner::Host, scenario::Obj
 const CLUSTER: ObjectKind =
     ObjectKind::custom("FoundationDBCluster", "apps.foundationdb.org", "v1beta2", "foundationdbclusters");
 const LOCK_KEY: &str = r"\xff\x02/org.foundationdb.kubernetes-operator/global";
+const DENY_LIST: &str = r"\xff\x02/org.foundationdb.kubernetes-operator/denyList/";
+/// The name in the lock of the operator that `holdLock` plays.
+const OUTSIDER: &str = "elsewhere";
 /// Under real timings.
 const MINIMUM_UPTIME: Duration = Duration::from_secs(600);
 const LEASE: Duration = Duration::from_secs(600);
@@ -93,8 +96,8 @@ impl System for Installation {
         Ok(Box::new(records::Keys(self.database(Caller::Client))))
     }
 
-    async fn ground(&self, weather: Weather, _: Depth) -> Result<Arc<dyn Ground>> {
-        Ok(Arc::new(self.survey(weather).await?))
+    async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {
+        Ok(Arc::new(self.survey(weather, depth).await?))
     }
 
     async fn change(&self, keys: &Map<String, Value>) -> faults::Result<()> {

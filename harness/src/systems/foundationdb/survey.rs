@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::Node;
-use kube::{Api, ResourceExt, api::ListParams, core::DynamicObject};
+use kube::{ResourceExt, api::ListParams, core::DynamicObject};
 use serde::Deserialize;
-use shakedown_ports::{NodeName, foundationdb::Version};
+use shakedown_ports::foundationdb::{GroupId, Version};
 
 use super::{
-    Installation, MINIMUM_UPTIME,
+    Installation, LEASE, MINIMUM_UPTIME,
     ground::{State, Wish},
 };
 use crate::{
     error::{Error, Result},
-    kubernetes::{is_terminating, takes_pods},
-    systems::Weather,
+    kubernetes::{is_terminating, open_nodes},
+    systems::{Depth, Weather},
 };
 
 #[derive(Deserialize)]
@@ -23,6 +22,13 @@ struct Spec {
     version: Version,
     custom_parameters: BTreeMap<String, Vec<String>>,
     storage_servers_per_pod: usize,
+    buggify: Buggify,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Buggify {
+    ignore_during_restart: Vec<GroupId>,
 }
 
 fn wish_of(resource: &DynamicObject) -> Result<Wish> {
@@ -33,18 +39,15 @@ fn wish_of(resource: &DynamicObject) -> Result<Wish> {
         version: spec.version,
         arguments: spec.custom_parameters,
         storage_servers_per_pod: spec.storage_servers_per_pod,
+        ignored: spec.buggify.ignore_during_restart,
         claimed_version: resource.data["status"]["runningVersion"].as_str().and_then(|text| text.parse().ok()),
     })
 }
 
 impl Installation {
-    pub(super) async fn survey(&self, weather: Weather) -> Result<State> {
+    pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
         let all = ListParams::default();
-        let nodes = Api::<Node>::all(self.backend.admin()).list(&all).await?;
-        let workers = |open| {
-            let names = nodes.iter().filter(|node| takes_pods(node) == open).map(|it| it.name_any().as_str().into());
-            names.filter(|name| *name != NodeName::control_plane()).collect()
-        };
+        let open_nodes = if depth == Depth::Full { open_nodes(self.backend.admin()).await? } else { [].into() };
         let pods = self.pods().list(&all).await?;
         let images = pods.iter().map(|pod| {
             let image = pod.spec.as_ref().and_then(|spec| spec.containers.first()?.image.as_ref()?.parse().ok());
@@ -54,10 +57,11 @@ impl Installation {
             wishes: self.clusters().list(&all).await?.iter().map(wish_of).collect::<Result<_>>()?,
             truth: self.simulator.foundationdb_truth(self.name.as_str()),
             images: images.collect(),
-            open_nodes: workers(true),
-            closed_nodes: workers(false),
+            open_nodes,
             config: self.config.clone(),
             minimum_uptime: self.timings.routine_wait(MINIMUM_UPTIME),
+            lease: self.timings.routine_wait(LEASE),
+            now: self.backend.clock().now(),
             weather,
         })
     }

@@ -74,7 +74,7 @@ impl Bouncer<'_> {
         if pending.is_some() {
             self.locks.erase_pending().await?;
         }
-        let targets = plan::spare_ignored(snapshot, chosen)?;
+        let targets = plan::spare_ignored(snapshot, chosen, self.guards)?;
         self.guards.vet_delay(asked.elapsed()).map_err(Halt::defer)?;
         Ok(self.kill(snapshot, &targets).await?)
     }

@@ -11,7 +11,7 @@ use super::{gate, targets};
 use crate::foundationdb::{
     error::Error,
     guards::{Guards, Kill},
-    report::Report,
+    report::{Process, Report},
     resource::{Group, Spec},
     settings::{Options, Versions},
 };
@@ -32,6 +32,12 @@ impl Snapshot<'_> {
     /// An upgrade that every operator of the database must agree to.
     pub fn is_shared_upgrade(&self) -> bool {
         self.spec.uses_locks() && self.versions.is_upgrading()
+    }
+
+    /// The processes of the groups in `ignoreDuringRestart`.
+    pub fn ignored(&self) -> impl Iterator<Item = &Process> {
+        let groups = &self.spec.buggify.ignore_during_restart;
+        self.report.processes().filter(|process| groups.iter().any(|group| process.is_in(group)))
     }
 }
 
@@ -98,11 +104,13 @@ pub fn choose(
 }
 
 /// Drops the targets that share a host with a group in `ignoreDuringRestart`.
-pub fn spare_ignored(snapshot: Snapshot<'_>, mut targets: Vec<ProcessAddress>) -> Result<Vec<ProcessAddress>> {
-    let ignored = &snapshot.spec.buggify.ignore_during_restart;
-    let spared = snapshot.report.processes().filter(|process| ignored.iter().any(|group| process.is_in(group)));
-    let hosts: BTreeSet<_> = spared.map(|process| process.address.host()).collect();
-    if hosts.len() > targets.len() {
+pub fn spare_ignored(
+    snapshot: Snapshot<'_>,
+    mut targets: Vec<ProcessAddress>,
+    guards: &Guards,
+) -> Result<Vec<ProcessAddress>> {
+    let hosts: BTreeSet<_> = snapshot.ignored().map(|process| process.address.host()).collect();
+    if hosts.len() > targets.len() && !guards.ignore_any_number() {
         return Err(Error::IgnoredOutnumberTargets { hosts: hosts.len(), targets: targets.len() }.into());
     }
     targets.retain(|target| !hosts.contains(target.host()));

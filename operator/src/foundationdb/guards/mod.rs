@@ -1,12 +1,15 @@
 //! The routine's guards, one to a file. They are consulted in order.
 
+mod careful_ignore;
 mod fault_tolerance;
 mod fresh_report;
 mod honour_lock;
 mod ignore_testers;
+mod keep_watch;
 mod kill_once;
 mod mend_split;
 mod process_uptime;
+mod timed_lease;
 mod withdraw_registration;
 
 use std::time::Duration;
@@ -18,6 +21,7 @@ use crate::{GuardName, Policy};
 
 const GUARDS: &[(GuardName, &dyn Guard)] = &[
     (GuardName("honour-lock"), &honour_lock::HonourLock),
+    (GuardName("timed-lease"), &timed_lease::TimedLease),
     (GuardName("fresh-report"), &fresh_report::FreshReport),
     (GuardName("full-fault-tolerance"), &fault_tolerance::FullFaultTolerance),
     (GuardName("process-uptime"), &process_uptime::ProcessUptime),
@@ -25,6 +29,8 @@ const GUARDS: &[(GuardName, &dyn Guard)] = &[
     (GuardName("ignore-testers"), &ignore_testers::IgnoreTesters),
     (GuardName("withdraw-registration"), &withdraw_registration::WithdrawRegistration),
     (GuardName("mend-split"), &mend_split::MendSplit),
+    (GuardName("keep-watch"), &keep_watch::KeepWatch),
+    (GuardName("careful-ignore"), &careful_ignore::CarefulIgnore),
 ];
 
 /// Upstream sends every kill twice, since requests can be lost.
@@ -58,6 +64,20 @@ trait Guard: Sync {
 
     fn rereads_report(&self) -> bool {
         false
+    }
+
+    fn times_leases(&self) -> bool {
+        false
+    }
+
+    /// Whether the ignore filter may name more hosts than there are targets.
+    fn ignores_any_number(&self) -> bool {
+        false
+    }
+
+    /// The time until the next pass, when the bounce has stopped this one.
+    fn wait(&self, asked: Duration) -> Duration {
+        asked
     }
 
     fn kill_rounds(&self, rounds: u32) -> u32 {
@@ -105,6 +125,18 @@ impl Guards {
 
     pub fn reread_report(&self) -> bool {
         self.each().any(Guard::rereads_report)
+    }
+
+    pub fn time_leases(&self) -> bool {
+        self.each().any(Guard::times_leases)
+    }
+
+    pub fn ignore_any_number(&self) -> bool {
+        self.each().any(Guard::ignores_any_number)
+    }
+
+    pub fn wait(&self, asked: Duration) -> Duration {
+        self.each().fold(asked, |wait, guard| guard.wait(wait))
     }
 
     pub fn kill_rounds(&self) -> u32 {

@@ -88,7 +88,8 @@ async fn an_ordinary_bounce_kills_exactly_the_stale_processes() {
 async fn an_upgrade_registers_every_group_and_kills_every_process() {
     let foreign = || edited(Case::new().upgrade(), |it| _ = it.add_process("dc2-storage-1", "storage", "1.2.3.4:4501"));
     let registered = foreign();
-    let locks = Locks { database: &registered.database, spec: &registered.spec, wall_clock: &clock_at(0) };
+    let locks =
+        Locks { database: &registered.database, spec: &registered.spec, wall_clock: &clock_at(0), stopwatch: None };
     locks.register(version("7.0.0"), &[group("dc2-storage-1")]).await.unwrap();
     let missing = |seconds| {
         edited(Case::new().upgrade().with("log-1", MissingProcesses, seconds), |it| it.unreport("log-1:4501"))
@@ -113,6 +114,7 @@ async fn an_upgrade_registers_every_group_and_kills_every_process() {
     for (name, case, outcome, kills, registrations, wait) in cases {
         let (found, killed) = case.run().await;
         assert_eq!((found, killed.len(), case.registered()), (outcome, kills, registrations), "{name}");
+        assert_eq!(killed.contains(&"1.2.3.4:4501".into()), name == "foreign and registered", "{name}");
         assert!(wait.is_empty() || case.said(wait), "{name}");
         assert_eq!(case.database.keys.lock().len(), if kills == 0 { registrations } else { 0 }, "{name}");
     }
@@ -161,7 +163,12 @@ async fn upstream_kills_twice_whoever_has_the_lock_and_hardened_once_if_it_does(
         let case = Case::new().stale(TWO);
         if is_taken {
             let other = Spec { process_group_id_prefix: "dc2".into(), ..case.spec.clone() };
-            assert!(Locks { database: &case.database, spec: &other, wall_clock: &clock_at(0) }.take().await.unwrap());
+            assert!(
+                Locks { database: &case.database, spec: &other, wall_clock: &clock_at(0), stopwatch: None }
+                    .take()
+                    .await
+                    .unwrap()
+            );
         }
         case.run_under(policy).await.unwrap();
         assert_eq!((case.database.kills.lock().len(), case.said("LockAcquisitionFailed")), (rounds, is_taken));

@@ -209,7 +209,7 @@ impl Case {
     }
 
     pub async fn run_under(&self, policy: PolicyName) -> error::Result<Outcome> {
-        let locks = Locks { database: &self.database, spec: &self.spec, wall_clock: &clock_at(0) };
+        let locks = Locks { database: &self.database, spec: &self.spec, wall_clock: &clock_at(0), stopwatch: None };
         let bouncer = Bouncer { locks: &locks, guards: &Guards::of(&policy.into()), journal: &self.database };
         bouncer.run(self.snapshot(&self.report())).await
     }

@@ -1,9 +1,15 @@
 //! The lock, the deny list and pending upgrades.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::fixtures::{Database, clock_at, group, parse, version};
-use crate::foundationdb::{error::Error, locks::Locks, resource::Spec};
+use crate::foundationdb::{
+    error::Error,
+    locks::{Locks, Stopwatch},
+    resource::Spec,
+};
 
 fn spec(owner: &str, deny_list: Value) -> Spec {
     let options = json!({"disableLocks": false, "lockKeyPrefix": "p", "denyList": deny_list});
@@ -11,11 +17,17 @@ fn spec(owner: &str, deny_list: Value) -> Spec {
 }
 
 async fn take(database: &Database, owner: &str, seconds_on: u64) -> bool {
-    Locks { database, spec: &spec(owner, json!([])), wall_clock: &clock_at(seconds_on) }.take().await.unwrap()
+    Locks { database, spec: &spec(owner, json!([])), wall_clock: &clock_at(seconds_on), stopwatch: None }
+        .take()
+        .await
+        .unwrap()
 }
 
 async fn deny(database: &Database, list: Value) {
-    Locks { database, spec: &spec("a", list), wall_clock: &clock_at(0) }.apply_deny_list().await.unwrap();
+    Locks { database, spec: &spec("a", list), wall_clock: &clock_at(0), stopwatch: None }
+        .apply_deny_list()
+        .await
+        .unwrap();
 }
 
 #[test]
@@ -50,13 +62,17 @@ async fn the_lock_passes_on_when_it_has_run_out_or_its_holder_is_denied() {
     assert!(take(database, "a", 602).await);
 
     for (owner, is_left) in [("b", true), ("a", false)] {
-        Locks { database, spec: &spec(owner, json!([])), wall_clock: &clock_at(0) }.release().await.unwrap();
+        Locks { database, spec: &spec(owner, json!([])), wall_clock: &clock_at(0), stopwatch: None }
+            .release()
+            .await
+            .unwrap();
         assert_eq!(database.keys.lock().contains_key("p/global"), is_left);
     }
     assert!(take(database, "b", 603).await, "the deny list is not consulted when there is no record");
 
     database.keys.lock().insert("p/global".into(), "nonsense".into());
-    let outcome = Locks { database, spec: &spec("a", json!([])), wall_clock: &clock_at(0) }.take().await;
+    let outcome =
+        Locks { database, spec: &spec("a", json!([])), wall_clock: &clock_at(0), stopwatch: None }.take().await;
     assert!(matches!(outcome, Err(Error::MalformedLock(_))));
 }
 
@@ -77,7 +93,12 @@ async fn the_deny_list_changes_only_for_the_ids_that_a_spec_names() {
 
 #[tokio::test]
 async fn registrations_accumulate_by_version_until_they_are_withdrawn() {
-    let locks = Locks { database: &Database::default(), spec: &spec("a", json!([])), wall_clock: &clock_at(0) };
+    let locks = Locks {
+        database: &Database::default(),
+        spec: &spec("a", json!([])),
+        wall_clock: &clock_at(0),
+        stopwatch: None,
+    };
     let pending =
         async |text| locks.pending(version(text)).await.unwrap().into_iter().map(|id| id.0).collect::<Vec<_>>();
     locks.register(version("6.2.21"), &[group("storage-1"), group("storage-2")]).await.unwrap();
@@ -88,4 +109,20 @@ async fn registrations_accumulate_by_version_until_they_are_withdrawn() {
     locks.withdraw(&[group("storage-3")], Some(version("7.0.0"))).await.unwrap();
     assert_eq!(pending("6.2.21").await, ["storage-1", "storage-2"]);
     assert_eq!(pending("7.0.0").await, ["storage-3", "storage-4"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timed_lease_ends_by_the_stopwatch_and_a_renewal_starts_it_again() {
+    for seconds_on in [0, 86_400] {
+        let (database, stopwatch) = (&Database::default(), Stopwatch::default());
+        let (spec, wall_clock) = (&spec("b", json!([])), &clock_at(seconds_on));
+        let timed = Locks { database, spec, wall_clock, stopwatch: Some(&stopwatch) };
+        let take_after = async |seconds| {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            timed.take().await.unwrap()
+        };
+        assert!(take(database, "a", 0).await && !take_after(0).await && !take_after(600).await);
+        assert!(take(database, "a", 10).await && !take_after(1).await && !take_after(610).await);
+        assert!(take_after(1).await);
+    }
 }

@@ -75,3 +75,24 @@ fn a_condition_keeps_its_first_timestamp() {
     let mut case = Case::new().with("log-1", MissingProcesses, 60).with("log-1", MissingProcesses, 0);
     assert!(case.group("log-1").has_had(MissingProcesses, Duration::from_secs(59), NOW));
 }
+
+#[test]
+fn exclusion_erases_conditions_and_blocks_new_ones_only_while_the_group_is_marked() {
+    let cases: &[(Edit, &[Trouble])] = &[
+        (|_, _| {}, &[MissingProcesses]),
+        (|case, _| case.group("log-1").removal_timestamp = Some(String::new()), &[]),
+    ];
+    for (edit, expected) in cases {
+        let mut case = Case::new().stale(&["log-1"]);
+        case.unreport("log-1:4501");
+        case.group("log-1").exclude(NOW);
+        assert_eq!(conditions(case, *edit), *expected);
+    }
+}
+
+#[test]
+fn a_report_with_no_process_leaves_the_running_version() {
+    let mut case = Case::new().upgrade();
+    status::update(&mut case.status, &case.spec, &Default::default(), &Default::default(), NOW).unwrap();
+    assert_eq!(case.status.running_version, "6.2.21");
+}

@@ -2,6 +2,7 @@
 //! where a guard is asked.
 
 pub mod plan;
+mod spread;
 
 use std::time::Duration;
 
@@ -38,7 +39,7 @@ impl Routine {
         self.publish(&pass.spec.monitor_conf(versions.desired)).await?;
         for group in &pass.status.process_groups {
             if !group.is_retired() && !pass.pods.contains_key(&group.id) {
-                self.create_pod(pass.spec, group, versions.for_pods()).await?;
+                self.create_pod(pass, group, versions.for_pods()).await?;
             }
         }
         Ok(())
@@ -115,8 +116,7 @@ impl Routine {
             }
             for group in groups.iter_mut() {
                 if is_leaving(group) && self.job.database.exclude(&group.id).await? {
-                    group.exclusion_timestamp = Some(now.to_string());
-                    group.conditions.clear();
+                    group.exclude(now);
                 }
             }
             Ok(())

@@ -18,7 +18,7 @@ use crate::{
     scenario::{Invalid, Scope, Span},
     systems::{
         SystemName,
-        foundationdb::{Installation, LOCK_KEY},
+        foundationdb::{Installation, LOCK_KEY, OUTSIDER},
     },
 };
 
@@ -61,7 +61,7 @@ impl Fault for HoldLock {
         // The lease outlasts the fault a little, and frees the lock if the release cannot get through.
         let (start, end) = (stage.backend.clock().now(), self.lasts.0 + Duration::from_secs(1));
         let record =
-            json!({"owner": "elsewhere", "start": start.as_second(), "end": (start + end).as_second()}).to_string();
+            json!({"owner": OUTSIDER, "start": start.as_second(), "end": (start + end).as_second()}).to_string();
         let held = record.clone();
         let take = move || {
             let record = record.clone();

@@ -1,12 +1,14 @@
 //! A database's desired state, and what can put it out of reach.
 
+use std::collections::BTreeSet;
+
 use shakedown_ports::foundationdb::{GroupId, Version};
 use shakedown_sim::foundationdb::{Disk, ServerTruth};
 
-use super::{State, Wish, name_of};
+use super::{State, Wish, lock, name_of};
 use crate::{
     checks::{CONVERGES, Reason},
-    systems::Shortfall,
+    systems::{Shortfall, foundationdb::LOCK_KEY},
 };
 
 pub const UNAVAILABLE: Reason = CONVERGES.reason("database-unavailable");
@@ -57,7 +59,8 @@ fn outdated(state: &State, wish: &Wish) -> Option<String> {
         let knobs = server.command_line.find("--knob").map_or("", |at| &server.command_line[at..]);
         wish.arguments.get(&server.class).is_some_and(|wanted| knobs != wanted.join(" "))
     };
-    servers_of(state, wish).find(is_outdated).map(|server| format!("{} has an outdated command line", name_of(server)))
+    let mut due = servers_of(state, wish).filter(|server| !wish.ignored.contains(&server.group));
+    due.find(is_outdated).map(|server| format!("{} has an outdated command line", name_of(server)))
 }
 
 fn miscounted(state: &State, wish: &Wish) -> Option<String> {
@@ -83,21 +86,38 @@ fn untrue(state: &State, wish: &Wish, running: Version) -> Option<String> {
     (!is_true).then(|| format!("the status of {} does not say that {running} is running", wish.operator))
 }
 
+fn holds_back_an_upgrade(state: &State, wish: &Wish) -> bool {
+    let has_disk = |server: &&ServerTruth| ["storage", "log"].contains(&server.class.as_str());
+    let left_out = state.joined().filter(has_disk).filter(|server| wish.ignored.contains(&server.group));
+    let zones: BTreeSet<_> = left_out.filter(|it| !it.version.is_compatible(wish.version)).map(|it| &it.node).collect();
+    zones.len() >= state.config.redundancy.copies()
+}
+
 pub fn obstacle(state: &State) -> Option<String> {
     let truth = &state.truth;
     let is_gone = |disk: &Disk| !state.survives(disk, None);
     let has_returned = |group: &GroupId| truth.servers.iter().any(|server| server.group == *group);
     let lost_logs = truth.logs.iter().filter(|log| log.as_ref().is_none_or(is_gone)).count();
     let zones = state.open_nodes.difference(&state.weather.lost_for_good).count();
-    // While every node takes pods, it is for the operator to bring a coordinator back.
-    let is_shut_out = !state.weather.lost_for_good.is_empty() || !state.closed_nodes.is_empty();
+    // While its node takes pods, it is for the operator to bring a coordinator back.
+    let is_open = |node| state.open_nodes.contains(node) && !state.weather.lost_for_good.contains(node);
+    let can_return = |group: &&GroupId| has_returned(group) || truth.homes.get(*group).is_some_and(is_open);
     let obstacles = [
         (truth.shards.iter().any(|shard| shard.holders.iter().all(is_gone)), "every copy of some records is gone"),
         (lost_logs >= state.config.redundancy.copies(), "every copy of some part of the log is gone"),
         (zones < truth.coordinators.len(), "fewer nodes take pods than there are coordinators"),
         (
-            is_shut_out && truth.coordinators.iter().filter(|group| has_returned(group)).count() < state.majority(),
+            truth.coordinators.iter().filter(can_return).count() < state.majority(),
             "a majority of the coordinators cannot return",
+        ),
+        (
+            truth.system_keys.contains_key(LOCK_KEY)
+                && state.wishes.iter().any(|it| lock::is_denied(state, &it.operator)),
+            "an operator is denied the lock",
+        ),
+        (
+            state.wishes.iter().any(|wish| holds_back_an_upgrade(state, wish)),
+            "an upgrade must leave out more zones than the database can lose",
         ),
     ];
     obstacles.into_iter().find(|(holds, _)| *holds).map(|(_, what)| what.into())

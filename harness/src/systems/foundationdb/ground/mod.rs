@@ -1,6 +1,7 @@
 //! A database's true state, and what follows from it.
 
 mod goal;
+mod lock;
 mod safety;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,10 @@ use std::{
     time::Duration,
 };
 
-use shakedown_ports::{NodeName, foundationdb::Version};
+use shakedown_ports::{
+    NodeName, Timestamp,
+    foundationdb::{GroupId, Version},
+};
 use shakedown_sim::foundationdb::{Disk, ServerTruth, Truth};
 
 use super::config::Config;
@@ -44,12 +48,12 @@ pub struct State {
     pub wishes: Vec<Wish>,
     /// Each pod's image's version. A terminating pod has none.
     pub images: BTreeMap<String, Option<Version>>,
-    /// The nodes that take new pods.
+    /// The nodes that take new pods. A glance leaves it empty.
     pub open_nodes: BTreeSet<NodeName>,
-    /// The workers that do not.
-    pub closed_nodes: BTreeSet<NodeName>,
     pub config: Config,
     pub minimum_uptime: Duration,
+    pub lease: Duration,
+    pub now: Timestamp,
     pub weather: Weather,
 }
 
@@ -61,6 +65,8 @@ pub struct Wish {
     /// By class.
     pub arguments: BTreeMap<String, Vec<String>>,
     pub storage_servers_per_pod: usize,
+    /// The groups that are not to be bounced.
+    pub ignored: Vec<GroupId>,
     /// What its status says is running.
     pub claimed_version: Option<Version>,
 }
@@ -83,16 +89,23 @@ impl State {
         self.truth.coordinators.len() / 2 + 1
     }
 
-    fn lacks_a_coordinator(&self) -> bool {
-        self.joined().filter(|server| self.is_coordinator(server)).count() < self.truth.coordinators.len()
+    fn coordinators_at_work(&self) -> usize {
+        self.joined().filter(|server| self.is_coordinator(server)).count()
     }
 
-    /// Whether these servers alone have a majority of the coordinators and a copy of every shard.
+    fn lacks_a_coordinator(&self) -> bool {
+        self.coordinators_at_work() < self.truth.coordinators.len()
+    }
+
+    /// Whether these servers alone have a majority of the coordinators, and a copy of every shard and of
+    /// every part of the log.
     fn suffice(&self, counts: impl Fn(&ServerTruth) -> bool) -> bool {
         let servers: Vec<_> = self.truth.servers.iter().filter(|server| counts(server)).collect();
         let is_served = |disk: &Disk| servers.iter().any(|server| server.group == disk.group);
         servers.iter().filter(|server| self.is_coordinator(server)).count() >= self.majority()
             && self.truth.shards.iter().all(|shard| shard.holders.iter().any(is_served))
+            && self.truth.logs.iter().filter(|log| !log.as_ref().is_some_and(is_served)).count()
+                < self.config.redundancy.copies()
     }
 
     /// Whether the disk can return, if `without` is deleted.

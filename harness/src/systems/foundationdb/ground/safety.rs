@@ -5,12 +5,12 @@ use std::time::Duration;
 use shakedown_ports::foundationdb::Version;
 use shakedown_sim::foundationdb::{ServerTruth, Shard};
 
-use super::{State, name_of};
+use super::{State, lock, name_of};
 use crate::{
     checks::{NO_UNSAFE_RESTART, Reason},
     history::Target,
     scenario::{ObjectKind, Span},
-    systems::{Danger, MemberName, foundationdb::LOCK_KEY},
+    systems::{Danger, MemberName},
 };
 
 pub const LOCK_NOT_HELD: Reason = NO_UNSAFE_RESTART.reason("lock-not-held");
@@ -57,18 +57,21 @@ fn of_kill(state: &State, by: &str, names: &[String]) -> Vec<Finding> {
             back.map(|it| (KILLED_TWICE, format!("when {} was only just back from a kill", name_of(it)))),
         ];
     }
-    let is_degraded = state.lacks_a_coordinator() && victims.iter().any(|server| state.is_coordinator(server));
-    let degraded = is_degraded.then(|| (COORDINATORS_DEGRADED, "with a coordinator, while another was down".into()));
+    let degraded = without_a_spare_coordinator(state, &victims);
     vec![lock, too_soon(state, &victims), degraded, splits_versions(state, names)]
 }
 
-/// A lease that has run out still counts while no one else has taken the lock.
 fn without_the_lock(state: &State, by: &str) -> Finding {
-    let record =
-        state.truth.system_keys.get(LOCK_KEY).and_then(|it| serde_json::from_str::<serde_json::Value>(it).ok());
-    let owner = record.as_ref().and_then(|record| record["owner"].as_str());
-    (state.config.operators > 1 && owner != Some(by))
-        .then(|| (LOCK_NOT_HELD, format!("as {by}, while {} held the lock", owner.unwrap_or("no one"))))
+    let objection = lock::objection(state, by).filter(|_| state.config.operators > 1)?;
+    Some((LOCK_NOT_HELD, format!("as {by}, {objection}")))
+}
+
+/// Those that are left must all return, or there is no majority. With one to spare, a bounce is no bolder
+/// than that of a healthy database with three.
+fn without_a_spare_coordinator(state: &State, victims: &[&ServerTruth]) -> Finding {
+    let is_on_edge = state.lacks_a_coordinator() && state.coordinators_at_work() <= state.majority();
+    (is_on_edge && victims.iter().any(|server| state.is_coordinator(server)))
+        .then(|| (COORDINATORS_DEGRADED, "with a coordinator, while another was down and none was to spare".into()))
 }
 
 fn too_soon(state: &State, victims: &[&ServerTruth]) -> Finding {
@@ -84,7 +87,9 @@ fn too_soon(state: &State, victims: &[&ServerTruth]) -> Finding {
     if let Some(uptime) = Some(state.truth.since_recovery.unwrap_or_default()).filter(|it| is_known && is_short(it)) {
         return Some((DATABASE_TOO_YOUNG, format!("when the database had been {}", against(uptime))));
     }
-    victims.iter().find_map(|server| {
+    // Where the database tells its uptime, that is the measure. A process's own counts only against a loop
+    // of kills: one that a fault restarted has a new `fdbmonitor`, and comes straight back.
+    victims.iter().filter(|server| !is_known || server.uptime < server.since_kill).find_map(|server| {
         let uptime = server.uptime.filter(is_short)?;
         Some((PROCESS_TOO_YOUNG, format!("when {} had been {}", name_of(server), against(uptime))))
     })
