@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{ResourceExt, api::DeleteParams};
+use kube::ResourceExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::{Fault, Injected, Result, see};
 use crate::{
     chaos::Dice,
     history::Harm,
-    kubernetes::{PodUid, is_terminating, unless_gone},
+    kubernetes::{PodUid, is_terminating},
     runner::Stage,
     scenario::{Invalid, PodRef, Scope},
 };
@@ -37,7 +37,7 @@ impl Fault for DeletePod {
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let pod = stage.pod(&self.pod).await?;
-        unless_gone(stage.pods_beside(&pod).delete(&pod.name_any(), &DeleteParams::default()).await)?;
+        stage.delete_pod(&pod).await?;
         Ok(Injected::new(format!("delete {}", self.pod), see_leaving(stage, pod)))
     }
 }

@@ -55,7 +55,7 @@ impl Fault for Unschedulable {
         let pod = stage.pod(&self.pod).await?;
         let (pods, labels) = (stage.pods_beside(&pod), lineage(&pod));
         let blocker = create(&pods, blocker(&labels)).await?.name_any();
-        unless_gone(pods.delete(&pod.name_any(), &DeleteParams::default()).await)?;
+        stage.delete_pod(&pod).await?;
 
         let selector = labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
         let (line, evidence) = (Line { pods, selector }, format!("the scheduler finds no node for {}", self.pod));

@@ -3,6 +3,7 @@
 mod in_force;
 mod launch;
 mod operator;
+mod rollouts;
 mod settle;
 mod stage;
 mod steps;
@@ -65,6 +66,7 @@ async fn run(
             biased;
             error = script.play() => Err(error),
             error = operator::supervise(&stage, &scenario.policy) => Err(error),
+            error = rollouts::follow(&stage) => Err(error),
             error = stage.backend.failure() => Err(error),
             ending = settle::wait(scenario, &stage, &script) => ending,
             never = stage.recorder.keep_time() => match never {},

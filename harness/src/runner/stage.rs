@@ -4,18 +4,18 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use kube::{Api, ResourceExt, api::DeleteParams};
 use parking_lot::Mutex;
 use shakedown_ports::{NodeName, Seed};
 use shakedown_sim::Simulator;
 
-use super::{in_force::InForce, operator::Operator, watchdog::Pulse};
+use super::{in_force::InForce, operator::Operator, rollouts::OwnDeletions, watchdog::Pulse};
 use crate::{
     backend::Backend,
     error::{Error, Result},
     faults::{self, FaultError},
     history::{Grounds, Moment, Recorder},
-    kubernetes::node_of,
+    kubernetes::{node_of, unless_gone},
     scenario::{NodeRef, PodRef, Scenario},
     systems::{Blueprints, Depth, System, SystemName, Weather},
 };
@@ -30,6 +30,7 @@ pub struct Stage {
     pub end: Moment,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
     pub levers: tokio::sync::Mutex<()>,
+    pub own_deletions: OwnDeletions,
     pub(super) pulse: Arc<Pulse>,
     blueprints: Blueprints,
     in_force: Mutex<InForce>,
@@ -53,6 +54,7 @@ impl Stage {
             seed: scenario.seed,
             end: Moment(scenario.duration.0),
             levers: tokio::sync::Mutex::default(),
+            own_deletions: OwnDeletions::default(),
             pulse,
             blueprints: scenario.systems.clone(),
             in_force: Mutex::new(InForce::with_workers(scenario.nodes)),
@@ -75,6 +77,12 @@ impl Stage {
     /// The pods of this pod's namespace.
     pub fn pods_beside(&self, pod: &Pod) -> Api<Pod> {
         Api::namespaced(self.backend.admin(), pod.metadata.namespace.as_deref().unwrap_or_default())
+    }
+
+    /// As a step does, with the pod's grace period.
+    pub async fn delete_pod(&self, pod: &Pod) -> Result<()> {
+        self.own_deletions.announce(&pod.namespace().unwrap_or_default(), &pod.name_any());
+        unless_gone(self.pods_beside(pod).delete(&pod.name_any(), &DeleteParams::default()).await).map(drop)
     }
 
     /// For an action that does not run on kind.

@@ -17,7 +17,7 @@ use crate::{
     history::{Disruption, Lane, Moment, Target},
     kubernetes::eventually,
     runner::Stage,
-    scenario::Phase,
+    scenario::{ObjectKind, Phase},
     systems::Depth,
 };
 
@@ -122,6 +122,9 @@ impl Tap {
         let is_open = || async { Ok(self.stage.weather().cuts.allow(&End::Operator, &End::Api)) };
         if !eventually(DIAL_TIMEOUT, is_open).await? {
             return Err(NetworkError::TimedOut.into());
+        }
+        if let Target::Object { kind: ObjectKind::POD, name: pod } = &target {
+            self.stage.own_deletions.announce(name.as_str(), pod);
         }
         match system.ground(self.stage.weather(), Depth::Full).await {
             Ok(ground) => Ok(Some(Disruption { sent, at: Moment::now(), system: name.clone(), target, ground })),

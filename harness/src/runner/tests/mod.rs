@@ -5,6 +5,7 @@ mod hardened;
 mod mariadb;
 mod mysql;
 pub mod operators;
+mod rollouts;
 mod steps;
 mod tampering;
 mod verdicts;

@@ -84,11 +84,12 @@ fn a_pause_stops_every_server_and_holds_the_update_back() {
 }
 
 #[test]
-fn under_the_other_strategies_the_operator_restarts_nothing() {
+fn under_the_other_strategies_the_operator_deletes_no_pod_itself() {
     let replaced = "{when: {object: Pod/db-mysql-0, condition: deleted}, addNode: {}}";
     let with = |strategy| mysql(&format!("updateStrategy: {strategy}"), &format!("{UPDATE}, {replaced}"), "");
     let (rolling, on_delete) = (with("RollingUpdate"), with("OnDelete"));
-    assert_eq!((rolling.history.operator_actions(), on_delete.history.operator_actions()), (0, 0));
+    assert_eq!((rolling.history.operator_actions(), on_delete.history.operator_actions()), (3, 0));
+    assert_eq!(rolling.times(Lane::Api, "by the rollout").len(), 3);
     rolling.passes();
     on_delete.is_inconclusive("never fired");
     assert!(on_delete.history.ending.restless.is_empty());
