@@ -8,7 +8,7 @@ use shakedown_ports::{NodeName, Random};
 
 use super::Repertoire;
 use crate::{
-    scenario::{CallFilter, ObjectKind, Scenario, Span},
+    scenario::{CallFilter, ObjectKind, Phase, Scenario, Span},
     systems::{Blueprint, SystemName},
 };
 
@@ -35,12 +35,14 @@ pub struct Dice<'a> {
     pub(super) repertoire: &'a Repertoire,
     /// The call that is about to land when the step fires.
     pub(super) imminent: Option<CallFilter>,
+    /// The trigger that the action must have to meet the call that it drew.
+    pub(super) ambush: Option<Value>,
     has_lost: bool,
 }
 
 impl<'a> Dice<'a> {
     pub(super) fn new(scenario: &'a Scenario, repertoire: &'a Repertoire, random: Random) -> Self {
-        Self { random, scenario, repertoire, imminent: None, has_lost: false }
+        Self { random, scenario, repertoire, imminent: None, ambush: None, has_lost: false }
     }
 
     pub(super) fn restart(&mut self, random: Random) {
@@ -127,7 +129,17 @@ impl<'a> Dice<'a> {
     /// Calls that the operator makes to the API server.
     pub fn call(&mut self) -> Option<CallFilter> {
         let imminent = self.imminent.clone().filter(|call| call.kind.is_some());
-        imminent.or_else(|| self.pick(&self.repertoire.api_calls()).cloned())
+        imminent.or_else(|| {
+            let (call, times) = self.pick(&self.repertoire.api_calls())?.clone();
+            self.ambush = self.chance(0.6).then(|| call.trigger(self.occurrence(times), Phase::Before));
+            Some(call)
+        })
+    }
+
+    /// One of so many like calls. The first few matter most.
+    pub(super) fn occurrence(&mut self, times: u32) -> u32 {
+        let most = self.one_of([1, 3, times]).min(times);
+        self.up_to(most)
     }
 
     /// A kind that the operator watches.

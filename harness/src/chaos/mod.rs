@@ -94,6 +94,7 @@ impl Deck {
             dice.restart(seed.stream(&format!("fault/{number}")));
             let moment = timetable.draw_moment(&mut dice);
             let Some((keys, action)) = draw_action(kinds, base, &mut dice, |_| true) else { continue };
+            let moment = timetable.adjust(moment, &action, &mut dice);
             is_certain |= moment.is_certain() && action.fault().is_certain();
             timetable.add_fault(moment, keys, &action);
             if !is_certain && number == most {
@@ -139,6 +140,7 @@ fn draw_action(
 ) -> Option<(Value, Action)> {
     (0..ATTEMPTS).find_map(|_| {
         let FaultName(key) = *dice.pick(kinds)?;
+        dice.ambush = None;
         let keys = json!({key: Action::draw(key, dice)?});
         let action = base.admits(&keys).ok().filter(&is_wanted)?;
         Some((keys, action))

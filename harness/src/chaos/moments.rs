@@ -103,6 +103,27 @@ impl Timetable {
         aimed.unwrap_or_else(|| When::At(within(self.duration * 4 / 5, dice)))
     }
 
+    /// A fault that lasts is often moved, so that another step falls within it.
+    pub fn adjust(&self, moment: When, action: &Action, dice: &mut Dice<'_>) -> When {
+        if let Some(trigger) = dice.ambush.take() {
+            return When::On(trigger);
+        }
+        let is_moved = match moment {
+            When::On(_) if dice.imminent.is_some() => false,
+            _ if action.fault().lies_in_wait() => dice.chance(0.85),
+            When::At(_) => dice.chance(0.3),
+            _ => false,
+        };
+        let times: Vec<_> = self.entries.iter().filter_map(|entry| entry.at).filter(|at| *at < self.duration).collect();
+        match (action.fault().lasts().filter(|_| is_moved), dice.pick(&times)) {
+            (Some(lasts), Some(at)) => {
+                let lead = within(lasts.0, dice).min(within(lasts.0, dice)) + Duration::from_secs(1);
+                When::At(at.saturating_sub(lead.min(lasts.0 / 2)))
+            }
+            _ => moment,
+        }
+    }
+
     pub fn late_moment(&self, dice: &mut Dice<'_>) -> When {
         When::At(Duration::from_secs((self.duration * 4 / 5).as_secs()) + within(self.duration / 10, dice))
     }
@@ -128,8 +149,7 @@ impl Timetable {
 /// Each sort of write is as likely as the next, so a rare delete is not drowned by status updates.
 fn on_a_write(dice: &mut Dice<'_>) -> Option<When> {
     let (call, times) = dice.pick(&dice.repertoire.writes())?.clone();
-    let most = dice.one_of([1, 3, times]).min(times);
-    let (occurrence, phase) = (dice.up_to(most), dice.one_of([Phase::Applied, Phase::Applied, Phase::Before]));
+    let (occurrence, phase) = (dice.occurrence(times), dice.one_of([Phase::Applied, Phase::Applied, Phase::Before]));
     let trigger = call.trigger(occurrence, phase);
     dice.imminent = (phase == Phase::Before).then_some(call);
     Some(When::On(trigger))

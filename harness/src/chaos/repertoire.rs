@@ -38,12 +38,15 @@ impl Repertoire {
     }
 
     pub fn writes(&self) -> Vec<(CallFilter, u32)> {
-        let writes = self.0.iter().filter(|(call, _)| call.verb.is_some_and(Verb::is_write));
-        writes.map(|(call, times)| (call.clone(), *times)).collect()
+        self.those(|call| call.verb.is_some_and(Verb::is_write))
     }
 
-    pub fn api_calls(&self) -> Vec<CallFilter> {
-        self.0.keys().filter(|call| call.kind.is_some()).cloned().collect()
+    pub fn api_calls(&self) -> Vec<(CallFilter, u32)> {
+        self.those(|call| call.kind.is_some())
+    }
+
+    fn those(&self, fit: impl Fn(&CallFilter) -> bool) -> Vec<(CallFilter, u32)> {
+        self.0.iter().filter(|(call, _)| fit(call)).map(|(call, times)| (call.clone(), *times)).collect()
     }
 
     pub fn watched(&self) -> Vec<ObjectKind> {

@@ -67,8 +67,16 @@ impl Fault for FailApi {
         if dice.chance(0.5) {
             keys["occurrence"] = 1.into();
         }
+        if keys["applied"].is_null() && dice.chance(0.2) {
+            keys["verb"].take();
+        }
+        keys.as_object_mut()?.retain(|_, value| !value.is_null());
         keys["for"] = json!(dice.length());
         Some(keys)
+    }
+
+    fn lies_in_wait(&self) -> bool {
+        true
     }
 
     fn harm(&self) -> Harm {

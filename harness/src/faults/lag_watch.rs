@@ -39,6 +39,10 @@ impl Fault for LagWatch {
         Some(keys)
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     /// A watch may always lag, so even one that lags for good is no excuse.
     fn harm(&self) -> Harm {
         Harm::Passing

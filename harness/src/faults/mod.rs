@@ -129,6 +129,11 @@ pub trait Fault: Debug + Send + Sync {
         false
     }
 
+    /// Whether it does nothing unless something else happens while it lasts.
+    fn lies_in_wait(&self) -> bool {
+        false
+    }
+
     /// The value of `for`.
     fn lasts(&self) -> Option<Span> {
         None

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
 pub use recorder::{Progress, Recorder, Unwatched};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::{
     scenario::ObjectKind,
@@ -225,8 +225,16 @@ impl History {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TraceHash(u64);
+
+impl TraceHash {
+    /// Of the runs so far, and then one more.
+    #[must_use]
+    pub fn then(self, next: Self) -> Self {
+        Self(xxh3_64_with_seed(&next.0.to_le_bytes(), self.0))
+    }
+}
 
 impl fmt::Display for TraceHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

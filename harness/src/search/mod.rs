@@ -27,6 +27,7 @@ pub use verify::{Proof, verify};
 use crate::{
     chaos::Deck,
     checks::Verdict,
+    history::TraceHash,
     scenario::{BadFile, Expectation, Scenario},
 };
 
@@ -86,6 +87,8 @@ pub struct Exploration {
     /// How many systematic cases there are, run or not.
     pub systematic_cases: u64,
     pub simulated: Duration,
+    /// Of the seeds and cases, in their order.
+    pub trace: TraceHash,
     pub findings: Vec<Finding>,
     pub coverage: Coverage,
     /// The first few inconclusive seeds, each with its first doubt.
@@ -164,6 +167,7 @@ impl Exploration {
             systematic: Tally::default(),
             systematic_cases: 0,
             simulated: Duration::ZERO,
+            trace: TraceHash::default(),
             findings: Vec::new(),
             coverage: Coverage::of(scenario),
             doubts: Vec::new(),
@@ -175,6 +179,7 @@ impl Exploration {
     fn count(&mut self, Suspect { scenario, origin, trial, .. }: &Suspect) {
         let tally = if *origin == Origin::Random { &mut self.seeds } else { &mut self.systematic };
         tally.count(trial.verdict());
+        self.trace = self.trace.then(trial.trace);
         self.simulated += trial.simulated;
         self.coverage.add(scenario, trial);
         if (*origin, trial.verdict()) == (Origin::Random, Verdict::Inconclusive) && self.doubts.len() < DOUBTS_KEPT {

@@ -7,7 +7,7 @@ use shakedown_operator::Marks;
 use crate::{
     checks::{Findings, HARNESS, HUNG, Reason, Verdict, Violation},
     error::{Error, Result},
-    history::{Fate, Moment},
+    history::{Fate, Moment, TraceHash},
     runner::Run,
     systems::SystemName,
 };
@@ -24,6 +24,7 @@ pub struct Trial {
     /// One for each step, or none at all if the harness failed.
     pub steps: Vec<Taken>,
     pub marks: Marks,
+    pub trace: TraceHash,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +56,7 @@ impl From<&Violation> for Symptom {
 
 impl From<Result<Run>> for Trial {
     fn from(outcome: Result<Run>) -> Self {
-        let Run { history, mut findings, marks, .. } = match outcome {
+        let Run { history, mut findings, marks, trace } = match outcome {
             Ok(run) => run,
             Err(error) => return Self::broken_by(&error),
         };
@@ -65,7 +66,7 @@ impl From<Result<Run>> for Trial {
             Fate::Unconfirmed(injection, _) => Taken { at: Some(injection.began), took_hold: false },
             Fate::NeverFired | Fate::NoEffect(_) => Taken { at: None, took_hold: false },
         });
-        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks }
+        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, trace }
     }
 }
 

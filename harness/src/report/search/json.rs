@@ -40,6 +40,7 @@ fn search(Search { exploration, reproducers, .. }: &Search) -> Value {
             "inconclusive": systematic.inconclusive,
         },
         "simulatedSeconds": exploration.simulated.as_millis() as f64 / 1000.0,
+        "traceHash": exploration.trace.to_string(),
         "findings": exploration.findings.iter().zip(reproducers).map(|(it, path)| finding(it, path)).collect::<Vec<_>>(),
         "doubts": doubts.collect::<Vec<_>>(),
         "coverage": {
