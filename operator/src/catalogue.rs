@@ -20,6 +20,6 @@ pub fn routines() -> [RoutineInfo; 5] {
         info("mysql", mysql::guard_names().collect(), &[]),
         info("role-labels", role_labels::guard_names().collect(), &[]),
         info("mariadb", mariadb::guard_names().collect(), &[]),
-        info("foundationdb", foundationdb::guard_names().collect(), &[]),
+        info("foundationdb", foundationdb::guard_names().collect(), foundationdb::outcomes::ALL),
     ]
 }

@@ -15,6 +15,7 @@ use super::{
     error::{Error, Result},
     resource::{Group, Spec},
 };
+use crate::GuardName;
 
 const ATTEMPTS: u32 = 3;
 
@@ -27,12 +28,18 @@ struct Lease {
 }
 
 /// The last record of the lock that was seen, and since when. It runs on the monotonic clock.
-#[derive(Default)]
-pub struct Stopwatch(Mutex<Option<(String, Instant)>>);
+pub struct Stopwatch {
+    guard: GuardName,
+    sighting: Mutex<Option<(String, Instant)>>,
+}
 
 impl Stopwatch {
+    pub fn new(guard: GuardName) -> Self {
+        Self { guard, sighting: Mutex::default() }
+    }
+
     fn unchanged_for(&self, record: &str) -> Duration {
-        let mut sighting = self.0.lock();
+        let mut sighting = self.sighting.lock();
         sighting.take_if(|(seen, _)| seen != record);
         sighting.get_or_insert_with(|| (record.into(), Instant::now())).1.elapsed()
     }
@@ -90,6 +97,7 @@ impl Locks<'_> {
             Some(watch) => (watch.unchanged_for(record).as_secs() > held.end.abs_diff(held.start), now),
             None => (held.end < now, held.start),
         };
+        self.stopwatch.iter().filter(|_| is_over != (held.end < now)).for_each(|watch| watch.guard.acted());
         let is_free = is_over || is_denied(&held.owner) || held.owner == *caller;
         Ok((is_free && !is_denied(caller)).then(|| from(start)))
     }
@@ -138,14 +146,15 @@ impl Locks<'_> {
         self.write(records.into_keys().map(|key| (key, None)).collect()).await
     }
 
-    /// Erases these groups' pending records, apart from those for the version to `keep`.
-    pub async fn withdraw(&self, groups: &[Group], keep: Option<Version>) -> Result<()> {
+    /// Erases these groups' pending records, apart from those for the version to `keep`. Tells whether there were any.
+    pub async fn withdraw(&self, groups: &[Group], keep: Option<Version>) -> Result<bool> {
         let kept = keep.map(|version| self.key(&format!("upgrades/{version}/")));
         let mut records = self.database.system_range(&self.key("upgrades/")).await?;
         records.retain(|key, id| {
             groups.iter().any(|group| group.id.0 == *id) && kept.as_ref().is_none_or(|kept| !key.starts_with(kept))
         });
-        self.write(records.into_keys().map(|key| (key, None)).collect()).await
+        let were_any = !records.is_empty();
+        self.write(records.into_keys().map(|key| (key, None)).collect()).await.map(|()| were_any)
     }
 
     async fn write(&self, writes: Vec<(String, Option<String>)>) -> Result<()> {

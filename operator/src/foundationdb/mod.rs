@@ -1,16 +1,17 @@
 //! The FoundationDB routine: restarts processes whose command line or version is outdated, and does the
 //! upkeep that this relies on. It re-creates the behaviour of `FoundationDB/fdb-kubernetes-operator`.
 
-mod bounce;
+pub(crate) mod bounce;
 mod counts;
 mod error;
-mod guards;
+pub(crate) mod guards;
 mod locks;
 mod objects;
+pub(crate) mod outcomes;
 mod pass;
-mod report;
-mod resource;
-mod settings;
+pub(crate) mod report;
+pub(crate) mod resource;
+pub(crate) mod settings;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ use k8s_openapi::{
 use kube::{Api, CustomResourceExt, Resource, runtime::watcher::Config};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use shakedown_ports::{Environment, Timestamp, Timings, foundationdb::FoundationDb};
+use shakedown_ports::{Environment, Reader, Timestamp, Timings, foundationdb::FoundationDb};
 
 use self::{guards::Guards, resource::FoundationDbCluster};
 use crate::{
@@ -64,15 +65,17 @@ pub struct Routine {
     guards: Guards,
     clusters: Cache<FoundationDbCluster>,
     pods: Cache<Pod>,
-    stopwatch: locks::Stopwatch,
+    stopwatch: Option<locks::Stopwatch>,
+    reader: Reader,
 }
 
 impl Routine {
     /// The operator for one resource.
     pub fn new(env: Environment, job: Assignment, timings: Timings, policy: &Policy) -> Self {
         let (clusters, pods) = (Cache::new(env.seed.child("clusters")), Cache::new(env.seed.child("pods")));
-        let (options, stopwatch) = (settings::Options::under(timings), locks::Stopwatch::default());
-        Self { env, job, options, guards: Guards::of(policy), clusters, pods, stopwatch }
+        let (options, guards) = (settings::Options::under(timings), Guards::of(policy));
+        let stopwatch = guards.lease_timer().map(locks::Stopwatch::new);
+        Self { env, job, options, guards, clusters, pods, stopwatch, reader: Reader::default() }
     }
 
     /// Runs until dropped.

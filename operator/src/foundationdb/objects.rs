@@ -37,7 +37,7 @@ pub fn view_of(pod: &Pod, sidecar: Option<Sidecar>) -> PodView {
         terminating: pod.metadata.deletion_timestamp.is_some(),
         pending: pod.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Pending"),
         failing: states.any(|state| !state.ready),
-        image: container.and_then(|it| it.image.as_ref()?.parse().ok()),
+        image: container.and_then(|it| it.image.as_ref()?.rsplit(':').next()?.parse().ok()),
         servers: container.and_then(|it| it.command.as_ref()?.get(2)?.parse().ok()).unwrap_or(1),
         sidecar,
     }
@@ -74,12 +74,12 @@ impl Routine {
 
     pub(super) async fn publish(&self, conf: &MonitorConf) -> Result<()> {
         let (name, text) = (self.config_map_name(), serde_json::to_string(conf)?);
-        let manifest = json!({"metadata": {"name": name}, "data": {CONF_ENTRY: text}});
-        match self.api::<ConfigMap>().get_opt(&name).await? {
-            None => self.create::<ConfigMap>(manifest).await?,
+        let manifest = || json!({"metadata": {"name": name}, "data": {CONF_ENTRY: text}});
+        match self.reader.get_opt(&self.api::<ConfigMap>(), &name).await? {
+            None => self.create::<ConfigMap>(manifest()).await?,
             Some(map) if map.data.as_ref().and_then(|data| data.get(CONF_ENTRY)) == Some(&text) => {}
             Some(_) => {
-                _ = self.api::<ConfigMap>().patch(&name, &PatchParams::default(), &Patch::Merge(manifest)).await?
+                _ = self.api::<ConfigMap>().patch(&name, &PatchParams::default(), &Patch::Merge(manifest())).await?
             }
         }
         Ok(())

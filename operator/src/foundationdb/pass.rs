@@ -14,6 +14,7 @@ use super::{
     error::{Error, Result},
     locks::Locks,
     objects::{address_of, view_of},
+    outcomes,
     report::Report,
     resource::{FoundationDbCluster, Spec, Status},
     settings::Versions,
@@ -33,6 +34,8 @@ pub(super) struct Pass<'a> {
     pub pods: BTreeMap<GroupId, Arc<Pod>>,
     pub views: PodViews,
     pub locks: Locks<'a>,
+    /// When the pods were last looked at.
+    pub seen: Timestamp,
     stored: Status,
     resource_version: Option<String>,
 }
@@ -71,20 +74,27 @@ impl Routine {
         let (versions, had_work) = (pass.versions()?, !pass.is_reconciled());
         upkeep::plan::add_groups(pass.spec, &mut pass.status, &self.job.name, versions)?;
         self.store_status(&mut pass).await?;
-        if versions.is_upgrading() && versions.desired < versions.running {
-            return Err(Error::Downgrade { running: versions.running, desired: versions.desired });
-        }
         self.provide_pods(&pass).await?;
         self.create_database(&pass).await?;
         self.recreate_incompatible(&pass).await?;
 
         let report = fetched?;
         let report = report.usable()?;
-        self.stage(&mut pass).await?;
+        if !versions.is_downgrade() {
+            self.stage(&mut pass).await?;
+        }
         pass.locks.apply_deny_list().await?;
         self.spread_storage(&mut pass).await?;
         self.replace_failed(&mut pass, report).await?;
         self.store_status(&mut pass).await?;
+
+        // The database is looked after all the same.
+        if versions.is_downgrade() {
+            outcomes::REFUSE_DOWNGRADE.reach();
+            self.remove_retired(&mut pass).await?;
+            self.store_status(&mut pass).await?;
+            return Err(Error::Downgrade { running: versions.running, desired: versions.desired });
+        }
 
         let (spec, groups) = (pass.spec, &pass.status.process_groups);
         let snapshot = Snapshot { spec, groups, versions, report, options: self.options, now: self.now() };
@@ -111,11 +121,12 @@ impl Routine {
 
     async fn observe<'a>(&'a self, cluster: &'a FoundationDbCluster) -> Pass<'a> {
         let (spec, status) = (&cluster.spec, cluster.status.clone().unwrap_or_default());
-        let stopwatch = self.guards.time_leases().then_some(&self.stopwatch);
+        let stopwatch = self.stopwatch.as_ref();
         let locks = Locks { database: &*self.job.database, spec, wall_clock: &self.job.wall_clock, stopwatch };
         let resource_version = cluster.metadata.resource_version.clone();
         let (pods, views) = Default::default();
-        let mut pass = Pass { spec, stored: status.clone(), status, pods, views, locks, resource_version };
+        let mut pass =
+            Pass { spec, stored: status.clone(), status, pods, views, locks, seen: self.now(), resource_version };
         self.look_at_pods(&mut pass).await;
         pass
     }
@@ -134,6 +145,7 @@ impl Routine {
             });
         }
         pass.views = join_all(looks).await.into_iter().collect();
+        pass.seen = self.now();
     }
 
     /// Without a usable report the old conditions stay.
@@ -143,7 +155,17 @@ impl Routine {
                 status::update(&mut pass.status, pass.spec, report, &pass.views, self.now())?;
                 Some(pass.versions()?.running)
             }
-            Some(report) => self.guards.rallying_version(pass.versions()?, report),
+            Some(report) => {
+                let Versions { running, desired } = pass.versions()?;
+                let on_pods = pass
+                    .views
+                    .values()
+                    .filter_map(|pod| pod.sidecar.as_ref())
+                    .flat_map(|it| it.running.iter().copied());
+                let known: Vec<_> =
+                    [running, desired].into_iter().chain(report.commonest_version()).chain(on_pods).collect();
+                self.guards.rallying_version(&known, report)
+            }
             None => None,
         };
         if let Some(version) = in_force {

@@ -181,8 +181,12 @@ impl Report {
         self.processes().filter(|process| !process.is_tester() && process.locality.instance_id.is_some())
     }
 
-    pub fn addresses_of(&self, group: &GroupId) -> Vec<ProcessAddress> {
-        self.identified().filter(|process| process.is_in(group)).map(|process| process.address.clone()).collect()
+    pub fn addresses(&self) -> BTreeMap<&GroupId, Vec<&ProcessAddress>> {
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        for process in self.identified() {
+            process.locality.instance_id.iter().for_each(|id| by_group.entry(id).or_default().push(&process.address));
+        }
+        by_group
     }
 
     /// A tie goes to the newer. A process with no version has no vote.

@@ -42,6 +42,11 @@ impl Versions {
         !self.running.is_compatible(self.desired)
     }
 
+    /// FoundationDB cannot go back to an incompatible version.
+    pub fn is_downgrade(self) -> bool {
+        self.is_upgrading() && self.desired < self.running
+    }
+
     /// A new pod must be able to join the database as it now is.
     pub fn for_pods(self) -> Version {
         if self.is_upgrading() { self.running } else { self.desired }
@@ -101,6 +106,10 @@ impl Spec {
 
     pub fn lease(&self) -> Duration {
         seconds(self.lock_options.lock_duration_minutes.unwrap_or(10)) * 60
+    }
+
+    pub fn is_staged(&self, staged: &MonitorConf, version: Version) -> bool {
+        staged.version == version && staged.arguments == self.custom_parameters
     }
 
     pub fn monitor_conf(&self, version: Version) -> MonitorConf {

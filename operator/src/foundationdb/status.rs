@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use shakedown_ports::{
     Timestamp,
-    foundationdb::{GroupId, Sidecar, Version},
+    foundationdb::{GroupId, MonitorConf, Sidecar, Version},
 };
 
 use super::{
@@ -36,6 +36,7 @@ pub fn update(status: &mut Status, spec: &Spec, report: &Report, pods: &PodViews
     let versions = Versions::of(spec, status)?;
     let is_in_scope = |process: &&Process| spec.data_center.is_empty() || process.locality.dcid == spec.data_center;
     let processes: Vec<_> = report.processes().filter(is_in_scope).collect();
+    let conf = spec.monitor_conf(versions.desired);
     for group in &mut status.process_groups {
         let pod = pods.get(&group.id);
         if group.is_retired() {
@@ -49,7 +50,7 @@ pub fn update(status: &mut Status, spec: &Spec, report: &Report, pods: &PodViews
             continue;
         };
         if !processes.is_empty() {
-            compare_processes(group, spec, versions, pod, &processes, now);
+            compare_processes(group, &conf, versions, pod, &processes, now);
         }
         note_staging(group, spec, versions, pod.sidecar.as_ref(), now);
         let is_as_desired = pod.image == Some(versions.for_pods()) && pod.servers == spec.servers_per_pod(&group.class);
@@ -62,7 +63,7 @@ pub fn update(status: &mut Status, spec: &Spec, report: &Report, pods: &PodViews
 
 fn compare_processes(
     group: &mut Group,
-    spec: &Spec,
+    conf: &MonitorConf,
     versions: Versions,
     pod: &PodView,
     all: &[&Process],
@@ -76,11 +77,11 @@ fn compare_processes(
     group.set(Trouble::MissingProcesses, found.is_none(), now);
     group.set(Trouble::SidecarUnreachable, pod.sidecar.is_none(), now);
     let Some(found) = found.filter(|_| pod.sidecar.is_some()) else { return };
-    let command_line = spec.monitor_conf(versions.desired).command_line(&group.class, &group.id);
+    let command_line = conf.command_line(&group.class, &group.id);
     // A compatible change of version comes with a new pod, and needs no bounce.
     let is_compatible_change = versions.running != versions.desired && !versions.is_upgrading();
     let is_outdated = |it: &Process| {
-        it.command_line != command_line || (!is_compatible_change && it.version != versions.desired.to_string())
+        it.command_line != command_line || (!is_compatible_change && it.version.parse() != Ok(versions.desired))
     };
     group.set(Trouble::IncorrectCommandLine, found.into_iter().any(is_outdated), now);
 }
@@ -89,7 +90,7 @@ fn compare_processes(
 pub fn note_staging(group: &mut Group, spec: &Spec, versions: Versions, sidecar: Option<&Sidecar>, now: Timestamp) {
     let is_unsynced = match sidecar {
         _ if group.is_marked() => false,
-        Some(sidecar) => sidecar.staged != spec.monitor_conf(versions.desired),
+        Some(sidecar) => !spec.is_staged(&sidecar.staged, versions.desired),
         None => versions.is_upgrading() || group.has(Trouble::IncorrectConfigMap),
     };
     group.set(Trouble::IncorrectConfigMap, is_unsynced, now);

@@ -29,7 +29,10 @@ impl Client {
     }
 
     fn finds(&self, database: &Database, cx: &Context<'_>) -> bool {
-        database.is_found(&|node| self.reaches(cx.machines, node))
+        match self.caller {
+            Caller::Client => database.controller.is_some(),
+            _ => database.is_found(&|node| self.reaches(cx.machines, node)),
+        }
     }
 
     /// One round trip. `None` is no answer.
@@ -71,7 +74,8 @@ impl Client {
 #[async_trait]
 impl FoundationDb for Client {
     async fn status(&self) -> Result<String> {
-        let report = self.ask(|it, cx| Some(it.report(&|node| self.reaches(cx.machines, node), cx.now).to_string()));
+        let report =
+            self.ask(|it, cx| serde_json::to_string(&it.report(&|node| self.reaches(cx.machines, node), cx.now)).ok());
         report.await.ok_or(Error::Unavailable)
     }
 

@@ -1,6 +1,9 @@
 //! One database: its processes, and which of them have found a cluster controller.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use shakedown_ports::{
     NodeName, Timestamp,
@@ -33,6 +36,10 @@ pub struct Database {
     pub controller: Option<RunId>,
     /// The servers that the controller can talk to.
     pub joined: BTreeSet<RunId>,
+    /// For the volume of each pod that has one, which of its servers have joined.
+    pub serving: BTreeMap<Arc<str>, Vec<bool>>,
+    /// How many copies in service the poorest shard has.
+    pub fewest_copies: usize,
     pub dead_testers: Vec<ProcessAddress>,
     pub epoch: Epoch,
     pub shards: Vec<Shard>,
@@ -124,7 +131,7 @@ impl Database {
 
     pub fn command_line(&self, worker: &Worker<'_>) -> String {
         let stray = if self.has_defect(&worker.monitor.group, Defect::StrayArgument) { " --knob_stray=1" } else { "" };
-        format!("{}{stray}", worker.run.command_line)
+        [&worker.run.command_line, stray].concat()
     }
 
     /// Does whatever follows from the state of the pods and the network, and books the next look.
@@ -133,6 +140,7 @@ impl Database {
         self.elect(cx.machines.cuts());
         let recovery = self.recover(cx);
         let repair = self.distribute(cx);
+        self.fewest_copies = self.count_fewest_copies();
         if let Some(due) = [start, recovery, repair].into_iter().flatten().min() {
             cx.at(subject(&self.namespace), due);
         }
@@ -154,6 +162,14 @@ impl Database {
             self.dead_testers.clear();
         }
         (self.controller, self.joined) = (controller, joined);
+        let mut serving = BTreeMap::new();
+        for Worker { id, monitor, .. } in self.members() {
+            if let Some(disk) = &monitor.disk {
+                serving.entry(disk.volume.clone()).or_insert_with(|| vec![false; monitor.servers.len()])[id.index] =
+                    true;
+            }
+        }
+        self.serving = serving;
     }
 
     /// The zones that could take a log.

@@ -11,6 +11,7 @@ mod recovery;
 mod report;
 mod storage;
 mod truth;
+mod wire;
 
 use std::{collections::BTreeMap, sync::Arc};
 

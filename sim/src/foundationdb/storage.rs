@@ -59,20 +59,16 @@ fn is_system(key: &str) -> bool {
 impl Database {
     /// Whether the server that keeps this shard on this disk has joined.
     pub fn serves(&self, disk: &Disk, shard: usize) -> bool {
-        self.joined.iter().any(|id| {
-            let monitor = self.monitors.get(&id.pod);
-            monitor.is_some_and(|it| it.disk.as_ref() == Some(disk) && id.index == shard % it.servers.len())
-        })
+        self.serving.get(&disk.volume).is_some_and(|servers| servers[shard % servers.len()])
     }
 
-    /// How many copies in service the poorest shard has.
-    pub fn fewest_copies(&self) -> usize {
+    pub fn count_fewest_copies(&self) -> usize {
         let copies = |(index, shard): (usize, &Shard)| shard.holders.iter().filter(|it| self.serves(it, index)).count();
         self.shards.iter().enumerate().map(copies).min().unwrap_or(0)
     }
 
     pub fn is_available(&self) -> bool {
-        self.accepts_commits() && self.fewest_copies() > 0
+        self.accepts_commits() && self.fewest_copies > 0
     }
 
     pub fn erase(&mut self, volume: &str) {
@@ -100,21 +96,25 @@ impl Database {
             self.shards = vec![Shard::default(); SHARDS];
         }
         for index in 0..self.shards.len() {
-            if is_new || self.shards[index].holders.iter().any(|disk| self.serves(disk, index)) {
+            let holders = &self.shards[index].holders;
+            let is_whole =
+                holders.len() == self.redundancy.copies() && !holders.iter().any(|it| self.is_leaving(it, cx.now));
+            if is_new || (!is_whole && holders.iter().any(|disk| self.serves(disk, index))) {
                 self.shards[index].holders = self.team_for(index, &spare, cx);
             }
         }
         self.absent.values().map(|since| later(*since, FAILURE_SECONDS)).filter(|due| *due > cx.now).min()
     }
 
+    fn is_leaving(&self, disk: &Disk, now: Timestamp) -> bool {
+        self.excluded.contains(&disk.group)
+            || self.absent.get(disk).is_some_and(|since| later(*since, FAILURE_SECONDS) <= now)
+    }
+
     /// A failed or excluded holder is dropped only when another takes its place.
     fn team_for(&self, index: usize, spare: &BTreeSet<Disk>, cx: &mut Context<'_>) -> Vec<Disk> {
-        let is_leaving = |disk: &Disk| {
-            self.excluded.contains(&disk.group)
-                || self.absent.get(disk).is_some_and(|since| later(*since, FAILURE_SECONDS) <= cx.now)
-        };
         let (mut leaving, mut team): (Vec<_>, Vec<_>) =
-            self.shards[index].holders.iter().cloned().partition(is_leaving);
+            self.shards[index].holders.iter().cloned().partition(|disk| self.is_leaving(disk, cx.now));
         while team.len() < self.redundancy.copies() {
             let fits = |disk: &&Disk| self.serves(disk, index) && team.iter().all(|it| it.node != disk.node);
             let fitting: Vec<_> = spare.iter().filter(fits).collect();

@@ -64,7 +64,7 @@ impl Database {
         let age = |then: Timestamp| Duration::try_from(now.duration_since(then)).unwrap_or_default();
         let servers = self.monitors.values().flat_map(|monitor| {
             monitor.servers.iter().enumerate().map(move |(index, server)| {
-                let worker = self.workers().find(|worker| worker.server.address == server.address);
+                let worker = self.workers().find(|worker| std::ptr::eq(worker.server, server));
                 ServerTruth {
                     group: monitor.group.clone(),
                     index,

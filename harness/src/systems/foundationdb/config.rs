@@ -12,6 +12,7 @@ use shakedown_ports::{
 use super::{CLUSTER, Installation, OUTSIDER, actions, ground, operator_name};
 use crate::{
     backend::Backend,
+    chaos::Loss,
     error::Result,
     scenario::Invalid,
     systems::{Blueprint, System, SystemName, SystemType, read_keys},
@@ -140,6 +141,11 @@ impl Blueprint for Config {
         self.redundancy.coordinators() as u32
     }
 
+    /// One copy is lost with its node, and cannot be moved while its pod is down. Each coordinator needs a node.
+    fn survives(&self, loss: Loss, nodes: u32) -> bool {
+        self.redundancy.copies() > 1 && (loss == Loss::Disks || nodes > self.nodes_needed())
+    }
+
     fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
         let change: Change = read_keys(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))?;
         if keys.iter().all(|(key, value)| key == "operator" || value.is_null()) {
@@ -160,6 +166,14 @@ impl Blueprint for Config {
 
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let (simulator, handicaps) = (backend.clone().world().simulator()?, Default::default());
-        Ok(Arc::new(Installation { name, config: self.clone(), timings, backend, simulator, handicaps }))
+        Ok(Arc::new(Installation {
+            name,
+            config: self.clone(),
+            timings,
+            backend,
+            simulator,
+            handicaps,
+            reader: Default::default(),
+        }))
     }
 }

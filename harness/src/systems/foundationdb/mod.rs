@@ -18,7 +18,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, core::DynamicObject};
 use serde_json::{Map, Value};
 use shakedown_operator::foundationdb::{Assignment, PASS_INTERVAL, Routine};
-use shakedown_ports::{Timings, foundationdb::FoundationDb, network::Caller};
+use shakedown_ports::{Reader, Timings, foundationdb::FoundationDb, network::Caller};
 use shakedown_sim::Simulator;
 
 use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
@@ -46,6 +46,7 @@ struct Installation {
     backend: Arc<dyn Backend>,
     simulator: Arc<Simulator>,
     handicaps: port::Handicaps,
+    reader: Reader,
 }
 
 impl Installation {

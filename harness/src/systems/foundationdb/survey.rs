@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, api::ListParams, core::DynamicObject};
 use serde::Deserialize;
 use shakedown_ports::foundationdb::{GroupId, Version};
@@ -46,15 +47,18 @@ fn wish_of(resource: &DynamicObject) -> Result<Wish> {
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let all = ListParams::default();
         let open_nodes = if depth == Depth::Full { open_nodes(self.backend.admin()).await? } else { [].into() };
-        let pods = self.pods().list(&all).await?;
+        let resources = self.reader.list(&self.clusters(), &ListParams::default()).await?;
+        let pods = self.simulator.objects::<Pod>(self.name.as_str());
         let images = pods.iter().map(|pod| {
-            let image = pod.spec.as_ref().and_then(|spec| spec.containers.first()?.image.as_ref()?.parse().ok());
-            (pod.name_any(), image.filter(|_| !is_terminating(pod)))
+            let image = pod
+                .spec
+                .as_ref()
+                .and_then(|spec| spec.containers.first()?.image.as_ref()?.rsplit(':').next()?.parse().ok());
+            (pod.name_any(), image.filter(|_| !is_terminating(&**pod)))
         });
         Ok(State {
-            wishes: self.clusters().list(&all).await?.iter().map(wish_of).collect::<Result<_>>()?,
+            wishes: resources.iter().map(wish_of).collect::<Result<_>>()?,
             truth: self.simulator.foundationdb_truth(self.name.as_str()),
             images: images.collect(),
             open_nodes,

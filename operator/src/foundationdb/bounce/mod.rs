@@ -10,7 +10,7 @@ use plan::{Halt, Hold, Snapshot};
 use shakedown_ports::{Decision, Journal, foundationdb::ProcessAddress};
 use tokio::time::{Instant, sleep};
 
-use super::{error::Result, guards::Guards, locks::Locks, report::Report};
+use super::{error::Result, guards::Guards, locks::Locks, outcomes, report::Report};
 
 pub const TOPIC: &str = "bounce";
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
@@ -53,6 +53,7 @@ impl Bouncer<'_> {
         let asked = Instant::now();
         let has_lock = self.locks.take().await?;
         if !has_lock {
+            outcomes::LOCK_REFUSED.reach();
             self.journal.note("lock", Decision::Wait("LockAcquisitionFailed: another operator holds it".into()));
         }
         let outcome = self.after_lock(snapshot, has_lock, asked).await;
@@ -82,6 +83,8 @@ impl Bouncer<'_> {
     /// Nothing confirms the restarts.
     async fn kill(&self, snapshot: Snapshot<'_>, targets: &[ProcessAddress]) -> Result<()> {
         self.journal.note(TOPIC, Decision::Act(format!("BouncingProcesses: {} in all", targets.len())));
+        let outcome = if snapshot.versions.is_upgrading() { outcomes::UPGRADE } else { outcomes::BOUNCE };
+        outcome.reach();
         for round in 0..self.guards.kill_rounds() {
             if round > 0 {
                 sleep(BETWEEN_ROUNDS).await;

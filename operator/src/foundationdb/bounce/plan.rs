@@ -11,6 +11,7 @@ use super::{gate, targets};
 use crate::foundationdb::{
     error::Error,
     guards::{Guards, Kill},
+    outcomes,
     report::{Process, Report},
     resource::{Group, Spec},
     settings::{Options, Versions},
@@ -78,12 +79,17 @@ pub fn select(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddr
     let uptime = gate::uptime(report, versions.running, options.recovery_state_uptime);
     let mut targets = targets::own(snapshot, guards)?;
     if uptime > options.controller_restart_uptime.as_secs_f64() {
-        targets.extend(targets::controller_with_dead_tester(report, versions.running));
+        targets.extend(
+            targets::controller_with_dead_tester(report, versions.running)
+                .inspect(|_| outcomes::RESTART_CONTROLLER.reach()),
+        );
     }
     if targets.is_empty() {
+        outcomes::NO_TARGET.reach();
         return Err(Halt::NothingToDo);
     }
     gate::admit(report, uptime, spec.minimum_uptime()).map_err(|refusal| {
+        outcomes::GATE_CLOSED.reach();
         let lacking = spec.minimum_uptime().saturating_sub(Duration::from_secs(uptime as u64));
         Halt::Hold(Hold::Stop(lacking.max(SHORTEST_GATE_DELAY)), format!("NeedsBounce: {refusal}"))
     })?;
@@ -113,6 +119,6 @@ pub fn spare_ignored(
     if hosts.len() > targets.len() && !guards.ignore_any_number() {
         return Err(Error::IgnoredOutnumberTargets { hosts: hosts.len(), targets: targets.len() }.into());
     }
-    targets.retain(|target| !hosts.contains(target.host()));
+    targets.extract_if(.., |target| hosts.contains(target.host())).for_each(|_| outcomes::SPARE_IGNORED.reach());
     if targets.is_empty() { Err(Halt::NothingToDo) } else { Ok(targets) }
 }

@@ -8,6 +8,7 @@ use super::plan::{Halt, Hold, Result, Snapshot};
 use crate::foundationdb::{
     counts,
     guards::Guards,
+    outcomes,
     report::Report,
     resource::{Group, TESTER, Trouble},
 };
@@ -18,33 +19,38 @@ pub fn own(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddress
     let upgrading = snapshot.versions.is_upgrading();
     let (mut targets, mut addressless, mut unsynced) = (Vec::new(), Vec::new(), false);
     let (mut marked, mut missing) = (0, 0);
+    let reported = report.addresses();
     for group in snapshot.groups.iter().filter(|it| it.class != TESTER && !it.has(Trouble::ResourcesTerminating)) {
-        let addresses = report.addresses_of(&group.id);
+        let addresses = reported.get(&group.id).into_iter().flatten().copied().cloned();
         marked += usize::from(group.is_marked());
         if upgrading && group.is_retired() {
             targets.extend(addresses);
         } else if group.has_had(Trouble::MissingProcesses, spec.ignore_missing_after(), now)
             || group.has_had(Trouble::PodPending, spec.ignore_pending_after(), now)
         {
+            outcomes::SKIP_MISSING.reach();
             missing += 1;
         } else {
             unsynced |= group.has(Trouble::IncorrectConfigMap);
             if is_due(group, upgrading) {
-                addressless.extend(addresses.is_empty().then_some(group.id.0.as_str()));
+                addressless.extend((!reported.contains_key(&group.id)).then_some(group.id.0.as_str()));
                 targets.extend(addresses);
             }
         }
     }
     if !addressless.is_empty() {
+        outcomes::ADDRESSLESS.reach();
         return Err(Halt::defer(format!("no address is reported for {}", addressless.join(", "))));
     }
     if unsynced {
+        outcomes::UNSYNCED.reach();
         return Err(Halt::defer("some pods lack the current configuration".into()));
     }
     if upgrading {
         // As upstream, a missing or marked group counts as one process however many it has.
         let expected = (expected_processes(snapshot, guards)? + marked).saturating_sub(missing);
         if expected > targets.len() {
+            outcomes::TOO_FEW_READY.reach();
             return Err(Halt::defer(format!("{} of {expected} processes are ready for the upgrade", targets.len())));
         }
     }
@@ -80,6 +86,7 @@ pub fn database_wide(
         if pending.contains(&group) {
             targets.push(process.address.clone());
         } else {
+            outcomes::UNREGISTERED.reach();
             unready.insert(group.0);
         }
     }

@@ -5,20 +5,24 @@
 use shakedown_ports::foundationdb::Version;
 
 use super::Guard;
-use crate::foundationdb::{report::Report, settings::Versions};
+use crate::foundationdb::report::Report;
 
 pub struct MendSplit;
 
 impl Guard for MendSplit {
-    fn rallying_version(&self, versions: Versions, report: &Report) -> Option<Version> {
-        let Versions { running, desired } = versions;
+    fn rallying_version(&self, known: &[Version], report: &Report) -> Option<Version> {
         let all = report.coordinators();
-        let speaking = |version: Version| {
-            all.iter().filter(|it| it.reachable && it.protocol.starts_with(&version.protocol_prefix())).count()
+        let speaking = |version: &Version| {
+            let protocol = version.protocol_prefix();
+            all.iter().filter(|it| it.reachable && it.protocol.starts_with(&protocol)).count()
         };
         let is_majority = |count: usize| count > all.len() / 2;
-        // With no majority the database may already have run on the newer version, and cannot go back.
-        let can_go_forward = speaking(desired) > 0 && is_majority(all.iter().filter(|it| it.reachable).count());
-        if is_majority(speaking(running)) { Some(running) } else { can_go_forward.then_some(desired) }
+        // With no majority the database may already have run on the newest version, and cannot go back.
+        let newest = || {
+            let newest = known.iter().filter(|it| speaking(it) > 0).max()?;
+            let is_quorate = is_majority(all.iter().filter(|it| it.reachable).count());
+            known.iter().find(|it| is_quorate && it.is_compatible(*newest))
+        };
+        known.iter().find(|it| is_majority(speaking(it))).or_else(newest).copied()
     }
 }

@@ -93,8 +93,9 @@ trait Guard: Sync {
         None
     }
 
-    /// The version to bring all pods to while the database is unavailable.
-    fn rallying_version(&self, _versions: Versions, _report: &Report) -> Option<Version> {
+    /// The version to bring all pods to while the database is unavailable. It is one of those `known`, of
+    /// which the earlier are preferred.
+    fn rallying_version(&self, _known: &[Version], _report: &Report) -> Option<Version> {
         None
     }
 }
@@ -107,12 +108,21 @@ impl Guards {
         Self(policy.select(GUARDS))
     }
 
-    fn each(&self) -> impl Iterator<Item = &'static dyn Guard> {
-        self.0.iter().map(|(_, guard)| *guard)
+    /// The first answer that any guard gives. That guard has acted.
+    fn first<T>(&self, ask: impl Fn(&dyn Guard) -> Option<T>) -> Option<(GuardName, T)> {
+        self.0.iter().find_map(|(name, guard)| Some((*name, ask(*guard)?))).inspect(|(name, _)| name.acted())
+    }
+
+    fn any(&self, ask: impl Fn(&dyn Guard) -> bool) -> bool {
+        self.first(|guard| ask(guard).then_some(())).is_some()
     }
 
     fn ask_all(&self, ask: impl Fn(&dyn Guard) -> Result<(), Veto>) -> Result<(), Veto> {
-        self.0.iter().try_for_each(|(name, guard)| ask(*guard).map_err(|why| format!("{why} ({name})")))
+        self.first(|guard| ask(guard).err()).map_or(Ok(()), |(name, why)| Err(format!("{why} ({name})")))
+    }
+
+    fn amend<T: Copy + PartialEq>(&self, usual: T, ask: impl Fn(&dyn Guard, T) -> T) -> T {
+        self.first(|guard| Some(ask(guard, usual)).filter(|it| *it != usual)).map_or(usual, |(_, amended)| amended)
     }
 
     pub fn vet(&self, kill: &Kill<'_>) -> Result<(), Veto> {
@@ -124,35 +134,37 @@ impl Guards {
     }
 
     pub fn reread_report(&self) -> bool {
-        self.each().any(Guard::rereads_report)
+        self.any(|guard| guard.rereads_report())
     }
 
-    pub fn time_leases(&self) -> bool {
-        self.each().any(Guard::times_leases)
+    /// The guard that has leases timed, if one does.
+    pub fn lease_timer(&self) -> Option<GuardName> {
+        self.0.iter().find(|(_, guard)| guard.times_leases()).map(|(name, _)| *name)
     }
 
     pub fn ignore_any_number(&self) -> bool {
-        self.each().any(Guard::ignores_any_number)
+        self.any(|guard| guard.ignores_any_number())
     }
 
     pub fn wait(&self, asked: Duration) -> Duration {
-        self.each().fold(asked, |wait, guard| guard.wait(wait))
+        self.amend(asked, |guard, wait| guard.wait(wait))
     }
 
     pub fn kill_rounds(&self) -> u32 {
-        self.each().fold(KILL_ROUNDS, |rounds, guard| guard.kill_rounds(rounds))
+        self.amend(KILL_ROUNDS, |guard, rounds| guard.kill_rounds(rounds))
     }
 
     pub fn awaits(&self, class: &str) -> bool {
-        self.each().all(|guard| guard.awaits(class))
+        !self.any(|guard| !guard.awaits(class))
     }
 
-    pub fn withdrawal(&self, versions: Versions, groups: &[Group]) -> Option<Withdrawal> {
-        self.each().find_map(|guard| guard.withdrawal(versions, groups))
+    /// The guard has acted only if there turns out to be something to withdraw.
+    pub fn withdrawal(&self, versions: Versions, groups: &[Group]) -> Option<(GuardName, Withdrawal)> {
+        self.0.iter().find_map(|(name, guard)| Some((*name, guard.withdrawal(versions, groups)?)))
     }
 
-    pub fn rallying_version(&self, versions: Versions, report: &Report) -> Option<Version> {
-        self.each().find_map(|guard| guard.rallying_version(versions, report))
+    pub fn rallying_version(&self, known: &[Version], report: &Report) -> Option<Version> {
+        self.first(|guard| guard.rallying_version(known, report)).map(|(_, version)| version)
     }
 }
 

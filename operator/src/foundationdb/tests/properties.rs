@@ -80,7 +80,7 @@ fn hardened_bounces_if_and_only_if_no_earlier_disruption_is_outstanding() {
         let plan = plan::choose(case.snapshot(&report), None, has_lock, &Guards::of(&PolicyName::Hardened.into()));
         prop_assert_eq!(plan.is_ok(), aftermaths.is_empty(), "{:?}", plan);
         let stale = case.status.process_groups.iter().filter(|group| group.has(Trouble::IncorrectCommandLine));
-        let wanted: Vec<_> = stale.flat_map(|group| report.addresses_of(&group.id)).collect();
+        let wanted: Vec<_> = stale.flat_map(|group| report.addresses()[&group.id].clone()).cloned().collect();
         prop_assert!(plan.ok().is_none_or(|targets| targets == wanted));
         Ok(())
     });

@@ -15,11 +15,13 @@ use super::{
     bounce::gate,
     error::Result,
     objects::{address_of, has_disk},
+    outcomes,
     pass::Pass,
     report::Report,
     resource::{Group, STORAGE, Trouble},
     status::note_staging,
 };
+use crate::Outcome;
 
 const TOPIC: &str = "upkeep";
 /// A process that a kill has just restarted is on another version than the last report, but not for this long.
@@ -30,7 +32,8 @@ const EXIT_TIME: Duration = Duration::from_secs(5);
 const REPORT_SHELF_LIFE: Duration = Duration::from_secs(2);
 
 impl Routine {
-    fn act(&self, what: String) {
+    fn act(&self, outcome: Outcome, what: String) {
+        outcome.reach();
         self.env.journal.note(TOPIC, Decision::Act(what));
     }
 
@@ -65,13 +68,16 @@ impl Routine {
 
     pub(super) async fn recreate_incompatible(&self, pass: &Pass<'_>) -> Result<()> {
         for group in &pass.status.process_groups {
-            let is_stranded = group.has_had(Trouble::IncompatibleVersion, INCOMPATIBLE_FOR, self.now());
+            let is_stranded = group.has_had(Trouble::IncompatibleVersion, INCOMPATIBLE_FOR, pass.seen);
             let Some(pod) =
                 pass.pods.get(&group.id).filter(|it| is_stranded && it.metadata.deletion_timestamp.is_none())
             else {
                 continue;
             };
-            self.act(format!("recreate {}: it cannot talk to {}", group.id, pass.status.running_version));
+            self.act(
+                outcomes::RECREATE_INCOMPATIBLE,
+                format!("recreate {}: it cannot talk to {}", group.id, pass.status.running_version),
+            );
             self.delete_pod(pod, DeleteParams::default()).await?;
         }
         Ok(())
@@ -79,8 +85,10 @@ impl Routine {
 
     pub(super) async fn stage(&self, pass: &mut Pass<'_>) -> Result<()> {
         let (versions, groups) = (pass.versions()?, &mut pass.status.process_groups);
-        if let Some(withdrawal) = self.guards.withdrawal(versions, groups).filter(|_| pass.spec.uses_locks()) {
-            pass.locks.withdraw(groups, withdrawal.keep).await?;
+        if let Some((guard, withdrawal)) = self.guards.withdrawal(versions, groups).filter(|_| pass.spec.uses_locks())
+            && pass.locks.withdraw(groups, withdrawal.keep).await?
+        {
+            guard.acted();
         }
         let conf = pass.spec.monitor_conf(versions.desired);
         for group in groups {
@@ -99,7 +107,7 @@ impl Routine {
         let (now, groups) = (self.now(), &mut pass.status.process_groups);
         for group in groups.iter_mut().filter(|group| !group.is_marked()) {
             if group.has_had(Trouble::MissingProcesses, pass.spec.replace_after(), now) {
-                self.act(format!("replace {}: it has long been missing", group.id));
+                self.act(outcomes::REPLACE_MISSING, format!("replace {}: it has long been missing", group.id));
                 group.removal_timestamp = Some(now.to_string());
             }
         }
@@ -111,7 +119,7 @@ impl Routine {
         let changes = async {
             if let Some(coordinators) = coordinators {
                 let names: Vec<_> = coordinators.iter().map(ToString::to_string).collect();
-                self.act(format!("make {} the coordinators", names.join(", ")));
+                self.act(outcomes::MOVE_COORDINATORS, format!("make {} the coordinators", names.join(", ")));
                 self.job.database.change_coordinators(&coordinators).await?;
             }
             for group in groups.iter_mut() {
@@ -137,7 +145,7 @@ impl Routine {
             let is_sound = gate::is_steady(&report, 1).is_ok() && asked.elapsed() <= REPORT_SHELF_LIFE;
             let next = plan::pod_to_update(pass.spec, groups, &pass.views, &report).filter(|_| is_sound);
             if let Some((id, pod)) = next.and_then(|id| pass.pods.get_key_value(id)) {
-                self.act(format!("recreate {id}: its pod is outdated"));
+                self.act(outcomes::UPDATE_POD, format!("recreate {id}: its pod is outdated"));
                 let outcome = self.delete_pod(pod, DeleteParams::default()).await;
                 sleep(EXIT_TIME).await;
                 return outcome;
@@ -156,7 +164,7 @@ impl Routine {
         for group in pass.status.process_groups.iter().filter(|group| group.is_retired()) {
             match pass.pods.get(&group.id) {
                 Some(pod) => {
-                    self.act(format!("remove {}: it is excluded", group.id));
+                    self.act(outcomes::REMOVE_RETIRED, format!("remove {}: it is excluded", group.id));
                     self.delete_pod(pod, DeleteParams::default().grace_period(0)).await?;
                 }
                 None if group.has(Trouble::ResourcesTerminating) => {

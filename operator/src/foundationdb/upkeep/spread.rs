@@ -10,6 +10,7 @@ use crate::{
     foundationdb::{
         Routine,
         error::Result,
+        outcomes,
         pass::Pass,
         resource::{Group, STORAGE},
     },
@@ -39,7 +40,7 @@ impl Routine {
         if taken.is_empty() {
             return Ok(taken);
         }
-        let nodes = Api::<Node>::all(self.env.client.clone()).list(&ListParams::default()).await?;
+        let nodes = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &ListParams::default()).await?;
         let is_open = |node: &Node| taints(node).all(|taint| taint.effect == "PreferNoSchedule");
         let has_room = nodes.iter().any(|node| is_open(node) && !taken.contains(name_of(node)));
         Ok(if has_room { taken } else { BTreeSet::new() })
@@ -51,7 +52,10 @@ impl Routine {
         if !self.nodes_to_avoid(pass).await?.is_empty()
             && let Some(group) = pass.status.process_groups.iter_mut().filter(|it| stays_as_storage(it)).nth(index)
         {
-            self.act(format!("replace {}: it shares a node while another is free", group.id));
+            self.act(
+                outcomes::REPLACE_CROWDED,
+                format!("replace {}: it shares a node while another is free", group.id),
+            );
             group.removal_timestamp = Some(self.now().to_string());
         }
         Ok(())

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use shakedown_ports::foundationdb::GroupId;
 use shakedown_sim::foundationdb::Defect;
 
-use super::config_of;
+use super::{Config, config_of};
 use crate::{
+    chaos::Dice,
     faults::{Fault, Injected, Result, if_lasting, see, see_strike},
     history::{Harm, Moment},
     runner::Stage,
@@ -36,6 +37,18 @@ pub fn lose_kills(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
 
 pub fn stray_argument(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
     Ok(Arc::new(Afflict(Defect::StrayArgument, Keys::deserialize(keys)?)))
+}
+
+/// One pod, or each with an even chance.
+pub fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+    let (system, config) = dice.system_of::<Config>()?;
+    let mut pods = config.pods();
+    if dice.chance(0.5) {
+        pods = vec![dice.pick(&pods)?.clone()];
+    } else {
+        pods.retain(|_| dice.chance(0.5));
+    }
+    Some(json!({"system": system.as_str(), "pods": pods, "for": dice.length()}))
 }
 
 #[async_trait]

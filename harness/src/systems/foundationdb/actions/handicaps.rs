@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, de::Error as _};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::config_of;
+use super::{Config, config_of};
 use crate::{
+    chaos::Dice,
     faults::{Fault, Injected, Result, if_lasting},
     history::Harm,
     runner::Stage,
@@ -42,6 +43,18 @@ pub fn skew_clock(mut keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
 pub fn delay_reports(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
     let keys = Keys::deserialize(keys)?;
     Ok(Arc::new(Impose(Handicap::LateReports(keys.by.0), keys)))
+}
+
+pub fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+    let (system, config) = dice.system_of::<Config>()?;
+    let operator = dice.up_to(config.operators.into());
+    Some(json!({"system": system.as_str(), "operator": operator, "by": dice.length(), "for": dice.length()}))
+}
+
+pub fn draw_skew(dice: &mut Dice<'_>) -> Option<Value> {
+    let mut keys = draw(dice)?;
+    keys["behind"] = dice.chance(0.5).into();
+    Some(keys)
 }
 
 impl Impose {

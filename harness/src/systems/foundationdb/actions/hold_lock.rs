@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use shakedown_ports::{
     foundationdb::{FoundationDb, Transaction},
     network::Caller,
 };
 
-use super::config_of;
+use super::{Config, config_of};
 use crate::{
+    chaos::Dice,
     faults::{Fault, Injected, Result, see},
     history::Harm,
     runner::Stage,
@@ -42,6 +43,10 @@ impl Fault for HoldLock {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         let has_locks = config_of(scope, &self.system)?.operators > 1;
         if has_locks { Ok(()) } else { Err(Invalid::Action("holdLock: there are no locks with one operator".into())) }
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"system": dice.system_of::<Config>()?.0.as_str(), "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

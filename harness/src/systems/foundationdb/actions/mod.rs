@@ -17,11 +17,11 @@ use crate::{
 };
 
 pub const ALL: &[ActionType] = &[
-    ActionType { key: "loseKills", read: defects::lose_kills, draw: |_| None },
-    ActionType { key: "strayArgument", read: defects::stray_argument, draw: |_| None },
-    ActionType { key: "skewClock", read: handicaps::skew_clock, draw: |_| None },
-    ActionType { key: "delayReports", read: handicaps::delay_reports, draw: |_| None },
-    ActionType { key: "holdLock", read: read::<hold_lock::HoldLock>, draw: |_| None },
+    ActionType { key: "loseKills", read: defects::lose_kills, draw: defects::draw },
+    ActionType { key: "strayArgument", read: defects::stray_argument, draw: defects::draw },
+    ActionType { key: "skewClock", read: handicaps::skew_clock, draw: handicaps::draw_skew },
+    ActionType { key: "delayReports", read: handicaps::delay_reports, draw: handicaps::draw },
+    ActionType { key: "holdLock", read: read::<hold_lock::HoldLock>, draw: hold_lock::HoldLock::draw },
 ];
 
 fn read<F: Fault + DeserializeOwned + 'static>(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {

@@ -23,15 +23,18 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
         return vec![Shortfall { reason: UNAVAILABLE, what: "the database is unavailable".into() }];
     };
     let first = |find: &dyn Fn(&Wish) -> Option<String>| state.wishes.iter().find_map(find);
+    // FoundationDB cannot go back to an incompatible version, so such a resource is rightly refused whole.
+    let is_valid = |wish: &Wish| wish.version >= running || wish.version.is_compatible(running);
+    let first_valid = |find: &dyn Fn(&Wish) -> Option<String>| first(&|wish| find(wish).filter(|_| is_valid(wish)));
     // No upgrade is due while the resources disagree about it.
     let is_agreed = state.wishes.windows(2).all(|pair| pair[0].version.is_compatible(pair[1].version));
     let findings = [
-        (WRONG_VERSION, first(&|wish| wrong_version(state, wish)).filter(|_| is_agreed)),
+        (WRONG_VERSION, first_valid(&|wish| wrong_version(state, wish)).filter(|_| is_agreed)),
         (
             COMMAND_LINE_OUTDATED,
-            first(&|wish| outdated(state, wish).filter(|_| is_agreed || wish.version.is_compatible(running))),
+            first_valid(&|wish| outdated(state, wish).filter(|_| is_agreed || wish.version.is_compatible(running))),
         ),
-        (PROCESS_COUNT, first(&|wish| miscounted(state, wish))),
+        (PROCESS_COUNT, first_valid(&|wish| miscounted(state, wish))),
         (SHORT_OF_COPIES, fragile(state)),
         (STATUS_UNTRUE, first(&|wish| untrue(state, wish, running))),
     ];

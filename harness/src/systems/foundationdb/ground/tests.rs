@@ -172,6 +172,8 @@ fn each_shortfall_has_its_cause() {
         (|_| {}, &[]),
         (|it| it.truth.available = false, &["database-unavailable"]),
         (|it| it.wishes[0].version = NEW, &["wrong-version"]),
+        (|it| it.wishes[0].version = Version::new(7, 1, 43), &["wrong-version"]),
+        (|it| it.wishes[0].version = Version::new(6, 3, 25), &[]),
         (|it| _ = it.images.insert(STORAGE[0].into(), Some(NEW)), &["wrong-version"]),
         (|it| it.truth.servers[0].command_line += " --knob_b=1", &["command-line-outdated"]),
         (|it| (it.wishes[0].arguments, it.wishes[0].ignored) = (knob_b(), it.truth.coordinators.clone()), &[]),
