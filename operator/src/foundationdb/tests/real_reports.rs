@@ -32,7 +32,7 @@ fn real_reports_are_read_in_full() {
             assert!(process.address.host().parse::<std::net::IpAddr>().is_ok() && !process.locality.zoneid.is_empty());
             assert!(process.command_line.contains(&format!("--locality_instance_id={group} ")));
             assert!(process.command_line.contains(&format!("--class={} ", process.class_type)));
-            assert!(report.addresses_of(group).contains(&process.address));
+            assert!(report.addresses()[group].contains(&&process.address));
         }
         let running = report.commonest_version().unwrap();
         assert_eq!(servers[0]["version"], running.to_string());
