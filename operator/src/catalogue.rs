@@ -17,9 +17,9 @@ pub fn routines() -> [RoutineInfo; 5] {
     let info = |name, guards, outcomes| RoutineInfo { name, guards, outcomes };
     [
         info("minio", minio::guard_names().collect(), minio::outcomes::ALL),
-        info("mysql", mysql::guard_names().collect(), &[]),
-        info("role-labels", role_labels::guard_names().collect(), &[]),
-        info("mariadb", mariadb::guard_names().collect(), &[]),
+        info("mysql", mysql::guard_names().collect(), mysql::outcomes::ALL),
+        info("role-labels", role_labels::guard_names().collect(), role_labels::outcomes::ALL),
+        info("mariadb", mariadb::guard_names().collect(), mariadb::outcomes::ALL),
         info("foundationdb", foundationdb::guard_names().collect(), foundationdb::outcomes::ALL),
     ]
 }

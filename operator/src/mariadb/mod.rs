@@ -5,12 +5,13 @@ mod backup;
 mod conditions;
 mod error;
 mod galera;
-mod guards;
-mod objects;
+pub(crate) mod guards;
+pub(crate) mod objects;
+pub(crate) mod outcomes;
 mod pass;
-mod resource;
+pub(crate) mod resource;
 mod size;
-mod storage;
+pub(crate) mod storage;
 
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
@@ -27,7 +28,7 @@ use k8s_openapi::{
 use kube::{Api, Resource, runtime::watcher::Config};
 use resource::MariaDb;
 pub use resource::definition;
-use shakedown_ports::{Decision, Environment, galera::Galera};
+use shakedown_ports::{Decision, Environment, Reader, galera::Galera};
 pub use size::{BadSize, Size};
 use tokio::time::{Instant, sleep_until};
 
@@ -54,6 +55,7 @@ pub struct Routine {
     services: Cache<Service>,
     claims: Cache<PersistentVolumeClaim>,
     pods: Cache<Pod>,
+    reader: Reader,
 }
 
 impl Routine {
@@ -65,6 +67,7 @@ impl Routine {
             services: Cache::new(env.seed.child("services")),
             claims: Cache::new(env.seed.child("claims")),
             pods: Cache::new(env.seed.child("pods")),
+            reader: Reader::default(),
             env,
             galera,
             namespace: namespace.into(),

@@ -1,5 +1,7 @@
 //! Creates a cluster's objects, and keeps its StatefulSets as its resource asks.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::{
     apps::v1::StatefulSet,
     core::v1::{Secret, Service},
@@ -8,6 +10,7 @@ use kube::{
     ResourceExt,
     api::{Patch, PatchParams, PostParams},
 };
+use parking_lot::Mutex;
 use rand::RngExt;
 use serde_json::{from_value, json};
 use shakedown_ports::Seed;
@@ -17,11 +20,29 @@ use super::{
     error::Result,
     manifests,
     objects::{Component, secret_name},
-    resources::PerconaServerMySQL as Cluster,
+    resources::{ClusterSpec, PerconaServerMySQL as Cluster},
 };
 
 /// A digest of what was last asked for. The stored spec cannot be compared, since the server adds defaults.
 const DIGEST: &str = "percona.com/last-config-hash";
+
+/// The digest of each component's StatefulSet, with the spec that it was worked out from. Building a manifest
+/// would otherwise be most of an idle pass.
+#[derive(Default)]
+pub struct Digests(Mutex<BTreeMap<Component, (ClusterSpec, String)>>);
+
+impl Digests {
+    fn of(&self, cluster: &Cluster, component: Component) -> String {
+        let mut known = self.0.lock();
+        if let Some((_, digest)) = known.get(&component).filter(|(spec, _)| *spec == cluster.spec) {
+            return digest.clone();
+        }
+        let spec = manifests::stateful_set(cluster, component)["spec"].to_string();
+        let digest = format!("{:016x}", Seed(0).child(&spec).0);
+        known.insert(component, (cluster.spec.clone(), digest.clone()));
+        digest
+    }
+}
 
 impl Routine {
     pub(super) async fn ensure_secret(&self, cluster: &Cluster) -> Result<()> {
@@ -47,13 +68,16 @@ impl Routine {
         if !component.is_enabled(cluster) {
             return Ok(());
         }
-        let (name, mut wanted) = (component.name(cluster), manifests::stateful_set(cluster, component));
-        let digest = format!("{:016x}", Seed(0).child(&wanted["spec"].to_string()).0);
+        let (name, digest) = (component.name(cluster), self.digests.of(cluster, component));
+        let existing = self.sets.get(&name);
+        if existing.as_ref().is_some_and(|set| set.annotations().get(DIGEST) == Some(&digest)) {
+            return Ok(());
+        }
+        let mut wanted = manifests::stateful_set(cluster, component);
         wanted["metadata"]["annotations"] = json!({DIGEST: digest});
         let sets = self.api::<StatefulSet>();
-        match self.sets.get(&name) {
+        match existing {
             None => _ = sets.create(&PostParams::default(), &from_value(wanted)?).await?,
-            Some(set) if set.annotations().get(DIGEST) == Some(&digest) => {}
             Some(_) => _ = sets.patch(&name, &PatchParams::default(), &Patch::Merge(wanted)).await?,
         }
         Ok(())

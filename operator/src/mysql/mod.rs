@@ -5,16 +5,17 @@ mod apply;
 mod error;
 #[cfg(test)]
 mod fixtures;
-mod guards;
+pub(crate) mod guards;
 mod manifests;
-mod members;
+pub(crate) mod members;
 mod objects;
+pub(crate) mod outcomes;
 mod pass;
 mod recover;
 mod replace;
 pub mod resources;
 mod status;
-mod update;
+pub(crate) mod update;
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -28,7 +29,7 @@ use k8s_openapi::{
 };
 use kube::{Api, Resource, runtime::watcher::Config};
 use resources::{PerconaServerMySQL, PerconaServerMySQLBackup};
-use shakedown_ports::{Decision, Environment, mysql::Mysql};
+use shakedown_ports::{Decision, Environment, Reader, mysql::Mysql};
 
 use crate::{
     Policy,
@@ -52,6 +53,8 @@ pub struct Routine {
     secrets: Cache<Secret>,
     services: Cache<Service>,
     nodes: Cache<Node>,
+    digests: apply::Digests,
+    reader: Reader,
 }
 
 impl Routine {
@@ -65,6 +68,8 @@ impl Routine {
             secrets: Cache::new(env.seed.child("secrets")),
             services: Cache::new(env.seed.child("services")),
             nodes: Cache::new(env.seed.child("nodes")),
+            digests: apply::Digests::default(),
+            reader: Reader::default(),
             env,
             mysql,
             namespace: namespace.into(),

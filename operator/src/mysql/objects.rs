@@ -12,7 +12,7 @@ const PROXIES: usize = 2;
 const ORCHESTRATORS: usize = 3;
 
 /// Each is a StatefulSet with a Service.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Component {
     Mysql,
     Orchestrator,

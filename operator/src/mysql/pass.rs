@@ -6,8 +6,8 @@ use super::{
     PASS_INTERVAL, Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, is_group, lacks_proxy},
-    resources::PerconaServerMySQL as Cluster,
+    objects::{Component, is_group, is_smart, lacks_proxy},
+    resources::{PerconaServerMySQL as Cluster, UpdateStrategy},
 };
 use crate::kubernetes::is_terminating;
 use crate::runtime::Next;
@@ -16,6 +16,11 @@ use crate::runtime::Next;
 pub trait PassGuard: Sync {
     /// How many replicas must have received a write before an asynchronous primary acknowledges it.
     fn receipts(&self, _size: usize) -> Option<usize> {
+        None
+    }
+
+    /// The update strategy to follow in place of the one that is asked for.
+    fn strategy(&self, _asked: UpdateStrategy) -> Option<UpdateStrategy> {
         None
     }
 
@@ -33,7 +38,10 @@ impl Routine {
         };
         let outcome = self.stages(&cluster).await;
         let written = self.write_status(&cluster, outcome.is_err()).await;
-        let retry = || self.guards.pass.iter().find_map(|(_, guard)| guard.retry()).unwrap_or(Next::Backoff);
+        let retry = || {
+            let mut waits = self.guards.pass.iter().filter_map(|(name, guard)| guard.retry().inspect(|_| name.acted()));
+            waits.next().unwrap_or(Next::Backoff)
+        };
         let (decision, next) = match outcome.and(written) {
             Ok(()) => (Decision::Rest, Next::After(PASS_INTERVAL)),
             Err(error) => (Decision::Failed(error.to_string()), retry()),
@@ -46,6 +54,8 @@ impl Routine {
         if lacks_proxy(cluster) {
             return Err(Error::NoProxy);
         }
+        let amended = self.with_guarded_strategy(cluster);
+        let cluster = amended.as_ref().unwrap_or(cluster);
         self.recover(cluster).await?;
         self.replace_lost_pods(cluster).await?;
         self.ensure_secret(cluster).await?;
@@ -53,18 +63,30 @@ impl Routine {
             self.ensure_service(cluster, component).await?;
         }
         self.ensure_set(cluster, Component::Mysql).await?;
-        self.update(cluster).await?;
+        if is_smart(cluster) {
+            self.update(cluster).await?;
+        }
         self.ensure_set(cluster, Component::Orchestrator).await?;
         self.configure_replication(cluster).await;
         self.ensure_set(cluster, Component::Haproxy).await?;
         self.ensure_set(cluster, Component::Router).await
     }
 
+    fn with_guarded_strategy(&self, cluster: &Cluster) -> Option<Cluster> {
+        let mut guards = self.guards.pass.iter();
+        let strategy =
+            guards.find_map(|(name, it)| it.strategy(cluster.spec.update_strategy).inspect(|_| name.acted()))?;
+        let mut amended = cluster.clone();
+        amended.spec.update_strategy = strategy;
+        Some(amended)
+    }
+
     /// Orchestrator keeps the setting, so failing to repeat it is no reason to end the pass.
     async fn configure_replication(&self, cluster: &Cluster) {
         let size = Component::Mysql.size(cluster);
-        let receipts = self.guards.pass.iter().filter_map(|(_, guard)| guard.receipts(size)).max();
-        let Some(receipts) = receipts.filter(|_| size > 0 && !is_group(cluster)) else { return };
+        let guards = self.guards.pass.iter().filter(|_| size > 0 && !is_group(cluster));
+        let receipts = guards.filter_map(|(name, guard)| guard.receipts(size).inspect(|_| name.acted())).max();
+        let Some(receipts) = receipts else { return };
         let set = async { Ok(self.orchestrator(cluster).await?.require_receipts(receipts).await?) };
         self.note(
             "replication",

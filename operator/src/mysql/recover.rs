@@ -10,6 +10,7 @@ use super::{
     error::Result,
     members::{Answer, Answers, in_time},
     objects::{Component, is_group},
+    outcomes,
     resources::PerconaServerMySQL as Cluster,
 };
 
@@ -50,14 +51,17 @@ impl Routine {
         match plan(&answers, Component::Mysql.size(cluster)) {
             Plan::Rest => self.note(TOPIC, Decision::Rest),
             Plan::Wait => {
+                outcomes::RECOVERY_WAITS.reach();
                 self.note(TOPIC, Decision::Wait("no member that answers has quorum, and not all answer".into()))
             }
             Plan::Stop(name) => {
+                outcomes::LEAVE_GROUP.reach();
                 self.note(TOPIC, Decision::Act(format!("take {name} out of its group, which has no quorum")));
                 let pod = self.cached_pod(name.into())?;
                 in_time(async { Ok(self.log_in(cluster, &pod).await?.stop_group_replication().await?) }).await?;
             }
             Plan::Bootstrap(name) => {
+                outcomes::BOOTSTRAP.reach();
                 self.note(TOPIC, Decision::Act(format!("start the group from {name}, which is furthest ahead")));
                 let pod = self.cached_pod(name.into())?;
                 in_time(async { Ok(self.log_in(cluster, &pod).await?.bootstrap_group().await?) }).await?;

@@ -16,6 +16,7 @@ use super::{
     manifests::CLAIM_TEMPLATE,
     members::{Answer, Answers},
     objects::{Component, has_labels, host_of},
+    outcomes,
     resources::PerconaServerMySQL as Cluster,
 };
 use crate::kubernetes::{is_terminating, name_of, node_of};
@@ -97,9 +98,9 @@ impl Routine {
             return Ok(());
         }
         let all = ListParams::default();
-        let nodes = Api::<Node>::all(self.env.client.clone()).list(&all).await?.items;
-        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
-        let pods: Vec<_> = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
+        let nodes = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &all).await?.to_vec();
+        let claims = self.reader.list(&self.api::<PersistentVolumeClaim>(), &all).await?.to_vec();
+        let pods: Vec<_> = self.reader.list(&self.api::<Pod>(), &all).await?.iter().cloned().map(Arc::new).collect();
         let labels = Component::Mysql.labels(cluster);
         let members: Vec<_> = pods.iter().filter(|pod| has_labels(pod, &labels)).cloned().collect();
         let snapshot =
@@ -107,8 +108,12 @@ impl Routine {
         let only = |uid| DeleteParams::default().preconditions(Preconditions { uid, resource_version: None });
         match plan(cluster, &snapshot) {
             Plan::Rest => self.note(TOPIC, Decision::Rest),
-            Plan::Wait(why) => self.note(TOPIC, Decision::Wait(why)),
+            Plan::Wait(why) => {
+                outcomes::REPLACEMENT_WAITS.reach();
+                self.note(TOPIC, Decision::Wait(why));
+            }
             Plan::DeleteClaim(claim) => {
+                outcomes::GIVE_UP_CLAIM.reach();
                 self.note(
                     TOPIC,
                     Decision::Act(format!("give up {}: its node has long been unreachable", name_of(claim))),
@@ -116,6 +121,7 @@ impl Routine {
                 self.api::<PersistentVolumeClaim>().delete(name_of(claim), &only(claim.uid())).await?;
             }
             Plan::ForceDelete(pod) => {
+                outcomes::FORCE_DELETE.reach();
                 self.note(
                     TOPIC,
                     Decision::Act(format!("force-delete {}: its node has long been unreachable", name_of(pod))),

@@ -17,16 +17,16 @@ impl Routine {
         let unready = if has_failed { ComponentState::Error } else { ComponentState::Initializing };
         let pods = self.pods.list();
         let of = |component: Component| {
+            if !component.is_enabled(cluster) {
+                return ComponentStatus::default();
+            }
             let labels = component.labels(cluster);
             let ready = pods.iter().filter(|pod| has_labels(pod, &labels) && is_ready(pod)).count();
             let set = self.sets.get(&component.name(cluster));
             let counts = set.as_ref().and_then(|set| set.status.as_ref());
             let is_current = counts.is_some_and(|it| it.updated_replicas.unwrap_or(0) == it.replicas);
             let is_ready = is_current && ready == component.size(cluster);
-            match component.is_enabled(cluster) {
-                true => ComponentStatus { state: if is_ready { ComponentState::Ready } else { unready } },
-                false => ComponentStatus::default(),
-            }
+            ComponentStatus { state: if is_ready { ComponentState::Ready } else { unready } }
         };
         let status = ClusterStatus {
             mysql: of(Component::Mysql),

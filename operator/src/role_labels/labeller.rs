@@ -11,7 +11,7 @@ use std::{
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     ResourceExt,
-    api::{ListParams, Patch, PatchParams},
+    api::{ListParams, ObjectMeta, Patch, PatchParams},
 };
 use parking_lot::Mutex;
 use serde_json::json;
@@ -22,7 +22,7 @@ use shakedown_ports::{
 use tokio::{sync::Notify, time::timeout};
 
 use super::{
-    Agent, ROLE_LABEL,
+    Agent, ROLE_LABEL, outcomes,
     plan::{self, Relabel, Role},
     poll::in_time,
 };
@@ -93,7 +93,7 @@ impl Agent {
         tokio::select! {
             biased;
             () = queue.cancelled() => return,
-            () = self.pods.filled() => {}
+            () = async { if self.uses_cache() { self.pods.filled().await } } => {}
         }
         let mut backoff = None;
         loop {
@@ -104,6 +104,7 @@ impl Agent {
             }
             let Some(report) = queue.report.lock().clone() else { continue };
             backoff = self.sync(report).await.err().map(|error| {
+                outcomes::RETRY.reach();
                 self.note(TOPIC, Decision::Failed(error.to_string()));
                 backoff.map_or(FIRST_BACKOFF, |last: Duration| (last * 2).min(LONGEST_BACKOFF))
             });
@@ -114,6 +115,7 @@ impl Agent {
     pub(super) fn admits(&self, report: &Report) -> bool {
         let mut vetoes = self.guards.sync.iter().map(|(name, guard)| (name, guard.veto(&self.settings.pod, report)));
         let Some((name, Some(why))) = vetoes.find(|(_, veto)| veto.is_some()) else { return true };
+        name.acted();
         self.note(TOPIC, Decision::Wait(format!("{why} ({name})")));
         false
     }
@@ -141,15 +143,32 @@ impl Agent {
         Ok(())
     }
 
+    pub(super) fn uses_cache(&self) -> bool {
+        !self.guards.sync.iter().any(|(_, guard)| guard.wants_live_pods())
+    }
+
     async fn list_pods(&self) -> kube::Result<Vec<Arc<Pod>>> {
-        if !self.guards.sync.iter().any(|(_, guard)| guard.wants_live_pods()) {
+        let Some((name, _)) = self.guards.sync.iter().find(|(_, guard)| guard.wants_live_pods()) else {
             return Ok(self.pods.list());
-        }
-        Ok(self.api().list(&ListParams::default().labels(&self.selector())).await?.into_iter().map(Arc::new).collect())
+        };
+        name.acted();
+        let pods = self.reader.list(&self.api(), &ListParams::default().labels(&self.selector())).await?;
+        // A sync reads only names and labels.
+        let outline = |pod: &Pod| {
+            let (name, labels) = (pod.metadata.name.clone(), pod.metadata.labels.clone());
+            Arc::new(Pod { metadata: ObjectMeta { name, labels, ..ObjectMeta::default() }, ..Pod::default() })
+        };
+        Ok(pods.iter().map(outline).collect())
     }
 
     /// By name alone, so the last writer wins.
     async fn write(&self, relabel: &Relabel) -> kube::Result<()> {
+        let outcome = match relabel.role {
+            Some(Role::Primary) => outcomes::LABEL_PRIMARY,
+            Some(Role::Secondary) => outcomes::LABEL_SECONDARY,
+            None => outcomes::UNLABEL,
+        };
+        outcome.reach();
         self.note(TOPIC, Decision::Act(relabel.to_string()));
         let patch = json!({"metadata": {"labels": {ROLE_LABEL: relabel.role.map(Role::label)}}});
         self.api().patch(&relabel.pod, &PatchParams::default(), &Patch::Strategic(patch)).await.map(drop)

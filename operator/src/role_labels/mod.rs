@@ -1,9 +1,10 @@
 //! The role labeller: an agent in each MySQL pod, which labels all the pods while it believes that its own
 //! server is the primary. It re-creates the behaviour of `oracle/mysql-operator`.
 
-mod guards;
+pub(crate) mod guards;
 mod labeller;
-mod plan;
+pub(crate) mod outcomes;
+pub(crate) mod plan;
 mod poll;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ pub(crate) use guards::names as guard_names;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, runtime::watcher::Config};
 use labeller::Queue;
-use shakedown_ports::{Decision, Environment, mysql::Shell};
+use shakedown_ports::{Decision, Environment, Reader, mysql::Shell};
 
 use crate::{Policy, runtime::Cache};
 
@@ -49,6 +50,7 @@ pub struct Agent {
     settings: Settings,
     guards: guards::Guards,
     pods: Cache<Pod>,
+    reader: Reader,
 }
 
 /// What runs beside the polls.
@@ -61,7 +63,14 @@ enum Job {
 impl Agent {
     /// The agent of the pod that `settings` name.
     pub fn new(env: Environment, shell: Arc<dyn Shell>, settings: Settings, policy: &Policy) -> Self {
-        Self { pods: Cache::new(env.seed), env, shell, settings, guards: guards::Guards::of(policy) }
+        Self {
+            pods: Cache::new(env.seed),
+            reader: Reader::default(),
+            env,
+            shell,
+            settings,
+            guards: guards::Guards::of(policy),
+        }
     }
 
     /// Runs until dropped.
@@ -99,9 +108,10 @@ impl Agent {
                         queue.submit(report);
                     }
                 } else if let Some(queue) = labeller.take() {
+                    outcomes::CANCEL.reach();
                     queue.cancel();
                 }
-                if !std::mem::replace(&mut has_cache, true) {
+                if self.uses_cache() && !std::mem::replace(&mut has_cache, true) {
                     start(Job::Cache(labeller.clone()));
                 }
             }

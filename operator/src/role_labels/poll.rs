@@ -9,9 +9,10 @@ use shakedown_ports::{
 };
 
 use super::{
-    Agent,
+    Agent, outcomes,
     plan::{address_of, primary_address, set_of},
 };
+use crate::Outcome;
 
 const TOPIC: &str = "membership";
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,16 +39,21 @@ impl Agent {
         self.shell.set_ready(own == Some(InstanceStatus::Online));
         let has_quorum = report.status != ReportStatus::NoQuorum;
         self.note("group", if has_quorum { Decision::Rest } else { Decision::Wait("there is no quorum".into()) });
-        let act = |what: &str| self.note(TOPIC, Decision::Act(what.into()));
+        let act = |outcome: Outcome, what: &str| {
+            outcome.reach();
+            self.note(TOPIC, Decision::Act(what.into()));
+        };
         match (own, primary_address(&report)) {
             (Some(InstanceStatus::Online), _) => {}
             (Some(InstanceStatus::Missing), Some(primary)) => match in_time(self.shell.rejoin(primary)).await {
-                Err(Error::Refused(Refusal::CannotRejoin)) => {
-                    in_time(self.shell.remove(primary)).await.map(|()| act("cannot rejoin, so has itself removed"))?
-                }
-                outcome => outcome.map(|()| act("rejoins the group"))?,
+                Err(Error::Refused(Refusal::CannotRejoin)) => in_time(self.shell.remove(primary))
+                    .await
+                    .map(|()| act(outcomes::REMOVE, "cannot rejoin, so has itself removed"))?,
+                outcome => outcome.map(|()| act(outcomes::REJOIN, "rejoins the group"))?,
             },
-            (None, Some(primary)) => in_time(self.shell.add(primary)).await.map(|()| act("has itself added"))?,
+            (None, Some(primary)) => {
+                in_time(self.shell.add(primary)).await.map(|()| act(outcomes::ADD, "has itself added"))?
+            }
             _ => return Ok(None),
         }
         Ok(Some(report))
@@ -68,7 +74,9 @@ impl Agent {
         if !matches!(failure, Error::Refused(_)) || *pod != member(0) || self.shell.is_starting_replication().await? {
             return Ok(None);
         }
+        outcomes::NO_GROUP.reach();
         if let Some((name, guard)) = self.guards.bootstrap.first() {
+            name.acted();
             self.note(TOPIC, Decision::Wait(format!("{} ({name})", guard.veto())));
             return Ok(None);
         }

@@ -37,7 +37,7 @@ impl Cluster {
 
     /// The server that this replica is connected to now.
     pub fn feed_of(&self, id: ProcessId, cx: &Context<'_>) -> Option<ProcessId> {
-        let replica = self.servers.get(&id).filter(|_| !self.is_full(id, cx))?;
+        let replica = self.servers.get(&id).filter(|it| it.source.is_some() && !self.is_full(id, cx))?;
         let source = replica.source?;
         let mut reached = self.reached_from(&replica.node, cx).map(|(id, _)| id);
         reached.find(|it| self.disk(*it).is_some_and(|disk| disk.uuid == source)).filter(|feed| self.fits(id, *feed))

@@ -99,8 +99,7 @@ impl Cluster {
             let health = if server.options.grouped {
                 let agent = self.agents.iter().find(|agent| agent.server == Some(*id));
                 let is_online = server.state == MemberState::Online && agent.is_none_or(|agent| agent.ready);
-                let live = server.view.is_none() || self.status(*id, cx).is_some_and(|status| status.has_quorum());
-                Health { ready: is_online || server.awaits_group, live }
+                Health { ready: is_online || server.awaits_group, live: !server.lacks_quorum(cx.now) }
             } else {
                 Health { ready: server.listens(cx.now), live: true }
             };
@@ -200,7 +199,8 @@ impl Cluster {
         if self.is_full(id, cx) {
             return Err(Refusal::DiskFull);
         }
-        let holders = if server.options.grouped { self.committers(id, cx) } else { vec![id] };
+        let is_grouped = server.options.grouped;
+        let holders = if is_grouped { self.committers(id, cx) } else { vec![id] };
         if holders.is_empty() {
             return Ok(None);
         }
@@ -214,13 +214,16 @@ impl Cluster {
             }
         }
         self.servers.entry(id).and_modify(|server| server.writing = Some(transaction.id));
-        self.replicate(cx);
+        if !is_grouped {
+            self.replicate(cx);
+        }
         Ok(Some(transaction.id))
     }
 
     /// Whether the server tells its client now that the transaction is safe.
     pub fn acknowledge(&mut self, id: ProcessId, key: &str, transaction: Gtid, cx: &Context<'_>) -> bool {
-        let has_receipts = self.receipts(id, transaction, cx) >= self.topology.receipts_needed;
+        let needed = self.topology.receipts_needed;
+        let has_receipts = needed == 0 || self.receipts(id, transaction, cx) >= needed;
         let Some(server) = self.servers.get_mut(&id).filter(|_| has_receipts) else { return false };
         server.acknowledged.extend_to(transaction);
         self.acknowledged.insert(key.into(), transaction);

@@ -12,7 +12,7 @@ use shakedown_ports::{
 };
 use tokio::time::sleep;
 
-use super::{change, cluster::Cluster, server::Program};
+use super::{cluster::Cluster, lend, server::Program, subject};
 use crate::{
     api::Object,
     engine::{Context, ProcessId, Shared, Socket, World},
@@ -36,9 +36,22 @@ impl Line {
         let id = self.0.process;
         let serve = |world: &mut World| {
             let pod = world.machines.process(id)?.pod.clone();
-            change(world, pod.namespace(), |cluster, cx| answer(cluster, id, cx))
+            lend(world, pod.namespace(), |cluster, cx| answer(cluster, id, cx))
         };
         self.0.exchange(serve).await?.ok_or(NetworkError::Refused)?
+    }
+
+    /// For a call that the cluster must follow up.
+    async fn order(
+        &self,
+        mut obey: impl FnMut(&mut Cluster, ProcessId, &mut Context<'_>) -> Result<()> + Send,
+    ) -> Result<()> {
+        let follow_up = self.ask(|cluster, id, cx| {
+            let namespace = cx.machines.process(id).map(|process| subject(process.pod.namespace()));
+            namespace.into_iter().for_each(|namespace| cx.at(namespace, cx.now));
+            obey(cluster, id, cx)
+        });
+        follow_up.await
     }
 }
 
@@ -82,7 +95,7 @@ impl Admin for Line {
     }
 
     async fn stop_group_replication(&mut self) -> Result<()> {
-        self.ask(|cluster, id, cx| {
+        self.order(|cluster, id, cx| {
             cluster.group_of(id).into_iter().for_each(|_| cluster.leave(id, MemberState::Offline, cx));
             Ok(())
         })
@@ -90,11 +103,11 @@ impl Admin for Line {
     }
 
     async fn bootstrap_group(&mut self) -> Result<()> {
-        self.ask(|cluster, id, cx| Ok(cluster.bootstrap(id, cx)?)).await
+        self.order(|cluster, id, cx| Ok(cluster.bootstrap(id, cx)?)).await
     }
 
     async fn set_primary(&mut self, host: &str) -> Result<()> {
-        self.ask(|cluster, id, cx| Ok(cluster.set_primary(id, host, cx)?)).await
+        self.order(|cluster, id, cx| Ok(cluster.set_primary(id, host, cx)?)).await
     }
 }
 
@@ -105,7 +118,7 @@ impl Orchestrator for Line {
     }
 
     async fn begin_takeover(&mut self, host: &str) -> Result<()> {
-        self.ask(|cluster, _, cx| Ok(cluster.begin_takeover(host, cx)?)).await
+        self.order(|cluster, _, cx| Ok(cluster.begin_takeover(host, cx)?)).await
     }
 
     async fn require_receipts(&mut self, replicas: usize) -> Result<()> {
@@ -121,8 +134,10 @@ impl Cluster {
     /// The servers that pass this proxy's health check.
     fn backends(&self, proxy: ProcessId, cx: &Context<'_>) -> Vec<ProcessId> {
         let reached = self.helpers.get(&proxy).into_iter().flat_map(|proxy| self.reached_from(&proxy.node, cx));
-        let writable = reached.filter(|(_, server)| server.writing.is_some()).map(|(id, _)| id);
-        writable.filter(|id| self.status(*id, cx).is_some_and(|status| status.has_quorum())).collect()
+        reached
+            .filter(|(_, server)| server.writing.is_some() && !server.lacks_quorum(cx.now))
+            .map(|(id, _)| id)
+            .collect()
     }
 }
 

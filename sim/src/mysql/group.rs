@@ -20,7 +20,7 @@ const MOST_MEMBERS: usize = 9;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupId(pub u64);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct View {
     pub group: GroupId,
     /// With their hosts. A server that restarts is a new member.
@@ -28,6 +28,18 @@ pub struct View {
     pub primary: Option<ProcessId>,
     /// The addresses in MySQL Shell's metadata, in the group or not.
     pub roster: BTreeSet<String>,
+}
+
+impl Server {
+    fn suspects(&self, peer: &ProcessId, now: Timestamp) -> bool {
+        self.silences.get(peer).is_some_and(|since| later(*since, SUSPECTED_AFTER_SECONDS) <= now)
+    }
+
+    /// Whether it is in a group, and believes that it reaches no majority of that.
+    pub fn lacks_quorum(&self, now: Timestamp) -> bool {
+        let suspects = |view: &View| view.members.keys().filter(|peer| self.suspects(peer, now)).count();
+        self.view.as_ref().is_some_and(|view| suspects(view) * 2 >= view.members.len())
+    }
 }
 
 impl Cluster {
@@ -44,8 +56,14 @@ impl Cluster {
     /// The most members that all reach one another, if they are a majority. The primary's side wins a tie.
     pub fn majority(&self, group: GroupId, cx: &Context<'_>) -> Vec<ProcessId> {
         let Some(view) = self.groups.get(&group) else { return Vec::new() };
+        let present: Vec<_> = view.members.keys().copied().filter(|id| self.group_of(*id) == Some(group)).collect();
+        let reaches_earlier =
+            |(at, id): (usize, &ProcessId)| present[..at].iter().all(|it| self.are_linked(*id, *it, cx));
+        if present.iter().enumerate().all(reaches_earlier) {
+            return if present.len() * 2 > view.members.len() { present } else { Vec::new() };
+        }
         let mut sides = vec![Vec::new()];
-        for id in view.members.keys().copied().filter(|id| self.group_of(*id) == Some(group)) {
+        for id in present {
             let open = sides.iter().filter(|side| side.iter().all(|other| self.are_linked(id, *other, cx)));
             let grown: Vec<_> = open.map(|side| [&side[..], &[id]].concat()).collect();
             sides.extend(grown);
@@ -77,7 +95,9 @@ impl Cluster {
     pub fn level(&mut self, side: &[ProcessId]) {
         let Some(ahead) = self.furthest(side) else { return };
         for &id in side {
-            self.ship(ahead, id, Timestamp::MAX);
+            if self.disk(id).map(|disk| disk.last()) != self.disk(ahead).map(|disk| disk.last()) {
+                self.ship(ahead, id, Timestamp::MAX);
+            }
             self.disk_mut(id).into_iter().for_each(|disk| disk.apply_until(Timestamp::MAX));
         }
     }
@@ -85,7 +105,7 @@ impl Cluster {
     pub fn opinion(&self, server: &Server, now: Timestamp) -> Vec<Member> {
         let Some(view) = &server.view else { return Vec::new() };
         let state_of = |id: &ProcessId| match (server.silences.get(id), self.servers.get(id)) {
-            (Some(since), _) if later(*since, SUSPECTED_AFTER_SECONDS) <= now => MemberState::Unreachable,
+            _ if server.suspects(id, now) => MemberState::Unreachable,
             (None, Some(peer)) if peer.state == MemberState::Recovering => MemberState::Recovering,
             _ => MemberState::Online,
         };
@@ -140,7 +160,9 @@ impl Cluster {
         );
         for &id in side {
             let Some(server) = self.servers.get_mut(&id) else { continue };
-            server.view = Some(view.clone());
+            if server.view.as_ref() != Some(&view) {
+                server.view = Some(view.clone());
+            }
             server.silences.retain(|peer, _| view.members.contains_key(peer));
             let is_co_primary = server.options.multi_primary && server.state == MemberState::Online;
             match (is_co_primary || view.primary == Some(id), server.writing) {

@@ -66,14 +66,17 @@ fn look<T>(world: &mut World, namespace: &str, call: impl FnOnce(&Cluster, &Cont
     world.with_actor(|model: &mut Model, cx| model.clusters.get(namespace).map(|cluster| call(cluster, cx))).flatten()
 }
 
+/// Lends out a cluster for what changes no server's standing, such as a query or a commit.
+fn lend<T>(world: &mut World, namespace: &str, call: impl FnOnce(&mut Cluster, &mut Context<'_>) -> T) -> Option<T> {
+    world.with_actor(|model: &mut Model, cx| Some(call(model.clusters.get_mut(namespace)?, cx))).flatten()
+}
+
 /// Lends out a cluster, which then follows up whatever was done to it.
 fn change<T>(world: &mut World, namespace: &str, call: impl FnOnce(&mut Cluster, &mut Context<'_>) -> T) -> Option<T> {
-    let lend = |model: &mut Model, cx: &mut Context<'_>| {
-        let outcome = call(model.clusters.get_mut(namespace)?, cx);
+    lend(world, namespace, |cluster, cx| {
         cx.at(subject(namespace), cx.now);
-        Some(outcome)
-    };
-    world.with_actor(lend).flatten()
+        call(cluster, cx)
+    })
 }
 
 impl Actor for Model {

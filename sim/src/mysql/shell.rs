@@ -8,7 +8,7 @@ use shakedown_ports::{
     network::{DIAL_TIMEOUT, NetworkError},
 };
 
-use super::{AgentRun, change, cluster::Cluster, look};
+use super::{AgentRun, change, cluster::Cluster, lend, look, subject};
 use crate::{
     Simulator,
     api::Object,
@@ -38,7 +38,19 @@ impl Sidecar {
             let id = cluster.agent(self.run)?.server?;
             cluster.servers.get(&id)?.listens(cx.now).then(|| call(cluster, id, cx))
         };
-        self.world.with(|world| change(world, &self.namespace, if_up)).flatten().ok_or(NetworkError::Refused)?
+        self.world.with(|world| lend(world, &self.namespace, if_up)).flatten().ok_or(NetworkError::Refused)?
+    }
+
+    /// For a call that the cluster must follow up.
+    async fn order(
+        &self,
+        call: impl FnOnce(&mut Cluster, ProcessId, &mut Context<'_>) -> Result<()> + Send,
+    ) -> Result<()> {
+        let follow_up = self.local(|cluster, id, cx| {
+            cx.at(subject(&self.namespace), cx.now);
+            call(cluster, id, cx)
+        });
+        follow_up.await
     }
 
     /// The server at `address`. One that is cut off says nothing.
@@ -105,7 +117,7 @@ impl Shell for Sidecar {
     }
 
     async fn reboot_group(&self) -> Result<()> {
-        self.local(|cluster, id, cx| Ok(cluster.bootstrap(id, cx)?)).await
+        self.order(|cluster, id, cx| Ok(cluster.bootstrap(id, cx)?)).await
     }
 
     async fn create_group(&self) -> Result<()> {
@@ -114,7 +126,7 @@ impl Shell for Sidecar {
 
     async fn rejoin(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, id, cx| {
+        self.order(|cluster, id, cx| {
             Ok(if cluster.fits(id, seed) { cluster.join(id, seed, cx) } else { Err(Refusal::CannotRejoin) }?)
         })
         .await
@@ -122,7 +134,7 @@ impl Shell for Sidecar {
 
     async fn remove(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, id, cx| {
+        self.order(|cluster, id, cx| {
             let address = cluster.servers.get(&id).ok_or(NetworkError::Reset)?.address();
             Ok(cluster.strike_off(seed, &address, cx)?)
         })
@@ -131,13 +143,14 @@ impl Shell for Sidecar {
 
     async fn add(&self, primary: &str) -> Result<()> {
         let seed = self.reach(primary).await?;
-        self.local(|cluster, id, cx| Ok(cluster.join(id, seed, cx)?)).await
+        self.order(|cluster, id, cx| Ok(cluster.join(id, seed, cx)?)).await
     }
 
     fn set_ready(&self, ready: bool) {
         let set = |cluster: &mut Cluster, _: &mut Context<'_>| {
             cluster.agents.iter_mut().filter(|agent| agent.run == self.run).for_each(|agent| agent.ready = ready);
         };
-        self.world.with(|world| change(world, &self.namespace, set));
+        let is_news = |cluster: &Cluster, _: &Context<'_>| cluster.agent(self.run).is_some_and(|it| it.ready != ready);
+        self.world.with(|world| look(world, &self.namespace, is_news)?.then(|| change(world, &self.namespace, set)));
     }
 }

@@ -84,23 +84,18 @@ fn a_pause_stops_every_server_and_holds_the_update_back() {
 }
 
 #[test]
-fn under_the_other_strategies_the_operator_deletes_no_pod_itself() {
+fn under_the_other_strategies_upstream_restarts_nothing_itself() {
     let replaced = "{when: {object: Pod/db-mysql-0, condition: deleted}, addNode: {}}";
-    let with = |strategy| mysql(&format!("updateStrategy: {strategy}"), &format!("{UPDATE}, {replaced}"), "");
-    let (rolling, on_delete) = (with("RollingUpdate"), with("OnDelete"));
-    assert_eq!((rolling.history.operator_actions(), on_delete.history.operator_actions()), (3, 0));
-    assert_eq!(rolling.times(Lane::Api, "by the rollout").len(), 3);
+    let with = |strategy| {
+        let steps = format!("{UPDATE}, {replaced}");
+        let run = mysql(&format!("updateStrategy: {strategy}"), &steps, "operator: {policy: upstream}");
+        assert!(run.times(Lane::Operator, "restart").is_empty() && run.history.ending.restless.is_empty());
+        run
+    };
+    let rolling = with("RollingUpdate");
+    assert_eq!((rolling.history.operator_actions(), rolling.times(Lane::Api, "by the rollout").len()), (3, 3));
     rolling.passes();
-    on_delete.is_inconclusive("never fired");
-    assert!(on_delete.history.ending.restless.is_empty());
-}
-
-#[test]
-fn a_rolling_update_that_is_taken_back_needs_its_failed_pod_replaced() {
-    let steps = "{at: 1s, change: {mysql: {revision: broken}}}, {at: 40s, change: {mysql: {revision: first}}}";
-    let run = |more: &str| mysql("updateStrategy: RollingUpdate", steps, more);
-    run("").passes();
-    assert!(run(&without("replace-failed-pod")).reasons().contains(&"update-unfinished"));
+    with("OnDelete").is_inconclusive("never fired");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use shakedown_ports::Timings;
 use super::{BACKUP_KIND, Installation, KIND, fail_expansion, ground, member_name};
 use crate::{
     backend::Backend,
+    chaos::Loss,
     error::Result,
     scenario::{Invalid, parsed},
     systems::{Blueprint, System, SystemName, SystemType, read_keys},
@@ -78,6 +79,10 @@ impl Blueprint for Config {
         self.replicas.into()
     }
 
+    fn survives(&self, loss: Loss, nodes: u32) -> bool {
+        self.replicas >= 3 && (loss == Loss::Disks || nodes > self.replicas.into())
+    }
+
     fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
         let keys = read_keys::<Keys>(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))?;
         let problem = match (self.size, keys.size) {
@@ -94,6 +99,13 @@ impl Blueprint for Config {
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let simulator = backend.clone().world().simulator()?;
-        Ok(Arc::new(Installation { name, config: *self, simulator, backend, false_report: Arc::default() }))
+        Ok(Arc::new(Installation {
+            name,
+            config: *self,
+            simulator,
+            backend,
+            reader: Arc::default(),
+            false_report: Arc::default(),
+        }))
     }
 }

@@ -6,9 +6,11 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{Api, ResourceExt};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::claim_of;
+use super::{Config, claim_of};
 use crate::{
+    chaos::Dice,
     faults::{Fault, FaultError, Injected, Result, if_lasting, see_strike},
     history::Harm,
     runner::Stage,
@@ -16,8 +18,11 @@ use crate::{
     systems::ActionType,
 };
 
-pub const ACTION: ActionType =
-    ActionType { key: "failExpansion", read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)), draw: |_| None };
+pub const ACTION: ActionType = ActionType {
+    key: "failExpansion",
+    read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)),
+    draw: FailExpansion::draw,
+};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -33,6 +38,11 @@ struct FailExpansion {
 impl Fault for FailExpansion {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let (name, system) = dice.system_of::<Config>().filter(|(_, system)| system.size.is_some())?;
+        Some(json!({"pod": dice.pod_of(name, system)?, "for": dice.length().max(dice.length())}))
     }
 
     fn harm(&self) -> Harm {

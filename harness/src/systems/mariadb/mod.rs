@@ -22,6 +22,7 @@ use kube::{Api, Resource, core::DynamicObject};
 use serde_json::{Map, Value};
 use shakedown_operator::mariadb::{HEALTH_INTERVAL, NAME, Routine};
 use shakedown_ports::{
+    Reader,
     galera::PORT,
     network::{Address, Caller},
 };
@@ -47,6 +48,7 @@ pub(super) struct Installation {
     config: Config,
     backend: Arc<dyn Backend>,
     simulator: Arc<Simulator>,
+    reader: Arc<Reader>,
     /// The first report of a finished resize that proved untrue.
     false_report: Arc<OnceLock<(Moment, String)>>,
 }

@@ -1,15 +1,16 @@
 //! Looks at an installation's objects, processes and disks.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::{
     api::{
         apps::v1::StatefulSet,
-        core::v1::{PersistentVolumeClaim, Pod},
+        core::v1::{Node, PersistentVolumeClaim, Pod},
+        storage::v1::StorageClass,
     },
     apimachinery::pkg::api::resource::Quantity,
 };
-use kube::{ResourceExt, api::ListParams};
+use kube::ResourceExt;
 use shakedown_operator::mariadb::{NAME, Size};
 use shakedown_ports::Field;
 use shakedown_sim::galera::DataDirectory;
@@ -21,18 +22,19 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{has_condition, is_terminating, node_of, open_nodes, selected_node},
+    kubernetes::{has_condition, is_terminating, node_of, selected_node, takes_pods},
     systems::{Depth, Weather},
 };
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let all = ListParams::default();
+        let (simulator, namespace) = (&self.simulator, self.name.as_str());
         let (pods, claims) =
-            (self.api::<Pod>().list(&all).await?, self.api::<PersistentVolumeClaim>().list(&all).await?);
+            (simulator.objects::<Pod>(namespace), simulator.objects::<PersistentVolumeClaim>(namespace));
+        let (nodes, class) = (simulator.objects::<Node>(""), simulator.object::<StorageClass>("", &self.class_name()));
         let member = |name: String| {
-            let pod = pods.iter().find(|pod| pod.name_any() == name);
-            let claim = claims.iter().find(|claim| claim.name_any() == claim_of(&name));
+            let pod = pods.iter().map(Arc::as_ref).find(|pod| pod.name_any() == name);
+            let claim = claims.iter().map(Arc::as_ref).find(|claim| claim.name_any() == claim_of(&name));
             self.member(name, pod, claim, depth)
         };
         let (wish, reported) = self.wish().await?;
@@ -41,17 +43,25 @@ impl Installation {
             reported,
             false_report: self.false_report.get().cloned(),
             backup_running: depth == Depth::Full && self.is_backing_up().await?,
-            set: self.api::<StatefulSet>().get_opt(NAME).await?.filter(|set| !is_terminating(set)).map(set),
-            class_expands: self.classes().get(&self.class_name()).await?.allow_volume_expansion == Some(true),
+            set: simulator
+                .object::<StatefulSet>(namespace, NAME)
+                .as_deref()
+                .filter(|set| !is_terminating(*set))
+                .map(set),
+            class_expands: class.is_some_and(|class| class.allow_volume_expansion == Some(true)),
             members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
-            open_nodes: open_nodes(self.backend.admin()).await?,
+            open_nodes: nodes
+                .iter()
+                .filter(|node| takes_pods(node))
+                .map(|node| node.name_any().as_str().into())
+                .collect(),
             weather,
         })
     }
 
     /// What the resource asks for, and what it says has been done.
     pub(super) async fn wish(&self) -> Result<(Wish, Reported)> {
-        Ok(read(&self.resources().get(NAME).await?.data))
+        Ok(read(&self.reader.get(&self.resources(), NAME).await?.data))
     }
 
     fn member(&self, name: String, pod: Option<&Pod>, claim: Option<&PersistentVolumeClaim>, depth: Depth) -> Member {
@@ -95,9 +105,8 @@ pub(super) fn read(resource: &serde_json::Value) -> (Wish, Reported) {
     (wish, Reported { ready: condition("Ready"), resized: condition("StorageResized") })
 }
 
-fn set(set: StatefulSet) -> Set {
-    let spec = set.spec.given().cloned().unwrap_or_default();
-    Set { size: spec.volume_claim_templates.iter().flatten().find_map(request_of) }
+fn set(set: &StatefulSet) -> Set {
+    Set { size: set.spec.given().and_then(|spec| spec.volume_claim_templates.iter().flatten().find_map(request_of)) }
 }
 
 fn request_of(claim: &PersistentVolumeClaim) -> Option<Size> {

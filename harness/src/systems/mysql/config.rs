@@ -10,6 +10,7 @@ use shakedown_ports::Timings;
 use super::{CLUSTER, Installation, actions, ground, member_name};
 use crate::{
     backend::Backend,
+    chaos::Loss,
     error::Result,
     scenario::{Invalid, ObjectKind},
     systems::{Blueprint, System, SystemName, SystemType, read_keys},
@@ -159,6 +160,15 @@ impl Blueprint for Config {
         self.replicas.into()
     }
 
+    /// A member stays with its volume, so one whose node takes no pods is down after its next restart.
+    fn survives(&self, loss: Loss, nodes: u32) -> bool {
+        match loss {
+            Loss::Room => false,
+            Loss::Disks => self.replicas >= 3,
+            Loss::Node => self.replicas >= 3 && nodes > self.replicas.into(),
+        }
+    }
+
     fn has_primary(&self) -> bool {
         true
     }
@@ -169,6 +179,13 @@ impl Blueprint for Config {
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let simulator = backend.clone().world().simulator()?;
-        Ok(Arc::new(Installation { name, config: self.clone(), backend, simulator, observer: Arc::default() }))
+        Ok(Arc::new(Installation {
+            name,
+            config: self.clone(),
+            backend,
+            simulator,
+            observer: Arc::default(),
+            reader: Arc::default(),
+        }))
     }
 }

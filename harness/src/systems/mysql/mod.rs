@@ -27,6 +27,7 @@ use shakedown_operator::{
     role_labels::POLL_INTERVAL,
 };
 use shakedown_ports::{
+    Reader,
     mysql::PORT,
     network::{Address, Caller},
 };
@@ -61,6 +62,7 @@ struct Installation {
     backend: Arc<dyn Backend>,
     simulator: Arc<Simulator>,
     observer: Arc<Observer>,
+    reader: Arc<Reader>,
 }
 
 impl Installation {

@@ -1,8 +1,8 @@
 //! Looks at a cluster's objects, processes and disks.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kube::{ResourceExt, api::ListParams};
 use shakedown_operator::{
     mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup, UpdateStrategy},
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     error::Result,
     history::Key,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
     systems::{Depth, Weather},
 };
 
@@ -30,11 +30,14 @@ fn runs(pod: &Pod, configuration: &str) -> bool {
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let all = ListParams::default();
-        let cluster = self.api::<PerconaServerMySQL>().get(CLUSTER).await?;
-        let claims = self.api::<PersistentVolumeClaim>().list(&all).await?.items;
-        let pods = self.api::<Pod>().list(&all).await?.items;
-        let backups = self.api::<PerconaServerMySQLBackup>().list(&all).await?.items;
+        let cluster = self.reader.get(&self.api::<PerconaServerMySQL>(), CLUSTER).await?;
+        let backups = match depth {
+            Depth::Full => self.api::<PerconaServerMySQLBackup>().list(&ListParams::default()).await?.items,
+            Depth::Glance => Vec::new(),
+        };
+        let claims = self.simulator.objects::<PersistentVolumeClaim>(self.name.as_str());
+        let pods = self.simulator.objects::<Pod>(self.name.as_str());
+        let nodes = self.simulator.objects::<Node>("");
         let (truth, running) = (self.simulator.mysql_truth(self.name.as_str()), self.backend.running_pods().await?);
         let configuration = &cluster.spec.mysql.configuration;
 
@@ -45,7 +48,7 @@ impl Installation {
             Some(Volume { node: selected_node(claim)?, holds, doomed, full })
         };
         let member = |name: String| {
-            let pod = pods.iter().find(|pod| pod.name_any() == name);
+            let pod = pods.iter().map(Arc::as_ref).find(|pod| pod.name_any() == name);
             let server = pod.and_then(|pod| truth.servers.iter().find(|server| server.uid == PodUid::of(pod).0));
             Member {
                 pod: pod.map(|pod| MemberPod {
@@ -57,7 +60,11 @@ impl Installation {
                 }),
                 standing: server.map_or(Standing::Out, |server| server.standing),
                 acknowledged: server.map(|server| server.acknowledged.clone()).unwrap_or_default(),
-                volume: claims.iter().find(|claim| claim.name_any() == claim_name(&name)).and_then(volume),
+                volume: claims
+                    .iter()
+                    .map(Arc::as_ref)
+                    .find(|claim| claim.name_any() == claim_name(&name))
+                    .and_then(volume),
                 name,
             }
         };
@@ -80,7 +87,11 @@ impl Installation {
             proxy_serves: pods.iter().any(|pod| pod.name_any().starts_with(&proxy) && is_serving(pod)),
             wants_broken: configuration == Revision::BROKEN_CONFIGURATION,
             claims_ready: cluster.status.is_some_and(|status| status.mysql.state == ComponentState::Ready),
-            open_nodes: open_nodes(self.backend.admin()).await?,
+            open_nodes: nodes
+                .iter()
+                .filter(|node| takes_pods(node))
+                .map(|node| node.name_any().as_str().into())
+                .collect(),
             weather,
         })
     }

@@ -9,7 +9,6 @@ use crate::{
     mariadb::{
         Routine,
         error::Result,
-        guards::Guard,
         objects::{member_name, ordinal_of, span_of},
         resource::MariaDb,
     },
@@ -31,16 +30,17 @@ pub struct Census {
 impl Routine {
     pub(in crate::mariadb) async fn members_to_run(&self, resource: &MariaDb) -> Result<u16> {
         let wanted = resource.spec.replicas;
-        let Some(choose) = self.guards.iter().find_map(Guard::sizing) else { return Ok(wanted) };
+        let sizing = self.guards.iter().find_map(|(name, guard)| Some((name, guard.sizing()?)));
+        let Some((guard, choose)) = sizing else { return Ok(wanted) };
         let with_claims = span_of(self.claims.list().iter().map(AsRef::as_ref));
         if with_claims.max(span_of(self.pods.list().iter().map(AsRef::as_ref))) <= wanted {
             return Ok(wanted);
         }
-        let mut pods = self.live_pods().await?;
-        pods.retain(|pod| !is_terminating(pod));
-        let (reports, running) = (self.ask(pods.iter()).await, span_of(&pods));
-        let synced = pods.iter().filter(|pod| reports.get(&pod.name_any()).is_some_and(|it| it.role == Role::Synced));
-        Ok(choose(&Census {
+        let listed = self.live_pods().await?;
+        let pods = || listed.iter().filter(|pod| !is_terminating(*pod));
+        let (reports, running) = (self.ask(pods()).await, span_of(pods()));
+        let synced = pods().filter(|pod| reports.get(&pod.name_any()).is_some_and(|it| it.role == Role::Synced));
+        let members = choose(&Census {
             wanted,
             running,
             with_claims,
@@ -48,6 +48,10 @@ impl Routine {
             awaits_retired: resource.conditions().has_outage()
                 && (0..wanted).all(|ordinal| reports.contains_key(&member_name(ordinal)))
                 && recovery::plan(&reports, running) == Recovery::Wait(Wait::Absentees),
-        }))
+        });
+        if members != wanted {
+            guard.acted();
+        }
+        Ok(members)
     }
 }

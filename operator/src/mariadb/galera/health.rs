@@ -15,7 +15,7 @@ use crate::mariadb::{
     HEALTH_INTERVAL, NAME, Routine,
     conditions::News,
     error::{Result, wrapped},
-    guards::Guard,
+    outcomes,
     resource::MariaDb,
 };
 
@@ -40,7 +40,7 @@ impl Routine {
     fn is_watched(&self, resource: &MariaDb) -> bool {
         let conditions = resource.conditions();
         !conditions.has_outage()
-            && (!conditions.is_resizing() || self.guards.iter().any(Guard::minds_health_during_resize))
+            && (!conditions.is_resizing() || self.guards.any(|guard| guard.minds_health_during_resize()))
     }
 
     async fn is_ailing(&self) -> bool {
@@ -57,6 +57,7 @@ impl Routine {
         let api = self.api::<MariaDb>();
         let resource = api.get(NAME).await.map_err(wrapped("read the resource"))?;
         if self.is_watched(&resource) {
+            outcomes::OUTAGE.reach();
             self.note(TOPIC, Decision::Act("declare an outage".into()));
             let patch = Patch::Merge(json!({
                 "metadata": {"resourceVersion": resource.resource_version()},

@@ -9,7 +9,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, sync::Arc, time::Duration};
 
 pub use census::Census;
 use futures::future::join_all;
@@ -32,6 +32,7 @@ use super::{
     conditions::News,
     error::{Result, wrapped},
     objects::{member_selector, span_of},
+    outcomes,
     pass::{Flow, Phase},
     resource::MariaDb,
 };
@@ -62,15 +63,18 @@ impl Routine {
         }
         match replacement::plan(&self.survey(replicas, &pods, &reports).await?) {
             Replacement::Rest => {}
-            Replacement::Wait(why) => self.note("replacement", Decision::Wait(why.to_string())),
+            Replacement::Wait(why) => {
+                outcomes::REPLACEMENT_WAITS.reach();
+                self.note("replacement", Decision::Wait(why.to_string()));
+            }
             Replacement::Delete(victim) => self.delete(&victim).await?,
         }
         Ok(Flow::Requeue(HEALTH_INTERVAL))
     }
 
-    async fn live_pods(&self) -> Result<Vec<Pod>> {
+    async fn live_pods(&self) -> Result<Arc<Vec<Pod>>> {
         let members = ListParams::default().labels(&member_selector());
-        Ok(self.api::<Pod>().list(&members).await.map_err(wrapped("list the pods"))?.items)
+        self.reader.list(&self.api(), &members).await.map_err(wrapped("list the pods"))
     }
 
     async fn recover(&self, resource: &mut MariaDb, pods: &[Pod], reports: &Reports) -> Result<()> {
@@ -78,8 +82,12 @@ impl Routine {
         let running = span_of(pods.iter().filter(|pod| !is_terminating(*pod)));
         match recovery::plan(reports, resource.spec.replicas.max(running)) {
             Recovery::Over => self.publish(resource, News::Recovered).await?,
-            Recovery::Wait(why) => self.note(topic, Decision::Wait(why.to_string())),
+            Recovery::Wait(why) => {
+                outcomes::RECOVERY_WAITS.reach();
+                self.note(topic, Decision::Wait(why.to_string()));
+            }
             Recovery::Bootstrap { member, seen } => {
+                outcomes::BOOTSTRAP.reach();
                 self.note(topic, Decision::Act(format!("bootstrap the cluster from {member}")));
                 for pod in pods.iter().filter(|pod| pod.name_any() == member) {
                     in_time(async { self.connect(pod).await?.bootstrap(seen).await }).await?;
@@ -90,6 +98,7 @@ impl Routine {
     }
 
     async fn delete(&self, victim: &Victim) -> Result<()> {
+        outcomes::REPLACE.reach();
         self.note("replacement", Decision::Act(victim.to_string()));
         let (Victim::StuckPod(object) | Victim::PinnedClaim(object) | Victim::PodOfDeletedClaim(object)) = victim;
         let that_one = Preconditions { uid: Some(object.uid.clone()), resource_version: None };

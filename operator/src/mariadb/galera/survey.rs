@@ -43,7 +43,8 @@ struct Nodes {
 impl Routine {
     pub(super) async fn survey(&self, replicas: u16, pods: &[Pod], reports: &Reports) -> Result<Survey> {
         let storage = ListParams::default().labels(&storage_selector());
-        let claims = self.api::<PersistentVolumeClaim>().list(&storage).await.map_err(wrapped("list the claims"))?;
+        let claims = self.reader.list(&self.api::<PersistentVolumeClaim>(), &storage).await;
+        let claims = claims.map_err(wrapped("list the claims"))?;
         let nodes = self.nodes(pods).await?;
         let member = |ordinal| {
             let (name, retired) = (member_name(ordinal), ordinal >= replicas);
@@ -69,7 +70,7 @@ impl Routine {
     }
 
     async fn nodes(&self, pods: &[Pod]) -> Result<Nodes> {
-        let all = Api::<Node>::all(self.env.client.clone()).list(&ListParams::default()).await;
+        let all = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &ListParams::default()).await;
         let all = all.map_err(wrapped("list the nodes"))?;
         let names = |fits: &dyn Fn(&Node) -> bool| all.iter().filter(|node| fits(node)).map(Node::name_any).collect();
         let is_taken = |node: &Node| pods.iter().any(|pod| host(pod) == node.metadata.name.as_ref());

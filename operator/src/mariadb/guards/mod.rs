@@ -70,16 +70,25 @@ impl Guards {
         Self(policy.select(ALL))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &'static dyn Guard> {
-        self.0.iter().map(|(_, guard)| *guard)
+    pub fn iter(&self) -> impl Iterator<Item = (GuardName, &'static dyn Guard)> {
+        self.0.iter().copied()
+    }
+
+    /// The first answer that a guard gives, which the routine is to act on.
+    pub fn first<T>(&self, ask: impl Fn(&dyn Guard) -> Option<T>) -> Option<T> {
+        self.iter().find_map(|(name, guard)| ask(guard).inspect(|_| name.acted()))
+    }
+
+    pub fn any(&self, ask: impl Fn(&dyn Guard) -> bool) -> bool {
+        self.first(|guard| ask(guard).then_some(())).is_some()
     }
 
     pub fn go_on_after(&self, phase: Phase) -> bool {
-        self.iter().any(|guard| guard.goes_on_after(phase))
+        self.any(|guard| guard.goes_on_after(phase))
     }
 
     pub fn retry(&self) -> Next {
-        self.iter().find_map(Guard::retry_delay).map_or(Next::Backoff, Next::After)
+        self.first(|guard| guard.retry_delay()).map_or(Next::Backoff, Next::After)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The Storage phase: grows the claims, then replaces the StatefulSet without removing its pods.
 
-mod plan;
+pub(crate) mod plan;
 mod snapshot;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! The Storage phase's two decisions: what to do, and whether the resize is then over.
 
 use super::Snapshot;
-use crate::mariadb::{Size, conditions::Marker, guards::Guards};
+use crate::mariadb::{Size, conditions::Marker, guards::Guards, outcomes};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Plan {
@@ -51,7 +51,21 @@ pub enum Wait {
 }
 
 pub fn plan(snapshot: &Snapshot, guards: &Guards) -> Plan {
-    guards.iter().fold(unguarded(snapshot), |plan, guard| guard.amend(snapshot, plan))
+    let plan = guards.iter().fold(unguarded(snapshot), |plan, (name, guard)| {
+        let amended = guard.amend(snapshot, plan.clone());
+        if amended != plan {
+            name.acted();
+        }
+        amended
+    });
+    let outcome = match plan {
+        Plan::Rest => outcomes::SIZES_AGREE,
+        Plan::NoStatefulSet => outcomes::NO_STATEFUL_SET,
+        Plan::Refuse(_) => outcomes::REFUSE,
+        Plan::Resize(_) => outcomes::RESIZE,
+    };
+    outcome.reach();
+    plan
 }
 
 fn unguarded(snapshot: &Snapshot) -> Plan {
@@ -74,13 +88,25 @@ fn unguarded(snapshot: &Snapshot) -> Plan {
 }
 
 pub fn progress(mut snapshot: Snapshot, guards: &Guards) -> Progress {
-    guards.iter().for_each(|guard| guard.narrow(&mut snapshot));
+    for (name, guard) in guards.iter() {
+        let claims = snapshot.claims.len();
+        guard.narrow(&mut snapshot);
+        if snapshot.claims.len() < claims {
+            name.acted();
+        }
+    }
     if snapshot.waits_for_volumes() && snapshot.claims.iter().any(|claim| claim.expanding) {
+        outcomes::AWAIT_CLAIMS.reach();
         return Progress::Wait(Wait::Expanding);
     }
     let Some(set) = snapshot.set else { return Progress::NoStatefulSet };
     if set.ready != i32::from(snapshot.replicas) {
+        outcomes::AWAIT_PODS.reach();
         return Progress::Wait(Wait::Pods { ready: set.ready, replicas: snapshot.replicas });
     }
-    guards.iter().find_map(|guard| guard.veto_done(&snapshot)).map_or(Progress::Done, Progress::Wait)
+    if let Some(wait) = guards.first(|guard| guard.veto_done(&snapshot)) {
+        return Progress::Wait(wait);
+    }
+    outcomes::DONE.reach();
+    Progress::Done
 }

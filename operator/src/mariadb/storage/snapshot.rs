@@ -12,7 +12,7 @@ use shakedown_ports::Field;
 use crate::mariadb::{
     BadSize, Size,
     conditions::Marker,
-    objects::{STORAGE, claim_name},
+    objects::{STORAGE, ordinal_of},
     resource::MariaDb,
 };
 
@@ -109,7 +109,7 @@ impl Claim {
         let mut conditions = claim.status.iter().flat_map(|status| status.conditions.iter().flatten());
         let name = claim.name_any();
         Self {
-            in_use: (0..replicas).any(|ordinal| claim_name(ordinal) == name),
+            in_use: ordinal_of(&name).is_some_and(|ordinal| ordinal < replicas),
             name,
             request: request_of(claim),
             capacity: storage_in(claim.status.as_ref().and_then(|status| status.capacity.as_ref())),

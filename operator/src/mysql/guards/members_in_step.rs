@@ -22,7 +22,8 @@ impl UpdateGuard for MembersInStep {
             }
             primaries.extend(status.writable.then_some(status));
         }
-        let [primary] = primaries[..] else {
+        let due = if snapshot.cluster.spec.mysql.multi_primary { answers.len() } else { 1 };
+        let Some(primary) = primaries.first().filter(|_| primaries.len() == due) else {
             return Err(Stop::Wait(format!("{} servers take writes", primaries.len())));
         };
         let stray = answers.keys().find(|pod| primary.view.iter().all(|it| it.host != host_of(&snapshot.cluster, pod)));

@@ -4,6 +4,7 @@ mod all_members_present;
 mod live_reads;
 mod members_in_step;
 mod none_leaving;
+mod pace_rollout;
 mod replace_failed_pod;
 mod retry_soon;
 mod semi_sync;
@@ -22,8 +23,11 @@ const UPDATE: &[(GuardName, &dyn UpdateGuard)] = &[
     (GuardName("live-reads"), &live_reads::LiveReads),
 ];
 
-const PASS: &[(GuardName, &dyn PassGuard)] =
-    &[(GuardName("semi-sync"), &semi_sync::SemiSync), (GuardName("retry-soon"), &retry_soon::RetrySoon)];
+const PASS: &[(GuardName, &dyn PassGuard)] = &[
+    (GuardName("semi-sync"), &semi_sync::SemiSync),
+    (GuardName("retry-soon"), &retry_soon::RetrySoon),
+    (GuardName("pace-rollout"), &pace_rollout::PaceRollout),
+];
 
 /// The guards that a policy leaves on.
 pub struct Guards {

@@ -13,6 +13,9 @@ pub struct Switchover;
 impl UpdateGuard for Switchover {
     fn amend<'a>(&self, snapshot: &'a Snapshot, action: Action<'a>) -> Result<Action<'a>, Stop> {
         let (Action::Restart(pod), answers) = (action, snapshot.answers()?) else { return Ok(action) };
+        if snapshot.cluster.spec.mysql.multi_primary {
+            return Ok(action);
+        }
         let status_of = |name: &str| answers.get(name)?.status();
         let is_named_primary = snapshot.primary.as_deref().is_some_and(|primary| name_of(primary) == name_of(pod));
         if !is_named_primary && !status_of(name_of(pod)).is_some_and(|status| status.writable) {

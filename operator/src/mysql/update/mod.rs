@@ -1,6 +1,6 @@
 //! The ordered update: observes, answers the planner's questions, and restarts at most one pod.
 
-mod plan;
+pub(crate) mod plan;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -22,8 +22,8 @@ use super::{
     Routine,
     error::{Error, Result},
     members::in_time,
-    objects::{Component, has_labels, host_of, is_group, is_smart},
-    resources::{PerconaServerMySQL as Cluster, PerconaServerMySQLBackup as Backup, UpdateStrategy},
+    objects::{Component, has_labels, host_of, is_group},
+    resources::{PerconaServerMySQL as Cluster, PerconaServerMySQLBackup as Backup},
 };
 use crate::kubernetes::name_of;
 
@@ -33,13 +33,11 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(3);
 
 impl Routine {
     pub(super) async fn update(&self, cluster: &Cluster) -> Result<()> {
-        if cluster.spec.pause || cluster.spec.update_strategy == UpdateStrategy::OnDelete {
+        if cluster.spec.pause {
             return Ok(());
         }
         let name = Component::Mysql.name(cluster);
-        let Some(set) = self.sets.get(&name) else {
-            return if is_smart(cluster) { Err(Error::NotFound { kind: "StatefulSet", name }) } else { Ok(()) };
-        };
+        let set = self.sets.get(&name).ok_or(Error::NotFound { kind: "StatefulSet", name })?;
         // No pass waits for this cache, so one that has never filled has to be read past.
         let backups = match self.backups.filled().now_or_never() {
             Some(()) => Some(self.backups.list()),
@@ -80,7 +78,9 @@ impl Routine {
             Question::Live => {
                 let (began, all) = (self.env.clock.now(), ListParams::default());
                 let set = Arc::new(self.api::<StatefulSet>().get(name_of(&*snapshot.set)).await?);
-                let mut pods: Vec<_> = self.api::<Pod>().list(&all).await?.into_iter().map(Arc::new).collect();
+                let listed = self.reader.list(&self.api::<Pod>(), &all).await?;
+                let members = listed.iter().filter(|pod| has_labels(pod, set.labels()));
+                let mut pods: Vec<_> = members.cloned().map(Arc::new).collect();
                 // In no order, as from the cache, so that no plan can come to rely on one.
                 pods.shuffle(&mut self.env.seed.stream(&began.to_string()));
                 let backups = self.list_backups().await;

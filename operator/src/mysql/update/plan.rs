@@ -2,12 +2,13 @@
 
 use k8s_openapi::api::core::v1::Pod;
 
-use super::{Snapshot, Stop};
+use super::{Question, Snapshot, Stop};
 use crate::kubernetes::name_of;
 use crate::{
-    GuardName,
+    GuardName, Outcome,
     mysql::{
-        objects::{Component, is_smart},
+        objects::Component,
+        outcomes,
         resources::{BackupState, ComponentState},
     },
 };
@@ -39,45 +40,61 @@ pub trait UpdateGuard: Sync {
 type Guards<'g> = &'g [(GuardName, &'static dyn UpdateGuard)];
 
 fn signed(name: GuardName) -> impl Fn(Stop) -> Stop {
-    move |stop| if let Stop::Wait(why) = stop { Stop::Wait(format!("{why} ({name})")) } else { stop }
+    move |stop| {
+        let Stop::Wait(why) = stop else { return stop };
+        name.acted();
+        Stop::Wait(format!("{why} ({name})"))
+    }
 }
 
 pub fn plan<'a>(snapshot: &'a Snapshot, guards: Guards<'_>) -> Result<Action<'a>, Stop> {
     if !snapshot.pods.iter().any(|pod| snapshot.is_outdated(pod)) {
+        outcomes::UP_TO_DATE.reach();
         return Err(Stop::Rest);
     }
-    let free = guards.iter().find_map(|(_, guard)| guard.free_restart(snapshot).transpose()).transpose()?;
+    let mut offers =
+        guards.iter().map(|(name, guard)| guard.free_restart(snapshot).map(|pod| pod.inspect(|_| name.acted())));
+    let free = offers.find_map(Result::transpose).transpose()?;
     let pod = match free {
         Some(pod) => pod,
-        // Kubernetes rolls the pods itself.
-        None if !is_smart(&snapshot.cluster) => return Err(Stop::Rest),
         None => {
             gates(snapshot)?;
             guards.iter().try_for_each(|(name, guard)| guard.vet_cluster(snapshot).map_err(signed(*name)))?;
             next_pod(snapshot)?
         }
     };
-    guards
-        .iter()
-        .try_fold(Action::Restart(pod), |action, (name, guard)| guard.amend(snapshot, action).map_err(signed(*name)))
+    guards.iter().try_fold(Action::Restart(pod), |action, (name, guard)| {
+        let amended = guard.amend(snapshot, action).map_err(signed(*name));
+        // A guard that has the plan made again from live objects has changed the routine too.
+        if amended.as_ref().map_or_else(|stop| *stop == Stop::Ask(Question::Live), |amended| *amended != action) {
+            name.acted();
+        }
+        amended
+    })
 }
 
 fn gates(snapshot: &Snapshot) -> Result<(), Stop> {
-    let (cluster, wait) = (&snapshot.cluster, |why: &str| Err(Stop::Wait(why.into())));
+    let cluster = &snapshot.cluster;
+    let wait = |outcome: Outcome, why: &str| {
+        outcome.reach();
+        Err(Stop::Wait(why.into()))
+    };
     let status = cluster.status.unwrap_or_default();
     if Component::Haproxy.is_enabled(cluster) && status.haproxy.state != ComponentState::Ready {
-        return wait("HAProxy is not ready");
+        return wait(outcomes::PROXY_GATE, "HAProxy is not ready");
     }
     if Component::Router.is_enabled(cluster) && status.router.state != ComponentState::Ready {
-        return wait("Router is not ready");
+        return wait(outcomes::PROXY_GATE, "Router is not ready");
     }
-    let Some(backups) = &snapshot.backups else { return wait("the backups could not be listed") };
+    let Some(backups) = &snapshot.backups else {
+        return wait(outcomes::BACKUPS_UNKNOWN, "the backups could not be listed");
+    };
     let mut states = backups.iter().filter(|it| it.spec.cluster_name == name_of(cluster)).filter_map(|it| it.status);
     if states.any(|status| matches!(status.state, BackupState::Starting | BackupState::Running)) {
-        return wait("a backup is running");
+        return wait(outcomes::BACKUP_GATE, "a backup is running");
     }
     if snapshot.set.status.as_ref().is_some_and(|counts| counts.ready_replicas.unwrap_or(0) < counts.replicas) {
-        return wait("a pod is not ready");
+        return wait(outcomes::READINESS_GATE, "a pod is not ready");
     }
     Ok(())
 }
@@ -85,7 +102,11 @@ fn gates(snapshot: &Snapshot) -> Result<(), Stop> {
 fn next_pod(snapshot: &Snapshot) -> Result<&Pod, Stop> {
     let primary = snapshot.primary()?;
     let secondaries = snapshot.pods.iter().map(|pod| &**pod).filter(|pod| name_of(*pod) != name_of(primary));
-    secondaries.chain([primary]).find(|pod| snapshot.is_outdated(pod)).ok_or(Stop::Rest)
+    let pod = secondaries.chain([primary]).find(|pod| snapshot.is_outdated(pod)).ok_or(Stop::Rest)?;
+    let outcome =
+        if name_of(pod) == name_of(primary) { outcomes::RESTART_PRIMARY } else { outcomes::RESTART_SECONDARY };
+    outcome.reach();
+    Ok(pod)
 }
 
 /// The number after the last hyphen of the host's first part.

@@ -15,7 +15,7 @@ use crate::{
         guards::Guards,
         members::Answer,
         objects::lacks_proxy,
-        resources::{BackupSpec, BackupState, BackupStatus, ClusterType, ComponentState},
+        resources::{BackupSpec, BackupState, BackupStatus, ClusterType, ComponentState, UpdateStrategy},
     },
 };
 

@@ -8,10 +8,11 @@ use kube::{
     api::{Patch, PatchParams},
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use shakedown_operator::mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup};
 
 use crate::{
+    chaos::Dice,
     error,
     faults::{Fault, FaultError, Injected, Result, if_lasting},
     history::Harm,
@@ -41,6 +42,13 @@ impl Fault for Backup {
         const TYPES: &str = "mysql or mariadb";
         let is_mariadb = scope.system_of::<mariadb::Config>(&self.system, TYPES).is_ok();
         if is_mariadb { Ok(()) } else { scope.system_of::<Config>(&self.system, TYPES).map(drop) }
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let mysql = dice.system_of::<Config>().map(|(name, _)| name);
+        let mariadb = dice.system_of::<mariadb::Config>().map(|(name, _)| name);
+        let systems: Vec<_> = mysql.into_iter().chain(mariadb).collect();
+        Some(json!({"system": dice.pick(&systems)?.as_str(), "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

@@ -7,9 +7,10 @@ use kube::{
     api::{DeleteParams, ObjectMeta, PostParams},
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
+    chaos::Dice,
     faults::{Fault, Injected, Result, if_lasting, see},
     history::Harm,
     kubernetes::{create, unless_gone},
@@ -30,6 +31,10 @@ pub struct ExhaustQuota {
 impl Fault for ExhaustQuota {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.system(&self.system).map(drop)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"system": dice.system()?.0.as_str(), "for": dice.length()}))
     }
 
     fn harm(&self) -> Harm {

@@ -3,14 +3,17 @@
 use async_trait::async_trait;
 use kube::ResourceExt;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use shakedown_sim::mysql::Container;
 
 use crate::{
+    chaos::Dice,
     faults::{Fault, FaultError, Injected, Result},
     history::Harm,
     kubernetes::PodUid,
     runner::Stage,
     scenario::{Invalid, PodRef, Scope},
+    systems::mysql::Config,
 };
 
 #[derive(Debug, Deserialize)]
@@ -31,6 +34,13 @@ enum Name {
 impl Fault for KillContainer {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         scope.pod(&self.pod)
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        let (name, system) = dice.system_of::<Config>().filter(|(_, system)| system.role_labels)?;
+        let pod =
+            if dice.chance(0.5) { json!({"primaryOf": name.as_str()}) } else { dice.pod_of(name, system)?.into() };
+        Some(json!({"pod": pod, "container": dice.one_of(["mysql", "agent"])}))
     }
 
     fn harm(&self) -> Harm {

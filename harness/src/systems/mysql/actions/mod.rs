@@ -12,16 +12,12 @@ use serde::de::DeserializeOwned;
 use crate::{faults::Fault, systems::ActionType};
 
 pub const ALL: &[ActionType] = &[
-    ActionType { key: "backup", read: read::<backup::Backup>, draw: |_| None },
-    ActionType {
-        key: "lagReplication",
-        read: read::<lag_replication::LagReplication>,
-        draw: lag_replication::LagReplication::draw,
-    },
-    ActionType { key: "exhaustQuota", read: read::<exhaust_quota::ExhaustQuota>, draw: |_| None },
-    ActionType { key: "killContainer", read: read::<kill_container::KillContainer>, draw: |_| None },
+    action::<backup::Backup>("backup"),
+    action::<lag_replication::LagReplication>("lagReplication"),
+    action::<exhaust_quota::ExhaustQuota>("exhaustQuota"),
+    action::<kill_container::KillContainer>("killContainer"),
 ];
 
-fn read<F: Fault + DeserializeOwned + 'static>(keys: serde_json::Value) -> serde_json::Result<Arc<dyn Fault>> {
-    Ok(Arc::new(F::deserialize(keys)?))
+const fn action<F: Fault + DeserializeOwned + 'static>(key: &'static str) -> ActionType {
+    ActionType { key, read: |keys| Ok(Arc::new(F::deserialize(keys)?)), draw: F::draw }
 }
