@@ -8,6 +8,7 @@ use shakedown_ports::{NodeName, Random};
 
 use super::Repertoire;
 use crate::{
+    history::Harm,
     scenario::{CallFilter, ObjectKind, Phase, Scenario, Span},
     systems::{Blueprint, SystemName},
 };
@@ -42,7 +43,9 @@ pub struct Dice<'a> {
 
 impl<'a> Dice<'a> {
     pub(super) fn new(scenario: &'a Scenario, repertoire: &'a Repertoire, random: Random) -> Self {
-        Self { random, scenario, repertoire, imminent: None, ambush: None, has_lost: false }
+        let has_lost =
+            scenario.steps.iter().any(|step| !matches!(step.action.fault().harm(), Harm::None | Harm::Passing));
+        Self { random, scenario, repertoire, imminent: None, ambush: None, has_lost }
     }
 
     pub(super) fn restart(&mut self, random: Random) {

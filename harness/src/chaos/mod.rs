@@ -8,6 +8,8 @@ mod repertoire;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 pub use dice::{Dice, Loss};
 use moments::Timetable;
 pub use repertoire::{Repertoire, calls_of};
@@ -17,11 +19,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     faults::Action,
+    history::Unwatched,
+    runner::{Launch, Place},
     scenario::{BadFile, Chaos, FaultName, Scenario, Users},
 };
 
 /// An action may not suit what else was drawn, such as a lag of replicas that there are not.
 const ATTEMPTS: u32 = 20;
+const DRAWS: u32 = 12;
 
 /// A scenario, ready to be dealt for any seed.
 pub struct Deck {
@@ -44,16 +49,38 @@ impl Deck {
         Self { scenario: scenario.clone(), repertoire: Repertoire::default() }
     }
 
-    pub fn deal(&self, seed: Seed) -> Result<Scenario, BadFile> {
-        self.deal_at_most(seed, u32::MAX)
+    /// The scenario that the seed runs. It may take a few runs in the simulator to tell.
+    pub fn deal(&self, seed: Seed, interrupt: &CancellationToken) -> Result<Scenario, BadFile> {
+        let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: interrupt.clone() };
+        let is_empty = |scenario: &Scenario| {
+            scenario.awaits_drawn_fault && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
+        };
+        self.play(seed, |scenario| {
+            let is_empty = is_empty(&scenario);
+            (scenario, is_empty)
+        })
+    }
+
+    /// A run in which no drawn fault took hold and nothing failed is empty, and the seed draws again. `run`
+    /// says whether it was. This gives what `run` made of the first draw that was not, or else of the last.
+    pub fn play<T>(&self, seed: Seed, mut run: impl FnMut(Scenario) -> (T, bool)) -> Result<T, BadFile> {
+        let mut attempt = |number| self.draw(seed, number, u32::MAX).map(&mut run);
+        let mut last = attempt(0);
+        for number in 1..DRAWS {
+            if matches!(last, Ok((_, false))) {
+                break;
+            }
+            last = attempt(number).or(last);
+        }
+        last.map(|(outcome, _)| outcome)
     }
 
     /// With the seed's keys and users' actions, and none of its faults.
     pub fn deal_calm(&self, seed: Seed) -> Result<Scenario, BadFile> {
-        self.deal_at_most(seed, 0)
+        self.draw(seed, 0, 0)
     }
 
-    fn deal_at_most(&self, seed: Seed, most_faults: u32) -> Result<Scenario, BadFile> {
+    fn draw(&self, seed: Seed, attempt: u32, most_faults: u32) -> Result<Scenario, BadFile> {
         if !self.scenario.leaves_something_to_draw() {
             return Ok(self.scenario.with_seed(seed));
         }
@@ -63,7 +90,7 @@ impl Deck {
         let base = open.choose(seed)?;
         let Some(chaos) = &self.scenario.chaos else { return Ok(base) };
 
-        let (seed, mut timetable) = (seed.child("chaos"), Timetable::of(&base));
+        let (seed, mut timetable) = (seed.child(&format!("chaos/{attempt}")), Timetable::of(&base));
         if let Some(users) = &chaos.users {
             draw_errands(users, &base, seed, &mut timetable);
         }
@@ -89,30 +116,12 @@ impl Deck {
         let kinds = if kinds.is_empty() { &chaos.faults } else { &kinds };
         let count = dice.up_to(most).max(dice.up_to(most));
 
-        let mut is_certain = false;
         for number in 1..=count {
             dice.restart(seed.stream(&format!("fault/{number}")));
             let moment = timetable.draw_moment(&mut dice);
-            let Some((keys, action)) = draw_action(kinds, base, &mut dice, |_| true) else { continue };
-            let moment = timetable.adjust(moment, &action, &mut dice);
-            is_certain |= moment.is_certain() && action.fault().is_certain();
-            timetable.add_fault(moment, keys, &action);
-            if !is_certain && number == most {
-                timetable.drop_last();
-            }
+            let Some((keys, action)) = draw_action(kinds, base, &mut dice) else { continue };
+            timetable.add_fault(timetable.adjust(moment, &action, &mut dice), keys, &action);
         }
-        if is_certain {
-            return;
-        }
-        // A run in which no fault takes hold shows nothing. This one comes late, to disturb the others least.
-        dice.restart(seed.stream("closing fault"));
-        let moment = timetable.late_moment(&mut dice);
-        let closing = draw_action(&chaos.faults, base, &mut dice, |action| action.fault().is_certain())
-            .map(|drawn| (moment, drawn))
-            .or_else(|| {
-                Some((timetable.draw_moment(&mut dice), draw_action(&chaos.faults, base, &mut dice, |_| true)?))
-            });
-        closing.into_iter().for_each(|(moment, (keys, action))| timetable.add_fault(moment, keys, &action));
     }
 }
 
@@ -132,17 +141,12 @@ fn draw_errands(users: &Users, base: &Scenario, seed: Seed, timetable: &mut Time
     timetable.add_errands(actions, &mut dice);
 }
 
-fn draw_action(
-    kinds: &[FaultName],
-    base: &Scenario,
-    dice: &mut Dice<'_>,
-    is_wanted: impl Fn(&Action) -> bool,
-) -> Option<(Value, Action)> {
+fn draw_action(kinds: &[FaultName], base: &Scenario, dice: &mut Dice<'_>) -> Option<(Value, Action)> {
     (0..ATTEMPTS).find_map(|_| {
         let FaultName(key) = *dice.pick(kinds)?;
         dice.ambush = None;
         let keys = json!({key: Action::draw(key, dice)?});
-        let action = base.admits(&keys).ok().filter(&is_wanted)?;
+        let action = base.admits(&keys).ok()?;
         Some((keys, action))
     })
 }

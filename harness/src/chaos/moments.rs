@@ -21,12 +21,6 @@ pub enum When {
     After(usize, Duration),
 }
 
-impl When {
-    pub fn is_certain(&self) -> bool {
-        matches!(self, Self::At(_))
-    }
-}
-
 struct Entry {
     step: Value,
     /// If it is known beforehand.
@@ -68,10 +62,6 @@ impl Timetable {
 
     pub fn add_fault(&mut self, when: When, keys: Value, action: &Action) {
         self.add(when, keys, action.fault().lasts().map(|span| span.0));
-    }
-
-    pub fn drop_last(&mut self) {
-        self.entries.pop();
     }
 
     fn add(&mut self, when: When, mut step: Value, lasts: Option<Duration>) {
@@ -122,10 +112,6 @@ impl Timetable {
             }
             _ => moment,
         }
-    }
-
-    pub fn late_moment(&self, dice: &mut Dice<'_>) -> When {
-        When::At(Duration::from_secs((self.duration * 4 / 5).as_secs()) + within(self.duration / 10, dice))
     }
 
     /// Just before it, during what it sets off, or as it heals.

@@ -14,7 +14,7 @@ use crate::{
     scenario::{CallFilter, ObjectKind, Scenario, Verb},
 };
 
-/// Their seeds and policies are fixed, so that a seed draws the same faults whatever the flags.
+/// Their seeds and policies are fixed, so that no flag changes what a seed draws.
 const REHEARSALS: u64 = 8;
 
 /// Each sort of call, whatever object it names, and the most times that one rehearsal made it.
@@ -25,7 +25,7 @@ impl Repertoire {
     pub(super) fn learn(deck: &Deck, interrupt: &CancellationToken) -> Self {
         let mut most = BTreeMap::<_, u32>::new();
         for (number, policy) in (0..REHEARSALS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()) {
-            let Ok(rehearsal) = deck.deal(Seed(number).child("rehearsal")) else { continue };
+            let Ok(rehearsal) = deck.draw(Seed(number).child("rehearsal"), 0, u32::MAX) else { continue };
             let mut times = BTreeMap::<_, u32>::new();
             for (_, call) in calls_of(&rehearsal.under(policy.into()), interrupt) {
                 *times.entry(CallFilter { name: None, ..call }).or_default() += 1;

@@ -13,7 +13,7 @@ fn scenario(keys: &str) -> Scenario {
 }
 
 fn deals(deck: &Deck) -> Vec<Scenario> {
-    (0..150).map(|seed| deck.deal(Seed(seed)).unwrap()).collect()
+    (0..150).map(|seed| deck.draw(Seed(seed), 0, u32::MAX).unwrap()).collect()
 }
 
 fn blind_deals(keys: &str) -> Vec<Scenario> {
@@ -47,6 +47,7 @@ fn a_run_loses_at_most_one_thing_for_good_and_only_if_its_systems_survive_that()
         all.iter().map(|it| harms(it).filter(|harm| *harm != Harm::Passing).count()).max()
     };
     assert_eq!(lasting(MINIO), Some(1));
+    assert_eq!(lasting(&format!("{MINIO}, steps: [{{at: 1s, loseNode: {{node: node-1}}}}]")), Some(1));
     assert_eq!(lasting("nodes: 4, systems: {minio: {start: single}}"), Some(0));
 }
 
@@ -89,5 +90,14 @@ fn any_duration_can_be_dealt() {
     for duration in ["1ms", "1s", "3s", "7d"] {
         let text = format!("{{version: 1, name: x, duration: {duration}, {MINIO}, chaos: {{count: 9}}}}");
         assert!(deals(&Deck::blind(&parse_one(&text).unwrap())).iter().all(|it| !it.steps.is_empty()));
+    }
+}
+
+#[test]
+fn a_seed_draws_again_until_a_run_is_not_empty() {
+    let deck = Deck::blind(&scenario(&format!("{MINIO}, chaos: {{count: 1, faults: [killPod, cordon]}}")));
+    for seed in 0..20 {
+        let kind = |scenario: Scenario| (scenario.steps[0].action.key, scenario.steps[0].action.key == "cordon");
+        assert_eq!(deck.play(Seed(seed), kind).unwrap(), "killPod");
     }
 }

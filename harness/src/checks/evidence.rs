@@ -1,7 +1,7 @@
 //! No empty passes: what must have happened for the checks' silence to mean something.
 
 use crate::{
-    history::{Fate, Found, Harm, History, Ledger, Outcome, StepRecord},
+    history::{Fate, Found, History, Ledger, Outcome},
     systems::Ground,
 };
 
@@ -11,10 +11,7 @@ pub fn gaps(history: &History) -> Vec<String> {
         Fate::NoEffect(why) | Fate::Unconfirmed(_, why) => Some(format!("{} did not take hold: {why}", step.label)),
         Fate::TookHold(_) => None,
     });
-    let is_drawn_fault =
-        |step: &StepRecord| step.drawn && matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None);
-    let calm = (history.awaits_drawn_fault && !history.steps.iter().any(is_drawn_fault))
-        .then(|| "none of the faults that the seed drew took hold".into());
+    let calm = history.lacks_drawn_fault().then(|| "none of the faults that the seed drew took hold".into());
     let idle = (history.ledgers.iter())
         .filter(|(_, ledger)| ledger.count(Outcome::Acknowledged) == ledger.stored_beforehand)
         .map(|(system, _)| format!("{system}: no write was acknowledged during the run"));

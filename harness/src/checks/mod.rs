@@ -13,6 +13,7 @@ mod tests;
 use std::{fmt, str::FromStr};
 
 pub use converges::NAME as CONVERGES;
+pub use no_data_loss::NAME as NO_DATA_LOSS;
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
 pub use operator_alive::HUNG;
 

@@ -11,7 +11,7 @@ use crate::{
     systems::{Danger, SystemName},
 };
 
-const NAME: CheckName = CheckName("no-data-loss");
+pub const NAME: CheckName = CheckName("no-data-loss");
 const MISSING: Reason = NAME.reason("write-missing");
 const REVERTED: Reason = NAME.reason("write-reverted");
 const UNDONE: Reason = NAME.reason("delete-undone");

@@ -14,10 +14,9 @@ use super::{
     workers::{Budget, Workers},
 };
 use crate::{
-    checks::HARNESS,
     report::Searches,
     scenario::{Scenario, Span},
-    search::{self, Exploration, Lab, Plan, Systematic},
+    search::{self, Conclusion, Exploration, Lab, Plan, Systematic},
 };
 
 const USUAL_SEEDS: u64 = 100;
@@ -81,22 +80,14 @@ fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, 
         let explore = |lab: &Lab| search::explore(scenario, plan, lab, &bar);
         let exploration = budget.as_ref().map_or_else(|| explore(lab), |budget| budget.spend(left, lab, explore));
         drop(bar);
-        match exploration {
-            Ok(exploration) => {
-                status = status.max(status_of(&exploration));
-                let (text, saved) = searches.add(path, exploration);
-                if !options.selection.json {
-                    _ = print(&text);
-                }
-                if let Err(error) = saved {
-                    complain(cannot_write(options.out(), &error));
-                    status = status.max(Status::Broken);
-                }
-            }
-            Err(error) => {
-                complain(format!("{}: a seed's draw is not a valid scenario: {error}", path.display()));
-                status = status.max(Status::BadInput);
-            }
+        status = status.max(status_of(&exploration));
+        let (text, saved) = searches.add(path, exploration);
+        if !options.selection.json {
+            _ = print(&text);
+        }
+        if let Err(error) = saved {
+            complain(cannot_write(options.out(), &error));
+            status = status.max(Status::Broken);
         }
         if lab.stop().is_cancelled() {
             say("interrupted");
@@ -107,13 +98,10 @@ fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, 
 }
 
 fn status_of(exploration: &Exploration) -> Status {
-    if !exploration.is_as_expected() {
-        Status::Unexpected
-    } else if exploration.findings.iter().any(|finding| finding.reproducer.violation.reason.check == HARNESS) {
-        Status::Broken
-    } else if exploration.is_inconclusive() {
-        Status::Inconclusive
-    } else {
-        Status::AsExpected
+    match exploration.conclusion() {
+        Conclusion::AsExpected => Status::AsExpected,
+        Conclusion::Inconclusive => Status::Inconclusive,
+        Conclusion::Broken => Status::Broken,
+        Conclusion::Unexpected => Status::Unexpected,
     }
 }

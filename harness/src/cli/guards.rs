@@ -1,6 +1,6 @@
 //! `shakedown guards`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use clap::Args;
 
@@ -14,7 +14,7 @@ use crate::{
     chaos::Deck,
     report::GuardList,
     scenario::Scenario,
-    search::{self, Lab, Stopped},
+    search::{self, Lab, Stopped, Verification},
 };
 
 #[derive(Args)]
@@ -33,37 +33,37 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Status {
-    let list = match options.verify.then(|| verify(options)).transpose() {
-        Ok(list) => list.unwrap_or(GuardList::Plain),
-        Err(status) => return status,
+    let (list, failures) = match options.verify.then(|| verify(options)) {
+        None => (GuardList::Plain, BTreeSet::new()),
+        Some(Ok(Verification { proofs, failures })) => (GuardList::Verified(proofs), failures),
+        Some(Err(status)) => return status,
     };
+    failures.iter().for_each(|(path, error)| complain(format!("{}: {error}", path.display())));
     match print(&if options.json { list.json() } else { list.text() }).map_err(complain) {
         _ if !list.unproven().is_empty() => Status::Unexpected,
-        Ok(()) => Status::AsExpected,
-        Err(()) => Status::Broken,
+        Ok(()) if failures.is_empty() => Status::AsExpected,
+        _ => Status::Broken,
     }
 }
 
-fn verify(options: &Options) -> Result<GuardList, Status> {
+fn verify(options: &Options) -> Result<Verification, Status> {
     let lab = options.workers.lab().map_err(complain).map_err(|()| Status::Broken)?;
     let scenarios = dealt(options, &lab).map_err(|errors| {
         errors.iter().for_each(complain);
         Status::BadInput
     })?;
-    let mut proofs = BTreeMap::new();
-    search::verify(&scenarios, &lab, |guard, proof| proofs.extend(proof.map(|proof| (guard, proof)))).map_err(
-        |Stopped| {
-            say("interrupted");
-            Status::Interrupted
-        },
-    )?;
-    Ok(GuardList::Verified(proofs))
+    search::verify(&scenarios, &lab).map_err(|Stopped| {
+        say("interrupted");
+        Status::Interrupted
+    })
 }
 
 fn dealt(options: &Options, lab: &Lab) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
     let usual = [PathBuf::from("scenarios")];
     let found = load(if options.paths.is_empty() { &usual } else { &options.paths })?;
-    let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, lab.stop()).deal(scenario.seed) {
+    let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, lab.stop())
+        .deal(scenario.seed, lab.stop())
+    {
         Ok(dealt) => Ok((path, dealt)),
         Err(error) => Err(vec![format!("{}: {error}", path.display())]),
     };

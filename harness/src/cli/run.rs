@@ -70,7 +70,7 @@ impl Options {
             return Err(vec!["--keep needs --backend kind: the simulator leaves no cluster to keep".into()]);
         }
         let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, interrupt)
-            .deal(self.seed.map_or(scenario.seed, Seed))
+            .deal(self.seed.map_or(scenario.seed, Seed), interrupt)
         {
             Ok(dealt) => Ok((path, dealt)),
             Err(error) => Err(vec![format!("{}: {error}", path.display())]),

@@ -12,18 +12,14 @@ use clap::Args;
 use super::interrupt;
 use crate::search::Lab;
 
-const MOST_JOBS: usize = 1024;
+/// More would gain nothing, and could starve a run until it looks hung.
+const MOST_JOBS_A_CORE: NonZeroUsize = NonZeroUsize::MIN.saturating_add(3);
 
 #[derive(Args)]
 pub struct Workers {
     /// How many runs at once; it changes no result [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = jobs)]
+    #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-}
-
-fn jobs(text: &str) -> Result<NonZeroUsize, String> {
-    let jobs = text.parse::<NonZeroUsize>().ok().filter(|jobs| jobs.get() <= MOST_JOBS);
-    jobs.ok_or_else(|| format!("it must be from 1 to {MOST_JOBS}"))
 }
 
 impl Workers {
@@ -35,7 +31,8 @@ impl Workers {
             Some(crate::runner::THREAD_NAME) => tracing::error!("{panic}"),
             _ => usual(panic),
         }));
-        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        let cores = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let jobs = self.jobs.unwrap_or(cores).min(cores.saturating_mul(MOST_JOBS_A_CORE));
         Lab::new(jobs, interrupt::listen()?).map_err(|error| format!("cannot start {jobs} threads: {error}"))
     }
 }

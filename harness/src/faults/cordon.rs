@@ -35,10 +35,6 @@ impl Fault for Cordon {
         Some(if dice.loses(Loss::Room) { json!({"node": node}) } else { json!({"node": node, "for": dice.length()}) })
     }
 
-    fn is_certain(&self) -> bool {
-        self.node.is_named()
-    }
-
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Narrowing)
     }

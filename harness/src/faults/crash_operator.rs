@@ -30,10 +30,6 @@ impl Fault for CrashOperator {
         Some(json!({"for": dice.length().min(dice.length())}))
     }
 
-    fn is_certain(&self) -> bool {
-        true
-    }
-
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
     }

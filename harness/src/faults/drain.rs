@@ -36,10 +36,6 @@ impl Fault for Drain {
         Some(json!({"node": dice.node(), "for": dice.length()}))
     }
 
-    fn is_certain(&self) -> bool {
-        self.0.is_certain()
-    }
-
     fn harm(&self) -> Harm {
         self.0.harm()
     }

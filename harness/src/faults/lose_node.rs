@@ -46,10 +46,6 @@ impl Fault for LoseNode {
         })
     }
 
-    fn is_certain(&self) -> bool {
-        self.node.is_named()
-    }
-
     fn harm(&self) -> Harm {
         if self.disk == Disk::Kept && self.lasts.is_some() { Harm::Passing } else { Harm::Destructive }
     }

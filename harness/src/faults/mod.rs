@@ -124,11 +124,6 @@ pub trait Fault: Debug + Send + Sync {
         None
     }
 
-    /// Whether it takes hold whatever state the cluster is in.
-    fn is_certain(&self) -> bool {
-        false
-    }
-
     /// Whether it does nothing unless something else happens while it lasts.
     fn lies_in_wait(&self) -> bool {
         false

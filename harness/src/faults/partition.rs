@@ -61,10 +61,6 @@ impl Fault for Partition {
         Some(keys)
     }
 
-    fn is_certain(&self) -> bool {
-        self.from.is_none() && self.isolate.iter().all(|end| matches!(end, EndRef::Node(node) if node.is_named()))
-    }
-
     fn harm(&self) -> Harm {
         let is_outside = self.from.as_ref().is_none_or(|ends| ends.contains(&EndRef::Operator));
         let cuts_the_operator = is_outside || self.isolate.contains(&EndRef::Operator);

@@ -29,10 +29,6 @@ impl Fault for PauseOperator {
         Some(json!({"for": dice.length()}))
     }
 
-    fn is_certain(&self) -> bool {
-        true
-    }
-
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
     }

@@ -200,6 +200,12 @@ impl History {
         })
     }
 
+    /// Whether the seed was to draw faults, and none took hold.
+    pub fn lacks_drawn_fault(&self) -> bool {
+        let took_hold = |step: &StepRecord| matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None);
+        self.awaits_drawn_fault && !self.steps.iter().any(|step| step.drawn && took_hold(step))
+    }
+
     /// How many faults were confirmed.
     pub fn faults_injected(&self) -> usize {
         self.steps.iter().filter(|step| matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None)).count()

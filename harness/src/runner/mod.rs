@@ -46,6 +46,13 @@ pub struct Run {
     pub marks: Marks,
 }
 
+impl Run {
+    /// None of the faults that the seed drew took hold, and nothing failed.
+    pub fn is_empty(&self) -> bool {
+        self.history.lacks_drawn_fault() && self.findings.violations.is_empty()
+    }
+}
+
 async fn run(
     scenario: &Scenario,
     backend: Arc<dyn Backend>,

@@ -73,12 +73,6 @@ pub enum NodeRef {
     Hosting(PodRef),
 }
 
-impl NodeRef {
-    pub fn is_named(&self) -> bool {
-        matches!(self, Self::Named(_))
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Hosting {

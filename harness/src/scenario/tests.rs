@@ -172,6 +172,8 @@ fn what_is_left_to_the_seed_is_checked_before_anything_runs() {
         ("chaos: {users: {actions: [{at: 1s, addNode: }]}}", "users.actions[0]: it must be one action"),
         ("chaos: {users: {actions: [{addNode: {count: {draw: [1, 0]}}}]}}", "users.actions[0]: invalid value"),
         ("chaos: {users: {actions: [{addNode: }, {change: {db: {size: 1}}}]}}", "[1]: there is no system db"),
+        ("chaos: {users: {actions: [{addNode: {count: 1000}}]}}", "at most 1000"),
+        ("chaos: {}\nduration: 0s", "duration is 0s"),
         ("nodes: {draw: []}", "draw: it has no options"),
         ("nodes: {draw: [3, 3, 3, 3, 0]}", "nodes: there must be at least 1"),
         ("systems: {minio: {start: {draw: [single, {draw: [single, dual]}]}}}", "unknown variant `dual`"),

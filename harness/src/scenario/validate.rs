@@ -122,6 +122,7 @@ impl Scenario {
         let rules = [
             (!self.name.trim().is_empty(), Invalid::NoName),
             (self.nodes > 0 && scope.workers <= MOST_NODES, Invalid::Nodes),
+            (self.chaos.is_none() || !self.duration.0.is_zero(), Invalid::Chaos("count: duration is 0s".into())),
             (self.steps.len() <= MOST_STEPS, Invalid::Steps),
             ((0.0..=FASTEST_RATE).contains(&rate), Invalid::Rate),
             (rate * (self.duration.0 + self.settle.0).as_secs_f64() <= MOST_WRITES, Invalid::Writes),
@@ -162,6 +163,9 @@ impl Scenario {
     pub(super) fn validate_action(&self, action: &Action, scope: &Scope<'_>) -> Result<(), Invalid> {
         if action.fault().lasts().is_some_and(|span| span.0.is_zero()) {
             return Err(Invalid::Action("for: it must be longer than 0s".into()));
+        }
+        if action.fault().adds_nodes() > MOST_NODES.saturating_sub(self.nodes) {
+            return Err(Invalid::Nodes);
         }
         action.fault().validate(scope)
     }

@@ -1,6 +1,6 @@
 //! The threads on which a search runs scenarios.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
 use tokio_util::sync::CancellationToken;
@@ -41,10 +41,6 @@ impl Lab {
         self.pool.current_num_threads()
     }
 
-    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.pool.install(work)
-    }
-
     pub(super) fn run(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
         if self.stop.is_cancelled() {
             return Err(Stopped);
@@ -58,7 +54,18 @@ impl Lab {
         items: &[T],
         test: impl Fn(&T) -> Result<R, Stopped> + Sync,
     ) -> Result<Vec<R>, Stopped> {
-        self.install(|| items.par_iter().with_max_len(1).map(&test).collect())
+        Some(self.until_stopped(items, test)).filter(|answers| answers.len() == items.len()).ok_or(Stopped)
+    }
+
+    /// The answers in order, up to the first that the lab was stopped before.
+    pub(super) fn until_stopped<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        test: impl Fn(&T) -> Result<R, Stopped> + Sync,
+    ) -> Vec<R> {
+        // A bridge hands the items out in their order.
+        let numbered = items.iter().enumerate().par_bridge().map(|(position, item)| (position, test(item)));
+        self.pool.install(|| numbered.collect::<BTreeMap<_, _>>()).into_values().map_while(Result::ok).collect()
     }
 
     /// The first item for which `test` gives something, with its position.

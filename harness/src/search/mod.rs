@@ -17,16 +17,15 @@ use std::time::Duration;
 
 pub use coverage::Coverage;
 pub use lab::{Lab, Stopped};
-use rayon::prelude::*;
 use shakedown_ports::Seed;
 pub use shrink::Reproducer;
 pub use triage::Finding;
 use triage::{Suspect, Triage};
-pub use verify::{Proof, verify};
+pub use verify::{Proof, Verification, verify};
 
 use crate::{
     chaos::Deck,
-    checks::Verdict,
+    checks::{HARNESS, Verdict},
     history::TraceHash,
     scenario::{BadFile, Expectation, Scenario},
 };
@@ -93,7 +92,7 @@ pub struct Exploration {
     pub coverage: Coverage,
     /// The first few inconclusive seeds, each with its first doubt.
     pub doubts: Vec<(Seed, String)>,
-    /// Some run had the violation that the scenario expects.
+    /// Some seed had the violation that the scenario expects.
     met_expectation: bool,
     /// Some run had a violation that the scenario rules out.
     surprised: bool,
@@ -106,7 +105,7 @@ pub trait Onlooker: Sync {
     fn filed(&self, _findings: usize) {}
 }
 
-pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlooker) -> Result<Exploration, BadFile> {
+pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlooker) -> Exploration {
     let deck = Deck::new(scenario, lab.stop());
     let seeds = |count: u64| (plan.first_seed.0..=u64::MAX).take(count.try_into().unwrap_or(usize::MAX)).map(Seed);
     let (passes, most) = match plan.systematic {
@@ -115,33 +114,34 @@ pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlook
     };
     let mut exploration = Exploration::new(scenario, plan.first_seed);
     let mut triage = Triage::new(lab, onlooker);
-    let mut random = seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed);
+    let mut random = seeds(plan.seeds.unwrap_or(u64::MAX));
     let mut passes = systematic::Passes::new(&deck, seeds(passes), most, lab.stop());
-    while !lab.stop().is_cancelled() {
-        let turns = (0..lab.jobs() * AHEAD).flat_map(|_| [random.next(), passes.next().map(Case::Systematic)]);
+    // Few at first, so that a short search has time to shrink what it finds.
+    for ahead in (1..).map(|round: usize| round.min(AHEAD) * lab.jobs()).take_while(|_| !lab.stop().is_cancelled()) {
+        let turns = (0..ahead).flat_map(|_| [random.next().map(Case::Seed), passes.next().map(Case::Systematic)]);
         let cases: Vec<_> = turns.flatten().collect();
         if cases.is_empty() {
             break;
         }
-        let attempt = |case: Case| {
-            let (origin, scenario) = case.deal(&deck)?;
-            let suspect = Suspect::run(scenario, origin, lab).ok();
-            Ok(suspect.inspect(|suspect| {
-                onlooker.ran(origin);
-                triage.prepare(suspect);
-            }))
+        let attempt = |case: &Case| {
+            let suspect = case.run(&deck, lab)?;
+            onlooker.ran(case.origin());
+            suspect.iter().for_each(|suspect| triage.prepare(suspect));
+            Ok(suspect)
         };
-        let suspects =
-            lab.install(|| cases.into_par_iter().with_max_len(1).map(attempt).collect::<Vec<Result<_, BadFile>>>());
-        for suspect in suspects.into_iter().filter_map(Result::transpose) {
-            let suspect = suspect?;
-            exploration.count(&suspect);
-            triage.file(&suspect);
+        for (suspect, case) in lab.until_stopped(&cases, attempt).into_iter().zip(&cases) {
+            match suspect {
+                Ok(suspect) => {
+                    exploration.count(&suspect);
+                    triage.file(&suspect);
+                }
+                Err(error) => exploration.doubt(case, format!("what it draws is not a valid scenario: {error}")),
+            }
         }
     }
     exploration.systematic_cases = passes.seen();
     exploration.findings = triage.into_findings();
-    Ok(exploration)
+    exploration
 }
 
 enum Case {
@@ -150,11 +150,21 @@ enum Case {
 }
 
 impl Case {
-    fn deal(self, deck: &Deck) -> Result<(Origin, Scenario), BadFile> {
-        Ok(match self {
-            Self::Seed(seed) => (Origin::Random, deck.deal(seed)?),
-            Self::Systematic(case) => (Origin::Systematic, case.scenario()?),
-        })
+    fn origin(&self) -> Origin {
+        if let Self::Seed(_) = self { Origin::Random } else { Origin::Systematic }
+    }
+
+    fn run(&self, deck: &Deck, lab: &Lab) -> Result<Result<Suspect, BadFile>, Stopped> {
+        let run = |scenario| {
+            let suspect = Suspect::run(scenario, self.origin(), lab);
+            let is_empty = suspect.as_ref().is_ok_and(|it| it.trial.is_empty);
+            (suspect, is_empty)
+        };
+        let outcome = match self {
+            Self::Seed(seed) => deck.play(*seed, run),
+            Self::Systematic(case) => case.scenario().map(|scenario| run(scenario).0),
+        };
+        outcome.map_or_else(|error| Ok(Err(error)), |suspect| suspect.map(Ok))
     }
 }
 
@@ -187,18 +197,38 @@ impl Exploration {
         }
         if trial.verdict() == Verdict::Fail && !trial.is_broken() {
             let is_met = self.scenario.expect.is_met_by(&trial.findings);
-            self.met_expectation |= is_met;
+            // A systematic case has a fault that the scenario has not.
+            self.met_expectation |= is_met && *origin == Origin::Random;
             self.surprised |= !is_met && !matches!(self.scenario.expect, Expectation::Violation { only: false, .. });
         }
     }
 
-    /// Whether it had the violations that the scenario expects, in some run, and none that it rules out.
-    pub fn is_as_expected(&self) -> bool {
-        !self.surprised && (self.met_expectation || self.scenario.expect == Expectation::Pass)
+    fn doubt(&mut self, case: &Case, why: String) {
+        let Case::Seed(seed) = case else { return self.systematic.count(Verdict::Inconclusive) };
+        self.seeds.count(Verdict::Inconclusive);
+        self.doubts.extend((self.doubts.len() < DOUBTS_KEPT).then_some((*seed, why)));
     }
 
-    /// No seed ran, or more than 2% of them proved nothing.
-    pub fn is_inconclusive(&self) -> bool {
-        self.seeds.runs() == 0 || self.seeds.inconclusive * 50 > self.seeds.runs()
+    pub fn conclusion(&self) -> Conclusion {
+        if self.surprised || !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
+            Conclusion::Unexpected
+        } else if self.findings.iter().any(|finding| finding.reproducer.violation.reason.check == HARNESS) {
+            Conclusion::Broken
+        } else if self.seeds.runs() == 0 || self.seeds.inconclusive * 50 > self.seeds.runs() {
+            Conclusion::Inconclusive
+        } else {
+            Conclusion::AsExpected
+        }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    /// Some seed had the violation that the scenario expects, if any, and no run had one that it rules out.
+    AsExpected,
+    /// No seed ran, or more than 2% of them proved nothing.
+    Inconclusive,
+    /// The harness failed in some run.
+    Broken,
+    Unexpected,
 }

@@ -32,9 +32,9 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn scenario(self) -> Result<Scenario, BadFile> {
+    pub fn scenario(&self) -> Result<Scenario, BadFile> {
         let mut document = self.calm.document();
-        document.set_steps(document.steps().iter().cloned().chain([self.step]).collect());
+        document.set_steps(document.steps().iter().cloned().chain([self.step.clone()]).collect());
         let mut scenario = document.read()?;
         let drawn = self.calm.steps.iter().map(|step| step.drawn).chain([true]);
         scenario.steps.iter_mut().zip(drawn).for_each(|(step, drawn)| step.drawn = drawn);

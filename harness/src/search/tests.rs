@@ -17,7 +17,7 @@ impl Onlooker for Nobody {}
 fn search(scenario: &Scenario, seeds: u64) -> Exploration {
     let lab = Lab::new(NonZeroUsize::new(2).unwrap(), CancellationToken::new()).unwrap();
     let plan = Plan { first_seed: Seed(0), seeds: Some(seeds), systematic: Systematic::Of(0) };
-    explore(scenario, plan, &lab, &Nobody).unwrap()
+    explore(scenario, plan, &lab, &Nobody)
 }
 
 /// Searches with a routine that misbehaves in this way at about every other seed.
@@ -43,7 +43,7 @@ fn has_one_finding(exploration: &Exploration, reason: &str) {
     assert_eq!((violation.reason.code, violation.at.0.as_secs()), (reason, 7));
     assert!(exploration.seeds.passed > 0 && exploration.seeds.runs() == 4, "{:?}", exploration.seeds);
     assert_eq!((finding.count, finding.seed), (exploration.seeds.failed, finding.seeds[0]));
-    assert!(!exploration.is_as_expected());
+    assert_eq!(exploration.conclusion(), Conclusion::Unexpected);
 }
 
 #[test]
@@ -99,7 +99,8 @@ fn a_reproducer_keeps_only_what_the_bug_needs() {
 fn more_than_one_seed_in_fifty_in_doubt_is_inconclusive() {
     let is_inconclusive = |passed, inconclusive| {
         let blank = Exploration::new(&parse_one("{version: 1, name: x}").unwrap(), Seed(0));
-        Exploration { seeds: Tally { passed, failed: 0, inconclusive }, ..blank }.is_inconclusive()
+        Exploration { seeds: Tally { passed, failed: 0, inconclusive }, ..blank }.conclusion()
+            == Conclusion::Inconclusive
     };
     assert!(!is_inconclusive(49, 1) && is_inconclusive(48, 1) && is_inconclusive(0, 0));
 }
@@ -129,4 +130,14 @@ fn systematic_cases_upset_every_call_but_the_repeats_of_idle_passes() {
     ] {
         assert!(steps.contains(&wanted), "{wanted}");
     }
+}
+
+#[test]
+fn shrinking_does_not_take_away_the_time_that_an_operator_needs() {
+    let scenario = parse_one(
+        "{version: 1, name: x, timings: quick, duration: 100s, settle: 5s, systems: {minio: {}},
+        steps: [{at: 0s, crashOperator: {for: 99s}}]}",
+    );
+    let exploration = search(&scenario.unwrap(), 1);
+    assert_eq!(exploration.findings.iter().map(|it| it.reproducer.faults()).collect::<Vec<_>>(), [1]);
 }

@@ -18,7 +18,7 @@ use super::{
     shrink::Quarry,
     trial::{Symptom, Trial},
 };
-use crate::scenario::Scenario;
+use crate::{checks::NO_DATA_LOSS, scenario::Scenario};
 
 const SEEDS_KEPT: usize = 100;
 /// For a reproducer that fails under few seeds: how many later failures are looked at for a better one, and
@@ -30,6 +30,8 @@ pub struct Finding {
     pub reproducer: Reproducer,
     /// The guards that prevent it, if any do.
     pub cure: Option<Guards>,
+    /// False for a hang, and if the search was stopped before it could look for a cure.
+    pub is_studied: bool,
     /// The seed of the run that the reproducer was shrunk from.
     pub seed: Seed,
     /// How many runs had it, and how many of those were systematic.
@@ -59,10 +61,13 @@ impl Suspect {
         Ok(Self { off: off.collect(), scenario, origin, trial, guarded: Mutex::default() })
     }
 
-    /// With no guard to tell by, a system's later violations are taken to follow from its first.
+    /// With no guard to tell by, a system's later violations are taken to follow from its first. Lost data is
+    /// always told.
     fn symptoms(&self) -> Vec<Symptom> {
         let (mut symptoms, mut seen) = (self.trial.symptoms(), BTreeSet::new());
-        symptoms.retain(|symptom| seen.insert(symptom.system.clone()) || !self.off.is_empty());
+        symptoms.retain(|symptom| {
+            seen.insert(symptom.system.clone()) || !self.off.is_empty() || symptom.reason.check == NO_DATA_LOSS
+        });
         symptoms
     }
 
@@ -160,11 +165,9 @@ impl<'a> Triage<'a> {
     fn discover(&mut self, suspect: &Suspect, symptom: Symptom) -> Option<usize> {
         self.onlooker.shrinking(symptom.reason.code);
         let mut reproducer = Reproducer::of(&suspect.scenario, &suspect.trial, &symptom)?;
-        let mut cure = None;
-        if !symptom.is_a_hang() {
-            // If the search is stopped half way, what there is by then is still worth telling.
-            cure = self.study(suspect, &symptom, &mut reproducer).unwrap_or_default();
-        }
+        // If the search is stopped half way, what there is by then is still worth telling.
+        let study = (!symptom.is_a_hang()).then(|| self.study(suspect, &symptom, &mut reproducer).ok()).flatten();
+        let (is_studied, cure) = (study.is_some(), study.flatten());
         let is_the_same = |it: &Finding| it.cure == cure && (cure.is_some() || it.symptoms.contains(&symptom));
         let index = self.findings.iter().position(is_the_same).unwrap_or(self.findings.len());
         let seed = suspect.scenario.seed;
@@ -172,8 +175,18 @@ impl<'a> Triage<'a> {
             Some(finding) => finding.offer(reproducer, seed),
             None => {
                 let (seeds, symptoms) = (Vec::new(), BTreeSet::new());
-                let finding =
-                    Finding { reproducer, cure, seed, count: 0, systematic: 0, seeds, symptoms, looks: 0, tries: 0 };
+                let finding = Finding {
+                    reproducer,
+                    cure,
+                    is_studied,
+                    seed,
+                    count: 0,
+                    systematic: 0,
+                    seeds,
+                    symptoms,
+                    looks: 0,
+                    tries: 0,
+                };
                 self.findings.push(finding);
             }
         }

@@ -25,6 +25,8 @@ pub struct Trial {
     pub steps: Vec<Taken>,
     pub marks: Marks,
     pub trace: TraceHash,
+    /// As [`Run::is_empty`].
+    pub is_empty: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +58,7 @@ impl From<&Violation> for Symptom {
 
 impl From<Result<Run>> for Trial {
     fn from(outcome: Result<Run>) -> Self {
+        let is_empty = outcome.as_ref().is_ok_and(Run::is_empty);
         let Run { history, mut findings, marks, trace } = match outcome {
             Ok(run) => run,
             Err(error) => return Self::broken_by(&error),
@@ -66,7 +69,7 @@ impl From<Result<Run>> for Trial {
             Fate::Unconfirmed(injection, _) => Taken { at: Some(injection.began), took_hold: false },
             Fate::NeverFired | Fate::NoEffect(_) => Taken { at: None, took_hold: false },
         });
-        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, trace }
+        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, trace, is_empty }
     }
 }
 

@@ -1,7 +1,11 @@
 //! Shows that each guard is needed: some scenario passes with every guard, and fails without just that one.
 
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
+use parking_lot::Mutex;
 use shakedown_operator::{GuardName, Policy, PolicyName};
 
 use super::{Lab, Stopped};
@@ -16,26 +20,37 @@ pub struct Proof {
     pub violation: Violation,
 }
 
-/// `scenarios` have been dealt. `done` hears of each guard in turn.
-pub fn verify(
-    scenarios: &[(PathBuf, Scenario)],
-    lab: &Lab,
-    mut done: impl FnMut(GuardName, Option<Proof>),
-) -> Result<(), Stopped> {
-    let hardened = lab.each(scenarios, |(_, scenario)| lab.run(&scenario.under(PolicyName::Hardened.into())))?;
+#[derive(Default)]
+pub struct Verification {
+    pub proofs: BTreeMap<GuardName, Proof>,
+    /// The runs that the harness failed in, each with its error.
+    pub failures: BTreeSet<(PathBuf, String)>,
+}
+
+/// `scenarios` have been dealt.
+pub fn verify(scenarios: &[(PathBuf, Scenario)], lab: &Lab) -> Result<Verification, Stopped> {
+    let failures = Mutex::new(BTreeSet::new());
+    let run = |path: &PathBuf, scenario: &Scenario| {
+        let trial = lab.run(scenario)?;
+        let errors = trial.findings.violations.iter().filter(|_| trial.is_broken());
+        failures.lock().extend(errors.map(|error| (path.clone(), error.message.clone())));
+        Ok(trial)
+    };
+    let hardened = lab.each(scenarios, |(path, scenario)| run(path, &scenario.under(PolicyName::Hardened.into())))?;
     let passing: Vec<_> =
         scenarios.iter().zip(hardened).filter(|(_, trial)| trial.verdict() == Verdict::Pass).collect();
+    let mut proofs = BTreeMap::new();
     for guard in GuardName::all() {
         let mut candidates: Vec<_> = passing.iter().filter(|(_, trial)| trial.marks.at_hand.contains(&guard)).collect();
         candidates.sort_by_key(|(_, trial)| (!trial.marks.acted.contains(&guard), trial.simulated));
         let policy = Policy { name: PolicyName::Hardened, without: [guard].into() };
         let proof = lab.first(&candidates, |((path, scenario), _)| {
             let scenario = scenario.under(policy.clone());
-            let trial = lab.run(&scenario)?;
+            let trial = run(path, &scenario)?;
             let violation = trial.findings.violations.first().filter(|_| !trial.is_broken()).cloned();
             Ok(violation.map(|violation| Proof { path: path.clone(), scenario, violation }))
         })?;
-        done(guard, proof.map(|(_, proof)| proof));
+        proofs.extend(proof.map(|(_, proof)| (guard, proof)));
     }
-    Ok(())
+    Ok(Verification { proofs, failures: failures.into_inner() })
 }

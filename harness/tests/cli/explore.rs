@@ -14,6 +14,10 @@ use super::*;
 const FLAWED: &str = "timings: quick\nduration: 30s\nsettle: 40s\nsystems: {mariadb: {replicas: 1}}
 operator: {without: [resume-resize]}\nsteps: [{at: 5s, change: {mariadb: {size: 2Gi}}}]\n";
 
+/// It fails under every seed.
+const EPHEMERAL: &str =
+    "timings: quick\nduration: 5s\nsettle: 10s\noperator: {policy: upstream}\nsystems: {mariadb: {ephemeral: true}}\n";
+
 impl Folder {
     fn explore(&self, args: &[&str]) -> Outcome {
         self.shakedown("explore", args).output().unwrap().into()
@@ -87,13 +91,12 @@ fn seeds_in_which_no_drawn_fault_takes_hold_are_inconclusive() {
 }
 
 #[test]
-fn an_expected_violation_must_be_found() {
+fn an_expected_violation_must_be_found_by_a_seed() {
     let folder = Folder::new();
     folder.scenario("a", &format!("{SMALL}expect: {{violation: converges}}"));
     folder.explore(&["--seeds=2"]).exits(1);
-    folder.scenario("a", &format!("{FLAWED}expect: {{violation: converges}}"));
-    let search = folder.explore(&["--seeds=1", "--systematic=1", "--json"]).exits(0).search();
-    assert!(search["failed"] == 0 && search["systematic"]["runs"] == search["systematic"]["cases"], "{search:#}");
+    folder.scenario("a", &format!("{EPHEMERAL}expect: {{violation: converges}}"));
+    folder.explore(&["--seeds=1"]).exits(0);
 }
 
 #[test]
@@ -106,7 +109,7 @@ fn a_budget_ends_a_search_that_has_no_other_end() {
 #[test]
 fn an_interrupt_tells_what_was_found_so_far() {
     let folder = Folder::new();
-    folder.scenario("a", "timings: quick\nduration: 5s\nsettle: 10s\noperator: {policy: upstream}\nsystems: {mariadb: {ephemeral: true}}");
+    folder.scenario("a", EPHEMERAL);
     let mut command = folder.shakedown("explore", &["--seeds=1000000", "--jobs=1", "--json"]);
     let mut child = command.env("RUST_LOG", "info").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);

@@ -5,7 +5,10 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{Search, Searches};
-use crate::{report::json::VERSION, search::Finding};
+use crate::{
+    report::json::VERSION,
+    search::{Conclusion, Finding},
+};
 
 impl Searches {
     pub fn json(&self) -> String {
@@ -26,7 +29,7 @@ fn search(Search { exploration, reproducers, .. }: &Search) -> Value {
         "scenario": scenario.name,
         "policy": scenario.policy.name.to_string(),
         "without": names(&scenario.policy.without),
-        "asExpected": exploration.is_as_expected(),
+        "asExpected": exploration.conclusion() == Conclusion::AsExpected,
         "firstSeed": exploration.first_seed.0,
         "seeds": seeds.runs(),
         "passed": seeds.passed,
@@ -61,7 +64,7 @@ fn finding(finding: &Finding, path: &Path) -> Value {
         "systematicCount": finding.systematic,
         "seed": finding.seed.0,
         "failingSeeds": finding.seeds.iter().map(|seed| seed.0).collect::<Vec<_>>(),
-        "preventedBy": names(finding.cure.iter().flatten()),
+        "preventedBy": finding.is_studied.then(|| names(finding.cure.iter().flatten())),
         "reproducer": path.to_string_lossy(),
         "faults": reproducer.faults(),
         "otherSeeds": {"tried": reproducer.seeds_tried, "failed": reproducer.other_seeds.len()},

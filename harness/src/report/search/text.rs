@@ -9,23 +9,24 @@ use crate::{
         text::{policy, replay, shell_word, tally},
     },
     scenario::flow,
-    search::{Exploration, Finding, Tally},
+    search::{Conclusion, Exploration, Finding, Tally},
 };
 
 impl Searches {
     pub fn summary(&self) -> String {
         let explorations = self.done.iter().map(|search| &search.exploration);
-        tally(explorations.map(|it| (&*it.scenario.name, it.is_as_expected() && !it.is_inconclusive())), self.planned)
+        tally(explorations.map(|it| (&*it.scenario.name, it.conclusion() == Conclusion::AsExpected)), self.planned)
     }
 }
 
 impl Search {
     pub fn text(&self) -> String {
         let Exploration { scenario, seeds, systematic, findings, .. } = &self.exploration;
-        let outcome = match (self.exploration.is_as_expected(), self.exploration.is_inconclusive()) {
-            (false, _) => format!("EXPECTED {}", scenario.expect),
-            (true, true) => "INCONCLUSIVE".into(),
-            (true, false) => "as expected".into(),
+        let outcome = match self.exploration.conclusion() {
+            Conclusion::Unexpected => format!("EXPECTED {}", scenario.expect),
+            Conclusion::Broken => "THE HARNESS FAILED".into(),
+            Conclusion::Inconclusive => "INCONCLUSIVE".into(),
+            Conclusion::AsExpected => "as expected".into(),
         };
         let mut lines = vec![
             format!(

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use shakedown_ports::Seed;
 
 use crate::{
+    checks::CONVERGES,
     scenario::{Document, Scenario, Span, Trigger},
     search::trial::Trial,
 };
@@ -112,19 +113,25 @@ fn shorter_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
         ends.into_iter().chain(violations).map(|end| (end + MARGIN).as_secs().next_multiple_of(10)).collect();
     seconds.sort_unstable();
     seconds.retain(|seconds| *seconds * 5 <= scenario.duration.0.as_secs() * 4);
-    seconds
-        .into_iter()
-        .map(|seconds| with_key(scenario, "duration", json!(Span(Duration::from_secs(seconds)))))
-        .collect()
+    seconds.into_iter().map(|seconds| with_duration(scenario, trial, Duration::from_secs(seconds))).collect()
+}
+
+/// An operator that did not converge keeps all its time, or it would fail for want of it.
+fn with_duration(scenario: &Scenario, trial: &Trial, duration: Duration) -> Document {
+    let mut document = with_key(scenario, "duration", json!(Span(duration)));
+    if trial.findings.violations.iter().any(|violation| violation.reason.check == CONVERGES) {
+        document.set("settle", json!(Span(scenario.settle.0 + (scenario.duration.0 - duration))));
+    }
+    document
 }
 
 /// Closes the gap before each clock time, and brings all that follows forward with it.
-fn sooner(scenario: &Scenario, _: &Trial) -> Vec<Document> {
+fn sooner(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
     let clock = |index: usize| if let Trigger::At(at) = scenario.steps[index].trigger { Some(at.0) } else { None };
     let mut times: Vec<_> = (0..scenario.steps.len()).filter_map(clock).chain([Duration::ZERO]).collect();
     times.sort_unstable();
     let advance = |from: Duration, by: Duration| {
-        let mut document = with_key(scenario, "duration", json!(Span(scenario.duration.0 - by)));
+        let mut document = with_duration(scenario, trial, scenario.duration.0 - by);
         let steps = document.steps().iter().enumerate().map(|(index, step)| match clock(index) {
             Some(at) if at >= from => fired_at(step, at - by),
             _ => step.clone(),
