@@ -1,6 +1,6 @@
 //! The simulator's handle: clients for it, and the levers that inject faults.
 
-use std::{any::Any, collections::BTreeSet, sync::Arc};
+use std::{any::Any, collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::{Resource, api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use shakedown_ports::{
@@ -146,6 +146,17 @@ impl Simulator {
     /// Whether the volume with this name has no room left.
     pub fn is_full(&self, volume: &str) -> bool {
         self.world.with(|world| world.machines.is_full(&VolumeName(volume.into())))
+    }
+
+    /// From now on, each reaction of a controller or the scheduler comes up to `most` later than it would.
+    /// Zero ends that, though what has been put off stays so.
+    pub fn set_control_delay(&self, most: Duration) {
+        self.world.with(|world| world.lag.most = most);
+    }
+
+    /// How many reactions [`Self::set_control_delay`] has put off.
+    pub fn delayed_reactions(&self) -> u64 {
+        self.world.with(|world| world.lag.delayed)
     }
 
     /// Replaces all partitions.

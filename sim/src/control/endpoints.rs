@@ -35,6 +35,10 @@ impl Actor for EndpointController {
         "endpoint-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         match change.at.resource {

@@ -29,6 +29,10 @@ impl Actor for Evictor {
         "taint-eviction-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         let quarantine_ends = later(cx.now, QUARANTINE_SECONDS);

@@ -53,6 +53,10 @@ impl Actor for Collector {
         "garbage-collector"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         if let Some(old) = change.old.as_deref() {

@@ -34,6 +34,10 @@ impl Actor for NodeLifecycle {
         "node-lifecycle-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         match event {
             Event::Node(node) if cx.machines.is_online(node) => drop(self.deadlines.remove(node)),

@@ -20,6 +20,10 @@ impl Actor for StorageProtection {
         "storage-protection-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         if matches!(change.at.resource, ResourceId::Claim | ResourceId::Volume)

@@ -41,6 +41,10 @@ impl Actor for Provisioner {
         100..1500
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         match event {
             Event::Object(change) if change.at.resource == ResourceId::Claim => {

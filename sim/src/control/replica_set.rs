@@ -16,6 +16,10 @@ impl Actor for ReplicaSets {
         "replicaset-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         if let Event::Object(change) = event {
             ownership::wake::<ReplicaSet>(change, ResourceId::Pod, cx);

@@ -8,6 +8,7 @@ use shakedown_ports::{NodeName, Random, Timestamp};
 use super::{
     Machines, Process, VolumeName,
     agenda::{Agenda, Task},
+    lag::Lag,
 };
 use crate::api::{Api, Change, Ref, Result};
 
@@ -40,6 +41,11 @@ pub trait Actor: Any + Send {
         5..150
     }
 
+    /// Whether it slows down with the control plane.
+    fn is_control_plane(&self) -> bool {
+        false
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>);
 
     /// Works on `subject`. After an error it is asked again.
@@ -54,13 +60,15 @@ pub struct Context<'a> {
     pub(super) agenda: &'a mut Agenda,
     pub(super) actor: usize,
     pub(super) reaction: Range<u64>,
+    pub(super) lag: Option<&'a mut Lag>,
 }
 
 impl Context<'_> {
     /// Books `subject` for after the actor's reaction time.
     pub fn soon(&mut self, subject: Ref) {
         let due = self.after_millis(self.reaction.clone());
-        self.at(subject, due);
+        let lag = self.lag.as_mut().map_or(Duration::ZERO, |lag| lag.draw());
+        self.at(subject, due.checked_add(lag).unwrap_or(Timestamp::MAX));
     }
 
     pub fn soon_each(&mut self, subjects: Vec<Ref>) {

@@ -3,6 +3,7 @@
 
 mod actor;
 mod agenda;
+mod lag;
 mod machines;
 mod shared;
 mod socket;

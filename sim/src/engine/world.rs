@@ -5,7 +5,7 @@ use std::any::Any;
 use shakedown_ports::{Random, Seed, Timestamp};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Actor, Context, Event, Machines, agenda::Agenda, later};
+use super::{Actor, Context, Event, Machines, agenda::Agenda, lag::Lag, later};
 use crate::{api::Api, http::Watchers};
 
 /// How long an actor waits after an error.
@@ -22,6 +22,7 @@ pub struct World {
     pub watchers: Watchers,
     /// For the delays and choices of the network.
     pub random: Random,
+    pub lag: Lag,
     seats: Vec<Seat>,
     agenda: Agenda,
     trace: Xxh3,
@@ -35,6 +36,7 @@ impl World {
             machines: Machines::default(),
             watchers: Watchers::default(),
             random: seed.stream("network"),
+            lag: Lag::new(seed.stream("control-plane-lag")),
             seats: actors.into_iter().map(|actor| Seat { random: seed.stream(actor.name()), actor }).collect(),
             agenda: Agenda::default(),
             trace: Xxh3::new(),
@@ -103,7 +105,7 @@ impl World {
     fn seat(&mut self, index: usize, now: Timestamp) -> (&mut dyn Actor, Context<'_>) {
         let Seat { actor, random } = &mut self.seats[index];
         let (api, machines, agenda) = (&mut self.api, &mut self.machines, &mut self.agenda);
-        let reaction = actor.reaction();
-        (actor.as_mut(), Context { api, machines, random, now, agenda, actor: index, reaction })
+        let (reaction, lag) = (actor.reaction(), actor.is_control_plane().then_some(&mut self.lag));
+        (actor.as_mut(), Context { api, machines, random, now, agenda, actor: index, reaction, lag })
     }
 }

@@ -36,6 +36,10 @@ impl Actor for Scheduler {
         "scheduler"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         let may_make_room = match (change.old::<Pod>(), change.new_state::<Pod>()) {

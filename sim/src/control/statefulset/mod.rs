@@ -27,6 +27,10 @@ impl Actor for StatefulSets {
         "statefulset-controller"
     }
 
+    fn is_control_plane(&self) -> bool {
+        true
+    }
+
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         ownership::wake::<StatefulSet>(change, ResourceId::Pod, cx);

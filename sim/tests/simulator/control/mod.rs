@@ -6,5 +6,6 @@ mod kubelets;
 mod nodes;
 mod scheduler;
 mod services;
+mod slowness;
 mod stateful_sets;
 mod volumes;
