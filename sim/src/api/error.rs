@@ -58,6 +58,11 @@ impl ApiError {
             .about(resource, name)
     }
 
+    /// A refusal by an admission plugin.
+    pub fn forbidden(resource: &Resource, name: &str, why: impl Display) -> Self {
+        Self::new(403, "Forbidden", format_args!("{resource} {name:?} is forbidden: {why}")).about(resource, name)
+    }
+
     pub fn conflict(resource: &Resource, name: &str, why: impl Display) -> Self {
         Self::new(409, "Conflict", format_args!("Operation cannot be fulfilled on {resource} {name:?}: {why}"))
             .about(resource, name)

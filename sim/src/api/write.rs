@@ -75,6 +75,7 @@ impl Api {
         custom::check(resource, object.as_ref(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;
+        self.admit_resize(old.as_ref(), object.as_ref())?;
 
         if object.same_as(old.as_ref()) {
             return Ok(old);

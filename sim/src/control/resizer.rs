@@ -5,10 +5,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use k8s_openapi::{
-    api::{
-        core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimCondition},
-        storage::v1::StorageClass,
-    },
+    api::core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimCondition},
     apimachinery::pkg::api::resource::Quantity,
 };
 use shakedown_ports::Timestamp;
@@ -17,8 +14,8 @@ use super::refs;
 use crate::{
     Simulator,
     api::{
-        Key, Object, Part, Ref, ResourceId, Result,
-        kinds::storage::{EXPANDABLE, bound_volume, capacity, requested_size},
+        Key, Part, Ref, ResourceId, Result,
+        kinds::storage::{bound_volume, capacity, requested_size},
         quantity::thousandths,
     },
     engine::{Actor, Context, Event, VolumeName},
@@ -76,44 +73,22 @@ fn step_of(claim: &PersistentVolumeClaim) -> Option<&str> {
     Some(&claim.status.as_ref()?.conditions.as_ref()?.first()?.type_)
 }
 
-/// Keeps [`EXPANDABLE`] in step with the claim's class.
-fn mirror_class(claim: &PersistentVolumeClaim, cx: &mut Context<'_>) {
-    let name = claim.spec.as_ref().and_then(|spec| spec.storage_class_name.as_deref());
-    let class = name.and_then(|name| cx.api.get::<StorageClass>(&Key::global(name)));
-    let allowed = class.is_some_and(|class| class.allow_volume_expansion == Some(true));
-    if allowed == claim.annotation(EXPANDABLE).is_some() {
-        return;
-    }
-    let outcome = cx.api.edit_meta(&Ref::to::<PersistentVolumeClaim>(claim.key()), |meta| {
-        let annotations = meta.annotations.get_or_insert_default();
-        if allowed {
-            annotations.insert(EXPANDABLE.into(), "true".into())
-        } else {
-            annotations.remove(EXPANDABLE)
-        };
-    });
-    if let Err(error) = outcome {
-        tracing::debug!(claim = claim.name(), %error, "cannot note whether a claim may grow");
-    }
-}
-
 impl Actor for Resizer {
     fn name(&self) -> &'static str {
         "volume-resizer"
+    }
+
+    fn is_control_plane(&self) -> bool {
+        true
     }
 
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         match event {
             Event::Object(change) if change.at.resource == ResourceId::Claim => {
                 let Some(claim) = cx.api.get::<PersistentVolumeClaim>(&change.at.key) else { return };
-                mirror_class(&claim, cx);
                 if is_short(&claim) {
                     cx.soon(change.at.clone());
                 }
-            }
-            Event::Object(change) if change.at.resource == ResourceId::StorageClass => {
-                let claims: Vec<_> = cx.api.all::<PersistentVolumeClaim>().collect();
-                claims.iter().for_each(|claim| mirror_class(claim, cx));
             }
             Event::Node(_) | Event::Started(_) | Event::Model => {
                 cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| is_short(claim))));

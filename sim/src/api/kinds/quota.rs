@@ -33,8 +33,7 @@ impl Api {
             if let Some(limit) = limit.map(|limit| limit / 1000).filter(|limit| used as u128 >= *limit) {
                 let (pod, quota) = (object.name(), quota.name());
                 let sums = format!("requested: pods=1, used: pods={used}, limited: pods={limit}");
-                let message = format!("pods {pod:?} is forbidden: exceeded quota: {quota}, {sums}");
-                return Err(ApiError::new(403, "Forbidden", message));
+                return Err(ApiError::forbidden(resource, pod, format_args!("exceeded quota: {quota}, {sums}")));
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Claims, volumes and storage classes.
 
-use std::{any::Any, cmp::Ordering};
+use std::any::Any;
 
 use k8s_openapi::{
     api::{
@@ -12,14 +12,15 @@ use k8s_openapi::{
 
 use crate::{
     LOCAL_PROVISIONER,
-    api::{Admission, Api, Kind, Object, Problems, ResourceId, object::spec_and_status, quantity::thousandths},
+    api::{
+        Admission, Api, ApiError, Key, Kind, Object, Problems, ResourceId, Result, object::spec_and_status,
+        quantity::thousandths,
+    },
 };
 
 pub const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
-/// On a claim whose class allows expansion. The rules for a change see only the claim itself.
-pub const EXPANDABLE: &str = "shakedown.dev/expandable";
 
 pub fn requested_size(claim: &PersistentVolumeClaim) -> Option<&Quantity> {
     claim.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
@@ -33,19 +34,12 @@ pub fn bound_volume(claim: &PersistentVolumeClaim) -> Option<&str> {
     claim.spec.as_ref()?.volume_name.as_deref().filter(|name| !name.is_empty())
 }
 
-fn refusal_to_resize(old: &PersistentVolumeClaim, new: &PersistentVolumeClaim) -> Option<&'static str> {
-    let wanted = requested_size(new).and_then(thousandths);
-    match wanted.cmp(&requested_size(old).and_then(thousandths)) {
-        Ordering::Equal => None,
-        _ if bound_volume(old).is_none() => Some("only a bound claim can be resized"),
-        Ordering::Greater => {
-            old.annotation(EXPANDABLE).is_none().then_some("its storage class does not allow expansion")
-        }
-        // A request that has not yet been met may be lowered, though not all the way back.
-        Ordering::Less => {
-            (wanted <= capacity(old).and_then(thousandths)).then_some("it must stay above status.capacity")
-        }
-    }
+fn is_bound(claim: &PersistentVolumeClaim) -> bool {
+    claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Bound"))
+}
+
+fn size(claim: &PersistentVolumeClaim) -> Option<u128> {
+    requested_size(claim).and_then(thousandths)
 }
 
 fn protect(meta: &mut ObjectMeta, finalizer: &str) {
@@ -65,6 +59,18 @@ impl Api {
                 .find(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
             spec.storage_class_name = default.map(|class| class.name().into());
         }
+    }
+
+    /// The PersistentVolumeClaimResize admission plugin. It sees only changes that are valid, so the claim is bound.
+    pub(in crate::api) fn admit_resize(&self, old: &dyn Object, new: &dyn Object) -> Result<()> {
+        let (Some(old), Some(new)) = (old.downcast(), new.downcast::<PersistentVolumeClaim>()) else { return Ok(()) };
+        let class = || self.get::<StorageClass>(&Key::global(new.spec.as_ref()?.storage_class_name.as_deref()?));
+        if size(new) <= size(old) || class().is_some_and(|class| class.allow_volume_expansion == Some(true)) {
+            return Ok(());
+        }
+        let why = "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must \
+                   support resize";
+        Err(ApiError::forbidden(&*self.catalogue.get(ResourceId::Claim)?, new.name(), why))
     }
 }
 
@@ -101,11 +107,14 @@ impl Kind for PersistentVolumeClaim {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        if let Some(why) = refusal_to_resize(old, self) {
-            problems.forbidden("spec.resources.requests.storage", why);
+        // A request that has not yet been met may be lowered, though not all the way back.
+        if size(self) < size(old) && size(self) <= capacity(old).and_then(thousandths) {
+            problems.forbidden("spec.resources.requests.storage", "it must stay above status.capacity");
         }
         let (Some(new), Some(mut allowed)) = (&self.spec, old.spec.clone()) else { return };
-        allowed.resources.clone_from(&new.resources);
+        if is_bound(old) || size(self) == size(old) {
+            allowed.resources.clone_from(&new.resources);
+        }
         allowed.volume_name = allowed.volume_name.or_else(|| new.volume_name.clone());
         if allowed != *new {
             problems.forbidden("spec", "spec is immutable after creation except resources.requests for bound claims");

@@ -82,11 +82,18 @@ async fn nothing_grows_on_a_node_that_cannot_be_told_to() {
 #[tokio::test(start_paused = true)]
 async fn only_a_bound_claim_of_a_class_that_allows_it_may_grow() {
     let (cluster, _) = mounted(false).await;
-    assert!(refusal(request(&cluster, "data", "20Gi").await).message.contains("does not allow expansion"));
+    let refused = refusal(request(&cluster, "data", "20Gi").await);
+    assert_eq!((refused.code, refused.reason.as_str()), (403, "Forbidden"));
+    assert!(refused.message.starts_with(r#"persistentvolumeclaims "data" is forbidden: only dynamically"#));
     cluster.merge(CLASSES, "local", json!({"allowVolumeExpansion": true})).await;
     request(&cluster, "data", "20Gi").await.unwrap();
     cluster.create(CLAIMS, claim("unbound")).await;
-    assert!(refusal(request(&cluster, "unbound", "20Gi").await).message.contains("only a bound claim"));
+    // Validation comes before the admission plugin, and lets nothing in an unbound claim's spec change.
+    let refused = refusal(request(&cluster, "unbound", "20Gi").await);
+    assert_eq!((refused.code, refused.reason.as_str()), (422, "Invalid"));
+    assert!(refused.message.contains("spec is immutable"), "{}", refused.message);
+    cluster.merge(CLASSES, "local", json!({"allowVolumeExpansion": false})).await;
+    assert_refused(request(&cluster, "data", "30Gi").await, 403, "Forbidden");
 }
 
 #[tokio::test(start_paused = true)]
