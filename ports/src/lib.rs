@@ -14,6 +14,7 @@ pub mod network;
 mod node;
 mod random;
 mod reader;
+mod woken;
 
 pub use clock::{Clock, Timestamp};
 pub use environment::{Decision, Environment, Journal};
@@ -21,3 +22,4 @@ pub use field::Field;
 pub use node::{NodeName, Timings};
 pub use random::{Random, Seed};
 pub use reader::{Readable, Reader};
+pub use woken::when_woken;

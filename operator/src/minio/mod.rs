@@ -19,7 +19,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use guards::Guards;
 pub(crate) use guards::names as guard_names;
-use shakedown_ports::{Decision, Environment, Reader, Timings, minio::Minio};
+use shakedown_ports::{Decision, Environment, Reader, Timings, minio::Minio, when_woken};
 use tokio::time::{Instant, sleep_until};
 
 use crate::Policy;
@@ -49,7 +49,7 @@ impl Routine {
     pub async fn run(self) {
         let passes = self.every_interval("pass", || self.pass());
         let sweeps = self.every_interval(stuck::TOPIC, || self.clear_stuck_pods());
-        futures::join!(passes, sweeps);
+        futures::join!(when_woken(passes), when_woken(sweeps));
     }
 
     /// A start that falls due while the last is still running is skipped.

@@ -12,7 +12,7 @@ use kube::{
 use parking_lot::Mutex;
 use rand::seq::SliceRandom;
 use serde::de::DeserializeOwned;
-use shakedown_ports::{Random, Seed};
+use shakedown_ports::{Random, Seed, when_woken};
 use tokio::sync::Notify;
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -33,6 +33,10 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + 'static> Cache<K> {
     /// Keeps the cache up to date with the objects of one namespace, and calls `changed` after each
     /// change. Once this is dropped the cache stays as it was, and still counts as filled.
     pub async fn follow(&self, api: Api<K>, config: Config, changed: impl Fn()) -> Infallible {
+        when_woken(self.watch(api, config, changed)).await
+    }
+
+    async fn watch(&self, api: Api<K>, config: Config, changed: impl Fn()) -> Infallible {
         loop {
             let (mut events, mut relisted) = (pin!(watcher(api.clone(), config.clone())), BTreeMap::new());
             while let Some(event) = events.next().await {

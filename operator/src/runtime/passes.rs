@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use shakedown_ports::when_woken;
 use tokio::{sync::Notify, time::timeout};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(5);
@@ -27,7 +28,11 @@ impl Waker {
 }
 
 /// The first pass starts when `waker` is first woken.
-pub async fn run_passes<F: Future<Output = Next>>(waker: &Waker, mut pass: impl FnMut() -> F) -> Infallible {
+pub async fn run_passes<F: Future<Output = Next>>(waker: &Waker, pass: impl FnMut() -> F) -> Infallible {
+    when_woken(repeat(waker, pass)).await
+}
+
+async fn repeat<F: Future<Output = Next>>(waker: &Waker, mut pass: impl FnMut() -> F) -> Infallible {
     let (mut wait, mut backoff) = (None, FIRST_BACKOFF);
     loop {
         match wait {

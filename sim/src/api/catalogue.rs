@@ -15,7 +15,7 @@ use k8s_openapi::{
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 
-use super::{ApiError, Kind, Object, Result};
+use super::{ApiError, Kind, Object, Result, schema::Schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ResourceId {
@@ -54,8 +54,8 @@ pub struct Resource {
     pub scale: Option<ScalePaths>,
     pub selectable: &'static [&'static str],
     pub decoder: Decoder,
-    /// The OpenAPI schema of a custom resource. Null for a built-in one.
-    pub schema: serde_json::Value,
+    /// The OpenAPI schema of a custom resource.
+    pub schema: Schema,
 }
 
 /// Where the scale subresource finds its two counts and its selector, as JSON pointers.
@@ -78,7 +78,7 @@ impl Resource {
             scale: None,
             selectable: K::SELECTABLE,
             decoder: |_, json| Ok(Box::new(serde_json::from_slice::<K>(json)?)),
-            schema: serde_json::Value::Null,
+            schema: Schema::default(),
         }
     }
 

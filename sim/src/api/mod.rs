@@ -5,6 +5,7 @@
 
 mod catalogue;
 mod delete;
+mod entry;
 mod error;
 pub mod kinds;
 mod metadata;
@@ -19,11 +20,12 @@ mod write;
 
 pub use catalogue::{Catalogue, Resource, ResourceId};
 pub use delete::{Deletion, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
+pub use entry::{Entry, Write};
 pub use error::{ApiError, NOT_MODELLED, Problems, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};
 use shakedown_ports::{Clock, Random, Timings};
-pub use store::{Change, Entry, Store};
+pub use store::{Change, Store};
 pub use write::{Commit, check_uid};
 
 /// The state of the API server.

@@ -1,5 +1,7 @@
 //! The structural schema of a custom resource: pruning, defaults and validation.
 
+use std::{collections::BTreeMap, fmt};
+
 use serde_json::{Map, Value};
 
 use super::Problems;
@@ -15,11 +17,7 @@ fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
-fn field_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    schema["properties"].get(name).or(schema.get("additionalProperties").filter(|rest| **rest != false))
-}
-
-/// The first rule, at any depth, that [`check`] would pass over.
+/// The first rule, at any depth, that [`Schema::check`] would pass over.
 pub fn unenforced_rule(schema: &Value) -> Option<&'static str> {
     let single = ["items", "additionalProperties", "not"].into_iter().filter_map(|keyword| schema.get(keyword));
     let branches = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| list(&schema[keyword]));
@@ -27,96 +25,199 @@ pub fn unenforced_rule(schema: &Value) -> Option<&'static str> {
     UNENFORCED.into_iter().find(|rule| schema.get(rule).is_some()).or_else(|| inner.find_map(unenforced_rule))
 }
 
-/// Drops the fields that the schema does not know, and fills in its defaults.
-pub fn shape(schema: &Value, fields: &mut Map<String, Value>) {
-    let embedded = schema["x-kubernetes-embedded-resource"] == true;
-    let is_envelope = |name: &str| embedded && matches!(name, "apiVersion" | "kind" | "metadata");
-    fields.retain(|name, value| match field_schema(schema, name) {
-        Some(field) => !value.is_null() || field["nullable"] == true,
-        None => is_envelope(name) || schema["x-kubernetes-preserve-unknown-fields"] == true,
-    });
-    for (name, default) in properties(schema).filter_map(|(name, field)| Some((name, field.get("default")?))) {
-        fields.entry(name).or_insert_with(|| default.clone());
-    }
-    for (name, value) in fields.iter_mut().filter(|(name, _)| !is_envelope(name)) {
-        field_schema(schema, name).into_iter().for_each(|field| shape_value(field, value));
+/// An OpenAPI schema, read once so that no write has to look its keywords up. The default allows anything.
+#[derive(Default)]
+pub struct Schema {
+    /// Whether a value has the right type.
+    admits: Option<fn(&Value) -> bool>,
+    nullable: bool,
+    embedded: bool,
+    keeps_unknown: bool,
+    default: Option<Value>,
+    allowed: Option<Value>,
+    bounds: Vec<Bound>,
+    required: Vec<String>,
+    properties: BTreeMap<String, Schema>,
+    other_properties: Option<Box<Schema>>,
+    items: Option<Box<Schema>>,
+    all_of: Vec<Schema>,
+    any_of: Option<Vec<Schema>>,
+    one_of: Option<Vec<Schema>>,
+    not: Option<Box<Schema>>,
+}
+
+/// The size of a value, if it is of the sort that a bound applies to.
+type Measure = fn(&Value) -> Option<f64>;
+
+struct Bound {
+    keyword: &'static str,
+    measure: Measure,
+    limit: f64,
+    is_upper: bool,
+    is_exclusive: bool,
+}
+
+/// Where a value is. It is spelt out only for an error.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Root,
+    Field(&'a Place<'a>, &'a str),
+    Item(&'a Place<'a>, usize),
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Field(Self::Root, name) => f.write_str(name),
+            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
     }
 }
 
-fn shape_value(schema: &Value, value: &mut Value) {
-    match (value, schema.get("items")) {
-        (Value::Object(fields), _) => shape(schema, fields),
-        (Value::Array(items), Some(item_schema)) => items.iter_mut().for_each(|item| shape_value(item_schema, item)),
-        _ => {}
+fn type_rule(schema: &Value) -> Option<fn(&Value) -> bool> {
+    fn is_integer(value: &Value) -> bool {
+        value.as_f64().is_some_and(|number| number.fract() == 0.0)
     }
-}
-
-/// Notes each way in which `value`, found at `path`, breaks the schema.
-pub fn check(schema: &Value, value: &Value, path: &str, problems: &mut Problems) {
-    if value.is_null() && schema["nullable"] == true {
-        return;
-    }
-    if !has_type(schema, value) {
-        return problems.invalid(path, format_args!("{value}: has the wrong type"));
-    }
-    if schema.get("enum").is_some_and(|allowed| !list(allowed).contains(value)) {
-        problems.invalid(path, format_args!("{value}: must be one of {}", schema["enum"]));
-    }
-    if let Some(bound) = broken_bound(schema, value) {
-        problems.invalid(path, format_args!("{value}: breaks the {bound} of {}", schema[bound]));
-    }
-    if !fits_branches(schema, value) {
-        problems.invalid(path, "must satisfy the schema's allOf, anyOf, oneOf and not");
-    }
-    for (index, item) in list(value).iter().enumerate() {
-        check(&schema["items"], item, &format!("{path}[{index}]"), problems);
-    }
-    let Some(fields) = value.as_object() else { return };
-    let child = |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
-    for name in list(&schema["required"]).iter().filter_map(Value::as_str).filter(|name| !fields.contains_key(*name)) {
-        problems.required(&child(name));
-    }
-    for (name, value) in fields {
-        field_schema(schema, name).into_iter().for_each(|field| check(field, value, &child(name), problems));
-    }
-}
-
-fn has_type(schema: &Value, value: &Value) -> bool {
-    let is_integer = value.as_f64().is_some_and(|number| number.fract() == 0.0);
-    match schema["type"].as_str() {
-        Some("object") => value.is_object(),
-        Some("array") => value.is_array(),
-        Some("string") => value.is_string(),
-        Some("boolean") => value.is_boolean(),
-        Some("number") => value.is_number(),
+    Some(match schema["type"].as_str() {
+        Some("object") => Value::is_object,
+        Some("array") => Value::is_array,
+        Some("string") => Value::is_string,
+        Some("boolean") => Value::is_boolean,
+        Some("number") => Value::is_number,
         Some("integer") => is_integer,
-        _ => schema["x-kubernetes-int-or-string"] != true || is_integer || value.is_string(),
+        _ if schema["x-kubernetes-int-or-string"] == true => |value| is_integer(value) || value.is_string(),
+        _ => return None,
+    })
+}
+
+fn bounds(schema: &Value) -> Vec<Bound> {
+    let measures: [(Measure, _, _); 4] = [
+        (Value::as_f64, "minimum", "maximum"),
+        (|value| Some(value.as_str()?.chars().count() as f64), "minLength", "maxLength"),
+        (|value| Some(value.as_array()?.len() as f64), "minItems", "maxItems"),
+        (|value| Some(value.as_object()?.len() as f64), "minProperties", "maxProperties"),
+    ];
+    let bound = |measure, keyword: &'static str, is_upper| {
+        let limit = schema[keyword].as_f64()?;
+        let is_exclusive = schema[if is_upper { "exclusiveMaximum" } else { "exclusiveMinimum" }] == true;
+        Some(Bound { keyword, measure, limit, is_upper, is_exclusive })
+    };
+    let both = |(measure, least, most)| [bound(measure, least, false), bound(measure, most, true)];
+    measures.into_iter().flat_map(both).flatten().collect()
+}
+
+impl Bound {
+    fn is_broken_by(&self, value: &Value) -> bool {
+        (self.measure)(value).is_some_and(|size| {
+            (if self.is_upper { size > self.limit } else { size < self.limit })
+                || (self.is_exclusive && size == self.limit)
+        })
     }
 }
 
-fn broken_bound(schema: &Value, value: &Value) -> Option<&'static str> {
-    let (size, least, most) = match value {
-        Value::Number(number) => (number.as_f64()?, "minimum", "maximum"),
-        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength"),
-        Value::Array(items) => (items.len() as f64, "minItems", "maxItems"),
-        Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties"),
-        Value::Null | Value::Bool(_) => return None,
-    };
-    let on_edge = |bound: f64, exclusive: &str| size == bound && schema[exclusive] == true;
-    let low = schema[least].as_f64().is_some_and(|bound| size < bound || on_edge(bound, "exclusiveMinimum"));
-    let high = schema[most].as_f64().is_some_and(|bound| size > bound || on_edge(bound, "exclusiveMaximum"));
-    low.then_some(least).or(high.then_some(most))
-}
+impl Schema {
+    pub fn read(schema: &Value) -> Self {
+        let inner = |keyword| schema.get(keyword).filter(|inner| **inner != false).map(Self::read).map(Box::new);
+        let branches = |keyword| schema.get(keyword).map(|all| list(all).iter().map(Self::read).collect());
+        Self {
+            admits: type_rule(schema),
+            nullable: schema["nullable"] == true,
+            embedded: schema["x-kubernetes-embedded-resource"] == true,
+            keeps_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,
+            default: schema.get("default").cloned(),
+            allowed: schema.get("enum").cloned(),
+            bounds: bounds(schema),
+            required: list(&schema["required"]).iter().filter_map(Value::as_str).map(Into::into).collect(),
+            properties: properties(schema).map(|(name, field)| (name.clone(), Self::read(field))).collect(),
+            other_properties: inner("additionalProperties"),
+            items: inner("items"),
+            all_of: branches("allOf").unwrap_or_default(),
+            any_of: branches("anyOf"),
+            one_of: branches("oneOf"),
+            not: inner("not"),
+        }
+    }
 
-fn fits_branches(schema: &Value, value: &Value) -> bool {
-    let fits = |branch: &Value| {
-        let mut problems = Problems::default();
-        check(branch, value, "", &mut problems);
-        problems.is_empty()
-    };
-    let fitting = |keyword| schema.get(keyword).map(|all| list(all).iter().filter(|branch| fits(branch)).count());
-    list(&schema["allOf"]).iter().all(fits)
-        && fitting("anyOf") != Some(0)
-        && fitting("oneOf").is_none_or(|count| count == 1)
-        && !schema.get("not").is_some_and(fits)
+    fn field(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).or(self.other_properties.as_deref())
+    }
+
+    /// Drops the fields that the schema does not know, and fills in its defaults.
+    pub fn shape(&self, fields: &mut Map<String, Value>) {
+        let is_envelope = |name: &str| self.embedded && matches!(name, "apiVersion" | "kind" | "metadata");
+        fields.retain(|name, value| match self.field(name) {
+            Some(field) => {
+                if !is_envelope(name) {
+                    field.shape_value(value);
+                }
+                !value.is_null() || field.nullable
+            }
+            None => is_envelope(name) || self.keeps_unknown,
+        });
+        for (name, field) in &self.properties {
+            if let Some(mut default) = field.default.as_ref().filter(|_| !fields.contains_key(name)).cloned() {
+                if !is_envelope(name) {
+                    field.shape_value(&mut default);
+                }
+                fields.insert(name.clone(), default);
+            }
+        }
+    }
+
+    fn shape_value(&self, value: &mut Value) {
+        match (value, &self.items) {
+            (Value::Object(fields), _) => self.shape(fields),
+            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.shape_value(item)),
+            _ => {}
+        }
+    }
+
+    /// Notes each way in which `value` breaks the schema.
+    pub fn check(&self, value: &Value, problems: &mut Problems) {
+        self.check_at(Place::Root, value, problems);
+    }
+
+    fn check_at(&self, place: Place<'_>, value: &Value, problems: &mut Problems) {
+        if value.is_null() && self.nullable {
+            return;
+        }
+        if self.admits.is_some_and(|admits| !admits(value)) {
+            return problems.invalid(&place.to_string(), format_args!("{value}: has the wrong type"));
+        }
+        if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
+            problems.invalid(&place.to_string(), format_args!("{value}: must be one of {allowed}"));
+        }
+        if let Some(Bound { keyword, limit, .. }) = self.bounds.iter().find(|bound| bound.is_broken_by(value)) {
+            problems.invalid(&place.to_string(), format_args!("{value}: breaks the {keyword} of {limit}"));
+        }
+        if !self.fits_branches(value) {
+            problems.invalid(&place.to_string(), "must satisfy the schema's allOf, anyOf, oneOf and not");
+        }
+        if let Some(schema) = &self.items {
+            for (index, item) in list(value).iter().enumerate() {
+                schema.check_at(Place::Item(&place, index), item, problems);
+            }
+        }
+        let Some(fields) = value.as_object() else { return };
+        for name in self.required.iter().filter(|name| !fields.contains_key(*name)) {
+            problems.required(&Place::Field(&place, name).to_string());
+        }
+        for (name, value) in fields {
+            self.field(name).into_iter().for_each(|field| field.check_at(Place::Field(&place, name), value, problems));
+        }
+    }
+
+    fn fits_branches(&self, value: &Value) -> bool {
+        let fits = |branch: &Self| {
+            let mut problems = Problems::default();
+            branch.check(value, &mut problems);
+            problems.is_empty()
+        };
+        self.all_of.iter().all(fits)
+            && self.any_of.as_ref().is_none_or(|all| all.iter().any(fits))
+            && self.one_of.as_ref().is_none_or(|all| all.iter().filter(|branch| fits(branch)).count() == 1)
+            && !self.not.as_deref().is_some_and(fits)
+    }
 }

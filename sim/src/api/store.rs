@@ -2,31 +2,15 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use bytes::Bytes;
 
-use super::{ApiError, Key, Kind, Object, Ref, ResourceId, Result, Stored};
+use super::{ApiError, Entry, Key, Kind, Object, Ref, ResourceId, Result, Stored};
 
 /// How many changes a watch or a paged list may look back over.
 const LOG_LENGTH: usize = 2048;
-
-/// One version of an object, which is turned into JSON at most once however often it is read.
-pub struct Entry {
-    pub object: Stored,
-    json: OnceLock<Bytes>,
-}
-
-impl Entry {
-    pub fn new(object: Stored) -> Arc<Self> {
-        Arc::new(Self { object, json: OnceLock::new() })
-    }
-
-    pub fn json(&self) -> &Bytes {
-        self.json.get_or_init(|| self.object.to_json().into())
-    }
-}
 
 /// One write. A creation has no `old`, and a removal no `new`.
 pub struct Change {

@@ -50,6 +50,10 @@ impl Api {
         self.update_object(&*self.catalogue.get(K::ID)?, Box::new(object), part, Commit::Keep).map(drop)
     }
 
+    pub fn replace<K: Kind>(&mut self, object: K) -> Result<()> {
+        self.update_object(&*self.catalogue.get(K::ID)?, Box::new(object), Part::Main, Commit::Keep).map(drop)
+    }
+
     /// Edits the metadata of an object of any kind, if it exists.
     pub fn edit_meta(&mut self, at: &Ref, edit: impl FnOnce(&mut ObjectMeta)) -> Result<()> {
         let Some(mut object) = self.store.get(at.resource, &at.key).map(|object| Object::duplicate(object.as_ref()))

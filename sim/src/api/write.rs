@@ -34,7 +34,7 @@ impl Api {
         let mut problems = Problems::default();
         custom::shape(resource, object.as_mut());
         object.prepare_create(&mut self.admission, &mut problems);
-        custom::check(resource, object.as_ref(), &mut problems);
+        custom::check(resource, object.as_mut(), &mut problems);
         self.default_storage_class(object.as_mut());
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
@@ -72,7 +72,7 @@ impl Api {
         if object.prepare_update(old.as_ref(), part, &mut problems) {
             object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
         }
-        custom::check(resource, object.as_ref(), &mut problems);
+        custom::check(resource, object.as_mut(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;
         self.admit_resize(old.as_ref(), object.as_ref())?;

@@ -11,7 +11,7 @@ use k8s_openapi::{
 use super::{ownership, refs};
 use crate::{
     api::{
-        Api, Deletion, Kind, Object, Part, Ref, ResourceId, Result,
+        Api, Deletion, Kind, Object, Ref, ResourceId, Result,
         kinds::pod::PodExt,
         selector::{has_all, labels_of},
     },
@@ -106,7 +106,7 @@ impl Actor for EndpointController {
 fn upsert<K: Kind>(api: &mut Api, mut object: K) -> Result<()> {
     let Some(existing) = api.get::<K>(&object.key()) else { return api.create(object) };
     object.meta_mut().clone_from(existing.meta());
-    api.edit(&existing.key(), Part::Main, |stored| *stored = object)
+    if object == *existing { Ok(()) } else { api.replace(object) }
 }
 
 /// A port given by name is looked up in one pod, and taken to be the same in the others.

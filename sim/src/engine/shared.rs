@@ -32,13 +32,22 @@ impl Shared {
 
     /// Reads or changes the world, and lets all concerned know what changed.
     pub fn with<T>(&self, call: impl FnOnce(&mut World) -> T) -> T {
+        self.lend(|world| {
+            let due = world.next_due();
+            let result = call(world);
+            world.announce();
+            if world.next_due() != due {
+                self.0.agenda_changed.notify_one();
+            }
+            result
+        })
+    }
+
+    /// Like [`Self::with`], without a word to the driver.
+    fn lend<T>(&self, call: impl FnOnce(&mut World) -> T) -> T {
         let mut world = self.0.world.lock();
-        let (due, events) = (world.next_due(), world.events());
+        let events = world.events();
         let result = call(&mut world);
-        world.announce();
-        if world.next_due() != due {
-            self.0.agenda_changed.notify_one();
-        }
         if world.events() != events {
             self.0.something_happened.notify_waiters();
         }
@@ -63,19 +72,25 @@ impl Shared {
     ) -> Result<T, NetworkError> {
         match self.with(&mut ready) {
             Some(value) => Ok(value),
-            None => timeout(patience, self.until(ready)).await.map_err(|_| NetworkError::TimedOut),
+            // Boxed, because it is rare and would otherwise double the size of every caller's future.
+            None => Box::pin(timeout(patience, self.until(ready))).await.map_err(|_| NetworkError::TimedOut),
         }
     }
 
     /// Takes as long as a message takes to cross the network.
     pub async fn travel(&self) {
-        sleep(Duration::from_millis(self.with(|world| world.random.random_range(1..5)))).await;
+        sleep(self.latency()).await;
+    }
+
+    /// How long the next message takes to cross the network.
+    pub fn latency(&self) -> Duration {
+        Duration::from_millis(self.0.world.lock().random.random_range(1..5))
     }
 
     /// Runs each task on the agenda when it falls due, for ever.
     pub async fn drive(self) {
         loop {
-            let wait = self.with(|world| {
+            let wait = self.lend(|world| {
                 world.run_due_tasks();
                 world.next_due().map(|due| Duration::try_from(due.duration_since(world.now())).unwrap_or_default())
             });

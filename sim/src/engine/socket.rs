@@ -1,10 +1,13 @@
 //! A TCP connection from outside the cluster to a process in a pod.
 
+use std::{future::poll_fn, pin::pin, task::Poll};
+
 use rand::seq::IndexedRandom;
 use shakedown_ports::{
     NodeName,
     network::{Address, Caller, DIAL_TIMEOUT, End, NetworkError, SILENCE_TIMEOUT},
 };
+use tokio::time::{Instant, sleep_until};
 
 use super::{Machines, ProcessId, Shared, World};
 use crate::api::Key;
@@ -48,15 +51,28 @@ impl Socket {
     /// Sends a request, has `serve` answer it, and brings the answer back. The answer can be lost
     /// after the request has taken effect.
     pub async fn exchange<T>(&self, mut serve: impl FnMut(&mut World) -> T) -> Result<T, NetworkError> {
-        let answer = self.cross(&mut serve).await?;
-        self.cross(|_| ()).await.map(|()| answer)
+        let (out, back) = (self.world.latency(), self.world.latency());
+        let due = Instant::now() + out;
+        // A timer that is set to be the runtime's next costs it a turn of its loop, so the second is set early.
+        let mut returning = pin!(sleep_until(due + back));
+        _ = poll_fn(|context| Poll::Ready(returning.as_mut().poll(context))).await;
+        sleep_until(due).await;
+        let answer = self.arrive(&mut serve).await?;
+        let served = Instant::now();
+        if served > due {
+            returning.as_mut().reset(served + back);
+        }
+        returning.await;
+        self.arrive(|_| ()).await.map(|()| answer)
     }
 
-    async fn cross<T>(&self, mut arrive: impl FnMut(&mut World) -> T) -> Result<T, NetworkError> {
-        self.world.travel().await;
+    async fn arrive<T>(&self, mut arrive: impl FnMut(&mut World) -> T) -> Result<T, NetworkError> {
         let attempt = |world: &mut World| {
-            answers(&world.machines, self.caller, &self.node)
-                .then(|| world.machines.process(self.process).is_some().then(|| arrive(world)))
+            // A machine with a process on it has power.
+            let is_alive = world.machines.process(self.process).is_some();
+            let gets_through =
+                (is_alive && self.caller == Caller::Client) || answers(&world.machines, self.caller, &self.node);
+            gets_through.then(|| is_alive.then(|| arrive(world)))
         };
         self.world.deliver(SILENCE_TIMEOUT, attempt).await?.ok_or(NetworkError::Reset)
     }

@@ -1,6 +1,6 @@
 //! The whole cluster as one value, which advances a task at a time.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use shakedown_ports::{Random, Seed, Timestamp};
 use xxhash_rust::xxh3::Xxh3;
@@ -12,6 +12,7 @@ use crate::{api::Api, http::Watchers};
 const RETRY_SECONDS: i64 = 2;
 
 struct Seat {
+    kind: TypeId,
     actor: Box<dyn Actor>,
     random: Random,
 }
@@ -37,7 +38,14 @@ impl World {
             watchers: Watchers::default(),
             random: seed.stream("network"),
             lag: Lag::new(seed.stream("control-plane-lag")),
-            seats: actors.into_iter().map(|actor| Seat { random: seed.stream(actor.name()), actor }).collect(),
+            seats: actors
+                .into_iter()
+                .map(|actor| Seat {
+                    kind: (actor.as_ref() as &dyn Any).type_id(),
+                    random: seed.stream(actor.name()),
+                    actor,
+                })
+                .collect(),
             agenda: Agenda::default(),
             trace: Xxh3::new(),
             events: 0,
@@ -64,7 +72,7 @@ impl World {
 
     /// Lends out the actor of type `A`, for a call that comes from outside the cluster.
     pub fn with_actor<A: Actor, T>(&mut self, call: impl FnOnce(&mut A, &mut Context<'_>) -> T) -> Option<T> {
-        let index = self.seats.iter().position(|seat| (seat.actor.as_ref() as &dyn Any).is::<A>())?;
+        let index = self.seats.iter().rposition(|seat| seat.kind == TypeId::of::<A>())?;
         let (actor, mut cx) = self.seat(index, self.now());
         (actor as &mut dyn Any).downcast_mut().map(|actor| call(actor, &mut cx))
     }
@@ -103,7 +111,7 @@ impl World {
     }
 
     fn seat(&mut self, index: usize, now: Timestamp) -> (&mut dyn Actor, Context<'_>) {
-        let Seat { actor, random } = &mut self.seats[index];
+        let Seat { actor, random, .. } = &mut self.seats[index];
         let (api, machines, agenda) = (&mut self.api, &mut self.machines, &mut self.agenda);
         let (reaction, lag) = (actor.reaction(), actor.is_control_plane().then_some(&mut self.lag));
         (actor.as_mut(), Context { api, machines, random, now, agenda, actor: index, reaction, lag })

@@ -8,6 +8,7 @@ mod subresources;
 mod watch;
 
 use bytes::Bytes;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 pub use service::ApiService;
 pub use watch::Watchers;
 
@@ -29,7 +30,7 @@ impl Reply {
     }
 
     fn status(code: u16, status: &kube::core::Status) -> Self {
-        Self::value(code, &status_object(status))
+        Self::Json { code, body: status_json(status).into() }
     }
 }
 
@@ -39,8 +40,18 @@ impl From<ApiError> for Reply {
     }
 }
 
-fn status_object(status: &kube::core::Status) -> serde_json::Value {
-    let mut object = serde_json::json!({"kind": "Status", "apiVersion": "v1", "metadata": {}});
-    json_patch::merge(&mut object, &serde_json::json!(status));
-    object
+fn status_json(status: &kube::core::Status) -> Vec<u8> {
+    #[derive(serde::Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Typed<'a> {
+        kind: &'a str,
+        api_version: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metadata: Option<ListMeta>,
+        #[serde(flatten)]
+        status: &'a kube::core::Status,
+    }
+
+    let metadata = status.metadata.is_none().then(ListMeta::default);
+    serde_json::to_vec(&Typed { kind: "Status", api_version: "v1", metadata, status }).unwrap_or_default()
 }

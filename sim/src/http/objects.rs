@@ -1,12 +1,14 @@
 //! The verbs on whole objects, and the choice among them.
 
+use std::sync::Arc;
+
 use http::Method;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
 use crate::{
-    api::{Api, ApiError, Object, Part, Problems, ResourceId, Result, Stored, patch},
+    api::{Api, ApiError, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
     engine::World,
 };
 
@@ -42,6 +44,12 @@ pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
 }
 
 fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
+    let before = api.store.entry(call.resource.id, &call.key()).cloned();
+    if let Some(entry) =
+        before.as_ref().filter(|entry| call.method == Method::GET || entry.is_unmoved_by(&write_of(call, part)))
+    {
+        return Ok(Reply::Json { code: 200, body: entry.json().clone() });
+    }
     let object = match call.method {
         Method::GET => api.fetch(&call.resource, &call.key())?,
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
@@ -53,7 +61,15 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         }
         _ => return Err(ApiError::method_not_allowed()),
     };
+    if let Some(entry) = before.filter(|entry| Arc::ptr_eq(&entry.object, &object)) {
+        entry.note_unmoved_by(write_of(call, part));
+    }
     Ok(Reply::object(200, api, &call.resource, &object))
+}
+
+fn write_of(call: &Call, part: Part) -> Write {
+    let (method, media_type, body) = (call.method.clone(), call.media_type.clone(), call.body.clone());
+    Write { resource: call.resource.clone(), part, method, media_type, body }
 }
 
 /// Stores `document`, an edited copy of `current`.

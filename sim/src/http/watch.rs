@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::{call::Call, status_object};
+use super::{call::Call, status_json};
 use crate::{
     api::{Change, Resource, Result, selector::Filter},
     engine::World,
@@ -97,9 +97,7 @@ pub fn subscribe(world: &mut World, call: &Call) -> Result<Subscription> {
             Ok(missed) => missed.for_each(|change| watcher.offer(change)),
             // The call succeeds, and the stream then says that the version has expired.
             Err(error) => {
-                let _ = watcher
-                    .lines
-                    .send(format!("{}\n", json!({"type": "ERROR", "object": status_object(&error.0)})).into());
+                watcher.send("ERROR", &status_json(&error.0));
                 subscription.bookmark = None;
                 return Ok(subscription);
             }

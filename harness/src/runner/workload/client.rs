@@ -1,6 +1,6 @@
 //! One client. It writes only its own keys, and never writes over anything that could be evidence.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
 use rand::RngExt;
 use shakedown_ports::Random;
@@ -53,14 +53,16 @@ impl Client {
     }
 
     pub async fn write_until(&mut self, stop: &CancellationToken, writes_per_second: f64) {
-        let mut due = Instant::now();
+        let (mut due, mut stopped) = (Instant::now(), pin!(stop.cancelled()));
         loop {
             // At a rate of zero, or next to it, no write is ever due.
             let gap = Duration::try_from_secs_f64(self.random.random_range(0.5..1.5) / writes_per_second).ok();
             let Some(next) = gap.filter(|gap| gap.as_secs() < u32::MAX.into()).map(|gap| due + gap) else { return };
             due = next.max(Instant::now());
-            if stop.run_until_cancelled(sleep_until(due)).await.is_none() {
-                return;
+            tokio::select! {
+                biased;
+                () = &mut stopped => return,
+                () = sleep_until(due) => {}
             }
             if self.number % 2 == 1 {
                 self.connection = None;

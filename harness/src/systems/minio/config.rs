@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, de::Error as _};
 use shakedown_ports::{Timings, minio::Release};
 
-use super::{Installation, OLD, SERVERS, Servers, ground, member_name, real};
+use super::{Door, Installation, OLD, SERVERS, Servers, ground, member_name, real};
 use crate::{
     backend::{Backend, ImageRole, Site, World},
     chaos::Loss,
@@ -76,6 +76,6 @@ impl Blueprint for Config {
             World::Sim(simulator) => Box::new(simulator),
             World::Kind(kind) => Box::new(kind),
         };
-        Ok(Arc::new(Installation { name, config: *self, timings, backend, servers }))
+        Ok(Arc::new(Installation { door: Door::new(&name, &*servers), name, config: *self, timings, backend, servers }))
     }
 }

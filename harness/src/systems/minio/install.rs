@@ -6,10 +6,7 @@ use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
     core::v1::{PersistentVolumeClaim, Secret, Service},
 };
-use shakedown_ports::{
-    minio::{self, Connection, DriveState},
-    network::{Address, Caller},
-};
+use shakedown_ports::minio::{self, Connection, DriveState};
 
 use super::{BUCKET, Installation, NEW, OLD, OLD_CLAIM, SERVERS, config::Start, manifests};
 use crate::{
@@ -56,7 +53,6 @@ impl Installation {
     }
 
     pub(super) async fn log_in(&self) -> minio::Result<Box<dyn Connection>> {
-        let service = Address::Service { namespace: self.name.to_string(), name: OLD.into(), port: 80 };
-        self.servers.port(Caller::Client).connect(&service, Some(&manifests::credentials())).await
+        self.door.port.connect(&self.door.service, Some(&self.door.credentials)).await
     }
 }

@@ -19,8 +19,8 @@ use kube::{Api, Resource, api::ListParams};
 use shakedown_operator::minio::{PASS_INTERVAL, Routine};
 use shakedown_ports::{
     NodeName, Timings,
-    minio::{Minio, Release},
-    network::Caller,
+    minio::{Credentials, Minio, Release},
+    network::{Address, Caller},
 };
 
 use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
@@ -64,6 +64,21 @@ struct Installation {
     timings: Timings,
     backend: Arc<dyn Backend>,
     servers: Box<dyn Servers>,
+    door: Door,
+}
+
+/// How clients get in.
+struct Door {
+    port: Arc<dyn Minio>,
+    service: Address,
+    credentials: Credentials,
+}
+
+impl Door {
+    fn new(name: &SystemName, servers: &dyn Servers) -> Self {
+        let service = Address::Service { namespace: name.to_string(), name: OLD.into(), port: 80 };
+        Self { port: servers.port(Caller::Client), service, credentials: manifests::credentials() }
+    }
 }
 
 impl Installation {

@@ -25,7 +25,7 @@ impl Records for Bucket {
     async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError> {
         Ok(match change {
             Change::Put(mark) => {
-                let object = Object { bytes: format!("{key} {}", mark.0).into(), ..Object::default() };
+                let object = Object { bytes: [&*key.0, " ", &mark.0.to_string()].concat().into(), ..Object::default() };
                 self.0.put(BUCKET, &key.0, object).await
             }
             Change::Delete => self.0.delete(BUCKET, &key.0).await,

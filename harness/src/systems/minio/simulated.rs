@@ -11,7 +11,7 @@ use shakedown_sim::Simulator;
 
 use super::{
     BUCKET, Servers, Volume,
-    ground::{Disk, Version},
+    ground::{Disk, Shards, Version},
 };
 use crate::{error::Result, history::Key, systems::Depth};
 
@@ -30,7 +30,7 @@ impl Servers for Arc<Simulator> {
         let disk = |volume: &Volume| {
             let report = self.minio_drive(&volume.name, depth == Depth::Full);
             let shards = report.shards.into_iter().filter(|shard| &*shard.bucket == BUCKET);
-            let shards = shards.map(|shard| (Key(shard.key), Version(shard.version))).collect();
+            let shards = Shards::sorted(shards.map(|shard| (Key(shard.key), Version(shard.version))).collect());
             Disk { formatted: report.formatted, healing: report.healing, shards, ..Disk::default() }
         };
         Ok(volumes.iter().map(disk).collect())

@@ -57,7 +57,10 @@ impl Installation {
                 .map(|it| claim_with(it, &mut disks)),
         };
         let old = member(OLD_CLAIM, &|pod| pod.labels().get("app").is_some_and(|app| app == OLD));
-        let members = (0..SERVERS).map(|slot| member(&claim_name(slot), &|pod| pod.name_any() == member_name(slot)));
+        let members = (0..SERVERS).map(|slot| {
+            let name = member_name(slot);
+            member(&claim_name(slot), &|pod| pod.meta().name.as_ref() == Some(&name))
+        });
         let members = members.collect();
         let set = self.one::<StatefulSet>(NEW).await?;
         Ok(State {

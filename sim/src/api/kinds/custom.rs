@@ -12,9 +12,13 @@ use serde::{Deserialize, Serialize, de::Error as _};
 use serde_json::{Map, Value, json};
 
 use crate::api::{
-    Admission, Kind, Object, Part, Problems, Resource, ResourceId, catalogue::ScalePaths, object::spec_and_status,
-    schema,
+    Admission, Kind, Object, Part, Problems, Resource, ResourceId,
+    catalogue::ScalePaths,
+    object::spec_and_status,
+    schema::{self, Schema},
 };
+
+const ENVELOPE: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 impl Kind for CustomResourceDefinition {
     const ID: ResourceId = ResourceId::Definition;
@@ -97,32 +101,39 @@ pub fn served_by(definition: &CustomResourceDefinition) -> Option<Resource> {
         }),
         selectable: &[],
         decoder: decode,
-        schema: json!(version.schema.as_ref()?.open_api_v3_schema),
+        schema: Schema::read(&json!(version.schema.as_ref()?.open_api_v3_schema)),
     })
 }
 
 /// Prunes and defaults the object, if it is a custom one.
 pub fn shape(resource: &Resource, object: &mut dyn Object) {
     if let Some(custom) = (object as &mut dyn Any).downcast_mut::<Custom>() {
-        schema::shape(&resource.schema, &mut custom.content);
+        resource.schema.shape(&mut custom.content);
         // These are held apart, and a default must not bring in a second copy.
-        custom.content.retain(|name, _| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
+        custom.content.retain(|name, _| !ENVELOPE.contains(&name.as_str()));
     }
 }
 
 /// Holds the object to its schema, if it is a custom one.
-pub fn check(resource: &Resource, object: &dyn Object, problems: &mut Problems) {
-    if let Some(custom) = object.downcast::<Custom>() {
-        schema::check(&resource.schema, &json!(custom), "", problems);
+pub fn check(resource: &Resource, object: &mut dyn Object, problems: &mut Problems) {
+    let Some(custom) = (object as &mut dyn Any).downcast_mut::<Custom>() else { return };
+    // The content is lent to the document, since a copy would cost more than the check.
+    let mut fields = std::mem::take(&mut custom.content);
+    let envelope = [json!(custom.api_version), json!(custom.kind), json!(custom.metadata)];
+    fields.extend(ENVELOPE.map(String::from).into_iter().zip(envelope));
+    let document = Value::Object(fields);
+    resource.schema.check(&document, problems);
+    if let Value::Object(mut fields) = document {
+        ENVELOPE.into_iter().for_each(|name| drop(fields.remove(name)));
+        custom.content = fields;
     }
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Custom {
     api_version: String,
     kind: String,
-    #[serde(default)]
     metadata: ObjectMeta,
     #[serde(flatten)]
     content: Map<String, Value>,
@@ -132,11 +143,15 @@ struct Custom {
 }
 
 fn decode(resource: &Resource, json: &[u8]) -> serde_json::Result<Box<dyn Object>> {
-    let mut object: Custom = serde_json::from_slice(json)?;
+    let mut content: Map<String, Value> = serde_json::from_slice(json)?;
+    let mut text =
+        |name| String::deserialize(content.remove(name).ok_or_else(|| serde_json::Error::missing_field(name))?);
+    let (api_version, kind) = (text("apiVersion")?, text("kind")?);
+    let metadata = content.remove("metadata").map(ObjectMeta::deserialize).transpose()?.unwrap_or_default();
+    let object = Custom { api_version, kind, metadata, content, separate_status: resource.has_status };
     if object.kind != resource.kind || object.api_version != resource.api_version() {
         return Err(serde_json::Error::custom(format_args!("the body is a {} of {}", object.kind, object.api_version)));
     }
-    object.separate_status = resource.has_status;
     Ok(Box::new(object))
 }
 

@@ -6,6 +6,7 @@ mod lists;
 mod not_modelled;
 mod objects;
 mod patches;
+mod shortcuts;
 mod subresources;
 mod validation;
 mod watches;

@@ -21,7 +21,7 @@ pub fn node(slot: usize) -> NodeName {
 }
 
 fn member(pod: String, node: NodeName) -> Member {
-    let disk = Disk { formatted: true, shards: [(key("a"), Version(1))].into(), ..Disk::default() };
+    let disk = Disk { formatted: true, shards: Shards::sorted(vec![(key("a"), Version(1))]), ..Disk::default() };
     Member {
         server: Some(Server { pod, node: Some(node.clone()), running: true, ready: true, terminating: false }),
         claim: Some(Claim { terminating: false, drive: Some(Drive { node, disk }) }),
@@ -62,7 +62,7 @@ impl State {
     }
 
     pub fn emptied(self, slots: &[usize]) -> Self {
-        slots.iter().fold(self, |state, slot| state.disk(*slot, |disk| disk.shards.clear()))
+        slots.iter().fold(self, |state, slot| state.disk(*slot, |disk| disk.shards = Shards::default()))
     }
 
     pub fn doomed(mut self, slot: usize) -> Self {

@@ -115,7 +115,7 @@ pub fn obstacle(state: &State) -> Option<String> {
     // No query tells an operator that an absent drive is gone for good, or what is on it.
     let mut copies = BTreeMap::<_, usize>::new();
     let shards =
-        bound().filter(|member| is_usable(member)).filter_map(Member::drive).flat_map(|drive| &drive.disk.shards);
+        bound().filter(|member| is_usable(member)).filter_map(Member::drive).flat_map(|drive| drive.disk.shards.iter());
     shards.for_each(|shard| *copies.entry(shard).or_default() += 1);
     let is_readable = |key| {
         let versions = copies.range((key, &Version(0))..=(key, &Version(u64::MAX)));

@@ -4,12 +4,14 @@
 pub mod fixtures;
 mod goal;
 mod safety;
+mod shards;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use shakedown_ports::{NodeName, minio::ErasureSet};
+pub use shards::{Shards, Version};
 
 use super::{NEW, OLD, OLD_CLAIM, SERVERS, claim_name, member_name};
 use crate::{
@@ -88,14 +90,10 @@ pub struct Drive {
 pub struct Disk {
     pub formatted: bool,
     pub healing: bool,
-    pub shards: BTreeMap<Key, Version>,
+    pub shards: Shards,
     /// Keys that changed while real disks were being read, so that their shards cannot be counted.
     pub changing: BTreeSet<Key>,
 }
-
-/// The same for all shards of one write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u64);
 
 /// Which part of the installation a deletion takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

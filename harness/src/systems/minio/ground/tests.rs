@@ -65,7 +65,7 @@ fn a_wipe_is_judged_by_the_shards_that_it_leaves() {
 
 #[test]
 fn shards_that_are_stale_doomed_or_lost_are_no_copies() {
-    let stale = distributed().disk(2, |disk| _ = disk.shards.insert(key("a"), Version(0)));
+    let stale = distributed().disk(2, |disk| disk.shards = Shards::sorted(vec![(key("a"), Version(0))]));
     for state in [stale, distributed().doomed(2), distributed().lost_for_good(&[2])] {
         assert_eq!(dangers(state.emptied(&[1]), claim(0)), ["last-spare-shard-wiped"]);
     }

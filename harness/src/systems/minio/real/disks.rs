@@ -13,7 +13,7 @@ use crate::{
         Depth,
         minio::{
             BUCKET, Volume,
-            ground::{Disk, Version},
+            ground::{Disk, Shards, Version},
         },
     },
 };
@@ -31,7 +31,7 @@ pub async fn read(kind: &Kind, volumes: &[Volume], depth: Depth) -> Result<Vec<D
     let mut second = scan(kind, volumes, depth).await?;
     for (earlier, disk) in first.iter().zip(&mut second) {
         let keys = earlier.shards.keys().chain(disk.shards.keys());
-        disk.changing = keys.filter(|key| earlier.shards.get(*key) != disk.shards.get(*key)).cloned().collect();
+        disk.changing = keys.filter(|key| earlier.shards.get(key) != disk.shards.get(key)).cloned().collect();
     }
     Ok(second)
 }
@@ -55,15 +55,16 @@ async fn scan(kind: &Kind, volumes: &[Volume], depth: Depth) -> Result<Vec<Disk>
 }
 
 fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, Disk> {
-    let mut disks = BTreeMap::<_, Disk>::new();
+    let mut disks = BTreeMap::<_, (Disk, BTreeMap<_, _>)>::new();
     for (volume, path) in lines.filter_map(|line| line.split_once('/')) {
-        let disk = disks.entry(volume).or_default();
+        let (disk, shards) = disks.entry(volume).or_default();
         disk.formatted |= path == FORMAT;
         disk.healing |= path == HEALING_MARK;
         let shard = path.strip_prefix(BUCKET).and_then(|path| path.strip_prefix('/')?.split_once("/xl.meta:"));
-        disk.shards.extend(shard.map(|(key, etag)| (Key(key.into()), Version(xxh3_64(etag.as_bytes())))));
+        shards.extend(shard.map(|(key, etag)| (Key(key.into()), Version(xxh3_64(etag.as_bytes())))));
     }
-    disks
+    let sorted = |shards: BTreeMap<_, _>| Shards::sorted(shards.into_iter().collect());
+    disks.into_iter().map(|(volume, (disk, shards))| (volume, Disk { shards: sorted(shards), ..disk })).collect()
 }
 
 #[cfg(test)]
@@ -75,7 +76,7 @@ mod tests {
         let listing = "a/.minio.sys/format.json\nb/.minio.sys/buckets/.healing.bin\nb/.minio.sys/format.json\n\
             a/shakedown/one/xl.meta:11\na/shakedown/two/xl.meta:22\nb/shakedown/one/xl.meta:11\nb/shakedown/two/xl.meta:33";
         let disks = parse(listing.lines());
-        let version = |volume: &str, key: &str| disks[volume].shards[&Key(key.into())];
+        let version = |volume: &str, key: &str| *disks[volume].shards.get(&Key(key.into())).unwrap();
         assert_eq!(
             ["a", "b"].map(|volume| (disks[volume].formatted, disks[volume].healing)),
             [(true, false), (true, true)]

@@ -1,0 +1,58 @@
+//! One version of an object, with what has been worked out about it.
+
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use http::Method;
+use parking_lot::Mutex;
+
+use super::{Part, Resource, Stored};
+
+/// How many writes that changed nothing are remembered.
+const IDLE_WRITES: usize = 4;
+
+pub struct Entry {
+    pub object: Stored,
+    json: OnceLock<Bytes>,
+    idle_writes: Mutex<Vec<Write>>,
+}
+
+/// All that decides whether a write changes one version of an object.
+pub struct Write {
+    /// It is replaced when its definition changes.
+    pub resource: Arc<Resource>,
+    pub part: Part,
+    pub method: Method,
+    pub media_type: String,
+    pub body: Bytes,
+}
+
+impl Write {
+    fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.resource, &other.resource)
+            && (self.part, &self.method, &self.media_type, &self.body)
+                == (other.part, &other.method, &other.media_type, &other.body)
+    }
+}
+
+impl Entry {
+    pub fn new(object: Stored) -> Arc<Self> {
+        Arc::new(Self { object, json: OnceLock::new(), idle_writes: Mutex::default() })
+    }
+
+    pub fn json(&self) -> &Bytes {
+        self.json.get_or_init(|| self.object.to_json().into())
+    }
+
+    /// Whether this very write has already been accepted and changed nothing. Routines send such writes on
+    /// every pass.
+    pub fn is_unmoved_by(&self, write: &Write) -> bool {
+        self.idle_writes.lock().iter().any(|known| known.is(write))
+    }
+
+    pub fn note_unmoved_by(&self, write: Write) {
+        let mut known = self.idle_writes.lock();
+        known.truncate(IDLE_WRITES - 1);
+        known.insert(0, write);
+    }
+}
