@@ -5,6 +5,7 @@ mod error;
 #[cfg(test)]
 mod fixtures;
 mod guards;
+mod heal;
 mod migrate;
 mod nodes;
 mod objects;
@@ -19,7 +20,12 @@ use std::{sync::Arc, time::Duration};
 
 pub use guards::Guards;
 pub(crate) use guards::names as guard_names;
-use shakedown_ports::{Decision, Environment, Reader, Timings, minio::Minio, when_woken};
+use parking_lot::Mutex;
+use shakedown_ports::{
+    Decision, Environment, Reader, Timings,
+    minio::{DriveState, Minio},
+    when_woken,
+};
 use tokio::time::{Instant, sleep_until};
 
 use crate::Policy;
@@ -29,7 +35,7 @@ pub const PASS_INTERVAL: Duration = Duration::from_secs(60);
 /// How long a pod may be unschedulable, or a node unreachable, under real timings.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// The routine for one namespace. Each pass reads afresh all that it decides on.
+/// The routine for one namespace. A pass reads afresh all that it decides on, but for how the last found the drives.
 pub struct Routine {
     env: Environment,
     minio: Arc<dyn Minio>,
@@ -37,12 +43,21 @@ pub struct Routine {
     timings: Timings,
     guards: Guards,
     reader: Reader,
+    drives_seen: Mutex<Vec<DriveState>>,
 }
 
 impl Routine {
     /// The routine for the MinIO in `namespace`.
     pub fn new(env: Environment, minio: Arc<dyn Minio>, namespace: &str, timings: Timings, policy: &Policy) -> Self {
-        Self { env, minio, namespace: namespace.into(), timings, guards: Guards::of(policy), reader: Reader::default() }
+        Self {
+            env,
+            minio,
+            namespace: namespace.into(),
+            timings,
+            guards: Guards::of(policy),
+            reader: Reader::default(),
+            drives_seen: Mutex::default(),
+        }
     }
 
     /// Runs until dropped.

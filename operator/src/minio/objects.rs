@@ -85,9 +85,14 @@ impl Routine {
     }
 
     pub(super) async fn credentials(&self) -> Result<Credentials> {
-        let data = self.api::<Secret>().get(SECRET).await?.data.unwrap_or_default();
+        let secret = self.reader.get(&self.api::<Secret>(), SECRET).await?;
         let entry = |name| {
-            data.get(name).and_then(|bytes| String::from_utf8(bytes.0.clone()).ok()).ok_or(Error::Credentials(name))
+            secret
+                .data
+                .as_ref()
+                .and_then(|data| data.get(name))
+                .and_then(|bytes| String::from_utf8(bytes.0.clone()).ok())
+                .ok_or(Error::Credentials(name))
         };
         Ok(Credentials { access_key: entry("MINIO_ACCESS_KEY")?, secret_key: entry("MINIO_SECRET_KEY")? })
     }

@@ -12,7 +12,7 @@ impl Routine {
         let outcome = self.stages().await;
         // Repairs matter most after a stage has failed.
         let repaired = self.repair_by_guards().await;
-        outcome.and(repaired)
+        outcome.and(repaired).and(self.heal_by_guards().await)
     }
 
     async fn stages(&self) -> Result<()> {

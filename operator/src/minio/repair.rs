@@ -2,19 +2,25 @@
 
 use k8s_openapi::api::{
     apps::v1::Deployment,
-    core::v1::{PersistentVolumeClaim, Service},
+    core::v1::{PersistentVolumeClaim, PodSpec, Service, Toleration},
 };
-use kube::api::{DeleteParams, PostParams};
-use shakedown_ports::Decision;
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, PostParams},
+};
+use shakedown_ports::{Decision, Field};
 
 use super::{
-    Routine,
+    PATIENCE, Routine,
     error::Result,
     objects::{OLD, OLD_CLAIM, Routing},
     outcomes,
+    rebalance::is_stranded,
 };
+use crate::kubernetes::{is_terminating, taints};
 
 const TOPIC: &str = "repair";
+const CORDON: &str = "node.kubernetes.io/unschedulable";
 
 /// What is left of the single server between passes, when no migration is running.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +31,8 @@ pub struct Remains {
     pub claim: bool,
     /// Clients use the new store, and it passes the cluster check. It is asked only if something remains.
     pub healthy: bool,
+    /// The single server still holds the data, and a cordon has long kept it from its drive.
+    pub shut_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,11 +40,16 @@ pub enum Repair {
     RouteToOld,
     DeleteDeployment,
     DeleteOldClaim,
+    TolerateCordon,
 }
 
 /// A guard that repairs a state.
 pub trait RepairGuard: Sync {
     fn repair(&self, remains: Remains) -> Option<Repair>;
+}
+
+fn tolerates_cordon(pod: &PodSpec) -> bool {
+    pod.tolerations.iter().flatten().any(|toleration| toleration.key.as_deref() == Some(CORDON))
 }
 
 impl Routine {
@@ -58,10 +71,15 @@ impl Routine {
         let Some(service) = self.find::<Service>(OLD).await? else { return Ok(()) };
         let claims = self.api::<PersistentVolumeClaim>();
         let deployment = self.find::<Deployment>(OLD).await?.is_some();
-        let claim = claims.get_opt(OLD_CLAIM).await?.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none());
+        let old_claim = self.find::<PersistentVolumeClaim>(OLD_CLAIM).await?.filter(|claim| !is_terminating(&**claim));
+        let claim = old_claim.is_some();
         let routing = Routing::of(&service);
         let healthy = routing == Some(Routing::New) && (deployment || claim) && self.new_store_is_healthy().await;
-        let remains = Remains { routing, deployment, claim, healthy };
+        let shut_out = match old_claim.filter(|_| deployment && routing != Some(Routing::New)) {
+            Some(claim) => self.is_shut_out(&claim).await?,
+            None => false,
+        };
+        let remains = Remains { routing, deployment, claim, healthy, shut_out };
         let repair = self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?)));
         match repair.inspect(|(name, _)| name.acted()) {
             Some((guard, Repair::RouteToOld)) => {
@@ -81,8 +99,36 @@ impl Routine {
                 claims.delete(OLD_CLAIM, &DeleteParams::default()).await?;
                 Ok(())
             }
+            Some((guard, Repair::TolerateCordon)) => {
+                self.note(TOPIC, Decision::Act(format!("let the old store back onto its cordoned node ({guard})")));
+                self.tolerate_cordon().await
+            }
             None => Ok(()),
         }
+    }
+
+    async fn is_shut_out(&self, claim: &PersistentVolumeClaim) -> Result<bool> {
+        let (pods, patience) = (self.pods_of(OLD).await?, self.timings.routine_wait(PATIENCE));
+        let [pod] = &pods[..] else { return Ok(false) };
+        if !is_stranded(pod, self.env.clock.now(), patience) || pod.spec.as_ref().is_some_and(tolerates_cordon) {
+            return Ok(false);
+        }
+        let home = claim.annotations().get("volume.kubernetes.io/selected-node");
+        let nodes = self.nodes().await?;
+        let mut home = nodes.iter().filter(|node| node.metadata.name.as_ref() == home);
+        Ok(home.any(|node| taints(node).any(|taint| taint.key == CORDON)))
+    }
+
+    async fn tolerate_cordon(&self) -> Result<()> {
+        let deployments = self.api::<Deployment>();
+        let mut deployment = deployments.get(OLD).await?;
+        let pod = deployment.spec.given_mut().template.spec.get_or_insert_default();
+        if !tolerates_cordon(pod) {
+            let (key, operator, effect) = (Some(CORDON.into()), Some("Exists".into()), Some("NoSchedule".into()));
+            pod.tolerations.get_or_insert_default().push(Toleration { key, operator, effect, ..Toleration::default() });
+            deployments.replace(OLD, &PostParams::default(), &deployment).await?;
+        }
+        Ok(())
     }
 
     async fn reroute(&self, service: &Service, routing: Routing) -> Result<()> {

@@ -5,13 +5,15 @@ mod copy_once;
 mod fence_old_store;
 mod finish_clean_up;
 mod finish_replacement;
+mod heal_on_return;
 mod mirror_deletes;
 mod restore_service;
+mod return_past_cordon;
 mod spare_shard;
 mod useful_move;
 mod wait_for_healing;
 
-use super::{migrate::MigrationGuard, rebalance::RebalanceGuard, repair::RepairGuard};
+use super::{heal::HealGuard, migrate::MigrationGuard, rebalance::RebalanceGuard, repair::RepairGuard};
 use crate::{GuardName, Policy};
 
 const MIGRATION: &[(GuardName, &dyn MigrationGuard)] = &[
@@ -23,7 +25,10 @@ const MIGRATION: &[(GuardName, &dyn MigrationGuard)] = &[
 const REPAIR: &[(GuardName, &dyn RepairGuard)] = &[
     (GuardName("restore-service"), &restore_service::RestoreService),
     (GuardName("finish-clean-up"), &finish_clean_up::FinishCleanUp),
+    (GuardName("return-past-cordon"), &return_past_cordon::ReturnPastCordon),
 ];
+
+const HEAL: &[(GuardName, &dyn HealGuard)] = &[(GuardName("heal-on-return"), &heal_on_return::HealOnReturn)];
 
 /// `spare-shard` comes last because its question is by far the dearest.
 const REBALANCE: &[(GuardName, &dyn RebalanceGuard)] = &[
@@ -39,12 +44,18 @@ pub struct Guards {
     pub(super) migration: Vec<(GuardName, &'static dyn MigrationGuard)>,
     pub(super) repair: Vec<(GuardName, &'static dyn RepairGuard)>,
     pub(super) rebalance: Vec<(GuardName, &'static dyn RebalanceGuard)>,
+    pub(super) heal: Vec<(GuardName, &'static dyn HealGuard)>,
 }
 
 impl Guards {
     /// The guards of `policy`.
     pub fn of(policy: &Policy) -> Self {
-        Self { migration: policy.select(MIGRATION), repair: policy.select(REPAIR), rebalance: policy.select(REBALANCE) }
+        Self {
+            migration: policy.select(MIGRATION),
+            repair: policy.select(REPAIR),
+            rebalance: policy.select(REBALANCE),
+            heal: policy.select(HEAL),
+        }
     }
 }
 
@@ -52,4 +63,5 @@ pub fn names() -> impl Iterator<Item = GuardName> {
     (MIGRATION.iter().map(|guard| guard.0))
         .chain(REPAIR.iter().map(|guard| guard.0))
         .chain(REBALANCE.iter().map(|guard| guard.0))
+        .chain(HEAL.iter().map(|guard| guard.0))
 }

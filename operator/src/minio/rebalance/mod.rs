@@ -9,7 +9,7 @@ mod tests;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::{DeleteParams, ListParams};
 pub use plan::{Cause, Plan, Replacement, plan};
-pub(crate) use plan::{RebalanceGuard, Stop};
+pub(crate) use plan::{RebalanceGuard, Stop, is_stranded};
 use shakedown_ports::{Decision, minio::HealthCheck};
 pub use snapshot::{Answers, Question, Snapshot};
 pub(crate) use snapshot::{claim_of, slot_of};

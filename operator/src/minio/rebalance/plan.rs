@@ -1,9 +1,10 @@
 //! Chooses the pod to replace.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use k8s_openapi::api::core::v1::Pod;
 use rand::seq::SliceRandom;
+use shakedown_ports::Timestamp;
 
 use super::{Question, Snapshot};
 use crate::kubernetes::name_of;
@@ -90,7 +91,7 @@ impl<'a> Choice<'a, '_> {
         let stranded = snapshot
             .pods
             .iter()
-            .filter(|pod| is_stranded(pod, snapshot))
+            .filter(|pod| is_stranded(pod, snapshot.now, snapshot.patience))
             .map(|pod| Replacement { pod, cause: Cause::Unschedulable });
         if let Some(chosen) = self.first_allowed(proposals.into_iter().flatten().chain(stranded))? {
             return Ok(Plan::Replace(chosen));
@@ -146,7 +147,8 @@ impl<'a> Choice<'a, '_> {
     }
 }
 
-fn is_stranded(pod: &Pod, snapshot: &Snapshot) -> bool {
+/// Whether the pod has been unschedulable for longer than `patience`.
+pub fn is_stranded(pod: &Pod, now: Timestamp, patience: Duration) -> bool {
     let Some(status) = pod.status.as_ref().filter(|status| status.phase.as_deref() == Some("Pending")) else {
         return false;
     };
@@ -155,9 +157,7 @@ fn is_stranded(pod: &Pod, snapshot: &Snapshot) -> bool {
         .iter()
         .flatten()
         .filter(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-    unscheduled
-        .filter_map(|condition| condition.last_transition_time.as_ref())
-        .any(|since| since.0 + snapshot.patience < snapshot.now)
+    unscheduled.filter_map(|condition| condition.last_transition_time.as_ref()).any(|since| since.0 + patience < now)
 }
 
 impl fmt::Display for Cause {
