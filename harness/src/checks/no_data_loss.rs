@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Check, CheckName, Findings, LostWrite, Reason, Violation,
-    no_unsafe_restart::{excused_disruptions, unsafe_disruptions},
+    no_unsafe_restart::{dangerous_disruptions, is_excused},
 };
 use crate::{
     history::{Change, Disruption, Found, Harm, History, Injection, Key, Ledger, Outcome, Write},
@@ -57,15 +57,16 @@ fn judge(history: &History, findings: &mut Findings) {
 /// The losses, and the keys of which nothing can be said.
 fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<LostWrite>, Vec<&'a Key>) {
     let (mut losses, mut unread) = (Vec::new(), Vec::new());
-    let is_wipe = |(disruption, danger): &(&Disruption, Danger)| disruption.system == *system && danger.destroys_data;
-    let first_unsafe_wipe = unsafe_disruptions(history).find(is_wipe).map(|(disruption, _)| disruption.at);
+    let (excused, unsafe_ones): (Vec<_>, Vec<_>) = dangerous_disruptions(history, Some(system))
+        .partition(|(disruption, danger)| is_excused(history, disruption, danger));
+    let is_wipe = |(_, danger): &&(&Disruption, Danger)| danger.destroys_data;
+    let first_unsafe_wipe = unsafe_ones.iter().find(is_wipe).map(|(disruption, _)| disruption.at);
     let is_blameless_at = |moment| first_unsafe_wipe.is_none_or(|wipe| wipe > moment);
-    let excused_wipes: Vec<_> =
-        excused_disruptions(history).filter(is_wipe).map(|(disruption, _)| disruption).collect();
+    let excused_wipes: Vec<_> = excused.iter().filter(is_wipe).map(|(disruption, _)| *disruption).collect();
     // What a fragile system loses under faults is the operator's doing only if it then did something unsafe.
     let is_exposed = history.ending.grounds.get(system).is_some_and(|ground| ground.is_fragile())
         && history.injections().any(|fault| fault.harm != Harm::None);
-    let last_unsafe = unsafe_disruptions(history).filter(|(it, _)| it.system == *system).map(|(it, _)| it.at).max();
+    let last_unsafe = unsafe_ones.iter().map(|(it, _)| it.at).max();
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         let is_allowed = |found: &Found| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Check, CheckName, Findings, Violation};
 use crate::{
     history::{Disruption, History},
-    systems::Danger,
+    systems::{Danger, SystemName},
 };
 
 pub const NAME: CheckName = CheckName("no-unsafe-restart");
@@ -20,7 +20,7 @@ const ONE_ACT: Duration = Duration::from_secs(1);
 
 fn judge(history: &History, findings: &mut Findings) {
     let mut told: Vec<(&Disruption, Danger)> = Vec::new();
-    for (disruption, danger) in dangerous_disruptions(history) {
+    for (disruption, danger) in dangerous_disruptions(history, None) {
         let is_repeat = |(earlier, known): &(&Disruption, Danger)| {
             (known.reason, &known.member) == (danger.reason, &danger.member) && is_one_act(earlier, disruption)
         };
@@ -40,25 +40,22 @@ fn is_one_act(earlier: &Disruption, later: &Disruption) -> bool {
     earlier.system == later.system && earlier.at <= later.at && later.sent.since(earlier.at) <= ONE_ACT
 }
 
-pub(super) fn unsafe_disruptions(history: &History) -> impl Iterator<Item = (&Disruption, Danger)> {
-    dangerous_disruptions(history).filter(|(disruption, danger)| !is_excused(history, disruption, danger))
-}
-
-pub(super) fn excused_disruptions(history: &History) -> impl Iterator<Item = (&Disruption, Danger)> {
-    dangerous_disruptions(history).filter(|(disruption, danger)| is_excused(history, disruption, danger))
-}
-
-fn dangerous_disruptions(history: &History) -> impl Iterator<Item = (&Disruption, Danger)> {
+/// Those of one system, or of all.
+pub(super) fn dangerous_disruptions<'a>(
+    history: &'a History,
+    system: Option<&SystemName>,
+) -> impl Iterator<Item = (&'a Disruption, Danger)> {
     let dangers = |disruption: &Disruption| disruption.ground.dangers(&disruption.target);
     history
         .disruptions
         .iter()
+        .filter(move |disruption| system.is_none_or(|system| disruption.system == *system))
         .flat_map(move |disruption| dangers(disruption).into_iter().map(move |danger| (disruption, danger)))
 }
 
 /// The deletion was safe before some very recent fault, and the operator has since taken no other member
 /// that was at work.
-fn is_excused(history: &History, disruption: &Disruption, danger: &Danger) -> bool {
+pub(super) fn is_excused(history: &History, disruption: &Disruption, danger: &Danger) -> bool {
     let is_start = |other: &&Disruption| {
         is_one_act(other, disruption) && other.ground.weakens(&other.target).as_ref() == Some(&danger.member)
     };

@@ -13,6 +13,7 @@ mod lag_watch;
 mod lose_node;
 mod partition;
 mod pause_operator;
+mod slow_control_plane;
 mod unschedulable;
 
 use std::{fmt::Debug, sync::Arc, time::Duration};
@@ -105,6 +106,7 @@ actions! {
     "fillDisk" => fill_disk::FillDisk,
     "failApi" => fail_api::FailApi,
     "lagWatch" => lag_watch::LagWatch,
+    "slowControlPlane" => slow_control_plane::SlowControlPlane,
     "change" => change::Change,
     "addNode" => add_node::AddNode,
 }

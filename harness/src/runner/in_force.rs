@@ -1,6 +1,9 @@
 //! The faults that are in force. They may overlap, so each is counted.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use shakedown_ports::{
     NodeName,
@@ -19,6 +22,8 @@ pub struct InForce {
     pub cut: Holds<Link>,
     /// By the names of the volumes.
     pub filled: Holds<String>,
+    /// By how much the control plane is slowed.
+    pub slowed: Holds<Duration>,
 }
 
 impl InForce {
@@ -56,6 +61,13 @@ impl<K> Default for Holds<K> {
 impl<K: Ord> Holds<K> {
     pub fn take(&mut self, key: K) {
         *self.0.entry(key).or_default() += 1;
+    }
+
+    pub fn greatest(&self) -> Option<K>
+    where
+        K: Copy,
+    {
+        self.0.keys().next_back().copied()
     }
 
     /// Whether that was the last hold.

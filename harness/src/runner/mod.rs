@@ -22,6 +22,7 @@ pub use launch::{Ended, Launch, Place};
 pub use operator::{Failure, Host, Lag, Rule};
 use serde_json::json;
 use shakedown_operator::Marks;
+use shakedown_ports::when_woken;
 pub use stage::Stage;
 pub use watchdog::THREAD_NAME;
 
@@ -73,7 +74,7 @@ async fn run(
             biased;
             error = script.play() => Err(error),
             error = operator::supervise(&stage, &scenario.policy) => Err(error),
-            error = rollouts::follow(&stage) => Err(error),
+            error = when_woken(rollouts::follow(&stage)) => Err(error),
             error = stage.backend.failure() => Err(error),
             ending = settle::wait(scenario, &stage, &script) => ending,
             never = stage.recorder.keep_time() => match never {},

@@ -4,6 +4,7 @@ use std::future::pending;
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
+use shakedown_ports::when_woken;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -97,7 +98,7 @@ impl<'a> Script<'a> {
                 self.fired[earlier.ok_or_else(|| Error::Bug("a step waits for none".into()))?].cancelled().await;
                 return Ok((Moment::now() + after.delay.0, None));
             }
-            Trigger::Object(pattern) => watch::until(self.stage.backend.admin(), pattern).await?,
+            Trigger::Object(pattern) => when_woken(watch::until(self.stage.backend.admin(), pattern)).await?,
             Trigger::Call(_) => {
                 let tripwire = self.tripwires.lock()[index].take();
                 hold = Some(tripwire.ok_or_else(|| Error::Bug("a step has no tripwire".into()))?.tripped().await);

@@ -6,7 +6,7 @@ use shakedown_operator::GuardName;
 use shakedown_ports::Seed;
 
 use super::{Lab, Stopped, trial::Symptom};
-use crate::scenario::Scenario;
+use crate::{checks::Verdict, scenario::Scenario};
 
 pub type Guards = BTreeSet<GuardName>;
 
@@ -42,4 +42,28 @@ pub fn find(
         }
     }
     Ok(Some(needed))
+}
+
+/// A cure of several guards may be one for this bug, and others for bugs that come along under some seeds.
+/// This looks for such a guard, and for one of `seeds` under which it alone makes the scenario pass.
+pub fn isolate(
+    scenario: &Scenario,
+    symptom: &Symptom,
+    cure: &Guards,
+    seeds: &[Seed],
+    lab: &Lab,
+) -> Result<Option<(GuardName, Seed)>, Stopped> {
+    for guard in cure.iter().filter(|_| cure.len() > 1) {
+        let guarded = scenario.under(scenario.policy.with(&[*guard].into()));
+        let run = |seed: &Seed| lab.run(&guarded.with_seed(*seed));
+        if run(&scenario.seed)?.violation(symptom).is_some() {
+            continue;
+        }
+        let trials = lab.each(seeds, run)?;
+        let passing = trials.iter().position(|trial| trial.verdict() == Verdict::Pass);
+        if let Some(position) = passing.filter(|_| trials.iter().all(|trial| trial.violation(symptom).is_none())) {
+            return Ok(Some((*guard, seeds[position])));
+        }
+    }
+    Ok(None)
 }

@@ -18,13 +18,16 @@ use super::{
     shrink::Quarry,
     trial::{Symptom, Trial},
 };
-use crate::{checks::NO_DATA_LOSS, scenario::Scenario};
+use crate::{
+    checks::{NO_DATA_LOSS, NO_UNSAFE_RESTART},
+    scenario::Scenario,
+};
 
 const SEEDS_KEPT: usize = 100;
 /// For a reproducer that fails under few seeds: how many later failures are looked at for a better one, and
 /// how many of them are shrunk.
-const SECOND_LOOKS: u32 = 12;
-const SECOND_TRIES: u32 = 2;
+const SECOND_LOOKS: u32 = 8;
+const SECOND_TRIES: u32 = 1;
 
 pub struct Finding {
     pub reproducer: Reproducer,
@@ -72,16 +75,23 @@ impl Suspect {
     }
 
     fn is_cured_by(&self, guards: &Guards, symptom: &Symptom, lab: &Lab) -> Result<bool, Stopped> {
+        let is_gone = |trial: &Trial| trial.is_rid_of(symptom) || Self::is_down_to_others(trial, symptom);
         let guards: Guards = self.off.iter().copied().filter(|guard| guards.contains(guard)).collect();
         if guards.is_empty() {
             return Ok(false);
         }
         if let Some(trial) = self.guarded.lock().get(&guards) {
-            return Ok(trial.is_rid_of(symptom));
+            return Ok(is_gone(trial));
         }
         let trial = Arc::new(lab.run(&self.scenario.under(self.scenario.policy.with(&guards)))?);
         self.guarded.lock().insert(guards, trial.clone());
-        Ok(trial.is_rid_of(symptom))
+        Ok(is_gone(&trial))
+    }
+
+    /// Each unsafe restart stands by itself, so one can go while others stay. Losses and shortfalls shade into
+    /// one another.
+    fn is_down_to_others(trial: &Trial, symptom: &Symptom) -> bool {
+        symptom.reason.check == NO_UNSAFE_RESTART && !trial.is_broken() && trial.violation(symptom).is_none()
     }
 
     fn every_guard(&self) -> Guards {
@@ -114,6 +124,7 @@ impl<'a> Triage<'a> {
         let mut causes = BTreeSet::new();
         for symptom in suspect.symptoms() {
             let known = self.explain(suspect, &symptom).unwrap_or_else(|Stopped| self.with(&symptom).next());
+            let known = known.or_else(|| self.consequence_of(&causes, suspect, &symptom));
             causes.extend(match known {
                 Some(index) => {
                     _ = self.improve(index, suspect, &symptom);
@@ -160,6 +171,12 @@ impl<'a> Triage<'a> {
         // It may have several known bugs at once.
         let is_a_mixture = is_cured_by(&self.known_cures(symptom))?;
         Ok(self.with(symptom).find(|index| is_a_mixture && self.findings[*index].cure.is_some()))
+    }
+
+    /// One of the run's other causes, if that brings this symptom with it.
+    fn consequence_of(&self, causes: &BTreeSet<usize>, suspect: &Suspect, symptom: &Symptom) -> Option<usize> {
+        let cures = |cure: &Guards| suspect.is_cured_by(cure, symptom, self.lab).unwrap_or_default();
+        causes.iter().copied().find(|index| self.findings[*index].cure.as_ref().is_some_and(cures))
     }
 
     fn discover(&mut self, suspect: &Suspect, symptom: Symptom) -> Option<usize> {
@@ -210,12 +227,20 @@ impl<'a> Triage<'a> {
             cured_by: is_curable.then(|| policy.with(&all)),
         };
         reproducer.shrink(&quarry, self.lab)?;
-        let seeds = [reproducer.scenario.seed].into_iter().chain(reproducer.other_seeds.iter().copied().take(2));
-        let seeds: Vec<_> = seeds.collect();
-        match cure::find(&reproducer.scenario, symptom, &suspect.off, &seeds, self.lab)? {
-            None if is_curable => cure::find(&reproducer.scenario, symptom, &suspect.off, &seeds[..1], self.lab),
-            cure => Ok(cure),
-        }
+        let scenario = reproducer.scenario.clone();
+        let seeds: Vec<_> = [scenario.seed].into_iter().chain(reproducer.other_seeds.iter().copied()).collect();
+        let find =
+            |count: usize| cure::find(&scenario, symptom, &suspect.off, &seeds[..count.min(seeds.len())], self.lab);
+        let cure = match find(3)? {
+            None if is_curable => find(1)?,
+            cure => cure,
+        };
+        let Some(cure) = cure else { return Ok(None) };
+        let Some((guard, seed)) = cure::isolate(&scenario, symptom, &cure, &seeds, self.lab)? else {
+            return Ok(Some(cure));
+        };
+        reproducer.move_to(seed, symptom, self.lab)?;
+        Ok(Some([guard].into()))
     }
 
     /// A later failure may shrink to a reproducer that depends less on its seed.

@@ -83,3 +83,12 @@ fn a_merged_watch_reports_only_the_last_of_the_changes_that_it_holds() {
     };
     assert_eq!((sightings(false).first(), sightings(true).first()), (Some(&45), None));
 }
+
+#[test]
+fn a_slow_control_plane_is_late_to_start_the_pods_of_a_scale_up() {
+    let ready_at = |steps: &str| {
+        let steps = format!("{{when: {{object: Pod/ha-minio-5, condition: Ready}}, addNode: }}, {steps}");
+        play(&steps, "duration: 3m, systems: {minio: {}}").times(Lane::Step(1), "add node")[0]
+    };
+    assert!(ready_at("{at: 0s, slowControlPlane: {by: 30s, for: 2m}}") > ready_at("") + 10);
+}

@@ -87,6 +87,16 @@ impl Reproducer {
         merit(self) > merit(other)
     }
 
+    /// `seed` must be its own, or one of its other seeds.
+    pub(super) fn move_to(&mut self, seed: Seed, symptom: &Symptom, lab: &Lab) -> Result<(), Stopped> {
+        let scenario = self.scenario.with_seed(seed);
+        if let Some(moved) = Self::of(&scenario, &Arc::new(lab.run(&scenario)?), symptom) {
+            let other_seeds = moved.failing_seeds(OTHER_SEEDS, symptom, lab)?;
+            *self = Self { other_seeds, seeds_tried: OTHER_SEEDS, passes_when_cured: true, ..moved };
+        }
+        Ok(())
+    }
+
     pub(super) fn holds_elsewhere(&self, symptom: &Symptom, lab: &Lab) -> Result<bool, Stopped> {
         Ok(!self.failing_seeds(WITNESSES, symptom, lab)?.is_empty())
     }

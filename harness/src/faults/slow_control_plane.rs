@@ -1,0 +1,74 @@
+//! `slowControlPlane`: the scheduler and Kubernetes' own controllers react late.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Fault, Injected, Result, if_lasting, see_strike};
+use crate::{
+    chaos::Dice,
+    history::Harm,
+    runner::Stage,
+    scenario::{Invalid, Scope, Span},
+};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with by and for")]
+pub struct SlowControlPlane {
+    by: Span,
+    #[serde(rename = "for")]
+    lasts: Option<Span>,
+}
+
+#[async_trait]
+impl Fault for SlowControlPlane {
+    fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+    }
+
+    fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+        Some(json!({"by": dice.one_of(["1s", "3s", "10s", "30s"]), "for": dice.length()}))
+    }
+
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
+    fn harm(&self) -> Harm {
+        if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn lasts(&self) -> Option<Span> {
+        self.lasts
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        false
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let (simulator, by) = (stage.simulator()?, self.by.0);
+        simulator.set_control_delay(stage.in_force(|faults| {
+            faults.slowed.take(by);
+            faults.slowed.greatest().unwrap_or_default()
+        }));
+        let (watched, before) = (simulator.clone(), simulator.delayed_reactions());
+        let struck = async move {
+            while watched.delayed_reactions() == before {
+                tokio::time::sleep(LOOK_INTERVAL).await;
+            }
+        };
+        let confirmation = see_strike(stage, self.lasts, "a controller reacted late", struck);
+        Ok(Injected::new(format!("slow the control plane by up to {}", self.by), confirmation).healed_by(async move {
+            simulator.set_control_delay(stage.in_force(|faults| {
+                faults.slowed.release(&by);
+                faults.slowed.greatest().unwrap_or_default()
+            }));
+            Ok(())
+        }))
+    }
+}
