@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::NodeName;
 
-use super::{Fault, Injected, Result, if_lasting, see};
+use super::{Fault, FaultError, Injected, Result, if_lasting, see};
 use crate::{
     chaos::Dice,
     error,
@@ -54,7 +54,12 @@ impl Fault for Unschedulable {
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let pod = stage.pod(&self.pod).await?;
         let (pods, labels) = (stage.pods_beside(&pod), lineage(&pod));
-        let blocker = create(&pods, blocker(&labels)).await?.name_any();
+        let blocker = match create(&pods, blocker(&labels)).await {
+            Err(error::Error::Api(error)) if matches!(&*error, kube::Error::Api(status) if status.code == 403) => {
+                return Err(FaultError::NoEffect(format!("the pod that would repel {} was forbidden", self.pod)));
+            }
+            outcome => outcome?.name_any(),
+        };
         stage.delete_pod(&pod).await?;
 
         let selector = labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
