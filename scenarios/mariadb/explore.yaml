@@ -27,4 +27,4 @@ chaos:
       - [{change: {mariadb: {replicas: 2}}}, {change: {mariadb: {replicas: 3}}}]
       - change: {mariadb: {expandable: true}}
 duration: 4m
-settle: 15m
+settle: 7m

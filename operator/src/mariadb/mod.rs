@@ -13,7 +13,14 @@ pub(crate) mod resource;
 mod size;
 pub(crate) mod storage;
 
-use std::{fmt::Debug, sync::Arc, time::Duration};
+use std::{
+    fmt::Debug,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 pub use backup::Backup;
 use guards::Guards;
@@ -43,6 +50,8 @@ pub const NAME: &str = "mariadb";
 pub const HEALTH_INTERVAL: Duration = Duration::from_secs(5);
 /// A pass that fails writes the status, and that asks for another pass. This keeps such a loop slow.
 const PASS_SPACING: Duration = Duration::from_secs(1);
+/// Each failure in a row adds one more spacing, up to so many.
+const MOST_SPACINGS: u32 = 10;
 
 /// The routine for one namespace.
 pub struct Routine {
@@ -77,12 +86,15 @@ impl Routine {
 
     /// Runs until dropped.
     pub async fn run(self) {
-        let waker = Waker::default();
+        let (waker, failures) = (Waker::default(), AtomicU32::new(0));
         let paced_pass = || async {
-            let earliest = Instant::now() + PASS_SPACING;
+            let began = Instant::now();
             let next = self.pass().await;
-            sleep_until(earliest).await;
-            if let Next::After(wait) = next { Next::After(wait.saturating_sub(PASS_SPACING)) } else { next }
+            let streak = if next == Next::Backoff { failures.load(Relaxed).saturating_add(1) } else { 0 };
+            failures.store(streak, Relaxed);
+            let spacing = PASS_SPACING * streak.clamp(1, MOST_SPACINGS);
+            sleep_until(began + spacing).await;
+            if let Next::After(wait) = next { Next::After(wait.saturating_sub(spacing)) } else { next }
         };
         let work = async {
             let Self { resources, sets, services, claims, pods, .. } = &self;

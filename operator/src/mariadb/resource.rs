@@ -25,6 +25,16 @@ pub struct Spec {
 pub struct Status {
     #[serde(default)]
     pub conditions: Conditions,
+    #[serde(default, rename = "lastBootstrap", skip_serializing_if = "Option::is_none")]
+    pub last_bootstrap: Option<Bootstrap>,
+}
+
+/// Written down before it is carried out, since members that take no part in it cannot tell of it.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub struct Bootstrap {
+    pub member: String,
+    /// The last primary component that the member had been in.
+    pub after: u64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -59,6 +69,10 @@ pub struct Requests {
 }
 
 impl MariaDb {
+    pub fn last_bootstrap(&self) -> Option<&Bootstrap> {
+        self.status.as_ref()?.last_bootstrap.as_ref()
+    }
+
     pub fn conditions(&self) -> Conditions {
         self.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default()
     }

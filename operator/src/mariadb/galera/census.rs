@@ -1,9 +1,12 @@
 //! How many members the StatefulSet should have, where the resource asks for fewer than there have been.
 
-use kube::ResourceExt;
+use k8s_openapi::api::core::v1::Pod;
 use shakedown_ports::galera::Role;
 
-use super::recovery::{self, Recovery, Wait};
+use super::{
+    Reports,
+    recovery::{self, Recovery, Wait},
+};
 use crate::{
     kubernetes::{is_terminating, name_of},
     mariadb::{
@@ -23,35 +26,43 @@ pub struct Census {
     pub with_claims: u16,
     /// The lowest ordinal among those that run and serve.
     pub first_synced: Option<u16>,
-    /// There is an outage, and the wanted members all answer but cannot rule out later writes.
+    /// There is an outage, and the wanted members all answer, but have no data or cannot rule out later writes.
     pub awaits_retired: bool,
 }
 
 impl Routine {
     pub(in crate::mariadb) async fn members_to_run(&self, resource: &MariaDb) -> Result<u16> {
         let wanted = resource.spec.replicas;
-        let sizing = self.guards.iter().find_map(|(name, guard)| Some((name, guard.sizing()?)));
-        let Some((guard, choose)) = sizing else { return Ok(wanted) };
-        let with_claims = span_of(self.claims.list().iter().map(AsRef::as_ref));
-        if with_claims.max(span_of(self.pods.list().iter().map(AsRef::as_ref))) <= wanted {
+        let pods = span_of(self.pods.list().iter().map(AsRef::as_ref));
+        if self.guards.iter().all(|(_, guard)| guard.sizing().is_none()) || self.with_claims().max(pods) <= wanted {
             return Ok(wanted);
         }
-        let listed = self.live_pods().await?;
-        let pods = || listed.iter().filter(|pod| !is_terminating(*pod));
-        let (reports, running) = (self.ask(pods()).await, span_of(pods()));
-        let synced = pods().filter(|pod| reports.get(&pod.name_any()).is_some_and(|it| it.role == Role::Synced));
-        let members = choose(&Census {
+        let pods = self.live_pods().await?;
+        Ok(self.members_needed(resource, &pods, &self.ask(pods.iter().filter(|pod| !is_terminating(*pod))).await))
+    }
+
+    fn with_claims(&self) -> u16 {
+        span_of(self.claims.list().iter().map(AsRef::as_ref))
+    }
+
+    pub(super) fn members_needed(&self, resource: &MariaDb, pods: &[Pod], reports: &Reports) -> u16 {
+        let wanted = resource.spec.replicas;
+        let staying = || pods.iter().filter(|pod| !is_terminating(*pod));
+        let synced = staying().filter(|pod| reports.get(name_of(*pod)).is_some_and(|it| it.role == Role::Synced));
+        let running = span_of(staying());
+        let is_not_enough = match recovery::plan(reports, running.max(wanted), resource.last_bootstrap()) {
+            Recovery::Bootstrap { seen, .. } => seen.position.is_none(),
+            plan => plan == Recovery::Wait(Wait::Absentees),
+        };
+        let census = Census {
             wanted,
             running,
-            with_claims,
+            with_claims: self.with_claims(),
             first_synced: synced.filter_map(|pod| ordinal_of(name_of(pod))).min(),
-            awaits_retired: resource.conditions().has_outage()
-                && (0..wanted).all(|ordinal| reports.contains_key(&member_name(ordinal)))
-                && recovery::plan(&reports, running) == Recovery::Wait(Wait::Absentees),
-        });
-        if members != wanted {
-            guard.acted();
-        }
-        Ok(members)
+            awaits_retired: is_not_enough
+                && resource.conditions().has_outage()
+                && (0..wanted).all(|ordinal| reports.contains_key(&member_name(ordinal))),
+        };
+        self.guards.first(|guard| Some(guard.sizing()?(&census)).filter(|members| *members != wanted)).unwrap_or(wanted)
     }
 }

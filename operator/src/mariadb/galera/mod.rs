@@ -16,10 +16,11 @@ use futures::future::join_all;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{
     ResourceExt,
-    api::{DeleteParams, ListParams, Preconditions},
+    api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions},
 };
 use recovery::Recovery;
 use replacement::{Replacement, Victim};
+use serde_json::json;
 use shakedown_ports::{
     Decision,
     galera::{self, Connection, PORT, Status},
@@ -80,7 +81,8 @@ impl Routine {
     async fn recover(&self, resource: &mut MariaDb, pods: &[Pod], reports: &Reports) -> Result<()> {
         let topic = Phase::Galera.topic();
         let running = span_of(pods.iter().filter(|pod| !is_terminating(*pod)));
-        match recovery::plan(reports, resource.spec.replicas.max(running)) {
+        let members = self.members_needed(resource, pods, reports).max(running);
+        match recovery::plan(reports, members, resource.last_bootstrap()) {
             Recovery::Over => self.publish(resource, News::Recovered).await?,
             Recovery::Wait(why) => {
                 outcomes::RECOVERY_WAITS.reach();
@@ -89,6 +91,10 @@ impl Routine {
             Recovery::Bootstrap { member, seen } => {
                 outcomes::BOOTSTRAP.reach();
                 self.note(topic, Decision::Act(format!("bootstrap the cluster from {member}")));
+                let record = recovery::record(reports, member);
+                let patch = Patch::Merge(json!({"status": {"lastBootstrap": record}}));
+                let recorded = self.api().patch_status(NAME, &PatchParams::default(), &patch).await;
+                *resource = recorded.map_err(wrapped("record the bootstrap"))?;
                 for pod in pods.iter().filter(|pod| pod.name_any() == member) {
                     in_time(async { self.connect(pod).await?.bootstrap(seen).await }).await?;
                 }

@@ -3,7 +3,7 @@
 use shakedown_ports::galera::{Role, Status};
 
 use super::Reports;
-use crate::mariadb::objects::member_name;
+use crate::mariadb::{objects::member_name, resource::Bootstrap};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Recovery<'a> {
@@ -25,7 +25,7 @@ pub fn is_large_enough(reports: &Reports, replicas: u16) -> bool {
     reports.values().any(|it| it.role == Role::Synced && it.peers.len() >= replicas.div_ceil(2).into())
 }
 
-pub fn plan(reports: &Reports, replicas: u16) -> Recovery<'_> {
+pub fn plan<'a>(reports: &'a Reports, replicas: u16, last: Option<&Bootstrap>) -> Recovery<'a> {
     if is_large_enough(reports, replicas) {
         return Recovery::Over;
     }
@@ -35,16 +35,32 @@ pub fn plan(reports: &Reports, replicas: u16) -> Recovery<'_> {
     let Some((member, seen)) = reports.iter().max_by_key(|(_, status)| (status.position, status.peers.len())) else {
         return Recovery::Wait(Wait::Absentees);
     };
-    // Only those who take part in the bootstrap will remember it, and so prevent a second one.
+    // Only those who take part in the bootstrap will remember it.
     let is_witness = |name: &String| reports.contains_key(name) && seen.peers.contains(name);
     let witnesses: Vec<_> = reports.iter().filter(|it| is_witness(it.0)).map(|it| it.1.membership).collect();
     let latest = witnesses.iter().flatten().max_by_key(|it| it.view);
     let present = || witnesses.iter().flatten().filter(|it| Some(it.view) == latest.map(|latest| latest.view));
+    let has_view =
+        |name: &String| is_witness(name) && reports[name].membership.map(|it| it.view) == latest.map(|it| it.view);
     let absent = latest.map_or(0, |latest| latest.size).saturating_sub(present().count());
     // The latest component that they know of was the last, if the rest of it had no quorum without them.
-    let was_the_last = present().any(|it| it.synced) && absent <= present().filter(|it| !it.left).count();
+    // Of two halves neither has, but the other may since have been bootstrapped.
+    let is_outrun = last.is_some_and(|last| {
+        latest
+            .is_some_and(|latest| last.after > latest.view.0 || last.after == latest.view.0 && !has_view(&last.member))
+    });
+    let votes = present().filter(|it| !it.left).count();
+    let was_the_last = present().any(|it| it.synced) && (absent < votes || absent == votes && !is_outrun);
     // Or the rest of it is here with blank disks, and waiting would bring nothing back.
     let is_all_there_is = (0..replicas).all(|ordinal| is_witness(&member_name(ordinal)))
         && absent <= witnesses.iter().filter(|it| it.is_none()).count();
     if was_the_last || is_all_there_is { Recovery::Bootstrap { member, seen } } else { Recovery::Wait(Wait::Absentees) }
+}
+
+/// What to write down of a bootstrap from `member`. It names a peer that was in the latest component, since that
+/// is whom a second attempt will have among its witnesses.
+pub fn record(reports: &Reports, member: &str) -> Option<Bootstrap> {
+    let peers = reports.get(member)?.peers.iter();
+    let (view, peer) = peers.filter_map(|peer| Some((reports.get(peer)?.membership?.view, peer))).max()?;
+    Some(Bootstrap { member: peer.clone(), after: view.0 })
 }

@@ -5,7 +5,7 @@ use super::{
     replacement::{Member, Object, Survey, Wait},
     *,
 };
-use crate::mariadb::objects::member_name;
+use crate::mariadb::{objects::member_name, resource::Bootstrap};
 
 const CRASHED: Membership = Membership { view: ViewId(5), size: 3, synced: true, left: false };
 
@@ -22,7 +22,7 @@ fn reports(disks: &[Option<(u64, Membership)>]) -> Reports {
 }
 
 fn source(reports: &Reports, replicas: u16) -> Option<&str> {
-    match recovery::plan(reports, replicas) {
+    match recovery::plan(reports, replicas, None) {
         Recovery::Bootstrap { member, .. } => Some(member),
         Recovery::Over | Recovery::Wait(_) => None,
     }
@@ -48,6 +48,16 @@ fn nothing_is_bootstrapped_while_absent_members_could_have_gone_on() {
 }
 
 #[test]
+fn of_two_halves_only_one_is_ever_bootstrapped() {
+    let own = reports(&[Some((4, Membership { size: 2, ..CRASHED }))]);
+    let record = recovery::record(&own, "mariadb-0").unwrap();
+    let goes_on = |last: Bootstrap| matches!(recovery::plan(&own, 2, Some(&last)), Recovery::Bootstrap { .. });
+    let other = |after| Bootstrap { member: member_name(1), after };
+    assert!(goes_on(record) && goes_on(other(4)));
+    assert!(!goes_on(other(5)) && !goes_on(other(6)));
+}
+
+#[test]
 fn members_that_cannot_see_each_other_do_not_vouch_for_each_other() {
     let mut apart = reports(&[Some((4, CRASHED)); 3]);
     apart.iter_mut().for_each(|(name, status)| status.peers = vec![name.clone()]);
@@ -58,8 +68,8 @@ fn members_that_cannot_see_each_other_do_not_vouch_for_each_other() {
 fn a_primary_component_is_never_bootstrapped_over() {
     let mut reports = reports(&[Some((4, CRASHED)); 3]);
     reports.get_mut("mariadb-0").unwrap().role = Role::Synced;
-    assert_eq!(recovery::plan(&reports, 3), Recovery::Over);
-    assert_eq!(recovery::plan(&reports, 7), Recovery::Wait(recovery::Wait::Joining));
+    assert_eq!(recovery::plan(&reports, 3, None), Recovery::Over);
+    assert_eq!(recovery::plan(&reports, 7, None), Recovery::Wait(recovery::Wait::Joining));
 }
 
 fn object(ordinal: usize) -> Object {
