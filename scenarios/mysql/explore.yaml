@@ -31,4 +31,4 @@ chaos:
       - [{backup: {system: mysql, for: {draw: [30s, 2m]}}}, {change: {mysql: {revision: backed-up}}}]
       - [{change: {mysql: {pause: true}}}, {change: {mysql: {pause: false}}}]
 duration: 4m
-settle: 20m
+settle: 13m

@@ -106,7 +106,9 @@ async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload
     let namespaces = &Api::<Namespace>::all(admin);
     try_join_all(stage.systems.iter().map(|(name, system)| async move {
         create(namespaces, json!({"metadata": {"name": name.as_str()}})).await?;
-        system.install().await
+        system.install().await?;
+        system.adopt(&scenario.policy).await;
+        Result::Ok(())
     }))
     .await?;
     stage.recorder.phase("storing the first records");

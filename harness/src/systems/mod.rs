@@ -18,6 +18,7 @@ pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
 use k8s_openapi::api::core::v1::Pod;
 pub use name::{BadSystemName, SystemName};
 use serde_json::{Map, Value};
+use shakedown_operator::Policy;
 use shakedown_ports::{Decision, Environment, Journal, Seed, Timings};
 
 use crate::{
@@ -89,6 +90,9 @@ pub trait System: Any + Send + Sync {
     /// A client's connection, through the Service that clients use.
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError>;
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>>;
+
+    /// Lets a routine with this policy make its lasting settings, as one that had long been running would have.
+    async fn adopt(&self, _policy: &Policy) {}
 
     /// Those parts of its routine that run in its pods, each for as long as its pod's process does.
     fn run_agents(&self, _host: Host) -> BoxFuture<'static, ()> {

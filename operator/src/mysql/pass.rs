@@ -84,7 +84,8 @@ impl Routine {
     /// Orchestrator keeps the setting, so failing to repeat it is no reason to end the pass.
     async fn configure_replication(&self, cluster: &Cluster) {
         let size = Component::Mysql.size(cluster);
-        let guards = self.guards.pass.iter().filter(|_| size > 0 && !is_group(cluster));
+        let guards =
+            self.guards.pass.iter().filter(|_| size > 0 && !is_group(cluster) && !cluster.spec.mysql.forbid_semi_sync);
         let receipts = guards.filter_map(|(name, guard)| guard.receipts(size).inspect(|_| name.acted())).max();
         let Some(receipts) = receipts else { return };
         let set = async { Ok(self.orchestrator(cluster).await?.require_receipts(receipts).await?) };

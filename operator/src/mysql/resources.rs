@@ -46,6 +46,8 @@ pub struct ServerSpec {
     pub agents: bool,
     /// Every member of the group takes writes.
     pub multi_primary: bool,
+    /// The user would sooner lose writes in a failover than have them wait for replicas.
+    pub forbid_semi_sync: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

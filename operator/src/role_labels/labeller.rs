@@ -9,10 +9,7 @@ use std::{
 };
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    ResourceExt,
-    api::{ListParams, ObjectMeta, Patch, PatchParams},
-};
+use kube::api::{ListParams, ObjectMeta, Patch, PatchParams};
 use parking_lot::Mutex;
 use serde_json::json;
 use shakedown_ports::{
@@ -26,6 +23,7 @@ use super::{
     plan::{self, Relabel, Role},
     poll::in_time,
 };
+use crate::kubernetes::name_of;
 
 const TOPIC: &str = "labels";
 /// Doubling from here keeps retries far below the queue's limit of ten a second after a burst of 100.
@@ -33,7 +31,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(5);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1000);
 
 pub trait SyncGuard: Sync {
-    /// Whether to list the pods from the API server instead of the cache.
+    /// Whether to list the pods from the API server instead of the cache. A claim to be primary is then made only
+    /// of the pod as it was listed.
     fn wants_live_pods(&self) -> bool {
         false
     }
@@ -122,25 +121,43 @@ impl Agent {
 
     /// The first error ends it, and earlier writes stay.
     async fn sync(&self, mut report: Report) -> Result<(), Error> {
-        let (local, guards) = (&self.settings.pod, &self.guards.sync);
+        let local = &self.settings.pod;
         for half in [plan::claim_primacy, plan::label_the_rest] {
             // Listing can hang for as long as a partition lasts, so the report is fetched after it.
-            let pods = self.list_pods().await?;
-            if guards.iter().any(|(_, guard)| guard.wants_fresh_report()) {
+            let listed = self.list_pods().await;
+            if self.guards.sync.iter().any(|(_, guard)| guard.wants_fresh_report()) {
                 report = in_time(self.shell.report(&plan::address_of(local))).await?;
             }
             if !self.admits(&report) {
                 return Ok(());
             }
-            for relabel in half(local, &report, &pods) {
-                if pods.iter().all(|pod| pod.name_any() != relabel.pod) {
-                    return Err(Error::NoPod(relabel.pod));
+            let pods = match listed {
+                Ok(pods) => pods,
+                Err(error) => {
+                    self.label_blindly(&report).await;
+                    return Err(error.into());
                 }
-                self.write(&relabel).await?;
+            };
+            for relabel in half(local, &report, &pods) {
+                let Some(pod) = pods.iter().find(|pod| name_of(&***pod) == relabel.pod) else {
+                    return Err(Error::NoPod(relabel.pod));
+                };
+                // A claim that a partition holds up must not land after the next primary has taken this pod's role.
+                let is_fenced = !self.uses_cache() && relabel.role == Some(Role::Primary);
+                self.write(&relabel, pod.metadata.resource_version.as_deref().filter(|_| is_fenced)).await?;
             }
         }
         self.note(TOPIC, Decision::Rest);
         Ok(())
+    }
+
+    /// For want of a list, gives every other member the role that it should have. Some have no pod to patch.
+    async fn label_blindly(&self, report: &Report) {
+        for relabel in plan::demote_all(&self.settings.pod, self.settings.members, report) {
+            if let Err(error) = self.write(&relabel, None).await {
+                tracing::debug!(%error, "a label is left to the next sync");
+            }
+        }
     }
 
     pub(super) fn uses_cache(&self) -> bool {
@@ -153,16 +170,18 @@ impl Agent {
         };
         name.acted();
         let pods = self.reader.list(&self.api(), &ListParams::default().labels(&self.selector())).await?;
-        // A sync reads only names and labels.
+        // A sync reads nothing else.
         let outline = |pod: &Pod| {
-            let (name, labels) = (pod.metadata.name.clone(), pod.metadata.labels.clone());
-            Arc::new(Pod { metadata: ObjectMeta { name, labels, ..ObjectMeta::default() }, ..Pod::default() })
+            let ObjectMeta { name, labels, resource_version, .. } = &pod.metadata;
+            let (name, labels, resource_version) = (name.clone(), labels.clone(), resource_version.clone());
+            let metadata = ObjectMeta { name, labels, resource_version, ..ObjectMeta::default() };
+            Arc::new(Pod { metadata, ..Pod::default() })
         };
         Ok(pods.iter().map(outline).collect())
     }
 
-    /// By name alone, so the last writer wins.
-    async fn write(&self, relabel: &Relabel) -> kube::Result<()> {
+    /// With no `version`, the last writer wins.
+    async fn write(&self, relabel: &Relabel, version: Option<&str>) -> kube::Result<()> {
         let outcome = match relabel.role {
             Some(Role::Primary) => outcomes::LABEL_PRIMARY,
             Some(Role::Secondary) => outcomes::LABEL_SECONDARY,
@@ -170,7 +189,10 @@ impl Agent {
         };
         outcome.reach();
         self.note(TOPIC, Decision::Act(relabel.to_string()));
-        let patch = json!({"metadata": {"labels": {ROLE_LABEL: relabel.role.map(Role::label)}}});
+        let mut patch = json!({"metadata": {"labels": {ROLE_LABEL: relabel.role.map(Role::label)}}});
+        if let Some(version) = version {
+            patch["metadata"]["resourceVersion"] = version.into();
+        }
         self.api().patch(&relabel.pod, &PatchParams::default(), &Patch::Strategic(patch)).await.map(drop)
     }
 }

@@ -87,3 +87,9 @@ pub fn label_the_rest(local: &str, report: &Report, pods: &[Arc<Pod>]) -> Vec<Re
     };
     pods.iter().filter(|pod| !Role::Primary.is_on(pod)).filter_map(relabel).collect()
 }
+
+/// What takes the primary label from every other member, whatever labels they have.
+pub fn demote_all(local: &str, members: usize, report: &Report) -> Vec<Relabel> {
+    let others = (0..members).map(|ordinal| format!("{}-{ordinal}", set_of(local))).filter(|pod| pod != local);
+    others.map(|pod| Relabel { role: is_working(report, &pod).then_some(Role::Secondary), pod }).collect()
+}

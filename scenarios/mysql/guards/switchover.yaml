@@ -1,16 +1,14 @@
 version: 1
 name: mysql-switchover
 description: >-
-  The primary acknowledges writes before the operator is up to turn on semi-synchronous replication, and its
-  replicas lag. It must not be restarted until one of them has those writes.
+  The user has ruled out semi-synchronous replication, and the replicas lag. The primary must not be restarted
+  until one of them has all its writes.
 systems:
-  mysql: {replication: async}
+  mysql: {replication: async, allowSemiSync: false}
 steps:
-  - at: 0s
-    crashOperator: {for: 20s}
-  - at: 0s
-    lagReplication: {system: mysql, by: 4m, for: 3m}
   - at: 1s
+    lagReplication: {system: mysql, by: 30s, for: 3m}
+  - at: 2s
     change: {mysql: {revision: second}}
 duration: 3m
 settle: 5m

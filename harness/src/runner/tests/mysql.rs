@@ -159,6 +159,21 @@ fn an_agent_and_its_server_restart_apart() {
 }
 
 #[test]
+fn a_hardened_primary_waits_for_receipts_from_the_first_instant() {
+    let cut = "{at: 0s, partition: {isolate: [{primaryOf: mysql}], from: [node-1, node-2, node-3], for: 40s}}";
+    let steps = format!("{{at: 0s, crashOperator: {{for: 40s}}}}, {cut}");
+    let run = |keys| mysql(keys, &steps, "workload: {writesPerSecond: 4}");
+    run("replication: async").passes();
+    assert!(run("replication: async, allowSemiSync: false").reasons().contains(&"two-writers"));
+}
+
+#[test]
+fn a_quota_leaves_no_room_for_the_pod_that_makes_another_unschedulable() {
+    let steps = "{at: 1s, exhaustQuota: {system: mysql, for: 9s}}, {at: 2s, unschedulable: {pod: db-mysql-1, for: 5s}}";
+    mysql("", steps, "duration: 15s").is_inconclusive("was forbidden");
+}
+
+#[test]
 fn a_run_with_agents_is_the_same_every_time() {
     let run = || mysql("roleLabels: true", "{at: 1s, killPod: {pod: {primaryOf: mysql}}}", "duration: 5s").trace;
     assert_eq!(run(), run());

@@ -35,6 +35,7 @@ pub struct Config {
     pub update_strategy: Option<UpdateStrategy>,
     pub proxy: Option<Proxy>,
     pub allow_unsafe: bool,
+    pub allow_semi_sync: bool,
 }
 
 /// The keys of a `change`.
@@ -74,6 +75,7 @@ impl Default for Config {
             update_strategy: None,
             proxy: None,
             allow_unsafe: false,
+            allow_semi_sync: true,
         }
     }
 }

@@ -49,6 +49,7 @@ impl Installation {
             grace_period: None,
             storage_class: STORAGE_CLASS.into(),
             agents: config.role_labels,
+            forbid_semi_sync: !config.allow_semi_sync,
             multi_primary: config.multi_master,
         };
         let switch = |proxy| Switch { enabled: config.proxy() == proxy };

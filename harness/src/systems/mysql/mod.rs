@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub(super) use config::TYPE;
-use config::{Config, Edit};
+use config::{Config, Edit, Replication};
 use futures::future::BoxFuture;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
 use kube::{
@@ -23,6 +23,7 @@ use kube::{
 use observer::Observer;
 use serde_json::{Map, Value, json};
 use shakedown_operator::{
+    Policy,
     mysql::{PASS_INTERVAL, Routine, resources::PerconaServerMySQL},
     role_labels::POLL_INTERVAL,
 };
@@ -33,7 +34,7 @@ use shakedown_ports::{
 };
 use shakedown_sim::{Simulator, mysql::Standing};
 
-use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather, installer};
 use crate::{
     backend::Backend,
     error::{Error, Result},
@@ -76,6 +77,15 @@ impl System for Installation {
     async fn install(&self) -> Result<()> {
         self.create_resource().await?;
         self.operate_until_serving().await
+    }
+
+    async fn adopt(&self, policy: &Policy) {
+        if self.config.replication == Replication::Async {
+            let port = self.simulator.mysql(Caller::Operator);
+            let routine = Routine::new(installer(&*self.backend), port, self.name.as_str(), CLUSTER, policy);
+            // Long enough for one pass.
+            _ = tokio::time::timeout(PASS_INTERVAL / 2, routine.run()).await;
+        }
     }
 
     fn operate(&self, host: Host) -> BoxFuture<'static, ()> {

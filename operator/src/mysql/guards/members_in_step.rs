@@ -1,6 +1,8 @@
 //! Readiness trails the truth by up to a minute, and passes servers that replicate from nobody. Each
 //! server is asked instead.
 
+use std::collections::BTreeSet;
+
 use shakedown_ports::mysql::MemberState;
 
 use crate::mysql::{
@@ -26,7 +28,9 @@ impl UpdateGuard for MembersInStep {
         let Some(primary) = primaries.first().filter(|_| primaries.len() == due) else {
             return Err(Stop::Wait(format!("{} servers take writes", primaries.len())));
         };
-        let stray = answers.keys().find(|pod| primary.view.iter().all(|it| it.host != host_of(&snapshot.cluster, pod)));
+        let suffix = host_of(&snapshot.cluster, "");
+        let followers: BTreeSet<_> = primary.view.iter().filter_map(|it| it.host.strip_suffix(&suffix)).collect();
+        let stray = answers.keys().find(|pod| !followers.contains(pod.as_str()));
         stray.map_or(Ok(()), |pod| Err(Stop::Wait(format!("{pod} does not follow the primary"))))
     }
 }
