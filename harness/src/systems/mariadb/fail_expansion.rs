@@ -45,6 +45,10 @@ impl Fault for FailExpansion {
         Some(json!({"pod": dice.pod_of(name, system)?, "for": dice.length().max(dice.length())}))
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Narrowing)
     }

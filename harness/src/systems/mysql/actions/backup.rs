@@ -51,6 +51,10 @@ impl Fault for Backup {
         Some(json!({"system": dice.pick(&systems)?.as_str(), "for": dice.length()}))
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
     }

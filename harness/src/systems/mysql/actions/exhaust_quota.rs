@@ -37,6 +37,10 @@ impl Fault for ExhaustQuota {
         Some(json!({"system": dice.system()?.0.as_str(), "for": dice.length()}))
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
     }

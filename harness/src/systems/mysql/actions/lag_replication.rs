@@ -50,6 +50,10 @@ impl Fault for LagReplication {
         Some(json!({"system": system, "by": dice.length(), "stage": stage, "for": dice.length()}))
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
     }
