@@ -42,7 +42,7 @@ fn a_broken_revision_takes_one_member_and_no_more() {
 #[test]
 fn only_semi_sync_keeps_a_cut_off_asynchronous_primary_from_acknowledging() {
     let steps = "{at: 5s, partition: {isolate: [{primaryOf: mysql}], from: [node-1, node-2, node-3], for: 40s}}";
-    let busy = "seed: 1, workload: {writesPerSecond: 4}";
+    let busy = "workload: {writesPerSecond: 4}";
     mysql("replication: async", steps, busy).passes();
     let unguarded = mysql("replication: async", steps, &format!("{busy}, {}", without("semi-sync")));
     assert!(unguarded.reasons().contains(&"two-writers"), "{:#?}", unguarded.findings);
