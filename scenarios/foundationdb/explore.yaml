@@ -9,7 +9,7 @@ systems:
   foundationdb:
     version: {draw: [6.3.25, 7.1.43, 7.1.57, 7.1.57]}
     redundancy: {draw: [single, double, double, double, double, double, triple]}
-    operators: {draw: [1, 1, 2]}
+    operators: {draw: [1, 2]}
     storageServersPerPod: {draw: [1, 1, 1, 2]}
     testers: {draw: [0, 0, 0, 1]}
 chaos:
@@ -25,11 +25,15 @@ chaos:
       - change: {foundationdb: {version: 7.3.43}}
       - change: {foundationdb: {version: {draw: [7.1.61, 7.3.43]}}}
       - change: {foundationdb: {storageServersPerPod: {draw: [1, 2]}}}
-      # An upgrade that starts in one place, and one that is called off.
+      # An upgrade that starts in one place, one that is called off, and one that is then tried again.
       - - change: {foundationdb: {operator: {draw: [1, 2]}, version: 7.3.43}}
         - change: {foundationdb: {version: 7.3.43}}
       - - change: {foundationdb: {operator: {draw: [1, 2]}, version: 7.3.43}}
         - change: {foundationdb: {version: 7.1.57}}
+      - - change: {foundationdb: {operator: {draw: [1, 2]}, version: 7.3.43}}
+        - change: {foundationdb: {version: 7.1.57}}
+        - change: {foundationdb: {operator: {draw: [1, 2]}, version: 7.3.43}}
+        - change: {foundationdb: {version: 7.3.43}}
       - - change: {foundationdb: {ignoreDuringRestart: {draw: [[fdb-log-1], [fdb-storage-1, fdb-log-2]]}}}
         - change: {foundationdb: {revision: fifth}}
         - change: {foundationdb: {ignoreDuringRestart: []}}

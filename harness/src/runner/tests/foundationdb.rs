@@ -93,6 +93,23 @@ fn ignored_pods_are_not_bounced_even_when_they_outnumber_the_targets() {
 }
 
 #[test]
+fn the_controller_is_restarted_once_for_a_dead_tester() {
+    let run = simulate(&parse_one(include_str!("../../../../scenarios/foundationdb/dead-tester.yaml")).unwrap());
+    run.passes();
+    assert!(matches!(run.times(Lane::Api, "kill")[..], [350..=375]), "{:?}", run.times(Lane::Api, "kill"));
+}
+
+#[test]
+fn a_downgrade_is_refused_and_the_database_is_still_looked_after() {
+    let steps = "{at: 5s, change: {foundationdb: {version: 7.3.43}}}, {at: 200s, change: {foundationdb: {version: 7.1.57}}}, \
+        {at: 210s, loseNode: {node: {hosting: fdb-storage-1}}}";
+    let run = play(steps, "nodes: 4, duration: 4m, systems: {foundationdb: {}}");
+    run.passes();
+    assert_eq!(run.times(Lane::Api, "kill").len(), 1);
+    assert!(!run.times(Lane::Operator, "cannot be downgraded").is_empty());
+}
+
+#[test]
 fn keys_that_make_no_sense_are_refused() {
     let cases = [
         ("{operators: 0}", "", "operators"),

@@ -1,6 +1,8 @@
 //! Restarting a storage server causes no recovery, so the time since the last one does not slow a loop of
 //! such restarts. Each target must itself have been up for the minimum.
 
+use std::collections::BTreeSet;
+
 use super::{Guard, Kill, Veto};
 
 pub struct ProcessUptime;
@@ -8,8 +10,9 @@ pub struct ProcessUptime;
 impl Guard for ProcessUptime {
     fn vet(&self, kill: &Kill<'_>) -> Result<(), Veto> {
         let minimum = kill.snapshot.spec.minimum_uptime().as_secs_f64();
-        let mut targets = kill.snapshot.report.processes().filter(|process| kill.targets.contains(&process.address));
-        let young = targets.find(|process| process.uptime_seconds < minimum);
+        let targets: BTreeSet<_> = kill.targets.iter().collect();
+        let young =
+            kill.snapshot.report.processes().find(|it| it.uptime_seconds < minimum && targets.contains(&it.address));
         young.map_or(Ok(()), |process| Err(format!("{} has been up for less than {minimum} s", process.address.0)))
     }
 }

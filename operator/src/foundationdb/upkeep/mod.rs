@@ -4,8 +4,9 @@
 pub mod plan;
 mod spread;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::api::DeleteParams;
 use shakedown_ports::Decision;
 use tokio::time::{Instant, sleep};
@@ -18,7 +19,7 @@ use super::{
     outcomes,
     pass::Pass,
     report::Report,
-    resource::{Group, STORAGE, Trouble},
+    resource::{FoundationDbCluster, Group, STORAGE, Trouble},
     status::note_staging,
 };
 use crate::Outcome;
@@ -40,10 +41,14 @@ impl Routine {
     pub(super) async fn provide_pods(&self, pass: &Pass<'_>) -> Result<()> {
         let versions = pass.versions()?;
         self.publish(&pass.spec.monitor_conf(versions.desired)).await?;
-        for group in &pass.status.process_groups {
-            if !group.is_retired() && !pass.pods.contains_key(&group.id) {
-                self.create_pod(pass, group, versions.for_pods()).await?;
-            }
+        let lacks_a_pod = |group: &&Group| !group.is_retired() && !pass.pods.contains_key(&group.id);
+        if !pass.status.process_groups.iter().any(|group| lacks_a_pod(&group)) {
+            return Ok(());
+        }
+        // The cached status may list a group that has since been removed, whose pod would belong to no one.
+        let current = self.reader.get(&self.api::<FoundationDbCluster>(), &self.job.name).await?;
+        for group in current.status.iter().flat_map(|status| &status.process_groups).filter(lacks_a_pod) {
+            self.create_pod(pass, group, versions.for_pods()).await?;
         }
         Ok(())
     }
@@ -162,10 +167,15 @@ impl Routine {
     pub(super) async fn remove_retired(&self, pass: &mut Pass<'_>) -> Result<()> {
         let mut gone = Vec::new();
         for group in pass.status.process_groups.iter().filter(|group| group.is_retired()) {
-            match pass.pods.get(&group.id) {
+            // The cache may not have heard of the pod yet, and nothing would remove one whose group is gone.
+            let pod = match pass.pods.get(&group.id) {
+                Some(pod) => Some(pod.clone()),
+                None => self.api::<Pod>().get_opt(&group.id.0).await?.map(Arc::new),
+            };
+            match pod {
                 Some(pod) => {
                     self.act(outcomes::REMOVE_RETIRED, format!("remove {}: it is excluded", group.id));
-                    self.delete_pod(pod, DeleteParams::default().grace_period(0)).await?;
+                    self.delete_pod(&pod, DeleteParams::default().grace_period(0)).await?;
                 }
                 None if group.has(Trouble::ResourcesTerminating) => {
                     if has_disk(&group.class) {

@@ -61,6 +61,10 @@ impl Fault for Afflict {
         Ok(())
     }
 
+    fn lies_in_wait(&self) -> bool {
+        self.0 == Defect::LosesKills
+    }
+
     fn harm(&self) -> Harm {
         if_lasting(self.1.lasts, Harm::Blocking)
     }

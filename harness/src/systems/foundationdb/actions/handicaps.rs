@@ -72,6 +72,10 @@ impl Fault for Impose {
         config_of(scope, &self.1.system)?.vet_operator(self.operator())
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     /// A clock may always be wrong, so one that stays wrong is no excuse.
     fn harm(&self) -> Harm {
         match self.0 {

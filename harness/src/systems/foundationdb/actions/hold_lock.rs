@@ -49,6 +49,10 @@ impl Fault for HoldLock {
         Some(json!({"system": dice.system_of::<Config>()?.0.as_str(), "for": dice.length()}))
     }
 
+    fn lies_in_wait(&self) -> bool {
+        true
+    }
+
     fn harm(&self) -> Harm {
         Harm::Passing
     }
