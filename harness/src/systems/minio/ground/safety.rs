@@ -65,12 +65,9 @@ fn wiping(state: &State, slot: usize) -> Option<(Reason, String)> {
     let others = state.members.iter().enumerate().filter(|(other, member)| *other != slot && !member.is_doomed());
     let others: Vec<_> = others.filter_map(|(_, member)| state.surviving_disk(member)).collect();
     let is_steady = |key| !own.changing.contains(key) && others.iter().all(|disk| !disk.changing.contains(key));
-    let left = own
-        .shards
-        .iter()
-        .filter(|(key, _)| is_steady(*key))
-        .map(|(key, version)| (others.iter().filter(|disk| disk.shards.get(key) == Some(version)).count(), key));
-    let short: Vec<_> = left.filter(|(left, _)| (SET.read_quorum() - 1..=SET.read_quorum()).contains(left)).collect();
+    let left = own.shards.copies_on(&others.iter().map(|disk| &disk.shards).collect::<Vec<_>>());
+    let is_short = |left| (SET.read_quorum() - 1..=SET.read_quorum()).contains(&left);
+    let short: Vec<_> = left.filter(|(left, key)| is_short(*left) && is_steady(*key)).collect();
     let (fewest, key) = short.iter().min()?;
     let why = format!(
         "and left no shard to spare for {} of the objects: {key} keeps {fewest}, and it takes {} to read one",

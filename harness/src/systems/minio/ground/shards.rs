@@ -1,5 +1,7 @@
 //! The shards on one disk.
 
+use std::{cmp::Ordering, sync::Arc};
+
 use crate::history::Key;
 
 /// The same for all shards of one write.
@@ -33,7 +35,38 @@ impl Shards {
         self.0.iter().map(|(key, version)| (key, version))
     }
 
+    /// For each of its shards, how many of `others` hold one of the same write.
+    pub fn copies_on<'a>(&'a self, others: &[&'a Self]) -> impl Iterator<Item = (usize, &'a Key)> + use<'a> {
+        let mut unread: Vec<_> = others.iter().map(|other| other.0.iter().peekable()).collect();
+        self.0.iter().map(move |(key, version)| {
+            // The simulator's disks share their keys, which spares comparing the text.
+            let order = |other: &Key| if Arc::ptr_eq(&other.0, &key.0) { Ordering::Equal } else { other.cmp(key) };
+            let copies = unread.iter_mut().filter_map(|shards| {
+                while shards.next_if(|(other, _)| order(other).is_lt()).is_some() {}
+                shards.next_if(|(other, _)| order(other).is_eq()).filter(|(_, held)| held == version)
+            });
+            (copies.count(), key)
+        })
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
         self.0.iter().map(|(key, _)| key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shards(held: &[(&str, u64)]) -> Shards {
+        Shards::sorted(held.iter().map(|(key, version)| (Key((*key).into()), Version(*version))).collect())
+    }
+
+    #[test]
+    fn only_the_same_write_of_the_same_key_is_a_copy() {
+        let own = shards(&[("b", 1), ("d", 2), ("f", 3)]);
+        let others = [own.clone(), shards(&[("a", 1), ("c", 2), ("d", 2), ("f", 4)]), shards(&[("e", 3)])];
+        let copies: Vec<_> = own.copies_on(&others.each_ref()).map(|(copies, _)| copies).collect();
+        assert_eq!(copies, [1, 2, 1]);
     }
 }
