@@ -181,7 +181,10 @@ impl Cluster {
         if let Some(group) = self.group_of(id) {
             let is_expelled = self.groups.get(&group).is_some_and(|view| !view.members.contains_key(&id));
             let leads = server.view.as_ref().is_some_and(|view| view.primary == Some(id));
-            if is_expelled && self.majority(group, cx).iter().any(|peer| self.are_linked(id, *peer, cx)) {
+            // Any member that has the later view tells it so, whether or not that member still has quorum.
+            let knows =
+                |peer: &Server| peer.view.as_ref().is_some_and(|it| it.group == group && !it.members.contains_key(&id));
+            if is_expelled && self.servers.iter().any(|(other, peer)| knows(peer) && self.are_linked(id, *other, cx)) {
                 self.leave(id, MemberState::Error, cx);
                 if !options.outlives_expulsion {
                     cx.machines.end(id);
