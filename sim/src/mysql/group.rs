@@ -31,7 +31,7 @@ pub struct View {
 }
 
 impl Server {
-    fn suspects(&self, peer: &ProcessId, now: Timestamp) -> bool {
+    pub fn suspects(&self, peer: &ProcessId, now: Timestamp) -> bool {
         self.silences.get(peer).is_some_and(|since| later(*since, SUSPECTED_AFTER_SECONDS) <= now)
     }
 

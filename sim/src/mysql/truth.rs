@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use shakedown_ports::{
     NodeName, Timestamp,
     mysql::{Gtid, GtidSet, MemberState},
+    network::End,
 };
 
 use super::{cluster::Cluster, look};
@@ -36,6 +37,8 @@ pub struct ServerTruth {
     pub reaches_api: bool,
     /// Its part in the cluster.
     pub standing: Standing,
+    /// It is out only for a cut between members that none of them suspects yet, and the operator reaches it.
+    pub cut_unnoticed: bool,
     /// What it has acknowledged in this run.
     pub acknowledged: GtidSet,
 }
@@ -103,6 +106,11 @@ impl Cluster {
                 node: server.node.clone(),
                 reaches_api: cx.machines.is_online(&server.node),
                 standing,
+                cut_unnoticed: standing == Standing::Out
+                    && server.state == MemberState::Online
+                    && !server.silences.is_empty()
+                    && !self.servers.values().any(|it| it.silences.keys().any(|peer| it.suspects(peer, cx.now)))
+                    && cx.machines.cuts().allow(&End::Operator, &End::Node(server.node.clone())),
                 acknowledged: server.acknowledged.clone(),
             })
         };

@@ -55,10 +55,12 @@ impl Installation {
                     ready: has_condition(pod, "Ready", "True"),
                     terminating: is_terminating(pod),
                     current: runs(pod, configuration),
+                    broken: runs(pod, Revision::BROKEN_CONFIGURATION),
                     placed: node_of(pod).is_some(),
                     role: pod.labels().get(ROLE_LABEL).cloned(),
                 }),
                 standing: server.map_or(Standing::Out, |server| server.standing),
+                cut_unnoticed: server.is_some_and(|server| server.cut_unnoticed),
                 acknowledged: server.map(|server| server.acknowledged.clone()).unwrap_or_default(),
                 volume: claims
                     .iter()

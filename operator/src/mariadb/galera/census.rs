@@ -34,7 +34,9 @@ impl Routine {
     pub(in crate::mariadb) async fn members_to_run(&self, resource: &MariaDb) -> Result<u16> {
         let wanted = resource.spec.replicas;
         let pods = span_of(self.pods.list().iter().map(AsRef::as_ref));
-        if self.guards.iter().all(|(_, guard)| guard.sizing().is_none()) || self.with_claims().max(pods) <= wanted {
+        if self.guards.iter().all(|(_, guard)| guard.sizing().is_none())
+            || (self.with_claims().max(pods) <= wanted && !resource.conditions().has_outage())
+        {
             return Ok(wanted);
         }
         let pods = self.live_pods().await?;
@@ -54,10 +56,13 @@ impl Routine {
             Recovery::Bootstrap { seen, .. } => seen.position.is_none(),
             plan => plan == Recovery::Wait(Wait::Absentees),
         };
+        // Retired members with no claims come back blank, which shows a recovery that they hold nothing.
+        let sizes = reports.values().filter_map(|status| u16::try_from(status.membership?.size).ok());
+        let remembered = sizes.max().unwrap_or(0);
         let census = Census {
             wanted,
             running,
-            with_claims: self.with_claims(),
+            with_claims: if resource.spec.storage.is_ephemeral() { remembered } else { self.with_claims() },
             first_synced: synced.filter_map(|pod| ordinal_of(name_of(pod))).min(),
             awaits_retired: is_not_enough
                 && resource.conditions().has_outage()

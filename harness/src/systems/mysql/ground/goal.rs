@@ -23,8 +23,11 @@ fn is_current(member: &Member) -> bool {
 /// The members that a revision which cannot start keeps down: those that have it, and those after them whose
 /// pods are therefore not made.
 fn halted(state: &State) -> Vec<&str> {
-    let from_first = state.members.iter().skip_while(|member| !(state.wants_broken && is_current(member)));
-    from_first.filter(|member| is_current(member) || member.pod.is_none()).map(|member| &*member.name).collect()
+    // Under `OnDelete` a pod keeps it until the user deletes that pod.
+    let is_kept = |member: &Member| !state.updates_itself && member.pod.as_ref().is_some_and(|pod| pod.broken);
+    let has_it = |member: &Member| state.wants_broken && is_current(member) || is_kept(member);
+    let from_first = state.members.iter().skip_while(|member| !has_it(member));
+    from_first.filter(|member| has_it(member) || member.pod.is_none()).map(|member| &*member.name).collect()
 }
 
 /// Whether a primary can be chosen safely only once a halted member answers. Such a run cannot pass, since

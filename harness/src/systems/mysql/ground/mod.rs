@@ -65,6 +65,8 @@ pub struct Member {
     pub name: String,
     pub pod: Option<MemberPod>,
     pub standing: Standing,
+    /// It is cut from a peer, and no query could yet reveal that.
+    pub cut_unnoticed: bool,
     /// By its present process.
     pub acknowledged: GtidSet,
     pub volume: Option<Volume>,
@@ -76,6 +78,8 @@ pub struct MemberPod {
     pub terminating: bool,
     /// It has the revision that the user asks for.
     pub current: bool,
+    /// Its revision cannot start.
+    pub broken: bool,
     /// It is on a node.
     pub placed: bool,
     pub role: Option<String>,

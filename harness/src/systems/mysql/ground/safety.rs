@@ -35,8 +35,11 @@ pub fn dangers(state: &State, target: &Target) -> Vec<Danger> {
     }
     let Some(member) = taken.iter().find(|member| member.is_working()) else { return dangers };
 
-    let (working, size) = (left.iter().filter(|other| other.is_working()).count(), state.members.len());
-    if let Some(other) = left.iter().find(|other| !other.is_working()) {
+    let seems_to_work = |other: &Member| {
+        other.is_working() || other.cut_unnoticed && other.pod.as_ref().is_some_and(|pod| !pod.terminating)
+    };
+    let (working, size) = (left.iter().filter(|other| seems_to_work(other)).count(), state.members.len());
+    if let Some(other) = left.iter().find(|other| !seems_to_work(other)) {
         add(member, TAKEN_WHILE_DEGRADED, format!("while {} was {}", other.name, trouble(other)));
     }
     // A whole cluster can spare one member that leaves cleanly, and an update of a single server has no choice.

@@ -14,8 +14,16 @@ fn up_to(number: u64) -> GtidSet {
 fn state(edit: impl FnOnce(&mut State)) -> State {
     let member = |at: usize| Member {
         name: member_name(at),
-        pod: Some(MemberPod { ready: true, terminating: false, current: true, placed: true, role: None }),
+        pod: Some(MemberPod {
+            ready: true,
+            terminating: false,
+            current: true,
+            broken: false,
+            placed: true,
+            role: None,
+        }),
         standing: if at == 0 { Standing::Primary } else { Standing::Secondary },
+        cut_unnoticed: false,
         acknowledged: if at == 0 { up_to(9) } else { GtidSet::default() },
         volume: Some(Volume { node: NodeName::worker(at as u32), holds: up_to(9), doomed: false, full: false }),
     };
@@ -170,6 +178,22 @@ fn a_pause_asks_for_no_pods_and_on_delete_for_no_update() {
     };
     assert_eq!((paused_with(0), paused_with(1)), (vec![], vec!["not-paused"]));
     assert_eq!(shortfalls(|it| (it.updates_itself, it.claims_ready, it.pod(1).current) = (false, false, false)), NONE);
+}
+
+#[test]
+fn under_on_delete_a_broken_pod_is_the_users_to_delete() {
+    let reverted = |updates_itself| {
+        shortfalls(|it| {
+            (it.updates_itself, it.claims_ready, it.members[1].standing) = (updates_itself, false, Standing::Out);
+            (it.pod(1).current, it.pod(1).broken) = (false, true);
+        })
+    };
+    assert_eq!((reverted(false), reverted(true)), (vec![], vec!["member-down", "update-unfinished"]));
+}
+
+#[test]
+fn a_cut_that_no_member_has_noticed_is_not_held_against_the_operator() {
+    assert_eq!(restart(1, |it| (it.members[2].standing, it.members[2].cut_unnoticed) = (Standing::Out, true)), NONE);
 }
 
 #[test]
