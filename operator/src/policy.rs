@@ -21,11 +21,16 @@ impl fmt::Display for PolicyName {
     }
 }
 
-/// The name of a guard that exists.
+/// The name of a guard that exists, and what it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct GuardName(pub(crate) &'static str);
+pub struct GuardName(pub(crate) &'static str, pub(crate) &'static str);
 
 impl GuardName {
+    /// What it does, in a line.
+    pub fn purpose(self) -> &'static str {
+        self.1
+    }
+
     /// Every guard of every routine.
     pub fn all() -> impl Iterator<Item = Self> {
         crate::routines().into_iter().flat_map(|routine| routine.guards)

@@ -26,13 +26,13 @@ impl GuardList {
             lines.push(routine.name.into());
             for guard in routine.guards {
                 let about = match self {
-                    Self::Plain => String::new(),
+                    Self::Plain => guard.purpose().into(),
                     Self::Verified(proofs) => proofs.get(&guard).map_or("NOT SHOWN TO BE NEEDED".into(), |proof| {
                         let reason = proof.violation.reason;
                         format!("without it, {} violates {} ({})", proof.path.display(), reason.check, reason.code)
                     }),
                 };
-                lines.push(format!("  {:width$}  {}", guard.to_string(), Plain(&about)).trim_end().into());
+                lines.push(format!("  {:width$}  {}", guard.to_string(), Plain(&about)));
             }
         }
         if let Self::Verified(proofs) = self {
@@ -44,7 +44,7 @@ impl GuardList {
     pub fn json(&self) -> String {
         let guards = routines().into_iter().flat_map(|it| it.guards.into_iter().map(move |guard| (it.name, guard)));
         let entry = |(routine, guard): (_, GuardName)| {
-            let mut entry = json!({"name": guard.to_string(), "routine": routine});
+            let mut entry = json!({"name": guard.to_string(), "routine": routine, "purpose": guard.purpose()});
             if let Self::Verified(proofs) = self {
                 entry["proof"] = proofs.get(&guard).map_or(Value::Null, |Proof { path, scenario, violation }| {
                     json!({

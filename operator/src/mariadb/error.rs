@@ -3,6 +3,7 @@
 use shakedown_ports::galera;
 
 use super::{BadSize, storage::Refusal};
+use crate::kubernetes::describe;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -25,13 +26,6 @@ pub enum Error {
     Build(#[from] serde_json::Error),
     #[error("cannot bootstrap the cluster: {0}")]
     Bootstrap(#[from] galera::Error),
-}
-
-fn describe(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) => status.message.clone(),
-        other => other.to_string(),
-    }
 }
 
 /// `doing` goes on from "cannot".

@@ -6,7 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", match .0 { kube::Error::Api(status) => status.message.clone(), other => other.to_string() })]
+    #[error("{}", crate::kubernetes::describe(.0))]
     Kubernetes(#[from] kube::Error),
     #[error(transparent)]
     Mysql(#[from] mysql::Error),

@@ -50,7 +50,7 @@ pub trait SyncGuard: Sync {
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error("{}", match .0 { kube::Error::Api(status) => status.message.clone(), other => other.to_string() })]
+    #[error("{}", crate::kubernetes::describe(.0))]
     Kubernetes(#[from] kube::Error),
     #[error(transparent)]
     Mysql(#[from] mysql::Error),

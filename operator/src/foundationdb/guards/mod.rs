@@ -20,17 +20,53 @@ use super::{bounce::plan::Snapshot, report::Report, resource::Group, settings::V
 use crate::{GuardName, Policy};
 
 const GUARDS: &[(GuardName, &dyn Guard)] = &[
-    (GuardName("honour-lock"), &honour_lock::HonourLock),
-    (GuardName("timed-lease"), &timed_lease::TimedLease),
-    (GuardName("fresh-report"), &fresh_report::FreshReport),
-    (GuardName("full-fault-tolerance"), &fault_tolerance::FullFaultTolerance),
-    (GuardName("process-uptime"), &process_uptime::ProcessUptime),
-    (GuardName("kill-once"), &kill_once::KillOnce),
-    (GuardName("ignore-testers"), &ignore_testers::IgnoreTesters),
-    (GuardName("withdraw-registration"), &withdraw_registration::WithdrawRegistration),
-    (GuardName("mend-split"), &mend_split::MendSplit),
-    (GuardName("keep-watch"), &keep_watch::KeepWatch),
-    (GuardName("careful-ignore"), &careful_ignore::CarefulIgnore),
+    (GuardName("honour-lock", "Kills nothing if the lock is refused"), &honour_lock::HonourLock),
+    (
+        GuardName(
+            "timed-lease",
+            "Takes another's lock only after seeing its record unchanged for the lease's whole length",
+        ),
+        &timed_lease::TimedLease,
+    ),
+    (
+        GuardName(
+            "fresh-report",
+            "Plans again on a report fetched after the lock, and drops the plan if 2 s have passed",
+        ),
+        &fresh_report::FreshReport,
+    ),
+    (
+        GuardName("full-fault-tolerance", "Bounces only with every coordinator and every copy in service"),
+        &fault_tolerance::FullFaultTolerance,
+    ),
+    (
+        GuardName("process-uptime", "Needs each target itself to have been up for the minimum"),
+        &process_uptime::ProcessUptime,
+    ),
+    (GuardName("kill-once", "Sends one round of kill requests"), &kill_once::KillOnce),
+    (
+        GuardName("ignore-testers", "Neither counts testers nor waits for them in an upgrade"),
+        &ignore_testers::IgnoreTesters,
+    ),
+    (
+        GuardName(
+            "withdraw-registration",
+            "Takes back its registration when it no longer wants that version, or a pod is no longer staged",
+        ),
+        &withdraw_registration::WithdrawRegistration,
+    ),
+    (
+        GuardName(
+            "mend-split",
+            "While the database is unavailable, recreates the pods that are not on the coordinators' version",
+        ),
+        &mend_split::MendSplit,
+    ),
+    (GuardName("keep-watch", "Goes on making a pass every 10 s while the gate is closed"), &keep_watch::KeepWatch),
+    (
+        GuardName("careful-ignore", "Holds an upgrade whose ignored pods span more zones than may fail"),
+        &careful_ignore::CarefulIgnore,
+    ),
 ];
 
 /// Upstream sends every kill twice, since requests can be lost.

@@ -114,7 +114,7 @@ async fn registrations_accumulate_by_version_until_they_are_withdrawn() {
 #[tokio::test(start_paused = true)]
 async fn a_timed_lease_ends_by_the_stopwatch_and_a_renewal_starts_it_again() {
     for seconds_on in [0, 86_400] {
-        let (database, stopwatch) = (&Database::default(), Stopwatch::new(crate::GuardName("timed-lease")));
+        let (database, stopwatch) = (&Database::default(), Stopwatch::new("timed-lease".parse().unwrap()));
         let (spec, wall_clock) = (&spec("b", json!([])), &clock_at(seconds_on));
         let timed = Locks { database, spec, wall_clock, stopwatch: Some(&stopwatch) };
         let take_after = async |seconds| {

@@ -19,14 +19,38 @@ use super::{
 use crate::{GuardName, Policy, runtime::Next};
 
 const ALL: &[(GuardName, &dyn Guard)] = &[
-    (GuardName("skip-ephemeral"), &skip_ephemeral::SkipEphemeral),
-    (GuardName("resume-resize"), &resume_resize::ResumeResize),
-    (GuardName("ignore-unused-claims"), &ignore_unused_claims::IgnoreUnusedClaims),
-    (GuardName("verify-capacity"), &verify_capacity::VerifyCapacity),
-    (GuardName("run-later-phases"), &run_later_phases::RunLaterPhases),
-    (GuardName("recover-during-resize"), &recover_during_resize::RecoverDuringResize),
-    (GuardName("keep-needed-members"), &keep_needed_members::KeepNeededMembers),
-    (GuardName("steady-retry"), &steady_retry::SteadyRetry),
+    (GuardName("skip-ephemeral", "Finds nothing to resize in ephemeral storage"), &skip_ephemeral::SkipEphemeral),
+    (
+        GuardName("resume-resize", "Plans the steps that are still owed from the claims and the StatefulSet"),
+        &resume_resize::ResumeResize,
+    ),
+    (
+        GuardName("ignore-unused-claims", "Does not wait for a claim that a scale-down left unmounted"),
+        &ignore_unused_claims::IgnoreUnusedClaims,
+    ),
+    (
+        GuardName(
+            "verify-capacity",
+            "Marks a resize as done only when the claims have the capacity and the StatefulSet is the new one",
+        ),
+        &verify_capacity::VerifyCapacity,
+    ),
+    (
+        GuardName("run-later-phases", "Goes on with the pass when Storage fails or waits"),
+        &run_later_phases::RunLaterPhases,
+    ),
+    (
+        GuardName("recover-during-resize", "Declares an outage during a resize too"),
+        &recover_during_resize::RecoverDuringResize,
+    ),
+    (
+        GuardName(
+            "keep-needed-members",
+            "Retires members only down to the first that serves, and none during an outage",
+        ),
+        &keep_needed_members::KeepNeededMembers,
+    ),
+    (GuardName("steady-retry", "Retries a failed pass after 5 s"), &steady_retry::SteadyRetry),
 ];
 
 /// Each default leaves the routine as it is upstream.

@@ -17,26 +17,80 @@ use super::{heal::HealGuard, migrate::MigrationGuard, rebalance::RebalanceGuard,
 use crate::{GuardName, Policy};
 
 const MIGRATION: &[(GuardName, &dyn MigrationGuard)] = &[
-    (GuardName("copy-once"), &copy_once::CopyOnce),
-    (GuardName("fence-old-store"), &fence_old_store::FenceOldStore),
-    (GuardName("mirror-deletes"), &mirror_deletes::MirrorDeletes),
+    (GuardName("copy-once", "After the cut-over, only cleans up, and never copies again"), &copy_once::CopyOnce),
+    (
+        GuardName(
+            "fence-old-store",
+            "Restarts the single server before the copy, which ends its clients' open connections",
+        ),
+        &fence_old_store::FenceOldStore,
+    ),
+    (
+        GuardName(
+            "mirror-deletes",
+            "Removes from the new store what an abandoned copy left there and clients have since deleted",
+        ),
+        &mirror_deletes::MirrorDeletes,
+    ),
 ];
 
 const REPAIR: &[(GuardName, &dyn RepairGuard)] = &[
-    (GuardName("restore-service"), &restore_service::RestoreService),
-    (GuardName("finish-clean-up"), &finish_clean_up::FinishCleanUp),
-    (GuardName("return-past-cordon"), &return_past_cordon::ReturnPastCordon),
+    (
+        GuardName("restore-service", "Gives clients the single server back when a migration stops before its cut-over"),
+        &restore_service::RestoreService,
+    ),
+    (
+        GuardName(
+            "finish-clean-up",
+            "Deletes what is left of the single server when no migration will run again to do so",
+        ),
+        &finish_clean_up::FinishCleanUp,
+    ),
+    (
+        GuardName(
+            "return-past-cordon",
+            "Makes the single server tolerate a cordon that has kept it from its drive for five minutes",
+        ),
+        &return_past_cordon::ReturnPastCordon,
+    ),
 ];
 
-const HEAL: &[(GuardName, &dyn HealGuard)] = &[(GuardName("heal-on-return"), &heal_on_return::HealOnReturn)];
+const HEAL: &[(GuardName, &dyn HealGuard)] = &[(
+    GuardName(
+        "heal-on-return",
+        "Heals everything when a pass finds a drive online that the last did not, and after each start",
+    ),
+    &heal_on_return::HealOnReturn,
+)];
 
 /// `spare-shard` comes last because its question is by far the dearest.
 const REBALANCE: &[(GuardName, &dyn RebalanceGuard)] = &[
-    (GuardName("finish-replacement"), &finish_replacement::FinishReplacement),
-    (GuardName("useful-move"), &useful_move::UsefulMove),
-    (GuardName("all-drives-online"), &all_drives_online::AllDrivesOnline),
-    (GuardName("wait-for-healing"), &wait_for_healing::WaitForHealing),
-    (GuardName("spare-shard"), &spare_shard::SpareShard),
+    (
+        GuardName(
+            "finish-replacement",
+            "Finishes a replacement whose claim is already deleted before it begins another",
+        ),
+        &finish_replacement::FinishReplacement,
+    ),
+    (
+        GuardName("useful-move", "Gives up a drive only if its successor has somewhere better to go"),
+        &useful_move::UsefulMove,
+    ),
+    (
+        GuardName("all-drives-online", "Takes no working drive while another is down"),
+        &all_drives_online::AllDrivesOnline,
+    ),
+    (
+        GuardName("wait-for-healing", "Takes no working drive while another is healing"),
+        &wait_for_healing::WaitForHealing,
+    ),
+    (
+        GuardName(
+            "spare-shard",
+            "Heals everything before a wipe, and wipes only if each object keeps a shard to spare",
+        ),
+        &spare_shard::SpareShard,
+    ),
 ];
 
 /// The guards that a policy leaves on.

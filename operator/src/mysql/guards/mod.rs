@@ -15,18 +15,48 @@ use crate::{GuardName, Policy};
 
 /// `live-reads` comes last, so that it sees how long all the other questions took.
 const UPDATE: &[(GuardName, &dyn UpdateGuard)] = &[
-    (GuardName("replace-failed-pod"), &replace_failed_pod::ReplaceFailedPod),
-    (GuardName("all-members-present"), &all_members_present::AllMembersPresent),
-    (GuardName("none-leaving"), &none_leaving::NoneLeaving),
-    (GuardName("members-in-step"), &members_in_step::MembersInStep),
-    (GuardName("switchover"), &switchover::Switchover),
-    (GuardName("live-reads"), &live_reads::LiveReads),
+    (
+        GuardName(
+            "replace-failed-pod",
+            "Restarts an outdated pod whose server is down and that has been unready for a minute",
+        ),
+        &replace_failed_pod::ReplaceFailedPod,
+    ),
+    (
+        GuardName("all-members-present", "Takes no member while a pod is missing"),
+        &all_members_present::AllMembersPresent,
+    ),
+    (GuardName("none-leaving", "Takes no member while a pod is terminating"), &none_leaving::NoneLeaving),
+    (
+        GuardName("members-in-step", "Asks every server, and takes none unless all are online and follow one primary"),
+        &members_in_step::MembersInStep,
+    ),
+    (
+        GuardName("switchover", "Has the primary hand over to the member that is furthest ahead"),
+        &switchover::Switchover,
+    ),
+    (
+        GuardName(
+            "live-reads",
+            "Plans again from the API server's own objects, acts within 4 s of reading them, and deletes by uid",
+        ),
+        &live_reads::LiveReads,
+    ),
 ];
 
 const PASS: &[(GuardName, &dyn PassGuard)] = &[
-    (GuardName("semi-sync"), &semi_sync::SemiSync),
-    (GuardName("retry-soon"), &retry_soon::RetrySoon),
-    (GuardName("pace-rollout"), &pace_rollout::PaceRollout),
+    (
+        GuardName("semi-sync", "Has an asynchronous primary acknowledge only what a majority of the servers holds"),
+        &semi_sync::SemiSync,
+    ),
+    (GuardName("retry-soon", "Retries a failed pass after 5 s"), &retry_soon::RetrySoon),
+    (
+        GuardName(
+            "pace-rollout",
+            "Carries out a RollingUpdate as an ordered update, so that the other guards apply to it",
+        ),
+        &pace_rollout::PaceRollout,
+    ),
 ];
 
 /// The guards that a policy leaves on.

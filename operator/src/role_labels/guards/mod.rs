@@ -9,13 +9,25 @@ use super::{labeller::SyncGuard, poll::BootstrapGuard};
 use crate::{GuardName, Policy};
 
 const SYNC: &[(GuardName, &dyn SyncGuard)] = &[
-    (GuardName("label-with-quorum"), &label_with_quorum::LabelWithQuorum),
-    (GuardName("live-labels"), &live_labels::LiveLabels),
-    (GuardName("latest-report"), &latest_report::LatestReport),
+    (
+        GuardName("label-with-quorum", "Neither stores a report that has no quorum nor writes from one"),
+        &label_with_quorum::LabelWithQuorum,
+    ),
+    (
+        GuardName("live-labels", "Lists the pods from the API server at each sync, and keeps no cache"),
+        &live_labels::LiveLabels,
+    ),
+    (
+        GuardName(
+            "latest-report",
+            "Asks the server again at each sync, and writes nothing unless it is still the primary",
+        ),
+        &latest_report::LatestReport,
+    ),
 ];
 
 const BOOTSTRAP: &[(GuardName, &dyn BootstrapGuard)] =
-    &[(GuardName("no-lone-bootstrap"), &no_lone_bootstrap::NoLoneBootstrap)];
+    &[(GuardName("no-lone-bootstrap", "Never starts a group"), &no_lone_bootstrap::NoLoneBootstrap)];
 
 /// The guards that a policy leaves on.
 pub struct Guards {
