@@ -15,7 +15,8 @@ systems:
 chaos:
   count: 4
   faults: [loseNode, cordon, drain, unschedulable, partition, killPod, deletePod, crashOperator, pauseOperator,
-           fillDisk, failApi, lagWatch, loseKills, strayArgument, holdLock, delayReports, skewClock]
+           fillDisk, failApi, lagWatch, slowControlPlane,
+           loseKills, strayArgument, holdLock, delayReports, skewClock]
   users:
     count: 3
     actions:

@@ -16,7 +16,8 @@ systems:
 chaos:
   count: 4
   faults: [loseNode, cordon, drain, unschedulable, partition, killPod, deletePod, crashOperator, pauseOperator,
-           fillDisk, failApi, lagWatch, backup, failExpansion, exhaustQuota]
+           fillDisk, failApi, lagWatch, slowControlPlane,
+           backup, failExpansion, exhaustQuota]
   users:
     count: 3
     actions:

@@ -11,6 +11,8 @@ systems:
     objects: {draw: [20, 100, 100, 1000]}
 chaos:
   count: 4
+  faults: [loseNode, cordon, drain, unschedulable, partition, killPod, deletePod, crashOperator, pauseOperator,
+           fillDisk, failApi, slowControlPlane]
   users:
     count: 2
     actions:

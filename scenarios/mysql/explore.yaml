@@ -21,7 +21,8 @@ systems:
 chaos:
   count: 4
   faults: [loseNode, cordon, drain, unschedulable, partition, killPod, deletePod, crashOperator, pauseOperator,
-           fillDisk, failApi, lagWatch, backup, lagReplication, exhaustQuota, killContainer]
+           fillDisk, failApi, lagWatch, slowControlPlane,
+           backup, lagReplication, exhaustQuota, killContainer]
   users:
     count: 3
     actions:

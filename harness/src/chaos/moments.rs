@@ -53,7 +53,7 @@ impl Timetable {
     pub fn add_errands(&mut self, actions: Vec<Value>, dice: &mut Dice<'_>) {
         let (mut now, latest) = (Duration::ZERO, self.duration * 2 / 3);
         for (left, keys) in (1..=actions.len() as u32).rev().zip(actions) {
-            let share = latest.saturating_sub(now) / left;
+            let share = Duration::from_secs((latest.saturating_sub(now) / left).as_secs());
             now +=
                 if dice.chance(0.5) { delay(dice).max(Duration::from_secs(1)).min(share) } else { within(share, dice) };
             self.add(When::At(now), keys, None);

@@ -2,7 +2,7 @@
 
 mod edits;
 
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
 
 use shakedown_operator::Policy;
 use shakedown_ports::Seed;
@@ -12,9 +12,9 @@ use super::{
     trial::{Symptom, Trial},
 };
 use crate::{
-    checks::{HARNESS, Verdict, Violation},
+    checks::{CONVERGES, HARNESS, Verdict, Violation},
     history::Harm,
-    scenario::{Document, Expectation, Scenario},
+    scenario::{Document, Expectation, Scenario, Span},
 };
 
 /// A reproducer is tried under so many seeds beside its own.
@@ -22,7 +22,9 @@ const OTHER_SEEDS: usize = 8;
 /// While it is shrunk, only under so many.
 const WITNESSES: usize = 2;
 const ROUNDS: usize = 3;
+const HASTY_SETTLE: Duration = Duration::from_secs(240);
 
+#[derive(Clone)]
 pub struct Reproducer {
     pub scenario: Scenario,
     pub violation: Violation,
@@ -109,18 +111,20 @@ impl Reproducer {
 
     /// If it is stopped, it is left as small as it had become.
     pub(super) fn shrink(&mut self, quarry: &Quarry<'_>, lab: &Lab) -> Result<(), Stopped> {
-        let mut tried = BTreeSet::from([self.scenario.document().to_yaml()]);
         let as_it_is = self.attempt(&self.scenario.document(), quarry, &[], lab)?;
         self.passes_when_cured = as_it_is.is_some_and(|it| it.passes_when_cured);
-        for round in 0..ROUNDS {
-            let witnesses = self.failing_seeds(WITNESSES, quarry.symptom, lab)?;
-            let steps = self.scenario.steps.len();
-            for edit in if round == 0 { edits::ALL } else { edits::CHIEF } {
-                self.apply(*edit, quarry, &witnesses, &mut tried, lab)?;
+        // A run that does not converge lasts all of `settle`. So it is shrunk with less, and must then still
+        // fail with all the time that it first had.
+        if quarry.symptom.reason.check == CONVERGES && self.passes_when_cured {
+            let (mut hasty, time) = (self.clone(), self.scenario.duration.0 + self.scenario.settle.0);
+            hasty.reduce(quarry, true, lab)?;
+            let patient = hasty.with_settle(time.saturating_sub(hasty.scenario.duration.0));
+            match hasty.attempt(&patient, quarry, &[], lab)? {
+                Some(patient) => *self = patient,
+                None => self.reduce(quarry, false, lab)?,
             }
-            if self.scenario.steps.len() == steps {
-                break;
-            }
+        } else {
+            self.reduce(quarry, false, lab)?;
         }
         self.other_seeds = self.failing_seeds(OTHER_SEEDS, quarry.symptom, lab)?;
         for edit in edits::STURDIER {
@@ -135,6 +139,33 @@ impl Reproducer {
         }
         self.seeds_tried = OTHER_SEEDS;
         Ok(())
+    }
+
+    fn reduce(&mut self, quarry: &Quarry<'_>, mut in_haste: bool, lab: &Lab) -> Result<(), Stopped> {
+        let mut tried = BTreeSet::from([self.scenario.document().to_yaml()]);
+        for round in 0..ROUNDS {
+            let witnesses = self.failing_seeds(WITNESSES, quarry.symptom, lab)?;
+            let steps = self.scenario.steps.len();
+            for edit in if round == 0 { edits::ALL } else { edits::CHIEF } {
+                if in_haste && self.scenario.settle.0 > HASTY_SETTLE {
+                    match self.attempt(&self.with_settle(HASTY_SETTLE), quarry, &[], lab)? {
+                        Some(hasty) => *self = hasty,
+                        None => in_haste = false,
+                    }
+                }
+                self.apply(*edit, quarry, &witnesses, &mut tried, lab)?;
+            }
+            if self.scenario.steps.len() == steps {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn with_settle(&self, settle: Duration) -> Document {
+        let mut document = self.scenario.document();
+        document.set("settle", Span(settle).to_string());
+        document
     }
 
     /// Goes once through the edit's offers, and takes each that holds.
