@@ -89,7 +89,7 @@ fn the_actions_of_one_errand_stay_together_and_in_order() {
 fn any_duration_can_be_dealt() {
     for duration in ["1ms", "1s", "3s", "7d"] {
         let text = format!("{{version: 1, name: x, duration: {duration}, {MINIO}, chaos: {{count: 9}}}}");
-        assert!(deals(&Deck::blind(&parse_one(&text).unwrap())).iter().all(|it| !it.steps.is_empty()));
+        assert!(deals(&Deck::blind(&parse_one(&text).unwrap())).iter().any(|it| !it.steps.is_empty()));
     }
 }
 

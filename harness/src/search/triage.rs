@@ -18,10 +18,7 @@ use super::{
     shrink::Quarry,
     trial::{Symptom, Trial},
 };
-use crate::{
-    checks::{NO_DATA_LOSS, NO_UNSAFE_RESTART},
-    scenario::Scenario,
-};
+use crate::{checks::NO_DATA_LOSS, scenario::Scenario};
 
 const SEEDS_KEPT: usize = 100;
 /// For a reproducer that fails under few seeds: how many later failures are looked at for a better one, and
@@ -75,23 +72,16 @@ impl Suspect {
     }
 
     fn is_cured_by(&self, guards: &Guards, symptom: &Symptom, lab: &Lab) -> Result<bool, Stopped> {
-        let is_gone = |trial: &Trial| trial.is_rid_of(symptom) || Self::is_down_to_others(trial, symptom);
         let guards: Guards = self.off.iter().copied().filter(|guard| guards.contains(guard)).collect();
         if guards.is_empty() {
             return Ok(false);
         }
         if let Some(trial) = self.guarded.lock().get(&guards) {
-            return Ok(is_gone(trial));
+            return Ok(trial.is_past(symptom));
         }
         let trial = Arc::new(lab.run(&self.scenario.under(self.scenario.policy.with(&guards)))?);
         self.guarded.lock().insert(guards, trial.clone());
-        Ok(is_gone(&trial))
-    }
-
-    /// Each unsafe restart stands by itself, so one can go while others stay. Losses and shortfalls shade into
-    /// one another.
-    fn is_down_to_others(trial: &Trial, symptom: &Symptom) -> bool {
-        symptom.reason.check == NO_UNSAFE_RESTART && !trial.is_broken() && trial.violation(symptom).is_none()
+        Ok(trial.is_past(symptom))
     }
 
     fn every_guard(&self) -> Guards {

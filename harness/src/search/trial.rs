@@ -5,7 +5,7 @@ use std::time::Duration;
 use shakedown_operator::Marks;
 
 use crate::{
-    checks::{Findings, HARNESS, HUNG, Reason, Verdict, Violation},
+    checks::{Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, Reason, Verdict, Violation},
     error::{Error, Result},
     history::{Fate, Moment, TraceHash},
     runner::Run,
@@ -106,6 +106,15 @@ impl Trial {
     pub fn is_rid_of(&self, symptom: &Symptom) -> bool {
         let is_akin = |it: &Violation| it.system == symptom.system && it.reason.check == symptom.reason.check;
         !self.is_broken() && !self.findings.violations.iter().any(is_akin)
+    }
+
+    /// Whether the symptom's bug has gone. Each unsafe restart stands by itself, so one can go while others
+    /// stay. Losses and shortfalls shade into one another.
+    pub fn is_past(&self, symptom: &Symptom) -> bool {
+        match symptom.reason.check {
+            NO_UNSAFE_RESTART => !self.is_broken() && self.violation(symptom).is_none(),
+            _ => self.is_rid_of(symptom),
+        }
     }
 
     /// The first violation of each check by each system, earliest first.

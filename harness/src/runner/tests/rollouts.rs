@@ -2,7 +2,7 @@
 
 use super::*;
 
-const ROLLING: &str = "duration: 2m, systems: {mysql: {updateStrategy: RollingUpdate}}";
+const ROLLING: &str = "duration: 2m, operator: {policy: upstream}, systems: {mysql: {updateStrategy: RollingUpdate}}";
 const UPDATE: &str = "{at: 20s, change: {mysql: {revision: second}}}";
 
 #[test]

@@ -40,9 +40,9 @@ pub struct Reproducer {
 /// What must stay true of a reproducer, so that it stays the same bug.
 pub struct Quarry<'a> {
     pub symptom: &'a Symptom,
-    /// It has the symptom under this policy too.
+    /// This policy does not cure it.
     pub despite: Option<Policy>,
-    /// It does not under this one.
+    /// This one does.
     pub cured_by: Option<Policy>,
 }
 
@@ -203,9 +203,13 @@ impl Reproducer {
         let Some(mut next) = Self::of(&scenario, &Arc::new(lab.run(&scenario)?), quarry.symptom) else {
             return Ok(None);
         };
-        let elsewhere = witnesses.iter().map(|seed| scenario.with_seed(*seed));
-        for other in quarry.despite.iter().map(|policy| scenario.under(policy.clone())).chain(elsewhere) {
-            if lab.run(&other)?.violation(quarry.symptom).is_none() {
+        if let Some(policy) = &quarry.despite
+            && lab.run(&scenario.under(policy.clone()))?.is_past(quarry.symptom)
+        {
+            return Ok(None);
+        }
+        for seed in witnesses {
+            if lab.run(&scenario.with_seed(*seed))?.violation(quarry.symptom).is_none() {
                 return Ok(None);
             }
         }
