@@ -46,3 +46,22 @@ fn a_run_does_not_depend_on_the_runs_before_it_or_on_logging() {
     let second = folder.command(&["scenarios", &scenario, "--json"]).env("RUST_LOG", "debug").output().unwrap();
     assert_eq!(Outcome::from(second).runs()[1], alone[0]);
 }
+
+#[test]
+fn each_hazard_that_counts_as_found_passes_with_only_its_guards_and_so_does_its_reproducer() {
+    let folder = Folder::new();
+    let listed = Outcome::from(folder.shakedown("guards", &["--json"]).output().unwrap()).stdout;
+    let listed: Value = serde_json::from_str(&listed).unwrap();
+    let every_guard = listed["guards"].as_array().unwrap().iter().map(|guard| guard["name"].as_str().unwrap());
+    let page = fs::read_to_string(library("../docs/findings.md")).unwrap().replace('`', "");
+    let rows = page.lines().skip_while(|line| !line.starts_with("| Hazard |")).skip(2);
+    let rows: Vec<Vec<_>> =
+        rows.take_while(|line| !line.is_empty()).map(|row| row[2..].split(" | ").collect()).collect();
+    assert!(page.contains(&format!("| {} of 28 |", rows.len())));
+    for row in rows {
+        let off: Vec<_> = every_guard.clone().filter(|guard| row[1].split(", ").all(|on| on != *guard)).collect();
+        let hazard = library(&format!("{}/hazards/{}.yaml", row[2].split('-').next().unwrap(), row[0]));
+        let reproducer = library(&format!("../reports/findings/{}.yaml", row[2]));
+        folder.run(&[&hazard, &reproducer, "--policy=hardened", "--without", &off.join(","), "--expect=pass"]).exits(0);
+    }
+}

@@ -1,0 +1,17 @@
+version: 1
+name: found-foundationdb-database-unavailable
+description: >-
+  One process never hears the kill of an upgrade. The versions split, and the database stays unavailable.
+seed: 50
+timings: quick
+systems:
+  foundationdb: {redundancy: single}
+operator: {policy: upstream}
+steps:
+  - at: 10s
+    loseKills: {system: foundationdb, pods: [fdb-storage-1], for: 1m}
+  - at: 25s
+    change: {foundationdb: {operator: 1, version: 7.3.43}}
+duration: 1m25s
+settle: 17m35s
+expect: {reason: database-unavailable, violation: converges}
