@@ -15,6 +15,7 @@ pub mod rebalance;
 mod repair;
 mod scale;
 mod stuck;
+mod unformatted;
 
 use std::{sync::Arc, time::Duration};
 

@@ -19,6 +19,10 @@ pub fn ready_count(nodes: &[Node]) -> usize {
     nodes.iter().filter(|node| !taints(node).any(disqualifies)).count()
 }
 
+pub fn takes_pods(node: &Node) -> bool {
+    taints(node).all(|taint| taint.effect == "PreferNoSchedule")
+}
+
 impl Routine {
     pub(super) async fn nodes(&self) -> Result<Arc<Vec<Node>>> {
         Ok(self.reader.list(&Api::all(self.env.client.clone()), &ListParams::default()).await?)

@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fmt::Debug, net::SocketAddr, sync::Arc};
 
 use k8s_openapi::{
     NamespaceResourceScope,
-    api::core::v1::{Pod, Secret, Service},
+    api::core::v1::{PersistentVolumeClaim, Pod, Secret, Service},
 };
-use kube::{Api, Resource, api::ListParams};
+use kube::{Api, Resource, ResourceExt, api::ListParams};
 use shakedown_ports::{
     Readable,
     minio::{Connection, Credentials, HealthCheck},
@@ -60,6 +60,12 @@ impl Routing {
 
 pub fn address_of(pod: &Pod) -> Option<Address> {
     Some(Address::Pod(SocketAddr::new(pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?, 9000)))
+}
+
+/// A claim does so from when the scheduler chooses a node for it, even if its volume is never made.
+pub fn pins_to_a_node(claim: &PersistentVolumeClaim) -> bool {
+    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
+        || claim.annotations().contains_key("volume.kubernetes.io/selected-node")
 }
 
 /// Ready, and not on its way out.

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::{
     apps::v1::Deployment,
-    core::v1::{PersistentVolumeClaim, PodSpec, Service, Toleration},
+    core::v1::{PersistentVolumeClaim, Pod, PodSpec, Service, Toleration},
 };
 use kube::{
     ResourceExt,
@@ -15,9 +15,9 @@ use super::{
     error::Result,
     objects::{OLD, OLD_CLAIM, Routing},
     outcomes,
-    rebalance::is_stranded,
+    rebalance::{claim_of, is_stranded},
 };
-use crate::kubernetes::{is_terminating, taints};
+use crate::kubernetes::{is_terminating, name_of, taints};
 
 const TOPIC: &str = "repair";
 const CORDON: &str = "node.kubernetes.io/unschedulable";
@@ -33,6 +33,8 @@ pub struct Remains {
     pub healthy: bool,
     /// The single server still holds the data, and a cordon has long kept it from its drive.
     pub shut_out: bool,
+    /// Clients use the single server, and the new set cannot format for want of a server that fits on no node.
+    pub format_blocked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +43,7 @@ pub enum Repair {
     DeleteDeployment,
     DeleteOldClaim,
     TolerateCordon,
+    MoveBlocker,
 }
 
 /// A guard that repairs a state.
@@ -79,7 +82,8 @@ impl Routine {
             Some(claim) => self.is_shut_out(&claim).await?,
             None => false,
         };
-        let remains = Remains { routing, deployment, claim, healthy, shut_out };
+        let blocker = if deployment && routing == Some(Routing::Old) { self.blocker_of_format().await? } else { None };
+        let remains = Remains { routing, deployment, claim, healthy, shut_out, format_blocked: blocker.is_some() };
         let repair = self.guards.repair.iter().find_map(|(name, guard)| Some((name, guard.repair(remains)?)));
         match repair.inspect(|(name, _)| name.acted()) {
             Some((guard, Repair::RouteToOld)) => {
@@ -102,6 +106,18 @@ impl Routine {
             Some((guard, Repair::TolerateCordon)) => {
                 self.note(TOPIC, Decision::Act(format!("let the old store back onto its cordoned node ({guard})")));
                 self.tolerate_cordon().await
+            }
+            Some((guard, Repair::MoveBlocker)) => {
+                let Some((pod, claim)) = blocker.as_ref().and_then(|pod| Some((name_of(pod), claim_of(pod)?))) else {
+                    return Ok(());
+                };
+                self.note(
+                    TOPIC,
+                    Decision::Act(format!("give up the drive of {pod}, so that the set can format ({guard})")),
+                );
+                claims.delete(claim, &DeleteParams::default()).await?;
+                self.api::<Pod>().delete(pod, &DeleteParams::default()).await?;
+                Ok(())
             }
             None => Ok(()),
         }

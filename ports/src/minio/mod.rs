@@ -69,6 +69,11 @@ impl Error {
     pub fn is_no_such_bucket(&self) -> bool {
         matches!(self, Self::Server { code, .. } if code == "NoSuchBucket")
     }
+
+    /// Whether the server said that it has yet to form a set with the others.
+    pub fn is_not_initialised(&self) -> bool {
+        matches!(self, Self::Server { code, .. } if code == "XMinioServerNotInitialized")
+    }
 }
 
 /// The keys of the root user.

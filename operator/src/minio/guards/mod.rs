@@ -1,5 +1,6 @@
 //! The routine's guards, one to a file. Within each list they are consulted in order.
 
+mod act_at_once;
 mod all_drives_online;
 mod copy_once;
 mod fence_old_store;
@@ -10,6 +11,7 @@ mod mirror_deletes;
 mod restore_service;
 mod return_past_cordon;
 mod spare_shard;
+mod unblock_format;
 mod useful_move;
 mod wait_for_healing;
 
@@ -53,6 +55,10 @@ const REPAIR: &[(GuardName, &dyn RepairGuard)] = &[
         ),
         &return_past_cordon::ReturnPastCordon,
     ),
+    (
+        GuardName("unblock-format", "Moves a server that cannot be scheduled while the new set waits for it to format"),
+        &unblock_format::UnblockFormat,
+    ),
 ];
 
 const HEAL: &[(GuardName, &dyn HealGuard)] = &[(
@@ -65,6 +71,10 @@ const HEAL: &[(GuardName, &dyn HealGuard)] = &[(
 
 /// `spare-shard` comes last because its question is by far the dearest.
 const REBALANCE: &[(GuardName, &dyn RebalanceGuard)] = &[
+    (
+        GuardName("act-at-once", "Deletes a claim or a pod only within 3 s of looking at the store"),
+        &act_at_once::ActAtOnce,
+    ),
     (
         GuardName(
             "finish-replacement",

@@ -3,23 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim};
-use kube::ResourceExt;
-
-use crate::kubernetes::{node_of, taints};
-use crate::minio::rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop, claim_of};
+use crate::kubernetes::node_of;
+use crate::minio::{
+    nodes::takes_pods,
+    objects::pins_to_a_node,
+    rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop, claim_of},
+};
 
 pub struct UsefulMove;
-
-fn takes_pods(node: &Node) -> bool {
-    taints(node).all(|taint| taint.effect == "PreferNoSchedule")
-}
-
-/// A claim does so from when the scheduler chooses a node for it, even if its volume is never made.
-fn pins_to_a_node(claim: &PersistentVolumeClaim) -> bool {
-    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
-        || claim.annotations().contains_key("volume.kubernetes.io/selected-node")
-}
 
 impl RebalanceGuard for UsefulMove {
     fn vet(&self, snapshot: &Snapshot, replacement: Replacement<'_>) -> Result<(), Stop> {

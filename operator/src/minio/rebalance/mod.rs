@@ -35,7 +35,7 @@ impl Routine {
         loop {
             match plan(&snapshot, &self.guards) {
                 Plan::Ask(question) => self.answer(question, &mut snapshot).await?,
-                Plan::Replace(replacement) => return self.replace(&replacement).await,
+                Plan::Replace(replacement) => return self.replace(&replacement, &snapshot).await,
                 Plan::Wait(reason) => break self.note(TOPIC, Decision::Wait(reason)),
                 Plan::Rest => break self.note(TOPIC, Decision::Rest),
             }
@@ -44,8 +44,8 @@ impl Routine {
     }
 
     async fn observe(&self, replicas: usize) -> Result<Snapshot> {
-        let pods = self.pods_of(NEW).await?;
         let now = self.env.clock.now();
+        let pods = self.pods_of(NEW).await?;
         let order = self.env.seed.child(&now.to_string());
         Ok(Snapshot {
             now,
@@ -83,12 +83,30 @@ impl Routine {
     }
 
     /// The claim goes first, so that the successor gets a new one. Nothing is waited for.
-    async fn replace(&self, replacement: &Replacement<'_>) -> Result<()> {
+    async fn replace(&self, replacement: &Replacement<'_>, snapshot: &Snapshot) -> Result<()> {
+        if self.is_outdated(snapshot) {
+            return Ok(());
+        }
         let pod = name_of(replacement.pod);
         self.note(TOPIC, Decision::Act(format!("replace {pod} and its drive: {}", replacement.cause)));
-        let claim = claim_of(replacement.pod).ok_or_else(|| Error::NoClaim(pod.into()))?;
-        self.api::<PersistentVolumeClaim>().delete(claim, &DeleteParams::default()).await?;
-        self.api::<Pod>().delete(pod, &DeleteParams::default()).await?;
+        if replacement.cause != Cause::Unfinished {
+            let claim = claim_of(replacement.pod).ok_or_else(|| Error::NoClaim(pod.into()))?;
+            self.api::<PersistentVolumeClaim>().delete(claim, &DeleteParams::default()).await?;
+        }
+        if !self.is_outdated(snapshot) {
+            self.api::<Pod>().delete(pod, &DeleteParams::default()).await?;
+        }
         Ok(())
+    }
+
+    fn is_outdated(&self, snapshot: &Snapshot) -> bool {
+        let age = self.env.clock.since(snapshot.now);
+        let mut guards = self.guards.rebalance.iter();
+        let Some((name, _)) = guards.find(|(_, guard)| guard.shelf_life().is_some_and(|life| age > life)) else {
+            return false;
+        };
+        name.acted();
+        self.note(TOPIC, Decision::Wait(format!("what was seen is already old ({name})")));
+        true
     }
 }

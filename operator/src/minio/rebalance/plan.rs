@@ -57,7 +57,14 @@ impl From<Question> for Stop {
 
 /// A guard that vetoes replacements, or asks for one of its own.
 pub trait RebalanceGuard: Sync {
-    fn vet(&self, snapshot: &Snapshot, replacement: Replacement<'_>) -> Result<(), Stop>;
+    fn vet(&self, _snapshot: &Snapshot, _replacement: Replacement<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// For how long a snapshot may be acted on.
+    fn shelf_life(&self) -> Option<Duration> {
+        None
+    }
 
     fn propose<'a>(&self, _snapshot: &'a Snapshot) -> Result<Option<Replacement<'a>>, Question> {
         Ok(None)

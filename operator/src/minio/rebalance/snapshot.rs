@@ -13,7 +13,7 @@ use crate::kubernetes::name_of;
 /// The input of [`plan`](super::plan).
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    /// When the pods were listed.
+    /// When the pods were asked for.
     pub now: Timestamp,
     /// How long a pod may be unschedulable before it is replaced.
     pub patience: Duration,
