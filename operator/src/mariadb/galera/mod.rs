@@ -53,8 +53,10 @@ impl Routine {
     pub(super) async fn tend_cluster(&self, resource: &mut MariaDb) -> Result<Flow> {
         let (replicas, has_outage) = (resource.spec.replicas, resource.conditions().has_outage());
         let counts = self.sets.get(NAME).and_then(|set| set.status.as_ref().map(|it| (it.replicas, it.ready_replicas)));
-        let is_claim_going = self.claims.list().iter().any(|claim| claim.metadata.deletion_timestamp.is_some());
-        if !has_outage && !is_claim_going && counts == Some((replicas.into(), Some(replicas.into()))) {
+        // A StatefulSet that was made anew does not adopt a terminating pod, so its counts can hide one.
+        let is_any_going = self.claims.list().iter().any(|claim| is_terminating(&**claim))
+            || self.pods.list().iter().any(|pod| is_terminating(&**pod));
+        if !has_outage && !is_any_going && counts == Some((replicas.into(), Some(replicas.into()))) {
             return Ok(Flow::Continue);
         }
         let pods = self.live_pods().await?;

@@ -101,6 +101,8 @@ fn objection(survey: &Survey, index: usize, victim: &Victim) -> Option<Wait> {
     } else if is_at_work {
         Some(Wait::AtWork)
     } else {
-        (!survey.has_free_node && !member.retired).then_some(Wait::NoRoom)
+        // A retired member will free its node, but the StatefulSet may be waiting for the stuck pod to go first.
+        let will_be_room = matches!(victim, Victim::StuckPod(_)) && others().any(|other| other.retired);
+        (!survey.has_free_node && !member.retired && !will_be_room).then_some(Wait::NoRoom)
     }
 }
