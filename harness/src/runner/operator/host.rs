@@ -54,6 +54,8 @@ impl Host {
         sent: impl FnOnce(&T) -> bool,
     ) -> T {
         let (Self { stage, system, .. }, pattern) = (self, Call::kill());
+        // From here on the routine can learn nothing, however long a freeze holds the call up.
+        let set_out = Moment::now();
         stage.recorder.call(|| pattern.filter());
         stage.operator.tripwires.pass(&pattern, Phase::Before).await;
         let ground = match stage.systems[system].ground(stage.weather(), Depth::Full).await {
@@ -67,7 +69,7 @@ impl Host {
         stage.recorder.tell(Lane::Api, format!("kill {target}"));
         // Recorded first, since a crash may drop the call half way.
         let at = Moment::now();
-        let disruption = Disruption { sent: at, at, system: system.clone(), target: target.clone(), ground };
+        let disruption = Disruption { sent: set_out, at, system: system.clone(), target: target.clone(), ground };
         stage.recorder.with(|history| history.disruptions.push(disruption));
         let outcome = call.await;
         if !sent(&outcome) {
