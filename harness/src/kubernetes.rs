@@ -13,6 +13,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::error::{Error, Result};
 
+/// Marks the namespace of a system under test.
+pub const SYSTEM_LABEL: &str = "shakedown.dev/system";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Tells a pod from its successors, which share its name.

@@ -12,6 +12,7 @@
 //! | `backend` | The simulator and kind, behind one trait |
 //! | `faults` | The actions that steps take |
 //! | `systems` | The data systems |
+//! | `pod` | What the programs that run inside pods on kind have in common |
 //! | `history` | The record of a run |
 //! | `checks` | Judges that record |
 //! | `report` | Tells the outcome, in words and in JSON |
@@ -20,14 +21,18 @@ mod backend;
 mod chaos;
 mod checks;
 mod cli;
+#[cfg(test)]
+mod conformance;
 mod error;
 mod faults;
 mod history;
 mod kubernetes;
+mod pod;
 mod report;
 mod runner;
 mod scenario;
 mod search;
+mod sql;
 mod systems;
 
 pub use cli::main;

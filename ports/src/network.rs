@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, fmt, net::SocketAddr, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use crate::NodeName;
 
 /// How long an attempt to connect lasts when its packets are dropped.
@@ -104,7 +106,7 @@ impl fmt::Display for Address {
 }
 
 /// A connection that could not be made, or that broke.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum NetworkError {
     /// Nothing listens there. No request was sent.
     #[error("connection refused")]

@@ -3,11 +3,13 @@
 mod kind;
 mod sim;
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
-pub use kind::{Image, ImageRole, Images, Kind, KindError, Site, VOLUME_ROOT};
+#[cfg(test)]
+pub use kind::docker;
+pub use kind::{Image, ImageRole, Images, Kind, KindError, Site, VOLUME_ROOT, Venue};
 use shakedown_ports::{
     Clock, NodeName,
     network::{Cuts, Link},
@@ -26,7 +28,7 @@ pub enum BackendName {
     /// The in-memory simulator, on virtual time
     #[default]
     Sim,
-    /// A real kind cluster, made for the run
+    /// A real kind cluster, made for the command
     Kind,
 }
 
@@ -78,6 +80,16 @@ pub trait Backend: Send + Sync {
     async fn kill_pod(&self, pod: &Pod) -> Result<bool>;
     /// The pods that really run, whatever the API server believes.
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>>;
+    /// From now on the scheduler and the controllers react up to `most` late. Zero ends that.
+    fn set_control_delay(&self, most: Duration);
+    /// How often they have been held up.
+    fn control_delays(&self) -> u64;
+    /// Makes the storage fail to grow the volume with this name, or undoes one such call.
+    fn set_expansion_broken(&self, volume: &str, broken: bool);
+    /// How many attempts to grow it have failed since it was broken, or `None` if it is not.
+    fn failed_expansions(&self, volume: &str) -> Option<u32>;
+    /// Whether a step has left it no room.
+    fn is_full(&self, volume: &str) -> bool;
     /// Resolves if the harness fails at something that the operator or a client takes for a network error.
     async fn failure(&self) -> Error {
         std::future::pending().await

@@ -1,6 +1,6 @@
 //! The simulator as a back end.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
@@ -84,6 +84,26 @@ impl Backend for Sim {
 
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>> {
         Ok(self.simulator.running_pods().into_iter().map(PodUid).collect())
+    }
+
+    fn set_control_delay(&self, most: Duration) {
+        self.simulator.set_control_delay(most);
+    }
+
+    fn control_delays(&self) -> u64 {
+        self.simulator.delayed_reactions()
+    }
+
+    fn set_expansion_broken(&self, volume: &str, broken: bool) {
+        if broken { self.simulator.break_expansion(volume) } else { self.simulator.mend_expansion(volume) }
+    }
+
+    fn failed_expansions(&self, volume: &str) -> Option<u32> {
+        self.simulator.failed_expansions(volume)
+    }
+
+    fn is_full(&self, volume: &str) -> bool {
+        self.simulator.is_full(volume)
     }
 
     fn trace(&self) -> Result<u64> {

@@ -8,8 +8,6 @@ mod repertoire;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 pub use dice::{Dice, Loss};
 use moments::Timetable;
 pub use repertoire::{Repertoire, calls_of};
@@ -19,8 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     faults::Action,
-    history::Unwatched,
-    runner::{Launch, Place},
+    runner::Launch,
     scenario::{BadFile, Chaos, FaultName, Scenario, Users},
 };
 
@@ -51,7 +48,7 @@ impl Deck {
 
     /// The scenario that the seed runs. It may take a few runs in the simulator to tell.
     pub fn deal(&self, seed: Seed, interrupt: &CancellationToken) -> Result<Scenario, BadFile> {
-        let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: interrupt.clone() };
+        let launch = Launch::unwatched(interrupt);
         let is_empty = |scenario: &Scenario| {
             scenario.awaits_drawn_fault && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
         };

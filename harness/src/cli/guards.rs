@@ -6,12 +6,11 @@ use clap::Args;
 
 use super::{
     complain, say,
-    selection::{Refusal, load, print},
+    selection::{Refusal, deal, load, print},
     status::Status,
     workers::Workers,
 };
 use crate::{
-    chaos::Deck,
     report::GuardList,
     scenario::Scenario,
     search::{self, Lab, Stopped, Verification},
@@ -60,12 +59,5 @@ fn verify(options: &Options) -> Result<Verification, Status> {
 
 fn dealt(options: &Options, lab: &Lab) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
     let usual = [PathBuf::from("scenarios")];
-    let found = load(if options.paths.is_empty() { &usual } else { &options.paths })?;
-    let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, lab.stop())
-        .deal(scenario.seed, lab.stop())
-    {
-        Ok(dealt) => Ok((path, dealt)),
-        Err(error) => Err(vec![format!("{}: {error}", path.display())]),
-    };
-    found.into_iter().map(deal).collect()
+    deal(load(if options.paths.is_empty() { &usual } else { &options.paths })?, None, lab.stop())
 }

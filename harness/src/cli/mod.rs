@@ -1,7 +1,11 @@
 //! The command line.
 
+mod batch;
+mod cluster;
+mod compare;
 mod explore;
 mod guards;
+mod in_pod;
 mod interrupt;
 mod logs;
 mod progress;
@@ -36,8 +40,12 @@ enum Command {
     /// Run scenarios under many seeds, and shrink each failure to a small reproducer
     #[command(after_help = status::HELP)]
     Explore(explore::Options),
+    /// Run scenarios in the simulator and on kind, and say whether the verdicts agree
+    Compare(compare::Options),
     /// List the operator's guards, or prove that each is needed
     Guards(guards::Options),
+    #[command(hide = true)]
+    InPod(in_pod::Options),
 }
 
 /// Runs the `shakedown` command line on this process's arguments.
@@ -47,6 +55,8 @@ pub fn main() -> ExitCode {
     match command {
         Command::Run(options) => run::run(&options),
         Command::Explore(options) => explore::run(&options),
+        Command::Compare(options) => compare::run(&options),
+        Command::InPod(options) => in_pod::run(options),
         Command::Guards(options) => guards::run(&options),
     }
     .into()

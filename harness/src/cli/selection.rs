@@ -7,8 +7,12 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use shakedown_operator::{GuardName, PolicyName};
+use shakedown_ports::Seed;
+use tokio_util::sync::CancellationToken;
 
+use super::{complain, say, status::Status};
 use crate::{
+    chaos::Deck,
     report,
     scenario::{self, Expectation, Scenario},
 };
@@ -60,6 +64,28 @@ impl Selection {
         Ok(found)
     }
 
+    /// Each as `seed`, or else its own, deals it.
+    pub fn dealt(&self, seed: Option<Seed>, stop: &CancellationToken) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
+        deal(self.scenarios()?, seed, stop)
+    }
+
+    pub fn vet_out(&self) -> Result<(), Refusal> {
+        self.out.iter().try_for_each(|folder| vet_folder(folder))
+    }
+
+    /// Nobody asked for the default folder, so a checkout that cannot be written to is no failure.
+    pub fn publish(&self, text: &str, save: impl FnOnce(&Path) -> io::Result<()>) -> Status {
+        let folder = self.out.as_deref().unwrap_or(Path::new(USUAL_OUT));
+        let saved = match save(folder).map_err(|error| cannot_write(folder, &error)) {
+            Err(error) if self.out.is_none() => {
+                say(format!("warning: {error}"));
+                Ok(())
+            }
+            saved => saved,
+        };
+        print(text).and(saved).map_err(complain).map_or(Status::Broken, |()| Status::AsExpected)
+    }
+
     fn apply_to(&self, scenario: &mut Scenario) {
         scenario.expect = self.expect.map_or(scenario.expect, |ExpectFlag::Pass| Expectation::Pass);
         scenario.policy.name = self.policy.map_or(scenario.policy.name, |flag| match flag {
@@ -74,6 +100,20 @@ impl Selection {
 
 pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
     scenario::load(paths).map_err(|errors| errors.iter().map(ToString::to_string).collect())
+}
+
+pub fn deal(
+    found: Vec<(PathBuf, Scenario)>,
+    seed: Option<Seed>,
+    stop: &CancellationToken,
+) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
+    let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, stop)
+        .deal(seed.unwrap_or(scenario.seed), stop)
+    {
+        Ok(dealt) => Ok((path, dealt)),
+        Err(error) => Err(vec![format!("{}: {error}", path.display())]),
+    };
+    found.into_iter().map(deal).collect()
 }
 
 /// So that a long run does not end with nowhere to put its results.

@@ -181,6 +181,7 @@ impl From<kube::Error> for FaultError {
     }
 }
 
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 /// Long enough for a pod's grace period and a node's boot.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -205,6 +206,13 @@ pub async fn see_strike(
     match tokio::time::timeout(patience, struck).await {
         Ok(()) => Ok(claim.into()),
         Err(_) => Err(FaultError::NoEffect(format!("it was never seen that {claim}"))),
+    }
+}
+
+/// Waits until the answer is yes.
+pub async fn until(mut ask: impl FnMut() -> bool) {
+    while !ask() {
+        tokio::time::sleep(LOOK_INTERVAL).await;
     }
 }
 

@@ -1,20 +1,16 @@
 //! `slowControlPlane`: the scheduler and Kubernetes' own controllers react late.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Fault, Injected, Result, if_lasting, see_strike};
+use super::{Fault, Injected, Result, if_lasting, see_strike, until};
 use crate::{
     chaos::Dice,
     history::Harm,
     runner::Stage,
     scenario::{Invalid, Scope, Span},
 };
-
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with by and for")]
@@ -46,25 +42,17 @@ impl Fault for SlowControlPlane {
         self.lasts
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let (simulator, by) = (stage.simulator()?, self.by.0);
-        simulator.set_control_delay(stage.in_force(|faults| {
+        let (backend, by) = (&*stage.backend, self.by.0);
+        backend.set_control_delay(stage.in_force(|faults| {
             faults.slowed.take(by);
             faults.slowed.greatest().unwrap_or_default()
         }));
-        let (watched, before) = (simulator.clone(), simulator.delayed_reactions());
-        let struck = async move {
-            while watched.delayed_reactions() == before {
-                tokio::time::sleep(LOOK_INTERVAL).await;
-            }
-        };
-        let confirmation = see_strike(stage, self.lasts, "a controller reacted late", struck);
+        let before = backend.control_delays();
+        let struck = until(move || backend.control_delays() > before);
+        let confirmation = see_strike(stage, self.lasts, "a controller was held up", struck);
         Ok(Injected::new(format!("slow the control plane by up to {}", self.by), confirmation).healed_by(async move {
-            simulator.set_control_delay(stage.in_force(|faults| {
+            backend.set_control_delay(stage.in_force(|faults| {
                 faults.slowed.release(&by);
                 faults.slowed.greatest().unwrap_or_default()
             }));

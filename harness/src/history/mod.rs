@@ -7,6 +7,7 @@ mod recorder;
 
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
 pub use recorder::{Progress, Recorder, Unwatched};
@@ -171,6 +172,16 @@ pub struct Ending {
     pub restless: Grounds,
     /// Every system, in full, when the records were read back.
     pub grounds: Grounds,
+    pub holdings: BTreeMap<SystemName, Holdings>,
+}
+
+/// What a system has in the API.
+#[derive(Debug)]
+pub struct Holdings {
+    pub pods: usize,
+    pub ready_pods: usize,
+    /// The capacity of each, in the order of their names.
+    pub claims: Vec<Option<Quantity>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

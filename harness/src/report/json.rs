@@ -11,7 +11,7 @@ pub fn json(reports: &[Report]) -> String {
     format!("{:#}", json!({"version": VERSION, "runs": reports.iter().map(run).collect::<Vec<_>>()}))
 }
 
-fn run(report: &Report) -> Value {
+pub fn run(report: &Report) -> Value {
     let Report { scenario, findings, .. } = report;
     let lost = findings.lost.iter().map(|lost| {
         json!({
@@ -24,6 +24,7 @@ fn run(report: &Report) -> Value {
     json!({
         "scenario": scenario.name,
         "backend": report.backend.to_string(),
+        "standIns": report.stand_ins(),
         "seed": scenario.seed.0,
         "policy": scenario.policy.name.to_string(),
         "without": scenario.policy.without.iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -50,6 +51,6 @@ pub fn violation(violation: &Violation) -> Value {
     })
 }
 
-fn seconds(moment: Moment) -> f64 {
+pub fn seconds(moment: Moment) -> f64 {
     moment.0.as_millis() as f64 / 1000.0
 }

@@ -1,5 +1,6 @@
 //! Tells how runs ended: in words, in JSON, and in files.
 
+mod compare;
 mod guards;
 mod json;
 mod plain;
@@ -7,12 +8,14 @@ mod search;
 mod text;
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
+pub use compare::{Agreement, Comparison, Comparisons};
 pub use guards::GuardList;
 pub use json::json;
 pub use plain::Plain;
@@ -23,7 +26,7 @@ pub use text::{Detail, summary, timeline_line};
 use crate::{
     backend::BackendName,
     checks::{Findings, Verdict},
-    history::{Event, Moment, Outcome, TraceHash},
+    history::{Disruption, Ending, Event, Moment, Outcome, TraceHash},
     runner::Run,
     scenario::{Expectation, Scenario},
 };
@@ -39,6 +42,9 @@ pub struct Report {
     unknown: usize,
     faults_injected: usize,
     operator_actions: usize,
+    /// The operator's deletions and kills.
+    actions: Vec<(Moment, String)>,
+    end_state: Vec<String>,
     ended: Moment,
     trace: TraceHash,
 }
@@ -51,7 +57,10 @@ impl Report {
         Run { history, findings, trace, .. }: Run,
     ) -> Self {
         let writes = |outcome| history.ledgers.values().map(|ledger| ledger.count(outcome)).sum();
+        let action = |it: &Disruption| (it.at, format!("{}: {} {}", it.system, it.target.fate(), it.target));
         Self {
+            actions: history.disruptions.iter().map(action).collect(),
+            end_state: end_state(&history.ending),
             path: path.into(),
             scenario: scenario.clone(),
             backend,
@@ -66,6 +75,20 @@ impl Report {
         }
     }
 
+    /// The systems for which no real server ran.
+    fn stand_ins(&self) -> Vec<&str> {
+        let systems =
+            self.scenario.systems.iter().filter(|(_, it)| self.backend == BackendName::Kind && it.is_stand_in());
+        systems.map(|(name, _)| name.as_str()).collect()
+    }
+
+    fn place(&self) -> String {
+        match &self.stand_ins()[..] {
+            [] => self.backend.to_string(),
+            systems => format!("{} with a stand-in for {}", self.backend, systems.join(" and ")),
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.findings.verdict()
     }
@@ -77,6 +100,21 @@ impl Report {
     pub fn is_as_expected(&self) -> bool {
         self.scenario.expect.is_met_by(&self.findings)
     }
+}
+
+/// Three lines for each system.
+fn end_state(ending: &Ending) -> Vec<String> {
+    let mut lines = Vec::new();
+    for ((name, ground), holdings) in ending.grounds.iter().zip(ending.holdings.values()) {
+        let missed: BTreeSet<_> = ground.shortfalls().iter().map(|it| it.reason.code).collect();
+        let missed = Vec::from_iter(missed).join(", ");
+        lines.push(format!("{name}: {}", if missed.is_empty() { "at its goal" } else { &missed }));
+        lines.push(format!("{name}: {} of {} pods ready", holdings.ready_pods, holdings.pods));
+        let sizes = holdings.claims.iter().map(|size| size.as_ref().map_or("no volume", |it| &it.0));
+        let sizes = Vec::from_iter(sizes).join(", ");
+        lines.push(if sizes.is_empty() { format!("{name}: no claims") } else { format!("{name}: claims of {sizes}") });
+    }
+    lines
 }
 
 pub fn check_writable(folder: &Path) -> io::Result<()> {

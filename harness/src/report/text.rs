@@ -56,7 +56,7 @@ impl Report {
         format!(
             "{}: {verdict}, {outcome} ({}, seed {}, {})",
             scenario.name,
-            self.backend,
+            self.place(),
             scenario.seed.0,
             policy(scenario)
         )

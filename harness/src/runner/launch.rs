@@ -1,4 +1,4 @@
-//! Gives a run a runtime and a cluster of its own, and takes both down however it ends.
+//! Gives a run a runtime of its own and a cluster, and takes the runtime down however the run ends.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -14,17 +14,17 @@ use super::{
     watchdog::{self, Pulse, Watched},
 };
 use crate::{
-    backend::{Backend, Images, Kind, Sim, Site},
+    backend::{Backend, Sim, Venue},
     checks,
     error::{Error, Result, panic_message},
-    history::{Demise, Moment, Progress, Recorder, Stop},
+    history::{Demise, Moment, Progress, Recorder, Stop, Unwatched},
     scenario::Scenario,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Place {
     Sim,
-    Kind { images: Images, keep: bool },
+    Kind(Arc<Venue>),
 }
 
 pub struct Launch {
@@ -42,27 +42,21 @@ pub struct Ended {
 }
 
 impl Launch {
+    /// For a simulated run that nobody watches.
+    pub fn unwatched(interrupt: &CancellationToken) -> Self {
+        Self { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: interrupt.clone() }
+    }
+
     pub fn run(&self, scenario: &Scenario) -> Ended {
         let recorder = Recorder::new(self.progress.clone());
-        let Place::Kind { images, keep } = &self.place else {
+        let Place::Kind(venue) = &self.place else {
             return Ended { outcome: self.simulate(scenario, recorder), leftovers: Ok(None) };
         };
-        let site = match Site::new(images.clone()) {
-            Ok(site) => Arc::new(site),
-            Err(error) => return Ended { outcome: Some(Err(error.into())), leftovers: Ok(None) },
-        };
         let outcome = drive(Builder::new_current_thread().enable_all(), &self.interrupt, async {
-            let backend: Arc<dyn Backend> = Arc::new(Kind::create(site.clone(), scenario, &recorder).await?);
+            let backend: Arc<dyn Backend> = Arc::new(venue.stage(scenario, &recorder).await?);
             run(scenario, backend, recorder.clone(), Arc::default()).await
         });
-        // The run's runtime has gone, and with it every task and child process that could still be building.
-        let leftovers =
-            Builder::new_current_thread().enable_all().build().map_err(Error::Runtime).and_then(|runtime| {
-                Ok(runtime.block_on(async {
-                    if *keep { Ok(site.keep()) } else { site.remove(&recorder).await.map(|()| None) }
-                })?)
-            });
-        Ended { outcome, leftovers }
+        Ended { outcome, leftovers: venue.after_run(&recorder) }
     }
 
     /// On a thread of its own, which is left behind if it hangs.

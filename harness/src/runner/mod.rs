@@ -13,7 +13,7 @@ mod watch;
 mod watchdog;
 mod workload;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::try_join_all;
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
@@ -21,7 +21,7 @@ use kube::Api;
 pub use launch::{Ended, Launch, Place};
 pub use operator::{Failure, Host, Lag, Rule};
 use serde_json::json;
-use shakedown_operator::Marks;
+use shakedown_operator::{Marks, Policy};
 use shakedown_ports::when_woken;
 pub use stage::Stage;
 pub use watchdog::THREAD_NAME;
@@ -31,9 +31,9 @@ use crate::{
     checks::{self, Findings},
     error::Result,
     history::{History, Moment, Recorder, TraceHash},
-    kubernetes::create,
+    kubernetes::{SYSTEM_LABEL, create},
     scenario::Scenario,
-    systems::Depth,
+    systems::{Depth, Objects, System, SystemName},
 };
 
 /// The class of every system's claims: local volumes, made where the pod is first scheduled.
@@ -85,6 +85,9 @@ async fn run(
     stage.recorder.phase("reading back");
     ending.at = Moment::now();
     ending.grounds = stage.grounds(Depth::Full).await?;
+    for name in stage.systems.keys() {
+        ending.holdings.insert(name.clone(), Objects::new(name, &stage.backend).holdings().await?);
+    }
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
@@ -95,7 +98,17 @@ async fn run(
 
 async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload> {
     stage.recorder.phase("installing the systems");
-    let admin = stage.backend.admin();
+    install(&*stage.backend, &stage.systems, &scenario.policy).await?;
+    stage.recorder.phase("storing the first records");
+    workload::Workload::prepare(scenario, stage).await
+}
+
+pub async fn install(
+    backend: &dyn Backend,
+    systems: &BTreeMap<SystemName, Arc<dyn System>>,
+    policy: &Policy,
+) -> Result<()> {
+    let admin = backend.admin();
     let class = json!({
         "metadata": {"name": STORAGE_CLASS},
         "provisioner": LOCAL_PROVISIONER,
@@ -104,13 +117,13 @@ async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload
     });
     create(&Api::<StorageClass>::all(admin.clone()), class).await?;
     let namespaces = &Api::<Namespace>::all(admin);
-    try_join_all(stage.systems.iter().map(|(name, system)| async move {
-        create(namespaces, json!({"metadata": {"name": name.as_str()}})).await?;
+    try_join_all(systems.iter().map(|(name, system)| async move {
+        create(namespaces, json!({"metadata": {"name": name.as_str(), "labels": {SYSTEM_LABEL: name.as_str()}}}))
+            .await?;
         system.install().await?;
-        system.adopt(&scenario.policy).await;
+        system.adopt(policy).await;
         Result::Ok(())
     }))
-    .await?;
-    stage.recorder.phase("storing the first records");
-    workload::Workload::prepare(scenario, stage).await
+    .await
+    .map(drop)
 }

@@ -96,13 +96,14 @@ impl Scenario {
         self.chaos.is_some() || self.source.has_choices()
     }
 
-    /// The first of its systems and actions that runs only in the simulator.
-    pub fn simulator_only(&self) -> Option<String> {
-        let system = self.systems.iter().find(|(_, blueprint)| blueprint.image().is_none());
-        let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
-        system
-            .map(|(name, _)| format!("the system {name}"))
-            .or(action.map(|action| format!("the action {}", action.key)))
+    /// The first of its actions that runs only in the simulator.
+    pub fn simulator_only(&self) -> Option<&'static str> {
+        self.steps.iter().map(|step| &step.action).find(|it| !it.fault().runs_on_kind()).map(|action| action.key)
+    }
+
+    /// How many workers there are once its steps have added theirs.
+    pub fn most_nodes(&self) -> u32 {
+        self.nodes.saturating_add(self.added_nodes())
     }
 
     /// How many nodes its steps add.

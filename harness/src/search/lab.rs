@@ -6,11 +6,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
 use tokio_util::sync::CancellationToken;
 
 use super::trial::Trial;
-use crate::{
-    history::Unwatched,
-    runner::{Launch, Place},
-    scenario::Scenario,
-};
+use crate::{runner::Launch, scenario::Scenario};
 
 /// The search was interrupted, or its time is up.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +41,7 @@ impl Lab {
         if self.stop.is_cancelled() {
             return Err(Stopped);
         }
-        let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: self.stop.clone() };
+        let launch = Launch::unwatched(&self.stop);
         launch.run(scenario).outcome.map(Trial::from).ok_or(Stopped)
     }
 

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Map, Value};
 
 use super::{Blueprint, SystemName, TYPES};
-use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, scenario::ObjectKind};
+use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, pod::Program, scenario::ObjectKind};
 
 pub struct SystemType {
     pub name: &'static str,
@@ -21,8 +21,10 @@ pub struct SystemType {
     pub kinds: &'static [ObjectKind],
     /// The actions that only it has.
     pub actions: &'static [ActionType],
-    /// `None` if it runs only in the simulator.
-    pub image: Option<ImageRole>,
+    /// What its pods run on kind.
+    pub image: ImageRole,
+    /// Shakedown's own programs that run in them.
+    pub programs: &'static [Program],
 }
 
 pub struct ActionType {
@@ -54,7 +56,11 @@ pub fn reasons() -> impl Iterator<Item = Reason> {
 }
 
 pub fn image_roles() -> impl Iterator<Item = ImageRole> {
-    TYPES.iter().filter_map(|it| it.image)
+    TYPES.iter().map(|it| it.image)
+}
+
+pub fn programs() -> impl Iterator<Item = &'static Program> {
+    TYPES.iter().flat_map(|it| it.programs)
 }
 
 #[derive(Clone, Debug, Default)]

@@ -8,15 +8,17 @@ mod mariadb;
 pub mod minio;
 pub mod mysql;
 mod name;
+mod objects;
 
 use std::{any::Any, fmt::Debug, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, kinds, read_keys, reasons};
+pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, kinds, programs, read_keys, reasons};
 use futures::future::BoxFuture;
 pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
 use k8s_openapi::api::core::v1::Pod;
 pub use name::{BadSystemName, SystemName};
+pub use objects::Objects;
 use serde_json::{Map, Value};
 use shakedown_operator::Policy;
 use shakedown_ports::{Decision, Environment, Journal, Seed, Timings};
@@ -38,6 +40,8 @@ const TYPES: &[SystemType] = &[minio::TYPE, mysql::TYPE, mariadb::TYPE, foundati
 pub trait Blueprint: Any + Debug + Send + Sync {
     /// The pods that a step may name.
     fn pods(&self) -> Vec<String>;
+    /// What its pods run on kind.
+    fn image(&self) -> ImageRole;
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>>;
 
     /// How many records it holds before the run begins.
@@ -65,9 +69,9 @@ pub trait Blueprint: Any + Debug + Send + Sync {
         Err(Invalid::Action("none of this system's keys can be changed".into()))
     }
 
-    /// What its pods run on kind, or `None` if it runs only in the simulator.
-    fn image(&self) -> Option<ImageRole> {
-        None
+    /// Whether its pods on kind run Shakedown's model, for want of the real server.
+    fn is_stand_in(&self) -> bool {
+        false
     }
 
     /// Refuses an image that is not what the scenario asks for, before a cluster is made for it.

@@ -43,7 +43,7 @@ fn a_missing_image_is_named_with_the_flag_that_replaces_it() {
 #[test]
 fn an_image_of_a_release_that_behaves_otherwise_is_refused() {
     let banner = "echo minio version RELEASE.2025-01-20T14-49-07Z";
-    let scripts = [("version", ""), ("image", ""), ("run", banner), ("ps", ""), ("network", "")];
+    let scripts = [("version", ""), ("image", ""), ("run", banner), ("ps", ""), ("images", ""), ("network", "")];
     let complaint = complaint(&["docker", "kind"], &scripts, "systems: {minio: {release: 2023-06-02}}");
     assert!(complaint.contains("holds MinIO 2025-01-20, whose maintenance check differs"), "{complaint}");
 }

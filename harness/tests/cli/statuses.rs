@@ -92,5 +92,5 @@ fn what_runs_only_in_the_simulator_is_refused_by_name_on_kind() {
         .scenario("b", &format!("{SMALL}steps: [{{at: 1s, fillDisk: {{pod: minio}}}}]"));
     let complaint =
         Outcome::from(folder.command(&["--backend=kind"]).env("PATH", "").output().unwrap()).exits(2).stderr;
-    assert!(complaint.contains("the system mysql runs only") && complaint.contains("the action fillDisk runs only"));
+    assert!(!complaint.contains("a.yaml") && complaint.contains("b.yaml: the action fillDisk runs only"));
 }

@@ -87,6 +87,7 @@ impl Routine {
 
     pub(super) async fn create_pod(&self, pass: &Pass<'_>, group: &Group, version: Version) -> Result<()> {
         let (spec, mut avoided) = (pass.spec, BTreeSet::new());
+        let mut mounts = vec![json!({"name": "config", "mountPath": "/var/input-files"})];
         let labels = json!({CLUSTER_LABEL: self.job.name, CLASS_LABEL: group.class});
         let metadata = json!({"name": group.id, "labels": labels});
         let mut volumes = vec![json!({"name": "config", "configMap": {"name": self.config_map_name()}})];
@@ -100,6 +101,7 @@ impl Routine {
                 self.create::<PersistentVolumeClaim>(json!({"metadata": metadata, "spec": claim})).await?;
             }
             volumes.push(json!({"name": "data", "persistentVolumeClaim": {"claimName": group.id}}));
+            mounts.push(json!({"name": "data", "mountPath": "/var/fdb/data"}));
         }
         let servers = spec.servers_per_pod(&group.class).to_string();
         let apart = json!({"topologyKey": HOST_LABEL, "labelSelector": {"matchLabels": labels}});
@@ -108,6 +110,11 @@ impl Routine {
                 "name": "foundationdb",
                 "image": format!("foundationdb/foundationdb:{version}"),
                 "command": ["fdbmonitor", group.class, servers, self.config_map_name()],
+                "env": [
+                    {"name": "FDB_VERSION", "value": version},
+                    {"name": "FDB_ZONE_ID", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+                ],
+                "volumeMounts": mounts,
             }],
             "volumes": volumes,
             "affinity": {"podAntiAffinity": {

@@ -44,7 +44,7 @@ pub fn stateful_set(cluster: &Cluster, component: Component) -> Value {
             "affinity": {"podAntiAffinity": {
                 "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}],
             }},
-            "containers": [{"name": program, "image": format!("percona/{program}"), "command": [program], "readinessProbe": probe}],
+            "containers": [{"name": program, "image": format!("percona/{program}:8.4"), "command": [program], "readinessProbe": probe}],
         })
     };
     let pod = match component {

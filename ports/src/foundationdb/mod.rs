@@ -15,7 +15,7 @@ pub const CONF_ENTRY: &str = "fdbmonitor.json";
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// No answer came in time. A commit may have been carried out; a kill was not sent.
     #[error("the database did not answer")]
@@ -106,7 +106,7 @@ impl MonitorConf {
 }
 
 /// What a sidecar tells of its pod.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sidecar {
     /// What the next restart will use.
     pub staged: MonitorConf,
@@ -115,7 +115,7 @@ pub struct Sidecar {
 }
 
 /// Writes that are made together, if the keys that they rest on are unchanged.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Transaction {
     /// Each key with the value that it must still have.
     pub expects: Vec<(String, Option<String>)>,

@@ -1,6 +1,7 @@
 //! The port to MariaDB with Galera: rows under keys, a member's view of its cluster, and bootstrapping.
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::network::{Address, NetworkError};
 
@@ -32,7 +33,7 @@ pub trait Connection: Send {
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call failed. Only after a network error can it have taken effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// The connection failed.
     #[error(transparent)]
@@ -49,7 +50,7 @@ pub enum Error {
 }
 
 /// What a member reports.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// What it is doing.
     pub role: Role,
@@ -62,7 +63,7 @@ pub struct Status {
 }
 
 /// A member's place in its cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Outside any primary component.
     NonPrimary,
@@ -73,15 +74,15 @@ pub enum Role {
 }
 
 /// How many writes the cluster had committed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Seqno(pub u64);
 
 /// Names one primary component. A later one has a higher number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ViewId(pub u64);
 
 /// A member's part in one primary component.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Membership {
     /// The component.
     pub view: ViewId,

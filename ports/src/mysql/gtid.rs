@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-/// One transaction. Later sources have higher numbers.
+use serde::{Deserialize, Serialize};
+
+/// One transaction. In the model, later sources have higher numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gtid {
     /// One server's unbroken time as primary.
@@ -12,7 +14,7 @@ pub struct Gtid {
 }
 
 /// Transactions are applied in order, so a set is the last one of each source.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GtidSet(BTreeMap<u64, u64>);
 
 impl GtidSet {
@@ -20,6 +22,16 @@ impl GtidSet {
     pub fn extend_to(&mut self, id: Gtid) {
         let last = self.0.entry(id.source).or_default();
         *last = id.number.max(*last);
+    }
+
+    /// Adds all of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|(&source, &number)| self.extend_to(Gtid { source, number }));
+    }
+
+    /// The last transaction that it has of this source.
+    pub fn last_of(&self, source: u64) -> Option<Gtid> {
+        Some(Gtid { source, number: *self.0.get(&source)? })
     }
 
     /// Whether it has the transaction.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use gtid::{Gtid, GtidSet};
+use serde::{Deserialize, Serialize};
 pub use shell::{Instance, InstanceStatus, Report, ReportStatus, Shell};
 
 use crate::network::{Address, NetworkError};
@@ -62,7 +63,7 @@ pub trait Orchestrator: Send {
 }
 
 /// Orchestrator's names for a server.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     /// Its host, which may be empty.
     pub hostname: String,
@@ -71,7 +72,7 @@ pub struct Source {
 }
 
 /// One server's opinion.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// Its own state. An asynchronous server is online while it is the primary or replicates.
     pub state: MemberState,
@@ -93,7 +94,7 @@ impl Status {
 }
 
 /// A row of `replication_group_members`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     /// `<pod>.<StatefulSet>.<namespace>`.
     pub host: String,
@@ -104,7 +105,7 @@ pub struct Member {
 }
 
 /// Where a server stands with its group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MemberState {
     /// It takes part in full.
     Online,
@@ -122,7 +123,7 @@ pub enum MemberState {
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call to MySQL failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// The connection failed.
     #[error(transparent)]
@@ -130,10 +131,13 @@ pub enum Error {
     /// The server said no, and did nothing.
     #[error("MySQL refused: {0}")]
     Refused(#[from] Refusal),
+    /// The server gave some other error, perhaps half way.
+    #[error("MySQL failed: {0}")]
+    Failed(String),
 }
 
 /// Why a server would not do something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Refusal {
     /// The password is wrong.
     #[error("access denied")]

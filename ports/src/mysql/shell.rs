@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use super::Result;
 
@@ -32,7 +33,7 @@ pub trait Shell: Send + Sync {
 }
 
 /// One server's account of its group.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// The primary's address.
     pub primary: Option<String>,
@@ -43,7 +44,7 @@ pub struct Report {
 }
 
 /// How many more failures a group could take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ReportStatus {
     /// All are online, and one could fail.
     Ok,
@@ -55,8 +56,20 @@ pub enum ReportStatus {
     NoQuorum,
 }
 
+impl ReportStatus {
+    /// That of a group with these servers in its metadata.
+    pub fn of(topology: &BTreeMap<String, Instance>, has_quorum: bool) -> Self {
+        match topology.values().filter(|it| it.status == InstanceStatus::Online).count() {
+            _ if !has_quorum => Self::NoQuorum,
+            0..3 => Self::OkNoTolerance,
+            online if online < topology.len() => Self::OkPartial,
+            _ => Self::Ok,
+        }
+    }
+}
+
 /// One server in a report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Instance {
     /// Where it stands.
     pub status: InstanceStatus,
@@ -65,7 +78,7 @@ pub struct Instance {
 }
 
 /// Where a server in a report stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InstanceStatus {
     /// It takes part in full.
     Online,

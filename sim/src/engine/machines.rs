@@ -38,7 +38,7 @@ pub struct Health {
 
 /// One run of a pod's containers. A restart is a new process, with a higher number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ProcessId(u64);
+pub struct ProcessId(pub u64);
 
 /// The name of a PersistentVolume, and so of the disk behind it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

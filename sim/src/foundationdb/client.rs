@@ -10,7 +10,7 @@ use shakedown_ports::{
 };
 use tokio::time::{Instant, sleep};
 
-use super::{database::Database, monitor::Monitor, visit};
+use super::{Surroundings, database::Database, monitor::Monitor, visit};
 use crate::engine::{Context, Machines, Shared};
 
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(5);
@@ -60,8 +60,7 @@ impl Client {
             let monitor =
                 database.monitors.values_mut().find(|it| it.ip == pod && self.reaches(cx.machines, &it.node))?;
             first(monitor, cx);
-            let running = monitor.servers.iter().filter_map(|server| Some(server.run()?.version)).collect();
-            Some(Sidecar { staged: monitor.staged.clone(), running })
+            Some(monitor.sidecar())
         });
         if let Some(sidecar) = answer.await {
             return Ok(sidecar);
@@ -88,19 +87,15 @@ impl FoundationDb for Client {
     }
 
     async fn commit(&self, transaction: &Transaction) -> Result<()> {
-        self.transact(|database, cx| database.apply(transaction, cx)).await
+        self.transact(|database, cx| database.apply(transaction, &Surroundings::of(cx))).await
     }
 
     async fn kill(&self, client: Version, targets: &[ProcessAddress]) -> Result<()> {
         let round = self.ask(|database, cx| {
             self.finds(database, cx).then(|| {
-                let is_cut_off = |address: &&ProcessAddress| {
-                    let mut workers = database.workers();
-                    workers.any(|it| it.server.address == **address && !self.reaches(cx.machines, &it.monitor.node))
-                };
-                match targets.iter().find(is_cut_off) {
+                match database.unreached(targets, &|node| self.reaches(cx.machines, node)) {
                     Some(address) => Err(Error::UnknownProcess(address.0.clone())),
-                    None => database.kill(client, targets, cx),
+                    None => database.kill(client, targets, &mut Surroundings::of(cx)),
                 }
             })
         });
@@ -108,15 +103,17 @@ impl FoundationDb for Client {
     }
 
     async fn create(&self, redundancy: Redundancy, coordinators: &[GroupId]) -> Result<()> {
-        self.ask(|database, cx| Some(database.create(redundancy, coordinators, cx))).await.ok_or(Error::Unavailable)?
+        self.ask(|database, cx| Some(database.create(redundancy, coordinators, &mut Surroundings::of(cx))))
+            .await
+            .ok_or(Error::Unavailable)?
     }
 
     async fn change_coordinators(&self, coordinators: &[GroupId]) -> Result<()> {
-        self.transact(|database, cx| database.change_coordinators(coordinators, cx)).await
+        self.transact(|database, cx| database.change_coordinators(coordinators, &mut Surroundings::of(cx))).await
     }
 
     async fn exclude(&self, group: &GroupId) -> Result<bool> {
-        self.transact(|database, cx| Ok(database.exclude(group, cx))).await
+        self.transact(|database, cx| Ok(database.exclude(group, &mut Surroundings::of(cx)))).await
     }
 
     async fn inspect(&self, pod: IpAddr) -> Result<Sidecar> {

@@ -12,15 +12,11 @@ use shakedown_ports::{
 };
 
 use super::{
-    Defect, Disk, Revision, Shard,
+    Defect, Disk, Revision, Shard, Surroundings,
     monitor::{Monitor, Run, Server},
     recovery::Epoch,
-    subject,
 };
-use crate::{
-    api::Object,
-    engine::{Context, ProcessId},
-};
+use crate::engine::ProcessId;
 
 #[derive(Default)]
 pub struct Database {
@@ -48,6 +44,8 @@ pub struct Database {
     pub system_keys: BTreeMap<String, Vec<Revision>>,
     /// Where each group last ran.
     pub homes: BTreeMap<GroupId, NodeName>,
+    /// When it must next be advanced, until someone has booked that.
+    pub due: Option<Timestamp>,
 }
 
 /// One run of one server.
@@ -83,7 +81,7 @@ impl Database {
     }
 
     pub fn admit(&mut self, id: ProcessId, mut monitor: Monitor) {
-        if let Some(staged) = self.shelved.remove(monitor.pod.uid()) {
+        if let Some(staged) = self.shelved.remove(&monitor.uid) {
             monitor.staged = staged;
         }
         self.homes.insert(monitor.group.clone(), monitor.node.clone());
@@ -96,7 +94,7 @@ impl Database {
         let dead: Vec<_> = testers.map(|tester| tester.server.address.clone()).collect();
         self.dead_testers.extend(dead);
         if let Some(monitor) = self.monitors.remove(&id) {
-            self.shelved.insert(monitor.pod.uid().into(), monitor.staged);
+            self.shelved.insert(monitor.uid, monitor.staged);
         }
     }
 
@@ -134,16 +132,14 @@ impl Database {
         [&worker.run.command_line, stray].concat()
     }
 
-    /// Does whatever follows from the state of the pods and the network, and books the next look.
-    pub fn advance(&mut self, cx: &mut Context<'_>) {
+    /// Does whatever follows from the state of the pods and the network, and notes when more is due.
+    pub fn advance(&mut self, cx: &mut Surroundings<'_>) {
         let start = self.monitors.values_mut().filter_map(|monitor| monitor.start_due(cx.now)).min();
         self.elect(cx.machines.cuts());
         let recovery = self.recover(cx);
         let repair = self.distribute(cx);
         self.fewest_copies = self.count_fewest_copies();
-        if let Some(due) = [start, recovery, repair].into_iter().flatten().min() {
-            cx.at(subject(&self.namespace), due);
-        }
+        self.due = [start, recovery, repair].into_iter().flatten().min();
     }
 
     /// A controller stays for as long as a majority of the coordinators hears from it.

@@ -9,7 +9,9 @@ mod management;
 mod monitor;
 mod recovery;
 mod report;
+pub mod stand_in;
 mod storage;
+mod surroundings;
 mod truth;
 mod wire;
 
@@ -17,11 +19,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use database::Database;
 use k8s_openapi::api::core::v1::Namespace;
+use serde::{Deserialize, Serialize};
 use shakedown_ports::{
     foundationdb::{FoundationDb, GroupId},
     network::Caller,
 };
 pub use storage::{Disk, Revision, Shard};
+use surroundings::Surroundings;
 pub use truth::{ServerTruth, Truth};
 
 use crate::{
@@ -35,7 +39,7 @@ pub(crate) fn actors() -> Vec<Box<dyn Actor>> {
 }
 
 /// A way in which one group's processes go wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Defect {
     /// Kill requests do not reach them.
     LosesKills,
@@ -69,12 +73,24 @@ impl Simulator {
 
 /// `None` if the namespace has never had a FoundationDB pod.
 fn visit<T>(world: &Shared, namespace: &str, call: impl FnOnce(&mut Database, &mut Context<'_>) -> T) -> Option<T> {
-    let lend = |model: &mut Model, cx: &mut Context<'_>| Some(call(model.databases.get_mut(namespace)?, cx));
+    let lend = |model: &mut Model, cx: &mut Context<'_>| {
+        let database = model.databases.get_mut(namespace)?;
+        let outcome = call(database, cx);
+        book(database, cx);
+        Some(outcome)
+    };
     world.with(|world| world.with_actor(lend)).flatten()
 }
 
-fn subject(namespace: &str) -> Ref {
-    Ref::to::<Namespace>(Key::global(namespace))
+fn book(database: &mut Database, cx: &mut Context<'_>) {
+    if let Some(due) = database.due.take() {
+        cx.at(Ref::to::<Namespace>(Key::global(&database.namespace)), due);
+    }
+}
+
+fn advance(database: &mut Database, cx: &mut Context<'_>) {
+    database.advance(&mut Surroundings::of(cx));
+    book(database, cx);
 }
 
 #[derive(Default)]
@@ -100,12 +116,12 @@ impl Actor for Model {
             Event::Network => {}
             _ => return,
         }
-        self.databases.values_mut().for_each(|database| database.advance(cx));
+        self.databases.values_mut().for_each(|database| advance(database, cx));
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let due = self.databases.values_mut().filter(|database| database.namespace == subject.key.name);
-        due.for_each(|database| database.advance(cx));
+        due.for_each(|database| advance(database, cx));
         Ok(())
     }
 }

@@ -3,18 +3,18 @@
 use std::{
     net::{IpAddr, SocketAddr},
     ops::Range,
-    sync::Arc,
 };
 
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use serde::{Deserialize, Serialize};
 use shakedown_ports::{
     NodeName, Timestamp,
-    foundationdb::{CONF_ENTRY, GroupId, MonitorConf, ProcessAddress, Version},
+    foundationdb::{CONF_ENTRY, GroupId, MonitorConf, ProcessAddress, Sidecar, Version},
 };
 
-use super::Disk;
+use super::{Disk, Surroundings};
 use crate::{
-    api::{Key, Object},
+    api::Object,
     engine::{Context, Process, later},
 };
 
@@ -23,8 +23,10 @@ const START_MILLIS: Range<u64> = 150..1100;
 /// A server that exits twice within this time is left down for as long.
 const RESTART_DELAY_SECONDS: i64 = 60;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Monitor {
-    pub pod: Arc<Pod>,
+    /// Its pod's.
+    pub uid: String,
     pub group: GroupId,
     pub class: String,
     pub node: NodeName,
@@ -32,9 +34,9 @@ pub struct Monitor {
     pub disk: Option<Disk>,
     pub staged: MonitorConf,
     pub servers: Vec<Server>,
-    config_map: Key,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Server {
     pub address: ProcessAddress,
     pub life: Life,
@@ -43,48 +45,72 @@ pub struct Server {
     last_exit: Option<Timestamp>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Life {
     StartsAt(Timestamp),
     Up(Run),
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub since: Timestamp,
     pub version: Version,
     pub command_line: String,
 }
 
+/// What a pod's manifest and its place make of it.
+pub struct Identity {
+    /// Its pod's uid.
+    pub uid: String,
+    /// Its pod's name.
+    pub group: GroupId,
+    /// Its process class.
+    pub class: String,
+    /// How many servers it keeps.
+    pub servers: u8,
+    /// Its zone.
+    pub node: NodeName,
+    /// Its pod's address.
+    pub ip: IpAddr,
+    /// Tells its volume from any other, if it has one.
+    pub volume: Option<std::sync::Arc<str>>,
+}
+
+fn words(pod: &Pod) -> Option<[&str; 3]> {
+    let words: Vec<&str> =
+        pod.spec.as_ref()?.containers.first()?.command.iter().flatten().map(String::as_str).collect();
+    let ["fdbmonitor", class, servers, config_map] = words[..] else { return None };
+    Some([class, servers, config_map])
+}
+
 impl Monitor {
-    pub fn recognise(process: &Process, cx: &mut Context<'_>) -> Option<Self> {
-        let container = process.pod.spec.as_ref()?.containers.first()?;
-        let words: Vec<&str> = container.command.iter().flatten().map(String::as_str).collect();
-        let ["fdbmonitor", class, servers, config_map] = words[..] else { return None };
-        let (group, config_map) = (GroupId(process.pod.name().into()), process.pod.key().sibling(config_map));
-        // A new pod has only its image's binary, so recreating a pod undoes its staging.
-        let version = container.image.as_deref()?.rsplit_once(':')?.1.parse().ok()?;
-        let staged = MonitorConf { version, ..read_conf(&config_map, cx)? };
+    pub fn new(identity: Identity, staged: MonitorConf, cx: &mut Surroundings<'_>) -> Self {
+        let Identity { uid, group, class, servers, node, ip, volume } = identity;
         let server = |index: u8| Server {
-            address: ProcessAddress(SocketAddr::new(process.address, FIRST_PORT + 2 * u16::from(index)).to_string()),
+            address: ProcessAddress(SocketAddr::new(ip, FIRST_PORT + 2 * u16::from(index)).to_string()),
             life: Life::StartsAt(cx.after_millis(START_MILLIS)),
             asked_to_die: None,
             last_exit: None,
         };
-        let node = process.node.clone();
-        Some(Self {
-            servers: (0..servers.parse().ok()?).map(server).collect(),
-            disk: process.volumes.first().map(|it| Disk {
-                volume: it.0.clone(),
-                group: group.clone(),
-                node: node.clone(),
-            }),
-            pod: process.pod.clone(),
+        let disk = volume.map(|volume| Disk { volume, group: group.clone(), node: node.clone() });
+        Self { servers: (0..servers).map(server).collect(), disk, uid, class, ip, group, node, staged }
+    }
+
+    pub fn recognise(process: &Process, cx: &mut Context<'_>) -> Option<Self> {
+        let (pod, [class, servers, _]) = (&process.pod, words(&process.pod)?);
+        // A new pod has only its image's binary, so recreating a pod undoes its staging.
+        let version = pod.spec.as_ref()?.containers.first()?.image.as_deref()?.rsplit_once(':')?.1.parse().ok()?;
+        let staged = MonitorConf { version, ..read_conf(pod, cx)? };
+        let identity = Identity {
+            uid: pod.uid().into(),
+            group: GroupId(pod.name().into()),
             class: class.into(),
+            servers: servers.parse().ok()?,
+            node: process.node.clone(),
             ip: process.address,
-            group,
-            node,
-            staged,
-            config_map,
-        })
+            volume: process.volumes.first().map(|volume| volume.0.clone()),
+        };
+        Some(Self::new(identity, staged, &mut Surroundings::of(cx)))
     }
 
     pub fn is_tester(&self) -> bool {
@@ -93,8 +119,23 @@ impl Monitor {
 
     /// A kubelet that is cut from the API server cannot refresh the mounted ConfigMap.
     pub fn stage(&mut self, cx: &Context<'_>) {
-        if let Some(conf) = read_conf(&self.config_map, cx).filter(|_| cx.machines.is_online(&self.node)) {
+        let process = cx.machines.processes().find(|it| it.address == self.ip && cx.machines.is_online(&self.node));
+        if let Some(conf) = process.and_then(|process| read_conf(&process.pod, cx)) {
             self.staged = conf;
+        }
+    }
+
+    pub fn sidecar(&self) -> Sidecar {
+        let running = self.servers.iter().filter_map(|server| Some(server.run()?.version)).collect();
+        Sidecar { staged: self.staged.clone(), running }
+    }
+
+    /// A request that `is_lost` never arrives.
+    pub fn kill(&mut self, index: usize, is_lost: bool, cx: &mut Surroundings<'_>) {
+        let Some(server) = self.servers.get_mut(index) else { return };
+        server.asked_to_die = Some(cx.now);
+        if !is_lost && server.run().is_some() {
+            server.exit(cx);
         }
     }
 
@@ -121,13 +162,14 @@ impl Server {
         }
     }
 
-    pub fn exit(&mut self, cx: &mut Context<'_>) {
+    fn exit(&mut self, cx: &mut Surroundings<'_>) {
         let is_flapping = self.last_exit.is_some_and(|exit| cx.now < later(exit, RESTART_DELAY_SECONDS));
         let delay = if is_flapping { RESTART_DELAY_SECONDS } else { 0 };
         (self.life, self.last_exit) = (Life::StartsAt(later(cx.after_millis(START_MILLIS), delay)), Some(cx.now));
     }
 }
 
-fn read_conf(key: &Key, cx: &Context<'_>) -> Option<MonitorConf> {
+fn read_conf(pod: &Pod, cx: &Context<'_>) -> Option<MonitorConf> {
+    let key = &pod.key().sibling(words(pod)?[2]);
     serde_json::from_str(cx.api.get::<ConfigMap>(key)?.data.as_ref()?.get(CONF_ENTRY)?).ok()
 }

@@ -5,10 +5,9 @@ use std::{collections::BTreeSet, ops::Range};
 use shakedown_ports::Timestamp;
 
 use super::{
-    Disk,
+    Disk, Surroundings,
     database::{Database, RunId, Worker},
 };
-use crate::engine::Context;
 
 const RECOVERY_MILLIS: Range<u64> = 1000..3000;
 /// From accepting commits until the old generations retire.
@@ -46,7 +45,7 @@ impl Database {
     }
 
     /// Gives the time of its next step.
-    pub fn recover(&mut self, cx: &mut Context<'_>) -> Option<Timestamp> {
+    pub fn recover(&mut self, cx: &mut Surroundings<'_>) -> Option<Timestamp> {
         let lost_a_role = self.epoch.roles.iter().any(|(id, _)| !self.joined.contains(id));
         let new_controller = self.controller.is_none_or(|id| !self.epoch.roles.contains(&(id, "cluster_controller")));
         if lost_a_role || new_controller || self.can_retire_an_excluded_log() {

@@ -6,21 +6,22 @@ use std::{
 };
 
 use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
 use shakedown_ports::{
     NodeName, Timestamp,
     foundationdb::{Error, GroupId, Result, Transaction},
 };
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::database::Database;
-use crate::engine::{Context, VolumeName, later};
+use super::{Surroundings, database::Database};
+use crate::engine::{VolumeName, later};
 
 const SHARDS: usize = 32;
 /// How long a storage server may be away before its shards are copied elsewhere.
 const FAILURE_SECONDS: i64 = 60;
 
 /// A group's volume.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Disk {
     /// The PersistentVolume's name.
     pub volume: Arc<str>,
@@ -31,7 +32,7 @@ pub struct Disk {
 }
 
 /// A share of the keys. A holder that is away catches up from the logs when it returns.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Shard {
     /// The disks that have a copy.
     pub holders: Vec<Disk>,
@@ -40,7 +41,7 @@ pub struct Shard {
 }
 
 /// One value of a system key.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Revision {
     /// When it was committed.
     pub at: Timestamp,
@@ -82,7 +83,7 @@ impl Database {
     }
 
     /// Brings each shard back to its number of copies, and gives the time at which more may be due.
-    pub fn distribute(&mut self, cx: &mut Context<'_>) -> Option<Timestamp> {
+    pub fn distribute(&mut self, cx: &mut Surroundings<'_>) -> Option<Timestamp> {
         let held = self.shards.iter().enumerate().flat_map(|(index, it)| it.holders.iter().map(move |it| (it, index)));
         let away = held.filter(|(disk, index)| !self.serves(disk, *index));
         self.absent = away.map(|(disk, _)| (disk.clone(), self.absent.get(disk).copied().unwrap_or(cx.now))).collect();
@@ -112,7 +113,7 @@ impl Database {
     }
 
     /// A failed or excluded holder is dropped only when another takes its place.
-    fn team_for(&self, index: usize, spare: &BTreeSet<Disk>, cx: &mut Context<'_>) -> Vec<Disk> {
+    fn team_for(&self, index: usize, spare: &BTreeSet<Disk>, cx: &mut Surroundings<'_>) -> Vec<Disk> {
         let (mut leaving, mut team): (Vec<_>, Vec<_>) =
             self.shards[index].holders.iter().cloned().partition(|disk| self.is_leaving(disk, cx.now));
         while team.len() < self.redundancy.copies() {
@@ -146,7 +147,7 @@ impl Database {
         }
     }
 
-    pub fn apply(&mut self, transaction: &Transaction, cx: &Context<'_>) -> Result<()> {
+    pub fn apply(&mut self, transaction: &Transaction, cx: &Surroundings<'_>) -> Result<()> {
         if transaction.expects.iter().any(|(key, value)| self.read(key) != *value) {
             return Err(Error::Conflict);
         }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use shakedown_ports::{
     NodeName, Timestamp,
     foundationdb::{GroupId, ProcessAddress, Version},
@@ -10,7 +11,7 @@ use shakedown_ports::{
 use super::{Disk, Revision, Shard, database::Database};
 
 /// One database at one instant.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Truth {
     /// That of its cluster controller, if it has one.
     pub version: Option<Version>,
@@ -33,7 +34,7 @@ pub struct Truth {
 }
 
 /// One server of a pod that runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ServerTruth {
     /// Its pod.
     pub group: GroupId,

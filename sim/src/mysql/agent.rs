@@ -16,7 +16,7 @@ const RESTART_MILLIS: Range<u64> = 700..3000;
 
 /// One run of an agent's container.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct AgentRun(u64);
+pub struct AgentRun(pub u64);
 
 /// An agent's container that runs.
 #[derive(Clone, Debug)]

@@ -84,13 +84,7 @@ impl Cluster {
             (address.clone(), Instance { status, writable: member.is_some_and(|member| member.primary) })
         };
         let topology: std::collections::BTreeMap<_, _> = server.view.as_ref()?.roster.iter().map(instance).collect();
-        let online = topology.values().filter(|it| it.status == InstanceStatus::Online).count();
-        let status = match online {
-            _ if !status.has_quorum() => ReportStatus::NoQuorum,
-            0..3 => ReportStatus::OkNoTolerance,
-            _ if online < topology.len() => ReportStatus::OkPartial,
-            _ => ReportStatus::Ok,
-        };
+        let status = ReportStatus::of(&topology, status.has_quorum());
         let primary = topology.iter().find(|(_, it)| it.writable).map(|(address, _)| address.clone());
         Some(Report { primary, status, topology })
     }

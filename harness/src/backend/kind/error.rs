@@ -24,6 +24,8 @@ pub enum KindError {
     Unreadable { what: String, output: String },
     #[error("cannot use the cluster's kubeconfig: {0}")]
     Kubeconfig(String),
+    #[error("cannot put Shakedown's own program into the pods, which takes a Linux executable: {0}")]
+    NoProgram(io::Error),
     #[error("cannot write the cluster's files: {0}")]
     Files(#[from] io::Error),
     #[error("could not remove the cluster ({cause}); do so with: {command}")]

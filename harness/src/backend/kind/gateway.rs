@@ -19,7 +19,7 @@ use super::{
     tool::{docker, shell},
 };
 
-const PORTS: RangeInclusive<u16> = 20000..=20023;
+const PORTS: RangeInclusive<u16> = 20000..=20047;
 
 pub struct Gateway {
     pub container: String,

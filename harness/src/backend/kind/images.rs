@@ -6,6 +6,11 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 pub struct Image(String);
 
 impl Image {
+    /// For a name that is Shakedown's, and so needs no check.
+    pub fn own(name: String) -> Self {
+        Self(name)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -38,10 +43,12 @@ pub struct ImageRole {
     pub name: &'static str,
     /// The makers' public image.
     pub default: &'static str,
+    /// Commands to add to it, each with its line of shell. `in-pod` runs one of Shakedown's own programs.
+    pub commands: &'static [(&'static str, &'static str)],
 }
 
 impl ImageRole {
-    pub const NODE: Self = Self { name: "node", default: "kindest/node:v1.34.0" };
+    pub const NODE: Self = Self { name: "node", default: "kindest/node:v1.34.0", commands: &[] };
 
     /// How a user fills it.
     pub fn flag(self) -> String {

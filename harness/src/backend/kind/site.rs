@@ -25,6 +25,8 @@ const ATTEMPTS: u64 = 8;
 pub struct Site {
     pub name: String,
     pub images: Images,
+    /// The `shakedown` executable, for pods to run.
+    pub program: PathBuf,
     path: PathBuf,
     folder: Mutex<TempDir>,
     /// Docker may hold something with this name.
@@ -35,10 +37,18 @@ impl Site {
     pub fn new(images: Images) -> Result<Self, KindError> {
         let folder = tempfile::Builder::new().prefix("shakedown-").rand_bytes(10).tempdir()?;
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        Ok(Self { name, images, path: folder.path().into(), folder: Mutex::new(folder), begun: AtomicBool::new(false) })
+        let program = std::env::current_exe().map_err(KindError::NoProgram)?;
+        Ok(Self {
+            name,
+            images,
+            program,
+            path: folder.path().into(),
+            folder: Mutex::new(folder),
+            begun: AtomicBool::new(false),
+        })
     }
 
-    pub(super) fn file(&self, name: &str) -> PathBuf {
+    pub fn file(&self, name: &str) -> PathBuf {
         self.path.join(name)
     }
 
@@ -46,7 +56,7 @@ impl Site {
         self.file("kubeconfig")
     }
 
-    pub(super) fn label(&self) -> String {
+    pub fn label(&self) -> String {
         format!("--label={OWN_LABEL}={}", self.name)
     }
 
@@ -59,9 +69,13 @@ impl Site {
             .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &self.name)
     }
 
-    /// A container that is removed when it ends, or with the cluster.
-    pub(super) fn throwaway(&self) -> Tool {
+    pub(super) fn begin(&self) {
         self.begun.store(true, Ordering::Relaxed);
+    }
+
+    /// A container that is removed when it ends, or with the cluster.
+    pub fn throwaway(&self) -> Tool {
+        self.begin();
         docker(["run", "--rm", "--network=none", &self.label()])
     }
 
@@ -78,7 +92,7 @@ impl Site {
         kind(["version"]).run().await.map(drop)
     }
 
-    pub(super) async fn fetch_image(&self, role: ImageRole) -> Result<(), KindError> {
+    pub async fn fetch_image(&self, role: ImageRole) -> Result<(), KindError> {
         let image = self.images.of(role);
         if docker(["image", "inspect", "--format={{.Id}}", image.as_str()]).run().await.is_ok() {
             return Ok(());
@@ -92,8 +106,8 @@ impl Site {
     /// Gives the address of a /24 within the network. It is the cluster's own, so that a cut affects no other
     /// container. Docker lets a node keep its address only in a declared subnet, and only Docker knows which
     /// are free, so the network is made twice.
-    pub(super) async fn create_network(&self) -> Result<Ipv4Addr, KindError> {
-        self.begun.store(true, Ordering::Relaxed);
+    pub async fn create_network(&self) -> Result<Ipv4Addr, KindError> {
+        self.begin();
         let create = || docker(["network", "create", &self.label(), &self.name]);
         let mut attempt = 0;
         loop {
@@ -159,10 +173,17 @@ impl Site {
         if !network.trim().is_empty() {
             docker(["network", "rm"]).args(network.split_whitespace()).run().await?;
         }
-        Ok(!containers.trim().is_empty() || !network.trim().is_empty())
+        let images = docker(["images", "--quiet", &filter(OWN_LABEL)]).run().await?;
+        if !images.trim().is_empty() {
+            docker(["rmi", "--force"]).args(images.split_whitespace()).run().await?;
+        }
+        Ok([containers, network, images].iter().any(|found| !found.trim().is_empty()))
     }
 
     fn removal(&self) -> String {
-        format!("docker rm -fv $(docker ps -aq --filter name={0}); docker network rm {0}", self.name)
+        format!(
+            "docker rm -fv $(docker ps -aq --filter name={0}); docker network rm {0}; docker image prune -af --filter label={OWN_LABEL}={0}",
+            self.name
+        )
     }
 }

@@ -1,17 +1,17 @@
-//! A provisioner of local volumes. Like one that runs on the nodes, it can make or erase a volume only
+//! A provisioner of local volumes. Like one that runs on the nodes, it can make, grow or erase a volume only
 //! while the node is on and reaches the API server.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::{
-    Api, Client, ResourceExt,
+    Api, ResourceExt,
     api::{DeleteParams, ListParams},
 };
 use serde_json::{Value, json};
 use shakedown_ports::{NodeName, network::End};
 
-use super::machines::Machines;
+use super::{machines::Machines, resizer::Resizer};
 use crate::{
     backend::LOCAL_PROVISIONER,
     error::Result,
@@ -21,23 +21,24 @@ use crate::{
 /// Each volume is the folder here that has its name.
 pub const VOLUME_ROOT: &str = "/var/volumes";
 const HOST: &str = "shakedown.dev/node";
-const INTERVAL: Duration = Duration::from_millis(500);
+const INTERVAL: Duration = Duration::from_secs(1);
 
 /// A script that leaves every volume in place but blank, as a new disk would.
 pub fn erase_all() -> String {
     format!("mkdir -p {VOLUME_ROOT}; find {VOLUME_ROOT} -mindepth 2 -delete")
 }
 
-pub async fn provision_for_ever(client: Client, machines: Arc<Machines>) {
+pub async fn provision_for_ever(machines: &Machines, resizer: Resizer<'_>) -> Infallible {
     loop {
-        if let Err(error) = pass(&client, &machines).await {
+        if let Err(error) = pass(machines, &resizer).await {
             tracing::warn!(%error, "the volume provisioner will try again");
         }
         tokio::time::sleep(INTERVAL).await;
     }
 }
 
-async fn pass(client: &Client, machines: &Machines) -> Result<()> {
+async fn pass(machines: &Machines, resizer: &Resizer<'_>) -> Result<()> {
+    let client = resizer.client;
     let api = Api::<PersistentVolume>::all(client.clone());
     let volumes = api.list(&ListParams::default()).await?;
     let is_within_reach = |node: &NodeName| machines.cuts().allow(&End::Node(node.clone()), &End::Api);
@@ -45,9 +46,12 @@ async fn pass(client: &Client, machines: &Machines) -> Result<()> {
     for claim in Api::<PersistentVolumeClaim>::all(client.clone()).list(&ListParams::default()).await? {
         let name = format!("pvc-{}", claim.uid().unwrap_or_default());
         let provisioner = claim.annotations().get("volume.kubernetes.io/storage-provisioner");
-        let is_wanted = provisioner.is_some_and(|it| it == LOCAL_PROVISIONER)
-            && !is_terminating(&claim)
-            && volumes.iter().all(|volume| volume.name_any() != name);
+        if let Some(volume) = volumes.iter().find(|volume| volume.name_any() == name) {
+            let is_online = selected_node(&claim).is_some_and(|node| machines.is_on(&node) && is_within_reach(&node));
+            resizer.advance(&claim, volume, is_online).await?;
+            continue;
+        }
+        let is_wanted = provisioner.is_some_and(|it| it == LOCAL_PROVISIONER) && !is_terminating(&claim);
         if let Some(node) = selected_node(&claim).filter(|node| is_wanted && is_within_reach(node))
             && machines.shell(&node, &format!("mkdir -p -m 777 {VOLUME_ROOT}/{name}")).await?.is_some()
         {

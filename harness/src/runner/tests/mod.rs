@@ -15,20 +15,16 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::*;
-use crate::{
-    checks::Verdict,
-    history::{Lane, Unwatched},
-    scenario::parse_one,
-};
+use crate::{checks::Verdict, history::Lane, scenario::parse_one};
 
 /// A short scenario with these steps. `keys` replace the others.
-fn scenario(steps: &str, keys: &str) -> Scenario {
+pub fn scenario(steps: &str, keys: &str) -> Scenario {
     let usual = "{timings: quick, duration: 1m, settle: 3m, systems: {minio: {start: distributed, objects: 10}}}";
     parse_one(&format!("{{version: 1, name: test, <<: {usual}, steps: [{steps}], {keys}}}")).unwrap()
 }
 
-fn simulate(scenario: &Scenario) -> Run {
-    let launch = Launch { place: Place::Sim, progress: Arc::new(Unwatched), interrupt: CancellationToken::new() };
+pub fn simulate(scenario: &Scenario) -> Run {
+    let launch = Launch::unwatched(&CancellationToken::new());
     launch.run(scenario).outcome.unwrap().unwrap()
 }
 

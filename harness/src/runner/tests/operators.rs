@@ -118,6 +118,10 @@ impl Blueprint for Under<Arc<dyn Blueprint>> {
         self.0.stored_beforehand()
     }
 
+    fn image(&self) -> crate::backend::ImageRole {
+        crate::backend::ImageRole::NODE
+    }
+
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         Ok(Arc::new(Under(self.0.build(name, timings, backend)?, self.1)))
     }

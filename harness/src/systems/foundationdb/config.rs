@@ -9,13 +9,17 @@ use shakedown_ports::{
     foundationdb::{Redundancy, Version},
 };
 
-use super::{CLUSTER, Installation, OUTSIDER, actions, ground, operator_name};
+use super::{
+    CLUSTER, Installation, OUTSIDER, actions, ground, operator_name,
+    servers::{Servers, Simulated},
+    stand_in,
+};
 use crate::{
-    backend::Backend,
+    backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
     scenario::Invalid,
-    systems::{Blueprint, System, SystemName, SystemType, read_keys},
+    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
 };
 
 pub const TYPE: SystemType = SystemType {
@@ -24,11 +28,12 @@ pub const TYPE: SystemType = SystemType {
     reasons: ground::REASONS,
     kinds: &[CLUSTER],
     actions: actions::ALL,
-    image: None,
+    image: stand_in::IMAGE,
+    programs: stand_in::PROGRAMS,
 };
 
 /// The most operators, servers to a pod, and testers.
-const MOST: u8 = 4;
+pub const MOST: u8 = 4;
 pub const STATELESS_PODS: usize = 2;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -164,15 +169,28 @@ impl Blueprint for Config {
         change.operator.map_or(Ok(()), |number| self.vet_operator(number))
     }
 
+    fn image(&self) -> ImageRole {
+        TYPE.image
+    }
+
+    fn is_stand_in(&self) -> bool {
+        true
+    }
+
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        let (simulator, handicaps) = (backend.clone().world().simulator()?, Default::default());
+        let objects = Objects::new(&name, &backend);
+        let servers: Arc<dyn Servers> = match backend.clone().world() {
+            World::Sim(simulator) => Arc::new(Simulated { simulator, system: name.clone() }),
+            World::Kind(kind) => Arc::new(stand_in::StandIn::new(kind, objects.clone(), &name)),
+        };
         Ok(Arc::new(Installation {
             name,
             config: self.clone(),
             timings,
             backend,
-            simulator,
-            handicaps,
+            objects,
+            servers,
+            handicaps: Default::default(),
             reader: Default::default(),
         }))
     }

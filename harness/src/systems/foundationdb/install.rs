@@ -3,11 +3,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{
-    Api, ResourceExt,
-    api::{Patch, PatchParams, PostParams},
-};
+use kube::api::{Patch, PatchParams};
 use serde_json::{Map, Value, json};
 use shakedown_operator::{
     Policy,
@@ -41,13 +37,9 @@ fn parameters(revision: &str) -> Value {
 
 impl Installation {
     pub(super) async fn create_database(&self) -> Result<()> {
-        let (definitions, definition) = (Api::<CustomResourceDefinition>::all(self.backend.admin()), definition());
-        match definitions.create(&PostParams::default(), &definition).await {
-            Err(kube::Error::Api(status)) if status.code == 409 => {
-                tracing::debug!(name = definition.name_any(), "another system has defined it");
-            }
-            outcome => _ = outcome?,
-        }
+        self.objects.define(&definition()).await?;
+        self.servers.prepare(&self.config.operator_numbers().map(operator_name).collect::<Vec<_>>()).await?;
+        self.servers.offer(self.config.version).await?;
         let routines = self.config.operator_numbers().map(|number| {
             let job = self.assignment(number, self.database(Caller::Operator));
             Routine::new(installer(&*self.backend), job, self.timings, &Policy::default()).run()
@@ -67,7 +59,7 @@ impl Installation {
             let prefix = format!("{}-", operator_name(number));
             let pods: usize = self.config.classes().iter().map(|(_, count)| count).sum();
             let are_up = || async {
-                let servers = self.simulator.foundationdb_truth(self.name.as_str()).servers;
+                let servers = self.servers.truth().await?.servers;
                 let own = servers.iter().filter(|it| it.index == 0 && it.group.0.starts_with(&prefix));
                 Ok(own.filter(|server| server.uptime.is_some()).count() == pods)
             };
@@ -108,6 +100,7 @@ impl Installation {
         let change: Change = read_keys(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
         let mut spec = json!({});
         if let Some(version) = change.version {
+            self.servers.offer(version).await?;
             spec["version"] = json!(version);
         }
         if let Some(count) = change.storage_servers_per_pod {

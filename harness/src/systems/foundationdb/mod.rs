@@ -1,5 +1,4 @@
-//! FoundationDB: one database, and one or more operators that each own some of its pods. It runs only in
-//! the simulator.
+//! FoundationDB: one database, and one or more operators that each own some of its pods.
 
 mod actions;
 mod config;
@@ -7,6 +6,8 @@ mod ground;
 mod install;
 mod port;
 mod records;
+mod servers;
+mod stand_in;
 mod survey;
 
 use std::{sync::Arc, time::Duration};
@@ -19,9 +20,8 @@ use kube::{Api, core::DynamicObject};
 use serde_json::{Map, Value};
 use shakedown_operator::foundationdb::{Assignment, PASS_INTERVAL, Routine};
 use shakedown_ports::{Reader, Timings, foundationdb::FoundationDb, network::Caller};
-use shakedown_sim::Simulator;
 
-use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{Depth, Ground, Objects, RecordError, Records, System, SystemName, Weather};
 use crate::{backend::Backend, error::Result, faults, runner::Host, scenario::ObjectKind};
 
 const CLUSTER: ObjectKind =
@@ -44,7 +44,8 @@ struct Installation {
     config: config::Config,
     timings: Timings,
     backend: Arc<dyn Backend>,
-    simulator: Arc<Simulator>,
+    objects: Objects,
+    servers: Arc<dyn servers::Servers>,
     handicaps: port::Handicaps,
     reader: Reader,
 }
@@ -54,12 +55,8 @@ impl Installation {
         Api::namespaced_with(self.backend.admin(), self.name.as_str(), &CLUSTER.resource())
     }
 
-    fn pods(&self) -> Api<Pod> {
-        Api::namespaced(self.backend.admin(), self.name.as_str())
-    }
-
     fn database(&self, caller: Caller) -> Arc<dyn FoundationDb> {
-        self.simulator.foundationdb(self.name.as_str(), caller)
+        self.servers.port(caller)
     }
 
     fn assignment(&self, number: u8, database: Arc<dyn FoundationDb>) -> Assignment {
@@ -90,7 +87,7 @@ impl System for Installation {
     }
 
     async fn pod(&self, name: &str) -> Result<Option<Pod>> {
-        Ok(self.pods().get_opt(name).await?)
+        Ok(self.objects.api().get_opt(name).await?)
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {

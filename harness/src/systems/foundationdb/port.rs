@@ -7,13 +7,12 @@ use k8s_openapi::jiff::SignedDuration;
 use parking_lot::Mutex;
 use shakedown_ports::{
     Timestamp,
-    foundationdb::{FoundationDb, GroupId, ProcessAddress, Redundancy, Result, Sidecar, Transaction, Version},
+    foundationdb::{Error, FoundationDb, GroupId, ProcessAddress, Redundancy, Result, Sidecar, Transaction, Version},
     network::Caller,
 };
-use shakedown_sim::Simulator;
 
-use super::{Installation, ground::name_of, operator_name};
-use crate::{runner::Host, systems::SystemName};
+use super::{Installation, ground::name_of, operator_name, servers::Servers};
+use crate::runner::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Handicap {
@@ -56,8 +55,7 @@ impl Handicaps {
 
 pub struct Watched {
     inner: Arc<dyn FoundationDb>,
-    simulator: Arc<Simulator>,
-    system: SystemName,
+    servers: Arc<dyn Servers>,
     handicaps: Handicaps,
     operator: u8,
     host: Host,
@@ -67,8 +65,7 @@ impl Watched {
     pub fn new(installation: &Installation, operator: u8, host: Host) -> Self {
         Self {
             inner: installation.database(Caller::Operator),
-            simulator: installation.simulator.clone(),
-            system: installation.name.clone(),
+            servers: installation.servers.clone(),
             handicaps: installation.handicaps.clone(),
             operator,
             host,
@@ -85,7 +82,7 @@ impl FoundationDb for Watched {
     }
 
     async fn kill(&self, client: Version, targets: &[ProcessAddress]) -> Result<()> {
-        let servers = self.simulator.foundationdb_truth(self.system.as_str()).servers;
+        let servers = self.servers.truth().await.map_err(|_| Error::Unavailable)?.servers;
         let name = |target: &ProcessAddress| {
             servers.iter().find(|server| server.address == *target).map_or_else(|| target.0.clone(), name_of)
         };

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    kubernetes::{is_terminating, open_nodes},
+    kubernetes::is_terminating,
     systems::{Depth, Weather},
 };
 
@@ -47,9 +47,9 @@ fn wish_of(resource: &DynamicObject) -> Result<Wish> {
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let open_nodes = if depth == Depth::Full { open_nodes(self.backend.admin()).await? } else { [].into() };
+        let open_nodes = if depth == Depth::Full { self.objects.open_nodes().await? } else { [].into() };
         let resources = self.reader.list(&self.clusters(), &ListParams::default()).await?;
-        let pods = self.simulator.objects::<Pod>(self.name.as_str());
+        let pods = self.objects.all::<Pod>().await?;
         let images = pods.iter().map(|pod| {
             let image = pod
                 .spec
@@ -59,7 +59,7 @@ impl Installation {
         });
         Ok(State {
             wishes: resources.iter().map(wish_of).collect::<Result<_>>()?,
-            truth: self.simulator.foundationdb_truth(self.name.as_str()),
+            truth: self.servers.truth().await?,
             images: images.collect(),
             open_nodes,
             config: self.config.clone(),

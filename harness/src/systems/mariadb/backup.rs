@@ -25,7 +25,7 @@ impl Installation {
             "metadata": {"generateName": "backup-"},
             "spec": {"mariaDbRef": {"name": NAME}},
         });
-        let name = create(&self.api::<Backup>(), request).await?.name_any();
+        let name = create(&self.objects.api::<Backup>(), request).await?.name_any();
         let started = name.clone();
         let start = async move {
             if !eventually(patience, || async { Ok(self.wish().await?.1.ready == Some(true)) }).await? {
@@ -40,12 +40,12 @@ impl Installation {
 
     async fn set_complete(&self, name: &str, status: &str) -> Result<()> {
         let patch = Patch::Merge(json!({"status": {"conditions": [{"type": "Complete", "status": status}]}}));
-        self.api::<Backup>().patch_status(name, &PatchParams::default(), &patch).await?;
+        self.objects.api::<Backup>().patch_status(name, &PatchParams::default(), &patch).await?;
         Ok(())
     }
 
     pub(super) async fn is_backing_up(&self) -> Result<bool> {
-        let backups = self.api::<Backup>().list(&ListParams::default()).await?;
+        let backups = self.objects.api::<Backup>().list(&ListParams::default()).await?;
         let mut conditions = backups.iter().flat_map(|backup| &backup.status).flat_map(|status| &status.conditions);
         Ok(conditions.any(|condition| condition.status == "False"))
     }

@@ -8,13 +8,13 @@ use serde_json::{Map, Value};
 use shakedown_operator::mariadb::Size;
 use shakedown_ports::Timings;
 
-use super::{BACKUP_KIND, Installation, KIND, fail_expansion, ground, member_name};
+use super::{BACKUP_KIND, Installation, KIND, fail_expansion, ground, member_name, real, servers::Servers};
 use crate::{
-    backend::Backend,
+    backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
     scenario::{Invalid, parsed},
-    systems::{Blueprint, System, SystemName, SystemType, read_keys},
+    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
 };
 
 pub const TYPE: SystemType = SystemType {
@@ -23,7 +23,8 @@ pub const TYPE: SystemType = SystemType {
     reasons: ground::REASONS,
     kinds: &[KIND, BACKUP_KIND],
     actions: &[fail_expansion::ACTION],
-    image: None,
+    image: real::IMAGE,
+    programs: real::PROGRAMS,
 };
 
 const MOST_REPLICAS: u8 = 9;
@@ -97,12 +98,21 @@ impl Blueprint for Config {
         Err(Invalid::Action(problem))
     }
 
+    fn image(&self) -> ImageRole {
+        TYPE.image
+    }
+
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        let simulator = backend.clone().world().simulator()?;
+        let objects = Objects::new(&name, &backend);
+        let servers: Arc<dyn Servers> = match backend.clone().world() {
+            World::Sim(simulator) => simulator,
+            World::Kind(kind) => Arc::new(real::Real::new(kind, objects.clone())),
+        };
         Ok(Arc::new(Installation {
             name,
             config: *self,
-            simulator,
+            objects,
+            servers,
             backend,
             reader: Arc::default(),
             false_report: Arc::default(),

@@ -1,6 +1,6 @@
 //! `failExpansion`: the storage back end cannot grow a member's volume, whose claim stays `Resizing`.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Config, claim_of};
 use crate::{
     chaos::Dice,
-    faults::{Fault, FaultError, Injected, Result, if_lasting, see_strike},
+    faults::{Fault, FaultError, Injected, Result, if_lasting, see_strike, until},
     history::Harm,
     runner::Stage,
     scenario::{Invalid, PodRef, Scope, Span},
@@ -23,8 +23,6 @@ pub const ACTION: ActionType = ActionType {
     read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)),
     draw: FailExpansion::draw,
 };
-
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with pod and for")]
@@ -57,28 +55,20 @@ impl Fault for FailExpansion {
         self.lasts
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let (simulator, pod) = (stage.simulator()?, stage.pod(&self.pod).await?);
+        let (backend, pod) = (&*stage.backend, stage.pod(&self.pod).await?);
         let claims =
             Api::<PersistentVolumeClaim>::namespaced(stage.backend.admin(), &pod.namespace().unwrap_or_default());
         let volume = claims.get_opt(&claim_of(&pod.name_any())).await?.and_then(|claim| claim.spec?.volume_name);
         let volume = volume.ok_or_else(|| FaultError::NoEffect(format!("{} had no MariaDB volume", self.pod)))?;
-        simulator.break_expansion(&volume);
+        backend.set_expansion_broken(&volume, true);
 
-        let (watcher, watched) = (simulator.clone(), volume.clone());
-        let struck = async move {
-            while watcher.failed_expansions(&watched).is_none_or(|failures| failures == 0) {
-                tokio::time::sleep(LOOK_INTERVAL).await;
-            }
-        };
+        let watched = volume.clone();
+        let struck = until(move || backend.failed_expansions(&watched).is_some_and(|failures| failures > 0));
         let confirmation = see_strike(stage, self.lasts, "an attempt to grow the volume failed", struck);
         Ok(Injected::new(format!("fail the expansion of the volume of {}", self.pod), confirmation).healed_by(
             async move {
-                simulator.mend_expansion(&volume);
+                backend.set_expansion_broken(&volume, false);
                 Ok(())
             },
         ))

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use k8s_openapi::{
-    api::storage::v1::StorageClass, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
-};
+use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{
     Api, CustomResourceExt,
-    api::{Patch, PatchParams, PostParams},
+    api::{Patch, PatchParams},
 };
 use serde_json::{Map, Value, json};
 use shakedown_operator::{
@@ -25,7 +23,7 @@ use crate::{
     systems::{Depth, Ground, System, Weather, installer, read_keys},
 };
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// The resource's fields for those keys that are given.
 fn spec(keys: Keys) -> Value {
@@ -48,14 +46,8 @@ impl Installation {
     }
 
     pub(super) async fn create_objects(&self) -> Result<()> {
-        let definitions = Api::<CustomResourceDefinition>::all(self.backend.admin());
-        for definition in [definition(), Backup::crd()] {
-            match definitions.create(&PostParams::default(), &definition).await {
-                // Another system of this type came first.
-                Err(kube::Error::Api(status)) if status.code == 409 => {}
-                outcome => drop(outcome?),
-            }
-        }
+        self.objects.define(&definition()).await?;
+        self.objects.define(&Backup::crd()).await?;
         let class = json!({
             "metadata": {"name": self.class_name()},
             "provisioner": LOCAL_PROVISIONER,
@@ -73,7 +65,7 @@ impl Installation {
 
     /// The hardened routine does it, so that every policy starts from a cluster that works.
     pub(super) async fn bring_up(&self) -> Result<()> {
-        let port = self.simulator.galera(Caller::Operator);
+        let port = self.servers.port(Caller::Operator);
         let routine = Routine::new(installer(&*self.backend), port, self.name.as_str(), &Policy::default());
         let is_up = || async {
             let state = self.survey(Weather::default(), Depth::Glance).await?;
@@ -89,7 +81,7 @@ impl Installation {
 
     pub(super) async fn edit(&self, keys: &Map<String, Value>) -> faults::Result<()> {
         let keys = read_keys::<Keys>(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
-        // The simulator has no webhooks, so this stands in for the operator's.
+        // Neither back end has webhooks, so this stands in for the operator's.
         if let (Some(new), Some(old)) = (keys.size, self.wish().await?.0.size)
             && new < old
         {

@@ -1,4 +1,4 @@
-//! MariaDB with Galera, as its operator runs it. It exists only in the simulator.
+//! MariaDB with Galera, as its operator runs it.
 
 mod audit;
 mod backup;
@@ -6,7 +6,9 @@ mod config;
 mod fail_expansion;
 mod ground;
 mod install;
+mod real;
 mod records;
+mod servers;
 mod survey;
 
 use std::{
@@ -17,8 +19,8 @@ use std::{
 use async_trait::async_trait;
 pub(super) use config::{Config, TYPE};
 use futures::future::BoxFuture;
-use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
-use kube::{Api, Resource, core::DynamicObject};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, core::DynamicObject};
 use serde_json::{Map, Value};
 use shakedown_operator::mariadb::{HEALTH_INTERVAL, NAME, Routine};
 use shakedown_ports::{
@@ -26,9 +28,8 @@ use shakedown_ports::{
     galera::PORT,
     network::{Address, Caller},
 };
-use shakedown_sim::Simulator;
 
-use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{Depth, Ground, Objects, RecordError, Records, System, SystemName, Weather};
 use crate::{backend::Backend, error::Result, history::Moment, runner::Host, scenario::ObjectKind};
 
 const KIND: ObjectKind = ObjectKind::custom("MariaDB", "k8s.mariadb.com", "v1alpha1", "mariadbs");
@@ -47,17 +48,14 @@ pub(super) struct Installation {
     name: SystemName,
     config: Config,
     backend: Arc<dyn Backend>,
-    simulator: Arc<Simulator>,
+    objects: Objects,
+    servers: Arc<dyn servers::Servers>,
     reader: Arc<Reader>,
     /// The first report of a finished resize that proved untrue.
     false_report: Arc<OnceLock<(Moment, String)>>,
 }
 
 impl Installation {
-    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
-        Api::namespaced(self.backend.admin(), self.name.as_str())
-    }
-
     fn resources(&self) -> Api<DynamicObject> {
         Api::namespaced_with(self.backend.admin(), self.name.as_str(), &KIND.resource())
     }
@@ -71,12 +69,13 @@ impl Installation {
 #[async_trait]
 impl System for Installation {
     async fn install(&self) -> Result<()> {
+        self.servers.prepare().await?;
         self.create_objects().await?;
         self.bring_up().await
     }
 
     fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
-        let port = self.simulator.galera(Caller::Operator);
+        let port = self.servers.port(Caller::Operator);
         Box::pin(Routine::new(host.environment(None), port, self.name.as_str(), &host.policy).run())
     }
 
@@ -90,12 +89,12 @@ impl System for Installation {
     }
 
     async fn pod(&self, name: &str) -> Result<Option<Pod>> {
-        Ok(self.api::<Pod>().get_opt(name).await?)
+        Ok(self.objects.api::<Pod>().get_opt(name).await?)
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
         let service = Address::Service { namespace: self.name.to_string(), name: NAME.into(), port: PORT };
-        Ok(Box::new(records::Table(self.simulator.galera(Caller::Client).connect(&service).await?)))
+        Ok(Box::new(records::Table(self.servers.port(Caller::Client).connect(&service).await?)))
     }
 
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {

@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::{
     api::{
         apps::v1::StatefulSet,
-        core::v1::{Node, PersistentVolumeClaim, Pod},
-        storage::v1::StorageClass,
+        core::v1::{PersistentVolumeClaim, Pod},
     },
     apimachinery::pkg::api::resource::Quantity,
 };
@@ -22,16 +21,15 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{has_condition, is_terminating, node_of, selected_node, takes_pods},
+    kubernetes::{has_condition, is_terminating, node_of, selected_node},
     systems::{Depth, Weather},
 };
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let (simulator, namespace) = (&self.simulator, self.name.as_str());
-        let (pods, claims) =
-            (simulator.objects::<Pod>(namespace), simulator.objects::<PersistentVolumeClaim>(namespace));
-        let (nodes, class) = (simulator.objects::<Node>(""), simulator.object::<StorageClass>("", &self.class_name()));
+        self.servers.refresh().await?;
+        let (pods, claims) = (self.objects.all::<Pod>().await?, self.objects.all::<PersistentVolumeClaim>().await?);
+        let class = self.objects.class(&self.class_name()).await?;
         let member = |name: String| {
             let pod = pods.iter().map(Arc::as_ref).find(|pod| pod.name_any() == name);
             let claim = claims.iter().map(Arc::as_ref).find(|claim| claim.name_any() == claim_of(&name));
@@ -43,18 +41,10 @@ impl Installation {
             reported,
             false_report: self.false_report.get().cloned(),
             backup_running: depth == Depth::Full && self.is_backing_up().await?,
-            set: simulator
-                .object::<StatefulSet>(namespace, NAME)
-                .as_deref()
-                .filter(|set| !is_terminating(*set))
-                .map(set),
+            set: self.objects.one::<StatefulSet>(NAME).await?.as_deref().filter(|set| !is_terminating(*set)).map(set),
             class_expands: class.is_some_and(|class| class.allow_volume_expansion == Some(true)),
             members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
-            open_nodes: nodes
-                .iter()
-                .filter(|node| takes_pods(node))
-                .map(|node| node.name_any().as_str().into())
-                .collect(),
+            open_nodes: self.objects.open_nodes().await?,
             weather,
         })
     }
@@ -81,11 +71,11 @@ impl Installation {
                 terminating: is_terminating(claim),
                 request: request_of(claim),
                 capacity: storage_in(claim.status.as_ref().and_then(|status| status.capacity.as_ref())),
-                full: volume.is_some_and(|volume| self.simulator.is_full(volume)),
-                cannot_grow: volume.is_some_and(|volume| self.simulator.failed_expansions(volume).is_some()),
+                full: volume.is_some_and(|volume| self.backend.is_full(volume)),
+                cannot_grow: volume.is_some_and(|volume| self.backend.failed_expansions(volume).is_some()),
             }),
             home,
-            galera: directory.map(|it| self.simulator.galera_member(it, depth == Depth::Full)).unwrap_or_default(),
+            galera: directory.map(|it| self.servers.report(it, depth)).unwrap_or_default(),
         }
     }
 }

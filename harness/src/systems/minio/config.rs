@@ -11,11 +11,18 @@ use crate::{
     backend::{Backend, ImageRole, Site, World},
     chaos::Loss,
     error::Result,
-    systems::{Blueprint, System, SystemName, SystemType, read_keys},
+    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
 };
 
-pub const TYPE: SystemType =
-    SystemType { name: "minio", read, reasons: ground::REASONS, kinds: &[], actions: &[], image: Some(real::IMAGE) };
+pub const TYPE: SystemType = SystemType {
+    name: "minio",
+    read,
+    reasons: ground::REASONS,
+    kinds: &[],
+    actions: &[],
+    image: real::IMAGE,
+    programs: &[],
+};
 
 const MOST_OBJECTS: u32 = 100_000;
 
@@ -63,7 +70,7 @@ impl Blueprint for Config {
         }
     }
 
-    fn image(&self) -> Option<ImageRole> {
+    fn image(&self) -> ImageRole {
         TYPE.image
     }
 
@@ -76,6 +83,14 @@ impl Blueprint for Config {
             World::Sim(simulator) => Box::new(simulator),
             World::Kind(kind) => Box::new(kind),
         };
-        Ok(Arc::new(Installation { door: Door::new(&name, &*servers), name, config: *self, timings, backend, servers }))
+        Ok(Arc::new(Installation {
+            objects: Objects::new(&name, &backend),
+            door: Door::new(&name, &*servers),
+            name,
+            config: *self,
+            timings,
+            backend,
+            servers,
+        }))
     }
 }

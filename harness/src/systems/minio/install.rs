@@ -24,15 +24,15 @@ impl Installation {
             Start::Single => (OLD, 0),
             Start::Distributed => (NEW, SERVERS),
         };
-        create(&self.api::<Secret>(), manifests::secret()).await?;
+        create(&self.objects.api::<Secret>(), manifests::secret()).await?;
         for service in [manifests::service(OLD, serving), manifests::service(NEW, NEW), manifests::peer_service()] {
-            create(&self.api::<Service>(), service).await?;
+            create(&self.objects.api::<Service>(), service).await?;
         }
         if self.config.start == Start::Single {
-            create(&self.api::<PersistentVolumeClaim>(), manifests::claim(OLD_CLAIM)).await?;
-            create(&self.api::<Deployment>(), manifests::deployment(&image)).await?;
+            create(&self.objects.api::<PersistentVolumeClaim>(), manifests::claim(OLD_CLAIM)).await?;
+            create(&self.objects.api::<Deployment>(), manifests::deployment(&image)).await?;
         }
-        create(&self.api::<StatefulSet>(), manifests::stateful_set(&self.name, &image, replicas)).await?;
+        create(&self.objects.api::<StatefulSet>(), manifests::stateful_set(&self.name, &image, replicas)).await?;
         Ok(())
     }
 

@@ -14,8 +14,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 pub(super) use config::TYPE;
 use futures::future::BoxFuture;
-use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
-use kube::{Api, Resource, api::ListParams};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
 use shakedown_operator::minio::{PASS_INTERVAL, Routine};
 use shakedown_ports::{
     NodeName, Timings,
@@ -23,7 +23,7 @@ use shakedown_ports::{
     network::{Address, Caller},
 };
 
-use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{Depth, Ground, Objects, RecordError, Records, System, SystemName, Weather};
 use crate::{backend::Backend, error::Result, kubernetes::is_terminating, runner::Host};
 
 /// The single server's Deployment, and the Service that clients use.
@@ -63,6 +63,7 @@ struct Installation {
     config: config::Config,
     timings: Timings,
     backend: Arc<dyn Backend>,
+    objects: Objects,
     servers: Box<dyn Servers>,
     door: Door,
 }
@@ -78,12 +79,6 @@ impl Door {
     fn new(name: &SystemName, servers: &dyn Servers) -> Self {
         let service = Address::Service { namespace: name.to_string(), name: OLD.into(), port: 80 };
         Self { port: servers.port(Caller::Client), service, credentials: manifests::credentials() }
-    }
-}
-
-impl Installation {
-    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
-        Api::namespaced(self.backend.admin(), self.name.as_str())
     }
 }
 
@@ -105,9 +100,9 @@ impl System for Installation {
 
     async fn pod(&self, name: &str) -> Result<Option<Pod>> {
         if name != OLD {
-            return Ok(self.api::<Pod>().get_opt(name).await?);
+            return Ok(self.objects.api::<Pod>().get_opt(name).await?);
         }
-        let pods = self.api::<Pod>().list(&ListParams::default().labels(&format!("app={OLD}"))).await?;
+        let pods = self.objects.api::<Pod>().list(&ListParams::default().labels(&format!("app={OLD}"))).await?;
         Ok(pods.into_iter().min_by_key(is_terminating))
     }
 

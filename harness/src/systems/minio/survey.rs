@@ -2,18 +2,15 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt::Debug,
     sync::Arc,
 };
 
-use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
-    core::v1::{Node, PersistentVolumeClaim, Pod, Service},
+    core::v1::{PersistentVolumeClaim, Pod, Service},
 };
-use kube::{Resource, ResourceExt, api::ListParams};
-use shakedown_ports::{Field, NodeName, Readable};
-use shakedown_sim::Simulator;
+use kube::{Resource, ResourceExt};
+use shakedown_ports::Field;
 
 use super::{
     Installation, NEW, OLD, OLD_CLAIM, SERVERS, Volume, claim_name,
@@ -22,27 +19,17 @@ use super::{
 };
 use crate::{
     error::Result,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, open_nodes, selected_node, takes_pods},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node},
     systems::{Depth, Weather},
 };
 
-trait Namespaced:
-    Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + k8s_openapi::Resource
-{
-}
-
-impl<K: Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + k8s_openapi::Resource>
-    Namespaced for K
-{
-}
-
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let claims = self.all::<PersistentVolumeClaim>().await?;
+        let claims = self.objects.all::<PersistentVolumeClaim>().await?;
         let volumes: Vec<_> = claims.iter().filter_map(|claim| volume_of(claim)).collect();
         // Disks take longest to read, so the objects are read after them.
         let (disks, running) = futures::try_join!(self.servers.disks(&volumes, depth), self.backend.running_pods())?;
-        let pods = self.all::<Pod>().await?;
+        let pods = self.objects.all::<Pod>().await?;
         let mut disks: BTreeMap<_, _> = volumes.into_iter().map(|volume| volume.name).zip(disks).collect();
         let mut member = |claim: &str, is_own: &dyn Fn(&Pod) -> bool| Member {
             server: pods
@@ -62,41 +49,16 @@ impl Installation {
             member(&claim_name(slot), &|pod| pod.meta().name.as_ref() == Some(&name))
         });
         let members = members.collect();
-        let set = self.one::<StatefulSet>(NEW).await?;
+        let set = self.objects.one::<StatefulSet>(NEW).await?;
         Ok(State {
-            routing: routing_of(self.one::<Service>(OLD).await?.as_deref()),
-            has_deployment: self.one::<Deployment>(OLD).await?.is_some(),
+            routing: routing_of(self.objects.one::<Service>(OLD).await?.as_deref()),
+            has_deployment: self.objects.one::<Deployment>(OLD).await?.is_some(),
             replicas: set.and_then(|set| usize::try_from(set.spec.given()?.replicas?).ok()).unwrap_or(0),
-            open_nodes: self.open_nodes().await?,
+            open_nodes: self.objects.open_nodes().await?,
             old,
             members,
             weather,
         })
-    }
-
-    /// A run looks at the ground a hundred times or so, and in the simulator it can do without JSON.
-    fn simulator(&self) -> Option<Arc<Simulator>> {
-        self.backend.clone().world().simulator().ok()
-    }
-
-    async fn all<K: Namespaced>(&self) -> Result<Vec<Arc<K>>> {
-        Ok(match self.simulator() {
-            Some(simulator) => simulator.objects(self.name.as_str()),
-            None => self.api().list(&ListParams::default()).await?.into_iter().map(Arc::new).collect(),
-        })
-    }
-
-    async fn one<K: Namespaced>(&self, name: &str) -> Result<Option<Arc<K>>> {
-        Ok(match self.simulator() {
-            Some(simulator) => simulator.object(self.name.as_str(), name),
-            None => self.api().get_opt(name).await?.map(Arc::new),
-        })
-    }
-
-    async fn open_nodes(&self) -> Result<BTreeSet<NodeName>> {
-        let Some(simulator) = self.simulator() else { return open_nodes(self.backend.admin()).await };
-        let nodes = simulator.objects::<Node>("");
-        Ok(nodes.iter().filter(|node| takes_pods(node)).map(|node| node.name_any().as_str().into()).collect())
     }
 }
 

@@ -11,7 +11,7 @@ use shakedown_operator::{
     Policy,
     role_labels::{Agent, Settings},
 };
-use shakedown_ports::{Environment, network::End};
+use shakedown_ports::Environment;
 use shakedown_sim::mysql::{AgentRun, AgentTruth};
 
 use super::{Installation, SET};
@@ -22,8 +22,10 @@ impl Installation {
         if !self.config.role_labels {
             return std::future::pending().await;
         }
-        let agent = |container: &AgentTruth| {
-            let path = kube::Client::new(self.simulator.api_from(End::Node(container.node.clone())), "default");
+        let environment = &environment;
+        let agent = |container: AgentTruth| async move {
+            // On kind, a pod that cannot be reached has just ended, and this is about to be told so.
+            let Ok((path, shell)) = self.servers.equip(&container).await else { return std::future::pending().await };
             let settings = Settings {
                 namespace: self.name.to_string(),
                 pod: container.pod.clone(),
@@ -31,25 +33,24 @@ impl Installation {
                 members: self.config.replicas.into(),
                 multi_master: self.config.multi_master,
             };
-            let shell = self.simulator.mysql_shell(self.name.as_str(), container.run);
-            Agent::new(environment(path, &container.pod), shell, settings, policy)
+            Agent::new(environment(path, &container.pod), shell, settings, policy).run().await
         };
         let (mut running, mut handles) = (FuturesUnordered::new(), BTreeMap::<AgentRun, AbortHandle>::new());
         loop {
-            let (containers, seen) = (self.simulator.mysql_agents(self.name.as_str()), self.simulator.events());
+            let (containers, news) = (self.servers.agents(), self.servers.news());
             handles
                 .extract_if(.., |run, _| containers.iter().all(|it| it.run != *run))
                 .for_each(|(_, handle)| handle.abort());
             for container in &containers {
                 handles.entry(container.run).or_insert_with(|| {
-                    let (work, handle) = abortable(agent(container).run());
+                    let (work, handle) = abortable(agent(container.clone()));
                     running.push(work);
                     handle
                 });
             }
             tokio::select! {
                 biased;
-                () = self.simulator.event_after(seen) => {}
+                () = news => {}
                 Some(outcome) = running.next() => if outcome.is_ok() {
                     return;
                 },

@@ -7,13 +7,16 @@ use serde_json::{Map, Value};
 use shakedown_operator::mysql::resources::UpdateStrategy;
 use shakedown_ports::Timings;
 
-use super::{CLUSTER, Installation, actions, ground, member_name};
+use super::{
+    CLUSTER, Installation, actions, ground, member_name, real,
+    servers::{Servers, Simulated},
+};
 use crate::{
-    backend::Backend,
+    backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
     scenario::{Invalid, ObjectKind},
-    systems::{Blueprint, System, SystemName, SystemType, read_keys},
+    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
 };
 
 const KINDS: &[ObjectKind] = &[
@@ -21,8 +24,15 @@ const KINDS: &[ObjectKind] = &[
     ObjectKind::custom("PerconaServerMySQLBackup", "ps.percona.com", "v1alpha1", "perconaservermysqlbackups"),
 ];
 
-pub const TYPE: SystemType =
-    SystemType { name: "mysql", read, reasons: ground::REASONS, kinds: KINDS, actions: actions::ALL, image: None };
+pub const TYPE: SystemType = SystemType {
+    name: "mysql",
+    read,
+    reasons: ground::REASONS,
+    kinds: KINDS,
+    actions: actions::ALL,
+    image: real::IMAGE,
+    programs: real::PROGRAMS,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -179,13 +189,22 @@ impl Blueprint for Config {
         Edit::read(keys).map(drop)
     }
 
+    fn image(&self) -> ImageRole {
+        TYPE.image
+    }
+
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        let simulator = backend.clone().world().simulator()?;
+        let objects = Objects::new(&name, &backend);
+        let servers: Arc<dyn Servers> = match backend.clone().world() {
+            World::Sim(simulator) => Arc::new(Simulated { simulator, system: name.clone() }),
+            World::Kind(kind) => Arc::new(real::Real::new(kind, objects.clone())),
+        };
         Ok(Arc::new(Installation {
             name,
             config: self.clone(),
             backend,
-            simulator,
+            objects,
+            servers,
             observer: Arc::default(),
             reader: Arc::default(),
         }))

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{Api, CustomResourceExt, api::PostParams};
+use kube::{CustomResourceExt, api::PostParams};
 use shakedown_operator::{
     Policy,
     mysql::{
@@ -31,14 +30,8 @@ const PATIENCE: Duration = Duration::from_secs(900);
 
 impl Installation {
     pub(super) async fn create_resource(&self) -> Result<()> {
-        let definitions = Api::<CustomResourceDefinition>::all(self.backend.admin());
-        for definition in [PerconaServerMySQL::crd(), PerconaServerMySQLBackup::crd()] {
-            match definitions.create(&PostParams::default(), &definition).await {
-                // Another system of this type has made it.
-                Err(kube::Error::Api(status)) if status.code == 409 => {}
-                outcome => drop(outcome?),
-            }
-        }
+        self.objects.define(&PerconaServerMySQL::crd()).await?;
+        self.objects.define(&PerconaServerMySQLBackup::crd()).await?;
         let (config, is_group) = (&self.config, self.config.replication == Replication::Group);
         let labels = [(config.role_labels, CLUSTER_LABEL, SET), (config.multi_master, ROLE_LABEL, "primary")];
         let mysql = ServerSpec {
@@ -61,20 +54,20 @@ impl Installation {
             proxy: ProxySpec { haproxy: switch(Proxy::Haproxy), router: switch(Proxy::Router) },
         };
         let cluster = PerconaServerMySQL::new(CLUSTER, spec);
-        self.api().create(&PostParams::default(), &cluster).await?;
+        self.objects.api().create(&PostParams::default(), &cluster).await?;
         Ok(())
     }
 
     /// A guard may leave a setting behind, so the routine that installs has none. The agents' guards leave nothing.
     pub(super) async fn operate_until_serving(&self) -> Result<()> {
-        let (env, port) = (installer(&*self.backend), self.simulator.mysql(Caller::Operator));
+        let (env, port) = (installer(&*self.backend), self.servers.port(Caller::Operator));
         let unguarded = shakedown_operator::PolicyName::Upstream.into();
         let routine = Routine::new(env.clone(), port, self.name.as_str(), CLUSTER, &unguarded).run();
         let guarded = Policy::default();
         let agents = self.keep_agents(&guarded, |client, _| Environment { client, ..env.clone() });
         let serves = || async {
             // Far cheaper to ask than the whole ground.
-            let servers = self.simulator.mysql_truth(self.name.as_str()).servers;
+            let servers = self.servers.last_truth().servers;
             if servers.iter().filter(|server| server.standing.is_working()).count() < self.config.replicas.into() {
                 return Ok(false);
             }

@@ -1,4 +1,4 @@
-//! MySQL, with group or asynchronous replication, behind proxies. It runs only in the simulator.
+//! MySQL, with group or asynchronous replication, behind proxies.
 
 mod actions;
 mod agents;
@@ -6,7 +6,9 @@ mod config;
 mod ground;
 mod install;
 mod observer;
+mod real;
 mod records;
+mod servers;
 mod survey;
 
 use std::{sync::Arc, time::Duration};
@@ -15,11 +17,8 @@ use async_trait::async_trait;
 pub(super) use config::TYPE;
 use config::{Config, Edit, Replication};
 use futures::future::BoxFuture;
-use k8s_openapi::{NamespaceResourceScope, api::core::v1::Pod};
-use kube::{
-    Api, Resource,
-    api::{Patch, PatchParams},
-};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Patch, PatchParams};
 use observer::Observer;
 use serde_json::{Map, Value, json};
 use shakedown_operator::{
@@ -32,9 +31,9 @@ use shakedown_ports::{
     mysql::PORT,
     network::{Address, Caller},
 };
-use shakedown_sim::{Simulator, mysql::Standing};
+use shakedown_sim::mysql::Standing;
 
-use super::{Depth, Ground, RecordError, Records, System, SystemName, Weather, installer};
+use super::{Depth, Ground, Objects, RecordError, Records, System, SystemName, Weather, installer};
 use crate::{
     backend::Backend,
     error::{Error, Result},
@@ -61,27 +60,23 @@ struct Installation {
     name: SystemName,
     config: Config,
     backend: Arc<dyn Backend>,
-    simulator: Arc<Simulator>,
+    objects: Objects,
+    servers: Arc<dyn servers::Servers>,
     observer: Arc<Observer>,
     reader: Arc<Reader>,
-}
-
-impl Installation {
-    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
-        Api::namespaced(self.backend.admin(), self.name.as_str())
-    }
 }
 
 #[async_trait]
 impl System for Installation {
     async fn install(&self) -> Result<()> {
+        self.servers.prepare().await?;
         self.create_resource().await?;
         self.operate_until_serving().await
     }
 
     async fn adopt(&self, policy: &Policy) {
         if self.config.replication == Replication::Async {
-            let port = self.simulator.mysql(Caller::Operator);
+            let port = self.servers.port(Caller::Operator);
             let routine = Routine::new(installer(&*self.backend), port, self.name.as_str(), CLUSTER, policy);
             // Long enough for one pass.
             _ = tokio::time::timeout(PASS_INTERVAL / 2, routine.run()).await;
@@ -89,7 +84,7 @@ impl System for Installation {
     }
 
     fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
-        let (env, port) = (host.environment(None), self.simulator.mysql(Caller::Operator));
+        let (env, port) = (host.environment(None), self.servers.port(Caller::Operator));
         Box::pin(Routine::new(env, port, self.name.as_str(), CLUSTER, &host.policy).run())
     }
 
@@ -106,12 +101,12 @@ impl System for Installation {
     }
 
     async fn pod(&self, name: &str) -> Result<Option<Pod>> {
-        Ok(self.api::<Pod>().get_opt(name).await?)
+        Ok(self.objects.api::<Pod>().get_opt(name).await?)
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
         let service = Address::Service { namespace: self.name.to_string(), name: self.config.proxy_name(), port: PORT };
-        Ok(Box::new(records::Table(self.simulator.mysql(Caller::Client).session(&service).await?)))
+        Ok(Box::new(records::Table(self.servers.port(Caller::Client).session(&service).await?)))
     }
 
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>> {
@@ -119,7 +114,7 @@ impl System for Installation {
     }
 
     async fn primary(&self) -> Result<Option<Pod>> {
-        let mut servers = self.simulator.mysql_truth(self.name.as_str()).servers.into_iter();
+        let mut servers = self.servers.truth().await?.servers.into_iter();
         let Some(primary) = servers.find(|server| server.standing == Standing::Primary) else { return Ok(None) };
         Ok(self.pod(&primary.pod).await?.filter(|pod| PodUid::of(pod).0 == primary.uid))
     }
@@ -133,7 +128,7 @@ impl System for Installation {
         let revision = revision.map(|revision| ("mysql", json!({"configuration": revision.configuration()})));
         let spec: Value = revision.into_iter().chain(pause.map(|pause| ("pause", json!(pause)))).collect();
         let patch = Patch::Merge(json!({"spec": spec}));
-        self.api::<PerconaServerMySQL>().patch(CLUSTER, &PatchParams::default(), &patch).await?;
+        self.objects.api::<PerconaServerMySQL>().patch(CLUSTER, &PatchParams::default(), &patch).await?;
         Ok(())
     }
 }

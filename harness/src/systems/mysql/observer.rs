@@ -45,17 +45,18 @@ impl Installation {
 
     async fn observe_choices(&self) {
         loop {
-            let (servers, seen) = (self.simulator.mysql_truth(self.name.as_str()).servers, self.simulator.events());
+            let (servers, news) = (self.servers.last_truth().servers, self.servers.news());
             let primary = servers.into_iter().find(|server| server.standing == Standing::Primary);
             self.observer
                 .amend(|scene| scene.chosen = primary.map(|it| Chosen { pod: it.pod, reaches_api: it.reaches_api }));
-            self.simulator.event_after(seen).await;
+            news.await;
         }
     }
 
     /// The harness's own watch takes no time, and no fault touches it.
     async fn observe_labels(&self) {
-        let mut events = pin!(watcher(self.api::<Pod>(), Config::default().labels(&format!("{ROLE_LABEL}=primary"))));
+        let mut events =
+            pin!(watcher(self.objects.api::<Pod>(), Config::default().labels(&format!("{ROLE_LABEL}=primary"))));
         while let Some(event) = events.next().await {
             self.observer.amend(|scene| match event {
                 Ok(Event::Init) => scene.labelled.clear(),
@@ -69,7 +70,7 @@ impl Installation {
     pub(super) fn observed(&self) -> Primacy {
         let origin = self.observer.origin.get().copied().unwrap_or_default();
         let moment = |time: Timestamp| Moment(time.duration_since(origin).try_into().unwrap_or_default());
-        let tenures = self.simulator.mysql_tenures(self.name.as_str()).into_iter();
+        let tenures = self.servers.tenures().into_iter();
         Primacy {
             scenes: self.observer.primacy.lock().scenes.clone(),
             tenures: tenures.map(|it| Tenure { pod: it.pod, first: moment(it.first), last: moment(it.last) }).collect(),

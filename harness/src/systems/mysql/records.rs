@@ -29,6 +29,7 @@ impl From<mysql::Error> for RecordError {
     fn from(error: mysql::Error) -> Self {
         match error {
             mysql::Error::Refused(_) => Self::Refused(error.to_string()),
+            mysql::Error::Failed(_) => Self::Failed(error.to_string()),
             mysql::Error::Network(_) => Self::Unanswered(error.to_string()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{ResourceExt, api::ListParams};
 use shakedown_operator::{
     mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup, UpdateStrategy},
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     error::Result,
     history::Key,
-    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node, takes_pods},
+    kubernetes::{PodUid, has_condition, is_terminating, node_of, selected_node},
     systems::{Depth, Weather},
 };
 
@@ -30,21 +30,23 @@ fn runs(pod: &Pod, configuration: &str) -> bool {
 
 impl Installation {
     pub(super) async fn survey(&self, weather: Weather, depth: Depth) -> Result<State> {
-        let cluster = self.reader.get(&self.api::<PerconaServerMySQL>(), CLUSTER).await?;
+        let cluster = self.reader.get(&self.objects.api::<PerconaServerMySQL>(), CLUSTER).await?;
         let backups = match depth {
-            Depth::Full => self.api::<PerconaServerMySQLBackup>().list(&ListParams::default()).await?.items,
+            Depth::Full => self.objects.api::<PerconaServerMySQLBackup>().list(&ListParams::default()).await?.items,
             Depth::Glance => Vec::new(),
         };
-        let claims = self.simulator.objects::<PersistentVolumeClaim>(self.name.as_str());
-        let pods = self.simulator.objects::<Pod>(self.name.as_str());
-        let nodes = self.simulator.objects::<Node>("");
-        let (truth, running) = (self.simulator.mysql_truth(self.name.as_str()), self.backend.running_pods().await?);
+        let acknowledged = match depth {
+            Depth::Full => self.servers.acknowledged(),
+            Depth::Glance => BTreeMap::new(),
+        };
+        let (running, truth) = (self.backend.running_pods().await?, self.servers.truth().await?);
+        let (claims, pods) = (self.objects.all::<PersistentVolumeClaim>().await?, self.objects.all::<Pod>().await?);
         let configuration = &cluster.spec.mysql.configuration;
 
         let volume = |claim: &PersistentVolumeClaim| {
             let name = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_deref()).unwrap_or_default();
             let holds = truth.disks.get(name).cloned().unwrap_or_default();
-            let (doomed, full) = (is_terminating(claim), self.simulator.is_full(name));
+            let (doomed, full) = (is_terminating(claim), self.backend.is_full(name));
             Some(Volume { node: selected_node(claim)?, holds, doomed, full })
         };
         let member = |name: String| {
@@ -70,10 +72,6 @@ impl Installation {
                 name,
             }
         };
-        let acknowledged = match depth {
-            Depth::Full => self.simulator.mysql_acknowledged(self.name.as_str()),
-            Depth::Glance => BTreeMap::new(),
-        };
         let proxy = self.config.proxy_name();
         let is_serving = |pod: &Pod| has_condition(pod, "Ready", "True") && running.contains(&PodUid::of(pod));
         let mut backup_states = backups.iter().filter_map(|backup| backup.status).map(|status| status.state);
@@ -89,11 +87,7 @@ impl Installation {
             proxy_serves: pods.iter().any(|pod| pod.name_any().starts_with(&proxy) && is_serving(pod)),
             wants_broken: configuration == Revision::BROKEN_CONFIGURATION,
             claims_ready: cluster.status.is_some_and(|status| status.mysql.state == ComponentState::Ready),
-            open_nodes: nodes
-                .iter()
-                .filter(|node| takes_pods(node))
-                .map(|node| node.name_any().as_str().into())
-                .collect(),
+            open_nodes: self.objects.open_nodes().await?,
             weather,
         })
     }

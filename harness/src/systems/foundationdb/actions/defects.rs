@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::foundationdb::GroupId;
-use shakedown_sim::foundationdb::Defect;
+use shakedown_sim::foundationdb::{Defect, ServerTruth};
 
 use super::{Config, config_of};
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     history::{Harm, Moment},
     runner::Stage,
     scenario::{Invalid, Scope, Span},
-    systems::{Blueprint, SystemName},
+    systems::{Blueprint, SystemName, foundationdb::Installation},
 };
 
 #[derive(Debug, Deserialize)]
@@ -73,42 +73,35 @@ impl Fault for Afflict {
         self.1.lasts
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let (simulator, defect, began) = (stage.simulator()?, self.0, Moment::now());
-        let (system, pods, lasts) = (self.1.system.clone(), self.1.pods.clone(), self.1.lasts);
+        let (Self(defect, Keys { system, pods, lasts }), began) = (self, Moment::now());
+        let (servers, defect, lasts) = (stage.system::<Installation>(system)?.servers.clone(), *defect, *lasts);
         let names = pods.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        let afflicted = {
-            let (simulator, system, pods) = (simulator.clone(), system.clone(), pods.clone());
-            move || {
-                simulator
-                    .foundationdb_truth(system.as_str())
-                    .servers
-                    .into_iter()
-                    .filter(|it| pods.contains(&it.group))
-                    .collect::<Vec<_>>()
+        let any_is = {
+            let (servers, pods) = (servers.clone(), pods.clone());
+            move |is: fn(&ServerTruth, Moment) -> bool| {
+                let (servers, pods) = (servers.clone(), pods.clone());
+                async move { Ok(servers.truth().await?.servers.iter().any(|it| pods.contains(&it.group) && is(it, began))) }
             }
         };
-        let set = move |present| {
-            pods.iter().for_each(|pod| simulator.set_foundationdb_defect(system.as_str(), pod, defect, present));
-        };
+        let pods = pods.clone();
+        let set = move |present| pods.iter().for_each(|pod| servers.set_defect(pod, defect, present));
         set(true);
         let injected = match defect {
             Defect::LosesKills => Injected::new(format!("lose kill requests to {names}"), async move {
                 let struck = async {
-                    let is_new = |age| age <= Moment::now().since(began);
-                    while !afflicted().iter().any(|server| server.since_kill.is_some_and(is_new)) {
+                    // The surveys report a harness that cannot read the ground.
+                    while !any_is(|it, began| it.since_kill.is_some_and(|age| age <= Moment::now().since(began)))
+                        .await
+                        .unwrap_or(false)
+                    {
                         tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                     }
                 };
                 see_strike(stage, lasts, "a request was lost", struck).await
             }),
             Defect::StrayArgument => Injected::new(format!("give {names} a stray argument"), async move {
-                let shows = || std::future::ready(Ok(afflicted().iter().any(|server| server.joined)));
-                see("one of them is in the report".into(), shows).await
+                see("one of them is in the report".into(), || any_is(|it, _| it.joined)).await
             }),
         };
         Ok(injected.healed_by(async move {

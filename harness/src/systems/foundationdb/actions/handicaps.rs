@@ -88,10 +88,6 @@ impl Fault for Impose {
         self.1.lasts
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let (handicaps, operator, handicap) =
             (&stage.system::<Installation>(&self.1.system)?.handicaps, self.operator(), self.0);

@@ -61,10 +61,6 @@ impl Fault for HoldLock {
         Some(self.lasts)
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let system = stage.system::<Installation>(&self.system)?;
         // The lease outlasts the fault a little, and frees the lock if the release cannot get through.

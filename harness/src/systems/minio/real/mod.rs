@@ -1,6 +1,8 @@
 //! Real MinIO servers on kind.
 
 mod admin;
+#[cfg(test)]
+mod conformance;
 mod disks;
 mod s3;
 mod wire;
@@ -10,17 +12,19 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use shakedown_ports::{
     minio::{self, Connection, Credentials, Minio, Release},
-    network::{Address, Caller, NetworkError},
+    network::{Address, Caller},
 };
 
 use super::{Servers, Volume, ground::Disk};
 use crate::{
     backend::{ImageRole, Kind, KindError, Site},
     error::Result,
+    pod::Doors,
     systems::Depth,
 };
 
-pub const IMAGE: ImageRole = ImageRole { name: "minio", default: "minio/minio:RELEASE.2025-01-20T14-49-07Z" };
+pub const IMAGE: ImageRole =
+    ImageRole { name: "minio", default: "minio/minio:RELEASE.2025-01-20T14-49-07Z", commands: &[] };
 
 /// Any release will do that answers the maintenance check as the scenario's does.
 pub async fn vet_release(site: &Site, wanted: Release) -> Result<()> {
@@ -44,7 +48,7 @@ impl Servers for Arc<Kind> {
     }
 
     fn port(&self, caller: Caller) -> Arc<dyn Minio> {
-        Arc::new(Dialler { kind: self.clone(), caller })
+        Arc::new(Dialler { doors: self.clone(), caller })
     }
 
     async fn disks(&self, volumes: &[Volume], depth: Depth) -> Result<Vec<Disk>> {
@@ -53,7 +57,7 @@ impl Servers for Arc<Kind> {
 }
 
 struct Dialler {
-    kind: Arc<Kind>,
+    doors: Arc<dyn Doors>,
     caller: Caller,
 }
 
@@ -64,7 +68,7 @@ impl Minio for Dialler {
         address: &Address,
         credentials: Option<&Credentials>,
     ) -> minio::Result<Box<dyn Connection>> {
-        let door = self.kind.door_to(self.caller, address).await.ok_or(NetworkError::Refused)?;
+        let door = self.doors.door(self.caller, address).await?;
         Ok(Box::new(wire::Wire::open(door, credentials.cloned()).await?))
     }
 }

@@ -75,20 +75,20 @@ impl Fault for Backup {
             "metadata": {"generateName": "backup-"},
             "spec": {"clusterName": CLUSTER},
         });
-        let name = create(&system.api::<PerconaServerMySQLBackup>(), request).await?.name_any();
+        let name = create(&system.objects.api::<PerconaServerMySQLBackup>(), request).await?.name_any();
         let started = name.clone();
         let start = async move {
             let is_ready = || async {
-                let status = system.api::<PerconaServerMySQL>().get(CLUSTER).await?.status;
+                let status = system.objects.api::<PerconaServerMySQL>().get(CLUSTER).await?.status;
                 Ok(status.is_some_and(|status| status.mysql.state == ComponentState::Ready))
             };
             if !eventually(patience, is_ready).await? {
                 return Err(FaultError::NoEffect("the cluster was never ready for it".into()));
             }
-            enter(system.api(), &started, BackupState::Running).await?;
+            enter(system.objects.api(), &started, BackupState::Running).await?;
             Ok("it is running".into())
         };
-        let finish = async move { enter(system.api(), &name, BackupState::Succeeded).await };
+        let finish = async move { enter(system.objects.api(), &name, BackupState::Succeeded).await };
         Ok(Injected::new(format!("back up {}", self.system), start).healed_by(finish))
     }
 }

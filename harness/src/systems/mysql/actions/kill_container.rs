@@ -10,10 +10,9 @@ use crate::{
     chaos::Dice,
     faults::{Fault, FaultError, Injected, Result},
     history::Harm,
-    kubernetes::PodUid,
     runner::Stage,
     scenario::{Invalid, PodRef, Scope},
-    systems::mysql::Config,
+    systems::mysql::{Config, Installation},
 };
 
 #[derive(Debug, Deserialize)]
@@ -47,18 +46,19 @@ impl Fault for KillContainer {
         Harm::Passing
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let (container, word) = match self.container {
             Name::Mysql => (Container::Server, "server"),
             Name::Agent => (Container::Agent, "agent"),
         };
         let pod = stage.pod(&self.pod).await?;
-        let (namespace, uid) = (pod.namespace().unwrap_or_default(), PodUid::of(&pod));
-        if !stage.simulator()?.kill_mysql_container(&namespace, &uid.0, container) {
+        let owner = stage.systems.keys().find(|name| pod.namespace().as_deref() == Some(name.as_str()));
+        let system = owner.and_then(|name| stage.system::<Installation>(name).ok());
+        let killed = match system.filter(|system| system.config.role_labels) {
+            Some(system) => system.servers.kill(&pod, container).await?,
+            None => false,
+        };
+        if !killed {
             return Err(FaultError::NoEffect(format!("{} has no role labeller, or its {word} was down", self.pod)));
         }
         Ok(Injected::new(format!("kill the {word} of {}", self.pod), async { Ok("its process is gone".into()) }))

@@ -13,7 +13,7 @@ use crate::{
     scenario::{Invalid, Scope, Span},
     systems::{
         SystemName,
-        mysql::{Config, TYPE, config::Replication},
+        mysql::{Config, Installation, TYPE, config::Replication},
     },
 };
 
@@ -63,20 +63,17 @@ impl Fault for LagReplication {
     }
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let (simulator, system) = (stage.simulator()?, self.system.clone());
+        let (servers, system) = (&*stage.system::<Installation>(&self.system)?.servers, &self.system);
         let late = match self.stage {
             LateStage::Receive => LagStage::Receive,
             LateStage::Apply => LagStage::Apply,
         };
         let lag = Lag { stage: late, by: self.by.0 };
-        simulator.add_mysql_lag(system.as_str(), lag);
-        let (watched, namespace) = (simulator.clone(), system.clone());
-        let confirmation = see("a replica is behind".into(), move || {
-            std::future::ready(Ok(watched.mysql_is_lagging(namespace.as_str())))
-        });
+        servers.set_lag(lag, true);
+        let confirmation = see("a replica is behind".into(), || servers.is_lagging());
         Ok(Injected::new(format!("hold the replicas of {system} back by {}", self.by), confirmation).healed_by(
             async move {
-                simulator.remove_mysql_lag(system.as_str(), lag);
+                servers.set_lag(lag, false);
                 Ok(())
             },
         ))

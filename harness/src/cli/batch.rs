@@ -1,0 +1,54 @@
+//! Takes a command's runs one after another, and tells of those that come to no verdict.
+
+use std::{path::Path, sync::Arc};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{cluster, complain, progress, say, status::Status};
+use crate::{
+    backend::BackendName,
+    report::Report,
+    runner::{Ended, Launch, Place},
+    scenario::Scenario,
+};
+
+pub struct Batch {
+    interrupt: CancellationToken,
+    status: Status,
+    is_doomed: bool,
+}
+
+impl Batch {
+    pub fn new(interrupt: CancellationToken) -> Self {
+        Self { interrupt, status: Status::AsExpected, is_doomed: false }
+    }
+
+    /// `None` if it came to no verdict, or an earlier run has ended the batch.
+    pub fn run(&mut self, path: &Path, scenario: &Scenario, place: &Place) -> Option<Report> {
+        if self.is_doomed || self.interrupt.is_cancelled() {
+            return None;
+        }
+        let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
+        let display = Arc::new(progress::Display::new(&scenario.name, backend));
+        let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
+        let Ended { outcome, leftovers } = launch.run(scenario);
+        display.finish();
+        let (run, failure) = outcome.transpose().map_or_else(|error| (None, Some(error)), |run| (run, None));
+        for error in failure.iter().chain(&leftovers.map(|note| note.iter().for_each(say)).err()) {
+            complain(format!("{}: {error}", scenario.name));
+            self.status = Status::Broken;
+            self.is_doomed |= error.dooms_every_run();
+        }
+        run.map(|run| Report::new(path, scenario, backend, run))
+    }
+
+    /// Removes the place's cluster, if it has one.
+    pub fn finish(self, place: &Place) -> Status {
+        let closed = if let Place::Kind(venue) = place { cluster::close(venue) } else { Status::AsExpected };
+        if self.interrupt.is_cancelled() {
+            say("interrupted");
+            return Status::Interrupted;
+        }
+        self.status.max(closed)
+    }
+}

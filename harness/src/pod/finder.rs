@@ -1,0 +1,117 @@
+//! How the harness finds a system's pods on kind, and calls their programs.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::{Pod, Service};
+use kube::ResourceExt;
+use parking_lot::Mutex;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use shakedown_ports::{
+    NodeName,
+    network::{Address, Caller, NetworkError},
+};
+
+use super::rpc;
+use crate::{
+    backend::Kind,
+    error::Result,
+    kubernetes::{PodUid, create, node_of},
+    systems::Objects,
+};
+
+/// A pod that has been given an address.
+#[derive(Clone, Debug)]
+pub struct Resident {
+    pub name: String,
+    pub uid: PodUid,
+    pub node: NodeName,
+    pub address: IpAddr,
+    /// The API server no longer has it, though a node that is cut off may run it still.
+    is_forgotten: bool,
+}
+
+pub struct Finder {
+    pub kind: Arc<Kind>,
+    pub objects: Objects,
+    known: Mutex<Vec<Resident>>,
+}
+
+fn resident(pod: &Pod) -> Option<Resident> {
+    let address = pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?;
+    Some(Resident { name: pod.name_any(), uid: PodUid::of(pod), node: node_of(pod)?, address, is_forgotten: false })
+}
+
+impl Finder {
+    pub fn new(kind: Arc<Kind>, objects: Objects) -> Self {
+        Self { kind, objects, known: Mutex::default() }
+    }
+
+    /// A headless Service, through which the programs in these pods find one another before they are ready.
+    pub async fn introduce(&self, name: &str, selector: Value) -> Result<()> {
+        let ports = [json!({"port": rpc::PORT})];
+        let spec = json!({"clusterIP": "None", "publishNotReadyAddresses": true, "selector": selector, "ports": ports});
+        create(&self.objects.api::<Service>(), json!({"metadata": {"name": name}, "spec": spec})).await.map(drop)
+    }
+
+    /// Those that may be running.
+    pub async fn residents(&self) -> Result<Vec<Resident>> {
+        let mut listed: Vec<_> = self.objects.all::<Pod>().await?.iter().filter_map(|pod| resident(pod)).collect();
+        let mut known = self.known.lock();
+        let is_left = |old: &&Resident| listed.iter().all(|new| new.uid != old.uid && new.address != old.address);
+        let left: Vec<_> =
+            known.iter().filter(is_left).map(|it| Resident { is_forgotten: true, ..it.clone() }).collect();
+        listed.extend(left);
+        listed.retain(|it| self.kind.is_on(&it.node));
+        known.clone_from(&listed);
+        Ok(listed)
+    }
+
+    /// The answers of the pods whose names begin with `prefix`, as `caller` gets them.
+    pub async fn poll<A: DeserializeOwned>(
+        &self,
+        caller: Caller,
+        prefix: &str,
+        request: &(impl Serialize + Sync),
+    ) -> Result<Vec<(Resident, A)>> {
+        let ask = |pod: Resident| async move {
+            let answer = self.call(caller, pod.address, request, rpc::QUICK).await.ok();
+            if answer.is_none() && pod.is_forgotten && caller == Caller::Client {
+                self.known.lock().retain(|it| it.uid != pod.uid);
+            }
+            Some((pod, answer?))
+        };
+        let pods = self.residents().await?.into_iter().filter(|pod| pod.name.starts_with(prefix));
+        Ok(join_all(pods.map(ask)).await.into_iter().flatten().collect())
+    }
+
+    pub async fn call<A: DeserializeOwned>(
+        &self,
+        caller: Caller,
+        pod: IpAddr,
+        request: &(impl Serialize + Sync),
+        patience: Duration,
+    ) -> std::result::Result<A, NetworkError> {
+        rpc::call(self.kind.door(caller, &Address::Pod(rpc::at(pod))).await?, request, patience).await
+    }
+}
+
+/// Leads from the harness to servers in containers.
+#[async_trait]
+pub trait Doors: Send + Sync {
+    /// A loopback address that leads to `to`, as `caller` would reach it.
+    async fn door(&self, caller: Caller, to: &Address) -> std::result::Result<SocketAddr, NetworkError>;
+}
+
+#[async_trait]
+impl Doors for Kind {
+    async fn door(&self, caller: Caller, to: &Address) -> std::result::Result<SocketAddr, NetworkError> {
+        self.door_to(caller, to).await.ok_or(NetworkError::Refused)
+    }
+}

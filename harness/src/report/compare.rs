@@ -1,0 +1,191 @@
+//! One scenario's runs on both back ends, side by side.
+
+use std::{collections::BTreeSet, io, path::Path};
+
+use serde_json::{Value, json};
+
+use super::{Detail, Plain, Report, json, save_both, text::policy};
+use crate::{checks::Verdict, history::Moment};
+
+const COLUMN: usize = 56;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agreement {
+    Agree,
+    /// That shows nothing about either.
+    BothInDoubt,
+    Differ,
+}
+
+pub struct Comparison {
+    pub sim: Report,
+    pub kind: Report,
+}
+
+/// Where the two runs first differ, with what each has there.
+struct Parting {
+    at: String,
+    sides: [Option<String>; 2],
+}
+
+fn reasons(report: &Report) -> BTreeSet<String> {
+    report.findings.violations.iter().map(|it| format!("{} ({})", it.reason.check, it.reason.code)).collect()
+}
+
+fn row(label: &str, [sim, kind]: [Option<String>; 2]) -> String {
+    let cell = |text: Option<String>| Plain(&text.unwrap_or("-".into())).to_string();
+    format!("  {label:<12}{:<COLUMN$}  {}", cell(sim), cell(kind))
+}
+
+fn rows(label: &str, columns: [Vec<String>; 2]) -> Vec<String> {
+    let line = |at| row(if at == 0 { label } else { "" }, columns.each_ref().map(|column| column.get(at).cloned()));
+    (0..columns.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect()
+}
+
+fn first_difference(columns: [Vec<String>; 2]) -> Option<(usize, [Option<String>; 2])> {
+    let pair = |at| (at, columns.each_ref().map(|column: &Vec<String>| column.get(at).cloned()));
+    (0..columns.iter().map(Vec::len).max()?).map(pair).find(|(_, [sim, kind])| sim != kind)
+}
+
+impl Comparison {
+    fn both<T>(&self, read: impl Fn(&Report) -> T) -> [T; 2] {
+        [&self.sim, &self.kind].map(read)
+    }
+
+    /// Two failures are one verdict only if some check failed in both.
+    pub fn agreement(&self) -> Agreement {
+        let [sim, kind] = self.both(|it| it.findings.violations.iter().map(|it| it.reason.check).collect::<Vec<_>>());
+        match self.both(Report::verdict) {
+            [Verdict::Pass, Verdict::Pass] => Agreement::Agree,
+            [Verdict::Fail, Verdict::Fail] if sim.iter().any(|check| kind.contains(check)) => Agreement::Agree,
+            [Verdict::Inconclusive, Verdict::Inconclusive] => Agreement::BothInDoubt,
+            _ => Agreement::Differ,
+        }
+    }
+
+    /// Times are left out of it, since no two real runs keep the same.
+    fn parting(&self) -> Option<Parting> {
+        let actions = first_difference(self.both(|it| it.actions.iter().map(|(_, action)| action.clone()).collect()));
+        let actions = actions.map(|(at, sides)| Parting { at: format!("the operator's action {}", at + 1), sides });
+        let other = |at: &str, columns| first_difference(columns).map(|(_, sides)| Parting { at: at.into(), sides });
+        actions
+            .or_else(|| other("the end state", self.both(|it| it.end_state.clone())))
+            .or_else(|| other("the violations", self.both(|it| reasons(it).into_iter().collect())))
+    }
+
+    pub fn text(&self) -> String {
+        let scenario = &self.sim.scenario;
+        let outcome = match self.agreement() {
+            Agreement::Agree => "the verdicts agree",
+            Agreement::BothInDoubt => "both are inconclusive",
+            Agreement::Differ => "THE VERDICTS DIFFER",
+        };
+        let timed = |(at, action): &(Moment, String)| format!("{at:>7}  {action}");
+        let mut lines = vec![
+            format!("{}: {outcome} (seed {}, {})", Plain(&scenario.name), scenario.seed.0, policy(scenario)),
+            row("", self.both(|it| Some(it.place()))),
+            row("verdict", self.both(|it| Some(it.verdict().to_string()))),
+        ];
+        lines.extend(rows("violations", self.both(|it| reasons(it).into_iter().collect())));
+        lines.extend(rows("in doubt", self.both(|it| it.findings.doubts.clone())));
+        lines.push(row(
+            "writes",
+            self.both(|it| Some(format!("{} acknowledged, {} lost", it.acknowledged, it.findings.lost.len()))),
+        ));
+        lines.extend(rows("actions", self.both(|it| it.actions.iter().map(timed).collect())));
+        lines.extend(rows("end state", self.both(|it| it.end_state.clone())));
+        match self.parting() {
+            Some(Parting { at, sides }) => lines.extend([format!("  they first part at {at}:"), row("", sides)]),
+            None => lines.push("  the actions, the end state and the violations are the same".into()),
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn json(&self) -> Value {
+        let [sim, kind] = self.both(|report| {
+            let action = |(at, action): &(Moment, String)| json!({"atSeconds": json::seconds(*at), "action": action});
+            let mut run = json::run(report);
+            (run["actions"], run["endState"]) = (report.actions.iter().map(action).collect(), json!(report.end_state));
+            run
+        });
+        let parting =
+            self.parting().map(|Parting { at, sides: [sim, kind] }| json!({"at": at, "sim": sim, "kind": kind}));
+        let agree = self.agreement() == Agreement::Agree;
+        json!({"scenario": self.sim.scenario.name, "agree": agree, "firstDifference": parting, "sim": sim, "kind": kind})
+    }
+}
+
+pub struct Comparisons {
+    pub done: Vec<Comparison>,
+    pub planned: usize,
+}
+
+impl Comparisons {
+    pub fn summary(&self) -> String {
+        let (agreed, others): (Vec<_>, Vec<_>) = self.done.iter().partition(|it| it.agreement() == Agreement::Agree);
+        let mut line = format!("{} of {} agree", agreed.len(), self.planned);
+        if !others.is_empty() {
+            let names: Vec<_> = others.iter().map(|it| Plain(&it.sim.scenario.name).to_string()).collect();
+            line += &format!("; not shown to: {}", names.join(", "));
+        }
+        if let missing @ 1.. = self.planned - self.done.len() {
+            line += &format!("; {missing} without both verdicts");
+        }
+        line
+    }
+
+    pub fn json(&self) -> String {
+        format!(
+            "{:#}",
+            json!({"version": json::VERSION, "comparisons": self.done.iter().map(Comparison::json).collect::<Vec<_>>()})
+        )
+    }
+
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        let told = |it: &Comparison| [it.text(), it.sim.text(Detail::Everything), it.kind.text(Detail::Everything)];
+        save_both(
+            folder,
+            &self.json(),
+            &self.done.iter().flat_map(told).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{backend::BackendName, runner::tests::simulate, scenario::parse_one};
+
+    /// The simulator plays both parts, each with its own further keys.
+    fn compare(keys: [&str; 2]) -> Comparison {
+        let base = "version: 1\nname: it\ntimings: quick\nduration: 1m\nsettle: 3m\nsystems: {mariadb: {}}\n";
+        let report = |keys, backend| {
+            let scenario = parse_one(&format!("{base}{keys}")).unwrap();
+            Report::new(Path::new("it.yaml"), &scenario, backend, simulate(&scenario))
+        };
+        Comparison { sim: report(keys[0], BackendName::Sim), kind: report(keys[1], BackendName::Kind) }
+    }
+
+    const RESIZE: &str = "steps: [{at: 5s, change: {mariadb: {size: 2Gi}}}]";
+    const STUCK: &str = "operator: {policy: upstream}\nsteps: [{at: 5s, change: {mariadb: {size: 2Gi}}}, \
+        {when: {operator: delete, kind: StatefulSet}, crashOperator: {for: 20s}}]";
+    const NEVER: &str = "steps: [{when: {operator: delete, kind: Pod}, crashOperator: {for: 20s}}]";
+
+    #[test]
+    fn like_verdicts_agree_even_where_the_runs_part() {
+        let (same, other) = (compare([STUCK, STUCK]), compare(["", RESIZE]));
+        assert_eq!([same.agreement(), other.agreement()], [Agreement::Agree; 2]);
+        assert_eq!(same.json()["firstDifference"], Value::Null);
+        let parting = json!({"at": "the end state", "sim": "mariadb: claims of 1Gi, 1Gi, 1Gi", "kind": "mariadb: claims of 2Gi, 2Gi, 2Gi"});
+        assert_eq!(other.json()["firstDifference"], parting);
+    }
+
+    #[test]
+    fn unlike_verdicts_differ_and_two_doubts_are_no_agreement() {
+        let all = Comparisons { done: [[RESIZE, STUCK], ["", NEVER], [NEVER, NEVER]].map(compare).into(), planned: 4 };
+        let agreements: Vec<_> = all.done.iter().map(Comparison::agreement).collect();
+        assert_eq!(agreements, [Agreement::Differ, Agreement::Differ, Agreement::BothInDoubt]);
+        assert!(all.done[0].text().contains("THE VERDICTS DIFFER") && all.done[0].text().contains("converges ("));
+        assert!(all.summary().starts_with("0 of 4 agree") && all.summary().ends_with("1 without both verdicts"));
+    }
+}

@@ -1,0 +1,117 @@
+//! Brings a server into its group, by itself or as MySQL Shell would at an agent's bidding.
+
+use std::collections::BTreeMap;
+
+use shakedown_ports::mysql::{Instance, InstanceStatus, MemberState, PORT, Refusal, Report, ReportStatus, Result};
+use tokio::time::sleep;
+
+use super::{
+    keeper::{self, Keeper, READING_INTERVAL, execute, server_at},
+    mysqld::group_address,
+};
+use crate::{
+    sql::quote,
+    systems::mysql::real::{
+        queries,
+        wire::{Request, Server},
+    },
+};
+
+/// As MySQL Shell names it: without the namespace, and with the port.
+fn address_of(host: &str) -> String {
+    format!("{}:{PORT}", host.rsplit_once('.').map_or(host, |(short, _)| short))
+}
+
+impl Keeper {
+    pub async fn tend_membership(&self, own: &Server) -> Result<()> {
+        if !own.status.view.is_empty() {
+            return self.keep_roster(own).await;
+        }
+        let in_groups = keeper::peers().await.into_iter().filter_map(|look| {
+            let status = look.server?.status;
+            (status.state == MemberState::Online && status.has_quorum()).then_some((status.view.len(), look.host))
+        });
+        let seed = in_groups.max().map(|(_, host)| host);
+        self.state.lock().awaits_group = seed.is_none();
+        match seed.filter(|seed| !self.settings.has_agent() && *seed != self.settings.host) {
+            Some(seed) => self.join(&seed, true).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn keep_roster(&self, own: &Server) -> Result<()> {
+        let mut addresses = own.status.view.iter().map(|member| address_of(&member.host));
+        match addresses.find(|it| !own.roster.contains(it)).filter(|_| self.settings.has_agent() && own.takes_writes())
+        {
+            Some(address) => {
+                execute(&format!("INSERT IGNORE INTO shakedown.roster VALUES ({})", quote(&address))).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Stops first, since a member that was put out must before it can start.
+    pub async fn join(&self, seed: &str, may_replace_data: bool) -> Result<()> {
+        let _turn = self.busy.try_lock().map_err(|_| Refusal::AlreadyInGroup)?;
+        let (own, seed) = (self.server()?, server_at(seed).await?);
+        if !own.status.view.is_empty() || seed.status.view.iter().any(|member| member.host == self.settings.host) {
+            return Err(Refusal::AlreadyInGroup.into());
+        }
+        if !seed.status.has_quorum() {
+            return Err(Refusal::NoQuorum.into());
+        }
+        let fits = self.state.lock().memory.enrolled && seed.received.covers(&own.received);
+        if !fits && !may_replace_data {
+            return Err(Refusal::CannotRejoin.into());
+        }
+        execute("STOP GROUP_REPLICATION").await?;
+        if !fits && own.received.count() > 0 {
+            self.forget_all().await?;
+        }
+        let seeds: Vec<_> = seed.status.view.iter().map(|member| group_address(&member.host)).collect();
+        execute(&format!(
+            "SET GLOBAL group_replication_bootstrap_group = OFF, GLOBAL group_replication_group_seeds = {};
+            START GROUP_REPLICATION USER = 'replicator', PASSWORD = 'replicator'",
+            quote(&seeds.join(",")),
+        ))
+        .await?;
+        sleep(READING_INTERVAL * 2).await;
+        Ok(())
+    }
+
+    pub async fn bootstrap(&self) -> Result<()> {
+        let _turn = self.busy.try_lock().map_err(|_| Refusal::AlreadyInGroup)?;
+        if !self.server()?.status.view.is_empty() {
+            return Err(Refusal::AlreadyInGroup.into());
+        }
+        execute(queries::BOOTSTRAP).await?;
+        sleep(READING_INTERVAL * 2).await;
+        Ok(())
+    }
+
+    pub async fn remove(&self, primary: &str) -> Result<()> {
+        keeper::ask(primary, &Request::Strike { address: address_of(&self.settings.host) }).await?
+    }
+
+    pub async fn report(&self, address: &str) -> Result<Report> {
+        let is_own = address == address_of(&self.settings.host);
+        let Server { status, roster, .. } = if is_own { self.server()? } else { server_at(address).await? };
+        if status.view.is_empty() {
+            return Err(Refusal::NotInGroup.into());
+        }
+        let missing = Instance { status: InstanceStatus::Missing, writable: false };
+        let mut topology: BTreeMap<_, _> = roster.into_iter().map(|address| (address, missing)).collect();
+        for member in &status.view {
+            let status = match member.state {
+                MemberState::Online => InstanceStatus::Online,
+                MemberState::Recovering => InstanceStatus::Recovering,
+                MemberState::Unreachable => InstanceStatus::Unreachable,
+                MemberState::Offline | MemberState::Error => InstanceStatus::Missing,
+            };
+            topology.insert(address_of(&member.host), Instance { status, writable: member.primary });
+        }
+        let status = ReportStatus::of(&topology, status.has_quorum());
+        let primary = topology.iter().find(|(_, it)| it.writable).map(|(address, _)| address.clone());
+        Ok(Report { primary, status, topology })
+    }
+}
