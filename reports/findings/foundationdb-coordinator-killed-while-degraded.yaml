@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-coordinator-killed-while-degraded
-description: >-
-  With one coordinator cut off, a new command line has the remaining ones killed.
+name: foundationdb-explore-coordinator-killed-while-degraded
+description: "Found by exploring foundationdb-explore, at seed 372. foundationdb: the operator killed 6 processes with a coordinator, while another was down and none was to spare. It is prevented by full-fault-tolerance."
 seed: 372
 timings: quick
 systems:

@@ -1,8 +1,6 @@
 version: 1
-name: found-foundationdb-database-too-young-2
-description: >-
-  The operator changes the coordinators, which restarts the database, and bounces it in the same pass on its old
-  report.
+name: foundationdb-explore-database-too-young-2
+description: "Found by exploring foundationdb-explore, at seed 402. foundationdb: the operator killed 7 processes when the database had been up for 0s, where the minimum is 1m. It is prevented by fresh-report."
 seed: 405
 nodes: 4
 timings: quick

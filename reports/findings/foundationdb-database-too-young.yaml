@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-database-too-young
-description: >-
-  Two operators act on one change, and the second bounces a database that the first has only just bounced.
+name: foundationdb-explore-database-too-young
+description: "Found by exploring foundationdb-explore, at seed 239. foundationdb: the operator killed 9 processes when the database had been up for 0s, where the minimum is 1m. It is prevented by honour-lock with kill-once."
 seed: 239
 nodes: 5
 timings: quick

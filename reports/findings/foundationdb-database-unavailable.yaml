@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-database-unavailable
-description: >-
-  One process never hears the kill of an upgrade. The versions split, and the database stays unavailable.
+name: foundationdb-explore-database-unavailable
+description: "Found by exploring foundationdb-explore, at seed 50. foundationdb: the database is unavailable. It is prevented by mend-split."
 seed: 50
 timings: quick
 systems:

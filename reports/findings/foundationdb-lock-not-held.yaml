@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-lock-not-held
-description: >-
-  One operator kills a process while the other holds the lock.
+name: foundationdb-explore-lock-not-held
+description: "Found by exploring foundationdb-explore, at seed 14. foundationdb: the operator killed fdb2-log-3 as fdb2, while fdb held the lock. It is prevented by honour-lock."
 seed: 14
 timings: quick
 systems:

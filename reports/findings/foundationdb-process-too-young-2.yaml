@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-process-too-young-2
-description: >-
-  A storage server whose command line never matches is killed again seconds after it is back.
+name: foundationdb-explore-process-too-young-2
+description: "Found by exploring foundationdb-explore, at seed 338. foundationdb: the operator killed fdb-storage-2, fdb-storage-2#2 when fdb-storage-2 had been up for 3s, where the minimum is 1m. It is prevented by process-uptime."
 seed: 338
 timings: quick
 systems:

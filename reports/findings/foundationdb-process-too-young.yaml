@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-process-too-young
-description: >-
-  The second round of kill requests finds processes that the first has already restarted, and kills them again.
+name: foundationdb-explore-process-too-young
+description: "Found by exploring foundationdb-explore, at seed 321. foundationdb: the operator killed 9 processes when fdb-log-3 had been up for 10s, where the minimum is 1m. It is prevented by kill-once."
 seed: 321
 timings: quick
 systems:

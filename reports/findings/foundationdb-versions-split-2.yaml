@@ -1,8 +1,6 @@
 version: 1
-name: found-foundationdb-versions-split-2
-description: >-
-  One operator registers for an upgrade and is reverted. The other later upgrades, and the processes return on two
-  versions.
+name: foundationdb-explore-versions-split-2
+description: "Found by exploring foundationdb-explore, at seed 579. foundationdb: the operator killed 18 processes though a majority of coordinators and every record would not return on one version. It is prevented by withdraw-registration."
 seed: 579
 timings: quick
 systems:

@@ -1,8 +1,6 @@
 version: 1
-name: found-foundationdb-versions-split
-description: >-
-  An upgrade leaves out the processes that the user has asked it to ignore, although the database cannot do without
-  them.
+name: foundationdb-explore-versions-split
+description: "Found by exploring foundationdb-explore, at seed 173. foundationdb: the operator killed 5 processes though a majority of coordinators and every record would not return on one version. It is prevented by careful-ignore."
 seed: 173
 timings: quick
 systems:

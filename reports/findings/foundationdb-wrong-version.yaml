@@ -1,7 +1,6 @@
 version: 1
-name: found-foundationdb-wrong-version
-description: >-
-  An upgrade waits for ever for a tester.
+name: foundationdb-explore-wrong-version
+description: "Found by exploring foundationdb-explore, at seed 0. foundationdb: fdb-stateless-1 runs 7.1.57, not 7.3.43. It is prevented by ignore-testers."
 seed: 0
 timings: quick
 systems:

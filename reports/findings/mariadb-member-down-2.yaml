@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-member-down-2
-description: >-
-  A scale-down that meets a node loss leaves the last member with no quorum, for good.
+name: mariadb-explore-member-down-2
+description: "Found by exploring mariadb-explore, at seed 83. mariadb: mariadb-0 is in no primary component. It is prevented by keep-needed-members."
 seed: 83
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-member-down
-description: >-
-  The cluster loses its quorum just before a resize, and is not recovered while the resize waits.
+name: mariadb-explore-member-down
+description: "Found by exploring mariadb-explore, at seed 18. mariadb: mariadb-0 is in no primary component, mariadb-1 is in no primary component, mariadb-2 is in no primary component. It is prevented by recover-during-resize with run-later-phases."
 seed: 18
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-not-scaled-down
-description: >-
-  A class that cannot expand blocks every later phase, so a scale-down never happens.
+name: mariadb-explore-not-scaled-down
+description: "Found by exploring mariadb-explore, at seed 53. mariadb: mariadb-1 is still there. It is prevented by run-later-phases."
 seed: 53
 timings: quick
 systems:

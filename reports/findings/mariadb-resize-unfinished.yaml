@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-resize-unfinished
-description: >-
-  After a crash just past the deletion of the StatefulSet, the resize is never marked as done.
+name: mariadb-explore-resize-unfinished
+description: "Found by exploring mariadb-explore, at seed 538. mariadb: nothing is left to grow, but StorageResized is still False. It is prevented by ignore-unused-claims with resume-resize."
 seed: 538
 timings: quick
 systems:

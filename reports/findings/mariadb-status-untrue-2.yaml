@@ -1,24 +1,16 @@
 version: 1
-name: found-mariadb-status-untrue-2
-description: >-
-  The resize is reported as done while the expansion of one volume is failing.
+name: mariadb-explore-status-untrue-2
+description: "Found by exploring mariadb-explore, at seed 118. mariadb: StorageResized turned True, and 30 s later the volume of mariadb-2 is smaller than 2Gi. It is prevented by verify-capacity."
 seed: 118
-nodes: 3
 timings: quick
 systems:
-  mariadb: {replicas: 3}
+  mariadb: {}
 operator: {policy: upstream}
 steps:
   - at: 10s
     change: {mariadb: {size: 2Gi}}
-  - at: 30s
+  - at: 20s
     change: {mariadb: {replicas: 2}}
-  - when: {operator: create, kind: StatefulSet, phase: before}
-    deletePod: {pod: mariadb-2}
-  - at: 4s
-    exhaustQuota: {system: mariadb, for: 15s}
-  - at: 0s
-    failExpansion: {pod: mariadb-1, for: 1m30s}
-duration: 4m
-settle: 7m
+duration: 30s
+settle: 10m30s
 expect: {reason: status-untrue, violation: converges}

@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-status-untrue-3
-description: >-
-  After two resizes a second apart, success is reported although the volumes have only the first size.
+name: mariadb-explore-status-untrue-3
+description: "Found by exploring mariadb-explore, at seed 330. mariadb: StorageResized is True, but the volume of mariadb-0 is smaller than 3Gi. It is prevented by recover-during-resize with resume-resize with run-later-phases."
 seed: 332
 timings: quick
 systems:

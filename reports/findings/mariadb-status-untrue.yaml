@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-status-untrue
-description: >-
-  With ephemeral storage every pass fails, and a working cluster is never reported as ready.
+name: mariadb-explore-status-untrue
+description: "Found by exploring mariadb-explore, at seed 11. mariadb: Ready is not True, but every member works and no resize is under way. It is prevented by skip-ephemeral."
 seed: 11
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mariadb-storage-not-grown
-description: >-
-  A second resize on the heels of the first is never carried out.
+name: mariadb-explore-storage-not-grown
+description: "Found by exploring mariadb-explore, at seed 1. mariadb: the volume of mariadb-0 is smaller than 5Gi. It is prevented by resume-resize."
 seed: 1
 timings: quick
 systems:

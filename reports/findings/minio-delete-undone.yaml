@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-delete-undone
-description: >-
-  The deletion of the old Deployment fails after the cut-over, so the next pass copies old objects over newer ones.
+name: minio-explore-delete-undone
+description: "Found by exploring minio-explore, at seed 5. minio: 1 of the acknowledged writes were deletes, and were undone: client2-5. It is prevented by copy-once with fence-old-store."
 seed: 5
 timings: quick
 systems:

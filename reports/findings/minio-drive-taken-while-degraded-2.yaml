@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-drive-taken-while-degraded-2
-description: >-
-  After nodes are added, a drive is taken while the last one to be replaced is still out.
+name: minio-explore-drive-taken-while-degraded-2
+description: "Found by exploring minio-explore, at seed 20. minio: the operator deleted Pod/ha-minio-1 while the drive of ha-minio-0 was down. It is prevented by all-drives-online with wait-for-healing."
 seed: 20
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-drive-taken-while-degraded
-description: >-
-  After nodes are added, the next pass takes a second drive before the first one's server is back.
+name: minio-explore-drive-taken-while-degraded
+description: "Found by exploring minio-explore, at seed 0. minio: the operator deleted Pod/ha-minio-2 while the drive of ha-minio-3 was down. It is prevented by all-drives-online."
 seed: 0
 timings: quick
 systems:

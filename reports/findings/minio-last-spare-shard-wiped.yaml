@@ -1,18 +1,16 @@
 version: 1
-name: found-minio-last-spare-shard-wiped
-description: >-
-  Objects written during a partition have fewer shards, and a later rebalance wipes their last spare one.
+name: minio-explore-last-spare-shard-wiped
+description: "Found by exploring minio-explore, at seed 4. minio: the operator deleted PersistentVolumeClaim/minio-data-ha-minio-0 and left no shard to spare for 29 of the objects: client0-10 keeps 3, and it takes 3 to read one. It is prevented by spare-shard."
 seed: 4
 timings: quick
 systems:
   minio: {start: distributed}
 operator: {policy: upstream}
-workload: {writesPerSecond: 5}
 steps:
   - at: 10s
     partition: {isolate: [{hosting: ha-minio-0}, {hosting: ha-minio-4}], for: 2m}
-  - at: 2m2s
-    addNode: {}
+  - at: 1m50s
+    pauseOperator: {for: 20s}
 duration: 2m13s
 settle: 15m
 expect: {reason: last-spare-shard-wiped, violation: no-unsafe-restart}

@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-migration-unfinished
-description: >-
-  After a crash between deleting the old Deployment and its claim, the claim stays for ever.
+name: minio-explore-migration-unfinished
+description: "Found by exploring minio-explore, at seed 22. minio: the single server's claim minio-pv-claim is still there. It is prevented by finish-clean-up."
 seed: 22
 timings: quick
 systems:

@@ -1,20 +1,19 @@
 version: 1
-name: found-minio-replacement-unfinished
-description: >-
-  The deletion of a pod fails after that of its claim, which stays terminating under a running server.
-seed: 684
+name: minio-explore-replacement-unfinished
+description: "Found by exploring minio-explore, at seed 292. minio: the claim of ha-minio-0 is deleted but still in use. It is prevented by finish-replacement."
+seed: 292
+nodes: 4
 timings: quick
 systems:
-  minio: {objects: 1000, release: 2023-06-02, start: distributed}
+  minio: {objects: 100, start: distributed}
 operator: {policy: upstream}
-workload: {writesPerSecond: 5}
 steps:
-  - at: 12s
+  - at: 0s
+    crashOperator: {for: 15s}
+  - at: 1s
     addNode: {}
-  - at: 32s
-    addNode: {}
-  - when: {operator: delete, kind: Pod, occurrence: 2, phase: before}
-    failApi: {kind: Pod, for: 15s}
-duration: 50s
-settle: 20m10s
+  - at: 15s
+    failApi: {verb: delete, kind: PersistentVolumeClaim, applied: true, for: 10s}
+duration: 30s
+settle: 20m30s
 expect: {reason: replacement-unfinished, violation: converges}

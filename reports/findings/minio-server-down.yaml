@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-server-down
-description: >-
-  A cordoned node still counts as room, so drives are wiped again and again for a move that cannot happen.
+name: minio-explore-server-down
+description: "Found by exploring minio-explore, at seed 297. minio: ha-minio-0 has a blank drive, ha-minio-1 is healing. It is prevented by useful-move."
 seed: 297
 timings: quick
 systems:

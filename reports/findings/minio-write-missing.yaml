@@ -1,7 +1,6 @@
 version: 1
-name: found-minio-write-missing
-description: >-
-  Clients with open connections write to the single server behind the copy, and those writes go with its claim.
+name: minio-explore-write-missing
+description: "Found by exploring minio-explore, at seed 0. minio: 5 of the acknowledged writes are missing: client0-60, client1-54, client2-59, client2-60, client3-58. It is prevented by fence-old-store."
 seed: 0
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-backup-interrupted
-description: >-
-  With multiMaster the update is left to a rolling update, which restarts a member in the middle of a backup.
+name: mysql-explore-backup-interrupted
+description: "Found by exploring mysql-explore, at seed 46. mysql: the operator deleted Pod/db-mysql-2 while a backup was running. It is prevented by pace-rollout."
 seed: 48
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-member-taken-while-degraded-2
-description: >-
-  A deleted pod cannot be made again, so the rest look complete and the next goes too.
+name: mysql-explore-member-taken-while-degraded-2
+description: "Found by exploring mysql-explore, at seed 202. mysql: the operator deleted Pod/db-mysql-2 while db-mysql-1 was missing. It is prevented by all-members-present."
 seed: 202
 timings: quick
 systems:

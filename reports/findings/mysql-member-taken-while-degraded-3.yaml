@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-member-taken-while-degraded-3
-description: >-
-  A lagging cache of the StatefulSet lets a member be restarted while another is down.
+name: mysql-explore-member-taken-while-degraded-3
+description: "Found by exploring mysql-explore, at seed 0. mysql: the operator deleted Pod/db-mysql-0 while db-mysql-1 was down or cut off. It is prevented by members-in-step."
 seed: 0
 timings: quick
 systems:

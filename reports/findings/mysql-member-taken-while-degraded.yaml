@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-member-taken-while-degraded
-description: >-
-  A delete lands but its answer is lost. The terminating pod still counts as ready, so a second member goes.
+name: mysql-explore-member-taken-while-degraded
+description: "Found by exploring mysql-explore, at seed 73. mysql: the operator deleted Pod/db-mysql-2 while db-mysql-1 was leaving. It is prevented by none-leaving."
 seed: 74
 timings: quick
 systems:

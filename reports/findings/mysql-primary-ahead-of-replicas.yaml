@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-primary-ahead-of-replicas
-description: >-
-  The primary is deleted while its replicas lag, so no other member has all that it acknowledged.
+name: mysql-explore-primary-ahead-of-replicas
+description: "Found by exploring mysql-explore, at seed 289. mysql: the operator deleted Pod/db-mysql-0 when it was the primary, and no other member had all that it had acknowledged. It is prevented by switchover."
 seed: 289
 timings: quick
 systems:

@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-two-writers
-description: >-
-  An asynchronous primary that is cut from its replicas goes on acknowledging writes after a failover.
+name: mysql-explore-two-writers
+description: "Found by exploring mysql-explore, at seed 174. mysql: db-mysql-0 and db-mysql-1 both acknowledged writes, until 0:20.3. It is prevented by semi-sync."
 seed: 174
 nodes: 5
 timings: quick

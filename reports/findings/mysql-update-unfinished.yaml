@@ -1,7 +1,6 @@
 version: 1
-name: found-mysql-update-unfinished
-description: >-
-  A revision that cannot start is replaced by one that can, and its pod blocks the update for ever.
+name: mysql-explore-update-unfinished
+description: "Found by exploring mysql-explore, at seed 7. mysql: db-mysql-0 has an old revision. It is prevented by replace-failed-pod."
 seed: 8
 timings: quick
 systems:

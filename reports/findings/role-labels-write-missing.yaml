@@ -1,8 +1,6 @@
 version: 1
-name: found-role-labels-write-missing
-description: >-
-  The first server restarts while it is cut from its peers, and its agent starts a second group, whose writes are
-  lost.
+name: role-labels-explore-write-missing
+description: "Found by exploring role-labels-explore, at seed 33. mysql: 1 of the acknowledged writes are missing: client3-33. It is prevented by no-lone-bootstrap."
 seed: 33
 nodes: 4
 timings: quick

@@ -6,7 +6,7 @@
 mod containers;
 mod model;
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{cell::Cell, collections::VecDeque, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use containers::{Container, Identity};
@@ -18,7 +18,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use crate::backend::ImageRole;
+use crate::{backend::ImageRole, runner::STACK};
 
 const MODEL_SETTLES: Duration = Duration::from_secs(60);
 /// Longer than any of the servers takes to give up on a peer, so that an answer from before a fault cannot count.
@@ -63,6 +63,7 @@ pub struct Exam {
     pub simulator: Option<Arc<Simulator>>,
     answers: Arc<Mutex<VecDeque<String>>>,
     differences: Mutex<Vec<String>>,
+    probes: Cell<u32>,
 }
 
 /// `None` if it fails, or takes too long.
@@ -84,6 +85,11 @@ impl Exam {
         futures::future::join_all(members.into_iter().map(|member| self.bench.strike(member, blow))).await;
     }
 
+    /// A new key. A server would answer at once to a write that changes nothing.
+    pub fn probe(&self) -> String {
+        format!("probe-{}", self.probes.replace(self.probes.get() + 1))
+    }
+
     pub async fn address(&self, member: usize, port: u16) -> Address {
         self.bench.address(member, port).await
     }
@@ -96,9 +102,12 @@ impl Exam {
         }
         let (modelled, began) = (self.answers.lock().pop_front().unwrap(), Instant::now());
         sleep(REAL_SETTLES).await;
-        let mut since = None;
+        let (mut since, mut last) = (None, modelled.clone());
         loop {
             let real = question().await;
+            if std::mem::replace(&mut last, real.clone()) != real && real != modelled {
+                println!("    at {:>3} s, on the way: {real}", began.elapsed().as_secs());
+            }
             since = (real == modelled).then(|| since.unwrap_or_else(Instant::now));
             if since.is_some_and(|since: Instant| since.elapsed() >= KEEPS_FOR) {
                 return println!("agreed in {:>3} s  {situation}: {real}", began.elapsed().as_secs());
@@ -111,9 +120,23 @@ impl Exam {
     }
 }
 
-pub fn examine(subject: &Subject, script: impl AsyncFn(&Exam)) {
+/// On a thread with as much stack as a run has.
+pub fn examine(subject: &Subject, script: impl AsyncFn(&Exam) + Send) {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, move || play(subject, script));
+        thread.unwrap().join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    });
+}
+
+fn play(subject: &Subject, script: impl AsyncFn(&Exam)) {
     let answers = Arc::<Mutex<VecDeque<String>>>::default();
-    let exam = |bench, simulator| Exam { bench, simulator, answers: answers.clone(), differences: Mutex::default() };
+    let exam = |bench, simulator| Exam {
+        bench,
+        simulator,
+        answers: answers.clone(),
+        differences: Mutex::default(),
+        probes: Cell::new(0),
+    };
     Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(async {
         let model = model::Model::install(subject).await;
         let simulator = model.simulator.clone();

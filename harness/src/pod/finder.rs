@@ -26,6 +26,9 @@ use crate::{
     systems::Objects,
 };
 
+/// How long a pod that was silent the last time may hold up a poll of all of them.
+const BRIEF: Duration = Duration::from_millis(300);
+
 /// A pod that has been given an address.
 #[derive(Clone, Debug)]
 pub struct Resident {
@@ -41,6 +44,8 @@ pub struct Finder {
     pub kind: Arc<Kind>,
     pub objects: Objects,
     known: Mutex<Vec<Resident>>,
+    /// Those that did not answer this caller the last time.
+    silent: Mutex<Vec<(Caller, PodUid)>>,
 }
 
 fn resident(pod: &Pod) -> Option<Resident> {
@@ -50,7 +55,7 @@ fn resident(pod: &Pod) -> Option<Resident> {
 
 impl Finder {
     pub fn new(kind: Arc<Kind>, objects: Objects) -> Self {
-        Self { kind, objects, known: Mutex::default() }
+        Self { kind, objects, known: Mutex::default(), silent: Mutex::default() }
     }
 
     /// A headless Service, through which the programs in these pods find one another before they are ready.
@@ -81,7 +86,11 @@ impl Finder {
         request: &(impl Serialize + Sync),
     ) -> Result<Vec<(Resident, A)>> {
         let ask = |pod: Resident| async move {
-            let answer = self.call(caller, pod.address, request, rpc::QUICK).await.ok();
+            let entry = (caller, pod.uid.clone());
+            let patience = if self.silent.lock().contains(&entry) { BRIEF } else { rpc::QUICK };
+            let answer = self.call(caller, pod.address, request, patience).await.ok();
+            self.silent.lock().retain(|it| *it != entry);
+            self.silent.lock().extend(answer.is_none().then_some(entry));
             if answer.is_none() && pod.is_forgotten && caller == Caller::Client {
                 self.known.lock().retain(|it| it.uid != pod.uid);
             }

@@ -24,6 +24,8 @@ use serde_json::json;
 use shakedown_operator::{Marks, Policy};
 use shakedown_ports::when_woken;
 pub use stage::Stage;
+#[cfg(test)]
+pub use watchdog::STACK;
 pub use watchdog::THREAD_NAME;
 
 use crate::{

@@ -2,6 +2,7 @@
 //!
 //! Kubernetes deletes those pods, and cannot be made to wait while the ground is read. So the ground is read
 //! at every change of a pod, which is what Kubernetes reacts to, and each deletion is judged on the last reading.
+//! On kind a reading takes time and may already show the deletion, so the last that does not is used.
 
 use std::{collections::BTreeMap, future::pending, pin::pin, time::Duration};
 
@@ -25,6 +26,7 @@ use crate::{
 };
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const READING_LASTS: Duration = Duration::from_secs(5);
 /// How long a deletion may take from being announced to being seen.
 const IN_FLIGHT: Duration = Duration::from_secs(10);
 
@@ -59,9 +61,12 @@ async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) ->
             sets.hear(changes.next().await).await;
         }
         let mut pods = pin!(watcher(Api::<Pod>::namespaced(stage.backend.admin(), name.as_str()), Config::default()));
-        let mut judged = Vec::new();
+        let (mut judged, mut readings) = (Vec::new(), Vec::new());
         while sets.are_rolling() {
-            let ground = system.ground(stage.weather(), Depth::Full).await?;
+            let (began, ground) = (Moment::now(), system.ground(stage.weather(), Depth::Full).await?);
+            let took_time = Moment::now() > began;
+            readings.retain(|(at, _)| took_time && began.since(*at) < READING_LASTS);
+            readings.push((began, ground));
             let pod = tokio::select! {
                 biased;
                 event = pods.next() => match event {
@@ -79,10 +84,11 @@ async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) ->
             judged.push(PodUid::of(&pod));
             let is_another_s = has_condition(&pod, "DisruptionTarget", "True")
                 || stage.own_deletions.include(name.as_str(), &pod.name_any());
-            if !is_another_s && sets.replace(&pod) && ground.weakens(&target).is_some() {
+            let before = readings.iter().rfind(|(_, ground)| ground.weakens(&target).is_some());
+            if let Some((_, ground)) = before.filter(|_| !is_another_s && sets.replace(&pod)) {
                 stage.recorder.tell(Lane::Api, format!("delete {target} (by the rollout that the operator began)"));
                 let disruption =
-                    Disruption { sent: Moment::now(), at: Moment::now(), system: name.clone(), target, ground };
+                    Disruption { sent: Moment::now(), at: Moment::now(), system: name.clone(), target, ground: ground.clone() };
                 stage.recorder.with(|history| history.disruptions.push(disruption));
             }
         }

@@ -22,7 +22,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// Looks are counted, and not the time, so that a process that was suspended is not taken for hung.
 const PATIENT_LOOKS: u32 = if cfg!(test) { 100 } else { 600 };
 /// The depth of the runs' futures needs more than a thread's usual stack, in a debug build.
-const STACK: usize = 16 << 20;
+pub const STACK: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Pulse(Mutex<Signs>);

@@ -56,7 +56,7 @@ async fn state(exam: &Exam, kept: &str) -> String {
         let Some(Status { role, membership, .. }) = status(exam, member).await else { return "down".into() };
         let row = async { attempt(connect(exam, member).await?.get(kept)).await }.await;
         let row = row.map_or("refuses reads", |row| if row.is_some() { "has the row" } else { "lacks the row" });
-        let writes = if put(exam, member, &format!("probe-{member}")).await { "writes" } else { "no writes" };
+        let writes = if put(exam, member, &exam.probe()).await { "writes" } else { "no writes" };
         format!("{role:?}, last of {}, {row}, {writes}", membership.map_or(0, |it| it.size))
     };
     futures::future::join_all((0..3).map(describe)).await.join(" | ")

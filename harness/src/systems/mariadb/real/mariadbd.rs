@@ -1,6 +1,6 @@
 //! Starts the real server, and reads its state from its files or with SQL.
 
-use std::{collections::BTreeMap, fs, net::IpAddr, path::Path};
+use std::{collections::BTreeMap, fs, net::IpAddr, os::unix::fs::PermissionsExt, path::Path};
 
 use shakedown_ports::galera::{Role, Seqno};
 
@@ -41,6 +41,13 @@ impl Position {
     }
 }
 
+/// The server runs as a user of its own.
+fn empty_data() -> std::io::Result<()> {
+    _ = fs::remove_dir_all(DATA);
+    fs::create_dir_all(DATA)?;
+    fs::set_permissions(DATA, fs::Permissions::from_mode(0o777))
+}
+
 pub struct Mariadbd {
     /// The pod's own arguments.
     arguments: Vec<String>,
@@ -48,11 +55,12 @@ pub struct Mariadbd {
 
 impl Mariadbd {
     /// The component is never restored from disk, so that after a full stop it is the operator that chooses.
+    /// The provider's plugin is off, since with it no running server can be bootstrapped.
     pub async fn configure(arguments: Vec<String>) -> Result<Self> {
         let (name, address) = (pod::name()?, pod::address().await?);
         let settings = format!(
             "[mysqld]
-user=root
+user=mysql
 datadir={DATA}
 socket={SOCKET}
 pid_file=/tmp/mariadbd.pid
@@ -69,7 +77,8 @@ wsrep_provider_options=\"pc.recovery=false;gcache.size=16M\"
 wsrep_node_name={name}
 wsrep_node_address={address}
 wsrep_node_incoming_address={name}
-wsrep_sst_method=mariabackup
+wsrep_sst_method=rsync
+loose_plugin_wsrep_provider=OFF
 "
         );
         fs::write("/tmp/my.cnf", settings)?;
@@ -95,8 +104,7 @@ wsrep_sst_method=mariabackup
             }
         }
         if position.is_none() {
-            _ = fs::remove_dir_all(data);
-            fs::create_dir_all(data)?;
+            empty_data()?;
         }
         Ok(position)
     }
@@ -112,8 +120,7 @@ wsrep_sst_method=mariabackup
     pub fn join(&self, own: Option<&Position>, cluster: Seqno, peers: &[IpAddr]) -> Result<Child> {
         let own = own.filter(|it| it.seqno <= cluster);
         if own.is_none() {
-            _ = fs::remove_dir_all(DATA);
-            fs::create_dir_all(DATA)?;
+            empty_data()?;
         }
         self.start_at(own, peers.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
     }
@@ -138,7 +145,7 @@ pub struct Reading {
     pub position: Option<Seqno>,
 }
 
-/// A donor goes on serving during a copy, so it counts as synced.
+/// A donor has every write, so it counts as synced.
 pub async fn read(sql: &mut Sql) -> sql::Result<Reading> {
     let rows = sql.rows("SHOW GLOBAL STATUS LIKE 'wsrep%'").await?;
     let status: BTreeMap<_, _> = rows.iter().map(|row| (row.text("Variable_name"), row.text("Value"))).collect();

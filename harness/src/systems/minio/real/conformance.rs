@@ -17,8 +17,8 @@ fn subject() -> Subject {
     let (keys, on) = (credentials(), || "1".to_owned());
     let container = |slot| Container {
         host: member_name(slot),
-        aliases: Vec::new(),
-        command: format!("minio server 'http://{NEW}-{{0...5}}/data'"),
+        aliases: vec![format!("{}.peers", member_name(slot))],
+        command: format!("minio server 'http://{NEW}-{{0...5}}.peers/data'"),
         variables: vec![
             ("MINIO_ROOT_USER", keys.access_key.clone()),
             ("MINIO_ROOT_PASSWORD", keys.secret_key.clone()),
@@ -51,7 +51,7 @@ async fn reads(exam: &Exam, slot: usize, key: &str) -> bool {
 async fn state(exam: &Exam, slot: usize, kept: &str) -> String {
     let health = async |check| attempt(connect(exam, slot).await?.health(check)).await;
     let (cluster, maintenance) = (health(HealthCheck::Cluster).await, health(HealthCheck::Maintenance).await);
-    let (reads, writes) = (reads(exam, slot, kept).await, put(exam, slot, "probe").await);
+    let (reads, writes) = (reads(exam, slot, kept).await, put(exam, slot, &exam.probe()).await);
     format!("cluster check {cluster:?}, maintenance check {maintenance:?}, reads {reads}, writes {writes}")
 }
 

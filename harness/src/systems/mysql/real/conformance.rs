@@ -101,7 +101,7 @@ async fn state(exam: &Exam, kept: &str) -> String {
     members.sort();
     let row = async { attempt(session(exam).await?.get(kept)).await }.await;
     let row = row.map_or("no reads", |row| if row.is_some() { "the row is there" } else { "the row is lost" });
-    format!("{} | {row}, writes {}", members.join(" | "), put(exam, "probe").await)
+    format!("{} | {row}, writes {}", members.join(" | "), put(exam, &exam.probe()).await)
 }
 
 /// The real ones start with no group. Where agents would add the others, the script does.
@@ -190,7 +190,7 @@ fn asynchronous_servers_fail_over_and_lose_writes_as_their_model_does() {
         exam.ask("it returns", late).await;
 
         agent(exam).await.require_receipts(1).await.unwrap();
-        let (primary, writes) = (find(exam, true).await, async || format!("writes {}", put(exam, "probe").await));
+        let (primary, writes) = (find(exam, true).await, async || format!("writes {}", put(exam, &exam.probe()).await));
         exam.strike((0..3).filter(|member| *member != primary), Isolate).await;
         exam.ask("receipts are required, and no replica can give one", writes).await;
     });

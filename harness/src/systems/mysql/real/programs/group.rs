@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::{
     keeper::{self, Keeper, READING_INTERVAL, execute, server_at},
-    mysqld::group_address,
+    mysqld::GROUP_PORT,
 };
 use crate::{
     sql::quote,
@@ -53,7 +53,7 @@ impl Keeper {
     /// Stops first, since a member that was put out must before it can start.
     pub async fn join(&self, seed: &str, may_replace_data: bool) -> Result<()> {
         let _turn = self.busy.try_lock().map_err(|_| Refusal::AlreadyInGroup)?;
-        let (own, seed) = (self.server()?, server_at(seed).await?);
+        let (own, door, seed) = (self.server()?, keeper::address_of_host(seed).await?, server_at(seed).await?);
         if !own.status.view.is_empty() || seed.status.view.iter().any(|member| member.host == self.settings.host) {
             return Err(Refusal::AlreadyInGroup.into());
         }
@@ -68,11 +68,9 @@ impl Keeper {
         if !fits && own.received.count() > 0 {
             self.forget_all().await?;
         }
-        let seeds: Vec<_> = seed.status.view.iter().map(|member| group_address(&member.host)).collect();
         execute(&format!(
-            "SET GLOBAL group_replication_bootstrap_group = OFF, GLOBAL group_replication_group_seeds = {};
+            "SET GLOBAL group_replication_bootstrap_group = OFF, GLOBAL group_replication_group_seeds = '{door}:{GROUP_PORT}';
             START GROUP_REPLICATION USER = 'replicator', PASSWORD = 'replicator'",
-            quote(&seeds.join(",")),
         ))
         .await?;
         sleep(READING_INTERVAL * 2).await;

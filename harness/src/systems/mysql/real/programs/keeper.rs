@@ -1,7 +1,7 @@
 //! The first process of a server's pod. It does what the upstream image's scripts and sidecars do: starts `mysqld`,
 //! answers the probes, and finds the server its group or its source.
 
-use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -10,7 +10,10 @@ use shakedown_ports::{
     mysql::{self, MemberState, Refusal},
     network::NetworkError,
 };
-use tokio::{sync::Notify, time::sleep};
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
 
 use super::mysqld::{SOCKET, Settings, VOLUME};
 use crate::{
@@ -60,7 +63,7 @@ fn memory_file() -> PathBuf {
 pub async fn run(Invocation { stop, .. }: Invocation) -> Result<()> {
     let state = State { memory: pod::load(&memory_file()).unwrap_or_default(), agent: pod::now(), ..State::default() };
     let keeper = Arc::new(Keeper {
-        settings: Settings::read()?,
+        settings: Settings::read().await?,
         state: Mutex::new(state),
         busy: ().into(),
         kill: Notify::new(),
@@ -104,10 +107,14 @@ pub async fn execute(statements: &str) -> mysql::Result<()> {
     Ok(Sql::local(SOCKET).await?.execute(statements).await?)
 }
 
-/// Asks the pod with this host name, which may have a port after it.
+/// Of the pod with this host name, which may have a port after it.
+pub async fn address_of_host(host: &str) -> mysql::Result<IpAddr> {
+    let found = timeout(rpc::QUICK, pod::resolve(host.split(':').next().unwrap_or(host))).await;
+    Ok(*found.map_err(|_| NetworkError::TimedOut)?.first().ok_or(NetworkError::Refused)?)
+}
+
 pub async fn ask<T: serde::de::DeserializeOwned>(host: &str, request: &Request) -> mysql::Result<T> {
-    let found = pod::resolve(host.split(':').next().unwrap_or(host)).await;
-    Ok(rpc::call(rpc::at(*found.first().ok_or(NetworkError::Refused)?), request, rpc::QUICK).await?)
+    Ok(rpc::call(rpc::at(address_of_host(host).await?), request, rpc::QUICK).await?)
 }
 
 pub async fn server_at(host: &str) -> mysql::Result<Server> {

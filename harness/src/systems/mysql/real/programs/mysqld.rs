@@ -1,6 +1,6 @@
 //! Configures, initialises and starts the real server.
 
-use std::{fs, path::Path};
+use std::{fs, net::IpAddr, path::Path};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -13,7 +13,7 @@ use crate::{
 pub const VOLUME: &str = "/var/lib/mysql";
 pub const SOCKET: &str = "/tmp/mysqld.sock";
 pub const REPLICATOR: &str = "SOURCE_USER = 'replicator', SOURCE_PASSWORD = 'replicator'";
-const GROUP_PORT: u16 = 33061;
+pub const GROUP_PORT: u16 = 33061;
 const GROUP: &str = "5ba4ed00-0000-4000-8000-000000000001";
 
 /// Small enough for many servers on one machine. Nothing here changes what replication does.
@@ -36,15 +36,20 @@ authentication_policy=mysql_native_password";
 
 pub struct Settings {
     pub host: String,
+    address: IpAddr,
     /// What the operator asks for, in `MY_CNF`.
     asked: String,
 }
 
 impl Settings {
-    pub fn read() -> Result<Self> {
+    pub async fn read() -> Result<Self> {
         let namespace = fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
         let namespace = namespace.or_else(|_| pod::variable("POD_NAMESPACE"))?;
-        Ok(Self { host: format!("{}.{SET}.{}", pod::name()?, namespace.trim()), asked: pod::variable("MY_CNF")? })
+        Ok(Self {
+            host: format!("{}.{SET}.{}", pod::name()?, namespace.trim()),
+            address: pod::address().await?,
+            asked: pod::variable("MY_CNF")?,
+        })
     }
 
     fn asks(&self, line: &str) -> bool {
@@ -90,12 +95,14 @@ impl Settings {
     }
 
     pub fn start(&self) -> Result<Child> {
-        let Self { host, asked } = self;
+        let Self { host, address, asked } = self;
         let replication = if self.is_grouped() {
-            // An expelled member takes its exit action at once, and does not first try to rejoin.
+            // An expelled member takes its exit action at once, and does not first try to rejoin. Members know one
+            // another by address, since the whole group stalls while a dead member's name is being looked up.
             format!(
                 "group_replication_group_name={GROUP}
-                group_replication_local_address={host}:{GROUP_PORT}
+                group_replication_local_address={address}:{GROUP_PORT}
+                group_replication_ip_allowlist=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
                 group_replication_start_on_boot=OFF
                 group_replication_autorejoin_tries=0
                 group_replication_gtid_assignment_block_size=1
@@ -114,8 +121,4 @@ impl Settings {
         fs::write("/tmp/my.cnf", self.common("data") + &own)?;
         Child::start("mysqld", &["--defaults-file=/tmp/my.cnf".into()])
     }
-}
-
-pub fn group_address(host: &str) -> String {
-    format!("{host}:{GROUP_PORT}")
 }

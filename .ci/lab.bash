@@ -1,0 +1,13 @@
+# Sourced by the scripts that need Docker: kind-lab, its images, and the build that the tests use.
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+lab() { bash .ci/kind-lab/kind-lab "$@"; }
+
+images=(--node-image kind-lab/node)
+for role in minio mysql mariadb base; do
+  images+=(--image "$role=kind-lab/$role")
+done
+
+# The tests' build, so that no dependency is compiled a second time with other features.
+cargo test --workspace --no-run --quiet
+shakedown=${SHAKEDOWN:-${CARGO_TARGET_DIR:-target}/debug/shakedown}
