@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 use super::{Detail, Plain, Report, json, save_both, text::policy};
 use crate::{checks::Verdict, history::Moment};
 
-const COLUMN: usize = 56;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agreement {
     Agree,
@@ -32,14 +30,18 @@ fn reasons(report: &Report) -> BTreeSet<String> {
     report.findings.violations.iter().map(|it| format!("{} ({})", it.reason.check, it.reason.code)).collect()
 }
 
-fn row(label: &str, [sim, kind]: [Option<String>; 2]) -> String {
-    let cell = |text: Option<String>| Plain(&text.unwrap_or("-".into())).to_string();
-    format!("  {label:<12}{:<COLUMN$}  {}", cell(sim), cell(kind))
-}
+/// A label, and what each back end has for it.
+type Section = (&'static str, [Vec<String>; 2]);
 
-fn rows(label: &str, columns: [Vec<String>; 2]) -> Vec<String> {
-    let line = |at| row(if at == 0 { label } else { "" }, columns.each_ref().map(|column| column.get(at).cloned()));
-    (0..columns.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect()
+fn table(sections: &[Section]) -> Vec<String> {
+    let cell = |column: &[String], at: usize| Plain(column.get(at).map_or("-", String::as_str)).to_string();
+    let width = sections.iter().flat_map(|(_, [sim, _])| sim).map(|text| text.chars().count()).max().unwrap_or(0);
+    let rows = sections.iter().flat_map(|(label, [sim, kind])| {
+        (0..sim.len().max(kind.len())).map(move |at| {
+            format!("  {:<12}{:<width$}   {}", if at == 0 { label } else { "" }, cell(sim, at), cell(kind, at))
+        })
+    });
+    rows.collect()
 }
 
 fn first_difference(columns: [Vec<String>; 2]) -> Option<(usize, [Option<String>; 2])> {
@@ -81,23 +83,31 @@ impl Comparison {
             Agreement::Differ => "THE VERDICTS DIFFER",
         };
         let timed = |(at, action): &(Moment, String)| format!("{at:>7}  {action}");
-        let mut lines = vec![
+        let writes = |it: &Report| vec![format!("{} acknowledged, {} lost", it.acknowledged, it.findings.lost.len())];
+        let mut lines = table(&[
+            ("", self.both(|it| vec![it.place()])),
+            ("verdict", self.both(|it| vec![it.verdict().to_string()])),
+            ("violations", self.both(|it| reasons(it).into_iter().collect())),
+            ("writes", self.both(writes)),
+            ("actions", self.both(|it| it.actions.iter().map(timed).collect())),
+            ("end state", self.both(|it| it.end_state.clone())),
+        ]);
+        lines.insert(
+            0,
             format!("{}: {outcome} (seed {}, {})", Plain(&scenario.name), scenario.seed.0, policy(scenario)),
-            row("", self.both(|it| Some(it.place()))),
-            row("verdict", self.both(|it| Some(it.verdict().to_string()))),
-        ];
-        lines.extend(rows("violations", self.both(|it| reasons(it).into_iter().collect())));
-        lines.extend(rows("in doubt", self.both(|it| it.findings.doubts.clone())));
-        lines.push(row(
-            "writes",
-            self.both(|it| Some(format!("{} acknowledged, {} lost", it.acknowledged, it.findings.lost.len()))),
-        ));
-        lines.extend(rows("actions", self.both(|it| it.actions.iter().map(timed).collect())));
-        lines.extend(rows("end state", self.both(|it| it.end_state.clone())));
-        match self.parting() {
-            Some(Parting { at, sides }) => lines.extend([format!("  they first part at {at}:"), row("", sides)]),
-            None => lines.push("  the actions, the end state and the violations are the same".into()),
+        );
+        for report in [&self.sim, &self.kind] {
+            lines.extend(
+                report.findings.doubts.iter().map(|it| format!("  in doubt on {}: {}", report.backend, Plain(it))),
+            );
         }
+        lines.push(match self.parting() {
+            Some(Parting { at, sides }) => {
+                let [sim, kind] = sides.map(|side| Plain(side.as_deref().unwrap_or("nothing")).to_string());
+                format!("  they first part at {at}:\n    sim:  {sim}\n    kind: {kind}")
+            }
+            None => "  the actions, the end state and the violations are the same".into(),
+        });
         lines.join("\n") + "\n"
     }
 
@@ -176,7 +186,8 @@ mod tests {
         let (same, other) = (compare([STUCK, STUCK]), compare(["", RESIZE]));
         assert_eq!([same.agreement(), other.agreement()], [Agreement::Agree; 2]);
         assert_eq!(same.json()["firstDifference"], Value::Null);
-        let parting = json!({"at": "the end state", "sim": "mariadb: claims of 1Gi, 1Gi, 1Gi", "kind": "mariadb: claims of 2Gi, 2Gi, 2Gi"});
+        let parting =
+            json!({"at": "the end state", "sim": "mariadb: claims: 3 of 1Gi", "kind": "mariadb: claims: 3 of 2Gi"});
         assert_eq!(other.json()["firstDifference"], parting);
     }
 

@@ -8,7 +8,7 @@ mod search;
 mod text;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
@@ -110,9 +110,12 @@ fn end_state(ending: &Ending) -> Vec<String> {
         let missed = Vec::from_iter(missed).join(", ");
         lines.push(format!("{name}: {}", if missed.is_empty() { "at its goal" } else { &missed }));
         lines.push(format!("{name}: {} of {} pods ready", holdings.ready_pods, holdings.pods));
-        let sizes = holdings.claims.iter().map(|size| size.as_ref().map_or("no volume", |it| &it.0));
-        let sizes = Vec::from_iter(sizes).join(", ");
-        lines.push(if sizes.is_empty() { format!("{name}: no claims") } else { format!("{name}: claims of {sizes}") });
+        let mut sizes = BTreeMap::<_, usize>::new();
+        for size in &holdings.claims {
+            *sizes.entry(size.as_ref().map_or("no size yet", |it| &it.0)).or_default() += 1;
+        }
+        let sizes = Vec::from_iter(sizes.iter().map(|(size, count)| format!("{count} of {size}"))).join(", ");
+        lines.push(format!("{name}: claims: {}", if sizes.is_empty() { "none" } else { &sizes }));
     }
     lines
 }

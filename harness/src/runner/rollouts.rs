@@ -87,8 +87,13 @@ async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) ->
             let before = readings.iter().rfind(|(_, ground)| ground.weakens(&target).is_some());
             if let Some((_, ground)) = before.filter(|_| !is_another_s && sets.replace(&pod)) {
                 stage.recorder.tell(Lane::Api, format!("delete {target} (by the rollout that the operator began)"));
-                let disruption =
-                    Disruption { sent: Moment::now(), at: Moment::now(), system: name.clone(), target, ground: ground.clone() };
+                let disruption = Disruption {
+                    sent: Moment::now(),
+                    at: Moment::now(),
+                    system: name.clone(),
+                    target,
+                    ground: ground.clone(),
+                };
                 stage.recorder.with(|history| history.disruptions.push(disruption));
             }
         }

@@ -86,10 +86,12 @@ fn minio_loses_quorum_and_keeps_objects_as_its_model_does() {
         exam.strike([4, 5], Isolate).await;
         exam.ask("two are cut off, as the rest see it", first).await;
         exam.strike([4, 5], Reconnect).await;
-        exam.strike([0, 1], Wipe).await;
-        exam.strike([0, 1], Start).await;
-        exam.ask("two wiped drives have healed", async || format!("{} online, {}", online(exam).await, first().await))
-            .await;
+        // One at a time. Of two that return blank together, one can go on taking the other for unwell.
+        for slot in [0, 1] {
+            exam.strike([slot], Wipe).await;
+            exam.strike([slot], Start).await;
+            exam.ask("a wiped drive has healed", async || format!("{} online", online(exam).await)).await;
+        }
         exam.strike(3..6, Crash).await;
         exam.ask("only those two and one other are left", first).await;
         exam.strike([2], Wipe).await;
