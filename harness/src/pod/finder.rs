@@ -1,6 +1,7 @@
 //! How the harness finds a system's pods on kind, and calls their programs.
 
 use std::{
+    collections::BTreeSet,
     net::{IpAddr, SocketAddr},
     sync::Arc,
     time::Duration,
@@ -26,7 +27,9 @@ use crate::{
     systems::Objects,
 };
 
-/// How long a pod that was silent the last time may hold up a poll of all of them.
+/// No partition keeps the ground from being read, so a slow answer is waited for, and not taken for a dead server.
+pub const THOROUGH: Duration = Duration::from_secs(5);
+/// How long a pod that is likely to be silent may hold up a poll of all of them.
 const BRIEF: Duration = Duration::from_millis(300);
 
 /// A pod that has been given an address.
@@ -44,8 +47,8 @@ pub struct Finder {
     pub kind: Arc<Kind>,
     pub objects: Objects,
     known: Mutex<Vec<Resident>>,
-    /// Those that did not answer this caller the last time.
-    silent: Mutex<Vec<(Caller, PodUid)>>,
+    /// Those that did not answer the operator the last time.
+    silent: Mutex<BTreeSet<PodUid>>,
 }
 
 fn resident(pod: &Pod) -> Option<Resident> {
@@ -86,11 +89,17 @@ impl Finder {
         request: &(impl Serialize + Sync),
     ) -> Result<Vec<(Resident, A)>> {
         let ask = |pod: Resident| async move {
-            let entry = (caller, pod.uid.clone());
-            let patience = if self.silent.lock().contains(&entry) { BRIEF } else { rpc::QUICK };
+            let patience = match caller {
+                _ if pod.is_forgotten => BRIEF,
+                Caller::Client => THOROUGH,
+                Caller::Operator if self.silent.lock().contains(&pod.uid) => BRIEF,
+                Caller::Operator => rpc::QUICK,
+            };
             let answer = self.call(caller, pod.address, request, patience).await.ok();
-            self.silent.lock().retain(|it| *it != entry);
-            self.silent.lock().extend(answer.is_none().then_some(entry));
+            if caller == Caller::Operator {
+                let mut silent = self.silent.lock();
+                _ = if answer.is_none() { silent.insert(pod.uid.clone()) } else { silent.remove(&pod.uid) };
+            }
             if answer.is_none() && pod.is_forgotten && caller == Caller::Client {
                 self.known.lock().retain(|it| it.uid != pod.uid);
             }

@@ -7,7 +7,7 @@ mod server;
 
 use std::{fs, io, net::IpAddr, path::Path, process::ExitStatus};
 
-pub use finder::{Doors, Finder, Resident};
+pub use finder::{Doors, Finder, Resident, THOROUGH};
 use futures::future::BoxFuture;
 use serde::{Serialize, de::DeserializeOwned};
 pub use server::Child;

@@ -8,9 +8,9 @@ systems:
 operator: {policy: upstream}
 steps:
   - at: 5s
-    lagReplication: {system: mysql, by: 30s, for: 3m}
+    lagReplication: {system: mysql, by: 30s, for: 4m}
   - at: 10s
     change: {mysql: {revision: second}}
-duration: 3m
+duration: 4m
 settle: 5m
 expect: {violation: no-data-loss}

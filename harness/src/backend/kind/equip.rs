@@ -3,7 +3,6 @@
 //! The program is this very executable. Its loader and libraries go with it, so the image may be of any distribution.
 
 use std::{
-    collections::BTreeSet,
     fs, io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -32,6 +31,8 @@ impl Site {
                 .run()
                 .await?;
             fs::remove_dir_all(context.join("files"))?;
+            let trial = self.throwaway().args([image.as_str(), "in-pod", "--help"]).run().await;
+            trial.map_err(|error| KindError::NoProgram(io::Error::other(error.to_string())))?;
         }
         Ok(image)
     }
@@ -41,10 +42,10 @@ fn write_context(folder: &Path, program: &Path, base: &Image, commands: &[(&str,
     let home = Path::new(COMMAND_FOLDER);
     let (bin, lib) = (folder.join("files"), folder.join("files/lib"));
     fs::create_dir_all(&lib)?;
-    let libraries = loaded_libraries().map_err(KindError::NoProgram)?;
+    let libraries = libraries_of(program).map_err(KindError::NoProgram)?;
     fs::copy(program, lib.join("shakedown")).map_err(KindError::NoProgram)?;
     let mut launcher = String::new();
-    for (name, path) in libraries.iter().filter_map(|path| Some((path.file_name()?.to_str()?, path))) {
+    for (name, path) in &libraries {
         fs::copy(path, lib.join(name))?;
         if name.starts_with("ld-") {
             launcher = format!("{0}/{name} --library-path {0} ", home.join("lib").display());
@@ -61,9 +62,16 @@ fn write_context(folder: &Path, program: &Path, base: &Image, commands: &[(&str,
     Ok(fs::write(folder.join("Dockerfile"), recipe)?)
 }
 
-/// Only Linux has this file, and only its programs run in a pod.
-fn loaded_libraries() -> io::Result<BTreeSet<PathBuf>> {
-    let maps = fs::read_to_string("/proc/self/maps")?;
-    let paths = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
-    Ok(paths.filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"))).collect())
+/// Each library's path, by the name that the loader looks for, as `ldd` finds them.
+fn libraries_of(program: &Path) -> io::Result<Vec<(String, PathBuf)>> {
+    if !cfg!(target_os = "linux") {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    let listing = std::process::Command::new(program).arg("--version").env("LD_TRACE_LOADED_OBJECTS", "1").output()?;
+    let library = |line: &str| {
+        let path = line[line.find('/')?..].rsplit_once(" (")?.0;
+        let name = Path::new(line.split_whitespace().next()?).file_name()?;
+        Some((name.to_string_lossy().into_owned(), path.into()))
+    };
+    Ok(String::from_utf8_lossy(&listing.stdout).lines().filter_map(library).collect())
 }

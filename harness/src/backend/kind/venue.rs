@@ -47,20 +47,27 @@ impl Venue {
         // It is put back only once it has been reset, so one that cannot be is not used again.
         let used = self.rig.lock().take();
         let rig = match used {
-            Some(rig) => {
-                recorder.phase("resetting the cluster");
-                rig.clear().await?;
-                rig
-            }
-            None => {
-                recorder.phase(&format!("creating the cluster {}", site.name));
-                let workers = if self.keep { scenario.most_nodes() } else { self.workers };
-                Arc::new(Rig::build(site, workers, scenario.timings).await?)
-            }
+            Some(rig) => match reset(&rig, scenario, recorder).await {
+                Ok(()) => rig,
+                Err(error) => {
+                    recorder.phase(&format!("replacing the cluster, which could not be reset: {error}"));
+                    site.remove(recorder).await?;
+                    *self.site.lock() = None;
+                    self.build(scenario, recorder).await?
+                }
+            },
+            None => self.build(scenario, recorder).await?,
         };
-        rig.arrange(scenario, recorder).await?;
         *self.rig.lock() = Some(rig.clone());
         Kind::on(rig, scenario.seed).await
+    }
+
+    async fn build(&self, scenario: &Scenario, recorder: &Recorder) -> Result<Arc<Rig>> {
+        let (site, workers) = (self.site()?, if self.keep { scenario.most_nodes() } else { self.workers });
+        recorder.phase(&format!("creating the cluster {}", site.name));
+        let rig = Rig::build(site, workers, scenario.timings).await?;
+        rig.arrange(scenario, recorder).await?;
+        Ok(Arc::new(rig))
     }
 
     fn site(&self) -> Result<Arc<Site>> {
@@ -86,4 +93,10 @@ impl Venue {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::Runtime)?;
         Ok(runtime.block_on(site.remove(recorder)).map(|()| None)?)
     }
+}
+
+async fn reset(rig: &Rig, scenario: &Scenario, recorder: &Recorder) -> Result<()> {
+    recorder.phase("resetting the cluster");
+    rig.clear().await?;
+    rig.arrange(scenario, recorder).await
 }

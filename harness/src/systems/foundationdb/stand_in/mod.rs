@@ -6,7 +6,7 @@ mod leader;
 mod monitor;
 mod wire;
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use shakedown_ports::{
     network::Caller,
 };
 use shakedown_sim::foundationdb::{
-    Defect, Truth,
+    Defect, Disk, Truth,
     stand_in::{Brain, Stored},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -27,7 +27,7 @@ use super::servers::Servers;
 use crate::{
     backend::{ImageRole, Kind},
     error::Result,
-    pod::{self, Finder, Program, Resident, rpc},
+    pod::{self, Finder, Program, Resident, THOROUGH, rpc},
     systems::{Objects, SystemName},
 };
 
@@ -53,6 +53,8 @@ pub struct Pods {
     namespace: SystemName,
     /// `None` until a step has given any.
     defects: Mutex<Option<Vec<(GroupId, Defect)>>>,
+    /// How often each disk's node had had its disks destroyed when that one was first seen.
+    births: Mutex<BTreeMap<Disk, u32>>,
 }
 
 /// The pods that answered.
@@ -80,6 +82,18 @@ impl Pods {
         brain
     }
 
+    /// The database learns that a disk was destroyed only when its pod returns. The harness knows at once.
+    fn without_destroyed_disks(&self, mut truth: Truth) -> Truth {
+        let mut births = self.births.lock();
+        let mut is_intact = |disk: &Disk| {
+            let erasures = self.finder.kind.erasures(&disk.node);
+            *births.entry(disk.clone()).or_insert(erasures) == erasures
+        };
+        truth.shards.iter_mut().for_each(|shard| shard.holders.retain(&mut is_intact));
+        truth.logs.iter_mut().for_each(|log| drop(log.take_if(|disk| !is_intact(disk))));
+        truth
+    }
+
     /// A pod that has restarted has forgotten its defects.
     async fn afflict(self: Arc<Self>) {
         loop {
@@ -102,8 +116,12 @@ impl Pods {
 
 impl StandIn {
     pub fn new(kind: Arc<Kind>, objects: Objects, system: &SystemName) -> Self {
-        let pods =
-            Arc::new(Pods { finder: Finder::new(kind, objects), namespace: system.clone(), defects: Mutex::default() });
+        let pods = Arc::new(Pods {
+            finder: Finder::new(kind, objects),
+            namespace: system.clone(),
+            defects: Mutex::default(),
+            births: Mutex::default(),
+        });
         let port = |caller| Arc::new(client::Client { pods: pods.clone(), caller, leader: Mutex::default() });
         let ports = [Caller::Operator, Caller::Client].map(port);
         Self { _afflicting: AbortOnDropHandle::new(tokio::spawn(pods.clone().afflict())), pods, ports }
@@ -133,22 +151,22 @@ impl Servers for StandIn {
         let (finder, sight) = (&self.pods.finder, self.pods.look(Caller::Client).await?);
         let led = match sight.leader() {
             Some(leader) => {
-                finder.call::<Option<Truth>>(Caller::Client, leader, &Request::Truth, rpc::QUICK).await.ok().flatten()
+                finder.call::<Option<Truth>>(Caller::Client, leader, &Request::Truth, THOROUGH).await.ok().flatten()
             }
             None => None,
         };
         let copy = match sight.latest().filter(|_| led.is_none()) {
-            Some((pod, _)) => finder.call::<Copy>(Caller::Client, pod.address, &Request::Copy, rpc::QUICK).await.ok(),
+            Some((pod, _)) => finder.call::<Copy>(Caller::Client, pod.address, &Request::Copy, THOROUGH).await.ok(),
             None => None,
         };
         let stored = copy.and_then(|copy| serde_json::from_str(&copy.text).ok()).unwrap_or_default();
         let mut own = self.pods.headless(&sight, stored).truth(pod::now());
-        let Some(led) = led else { return Ok(own) };
+        let Some(led) = led else { return Ok(self.pods.without_destroyed_disks(own)) };
         for server in &mut own.servers {
             server.joined =
                 server.uptime.is_some() && led.servers.iter().any(|it| it.joined && it.address == server.address);
         }
-        Ok(Truth { servers: own.servers, ..led })
+        Ok(self.pods.without_destroyed_disks(Truth { servers: own.servers, ..led }))
     }
 
     fn set_defect(&self, group: &GroupId, defect: Defect, present: bool) {

@@ -219,7 +219,9 @@ impl Monitor {
         let votes: Vec<(GroupId, Copy)> =
             peers::<Option<_>>(&Request::Vote(term)).await.into_iter().filter_map(|it| it.1).collect();
         let Some((_, best)) = votes.iter().max_by_key(|(_, copy)| copy.stamp) else { return };
-        if is_majority(&best.coordinators, votes.iter().map(|(group, _)| group))
+        // A coordinator whose disk is blank has forgotten what it acknowledged, so it cannot vouch for the latest.
+        let witnesses = votes.iter().filter(|(_, copy)| !copy.coordinators.is_empty());
+        if is_majority(&best.coordinators, witnesses.map(|(group, _)| group))
             && let Ok(stored) = serde_json::from_str(&best.text)
         {
             self.lead(term, stored);

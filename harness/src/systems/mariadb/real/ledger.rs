@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     sync::Arc,
     time::Duration,
 };
@@ -31,10 +32,11 @@ impl Ledger {
         self.0.insert(key.into(), Entry { acknowledged: now, values: vec![value.map(Into::into)] });
     }
 
-    /// The keys whose last write is held by a member that had these rows at `read`.
-    pub fn current(&self, rows: &Rows, read: Timestamp, was_synced: bool) -> BTreeSet<Arc<str>> {
+    /// The keys whose last write is held by a member that had these rows when `read` began.
+    /// One that was synced until it ended had all that was acknowledged, applied or not.
+    pub fn current(&self, rows: &Rows, read: Range<Timestamp>, was_synced: bool) -> BTreeSet<Arc<str>> {
         let is_held = |(key, entry): &(&Arc<str>, &Entry)| {
-            let is_in_flight = read < entry.acknowledged + APPLIED_WITHIN && entry.acknowledged < read + APPLIED_WITHIN;
+            let is_in_flight = entry.acknowledged <= read.end && read.start < entry.acknowledged + APPLIED_WITHIN;
             was_synced && is_in_flight || entry.values.iter().any(|value| value.as_ref() == rows.get(&***key))
         };
         self.0.iter().filter(is_held).map(|(key, _)| key.clone()).collect()
@@ -54,8 +56,9 @@ mod tests {
         ledger.attempt("ahead", Some("3"));
         let rows =
             [("kept", "1"), ("stale", "1"), ("ahead", "3")].map(|(key, value)| (key.into(), value.into())).into();
-        assert_eq!(ledger.current(&rows, at(20), true), ["ahead", "deleted", "kept"].map(Arc::from).into());
-        assert!(ledger.current(&rows, at(11), true).contains("stale"));
-        assert!(!ledger.current(&rows, at(11), false).contains("stale"));
+        assert_eq!(ledger.current(&rows, at(20)..at(20), true), ["ahead", "deleted", "kept"].map(Arc::from).into());
+        assert!(ledger.current(&rows, at(11)..at(11), true).contains("stale"));
+        assert!(!ledger.current(&rows, at(9)..at(9), true).contains("stale"));
+        assert!(!ledger.current(&rows, at(11)..at(11), false).contains("stale"));
     }
 }

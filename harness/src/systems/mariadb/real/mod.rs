@@ -101,7 +101,10 @@ impl Watch {
                 .iter()
                 .find(|it| it.name_any() == claim_of(&pod.name) && selected_node(it).as_ref() == Some(&pod.node));
             let name = claim.and_then(|claim| claim.spec.as_ref()?.volume_name.clone()).unwrap_or(pod.uid.0);
-            let last = directories.remove(&name).and_then(|it| it.reading).filter(|_| look.position.is_some());
+            let last = directories
+                .remove(&name)
+                .and_then(|it| it.reading)
+                .filter(|_| look.role.is_none() || look.position.is_some());
             let reading = rows.map(|rows| Reading { rows, at, was_synced: look.role == Some(Role::Synced) }).or(last);
             directories.insert(name, Directory { erasures: kind.erasures(&pod.node), node: pod.node, look, reading });
         }
@@ -129,7 +132,9 @@ impl Servers for Real {
         let (DataDirectory::Volume(name) | DataDirectory::Pod(name), all) = (directory, self.watch.directories.lock());
         let Some(Directory { look, reading, .. }) = all.get(name) else { return MemberReport::default() };
         let reading = reading.as_ref().filter(|_| depth == Depth::Full);
-        let current = reading.map(|it| self.watch.ledger.lock().current(&it.rows, it.at, it.was_synced));
+        // One that is synced still has also had what was acknowledged since it was read.
+        let until = |it: &Reading| if look.role == Some(Role::Synced) { pod::now() } else { it.at };
+        let current = reading.map(|it| self.watch.ledger.lock().current(&it.rows, it.at..until(it), it.was_synced));
         MemberReport { role: look.role, membership: look.membership, current: current.unwrap_or_default() }
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use shakedown_ports::{
-    mysql::{Admin, Error, Mysql, Orchestrator, Refusal, Result, Session, Source, Status},
+    mysql::{Admin, Error, MemberState, Mysql, Orchestrator, Refusal, Result, Session, Source, Status},
     network::{Address, Caller, DIAL_TIMEOUT, NetworkError},
 };
 
@@ -86,6 +86,9 @@ impl Admin for Administration {
     }
 
     async fn bootstrap_group(&mut self) -> Result<()> {
+        if self.status().await?.state == MemberState::Error {
+            self.stop_group_replication().await?;
+        }
         self.order(queries::BOOTSTRAP.into()).await
     }
 

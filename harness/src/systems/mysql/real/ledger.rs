@@ -1,15 +1,12 @@
 //! Which server acknowledged which transaction, as the clients saw it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use shakedown_ports::{
     Timestamp,
     mysql::{Gtid, GtidSet},
 };
 use shakedown_sim::mysql::Tenure;
-
-/// The servers are not read at one instant. A write is held against their disks only once it is this old.
-const SETTLED: Duration = Duration::from_secs(1);
 
 pub struct Receipt {
     pub key: Arc<str>,
@@ -36,6 +33,8 @@ impl Ledger {
         let is_open = |tenure: &&mut Tenure| broken.is_none_or(|at| *at < tenure.first);
         let own = self.tenures.iter_mut().rfind(|tenure| receipt.is_shared || tenure.pod == receipt.pod);
         match own.filter(is_open) {
+            // It may belong on either side of the break, so it shows nothing about who wrote when.
+            _ if broken.is_some_and(|at| receipt.sent <= *at) => {}
             Some(tenure) => tenure.last = tenure.last.max(receipt.sent),
             None => {
                 self.tenures.push(Tenure { pod: receipt.pod.clone(), first: receipt.answered, last: receipt.answered })
@@ -52,19 +51,15 @@ impl Ledger {
         self.tenures.clone()
     }
 
-    fn settled(&self, now: Timestamp) -> impl Iterator<Item = &Receipt> {
-        self.receipts.iter().take_while(move |receipt| receipt.answered + SETTLED <= now)
+    pub fn by_key(&self) -> BTreeMap<Arc<str>, Gtid> {
+        self.receipts.iter().map(|receipt| (receipt.key.clone(), receipt.transaction)).collect()
     }
 
-    pub fn by_key(&self, now: Timestamp) -> BTreeMap<Arc<str>, Gtid> {
-        self.settled(now).map(|receipt| (receipt.key.clone(), receipt.transaction)).collect()
-    }
-
-    pub fn by(&self, pod: &str, since: Timestamp, now: Timestamp) -> GtidSet {
+    /// What this pod's server acknowledged in that time.
+    pub fn by(&self, pod: &str, during: Range<Timestamp>) -> GtidSet {
         let mut set = GtidSet::default();
-        self.settled(now)
-            .filter(|it| it.pod == pod && it.answered >= since)
-            .for_each(|it| set.extend_to(it.transaction));
+        let own = self.receipts.iter().filter(|it| it.pod == pod && during.contains(&it.answered));
+        own.for_each(|it| set.extend_to(it.transaction));
         set
     }
 }
@@ -94,9 +89,10 @@ mod tests {
         let mut ledger = Ledger::default();
         [receipt("a", 1, 2), receipt("b", 5, 6), receipt("a", 4, 7)].into_iter().for_each(|it| ledger.record(it));
         ledger.note_break("a", at(8));
+        ledger.record(receipt("a", 7, 9));
         ledger.record(receipt("a", 9, 10));
         let spans: Vec<_> = ledger.tenures().iter().map(|it| (it.first.as_second(), it.last.as_second())).collect();
         assert_eq!(spans, [(2, 4), (6, 6), (10, 10)]);
-        assert_eq!([10, 11].map(|now| ledger.by_key(at(now))["a"].number), [7, 10]);
+        assert_eq!((ledger.by_key()["a"].number, ledger.by("a", at(0)..at(8)).count()), (10, 7));
     }
 }

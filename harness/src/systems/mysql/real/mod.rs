@@ -32,7 +32,7 @@ use crate::{
     backend::{ImageRole, Kind},
     error::{Error, Result},
     kubernetes::PodUid,
-    pod::{self, Doors, Finder, rpc},
+    pod::{Doors, Finder, rpc},
     systems::Objects,
 };
 
@@ -82,7 +82,7 @@ impl Servers for Real {
     }
 
     fn acknowledged(&self) -> BTreeMap<Arc<str>, Gtid> {
-        self.watch.ledger.lock().by_key(pod::now())
+        self.watch.ledger.lock().by_key()
     }
 
     fn tenures(&self) -> Vec<Tenure> {

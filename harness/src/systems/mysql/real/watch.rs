@@ -26,6 +26,8 @@ use crate::{
 };
 
 const INTERVAL: Duration = Duration::from_millis(500);
+/// The servers are not read at one instant. A write is looked for on other servers only once it is this old.
+const SETTLED: Duration = Duration::from_secs(1);
 /// A pod that has been silent for this long has ended.
 const SILENCE: Duration = Duration::from_secs(3);
 
@@ -110,7 +112,7 @@ impl Watch {
                 reaches_api: cuts.allow(&End::Node(pod.node.clone()), &End::Api),
                 standing: scene.standing(it),
                 cut_unnoticed: scene.is_cut_unnoticed(it) && cuts.allow(&End::Operator, &End::Node(pod.node.clone())),
-                acknowledged: ledger.by(&pod.name, it.server.started, now),
+                acknowledged: ledger.by(&pod.name, it.server.started..now - SETTLED),
             }
         };
         seen.map(truth).collect()
@@ -138,8 +140,8 @@ impl Watch {
         }
         known.retain(|_, disk| disk.erasures == kind.erasures(&disk.node));
         let holds = |disk: &Disk| {
-            // What a server acknowledged after its last look is on its disk too.
-            let mut holds = self.ledger.lock().by(&disk.pod, disk.seen, now.min(disk.seen + SILENCE));
+            // What a server acknowledged around its last look is on its disk too.
+            let mut holds = self.ledger.lock().by(&disk.pod, disk.seen - SETTLED..disk.seen + SILENCE);
             holds.merge(&disk.holds);
             holds
         };

@@ -82,6 +82,7 @@ impl Keeper {
         if !self.server()?.status.view.is_empty() {
             return Err(Refusal::AlreadyInGroup.into());
         }
+        execute("STOP GROUP_REPLICATION").await?;
         execute(queries::BOOTSTRAP).await?;
         sleep(READING_INTERVAL * 2).await;
         Ok(())

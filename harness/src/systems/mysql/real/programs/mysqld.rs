@@ -109,7 +109,9 @@ impl Settings {
                 group_replication_recovery_reconnect_interval=1"
             )
         } else {
-            "plugin_load_add=semisync_source.so;semisync_replica.so
+            // A former primary that has been emptied must not skip what it once wrote itself.
+            "replicate_same_server_id=ON
+            plugin_load_add=semisync_source.so;semisync_replica.so
             rpl_semi_sync_source_timeout=4294967295
             rpl_semi_sync_replica_enabled=ON
             skip_replica_start=ON"
