@@ -10,15 +10,17 @@ use k8s_openapi::{
             Service,
         },
         discovery::v1::EndpointSlice,
+        policy::v1::PodDisruptionBudget,
         storage::v1::StorageClass,
     },
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 
-use super::{ApiError, Kind, Object, Result, schema::Schema};
+use super::{ApiError, Kind, Object, Result, error::qualified, schema::Schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ResourceId {
+    Budget,
     Claim,
     ConfigMap,
     Definition,
@@ -92,9 +94,9 @@ impl Resource {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
 
-    /// `word` with the group after it, as error messages have it.
-    pub fn qualified(&self, word: &str) -> String {
-        if self.group.is_empty() { word.into() } else { format!("{word}.{}", self.group) }
+    /// Whether replacing a missing object creates it.
+    pub fn is_created_by_update(&self) -> bool {
+        matches!(self.id, ResourceId::Service | ResourceId::Endpoints)
     }
 
     pub fn is_custom(&self) -> bool {
@@ -102,16 +104,13 @@ impl Resource {
     }
 
     pub fn decode(&self, json: &[u8]) -> Result<Box<dyn Object>> {
-        (self.decoder)(self, json).map_err(|error| {
-            let (kind, version) = (&self.kind, &self.version);
-            ApiError::bad_request(format_args!("{kind} in version {version:?} cannot be handled as a {kind}: {error}"))
-        })
+        (self.decoder)(self, json).map_err(|error| ApiError::unreadable(self, error))
     }
 }
 
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.qualified(&self.plural))
+        f.write_str(&qualified(&self.plural, &self.group))
     }
 }
 
@@ -131,6 +130,7 @@ impl Catalogue {
             Resource::of::<PersistentVolume>(false),
             Resource::of::<PersistentVolumeClaim>(true),
             Resource::of::<Pod>(true),
+            Resource::of::<PodDisruptionBudget>(true),
             Resource::of::<ReplicaSet>(true).scalable(),
             Resource::of::<ResourceQuota>(true),
             Resource::of::<Secret>(true),

@@ -3,9 +3,7 @@
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::SignedDuration};
 use kube::core::{Status, response::StatusDetails};
 
-use super::{
-    Api, ApiError, Commit, Key, Object, Ref, Resource, ResourceId, Result, Stored, error::details, write::check_uid,
-};
+use super::{Api, ApiError, Commit, Key, Object, Ref, Resource, ResourceId, Result, Stored, error::details};
 
 pub const ORPHAN_FINALIZER: &str = "orphan";
 pub const FOREGROUND_FINALIZER: &str = "foregroundDeletion";
@@ -58,13 +56,13 @@ impl Api {
         if matches!(resource.id, ResourceId::Namespace | ResourceId::Definition) {
             return Err(ApiError::not_modelled(format_args!("deleting {resource}")));
         }
-        check_uid(resource, old.as_ref(), options.uid.as_deref())?;
-        let actual = old.meta().resource_version.as_deref().unwrap_or_default();
-        if let Some(expected) = options.resource_version.as_deref().filter(|expected| *expected != actual) {
-            let why = format_args!(
-                "Precondition failed: ResourceVersion in precondition: {expected}, ResourceVersion in object meta: {actual}"
-            );
-            return Err(ApiError::conflict(resource, &key.name, why));
+        let version = old.meta().resource_version.as_deref().unwrap_or_default();
+        for (field, expected, actual) in
+            [("UID", &options.uid, old.uid()), ("ResourceVersion", &options.resource_version, version)]
+        {
+            if let Some(expected) = expected.as_deref().filter(|expected| *expected != actual) {
+                return Err(ApiError::unmet(resource, &key.name, field, expected, actual));
+            }
         }
 
         let mut object = old.duplicate();

@@ -2,10 +2,13 @@
 
 use std::fmt::Display;
 
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::core::{
     Status,
     response::{StatusCause, StatusDetails},
 };
+use serde::Serialize;
+use serde_json::json;
 
 use super::Resource;
 
@@ -36,6 +39,11 @@ impl ApiError {
         Self::new(400, "BadRequest", message)
     }
 
+    pub fn unreadable(resource: &Resource, why: impl Display) -> Self {
+        let (kind, version) = (&resource.kind, &resource.version);
+        Self::bad_request(format_args!("{kind} in version {version:?} cannot be handled as a {kind}: {why}"))
+    }
+
     pub fn no_such_path() -> Self {
         Self::new(404, "NotFound", "the server could not find the requested resource")
     }
@@ -63,10 +71,37 @@ impl ApiError {
         Self::new(403, "Forbidden", format_args!("{resource} {name:?} is forbidden: {why}")).about(resource, name)
     }
 
+    /// A delete whose precondition on this `field` does not hold. It names the kind, unlike other conflicts.
+    pub fn unmet(resource: &Resource, name: &str, field: &str, expected: &str, actual: &str) -> Self {
+        let kind = qualified(&resource.kind, &resource.group);
+        let guess = if field == "UID" { "deleted and then recreated" } else { "modified" };
+        let message = format_args!(
+            "Operation cannot be fulfilled on {kind} {name:?}: the {field} in the precondition ({expected}) does not \
+             match the {field} in record ({actual}). The object might have been {guess}"
+        );
+        let mut error = Self::new(409, "Conflict", message);
+        error.0.details = Some(details(&resource.group, &resource.kind, name));
+        error
+    }
+
     pub fn conflict(resource: &Resource, name: &str, why: impl Display) -> Self {
         Self::new(409, "Conflict", format_args!("Operation cannot be fulfilled on {resource} {name:?}: {why}"))
             .about(resource, name)
     }
+}
+
+fn invalid(group: &str, kind: &str, name: &str, causes: Vec<StatusCause>) -> ApiError {
+    let list: Vec<_> = causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
+    let list = if list.len() == 1 { list.join("") } else { format!("[{}]", list.join(", ")) };
+    let mut error =
+        ApiError::new(422, "Invalid", format_args!("{} {name:?} is invalid: {list}", qualified(kind, group)));
+    error.0.details = Some(StatusDetails { causes, ..details(group, kind, name) });
+    error
+}
+
+/// `word` with the group after it, as messages have it.
+pub fn qualified(word: &str, group: &str) -> String {
+    if group.is_empty() { word.into() } else { format!("{word}.{group}") }
 }
 
 pub fn details(group: &str, kind: &str, name: &str) -> StatusDetails {
@@ -85,6 +120,7 @@ pub fn details(group: &str, kind: &str, name: &str) -> StatusDetails {
 pub struct Problems {
     causes: Vec<StatusCause>,
     not_modelled: Vec<String>,
+    unreadable: Option<String>,
 }
 
 impl Problems {
@@ -93,40 +129,67 @@ impl Problems {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.causes.is_empty() && self.not_modelled.is_empty()
+        self.causes.is_empty() && self.not_modelled.is_empty() && self.unreadable.is_none()
     }
 
     pub fn required(&mut self, field: &str) {
         self.add("FieldValueRequired", field, "Required value".into());
     }
 
-    pub fn invalid(&mut self, field: &str, why: impl Display) {
-        self.add("FieldValueInvalid", field, format!("Invalid value: {why}"));
+    pub fn required_because(&mut self, field: &str, why: &str) {
+        self.add("FieldValueRequired", field, format!("Required value: {why}"));
+    }
+
+    pub fn invalid(&mut self, field: &str, value: impl Serialize, why: impl Display) {
+        self.add("FieldValueInvalid", field, format!("Invalid value: {}: {why}", json!(value)));
+    }
+
+    pub fn duplicate(&mut self, field: &str, value: impl Serialize) {
+        self.add("FieldValueDuplicate", field, format!("Duplicate value: {}", json!(value)));
+    }
+
+    pub fn not_found(&mut self, field: &str, value: &str) {
+        self.add("FieldValueNotFound", field, format!("Not found: {value:?}"));
+    }
+
+    pub fn too_long(&mut self, field: &str, most: impl Display) {
+        self.add("FieldValueTooLong", field, format!("Too long: may not be more than {most} bytes"));
+    }
+
+    /// A negative quantity is invalid. A real server cannot even decode a malformed one.
+    pub fn bad_quantity(&mut self, field: &str, amount: &Quantity) {
+        if amount.0.starts_with('-') {
+            self.invalid(field, amount, "must be greater than or equal to 0");
+        } else {
+            self.unreadable = Some(format!("{field}: {:?} is not a quantity", amount.0));
+        }
+    }
+
+    pub fn unsupported<T: Serialize>(&mut self, field: &str, value: impl Serialize, allowed: &[T]) {
+        let allowed = allowed.iter().map(|value| json!(value).to_string()).collect::<Vec<_>>().join(", ");
+        let message = format!("Unsupported value: {}: supported values: {allowed}", json!(value));
+        self.add("FieldValueNotSupported", field, message);
     }
 
     pub fn forbidden(&mut self, field: &str, why: &str) {
         self.add("FieldValueForbidden", field, format!("Forbidden: {why}"));
     }
 
-    pub fn immutable<T: PartialEq>(&mut self, field: &str, new: &T, old: &T) {
+    pub fn immutable<T: PartialEq + Serialize>(&mut self, field: &str, new: &T, old: &T) {
         if new != old {
-            self.invalid(field, "field is immutable");
+            self.invalid(field, new, "field is immutable");
         }
     }
 
     pub fn one_of(&mut self, field: &str, value: Option<&str>, allowed: &[&str]) {
         if let Some(value) = value.filter(|value| !allowed.contains(value)) {
-            self.add(
-                "FieldValueNotSupported",
-                field,
-                format!("Unsupported value: {value:?}: supported values: {allowed:?}"),
-            );
+            self.unsupported(field, value, allowed);
         }
     }
 
     pub fn not_negative(&mut self, field: &str, value: Option<i32>) {
         if let Some(value) = value.filter(|value| *value < 0) {
-            self.invalid(field, format_args!("{value}: must be greater than or equal to 0"));
+            self.invalid(field, value, "must be greater than or equal to 0");
         }
     }
 
@@ -137,15 +200,17 @@ impl Problems {
         }
     }
 
+    /// The verdict on the options of a call, which are of this `kind`.
+    pub fn into_result_for_options(self, kind: &str) -> Result<()> {
+        if self.causes.is_empty() { Ok(()) } else { Err(invalid("meta.k8s.io", kind, "", self.causes)) }
+    }
+
     pub fn into_result(self, resource: &Resource, name: &str) -> Result<()> {
+        if let Some(why) = self.unreadable {
+            return Err(ApiError::unreadable(resource, why));
+        }
         if !self.causes.is_empty() {
-            let list: Vec<_> = self.causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect();
-            let list = if list.len() == 1 { list.join("") } else { format!("[{}]", list.join(", ")) };
-            let kind = resource.qualified(&resource.kind);
-            let mut error = ApiError::new(422, "Invalid", format_args!("{kind} {name:?} is invalid: {list}"));
-            error.0.details =
-                Some(StatusDetails { causes: self.causes, ..details(&resource.group, &resource.kind, name) });
-            return Err(error);
+            return Err(invalid(&resource.group, &resource.kind, name, self.causes));
         }
         if self.not_modelled.is_empty() {
             return Ok(());

@@ -3,10 +3,11 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rand::RngExt;
 
-use super::{Admission, Problems, ResourceId};
+use super::{Admission, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Problems, ResourceId};
 
 /// Consonants and digits that cannot spell a word.
 pub const NAME_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
 fn is_word(text: &str, limit: usize, plain: fn(&u8) -> bool, inner: &[u8]) -> bool {
     let bytes = text.as_bytes();
@@ -16,7 +17,7 @@ fn is_word(text: &str, limit: usize, plain: fn(&u8) -> bool, inner: &[u8]) -> bo
         && bytes.iter().all(|byte| plain(byte) || inner.contains(byte))
 }
 
-fn is_dns_label(text: &str, limit: usize) -> bool {
+pub fn is_dns_label(text: &str, limit: usize) -> bool {
     is_word(text, limit, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
 }
 
@@ -74,31 +75,66 @@ pub fn inherit(meta: &mut ObjectMeta, old: &ObjectMeta, problems: &mut Problems)
 }
 
 pub fn validate(meta: &ObjectMeta, resource: ResourceId, problems: &mut Problems) {
-    let single_label = matches!(resource, ResourceId::Namespace | ResourceId::Service | ResourceId::StatefulSet);
     match meta.name.as_deref() {
-        None => problems.required("metadata.name"),
-        Some(name) if single_label && !is_dns_label(name, 63) => {
-            problems.invalid("metadata.name", format_args!("{name:?}: must be a lowercase RFC 1123 label"));
+        None => problems.required_because("metadata.name", "name or generateName is required"),
+        Some(name) => validate_name(name, resource, problems),
+    }
+    for (key, value) in meta.labels.iter().flatten() {
+        if !is_label_key(key) {
+            problems.invalid("metadata.labels", key, "must be a qualified name");
         }
-        Some(name) if !is_subdomain(name) => {
-            problems.invalid("metadata.name", format_args!("{name:?}: must be a lowercase RFC 1123 subdomain"));
+        if !is_label_value(value) {
+            problems.invalid("metadata.labels", value, "must be a word of no more than 63 characters");
         }
-        Some(_) => {}
     }
-    for (key, value) in meta.labels.iter().flatten().filter(|(key, value)| !is_label_key(key) || !is_label_value(value))
-    {
-        problems.invalid("metadata.labels", format_args!("{key:?}: {value:?} is not a valid label"));
+    let annotations = || meta.annotations.iter().flatten();
+    for (key, _) in annotations().filter(|(key, _)| !is_label_key(&key.to_lowercase())) {
+        problems.invalid("metadata.annotations", key, "must be a qualified name");
     }
-    for key in meta.annotations.iter().flatten().map(|(key, _)| key).filter(|key| !is_label_key(&key.to_lowercase())) {
-        problems.invalid("metadata.annotations", format_args!("{key:?} is not a qualified name"));
+    if annotations().map(|(key, value)| key.len() + value.len()).sum::<usize>() > MOST_ANNOTATION_BYTES {
+        problems.too_long("metadata.annotations", MOST_ANNOTATION_BYTES);
     }
+    validate_finalizers(meta, resource, problems);
     let owners = || meta.owner_references.iter().flatten();
-    if owners()
-        .any(|owner| [&owner.api_version, &owner.kind, &owner.name, &owner.uid].iter().any(|text| text.is_empty()))
-    {
-        problems.invalid("metadata.ownerReferences", "apiVersion, kind, name and uid must not be empty");
+    for owner in owners() {
+        let parts =
+            [("apiVersion", &owner.api_version), ("kind", &owner.kind), ("name", &owner.name), ("uid", &owner.uid)];
+        for (part, _) in parts.into_iter().filter(|(_, text)| text.is_empty()) {
+            problems.invalid(&format!("metadata.ownerReferences.{part}"), "", "must not be empty");
+        }
     }
     if owners().filter(|owner| owner.controller == Some(true)).count() > 1 {
-        problems.invalid("metadata.ownerReferences", "Only one reference can have Controller set to true");
+        let why = "Only one reference can have Controller set to true";
+        problems.invalid("metadata.ownerReferences", &meta.owner_references, why);
+    }
+}
+
+fn validate_name(name: &str, resource: ResourceId, problems: &mut Problems) {
+    let (is_valid, why) = match resource {
+        ResourceId::Service => (
+            is_dns_label(name, 63) && name.starts_with(|first: char| first.is_ascii_lowercase()),
+            "must be a DNS-1035 label",
+        ),
+        ResourceId::Namespace | ResourceId::StatefulSet => {
+            (is_dns_label(name, 63), "must be a lowercase RFC 1123 label")
+        }
+        _ => (is_subdomain(name), "must be a lowercase RFC 1123 subdomain"),
+    };
+    if !is_valid {
+        problems.invalid("metadata.name", name, why);
+    }
+}
+
+fn validate_finalizers(meta: &ObjectMeta, resource: ResourceId, problems: &mut Problems) {
+    // For a custom resource, a real server only warns of a name without a domain.
+    let needs_domain = !matches!(resource, ResourceId::Custom(_) | ResourceId::Definition | ResourceId::Budget);
+    for (index, name) in meta.finalizers.iter().flatten().enumerate() {
+        let is_standard = ["kubernetes", ORPHAN_FINALIZER, FOREGROUND_FINALIZER].contains(&name.as_str());
+        if !is_label_key(name) {
+            problems.invalid("metadata.finalizers", name, "must be a qualified name");
+        } else if needs_domain && !is_standard && !name.contains('/') {
+            let why = "name is neither a standard finalizer name nor is it fully qualified";
+            problems.invalid(&format!("metadata.finalizers[{index}]"), name, why);
+        }
     }
 }

@@ -116,6 +116,7 @@ pub trait Kind:
     const ID: ResourceId;
     const HAS_STATUS: bool = false;
     const HAS_GENERATION: bool = false;
+    const GENERATION_COUNTS_ANNOTATIONS: bool = false;
     const SELECTABLE: &'static [&'static str] = &[];
 
     fn set_defaults(&mut self) {}
@@ -195,7 +196,8 @@ impl<K: Kind> Object for K {
                 self.validate(problems);
             }
         }
-        K::HAS_GENERATION && part == Part::Main && !self.same_spec(old)
+        let is_annotated = K::GENERATION_COUNTS_ANNOTATIONS && self.meta().annotations != old.meta().annotations;
+        K::HAS_GENERATION && part == Part::Main && (is_annotated || !self.same_spec(old))
     }
 
     fn selectable(&self, path: &str) -> Option<&str> {

@@ -184,16 +184,19 @@ impl Schema {
             return;
         }
         if self.admits.is_some_and(|admits| !admits(value)) {
-            return problems.invalid(&place.to_string(), format_args!("{value}: has the wrong type"));
+            return problems.invalid(&place.to_string(), value, "has the wrong type");
         }
         if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
-            problems.invalid(&place.to_string(), format_args!("{value}: must be one of {allowed}"));
+            problems.unsupported(&place.to_string(), value, list(allowed));
         }
         if let Some(Bound { keyword, limit, .. }) = self.bounds.iter().find(|bound| bound.is_broken_by(value)) {
-            problems.invalid(&place.to_string(), format_args!("{value}: breaks the {keyword} of {limit}"));
+            match *keyword {
+                "maxLength" => problems.too_long(&place.to_string(), limit),
+                _ => problems.invalid(&place.to_string(), value, format_args!("breaks the {keyword} of {limit}")),
+            }
         }
         if !self.fits_branches(value) {
-            problems.invalid(&place.to_string(), "must satisfy the schema's allOf, anyOf, oneOf and not");
+            problems.invalid(&place.to_string(), value, "must satisfy the schema's allOf, anyOf, oneOf and not");
         }
         if let Some(schema) = &self.items {
             for (index, item) in list(value).iter().enumerate() {

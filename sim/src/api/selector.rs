@@ -60,8 +60,15 @@ impl Filter {
     pub fn parse(resource: &Resource, labels: &str, fields: &str) -> Result<Self> {
         Ok(Self {
             labels: terms(labels).map(label_term).collect::<Result<_>>()?,
-            fields: terms(fields).map(|term| field_term(resource, term)).collect::<Result<_>>()?,
+            fields: terms(fields)
+                .filter(|term| !term.is_empty())
+                .map(|term| field_term(resource, term))
+                .collect::<Result<_>>()?,
         })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.labels.selects_all() && self.fields.is_empty()
     }
 
     pub fn passes(&self, object: &dyn Object) -> bool {
@@ -84,7 +91,7 @@ fn terms(selector: &str) -> impl Iterator<Item = &str> {
         inside = (inside || character == '(') && character != ')';
         character == ',' && !inside
     };
-    selector.split(at_comma).map(str::trim).filter(|term| !term.is_empty())
+    selector.split(at_comma).map(str::trim).filter(|_| !selector.trim().is_empty())
 }
 
 /// Splits `a=b`, `a==b` or `a!=b`, and says whether the sides are to be equal.

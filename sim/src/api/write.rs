@@ -59,7 +59,7 @@ impl Api {
         let mut problems = Problems::default();
         match &object.meta().resource_version {
             None if resource.is_custom() => {
-                problems.invalid("metadata.resourceVersion", "must be specified for an update")
+                problems.invalid("metadata.resourceVersion", 0, "must be specified for an update")
             }
             Some(version) if Some(version) != old.meta().resource_version.as_ref() => {
                 let why = "the object has been modified; please apply your changes to the latest version and try again";

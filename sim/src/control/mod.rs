@@ -1,6 +1,7 @@
 //! The control plane and the kubelets, each a separate actor.
 
 mod deployment;
+mod disruption;
 mod endpoints;
 mod eviction;
 mod garbage;
@@ -27,6 +28,7 @@ use crate::{
 pub fn actors() -> Vec<Box<dyn Actor>> {
     vec![
         Box::new(deployment::Deployments),
+        Box::new(disruption::Budgets),
         Box::new(endpoints::EndpointController),
         Box::<eviction::Evictor>::default(),
         Box::new(garbage::Collector),

@@ -7,13 +7,17 @@ use crate::{
         Object, Ref, ResourceId, Result,
         kinds::{
             pod::PodExt,
-            storage::{CLAIM_PROTECTION, VOLUME_PROTECTION},
+            storage::{CLAIM_PROTECTION, VOLUME_PROTECTION, protect},
         },
     },
     engine::{Actor, Context, Event},
 };
 
 pub struct StorageProtection;
+
+fn finalizer_of(subject: &Ref) -> &'static str {
+    if subject.resource == ResourceId::Claim { CLAIM_PROTECTION } else { VOLUME_PROTECTION }
+}
 
 impl Actor for StorageProtection {
     fn name(&self) -> &'static str {
@@ -27,7 +31,8 @@ impl Actor for StorageProtection {
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         if matches!(change.at.resource, ResourceId::Claim | ResourceId::Volume)
-            && change.states().any(Object::is_terminating)
+            && (change.states().any(Object::is_terminating)
+                || change.new.as_ref().is_some_and(|new| !new.has_finalizer(finalizer_of(&change.at))))
         {
             cx.soon(change.at.clone());
         } else if let Some(pod) = change.old::<Pod>().filter(|_| change.new.is_none()) {
@@ -36,19 +41,17 @@ impl Actor for StorageProtection {
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let finalizer = finalizer_of(subject);
         if !cx.api.store.get(subject.resource, &subject.key).is_some_and(|object| object.is_terminating()) {
-            return Ok(());
+            return cx.api.edit_meta(subject, |meta| protect(meta, finalizer));
         }
-        let (finalizer, in_use) = if subject.resource == ResourceId::Claim {
+        let in_use = if subject.resource == ResourceId::Claim {
             let mut pods = cx.api.within::<Pod>(&subject.key.namespace);
-            (
-                CLAIM_PROTECTION,
-                pods.any(|pod| pod.node().is_some() && pod.claims().any(|name| name == subject.key.name)),
-            )
+            pods.any(|pod| pod.node().is_some() && pod.claims().any(|name| name == subject.key.name))
         } else {
             let phase =
                 cx.api.get::<PersistentVolume>(&subject.key).and_then(|volume| volume.status.as_ref()?.phase.clone());
-            (VOLUME_PROTECTION, phase.as_deref() == Some("Bound"))
+            phase.as_deref() == Some("Bound")
         };
         if in_use { Ok(()) } else { cx.api.remove_finalizer(subject, finalizer) }
     }

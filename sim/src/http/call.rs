@@ -7,7 +7,9 @@ use http::{Method, header, request::Parts};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use percent_encoding::percent_decode_str;
 
-use crate::api::{ApiError, Catalogue, Commit, Deletion, Key, Propagation, Resource, Result, selector::Filter};
+use crate::api::{
+    ApiError, Catalogue, Commit, Deletion, Key, Problems, Propagation, Resource, Result, selector::Filter,
+};
 
 pub struct Call {
     pub method: Method,
@@ -68,6 +70,16 @@ impl Call {
         }
         if call.text("fieldValidation") == Some("Strict") {
             return Err(ApiError::not_modelled("strict field validation"));
+        }
+        if let Some(stage) = call.text("dryRun").filter(|stage| *stage != "All") {
+            let mut problems = Problems::default();
+            problems.unsupported("dryRun", [stage], &["All"]);
+            problems.into_result_for_options(match call.method {
+                Method::POST => "CreateOptions",
+                Method::PATCH => "PatchOptions",
+                Method::DELETE => "DeleteOptions",
+                _ => "UpdateOptions",
+            })?;
         }
         Ok(call)
     }

@@ -52,6 +52,9 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     }
     let object = match call.method {
         Method::GET => api.fetch(&call.resource, &call.key())?,
+        Method::PUT if before.is_none() && part == Part::Main && call.resource.is_created_by_update() => {
+            return create_by_update(api, call);
+        }
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
         Method::PATCH => {
             let current = api.fetch(&call.resource, &call.key())?;
@@ -65,6 +68,13 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         entry.note_unmoved_by(write_of(call, part));
     }
     Ok(Reply::object(200, api, &call.resource, &object))
+}
+
+fn create_by_update(api: &mut Api, call: &Call) -> Result<Reply> {
+    let mut object = decode(call, &call.body)?;
+    object.meta_mut().resource_version = None;
+    let created = api.create_object(&call.resource, object, call.commit())?;
+    Ok(Reply::object(201, api, &call.resource, &created))
 }
 
 fn write_of(call: &Call, part: Part) -> Write {
@@ -82,7 +92,7 @@ pub fn write_document(
 ) -> Result<Stored> {
     let mut problems = Problems::default();
     let mut object = call.resource.decode(&serde_json::to_vec(document).unwrap_or_default()).unwrap_or_else(|error| {
-        problems.invalid("patch", error);
+        problems.invalid("patch", "", error);
         current.duplicate()
     });
     if object.meta().uid.is_some() {

@@ -70,15 +70,19 @@ fn selector_text(selector: &Value) -> Option<String> {
     })
 }
 
-/// No disruption budget can exist here, since creating one is refused, so every eviction is granted.
 pub fn evict(api: &mut Api, call: &Call) -> Result<Reply> {
     if call.method != Method::POST {
         return Err(ApiError::method_not_allowed());
     }
     let eviction: Value = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?;
-    call.require_name(eviction["metadata"]["name"].as_str().unwrap_or_default())?;
+    if eviction["metadata"]["name"].as_str() != call.name.as_deref() {
+        return Err(ApiError::bad_request("name in URL does not match name in Eviction object"));
+    }
     let given: Option<_> = serde_json::from_value(eviction["deleteOptions"].clone()).map_err(ApiError::bad_request)?;
     let options = call.deletion(given.unwrap_or_default())?;
+    if let Some(pod) = api.get::<Pod>(&call.key()) {
+        api.charge_eviction(&pod, options.commit)?;
+    }
     api.delete_object(&call.resource, &call.key(), &options)?;
     if options.commit == Commit::Keep {
         let (why, now) = (("EvictionByEvictionAPI", "Eviction API: evicting"), api.stamp());

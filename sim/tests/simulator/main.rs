@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod api;
+mod conformance;
 mod control;
 mod determinism;
 mod foundationdb;

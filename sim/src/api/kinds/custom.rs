@@ -45,10 +45,10 @@ impl Kind for CustomResourceDefinition {
     fn validate(&self, problems: &mut Problems) {
         let spec = &self.spec;
         if self.name() != format!("{}.{}", spec.names.plural, spec.group) {
-            problems.invalid("metadata.name", r#"must be spec.names.plural+"."+spec.group"#);
+            problems.invalid("metadata.name", self.name(), r#"must be spec.names.plural+"."+spec.group"#);
         }
         if !spec.group.contains('.') {
-            problems.invalid("spec.group", "should be a domain with at least one dot");
+            problems.invalid("spec.group", &spec.group, "should be a domain with at least one dot");
         }
         problems.one_of("spec.scope", Some(&spec.scope), &["Cluster", "Namespaced"]);
         if spec.versions.is_empty() {

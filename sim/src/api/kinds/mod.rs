@@ -1,12 +1,26 @@
 //! Defaults, validation and immutability, a file for each family of kinds.
 
+pub mod budget;
 mod config;
 pub mod custom;
 mod node;
 pub mod pod;
+mod pod_spec;
 mod quota;
 mod service;
 pub mod storage;
 mod workload;
 
 pub use node::{NOT_READY_TAINT, UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, taints};
+
+/// Drops these fields where they hold a zero value, which a real server cannot tell from an absent one.
+macro_rules! omit_zero {
+    ($object:ident: $($field:ident),+) => {
+        $($crate::api::kinds::take_if_zero(&mut $object.$field);)+
+    };
+}
+pub(super) use omit_zero;
+
+pub(super) fn take_if_zero<T: Default + PartialEq>(field: &mut Option<T>) {
+    field.take_if(|value| *value == T::default());
+}

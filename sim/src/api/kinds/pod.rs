@@ -1,12 +1,12 @@
 //! Pods, and the questions that every controller asks of one.
 
 use k8s_openapi::{
-    api::core::v1::{Pod, PodCondition, PodSpec, PodStatus, Probe, Taint, Toleration},
+    api::core::v1::{Pod, PodCondition, PodSpec, PodStatus, Taint, Toleration},
     apimachinery::pkg::apis::meta::v1::Time,
 };
 
-use super::{NOT_READY_TAINT, UNREACHABLE_TAINT};
-use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status, quantity::thousandths};
+use super::{NOT_READY_TAINT, UNREACHABLE_TAINT, pod_spec};
+use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
 
 pub trait PodExt {
     fn node(&self) -> Option<&str>;
@@ -85,11 +85,22 @@ impl Kind for Pod {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        default_spec(self.spec.get_or_insert_default());
+        let spec = self.spec.get_or_insert_default();
+        pod_spec::set_defaults(spec);
+        spec.enable_service_links.get_or_insert(true);
+        for resources in spec.containers.iter_mut().filter_map(|container| container.resources.as_mut()) {
+            for (name, limit) in resources.limits.iter().flatten() {
+                resources.requests.get_or_insert_default().entry(name.clone()).or_insert_with(|| limit.clone());
+            }
+        }
     }
 
     fn admit(&mut self, admission: &mut Admission) {
-        self.status = Some(PodStatus { phase: Some("Pending".into()), ..Default::default() });
+        let spec = self.spec.get_or_insert_default();
+        spec.service_account = Some(spec.service_account_name.get_or_insert_with(|| "default".into()).clone());
+        (spec.priority, spec.preemption_policy) = (Some(0), Some("PreemptLowerPriority".into()));
+        let qos_class = Some(quality_of_service(spec).into());
+        self.status = Some(PodStatus { phase: Some("Pending".into()), qos_class, ..Default::default() });
         for key in [NOT_READY_TAINT, UNREACHABLE_TAINT] {
             let taint = Taint { key: key.into(), effect: "NoExecute".into(), ..Default::default() };
             if self.tolerations_of(&taint).next().is_none() {
@@ -105,15 +116,18 @@ impl Kind for Pod {
     }
 
     fn validate(&self, problems: &mut Problems) {
-        self.spec.iter().for_each(|spec| validate_spec(spec, "spec", problems));
+        self.spec.iter().for_each(|spec| pod_spec::validate(spec, "spec", &[], problems));
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        let (Some(new), Some(old)) = (&self.spec, &old.spec) else { return };
+        let (Some(new), Some(old)) = (&mut self.spec, &old.spec) else { return };
+        new.priority = new.priority.or(old.priority);
+        new.preemption_policy = new.preemption_policy.take().or_else(|| old.preemption_policy.clone());
         let timeless = |toleration: &Toleration| Toleration { toleration_seconds: None, ..toleration.clone() };
         let kept: Vec<_> = new.tolerations.iter().flatten().map(timeless).collect();
         if !old.tolerations.iter().flatten().all(|toleration| kept.contains(&timeless(toleration))) {
-            problems.forbidden("spec.tolerations", "an existing toleration may change only its tolerationSeconds");
+            problems
+                .forbidden("spec.tolerations", "existing toleration can not be modified except its tolerationSeconds");
         }
         let mut allowed = old.clone();
         allowed.tolerations.clone_from(&new.tolerations);
@@ -122,8 +136,9 @@ impl Kind for Pod {
             container.image.clone_from(&changed.image);
         }
         if allowed != *new {
-            problems
-                .forbidden("spec", "pod updates may not change fields other than images, deadlines and tolerations");
+            let why = "pod updates may not change fields other than `spec.containers[*].image`, \
+                       `spec.activeDeadlineSeconds` and `spec.tolerations`";
+            problems.forbidden("spec", why);
         }
     }
 
@@ -133,7 +148,7 @@ impl Kind for Pod {
             "spec.nodeName" => spec.node_name.as_deref(),
             "spec.restartPolicy" => spec.restart_policy.as_deref(),
             "spec.schedulerName" => spec.scheduler_name.as_deref(),
-            "spec.serviceAccountName" => spec.service_account_name.as_deref().or(Some("default")),
+            "spec.serviceAccountName" => spec.service_account_name.as_deref(),
             "status.phase" => status.phase.as_deref(),
             _ => status.pod_ip.as_deref(),
         }
@@ -152,79 +167,15 @@ impl Kind for Pod {
     }
 }
 
-pub(super) fn default_spec(spec: &mut PodSpec) {
-    spec.node_name.take_if(|name| name.is_empty());
-    spec.restart_policy.get_or_insert_with(|| "Always".into());
-    spec.dns_policy.get_or_insert_with(|| "ClusterFirst".into());
-    spec.scheduler_name.get_or_insert_with(|| "default-scheduler".into());
-    spec.termination_grace_period_seconds.get_or_insert(30);
-    for container in &mut spec.containers {
-        let last_part = container.image.as_deref().and_then(|image| image.rsplit('/').next()).unwrap_or_default();
-        let pinned = last_part.contains(':') && !last_part.ends_with(":latest");
-        container.image_pull_policy.get_or_insert_with(|| if pinned { "IfNotPresent" } else { "Always" }.into());
-        for port in container.ports.iter_mut().flatten() {
-            port.protocol.get_or_insert_with(|| "TCP".into());
-        }
-        container.readiness_probe.iter_mut().chain(&mut container.liveness_probe).for_each(default_probe);
+fn quality_of_service(spec: &PodSpec) -> &'static str {
+    let amounts = spec.containers.iter().filter_map(|container| container.resources.as_ref()).flat_map(|resources| {
+        ["cpu", "memory"].map(|name| [&resources.requests, &resources.limits].map(|side| side.as_ref()?.get(name)))
+    });
+    if amounts.clone().all(|[request, _]| request.is_none()) {
+        "BestEffort"
+    } else if amounts.clone().all(|[request, limit]| limit.is_some() && request == limit) {
+        "Guaranteed"
+    } else {
+        "Burstable"
     }
-}
-
-fn default_probe(probe: &mut Probe) {
-    let fields = [
-        (&mut probe.timeout_seconds, 1),
-        (&mut probe.period_seconds, 10),
-        (&mut probe.success_threshold, 1),
-        (&mut probe.failure_threshold, 3),
-    ];
-    for (field, default) in fields {
-        *field = Some(field.filter(|value| *value != 0).unwrap_or(default));
-    }
-}
-
-pub(super) fn validate_spec(spec: &PodSpec, path: &str, problems: &mut Problems) {
-    if spec.containers.is_empty() {
-        problems.required(&format!("{path}.containers"));
-    }
-    for (index, container) in spec.containers.iter().enumerate() {
-        let field = |name| format!("{path}.containers[{index}].{name}");
-        if container.name.is_empty() {
-            problems.required(&field("name"));
-        } else if spec.containers[..index].iter().any(|earlier| earlier.name == container.name) {
-            problems.invalid(&field("name"), format_args!("{:?}: another container has this name", container.name));
-        }
-        if container.image.as_deref().is_none_or(str::is_empty) {
-            problems.required(&field("image"));
-        }
-        let resources =
-            container.resources.iter().flat_map(|resources| resources.requests.iter().chain(&resources.limits));
-        for (_, quantity) in resources.flatten().filter(|(_, quantity)| thousandths(quantity).is_none()) {
-            problems.invalid(&field("resources"), format_args!("{:?}: must be a quantity of 0 or more", quantity.0));
-        }
-        for probe in container.readiness_probe.iter().chain(&container.liveness_probe) {
-            let counts =
-                [probe.initial_delay_seconds, probe.period_seconds, probe.success_threshold, probe.failure_threshold];
-            if counts.iter().flatten().any(|count| *count < 0) {
-                problems.invalid(&field("probe"), "delays, periods and thresholds must be greater than or equal to 0");
-            }
-        }
-        problems.not_modelled_if(container.startup_probe.is_some(), "startup probes");
-        problems.not_modelled_if(container.ports.iter().flatten().any(|port| port.host_port.is_some()), "host ports");
-    }
-    problems.one_of("spec.restartPolicy", spec.restart_policy.as_deref(), &["Always", "OnFailure", "Never"]);
-
-    fn used<T>(list: &Option<Vec<T>>) -> bool {
-        list.as_ref().is_some_and(|list| !list.is_empty())
-    }
-    problems.not_modelled_if(used(&spec.init_containers), "init containers");
-    problems.not_modelled_if(used(&spec.topology_spread_constraints), "topology spread constraints");
-    problems.not_modelled_if(used(&spec.scheduling_gates), "scheduling gates");
-    problems.not_modelled_if(used(&spec.resource_claims), "resource claims");
-    problems.not_modelled_if(spec.priority_class_name.is_some(), "priority classes");
-    problems.not_modelled_if(spec.active_deadline_seconds.is_some(), "active deadlines");
-    problems.not_modelled_if(spec.host_network == Some(true), "the host network");
-    problems
-        .not_modelled_if(spec.volumes.iter().flatten().any(|volume| volume.ephemeral.is_some()), "ephemeral volumes");
-    let label_keys = crate::control::affinity_terms(spec)
-        .any(|term| used(&term.match_label_keys) || used(&term.mismatch_label_keys));
-    problems.not_modelled_if(label_keys, "matchLabelKeys in affinity terms");
 }

@@ -16,7 +16,7 @@ impl Kind for ResourceQuota {
         for (name, amount) in spec.hard.iter().flatten() {
             problems.not_modelled_if(name != PODS, "a quota on anything but pods");
             if thousandths(amount).is_none_or(|amount| name == PODS && amount % 1000 != 0) {
-                problems.invalid(&format!("spec.hard[{name}]"), "must be a whole number, and not negative");
+                problems.invalid(&format!("spec.hard[{name}]"), amount, "must be a whole number, and not negative");
             }
         }
     }

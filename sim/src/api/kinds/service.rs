@@ -10,6 +10,7 @@ use k8s_openapi::{
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
+use super::omit_zero;
 use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
 
 const SERVICE_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
@@ -23,8 +24,9 @@ impl Kind for Service {
         let spec = self.spec.get_or_insert_default();
         spec.type_.get_or_insert_with(|| "ClusterIP".into());
         spec.session_affinity.get_or_insert_with(|| "None".into());
-        spec.selector.take_if(|selector| selector.is_empty());
-        spec.cluster_ip.take_if(|address| address.is_empty());
+        omit_zero!(spec: selector, cluster_ip, ports, publish_not_ready_addresses);
+        spec.internal_traffic_policy.get_or_insert_with(|| "Cluster".into());
+        spec.ip_families.get_or_insert_with(|| vec!["IPv4".into()]);
         for port in spec.ports.iter_mut().flatten() {
             port.protocol.get_or_insert_with(|| "TCP".into());
             port.target_port.get_or_insert(IntOrString::Int(port.port));
@@ -39,6 +41,7 @@ impl Kind for Service {
             Ipv4Addr::from_bits(SERVICE_NETWORK.to_bits() + admission.service_addresses).to_string()
         });
         spec.cluster_ips = Some(vec![address.clone()]);
+        spec.ip_family_policy.get_or_insert_with(|| "SingleStack".into());
     }
 
     fn validate(&self, problems: &mut Problems) {
@@ -52,19 +55,35 @@ impl Kind for Service {
         }
         for (index, port) in ports.iter().enumerate() {
             if !(1..=65535).contains(&port.port) {
-                problems.invalid(&format!("spec.ports[{index}].port"), "must be between 1 and 65535, inclusive");
+                problems.invalid(
+                    &format!("spec.ports[{index}].port"),
+                    port.port,
+                    "must be between 1 and 65535, inclusive",
+                );
             }
             if ports.len() > 1 && port.name.is_none() {
                 problems.required(&format!("spec.ports[{index}].name"));
+            } else if ports[..index].iter().any(|earlier| earlier.name == port.name) {
+                problems.duplicate(&format!("spec.ports[{index}].name"), &port.name);
+            }
+            if let Some(IntOrString::Int(target)) = port.target_port
+                && !(1..=65535).contains(&target)
+            {
+                let why = "must be between 1 and 65535, inclusive";
+                problems.invalid(&format!("spec.ports[{index}].targetPort"), target, why);
+            }
+            if ports[..index].iter().any(|earlier| (earlier.port, &earlier.protocol) == (port.port, &port.protocol)) {
+                problems.duplicate(&format!("spec.ports[{index}]"), port);
             }
         }
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
         let (Some(new), Some(old)) = (&mut self.spec, &old.spec) else { return };
-        if new.cluster_ip.is_some() {
-            problems.immutable("spec.clusterIP", &new.cluster_ip, &old.cluster_ip);
+        if new.cluster_ip.is_some() && new.cluster_ip != old.cluster_ip {
+            problems.invalid("spec.clusterIPs[0]", [&new.cluster_ip], "may not change once set");
         }
+        new.ip_family_policy = new.ip_family_policy.take().or_else(|| old.ip_family_policy.clone());
         new.cluster_ip.clone_from(&old.cluster_ip);
         new.cluster_ips.clone_from(&old.cluster_ips);
     }

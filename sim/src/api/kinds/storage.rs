@@ -13,8 +13,9 @@ use k8s_openapi::{
 use crate::{
     LOCAL_PROVISIONER,
     api::{
-        Admission, Api, ApiError, Key, Kind, Object, Problems, ResourceId, Result, object::spec_and_status,
-        quantity::thousandths,
+        Admission, Api, ApiError, Key, Kind, Object, Problems, ResourceId, Result,
+        object::spec_and_status,
+        quantity::{self, thousandths},
     },
 };
 
@@ -42,7 +43,7 @@ fn size(claim: &PersistentVolumeClaim) -> Option<u128> {
     requested_size(claim).and_then(thousandths)
 }
 
-fn protect(meta: &mut ObjectMeta, finalizer: &str) {
+pub fn protect(meta: &mut ObjectMeta, finalizer: &str) {
     let finalizers = meta.finalizers.get_or_insert_default();
     if !finalizers.iter().any(|name| name == finalizer) {
         finalizers.push(finalizer.into());
@@ -79,7 +80,11 @@ impl Kind for PersistentVolumeClaim {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        self.spec.get_or_insert_default().volume_mode.get_or_insert_with(|| "Filesystem".into());
+        let spec = self.spec.get_or_insert_default();
+        spec.volume_mode.get_or_insert_with(|| "Filesystem".into());
+        let resources = spec.resources.get_or_insert_default();
+        [&mut resources.requests, &mut resources.limits].into_iter().for_each(quantity::canonicalise);
+        self.status.get_or_insert_default().phase.get_or_insert_with(|| "Pending".into());
     }
 
     fn admit(&mut self, _: &mut Admission) {
@@ -90,12 +95,17 @@ impl Kind for PersistentVolumeClaim {
     fn validate(&self, problems: &mut Problems) {
         let Some(spec) = &self.spec else { return };
         if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
-            problems.required("spec.accessModes");
+            problems.required_because("spec.accessModes", "at least 1 access mode is required");
         }
-        match requested_size(self).map(thousandths) {
+        for mode in spec.access_modes.iter().flatten() {
+            let known = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
+            problems.one_of("spec.accessModes", Some(mode), &known);
+        }
+        match requested_size(self).map(|amount| (amount, thousandths(amount))) {
             None => problems.required("spec.resources[storage]"),
-            Some(None | Some(0)) => problems.invalid("spec.resources[storage]", "must be a quantity greater than zero"),
-            Some(Some(_)) => {}
+            Some((amount, None)) => problems.bad_quantity("spec.resources[storage]", amount),
+            Some((amount, Some(0))) => problems.invalid("spec.resources[storage]", amount, "must be greater than zero"),
+            Some(_) => {}
         }
         let pending = self.status.as_ref().is_none_or(|status| status.phase.as_deref() == Some("Pending"));
         let picks = spec.selector.is_some() || (pending && bound_volume(self).is_some());
@@ -109,7 +119,7 @@ impl Kind for PersistentVolumeClaim {
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
         // A request that has not yet been met may be lowered, though not all the way back.
         if size(self) < size(old) && size(self) <= capacity(old).and_then(thousandths) {
-            problems.forbidden("spec.resources.requests.storage", "it must stay above status.capacity");
+            problems.forbidden("spec.resources.requests.storage", "field can not be less than status.capacity");
         }
         let (Some(new), Some(mut allowed)) = (&self.spec, old.spec.clone()) else { return };
         if is_bound(old) || size(self) == size(old) {
@@ -117,7 +127,9 @@ impl Kind for PersistentVolumeClaim {
         }
         allowed.volume_name = allowed.volume_name.or_else(|| new.volume_name.clone());
         if allowed != *new {
-            problems.forbidden("spec", "spec is immutable after creation except resources.requests for bound claims");
+            let why = "spec is immutable after creation except resources.requests and volumeAttributesClassName for \
+                       bound claims";
+            problems.forbidden("spec", why);
         }
     }
 }
@@ -164,8 +176,12 @@ impl Kind for StorageClass {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-        problems.immutable("parameters", &self.parameters, &old.parameters);
-        problems.immutable("reclaimPolicy", &self.reclaim_policy, &old.reclaim_policy);
+        if self.parameters != old.parameters {
+            problems.forbidden("parameters", "updates to parameters are forbidden.");
+        }
+        if self.reclaim_policy != old.reclaim_policy {
+            problems.forbidden("reclaimPolicy", "updates to reclaimPolicy are forbidden.");
+        }
         problems.immutable("volumeBindingMode", &self.volume_binding_mode, &old.volume_binding_mode);
     }
 }

@@ -2,40 +2,42 @@
 
 use k8s_openapi::{
     api::{
-        apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
+        apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet, StatefulSetStatus},
         core::v1::PodTemplateSpec,
     },
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
 };
 use shakedown_ports::Field;
 
-use super::pod;
-use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status, selector::selects};
+use super::{omit_zero, pod_spec};
+use crate::api::{Admission, Kind, Object, Problems, ResourceId, metadata, object::spec_and_status, selector::selects};
 
 /// More replicas than this would exhaust memory long before they taught anything.
 const MOST_REPLICAS: i32 = 100_000;
 
 fn default_template(replicas: &mut Option<i32>, template: &mut PodTemplateSpec) {
     replicas.get_or_insert(1);
-    pod::default_spec(template.spec.get_or_insert_default());
+    metadata::normalise(template.metadata.get_or_insert_default());
+    pod_spec::set_defaults(template.spec.get_or_insert_default());
 }
 
 fn validate_template(
     replicas: Option<i32>,
     selector: &LabelSelector,
     template: &PodTemplateSpec,
+    claimed: &[&str],
     problems: &mut Problems,
 ) {
     problems.not_negative("spec.replicas", replicas);
     problems.not_modelled_if(replicas > Some(MOST_REPLICAS), "more than 100,000 replicas");
     let labels = template.metadata.as_ref().and_then(|meta| meta.labels.clone()).unwrap_or_default();
     if selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count() == 0 {
-        problems.required("spec.selector");
+        problems.invalid("spec.selector", selector, "empty selector is invalid");
     } else if !selects(selector, &labels) {
-        problems.invalid("spec.template.metadata.labels", "`selector` does not match template `labels`");
+        problems.invalid("spec.template.metadata.labels", &labels, "`selector` does not match template `labels`");
     }
     if let Some(spec) = &template.spec {
-        pod::validate_spec(spec, "spec.template.spec", problems);
+        pod_spec::validate(spec, "spec.template.spec", claimed, problems);
         problems.one_of("spec.template.spec.restartPolicy", spec.restart_policy.as_deref(), &["Always"]);
     }
 }
@@ -48,6 +50,8 @@ impl Kind for StatefulSet {
     fn set_defaults(&mut self) {
         let spec = self.spec.given_mut();
         default_template(&mut spec.replicas, &mut spec.template);
+        omit_zero!(spec: min_ready_seconds, volume_claim_templates);
+        spec.service_name.get_or_insert_default();
         spec.pod_management_policy.get_or_insert_with(|| "OrderedReady".into());
         spec.revision_history_limit.get_or_insert(10);
         let strategy = spec.update_strategy.get_or_insert_default();
@@ -67,24 +71,28 @@ impl Kind for StatefulSet {
     }
 
     fn admit(&mut self, _: &mut Admission) {
-        self.status = Some(Default::default());
+        self.status = Some(StatefulSetStatus { available_replicas: Some(0), ..Default::default() });
     }
 
     fn validate(&self, problems: &mut Problems) {
         let Some(spec) = self.spec.given() else { return };
-        validate_template(spec.replicas, &spec.selector, &spec.template, problems);
-        problems.one_of(
-            "spec.podManagementPolicy",
-            spec.pod_management_policy.as_deref(),
-            &["OrderedReady", "Parallel"],
-        );
+        let claimed: Vec<_> = spec.volume_claim_templates.iter().flatten().map(Object::name).collect();
+        validate_template(spec.replicas, &spec.selector, &spec.template, &claimed, problems);
+        problems.not_negative("spec.minReadySeconds", spec.min_ready_seconds);
+        if !matches!(spec.pod_management_policy.as_deref(), Some("OrderedReady" | "Parallel")) {
+            let why = "must be 'OrderedReady' or 'Parallel'";
+            problems.invalid("spec.podManagementPolicy", &spec.pod_management_policy, why);
+        }
         if let Some(strategy) = &spec.update_strategy {
             problems.one_of("spec.updateStrategy.type", strategy.type_.as_deref(), &["RollingUpdate", "OnDelete"]);
             let partition = strategy.rolling_update.as_ref().and_then(|rolling| rolling.partition);
             problems.not_negative("spec.updateStrategy.rollingUpdate.partition", partition);
             if strategy.type_.as_deref() == Some("OnDelete") && strategy.rolling_update.is_some() {
-                problems
-                    .invalid("spec.updateStrategy.rollingUpdate", "only allowed for updateStrategy 'RollingUpdate'");
+                problems.invalid(
+                    "spec.updateStrategy.rollingUpdate",
+                    &strategy.rolling_update,
+                    "only allowed for updateStrategy 'RollingUpdate'",
+                );
             }
         }
         spec.volume_claim_templates.iter().flatten().for_each(|claim| claim.validate(problems));
@@ -117,12 +125,14 @@ impl Kind for StatefulSet {
 impl Kind for Deployment {
     const ID: ResourceId = ResourceId::Deployment;
     const HAS_GENERATION: bool = true;
+    const GENERATION_COUNTS_ANNOTATIONS: bool = true;
     spec_and_status!();
 
     fn set_defaults(&mut self) {
         let spec = self.spec.given_mut();
         default_template(&mut spec.replicas, &mut spec.template);
         spec.revision_history_limit.get_or_insert(10);
+        omit_zero!(spec: min_ready_seconds, paused);
         spec.progress_deadline_seconds.get_or_insert(600);
         let strategy = spec.strategy.get_or_insert_default();
         if strategy.type_.get_or_insert_with(|| "RollingUpdate".into()) == "RollingUpdate" {
@@ -138,9 +148,22 @@ impl Kind for Deployment {
 
     fn validate(&self, problems: &mut Problems) {
         let Some(spec) = self.spec.given() else { return };
-        validate_template(spec.replicas, &spec.selector, &spec.template, problems);
+        validate_template(spec.replicas, &spec.selector, &spec.template, &[], problems);
         let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
         problems.one_of("spec.strategy.type", strategy, &["RollingUpdate", "Recreate"]);
+        if let Some(rolling) = spec.strategy.as_ref().and_then(|strategy| strategy.rolling_update.as_ref()) {
+            let is_zero = |limit: &Option<IntOrString>| match limit {
+                Some(IntOrString::String(share)) => share == "0%",
+                other => *other == Some(IntOrString::Int(0)),
+            };
+            if strategy == Some("Recreate") {
+                let why = "may not be specified when strategy `type` is 'Recreate'";
+                problems.forbidden("spec.strategy.rollingUpdate", why);
+            } else if is_zero(&rolling.max_surge) && is_zero(&rolling.max_unavailable) {
+                let why = "may not be 0 when `maxSurge` is 0";
+                problems.invalid("spec.strategy.rollingUpdate.maxUnavailable", &rolling.max_unavailable, why);
+            }
+        }
         problems.not_modelled_if(spec.paused == Some(true), "paused Deployments");
     }
 
@@ -167,7 +190,7 @@ impl Kind for ReplicaSet {
 
     fn validate(&self, problems: &mut Problems) {
         if let Some((spec, template)) = self.spec.given().and_then(|spec| Some((spec, spec.template.as_ref()?))) {
-            validate_template(spec.replicas, &spec.selector, template, problems);
+            validate_template(spec.replicas, &spec.selector, template, &[], problems);
         }
     }
 

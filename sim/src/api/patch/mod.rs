@@ -2,6 +2,7 @@
 
 mod strategic;
 
+use json_patch::{AddOperation, PatchOperation, jsonptr::Pointer};
 use serde_json::Value;
 
 use super::{ApiError, Resource, Result};
@@ -17,13 +18,12 @@ pub fn apply(resource: &Resource, document: &mut Value, media_type: &str, patch:
         MERGE => json_patch::merge(document, &serde_json::from_slice(patch).map_err(unreadable)?),
         JSON => {
             let operations: json_patch::Patch = serde_json::from_slice(patch).map_err(unreadable)?;
-            json_patch::patch(document, &operations).map_err(|error| {
-                ApiError::new(
-                    422,
-                    "Invalid",
-                    format_args!("the server rejected our request due to an error in our request: {error}"),
-                )
-            })?;
+            for operation in operations.0 {
+                let operation = lenient(document, operation);
+                json_patch::patch(document, operation.as_slice()).map_err(|_| {
+                    ApiError::new(422, "Invalid", "the server rejected our request due to an error in our request")
+                })?;
+            }
         }
         STRATEGIC if !resource.is_custom() => {
             strategic::apply(&resource.kind, document, &serde_json::from_slice(patch).map_err(unreadable)?)?;
@@ -37,4 +37,19 @@ pub fn apply(resource: &Resource, document: &mut Value, media_type: &str, patch:
         }
     }
     Ok(())
+}
+
+/// What a real server makes of an operation. Against RFC 6902, it takes a key that a map lacks to hold null.
+fn lenient(document: &Value, operation: PatchOperation) -> Option<PatchOperation> {
+    let is_absent = |path: &Pointer| {
+        let parent = path.parent().and_then(|parent| document.pointer(parent.as_str()));
+        parent.is_some_and(Value::is_object) && document.pointer(path.as_str()).is_none()
+    };
+    match operation {
+        PatchOperation::Test(test) if test.value.is_null() && is_absent(&test.path) => None,
+        PatchOperation::Replace(replace) if is_absent(&replace.path) => {
+            Some(PatchOperation::Add(AddOperation { path: replace.path, value: replace.value }))
+        }
+        other => Some(other),
+    }
 }

@@ -94,7 +94,8 @@ fn merge_list(kind: &str, name: &str, identity: Identity, target: &mut Value, pa
     let mut added = Vec::new();
     for item in patch.iter().filter(|item| directive(item) != Some("replace")) {
         let id = identity.read(item).ok_or_else(|| {
-            ApiError::new(500, "", format_args!("map: {item} does not contain the declared merge key of {name}"))
+            let key = if let Identity::Field(key) = identity { key } else { name };
+            ApiError::new(500, "", format_args!("map: {item} does not contain declared merge key: {key}"))
         })?;
         let position = list.iter().position(|existing| identity.read(existing) == Some(id));
         match (position, item) {

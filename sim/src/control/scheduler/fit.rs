@@ -90,7 +90,9 @@ impl<'a> Candidate<'a> {
             }
         }
         if fitting.is_empty() {
-            return Err(refusals.iter().map(|(why, nodes)| format!("{nodes} {why}")).collect::<Vec<_>>().join(", "));
+            let mut reasons: Vec<_> = refusals.iter().map(|(why, nodes)| format!("{nodes} {why}")).collect();
+            reasons.sort();
+            return Err(reasons.join(", "));
         }
 
         // As in Kubernetes, each preference is scaled to 0..100 among the nodes and then weighted.
@@ -143,14 +145,12 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// A container that gives a limit and no request asks for its limit.
 fn add_requests<'a>(total: &mut Amounts<'a>, pod: &'a Pod) {
     *total.entry("pods").or_default() += 1000;
     for resources in
         pod.spec.iter().flat_map(|spec| &spec.containers).filter_map(|container| container.resources.as_ref())
     {
-        let asked: BTreeMap<_, _> = resources.limits.iter().chain(&resources.requests).flatten().collect();
-        for (name, quantity) in asked {
+        for (name, quantity) in resources.requests.iter().flatten() {
             let amount = total.entry(name).or_default();
             *amount = amount.saturating_add(thousandths(quantity).unwrap_or(0));
         }

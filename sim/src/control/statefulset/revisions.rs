@@ -34,7 +34,8 @@ impl Revisions {
     ) -> Result<Self> {
         let mut history = ownership::claim::<_, ControllerRevision>(api, set, &spec.selector, |_| true)?;
         history.sort_by_key(|revision| revision.revision);
-        let key = set.key().sibling(&format!("{}-{}", set.name(), ownership::template_hash(&spec.template)));
+        let hash = ownership::template_hash(&spec.template);
+        let key = set.key().sibling(&format!("{}-{hash}", set.name()));
         let next = history.last().and_then(|latest| latest.revision.given().copied()).unwrap_or(0).saturating_add(1);
         match history.iter().rposition(|revision| revision.name() == key.name) {
             Some(at) if at + 1 == history.len() => {}
@@ -42,7 +43,7 @@ impl Revisions {
             Some(_) => {
                 api.edit(&key, Part::Main, |revision: &mut ControllerRevision| *revision.revision.given_mut() = next)?
             }
-            None => api.create(record(set, spec, &key.name, next))?,
+            None => api.create(record(set, spec, &key.name, hash, next))?,
         }
         let update = api.get::<ControllerRevision>(&key).ok_or_else(ApiError::no_such_path)?;
         let current_name = set.status.as_ref().and_then(|status| status.current_revision.as_deref());
@@ -60,13 +61,15 @@ impl Revisions {
     }
 }
 
-fn record(set: &StatefulSet, spec: &StatefulSetSpec, name: &str, revision: i64) -> ControllerRevision {
+fn record(set: &StatefulSet, spec: &StatefulSetSpec, name: &str, hash: String, revision: i64) -> ControllerRevision {
     let mut template = json!(spec.template);
     template["$patch"] = "replace".into();
+    let mut labels = spec.template.metadata.as_ref().and_then(|meta| meta.labels.clone()).unwrap_or_default();
+    labels.insert("controller.kubernetes.io/hash".into(), hash);
     let metadata = ObjectMeta {
         name: Some(name.into()),
         namespace: Some(set.namespace().into()),
-        labels: spec.template.metadata.as_ref().and_then(|meta| meta.labels.clone()),
+        labels: Some(labels),
         owner_references: Some(vec![ownership::controller_reference(set)]),
         ..Default::default()
     };

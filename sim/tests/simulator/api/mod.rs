@@ -1,12 +1,6 @@
-//! The API server.
+//! What only the simulator's API server does. The rest is in `conformance`.
 
-mod custom;
-mod deletion;
-mod lists;
+mod clock;
 mod not_modelled;
-mod objects;
-mod patches;
 mod shortcuts;
-mod subresources;
-mod validation;
 mod watches;

@@ -26,7 +26,6 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
         ("/version", "/version"),
         ("/apis/apps/v1", "/apis/apps/v1"),
         ("/apis/batch/v1/namespaces/default/jobs", "jobs"),
-        ("/apis/policy/v1/namespaces/default/poddisruptionbudgets", "poddisruptionbudgets"),
         ("/apis/coordination.k8s.io/v1/namespaces/default/leases/a", "leases"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
         ("/api/v1/pods?watch=true&sendInitialEvents=true", "streaming lists"),
@@ -74,4 +73,14 @@ async fn a_change_that_nothing_would_act_on_is_not_modelled() {
     cluster.create(PODS, pod("a")).await;
     let image = Patch::Strategic(json!({"spec": container(json!({"image": "app:2"}))}));
     assert_not_modelled(cluster.try_patch(PODS, "a", image).await, "changing the image");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schema_with_a_rule_that_would_not_be_enforced_is_not_modelled() {
+    let cluster = Cluster::new(0);
+    for (rule, value) in [("pattern", json!("^a")), ("x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]))]
+    {
+        let spec = json!({"type": "array", "items": {"type": "string", rule: value}});
+        assert_not_modelled(cluster.try_create(DEFINITIONS, cluster.definition(json!({}), spec)).await, rule);
+    }
 }

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use crate::support::{manifests::*, *};
 
 /// A cluster whose pod `user` mounts the claim `data` of 10Gi, and the name of its volume.
-async fn mounted(expandable: bool) -> (Cluster, String) {
+async fn mounted() -> (Cluster, String) {
     let cluster = Cluster::new(1);
-    cluster.create(CLASSES, with(local_class(), json!({"allowVolumeExpansion": expandable}))).await;
+    cluster.create(CLASSES, with(local_class(), json!({"allowVolumeExpansion": true}))).await;
     cluster.create(CLAIMS, claim("data")).await;
     cluster.run(pod_with("user", mounting("data"))).await;
     let volume = cluster.names(VOLUMES).await.remove(0);
@@ -35,7 +35,7 @@ async fn stays(cluster: &Cluster, wanted: &str) {
 
 #[tokio::test(start_paused = true)]
 async fn a_claim_grows_in_two_steps_and_only_the_second_makes_room() {
-    let (cluster, volume) = mounted(true).await;
+    let (cluster, volume) = mounted().await;
     cluster.sim.set_filled(&volume, true);
     assert_eq!(state(&request(&cluster, "data", "20Gi").await.unwrap()), "10Gi");
     until(&cluster, "10Gi Resizing").await;
@@ -48,7 +48,7 @@ async fn a_claim_grows_in_two_steps_and_only_the_second_makes_room() {
 
 #[tokio::test(start_paused = true)]
 async fn a_file_system_grows_only_while_it_is_mounted() {
-    let (cluster, _) = mounted(true).await;
+    let (cluster, _) = mounted().await;
     cluster.force_delete(PODS, "user").await;
     request(&cluster, "data", "20Gi").await.unwrap();
     stays(&cluster, "10Gi FileSystemResizePending").await;
@@ -58,7 +58,7 @@ async fn a_file_system_grows_only_while_it_is_mounted() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failing_back_end_stays_resizing_until_its_last_fault_is_mended() {
-    let (cluster, volume) = mounted(true).await;
+    let (cluster, volume) = mounted().await;
     (0..2).for_each(|_| cluster.sim.break_expansion(&volume));
     assert_eq!(cluster.sim.failed_expansions(&volume), Some(0));
     request(&cluster, "data", "20Gi").await.unwrap();
@@ -71,7 +71,7 @@ async fn a_failing_back_end_stays_resizing_until_its_last_fault_is_mended() {
 
 #[tokio::test(start_paused = true)]
 async fn nothing_grows_on_a_node_that_cannot_be_told_to() {
-    let (cluster, _) = mounted(true).await;
+    let (cluster, _) = mounted().await;
     cluster.partition(&["node-1"], &["api"]);
     request(&cluster, "data", "20Gi").await.unwrap();
     stays(&cluster, "10Gi Resizing").await;
@@ -80,28 +80,9 @@ async fn nothing_grows_on_a_node_that_cannot_be_told_to() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_a_bound_claim_of_a_class_that_allows_it_may_grow() {
-    let (cluster, _) = mounted(false).await;
-    let refused = refusal(request(&cluster, "data", "20Gi").await);
-    assert_eq!((refused.code, refused.reason.as_str()), (403, "Forbidden"));
-    assert!(refused.message.starts_with(r#"persistentvolumeclaims "data" is forbidden: only dynamically"#));
-    cluster.merge(CLASSES, "local", json!({"allowVolumeExpansion": true})).await;
-    request(&cluster, "data", "20Gi").await.unwrap();
-    cluster.create(CLAIMS, claim("unbound")).await;
-    // Validation comes before the admission plugin, and lets nothing in an unbound claim's spec change.
-    let refused = refusal(request(&cluster, "unbound", "20Gi").await);
-    assert_eq!((refused.code, refused.reason.as_str()), (422, "Invalid"));
-    assert!(refused.message.contains("spec is immutable"), "{}", refused.message);
-    cluster.merge(CLASSES, "local", json!({"allowVolumeExpansion": false})).await;
-    assert_refused(request(&cluster, "data", "30Gi").await, 403, "Forbidden");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_request_may_change_on_the_way_but_not_fall_to_the_capacity() {
-    let (cluster, _) = mounted(true).await;
-    assert_refused(request(&cluster, "data", "5Gi").await, 422, "Invalid");
+async fn a_request_that_rises_on_the_way_takes_another_round() {
+    let (cluster, _) = mounted().await;
     request(&cluster, "data", "30Gi").await.unwrap();
-    assert_refused(request(&cluster, "data", "10Gi").await, 422, "Invalid");
     request(&cluster, "data", "20Gi").await.unwrap();
     until(&cluster, "10Gi FileSystemResizePending").await;
     request(&cluster, "data", "40Gi").await.unwrap();

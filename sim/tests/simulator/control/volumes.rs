@@ -1,4 +1,4 @@
-//! Local volumes: binding, protection and reclaiming.
+//! Local volumes: under partitions and races.
 
 use serde_json::{Value, json};
 
@@ -14,65 +14,6 @@ async fn with_claim(workers: u32, class: Value) -> Cluster {
 
 fn is_bound(claim: &Value) -> bool {
     claim["status"]["phase"] == "Bound"
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_claim_waits_for_its_first_pod_and_then_pins_every_later_one() {
-    let cluster = with_claim(6, json!({})).await;
-    pass(60).await;
-    assert!(cluster.list(VOLUMES).await.is_empty());
-    cluster.run(pod_with("first", with(mounting("data"), on("node-5")))).await;
-    let claim = cluster.get(CLAIMS, "data").await;
-    assert!(is_bound(&claim));
-    assert_eq!(cluster.get(VOLUMES, text(&claim["spec"]["volumeName"])).await["spec"]["claimRef"]["uid"], uid(&claim));
-
-    assert_eq!(cluster.run(pod_with("second", mounting("data"))).await["spec"]["nodeName"], "node-5");
-    cluster.create(PODS, pod_with("third", with(mounting("data"), on("node-1")))).await;
-    cluster.until_object(PODS, "third", is_unschedulable).await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_claim_without_a_class_gets_the_default_one_which_may_bind_at_once() {
-    let default = json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}});
-    let cluster = with_claim(1, json!({"metadata": default, "volumeBindingMode": "Immediate"})).await;
-    cluster.create(CLAIMS, with(claim("plain"), json!({"spec": {"storageClassName": null}}))).await;
-    cluster.until_object(CLAIMS, "plain", is_bound).await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_deleted_claim_lingers_while_a_scheduled_pod_uses_it_and_admits_no_other() {
-    let cluster = with_claim(1, json!({})).await;
-    cluster.run(pod_with("user", mounting("data"))).await;
-    cluster.delete(CLAIMS, "data").await;
-    cluster.create(PODS, pod_with("late", mounting("data"))).await;
-    pass(600).await;
-    assert!(is_terminating(&cluster.get(CLAIMS, "data").await));
-    assert!(is_unschedulable(&cluster.get(PODS, "late").await));
-
-    cluster.delete(PODS, "user").await;
-    cluster.until_gone(CLAIMS, "data").await;
-    cluster.until("the volume's end", async || cluster.list(VOLUMES).await.is_empty()).await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_retained_volume_outlives_its_claim() {
-    let cluster = with_claim(1, json!({"volumeBindingMode": "Immediate", "reclaimPolicy": "Retain"})).await;
-    cluster.until_object(CLAIMS, "data", is_bound).await;
-    cluster.delete(CLAIMS, "data").await;
-    pass(600).await;
-    assert_eq!(each(&json!(cluster.list(VOLUMES).await), "/status/phase"), ["Released"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_deleted_volume_lingers_while_it_is_bound() {
-    let cluster = with_claim(1, json!({"volumeBindingMode": "Immediate"})).await;
-    cluster.until_object(CLAIMS, "data", is_bound).await;
-    let volume = cluster.names(VOLUMES).await.remove(0);
-    cluster.delete(VOLUMES, &volume).await;
-    pass(600).await;
-    assert!(is_terminating(&cluster.get(VOLUMES, &volume).await));
-    cluster.delete(CLAIMS, "data").await;
-    cluster.until_gone(VOLUMES, &volume).await;
 }
 
 #[tokio::test(start_paused = true)]

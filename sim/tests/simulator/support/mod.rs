@@ -1,31 +1,36 @@
 //! A simulated cluster whose objects are read and written as JSON, and ways to wait on it.
 
+mod kubernetes;
 pub mod manifests;
 pub mod minio;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, ops::Deref, sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use kube::{
-    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams},
+    api::{WatchEvent, WatchParams},
     core::{Request, Status},
 };
+pub use kubernetes::Kubernetes;
 use serde_json::{Value, json};
 use shakedown_ports::{
     Seed, Timings,
     network::{End, Link},
 };
 use shakedown_sim::{DiskFate, Settings, Simulator};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::sleep;
 
+pub const BUDGETS: &str = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 pub const CLAIMS: &str = "/api/v1/namespaces/default/persistentvolumeclaims";
 pub const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
 pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
+pub const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 pub const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
 pub const ENDPOINTS: &str = "/api/v1/namespaces/default/endpoints";
 pub const NAMESPACES: &str = "/api/v1/namespaces";
 pub const NODES: &str = "/api/v1/nodes";
 pub const PODS: &str = "/api/v1/namespaces/default/pods";
+pub const QUOTAS: &str = "/api/v1/namespaces/default/resourcequotas";
 pub const REPLICA_SETS: &str = "/apis/apps/v1/namespaces/default/replicasets";
 pub const REVISIONS: &str = "/apis/apps/v1/namespaces/default/controllerrevisions";
 pub const SECRETS: &str = "/api/v1/namespaces/default/secrets";
@@ -34,12 +39,17 @@ pub const SLICES: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpoints
 pub const STATEFUL_SETS: &str = "/apis/apps/v1/namespaces/default/statefulsets";
 pub const VOLUMES: &str = "/api/v1/persistentvolumes";
 
-/// How much simulated time a wait may take before its test fails.
-const PATIENCE: Duration = Duration::from_secs(1200);
-
 pub struct Cluster {
-    pub sim: Simulator,
-    pub client: kube::Client,
+    pub sim: Arc<Simulator>,
+    kubernetes: Kubernetes,
+}
+
+impl Deref for Cluster {
+    type Target = Kubernetes;
+
+    fn deref(&self) -> &Kubernetes {
+        &self.kubernetes
+    }
 }
 
 impl Cluster {
@@ -52,116 +62,8 @@ impl Cluster {
     }
 
     pub fn start(settings: Settings) -> Self {
-        let sim = Simulator::start(settings).unwrap();
-        Self { client: sim.client(), sim }
-    }
-
-    pub async fn try_create(&self, kind: &str, object: Value) -> kube::Result<Value> {
-        let request = Request::new(kind).create(&PostParams::default(), object.to_string().into_bytes());
-        self.client.request(request.unwrap()).await
-    }
-
-    pub async fn create(&self, kind: &str, object: Value) -> Value {
-        self.try_create(kind, object).await.unwrap()
-    }
-
-    pub async fn find(&self, kind: &str, name: &str) -> Option<Value> {
-        match self.client.request(Request::new(kind).get(name, &GetParams::default()).unwrap()).await {
-            Err(kube::Error::Api(status)) if status.code == 404 => None,
-            other => Some(other.unwrap()),
-        }
-    }
-
-    pub async fn get(&self, kind: &str, name: &str) -> Value {
-        self.find(kind, name).await.unwrap_or_else(|| panic!("there is no {kind}/{name}"))
-    }
-
-    pub async fn list(&self, kind: &str) -> Vec<Value> {
-        let list: Value = self.client.request(Request::new(kind).list(&ListParams::default()).unwrap()).await.unwrap();
-        items(&list["items"]).to_vec()
-    }
-
-    pub async fn names(&self, kind: &str) -> Vec<String> {
-        self.list(kind).await.iter().map(|object| name(object).into()).collect()
-    }
-
-    /// Any call at all. A null body is left out.
-    pub async fn call(&self, method: &str, path: &str, body: Value) -> kube::Result<Value> {
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let request = http::Request::builder().method(method).uri(path).header("content-type", media_type);
-        self.client.request(request.body(body).unwrap()).await
-    }
-
-    pub async fn read(&self, path: &str) -> kube::Result<Value> {
-        self.call("GET", path, Value::Null).await
-    }
-
-    pub async fn try_replace(&self, kind: &str, object: Value) -> kube::Result<Value> {
-        self.call("PUT", &format!("{kind}/{}", name(&object)), object).await
-    }
-
-    pub async fn try_patch(&self, kind: &str, name: &str, patch: Patch<Value>) -> kube::Result<Value> {
-        self.client.request(Request::new(kind).patch(name, &PatchParams::default(), &patch).unwrap()).await
-    }
-
-    pub async fn try_merge(&self, kind: &str, name: &str, change: Value) -> kube::Result<Value> {
-        self.try_patch(kind, name, Patch::Merge(change)).await
-    }
-
-    pub async fn merge(&self, kind: &str, name: &str, change: Value) -> Value {
-        self.try_merge(kind, name, change).await.unwrap()
-    }
-
-    pub async fn delete_with(&self, kind: &str, name: &str, options: &DeleteParams) -> kube::Result<Value> {
-        self.client.request(Request::new(kind).delete(name, options).unwrap()).await
-    }
-
-    pub async fn delete(&self, kind: &str, name: &str) {
-        self.delete_with(kind, name, &DeleteParams::default()).await.unwrap();
-    }
-
-    pub async fn force_delete(&self, kind: &str, name: &str) {
-        self.delete_with(kind, name, &DeleteParams::default().grace_period(0)).await.unwrap();
-    }
-
-    /// Asks `holds` after each event, and gives the simulated seconds that passed until it was true.
-    pub async fn until(&self, what: &str, mut holds: impl AsyncFnMut() -> bool) -> f64 {
-        let start = Instant::now();
-        loop {
-            let seen = self.sim.events();
-            if holds().await {
-                return start.elapsed().as_secs_f64();
-            }
-            let event = timeout_at(start + PATIENCE, self.sim.event_after(seen)).await;
-            assert!(!self.sim.has_crashed(), "the simulator crashed");
-            assert!(event.is_ok(), "this never came about: {what}");
-        }
-    }
-
-    pub async fn until_object(&self, kind: &str, name: &str, holds: impl Fn(&Value) -> bool) -> f64 {
-        let what = format!("the awaited state of {kind}/{name}");
-        self.until(&what, async || self.find(kind, name).await.is_some_and(|object| holds(&object))).await
-    }
-
-    pub async fn until_gone(&self, kind: &str, name: &str) -> f64 {
-        self.until(&format!("the end of {kind}/{name}"), async || self.find(kind, name).await.is_none()).await
-    }
-
-    /// Waits until there are exactly `count` pods, all of them ready.
-    pub async fn until_ready_pods(&self, count: usize) {
-        let settled = async || {
-            let pods = self.list(PODS).await;
-            pods.len() == count && pods.iter().all(|pod| is_ready(pod) && !is_terminating(pod))
-        };
-        self.until(&format!("{count} ready pods"), settled).await;
-    }
-
-    /// Creates the pod, and gives it once it is ready.
-    pub async fn run(&self, pod: Value) -> Value {
-        let pod = self.create(PODS, pod).await;
-        self.until_object(PODS, name(&pod), is_ready).await;
-        self.get(PODS, name(&pod)).await
+        let sim = Arc::new(Simulator::start(settings).unwrap());
+        Self { kubernetes: Kubernetes::simulated(sim.clone()), sim }
     }
 
     /// What happens to pods while `change` runs and for ten minutes after, as lines such as `db-0 ready`.
@@ -186,14 +88,6 @@ impl Cluster {
             }
         }
         lines
-    }
-
-    pub async fn images(&self) -> Vec<String> {
-        self.list(PODS).await.iter().map(|pod| text(&pod["spec"]["containers"][0]["image"]).into()).collect()
-    }
-
-    pub async fn node_of(&self, pod: &str) -> String {
-        text(&self.get(PODS, pod).await["spec"]["nodeName"]).into()
     }
 
     pub fn kill_node(&self, node: &str) {

@@ -1,0 +1,178 @@
+//! The defaults and rules of a pod's spec, in a pod or in a template.
+
+use k8s_openapi::api::core::v1::{Container, PodSpec, Probe, Volume};
+
+use super::omit_zero;
+use crate::api::{
+    Problems,
+    metadata::is_dns_label,
+    quantity::{self, thousandths},
+};
+
+const FILE_MODE: i32 = 0o644;
+
+pub fn set_defaults(spec: &mut PodSpec) {
+    omit_zero!(spec: node_name, node_selector, volumes, tolerations, init_containers, image_pull_secrets, host_aliases);
+    omit_zero!(spec: readiness_gates, topology_spread_constraints, host_network, host_pid, host_ipc, hostname, subdomain);
+    omit_zero!(spec: priority_class_name, restart_policy, dns_policy, scheduler_name, service_account_name);
+    spec.service_account_name = spec.service_account_name.take().or(spec.service_account.take());
+    spec.service_account.clone_from(&spec.service_account_name);
+    spec.restart_policy.get_or_insert_with(|| "Always".into());
+    spec.dns_policy.get_or_insert_with(|| "ClusterFirst".into());
+    spec.scheduler_name.get_or_insert_with(|| "default-scheduler".into());
+    spec.termination_grace_period_seconds.get_or_insert(30);
+    spec.security_context.get_or_insert_default();
+    spec.containers.iter_mut().for_each(default_container);
+    spec.volumes.iter_mut().flatten().for_each(default_volume);
+}
+
+fn default_container(container: &mut Container) {
+    omit_zero!(container: command, args, env, env_from, ports, volume_mounts, working_dir, stdin, tty, image_pull_policy);
+    let last_part = container.image.as_deref().and_then(|image| image.rsplit('/').next()).unwrap_or_default();
+    let pinned = last_part.contains(':') && !last_part.ends_with(":latest");
+    container.image_pull_policy.get_or_insert_with(|| if pinned { "IfNotPresent" } else { "Always" }.into());
+    container.termination_message_path.get_or_insert_with(|| "/dev/termination-log".into());
+    container.termination_message_policy.get_or_insert_with(|| "File".into());
+    let resources = container.resources.get_or_insert_default();
+    [&mut resources.requests, &mut resources.limits].into_iter().for_each(quantity::canonicalise);
+    for port in container.ports.iter_mut().flatten() {
+        port.protocol.get_or_insert_with(|| "TCP".into());
+    }
+    for mount in container.volume_mounts.iter_mut().flatten() {
+        omit_zero!(mount: read_only, sub_path);
+    }
+    for variable in container.env.iter_mut().flatten() {
+        omit_zero!(variable: value);
+        if let Some(field) = variable.value_from.as_mut().and_then(|source| source.field_ref.as_mut()) {
+            field.api_version.get_or_insert_with(|| "v1".into());
+        }
+    }
+    container.readiness_probe.iter_mut().chain(&mut container.liveness_probe).for_each(default_probe);
+}
+
+fn default_probe(probe: &mut Probe) {
+    omit_zero!(probe: initial_delay_seconds);
+    let fields = [
+        (&mut probe.timeout_seconds, 1),
+        (&mut probe.period_seconds, 10),
+        (&mut probe.success_threshold, 1),
+        (&mut probe.failure_threshold, 3),
+    ];
+    for (field, default) in fields {
+        *field = Some(field.filter(|value| *value != 0).unwrap_or(default));
+    }
+    if let Some(request) = &mut probe.http_get {
+        request.path.get_or_insert_with(|| "/".into());
+        request.scheme.get_or_insert_with(|| "HTTP".into());
+    }
+}
+
+fn default_volume(volume: &mut Volume) {
+    if *volume == (Volume { name: volume.name.clone(), ..Default::default() }) {
+        volume.empty_dir = Some(Default::default());
+    }
+    let modes = [
+        volume.secret.as_mut().map(|source| &mut source.default_mode),
+        volume.config_map.as_mut().map(|source| &mut source.default_mode),
+        volume.downward_api.as_mut().map(|source| &mut source.default_mode),
+        volume.projected.as_mut().map(|source| &mut source.default_mode),
+    ];
+    for mode in modes.into_iter().flatten() {
+        mode.get_or_insert(FILE_MODE);
+    }
+}
+
+/// `claimed` names the volumes that a StatefulSet adds from its claim templates.
+pub fn validate(spec: &PodSpec, path: &str, claimed: &[&str], problems: &mut Problems) {
+    if spec.containers.is_empty() {
+        problems.required(&format!("{path}.containers"));
+    }
+    let has_volume = |name: &str| claimed.contains(&name) || spec.volumes.iter().flatten().any(|it| it.name == name);
+    for (index, container) in spec.containers.iter().enumerate() {
+        let field = |name: &str| format!("{path}.containers[{index}].{name}");
+        if spec.containers[..index].iter().any(|earlier| earlier.name == container.name) {
+            problems.duplicate(&field("name"), &container.name);
+        }
+        for (at, mount) in container.volume_mounts.iter().flatten().enumerate().filter(|(_, it)| !has_volume(&it.name))
+        {
+            problems.not_found(&field(&format!("volumeMounts[{at}].name")), &mount.name);
+        }
+        validate_container(container, &field, problems);
+        validate_resources(container, &field, problems);
+    }
+    if let Some(policy) = spec.restart_policy.as_deref().filter(|policy| *policy != "Always") {
+        problems.one_of(&format!("{path}.restartPolicy"), Some(policy), &["Always", "Never", "OnFailure"]);
+    }
+    refuse_what_is_not_modelled(spec, problems);
+}
+
+fn validate_container(container: &Container, field: &dyn Fn(&str) -> String, problems: &mut Problems) {
+    if container.name.is_empty() {
+        problems.required(&field("name"));
+    } else if !is_dns_label(&container.name, 63) {
+        problems.invalid(&field("name"), &container.name, "must be a lowercase RFC 1123 label");
+    }
+    if container.image.as_deref().is_none_or(str::is_empty) {
+        problems.required(&field("image"));
+    }
+    for (at, port) in container.ports.iter().flatten().enumerate() {
+        if let Some(name) = port.name.as_deref().filter(|name| !name.is_empty() && !is_dns_label(name, 15)) {
+            let why = "must be a lowercase label of no more than 15 characters";
+            problems.invalid(&field(&format!("ports[{at}].name")), name, why);
+        }
+    }
+    for (name, probe) in [("readinessProbe", &container.readiness_probe), ("livenessProbe", &container.liveness_probe)]
+    {
+        let Some(probe) = probe else { continue };
+        if probe.exec.is_none() && probe.http_get.is_none() && probe.tcp_socket.is_none() && probe.grpc.is_none() {
+            problems.required_because(&field(name), "must specify a handler type");
+        }
+        let counts = [
+            ("initialDelaySeconds", probe.initial_delay_seconds),
+            ("periodSeconds", probe.period_seconds),
+            ("successThreshold", probe.success_threshold),
+            ("failureThreshold", probe.failure_threshold),
+        ];
+        for (count, value) in counts.into_iter().filter(|(_, value)| value.is_some_and(i32::is_negative)) {
+            problems.not_negative(&field(&format!("{name}.{count}")), value);
+        }
+    }
+}
+
+fn validate_resources(container: &Container, field: &dyn Fn(&str) -> String, problems: &mut Problems) {
+    let Some(resources) = &container.resources else { return };
+    for (side, amounts) in [("requests", &resources.requests), ("limits", &resources.limits)] {
+        for (name, amount) in amounts.iter().flatten().filter(|(_, amount)| thousandths(amount).is_none()) {
+            problems.bad_quantity(&field(&format!("resources.{side}[{name}]")), amount);
+        }
+    }
+    for (name, request) in resources.requests.iter().flatten() {
+        let limit = resources.limits.as_ref().and_then(|limits| limits.get(name));
+        if let Some(limit) = limit.filter(|limit| thousandths(limit) < thousandths(request)) {
+            let why = format_args!("must be less than or equal to {name} limit of {}", limit.0);
+            problems.invalid(&field("resources.requests"), request, why);
+        }
+    }
+}
+
+fn refuse_what_is_not_modelled(spec: &PodSpec, problems: &mut Problems) {
+    fn used<T>(list: &Option<Vec<T>>) -> bool {
+        list.as_ref().is_some_and(|list| !list.is_empty())
+    }
+    for container in &spec.containers {
+        problems.not_modelled_if(container.startup_probe.is_some(), "startup probes");
+        problems.not_modelled_if(container.ports.iter().flatten().any(|port| port.host_port.is_some()), "host ports");
+    }
+    problems.not_modelled_if(used(&spec.init_containers), "init containers");
+    problems.not_modelled_if(used(&spec.topology_spread_constraints), "topology spread constraints");
+    problems.not_modelled_if(used(&spec.scheduling_gates), "scheduling gates");
+    problems.not_modelled_if(used(&spec.resource_claims), "resource claims");
+    problems.not_modelled_if(spec.priority_class_name.is_some(), "priority classes");
+    problems.not_modelled_if(spec.active_deadline_seconds.is_some(), "active deadlines");
+    problems.not_modelled_if(spec.host_network == Some(true), "the host network");
+    problems
+        .not_modelled_if(spec.volumes.iter().flatten().any(|volume| volume.ephemeral.is_some()), "ephemeral volumes");
+    let label_keys = crate::control::affinity_terms(spec)
+        .any(|term| used(&term.match_label_keys) || used(&term.mismatch_label_keys));
+    problems.not_modelled_if(label_keys, "matchLabelKeys in affinity terms");
+}

@@ -1,0 +1,136 @@
+//! How a StatefulSet makes, replaces and removes its pods.
+
+use super::prelude::*;
+
+#[apply(behaviour)]
+async fn ordered_pods_come_up_from_the_first_and_go_down_from_the_last_one_at_a_time(k: &Kubernetes) {
+    let mut pods = Watch::from_now(k, PODS).await;
+    k.run_set(2, json!({})).await;
+    assert_eq!(pods.pod_history().await, ["db-0 created", "db-0 ready", "db-1 created", "db-1 ready"]);
+    k.merge(STATEFUL_SETS, "db", replicas(0)).await;
+    k.until_ready_pods(0).await;
+    assert_eq!(pods.pod_history().await, ["db-1 deleted", "db-1 gone", "db-0 deleted", "db-0 gone"]);
+}
+
+#[apply(behaviour)]
+async fn only_ordered_pods_wait_for_an_unready_predecessor(k: &Kubernetes) {
+    k.create(STATEFUL_SETS, workload("ordered", 3, idle_template())).await;
+    k.create(STATEFUL_SETS, workload("parallel", 3, with(idle_template(), parallel()))).await;
+    k.until("four pods exist", async || k.list(PODS).await.len() >= 4).await;
+    k.rest().await;
+    assert_eq!(k.names(PODS).await, ["ordered-0", "parallel-0", "parallel-1", "parallel-2"]);
+}
+
+#[apply(behaviour)]
+async fn a_pod_bears_its_name_index_revision_and_owner(k: &Kubernetes) {
+    let set = k.create(STATEFUL_SETS, workload("db", 1, with(idle_template(), json!({"serviceName": "peers"})))).await;
+    let revision = k.observed(STATEFUL_SETS, "db").await["status"]["updateRevision"].take();
+    let pod = k.get(PODS, "db-0").await;
+    let labels = json!({
+        "app": "db", "statefulset.kubernetes.io/pod-name": "db-0", "apps.kubernetes.io/pod-index": "0",
+        "controller-revision-hash": revision,
+    });
+    assert_eq!(pod["metadata"]["labels"], labels);
+    assert_eq!((text(&pod["spec"]["hostname"]), text(&pod["spec"]["subdomain"])), ("db-0", "peers"));
+    let owner = json!({
+        "apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": uid(&set),
+        "controller": true, "blockOwnerDeletion": true,
+    });
+    assert_eq!(pod["metadata"]["ownerReferences"], json!([owner]));
+}
+
+#[apply(behaviour)]
+async fn the_status_of_a_set_at_rest_counts_every_pod_everywhere(k: &Kubernetes) {
+    let status = k.run_set(1, json!({})).await["status"].take();
+    let revision = text(&status["updateRevision"]);
+    let expected = json!({
+        "observedGeneration": 1, "collisionCount": 0, "currentRevision": revision, "updateRevision": revision,
+        "replicas": 1, "readyReplicas": 1, "availableReplicas": 1, "currentReplicas": 1, "updatedReplicas": 1,
+    });
+    assert_eq!(status, expected);
+}
+
+#[apply(behaviour)]
+async fn a_replaced_pod_keeps_its_name_claim_and_node(k: &Kubernetes) {
+    k.add_class(json!({})).await;
+    k.run_set(1, json!({"volumeClaimTemplates": [k.claim("data")]})).await;
+    let (before, claim) = (k.get(PODS, "db-0").await, k.get(CLAIMS, "data-db-0").await);
+    assert_eq!(k.replace_pod("db-0").await["spec"], before["spec"]);
+    assert_eq!(k.list(CLAIMS).await, [claim]);
+}
+
+#[apply(behaviour)]
+async fn claims_bear_the_selector_and_outlive_their_pods_and_their_set(k: &Kubernetes) {
+    let claims = with(parallel(), json!({"volumeClaimTemplates": [k.claim("data")]}));
+    k.create(STATEFUL_SETS, workload("db", 2, with(idle_template(), claims))).await;
+    k.until("both pods exist", async || k.list(PODS).await.len() == 2).await;
+    k.merge(STATEFUL_SETS, "db", replicas(1)).await;
+    k.until_gone(PODS, "db-1").await;
+    k.delete(STATEFUL_SETS, "db").await;
+    k.until("the set's end", async || k.list(PODS).await.is_empty() && k.list(REVISIONS).await.is_empty()).await;
+    k.rest().await;
+    assert_eq!(k.names(CLAIMS).await, ["data-db-0", "data-db-1"]);
+    let claim = k.get(CLAIMS, "data-db-1").await;
+    assert!(claim["metadata"]["labels"] == json!({"app": "db"}) && !is_terminating(&claim));
+}
+
+#[apply(behaviour)]
+async fn a_pending_pods_missing_claim_is_made_again(k: &Kubernetes) {
+    let claims = json!({"volumeClaimTemplates": [k.claim("data")]});
+    k.create(STATEFUL_SETS, workload("db", 1, with(idle_template(), claims))).await;
+    k.until_object(PODS, "db-0", |_| true).await;
+    let (pod, old) = (k.get(PODS, "db-0").await, k.get(CLAIMS, "data-db-0").await);
+    k.delete(CLAIMS, "data-db-0").await;
+    k.until("the claim's end", async || k.find(CLAIMS, "data-db-0").await.is_none_or(|it| uid(&it) != uid(&old))).await;
+    // The controller does not watch claims. Any change to the pod wakes it.
+    k.merge(PODS, "db-0", meta(json!({"annotations": {"k": "v"}}))).await;
+    k.until_object(CLAIMS, "data-db-0", |_| true).await;
+    assert_eq!(uid(&k.get(PODS, "db-0").await), uid(&pod));
+}
+
+#[apply(behaviour)]
+async fn a_terminating_pod_is_not_replaced_until_it_has_gone(k: &Kubernetes) {
+    k.create(STATEFUL_SETS, workload("db", 1, idle_template())).await;
+    k.until_object(PODS, "db-0", |_| true).await;
+    let old = k.merge(PODS, "db-0", held(json!({}))).await;
+    k.delete(PODS, "db-0").await;
+    k.until_object(STATEFUL_SETS, "db", |set| {
+        set["status"]["replicas"] == 1 && set["status"]["updatedReplicas"].is_null()
+    })
+    .await;
+    k.rest().await;
+    assert_eq!(each(&json!(k.list(PODS).await), "/metadata/uid"), [uid(&old)]);
+    k.merge(PODS, "db-0", release()).await;
+    k.until_object(PODS, "db-0", |pod| uid(pod) != uid(&old)).await;
+}
+
+#[apply(behaviour)]
+async fn a_failed_pod_is_replaced(k: &Kubernetes) {
+    k.create(STATEFUL_SETS, workload("db", 1, idle_template())).await;
+    k.until_object(PODS, "db-0", |_| true).await;
+    let failed = k.set_status(PODS, "db-0", json!({"phase": "Failed"})).await.unwrap();
+    k.until_object(PODS, "db-0", |pod| uid(pod) != uid(&failed)).await;
+}
+
+#[apply(behaviour)]
+async fn a_pod_counts_as_available_only_after_its_minimum_ready_time(k: &Kubernetes) {
+    k.create(STATEFUL_SETS, workload("db", 2, json!({"minReadySeconds": 600}))).await;
+    k.until_object(STATEFUL_SETS, "db", |set| set["status"]["readyReplicas"] == 1).await;
+    pass(4).await;
+    assert_eq!(k.get(STATEFUL_SETS, "db").await["status"]["availableReplicas"], 0);
+    assert_eq!(k.names(PODS).await, ["db-0"]);
+    k.merge(STATEFUL_SETS, "db", spec(json!({"minReadySeconds": 1}))).await;
+    k.until_object(PODS, "db-1", |_| true).await;
+}
+
+#[apply(behaviour)]
+async fn a_pod_that_loses_its_label_is_released_and_its_name_stays_taken(k: &Kubernetes) {
+    k.create(STATEFUL_SETS, workload("db", 1, idle_template())).await;
+    k.until_object(STATEFUL_SETS, "db", |set| set["status"]["replicas"] == 1).await;
+    let stray = k.merge(PODS, "db-0", labelled(json!({}), json!({"app": "other"}))).await;
+    k.until_object(PODS, "db-0", |pod| owners(pod).is_empty()).await;
+    k.rest().await;
+    assert_eq!(each(&json!(k.list(PODS).await), "/metadata/uid"), [uid(&stray)]);
+    k.delete(PODS, "db-0").await;
+    k.until_object(PODS, "db-0", |pod| owners(pod).len() == 1).await;
+}
