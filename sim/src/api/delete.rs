@@ -71,8 +71,13 @@ impl Api {
         }
         mark_terminating(object.as_mut(), old.grace_period(options.grace_seconds), self.stamp());
         if object.meta().deletion_grace_period_seconds == Some(0) && object.meta().finalizers.is_none() {
+            // Only a pod is marked on its way out.
+            if resource.id != ResourceId::Pod {
+                object = old.duplicate();
+            }
             if options.commit == Commit::Keep {
                 self.store.remove(&Ref { resource: resource.id, key: key.clone() });
+                object.meta_mut().resource_version = Some(self.store.version().to_string());
             }
             return Ok(Deleted { object: object.into(), gone: true });
         }

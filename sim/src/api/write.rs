@@ -27,9 +27,6 @@ impl Api {
             self.fetch(&*self.catalogue.get(ResourceId::Namespace)?, &Key::global(object.namespace()))?;
         }
         metadata::normalise(object.meta_mut());
-        if object.meta().resource_version.is_some() {
-            return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created"));
-        }
         metadata::initialise(object.meta_mut(), &mut self.admission);
         let mut problems = Problems::default();
         custom::shape(resource, object.as_mut());
@@ -39,6 +36,10 @@ impl Api {
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
         self.enforce_quotas(resource, object.as_ref())?;
+        // Only the storage objects to this, and a dry run never gets that far.
+        if object.meta().resource_version.is_some() && commit == Commit::Keep {
+            return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created"));
+        }
         if let Some(existing) = self.store.get(resource.id, &object.key()) {
             return Err(ApiError::already_exists(resource, object.name(), existing.is_terminating()));
         }

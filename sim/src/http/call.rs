@@ -121,25 +121,40 @@ impl Call {
         Filter::parse(&self.resource, text("labelSelector"), text("fieldSelector"))
     }
 
-    /// The options of a delete, from `given` and then from the query.
-    pub fn deletion(&self, given: DeleteOptions) -> Result<Deletion> {
-        let propagation =
-            match (given.propagation_policy.as_deref().or(self.text("propagationPolicy")), given.orphan_dependents) {
-                (Some("Orphan"), _) | (None, Some(true)) => Some(Propagation::Orphan),
-                (Some("Background"), _) | (None, Some(false)) => Some(Propagation::Background),
-                (Some("Foreground"), _) => Some(Propagation::Foreground),
-                (None, None) => None,
-                (Some(other), _) => {
-                    return Err(ApiError::new(422, "Invalid", format_args!("unsupported propagationPolicy {other:?}")));
-                }
-            };
+    /// The options of a delete. A real server reads them from the query only if there is no body.
+    pub fn delete_options(&self) -> Result<DeleteOptions> {
+        if !self.body.is_empty() {
+            return serde_json::from_slice(&self.body).map_err(ApiError::bad_request);
+        }
+        Ok(DeleteOptions {
+            dry_run: self.text("dryRun").map(|stage| vec![stage.into()]),
+            grace_period_seconds: self.number("gracePeriodSeconds")?,
+            propagation_policy: self.text("propagationPolicy").map(Into::into),
+            ..Default::default()
+        })
+    }
+}
+
+impl TryFrom<DeleteOptions> for Deletion {
+    type Error = ApiError;
+
+    fn try_from(given: DeleteOptions) -> Result<Self> {
+        let propagation = match (given.propagation_policy.as_deref(), given.orphan_dependents) {
+            (Some("Orphan"), _) | (None, Some(true)) => Some(Propagation::Orphan),
+            (Some("Background"), _) | (None, Some(false)) => Some(Propagation::Background),
+            (Some("Foreground"), _) => Some(Propagation::Foreground),
+            (None, None) => None,
+            (Some(other), _) => {
+                return Err(ApiError::new(422, "Invalid", format_args!("unsupported propagationPolicy {other:?}")));
+            }
+        };
         let preconditions = given.preconditions.unwrap_or_default();
-        Ok(Deletion {
-            grace_seconds: given.grace_period_seconds.or(self.number("gracePeriodSeconds")?),
+        Ok(Self {
+            grace_seconds: given.grace_period_seconds,
             propagation,
             uid: preconditions.uid,
             resource_version: preconditions.resource_version,
-            commit: if given.dry_run.is_some_and(|stages| !stages.is_empty()) { Commit::DryRun } else { self.commit() },
+            commit: if given.dry_run.is_some_and(|stages| !stages.is_empty()) { Commit::DryRun } else { Commit::Keep },
         })
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use http::Method;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
 use crate::{
-    api::{Api, ApiError, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
+    api::{Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
     engine::World,
 };
 
@@ -24,7 +23,7 @@ pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
         }
         (&Method::DELETE, false, _) if resource.namespaced == call.namespace.is_some() => delete_collection(api, call),
         (&Method::DELETE, true, None) => {
-            let deleted = api.delete_object(resource, &call.key(), &call.deletion(delete_options(call)?)?)?;
+            let deleted = api.delete_object(resource, &call.key(), &Deletion::try_from(call.delete_options()?)?)?;
             Ok(deleted.receipt(resource).map_or_else(
                 || Reply::object(200, api, resource, &deleted.object),
                 |status| Reply::status(200, &status),
@@ -57,6 +56,7 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         }
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
         Method::PATCH => {
+            patch::check_media_type(&call.resource, &call.media_type)?;
             let current = api.fetch(&call.resource, &call.key())?;
             let mut document = to_value(api, call, &current);
             patch::apply(&call.resource, &mut document, &call.media_type, &call.body)?;
@@ -72,6 +72,10 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
 
 fn create_by_update(api: &mut Api, call: &Call) -> Result<Reply> {
     let mut object = decode(call, &call.body)?;
+    if let Some(uid) = object.meta().uid.as_deref().filter(|uid| !uid.is_empty()) {
+        let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: ");
+        return Err(ApiError::conflict(&call.resource, object.name(), why));
+    }
     object.meta_mut().resource_version = None;
     let created = api.create_object(&call.resource, object, call.commit())?;
     Ok(Reply::object(201, api, &call.resource, &created))
@@ -127,16 +131,8 @@ fn place(call: &Call, object: &mut dyn Object) -> Result<()> {
     Ok(())
 }
 
-fn delete_options(call: &Call) -> Result<DeleteOptions> {
-    if call.body.is_empty() {
-        Ok(DeleteOptions::default())
-    } else {
-        serde_json::from_slice(&call.body).map_err(ApiError::bad_request)
-    }
-}
-
 fn delete_collection(api: &mut Api, call: &Call) -> Result<Reply> {
-    let (filter, options) = (call.filter()?, call.deletion(delete_options(call)?)?);
+    let (filter, options) = (call.filter()?, Deletion::try_from(call.delete_options()?)?);
     let all = api.store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
     let doomed: Vec<_> = all.filter(|entry| filter.passes(entry.object.as_ref())).cloned().collect();
     let version = api.store.version();

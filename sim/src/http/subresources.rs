@@ -3,7 +3,7 @@
 use http::Method;
 use k8s_openapi::{
     api::{autoscaling::v1::Scale, core::v1::Pod},
-    apimachinery::pkg::apis::meta::v1::LabelSelector,
+    apimachinery::pkg::apis::meta::v1::{DeleteOptions, LabelSelector},
 };
 use kube::core::Selector;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use super::{
     call::Call,
     objects::{to_value, write_document},
 };
-use crate::api::{Api, ApiError, Commit, Part, Result, Stored, check_uid, kinds::pod::PodExt, patch};
+use crate::api::{Api, ApiError, Commit, Deletion, Part, Result, Stored, check_uid, kinds::pod::PodExt, patch};
 
 pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
@@ -78,8 +78,12 @@ pub fn evict(api: &mut Api, call: &Call) -> Result<Reply> {
     if eviction["metadata"]["name"].as_str() != call.name.as_deref() {
         return Err(ApiError::bad_request("name in URL does not match name in Eviction object"));
     }
-    let given: Option<_> = serde_json::from_value(eviction["deleteOptions"].clone()).map_err(ApiError::bad_request)?;
-    let options = call.deletion(given.unwrap_or_default())?;
+    let given: Option<DeleteOptions> =
+        serde_json::from_value(eviction["deleteOptions"].clone()).map_err(ApiError::bad_request)?;
+    let mut options = Deletion::try_from(given.unwrap_or_default())?;
+    if call.commit() == Commit::DryRun {
+        options.commit = Commit::DryRun;
+    }
     if let Some(pod) = api.get::<Pod>(&call.key()) {
         api.charge_eviction(&pod, options.commit)?;
     }

@@ -101,8 +101,7 @@ impl Kind for Pod {
         (spec.priority, spec.preemption_policy) = (Some(0), Some("PreemptLowerPriority".into()));
         let qos_class = Some(quality_of_service(spec).into());
         self.status = Some(PodStatus { phase: Some("Pending".into()), qos_class, ..Default::default() });
-        for key in [NOT_READY_TAINT, UNREACHABLE_TAINT] {
-            let taint = Taint { key: key.into(), effect: "NoExecute".into(), ..Default::default() };
+        for taint in default_taints() {
             if self.tolerations_of(&taint).next().is_none() {
                 self.spec.get_or_insert_default().tolerations.get_or_insert_default().push(Toleration {
                     key: Some(taint.key),
@@ -120,6 +119,13 @@ impl Kind for Pod {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        // Admission adds the default tolerations to an update too.
+        for taint in default_taints() {
+            if self.tolerations_of(&taint).next().is_none() {
+                let given = old.tolerations_of(&taint).filter(|given| given.key.as_ref() == Some(&taint.key));
+                self.spec.get_or_insert_default().tolerations.get_or_insert_default().extend(given.cloned());
+            }
+        }
         let (Some(new), Some(old)) = (&mut self.spec, &old.spec) else { return };
         new.priority = new.priority.or(old.priority);
         new.preemption_policy = new.preemption_policy.take().or_else(|| old.preemption_policy.clone());
@@ -165,6 +171,15 @@ impl Kind for Pod {
             .or(self.spec.as_ref().and_then(|spec| spec.termination_grace_period_seconds));
         asked.or(own).map_or(0, |seconds| if seconds < 0 { 1 } else { seconds })
     }
+}
+
+/// The taints that every pod tolerates for a while.
+fn default_taints() -> [Taint; 2] {
+    [NOT_READY_TAINT, UNREACHABLE_TAINT].map(|key| Taint {
+        key: key.into(),
+        effect: "NoExecute".into(),
+        ..Default::default()
+    })
 }
 
 fn quality_of_service(spec: &PodSpec) -> &'static str {

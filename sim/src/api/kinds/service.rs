@@ -26,7 +26,6 @@ impl Kind for Service {
         spec.session_affinity.get_or_insert_with(|| "None".into());
         omit_zero!(spec: selector, cluster_ip, ports, publish_not_ready_addresses);
         spec.internal_traffic_policy.get_or_insert_with(|| "Cluster".into());
-        spec.ip_families.get_or_insert_with(|| vec!["IPv4".into()]);
         for port in spec.ports.iter_mut().flatten() {
             port.protocol.get_or_insert_with(|| "TCP".into());
             port.target_port.get_or_insert(IntOrString::Int(port.port));
@@ -41,7 +40,14 @@ impl Kind for Service {
             Ipv4Addr::from_bits(SERVICE_NETWORK.to_bits() + admission.service_addresses).to_string()
         });
         spec.cluster_ips = Some(vec![address.clone()]);
-        spec.ip_family_policy.get_or_insert_with(|| "SingleStack".into());
+        // With neither an address nor pods, nothing ties a Service to the cluster's one family.
+        let (policy, families): (_, &[&str]) = if address == "None" && spec.selector.is_none() {
+            ("RequireDualStack", &["IPv4", "IPv6"])
+        } else {
+            ("SingleStack", &["IPv4"])
+        };
+        spec.ip_family_policy.get_or_insert_with(|| policy.into());
+        spec.ip_families.get_or_insert_with(|| families.iter().map(|family| (*family).into()).collect());
     }
 
     fn validate(&self, problems: &mut Problems) {
@@ -83,6 +89,7 @@ impl Kind for Service {
         if new.cluster_ip.is_some() && new.cluster_ip != old.cluster_ip {
             problems.invalid("spec.clusterIPs[0]", [&new.cluster_ip], "may not change once set");
         }
+        new.ip_families = new.ip_families.take().or_else(|| old.ip_families.clone());
         new.ip_family_policy = new.ip_family_policy.take().or_else(|| old.ip_family_policy.clone());
         new.cluster_ip.clone_from(&old.cluster_ip);
         new.cluster_ips.clone_from(&old.cluster_ips);

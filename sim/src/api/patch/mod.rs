@@ -13,6 +13,7 @@ pub const STRATEGIC: &str = "application/strategic-merge-patch+json";
 
 /// Applies `patch`, of the given media type, to an object of `resource`.
 pub fn apply(resource: &Resource, document: &mut Value, media_type: &str, patch: &[u8]) -> Result<()> {
+    check_media_type(resource, media_type)?;
     let unreadable = |error| ApiError::bad_request(format_args!("error decoding patch: {error}"));
     match media_type {
         MERGE => json_patch::merge(document, &serde_json::from_slice(patch).map_err(unreadable)?),
@@ -25,18 +26,21 @@ pub fn apply(resource: &Resource, document: &mut Value, media_type: &str, patch:
                 })?;
             }
         }
-        STRATEGIC if !resource.is_custom() => {
-            strategic::apply(&resource.kind, document, &serde_json::from_slice(patch).map_err(unreadable)?)?;
-        }
-        _ if media_type.starts_with("application/apply-patch") => {
-            return Err(ApiError::not_modelled("server-side apply"));
-        }
-        _ => {
-            let message = format_args!("the body of the request was in an unknown format: {media_type}");
-            return Err(ApiError::new(415, "UnsupportedMediaType", message));
-        }
+        _ => strategic::apply(&resource.kind, document, &serde_json::from_slice(patch).map_err(unreadable)?)?,
     }
     Ok(())
+}
+
+pub fn check_media_type(resource: &Resource, media_type: &str) -> Result<()> {
+    match media_type {
+        MERGE | JSON => Ok(()),
+        STRATEGIC if !resource.is_custom() => Ok(()),
+        _ if media_type.starts_with("application/apply-patch") => Err(ApiError::not_modelled("server-side apply")),
+        _ => {
+            let message = format_args!("the body of the request was in an unknown format: {media_type}");
+            Err(ApiError::new(415, "UnsupportedMediaType", message))
+        }
+    }
 }
 
 /// What a real server makes of an operation. Against RFC 6902, it takes a key that a map lacks to hold null.

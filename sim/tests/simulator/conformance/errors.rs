@@ -63,10 +63,10 @@ async fn a_write_meant_for_a_predecessor_is_refused(k: &Kubernetes) {
 }
 
 #[apply(behaviour)]
-async fn replacing_a_deleted_object_from_a_copy_conflicts(k: &Kubernetes) {
+async fn a_copy_does_not_bring_a_deleted_object_back(k: &Kubernetes) {
     let copy = k.create(CONFIG_MAPS, named("a")).await;
     k.delete(CONFIG_MAPS, "a").await;
-    assert_refused(k.try_replace(CONFIG_MAPS, copy).await, 409, "Conflict");
+    assert_refused(k.try_replace(CONFIG_MAPS, copy).await, 404, "NotFound");
 }
 
 #[apply(behaviour)]

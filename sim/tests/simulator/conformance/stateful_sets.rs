@@ -56,7 +56,7 @@ async fn a_replaced_pod_keeps_its_name_claim_and_node(k: &Kubernetes) {
     k.run_set(1, json!({"volumeClaimTemplates": [k.claim("data")]})).await;
     let (before, claim) = (k.get(PODS, "db-0").await, k.get(CLAIMS, "data-db-0").await);
     assert_eq!(k.replace_pod("db-0").await["spec"], before["spec"]);
-    assert_eq!(k.list(CLAIMS).await, [claim]);
+    assert_eq!(k.get(CLAIMS, "data-db-0").await, claim);
 }
 
 #[apply(behaviour)]

@@ -77,10 +77,13 @@ async fn removing_the_last_finalizer_is_told_only_as_the_deletion(k: &Kubernetes
 
 #[apply(behaviour)]
 async fn a_watch_from_a_forgotten_version_is_told_so_and_ends(k: &Kubernetes) {
+    // A real server's cache of a new resource holds nothing from before its definition.
+    let widgets = k.define(json!({}), anything()).await;
+    k.rest().await;
     let exact = format!("{SECRETS}?resourceVersion=1&resourceVersionMatch=Exact");
     k.write_until("the end of the first version", async || k.read(&exact).await.is_err()).await;
     assert_refused(k.read(&exact).await, 410, "Expired");
-    let mut watch = Watch::after(k, SECRETS, 1).await;
+    let mut watch = Watch::after(k, &widgets, 1).await;
     let (event, status) = watch.event().await;
     assert_eq!(json!([event, status["code"], status["reason"]]), json!(["ERROR", 410, "Expired"]));
     assert!(text(&status["message"]).starts_with("too old resource version: 1 ("), "{status}");

@@ -93,5 +93,8 @@ async fn clean_up(k: &Kubernetes, sharing: Sharing) {
         }
     }
     k.call("DELETE", &format!("{CLASSES}?fieldSelector=metadata.name%3D{}", k.namespace), Value::Null).await.unwrap();
-    k.delete(NAMESPACES, &k.namespace).await;
+    // Deleting the namespace would cost the server more calls than most behaviours make.
+    for kind in [DEPLOYMENTS, STATEFUL_SETS, PODS] {
+        k.call("DELETE", kind, Value::Null).await.unwrap();
+    }
 }

@@ -69,6 +69,11 @@ impl<'a> Caller<'a> {
         let (method, path, media_type, body) = match self.random.random_range(0..20) {
             0..4 => ("POST", all, JSON, self.newcomer(&name)),
             4..8 => ("PUT", self.maybe_status(one), JSON, with(self.copy(&name), self.change())),
+            // Only the status is sent. A real server ignores a change to a custom object's metadata here, but notes
+            // it in `managedFields`, and that moves the version.
+            8 if self.kind == Kind::Widget => {
+                ("PATCH", one + "/status", MERGE, json!({"status": {"k": self.pick(&["x", "y"])}}))
+            }
             8..11 => ("PATCH", self.maybe_status(one), MERGE, with(self.change(), self.guard(&name))),
             11 => ("PATCH", one, STRATEGIC, self.change()),
             12..14 => ("PATCH", one, OPERATIONS, json!([self.operation(&name), self.operation(&name)])),
@@ -105,7 +110,7 @@ impl<'a> Caller<'a> {
     }
 
     fn maybe_status(&mut self, path: String) -> String {
-        let has_status = matches!(self.kind, Kind::Pod | Kind::Service | Kind::Widget);
+        let has_status = matches!(self.kind, Kind::Pod | Kind::Service);
         if has_status && self.one_in(4) { path + "/status" } else { path }
     }
 

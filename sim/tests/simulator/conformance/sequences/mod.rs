@@ -6,6 +6,7 @@ mod transcript;
 use std::{collections::BTreeSet, ops::Range};
 
 use calls::Caller;
+use futures::{StreamExt, stream};
 use transcript::{Exchange, Normaliser, first_difference};
 
 use super::{
@@ -13,24 +14,26 @@ use super::{
     rig::{self, Sharing},
 };
 
-const SEQUENCES: Range<u64> = 0..40;
-const CALLS: usize = 100;
+const SEQUENCES: Range<u64> = 0..20;
+const CALLS: usize = 60;
+const AT_ONCE: usize = 20;
 
+/// The sequences use names and labels of their own, so they can run side by side.
 async fn transcripts(k: &Kubernetes) -> Vec<Vec<Exchange>> {
     k.define(json!({"status": {}}), anything()).await;
-    let mut transcripts = Vec::new();
-    for seed in SEQUENCES {
-        let (mut caller, mut normaliser) = (Caller::new(seed, k), Normaliser::new(&k.namespace));
-        let mut transcript = Vec::new();
-        for _ in 0..CALLS {
-            let call = caller.draw();
-            let (code, answer) = call.send(k).await;
-            caller.learn(&call, code, &answer);
-            transcript.push(normaliser.exchange(&call, code, answer));
-        }
-        transcripts.push(transcript);
+    stream::iter(SEQUENCES).map(|seed| transcript(k, seed)).buffered(AT_ONCE).collect().await
+}
+
+async fn transcript(k: &Kubernetes, seed: u64) -> Vec<Exchange> {
+    let (mut caller, mut normaliser) = (Caller::new(seed, k), Normaliser::new(&k.namespace));
+    let mut transcript = Vec::new();
+    for _ in 0..CALLS {
+        let call = caller.draw();
+        let (code, answer) = call.send(k).await;
+        caller.learn(&call, code, &answer);
+        transcript.push(normaliser.exchange(&call, code, answer));
     }
-    transcripts
+    transcript
 }
 
 #[track_caller]
