@@ -125,6 +125,8 @@ pub trait Kind:
     fn validate(&self, _problems: &mut Problems) {}
     /// Carries over what the server allocated, and refuses changes to what is immutable.
     fn validate_change(&mut self, _old: &Self, _problems: &mut Problems) {}
+    /// Fills in what a write to the status may not leave out.
+    fn complete_status(&mut self, _old: &Self) {}
     fn copy_spec(&mut self, _from: &Self) {}
     fn copy_status(&mut self, _from: &Self) {}
     fn same_spec(&self, _other: &Self) -> bool {
@@ -187,8 +189,13 @@ impl<K: Kind> Object for K {
     fn prepare_update(&mut self, old: &dyn Object, part: Part, problems: &mut Problems) -> bool {
         let Some(old) = old.downcast::<K>() else { return false };
         match part {
-            Part::Status if !self.same_spec(old) => self.copy_spec(old),
-            Part::Status | Part::Whole => {}
+            Part::Status => {
+                if !self.same_spec(old) {
+                    self.copy_spec(old);
+                }
+                self.complete_status(old);
+            }
+            Part::Whole => {}
             Part::Main => {
                 self.copy_status(old);
                 self.set_defaults();

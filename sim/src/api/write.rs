@@ -60,7 +60,8 @@ impl Api {
         let mut problems = Problems::default();
         match &object.meta().resource_version {
             None if resource.is_custom() => {
-                problems.invalid("metadata.resourceVersion", 0, "must be specified for an update")
+                problems.invalid("metadata.resourceVersion", 0, "must be specified for an update");
+                return problems.into_result(resource, &key.name).map(|()| old);
             }
             Some(version) if Some(version) != old.meta().resource_version.as_ref() => {
                 let why = "the object has been modified; please apply your changes to the latest version and try again";

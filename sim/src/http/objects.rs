@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::Method;
+use k8s_openapi::api::core::v1::Service;
 use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
@@ -51,8 +52,8 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     }
     let object = match call.method {
         Method::GET => api.fetch(&call.resource, &call.key())?,
-        Method::PUT if before.is_none() && part == Part::Main && call.resource.is_created_by_update() => {
-            return create_by_update(api, call);
+        Method::PUT if before.is_none() && call.resource.is_created_by_update() => {
+            return create_by_update(api, call, part);
         }
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
         Method::PATCH => {
@@ -70,11 +71,21 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     Ok(Reply::object(200, api, &call.resource, &object))
 }
 
-fn create_by_update(api: &mut Api, call: &Call) -> Result<Reply> {
+fn create_by_update(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     let mut object = decode(call, &call.body)?;
     if let Some(uid) = object.meta().uid.as_deref().filter(|uid| !uid.is_empty()) {
         let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: ");
         return Err(ApiError::conflict(&call.resource, object.name(), why));
+    }
+    // By way of the status, a real server skips the step that lists a Service's address, and so finds it not headless.
+    let spec = object.downcast::<Service>().and_then(|service| service.spec.as_ref()).filter(|_| part == Part::Status);
+    if let Some(spec) = spec.filter(|spec| spec.cluster_ip.is_some() && spec.cluster_ips.is_none()) {
+        let mut problems = Problems::default();
+        problems.required("spec.clusterIPs");
+        if spec.ports.is_none() {
+            problems.required("spec.ports");
+        }
+        problems.into_result(&call.resource, object.name())?;
     }
     object.meta_mut().resource_version = None;
     let created = api.create_object(&call.resource, object, call.commit())?;

@@ -114,6 +114,11 @@ impl Kind for Pod {
         }
     }
 
+    fn complete_status(&mut self, old: &Self) {
+        let status = self.status.get_or_insert_default();
+        status.qos_class = status.qos_class.take().or_else(|| old.status.as_ref()?.qos_class.clone());
+    }
+
     fn validate(&self, problems: &mut Problems) {
         self.spec.iter().for_each(|spec| pod_spec::validate(spec, "spec", &[], problems));
     }

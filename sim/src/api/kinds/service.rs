@@ -50,6 +50,10 @@ impl Kind for Service {
         spec.ip_families.get_or_insert_with(|| families.iter().map(|family| (*family).into()).collect());
     }
 
+    fn complete_status(&mut self, _: &Self) {
+        self.status.get_or_insert_default().load_balancer.get_or_insert_default();
+    }
+
     fn validate(&self, problems: &mut Problems) {
         let Some(spec) = &self.spec else { return };
         let ports = spec.ports.as_deref().unwrap_or_default();
