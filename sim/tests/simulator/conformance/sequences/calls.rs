@@ -99,6 +99,11 @@ impl<'a> Caller<'a> {
         self.random.random_ratio(1, times)
     }
 
+    /// Not so a pod: a real cluster writes to one that is terminating without a node, at a time of its own choosing.
+    fn may_linger(&self) -> bool {
+        self.kind != Kind::Pod
+    }
+
     fn collection(&self) -> String {
         match self.kind {
             Kind::ConfigMap => CONFIG_MAPS.into(),
@@ -153,7 +158,7 @@ impl<'a> Caller<'a> {
             0 => json!({}),
             1..3 => meta(json!({"labels": {"tier": word}})),
             3 => meta(json!({"annotations": {"note": word}})),
-            4..7 => {
+            4..7 if self.may_linger() => {
                 meta(json!({"finalizers": self.pick(&[json!([HOLD]), json!(["a.b/c", HOLD]), json!([]), Value::Null])}))
             }
             7 if self.one_in(2) => meta(json!({"labels": {"tier": "two words"}})),
@@ -177,11 +182,12 @@ impl<'a> Caller<'a> {
     fn operation(&mut self, name: &str) -> Value {
         let version = self.copy(name)["metadata"]["resourceVersion"].take();
         let word = self.pick(&["x", "y"]);
+        let finalizers = if self.may_linger() { json!([HOLD]) } else { json!([]) };
         self.pick(&[
             json!({"op": "add", "path": "/metadata/labels/tier", "value": word}),
             json!({"op": "replace", "path": "/metadata/labels/tier", "value": word}),
             json!({"op": "remove", "path": "/metadata/labels/tier"}),
-            json!({"op": "add", "path": "/metadata/finalizers", "value": [HOLD]}),
+            json!({"op": "add", "path": "/metadata/finalizers", "value": finalizers}),
             json!({"op": "remove", "path": "/metadata/finalizers/0"}),
             json!({"op": "test", "path": "/metadata/finalizers", "value": null}),
             json!({"op": "test", "path": "/metadata/resourceVersion", "value": version}),
