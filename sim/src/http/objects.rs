@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use http::Method;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use k8s_openapi::api::core::v1::Service;
 use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
 use crate::{
-    api::{Api, ApiError, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
+    api::{Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
     engine::World,
 };
 
@@ -24,7 +24,7 @@ pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
         }
         (&Method::DELETE, false, _) if resource.namespaced == call.namespace.is_some() => delete_collection(api, call),
         (&Method::DELETE, true, None) => {
-            let deleted = api.delete_object(resource, &call.key(), &call.deletion(delete_options(call)?)?)?;
+            let deleted = api.delete_object(resource, &call.key(), &Deletion::try_from(call.delete_options()?)?)?;
             Ok(deleted.receipt(resource).map_or_else(
                 || Reply::object(200, api, resource, &deleted.object),
                 |status| Reply::status(200, &status),
@@ -52,8 +52,12 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     }
     let object = match call.method {
         Method::GET => api.fetch(&call.resource, &call.key())?,
+        Method::PUT if before.is_none() && call.resource.is_created_by_update() => {
+            return create_by_update(api, call, part);
+        }
         Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
         Method::PATCH => {
+            patch::check_media_type(&call.resource, &call.media_type)?;
             let current = api.fetch(&call.resource, &call.key())?;
             let mut document = to_value(api, call, &current);
             patch::apply(&call.resource, &mut document, &call.media_type, &call.body)?;
@@ -65,6 +69,27 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         entry.note_unmoved_by(write_of(call, part));
     }
     Ok(Reply::object(200, api, &call.resource, &object))
+}
+
+fn create_by_update(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
+    let mut object = decode(call, &call.body)?;
+    if let Some(uid) = object.meta().uid.as_deref().filter(|uid| !uid.is_empty()) {
+        let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: ");
+        return Err(ApiError::conflict(&call.resource, object.name(), why));
+    }
+    // By way of the status, a real server skips the step that lists a Service's address, and so finds it not headless.
+    let spec = object.downcast::<Service>().and_then(|service| service.spec.as_ref()).filter(|_| part == Part::Status);
+    if let Some(spec) = spec.filter(|spec| spec.cluster_ip.is_some() && spec.cluster_ips.is_none()) {
+        let mut problems = Problems::default();
+        problems.required("spec.clusterIPs");
+        if spec.ports.is_none() {
+            problems.required("spec.ports");
+        }
+        problems.into_result(&call.resource, object.name())?;
+    }
+    object.meta_mut().resource_version = None;
+    let created = api.create_object(&call.resource, object, call.commit())?;
+    Ok(Reply::object(201, api, &call.resource, &created))
 }
 
 fn write_of(call: &Call, part: Part) -> Write {
@@ -82,7 +107,7 @@ pub fn write_document(
 ) -> Result<Stored> {
     let mut problems = Problems::default();
     let mut object = call.resource.decode(&serde_json::to_vec(document).unwrap_or_default()).unwrap_or_else(|error| {
-        problems.invalid("patch", error);
+        problems.invalid("patch", "", error);
         current.duplicate()
     });
     if object.meta().uid.is_some() {
@@ -117,16 +142,8 @@ fn place(call: &Call, object: &mut dyn Object) -> Result<()> {
     Ok(())
 }
 
-fn delete_options(call: &Call) -> Result<DeleteOptions> {
-    if call.body.is_empty() {
-        Ok(DeleteOptions::default())
-    } else {
-        serde_json::from_slice(&call.body).map_err(ApiError::bad_request)
-    }
-}
-
 fn delete_collection(api: &mut Api, call: &Call) -> Result<Reply> {
-    let (filter, options) = (call.filter()?, call.deletion(delete_options(call)?)?);
+    let (filter, options) = (call.filter()?, Deletion::try_from(call.delete_options()?)?);
     let all = api.store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
     let doomed: Vec<_> = all.filter(|entry| filter.passes(entry.object.as_ref())).cloned().collect();
     let version = api.store.version();
