@@ -15,8 +15,10 @@ fn json_has_the_promised_keys() {
     assert!(run["simulatedSeconds"].take().as_f64().unwrap() > 10.0);
     assert_eq!(run["traceHash"].take().as_str().unwrap().len(), 16);
     let run = json!({
-        "scenario": "it", "backend": "sim", "seed": 7, "policy": "hardened", "without": [], "verdict": "pass",
-        "asExpected": true, "violations": [], "excused": [], "doubts": [], "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],
+        "scenario": "it", "backend": "sim",
+    "standIns": [], "seed": 7, "policy": "hardened", "without": [],
+        "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "doubts": [],
+        "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],
         "faultsInjected": 1, "operatorActions": 0, "simulatedSeconds": null, "traceHash": null,
     });
     assert_eq!(report, json!({"version": 1, "runs": [run]}));
