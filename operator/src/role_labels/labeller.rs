@@ -21,7 +21,6 @@ use tokio::{sync::Notify, time::timeout};
 use super::{
     Agent, ROLE_LABEL, outcomes,
     plan::{self, Relabel, Role},
-    poll::in_time,
 };
 use crate::kubernetes::name_of;
 
@@ -126,7 +125,7 @@ impl Agent {
             // Listing can hang for as long as a partition lasts, so the report is fetched after it.
             let listed = self.list_pods().await;
             if self.guards.sync.iter().any(|(_, guard)| guard.wants_fresh_report()) {
-                report = in_time(self.shell.report(&plan::address_of(local))).await?;
+                report = self.own_report().await?;
             }
             if !self.admits(&report) {
                 return Ok(());

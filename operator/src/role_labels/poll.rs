@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use shakedown_ports::{
     Decision,
     mysql::{Error, InstanceStatus, Refusal, Report, ReportStatus, Result},
@@ -10,16 +11,23 @@ use shakedown_ports::{
 
 use super::{
     Agent, outcomes,
-    plan::{address_of, primary_address, set_of},
+    plan::{address_of, names_as_primary, primary_address, set_of},
 };
 use crate::Outcome;
 
 const TOPIC: &str = "membership";
+/// A peer that was online a moment ago answers at once, or is not waited for.
+const PEER_TIMEOUT: Duration = Duration::from_secs(2);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub trait BootstrapGuard: Sync {
     /// Why an agent that finds no group should not start one.
     fn veto(&self) -> String;
+}
+
+pub trait ReportGuard: Sync {
+    /// Whether a peer's report is to be believed over that of the server at `own_address`.
+    fn overrules(&self, own_address: &str, theirs: &Report) -> bool;
 }
 
 pub async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
@@ -59,9 +67,31 @@ impl Agent {
         Ok(Some(report))
     }
 
+    /// The local server's report, unless it names that server as primary and a guard prefers a peer's.
+    pub(super) async fn own_report(&self) -> Result<Report> {
+        let own = address_of(&self.settings.pod);
+        let report = in_time(self.shell.report(&own)).await?;
+        if self.guards.report.is_empty() || !names_as_primary(&report, &self.settings.pod) {
+            return Ok(report);
+        }
+        let mut asked = Vec::new();
+        for (peer, _) in
+            report.topology.iter().filter(|(peer, it)| **peer != own && it.status == InstanceStatus::Online)
+        {
+            asked.push(tokio::time::timeout(PEER_TIMEOUT, self.shell.report(peer)));
+        }
+        for theirs in join_all(asked).await.into_iter().flatten().flatten() {
+            if let Some((name, _)) = self.guards.report.iter().find(|(_, guard)| guard.overrules(&own, &theirs)) {
+                name.acted();
+                return Ok(theirs);
+            }
+        }
+        Ok(report)
+    }
+
     async fn find_report(&self) -> Result<Option<Report>> {
         let (pod, own) = (&self.settings.pod, address_of(&self.settings.pod));
-        let failure = match in_time(self.shell.report(&own)).await {
+        let failure = match self.own_report().await {
             Ok(report) => return Ok(Some(report)),
             Err(failure) => failure,
         };

@@ -15,6 +15,8 @@ use crate::engine::{Context, ProcessId, later};
 
 const SUSPECTED_AFTER_SECONDS: i64 = 5;
 const EXPELLED_AFTER_SECONDS: i64 = 10;
+/// Until then an expelled member that is back in touch takes its old view for a working one.
+const LEARNS_AFTER_MILLIS: std::ops::Range<u64> = 1000..30_000;
 const MOST_MEMBERS: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -184,7 +186,11 @@ impl Cluster {
             // Any member that has the later view tells it so, whether or not that member still has quorum.
             let knows =
                 |peer: &Server| peer.view.as_ref().is_some_and(|it| it.group == group && !it.members.contains_key(&id));
-            if is_expelled && self.servers.iter().any(|(other, peer)| knows(peer) && self.are_linked(id, *other, cx)) {
+            let is_told =
+                is_expelled && self.servers.iter().any(|(other, peer)| knows(peer) && self.are_linked(id, *other, cx));
+            let learns_at = is_told.then(|| server.learns_at.unwrap_or_else(|| cx.after_millis(LEARNS_AFTER_MILLIS)));
+            self.servers.entry(id).and_modify(|server| server.learns_at = learns_at);
+            if learns_at.is_some_and(|due| due <= cx.now) {
                 self.leave(id, MemberState::Error, cx);
                 if !options.outlives_expulsion {
                     cx.machines.end(id);

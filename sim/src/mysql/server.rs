@@ -83,6 +83,8 @@ pub struct Server {
     pub view: Option<View>,
     /// Since when it has not heard from each member of that view.
     pub silences: BTreeMap<ProcessId, Timestamp>,
+    /// When it will find out that it was expelled, if it stays in touch with a member that knows.
+    pub learns_at: Option<Timestamp>,
     /// The `full-cluster-crash` file: it found no group, and passes its probes so that the pods after it are made.
     pub awaits_group: bool,
     /// Its start-up script has yet to run.
@@ -109,6 +111,7 @@ impl Server {
             acknowledged: GtidSet::default(),
             view: None,
             silences: BTreeMap::new(),
+            learns_at: None,
             awaits_group: false,
             is_new: true,
             source: None,
@@ -134,7 +137,7 @@ impl Server {
     }
 
     pub fn drop_out(&mut self, state: MemberState) {
-        (self.state, self.view, self.writing) = (state, None, None);
+        (self.state, self.view, self.writing, self.learns_at) = (state, None, None, None);
         self.silences.clear();
     }
 }

@@ -1,11 +1,15 @@
 //! The agent's guards, one to a file.
 
+mod heed_peers;
 mod label_with_quorum;
 mod latest_report;
 mod live_labels;
 mod no_lone_bootstrap;
 
-use super::{labeller::SyncGuard, poll::BootstrapGuard};
+use super::{
+    labeller::SyncGuard,
+    poll::{BootstrapGuard, ReportGuard},
+};
 use crate::{GuardName, Policy};
 
 const SYNC: &[(GuardName, &dyn SyncGuard)] = &[
@@ -26,21 +30,30 @@ const SYNC: &[(GuardName, &dyn SyncGuard)] = &[
     ),
 ];
 
+const REPORT: &[(GuardName, &dyn ReportGuard)] = &[(
+    GuardName("heed-peers", "A primary asks the members that it sees online, and believes one that has expelled it"),
+    &heed_peers::HeedPeers,
+)];
+
 const BOOTSTRAP: &[(GuardName, &dyn BootstrapGuard)] =
     &[(GuardName("no-lone-bootstrap", "Never starts a group"), &no_lone_bootstrap::NoLoneBootstrap)];
 
 /// The guards that a policy leaves on.
 pub struct Guards {
     pub sync: Vec<(GuardName, &'static dyn SyncGuard)>,
+    pub report: Vec<(GuardName, &'static dyn ReportGuard)>,
     pub bootstrap: Vec<(GuardName, &'static dyn BootstrapGuard)>,
 }
 
 impl Guards {
     pub fn of(policy: &Policy) -> Self {
-        Self { sync: policy.select(SYNC), bootstrap: policy.select(BOOTSTRAP) }
+        Self { sync: policy.select(SYNC), report: policy.select(REPORT), bootstrap: policy.select(BOOTSTRAP) }
     }
 }
 
 pub fn names() -> impl Iterator<Item = GuardName> {
-    SYNC.iter().map(|guard| guard.0).chain(BOOTSTRAP.iter().map(|guard| guard.0))
+    SYNC.iter()
+        .map(|guard| guard.0)
+        .chain(REPORT.iter().map(|guard| guard.0))
+        .chain(BOOTSTRAP.iter().map(|guard| guard.0))
 }
