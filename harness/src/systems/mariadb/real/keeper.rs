@@ -109,7 +109,7 @@ impl Keeper {
                 connection = Sql::local(SOCKET).await.ok();
                 continue;
             };
-            let Ok(Reading { role, configuration, component, position }) = mariadbd::read(sql).await else {
+            let Ok(Reading { role, configuration, component, size, position }) = mariadbd::read(sql).await else {
                 connection = None;
                 continue;
             };
@@ -118,7 +118,7 @@ impl Keeper {
                 continue;
             }
             if role != Role::NonPrimary {
-                let (view, size) = (ViewId(generation * GENERATION + configuration), component.len());
+                let view = ViewId(generation * GENERATION + configuration);
                 self.remember(Some(Membership { view, size, synced: role == Role::Synced, left: false }));
             }
             self.look.lock().position = position;

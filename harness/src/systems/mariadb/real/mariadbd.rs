@@ -142,6 +142,8 @@ pub struct Reading {
     /// Counts the components of one run of the cluster.
     pub configuration: u64,
     pub component: Vec<String>,
+    /// From the group layer. The list of names can miss a member that joined while this one was taking a copy.
+    pub size: usize,
     pub position: Option<Seqno>,
 }
 
@@ -159,7 +161,13 @@ pub async fn read(sql: &mut Sql) -> sql::Result<Reading> {
     let mut component: Vec<_> = members.filter(|_| role != Role::NonPrimary).map(Into::into).collect();
     component.sort();
     let configuration = field("cluster_conf_id").parse().unwrap_or(0);
-    Ok(Reading { role, configuration, component, position: field("last_committed").parse().ok().map(Seqno) })
+    Ok(Reading {
+        role,
+        configuration,
+        size: field("cluster_weight").parse().unwrap_or(component.len()),
+        component,
+        position: field("last_committed").parse().ok().map(Seqno),
+    })
 }
 
 #[cfg(test)]
