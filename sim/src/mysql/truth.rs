@@ -1,6 +1,6 @@
 //! What is really so in a cluster, whatever its servers believe.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use shakedown_ports::{
     NodeName, Timestamp,
@@ -14,6 +14,9 @@ use crate::{
     api::Object,
     engine::{Context, ProcessId},
 };
+
+/// An action lands after the query that it rests on, so a suspicion this new cannot have been seen.
+const QUERY_TO_ACTION: Duration = Duration::from_secs(1);
 
 /// The servers and disks of one namespace.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +40,7 @@ pub struct ServerTruth {
     pub reaches_api: bool,
     /// Its part in the cluster.
     pub standing: Standing,
-    /// It is out only for a cut between members that none of them suspects yet, and the operator reaches it.
+    /// It is out only for a cut between members that none of them suspected a moment ago, and the operator reaches it.
     pub cut_unnoticed: bool,
     /// What it has acknowledged in this run.
     pub acknowledged: GtidSet,
@@ -109,7 +112,10 @@ impl Cluster {
                 cut_unnoticed: standing == Standing::Out
                     && server.state == MemberState::Online
                     && !server.silences.is_empty()
-                    && !self.servers.values().any(|it| it.silences.keys().any(|peer| it.suspects(peer, cx.now)))
+                    && !self
+                        .servers
+                        .values()
+                        .any(|it| it.silences.keys().any(|peer| it.suspects(peer, cx.now - QUERY_TO_ACTION)))
                     && cx.machines.cuts().allow(&End::Operator, &End::Node(server.node.clone())),
                 acknowledged: server.acknowledged.clone(),
             })
