@@ -13,7 +13,8 @@ steps:
   # Gives the claims time to show that they are being resized.
   - when: {operator: patch, kind: PersistentVolumeClaim, occurrence: 2}
     pauseOperator: {for: 1s}
-  - when: {operator: delete, kind: StatefulSet}
+  # Not on the operator's call, which would be held up until the StatefulSet had gone.
+  - when: {object: StatefulSet/mariadb, condition: deleted}
     deletePod: {pod: mariadb-1}
 duration: 30s
 settle: 1m
