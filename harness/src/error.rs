@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{backend::KindError, history::Moment, scenario::Span};
+use crate::{backend::KindError, history::Moment, portal::PortalError, scenario::Span};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -25,6 +25,8 @@ pub enum Error {
     Hung(Moment),
     #[error("cannot start a runtime: {0}")]
     Runtime(io::Error),
+    #[error(transparent)]
+    Portal(#[from] PortalError),
 }
 
 impl From<kube::Error> for Error {

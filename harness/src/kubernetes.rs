@@ -2,13 +2,16 @@
 
 use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 
+use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{ListParams, PostParams},
+    client::Body,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use shakedown_ports::NodeName;
+use shakedown_sim::NOT_MODELLED;
 use tokio::time::{Instant, sleep};
 
 use crate::error::{Error, Result};
@@ -74,6 +77,26 @@ where
 {
     let object = serde_json::from_value(manifest).map_err(|error| Error::Bug(format!("a bad manifest: {error}")))?;
     Ok(api.create(&PostParams::default(), &object).await?)
+}
+
+/// What an API server answers when it refuses a call.
+pub fn refusal(status: StatusCode, message: &str) -> Response<Body> {
+    let reason = match status.as_u16() {
+        413 => "RequestEntityTooLarge".into(),
+        422 => "Invalid".into(),
+        500 => "InternalError".into(),
+        501 => NOT_MODELLED.into(),
+        504 => "Timeout".into(),
+        _ => status.canonical_reason().unwrap_or_default().replace(' ', ""),
+    };
+    let body = serde_json::json!({
+        "kind": "Status", "apiVersion": "v1", "metadata": {},
+        "status": "Failure", "code": status.as_u16(), "reason": reason, "message": message,
+    });
+    let mut response = Response::new(body.to_string().into_bytes().into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }
 
 /// Counts "not found" as done.

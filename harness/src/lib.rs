@@ -13,6 +13,7 @@
 //! | `faults` | The actions that steps take |
 //! | `systems` | The data systems |
 //! | `pod` | What the programs that run inside pods on kind have in common |
+//! | `portal` | A cluster's API on a loopback port, for other programs |
 //! | `history` | The record of a run |
 //! | `checks` | Judges that record |
 //! | `report` | Tells the outcome, in words and in JSON |
@@ -28,6 +29,7 @@ mod faults;
 mod history;
 mod kubernetes;
 mod pod;
+mod portal;
 mod report;
 mod runner;
 mod scenario;

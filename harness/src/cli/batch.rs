@@ -29,7 +29,7 @@ impl Batch {
             return None;
         }
         let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
-        let display = Arc::new(progress::Display::new(&scenario.name, backend));
+        let display = Arc::new(progress::Display::new(&scenario.name, backend == BackendName::Kind));
         let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
         let Ended { outcome, leftovers } = launch.run(scenario);
         display.finish();

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{complain, progress, say, selection::Refusal, status::Status};
 use crate::{
-    backend::{BackendName, Image, ImageRole, Images, Venue},
+    backend::{Image, ImageRole, Images, Venue},
     history::Recorder,
     scenario::Scenario,
     systems,
@@ -50,7 +50,7 @@ impl Cluster {
 }
 
 pub fn close(venue: &Venue) -> Status {
-    let display = Arc::new(progress::Display::new("kind", BackendName::Kind));
+    let display = Arc::new(progress::Display::new("kind", true));
     let closed = venue.close(&Recorder::new(display.clone()));
     display.finish();
     closed.map(|note| note.iter().for_each(say)).map_err(complain).map_or(Status::Broken, |()| Status::AsExpected)

@@ -11,6 +11,7 @@ mod logs;
 mod progress;
 mod run;
 mod selection;
+mod serve;
 mod status;
 mod workers;
 
@@ -44,6 +45,8 @@ enum Command {
     Compare(compare::Options),
     /// List the operator's guards, or prove that each is needed
     Guards(guards::Options),
+    /// Serve a simulated cluster on a loopback port, for kubectl or any other client
+    Serve(serve::Options),
     #[command(hide = true)]
     InPod(in_pod::Options),
 }
@@ -56,6 +59,7 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Explore(options) => explore::run(&options),
         Command::Compare(options) => compare::run(&options),
+        Command::Serve(options) => serve::run(&options),
         Command::InPod(options) => in_pod::run(options),
         Command::Guards(options) => guards::run(&options),
     }

@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::say;
 use crate::{
-    backend::BackendName,
     history::{Event, Lane, Moment, Progress},
     report::{Plain, timeline_line},
     search::{Onlooker, Origin},
@@ -16,7 +15,7 @@ use crate::{
 /// How often a real run with nothing to tell shows that it is alive, where there is no terminal.
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
-/// A terminal gets a status line. A real run takes minutes, so its events are also told as they come.
+/// A terminal gets a status line. A live run goes at the pace of the wall clock, so its events are also told as they come.
 pub struct Display {
     bar: ProgressBar,
     scenario: String,
@@ -26,7 +25,7 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(scenario: &str, backend: BackendName) -> Self {
+    pub fn new(scenario: &str, is_live: bool) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {prefix}: {wide_msg}");
         let scenario = Plain(scenario).to_string();
         let bar = ProgressBar::new_spinner()
@@ -36,7 +35,6 @@ impl Display {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
-        let is_live = backend == BackendName::Kind;
         Self { bar, scenario, is_live, phase: Mutex::default(), last_line: Mutex::default() }
     }
 

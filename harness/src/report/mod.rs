@@ -21,7 +21,7 @@ pub use json::json;
 pub use plain::Plain;
 pub use search::Searches;
 use tempfile::NamedTempFile;
-pub use text::{Detail, summary, timeline_line};
+pub use text::{Detail, shell_word, summary, timeline_line};
 
 use crate::{
     backend::BackendName,

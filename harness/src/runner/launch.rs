@@ -86,11 +86,11 @@ fn hung(scenario: &Scenario, recorder: &Recorder, at: Moment) -> Run {
     Run { trace: history.trace_hash(0), history, findings, marks: Marks::default() }
 }
 
-fn drive(
+pub(super) fn drive<T>(
     runtime: &mut Builder,
     stop: &CancellationToken,
-    work: impl Future<Output = Result<Run>>,
-) -> Option<Result<Run>> {
+    work: impl Future<Output = Result<T>>,
+) -> Option<Result<T>> {
     let runtime = match runtime.build() {
         Ok(runtime) => runtime,
         Err(error) => return Some(Err(Error::Runtime(error))),

@@ -3,7 +3,9 @@
 mod in_force;
 mod launch;
 mod operator;
+mod pace;
 mod rollouts;
+mod serve;
 mod settle;
 mod stage;
 mod steps;
@@ -20,13 +22,13 @@ use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
 pub use operator::{Failure, Host, Lag, Rule};
+pub use pace::Speed;
 use serde_json::json;
+pub use serve::{Showing, serve};
 use shakedown_operator::{Marks, Policy};
 use shakedown_ports::when_woken;
 pub use stage::Stage;
-#[cfg(test)]
-pub use watchdog::STACK;
-pub use watchdog::THREAD_NAME;
+pub use watchdog::{STACK, THREAD_NAME};
 
 use crate::{
     backend::{Backend, LOCAL_PROVISIONER},
@@ -70,19 +72,7 @@ async fn run(
     Marks::take();
     let _origin = Moment::start_counting();
     let script = steps::Script::arm(scenario, &stage);
-    let play = async {
-        // The steps come first, so that one at 0s precedes the operator's first call.
-        tokio::select! {
-            biased;
-            error = script.play() => Err(error),
-            error = operator::supervise(&stage, &scenario.policy) => Err(error),
-            error = when_woken(rollouts::follow(&stage)) => Err(error),
-            error = stage.backend.failure() => Err(error),
-            ending = settle::wait(scenario, &stage, &script) => ending,
-            never = stage.recorder.keep_time() => match never {},
-        }
-    };
-    let mut ending = workload.during(play).await?;
+    let mut ending = workload.during(play(scenario, &stage, &script, settle::wait(scenario, &stage, &script))).await?;
 
     stage.recorder.phase("reading back");
     ending.at = Moment::now();
@@ -96,6 +86,25 @@ async fn run(
     history.primacies = stage.systems.iter().filter_map(|(name, it)| Some((name.clone(), it.primacy()?))).collect();
     let findings = checks::judge(&history, scenario.faults_exceeded);
     Ok(Run { trace: history.trace_hash(stage.backend.trace()?), history, findings, marks: Marks::take() })
+}
+
+/// Keeps the steps and the operator going until `end` comes.
+async fn play<T>(
+    scenario: &Scenario,
+    stage: &Arc<Stage>,
+    script: &steps::Script<'_>,
+    end: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    // The steps come first, so that one at 0s precedes the operator's first call.
+    tokio::select! {
+        biased;
+        error = script.play() => Err(error),
+        error = operator::supervise(stage, &scenario.policy) => Err(error),
+        error = when_woken(rollouts::follow(stage)) => Err(error),
+        error = stage.backend.failure() => Err(error),
+        outcome = end => outcome,
+        never = stage.recorder.keep_time() => match never {},
+    }
 }
 
 async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload> {

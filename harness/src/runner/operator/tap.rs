@@ -15,7 +15,7 @@ use tower::BoxError;
 use super::{call::Call, tampering::Failure};
 use crate::{
     history::{Disruption, Lane, Moment, Target},
-    kubernetes::eventually,
+    kubernetes::{eventually, refusal},
     runner::Stage,
     scenario::{ObjectKind, Phase},
     systems::Depth,
@@ -76,7 +76,7 @@ impl Tap {
         if call.is_write() {
             recorder.tell(Lane::Api, format!("{call} (made to fail: {status})"));
         }
-        Ok(Response::builder().status(status).body(refusal(status))?)
+        Ok(refusal(status, "a failApi step failed this call"))
     }
 
     async fn land(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
@@ -167,17 +167,4 @@ impl Tap {
         }
         Ok(Response::from_parts(head, body.into()))
     }
-}
-
-/// The Status that an API server sends with this code.
-fn refusal(status: StatusCode) -> Body {
-    let reason = match status.as_u16() {
-        422 => "Invalid".into(),
-        500 => "InternalError".into(),
-        504 => "Timeout".into(),
-        _ => status.canonical_reason().unwrap_or_default().replace(' ', ""),
-    };
-    let (code, message) = (status.as_u16(), "a failApi step failed this call");
-    let status = serde_json::json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "reason": reason, "message": message});
-    status.to_string().into_bytes().into()
 }

@@ -120,6 +120,8 @@ impl Settings {
         let id = xxh3_64(host.as_bytes()) % u64::from(u32::MAX) + 1;
         let logs = "gtid_mode=ON\nenforce_gtid_consistency=ON\nlog_bin=binlog\nrelay_log=relay\nsuper_read_only=ON";
         let own = format!("server_id={id}\nreport_host={host}\n{logs}\n{replication}\n{asked}\n");
+        // A killed server leaves its id there. The next refuses to start if some thread has come by that id.
+        _ = fs::remove_file(format!("{SOCKET}.lock"));
         fs::write("/tmp/my.cnf", self.common("data") + &own)?;
         Child::start("mysqld", &["--defaults-file=/tmp/my.cnf".into()])
     }
