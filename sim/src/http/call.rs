@@ -18,6 +18,7 @@ pub struct Call {
     pub name: Option<String>,
     pub subresource: Option<String>,
     pub media_type: String,
+    pub user_agent: String,
     pub body: Bytes,
     query: BTreeMap<String, String>,
 }
@@ -62,14 +63,12 @@ impl Call {
             name: name.map(Into::into),
             subresource: rest.get(2..).filter(|tail| !tail.is_empty()).map(|tail| tail.join("/")),
             media_type: text(header::CONTENT_TYPE).split(';').next().unwrap_or_default().trim().into(),
+            user_agent: text(header::USER_AGENT).into(),
             body,
             query,
         };
         if call.flag("sendInitialEvents") {
             return Err(ApiError::not_modelled("streaming lists"));
-        }
-        if call.text("fieldValidation") == Some("Strict") {
-            return Err(ApiError::not_modelled("strict field validation"));
         }
         if let Some(stage) = call.text("dryRun").filter(|stage| *stage != "All") {
             let mut problems = Problems::default();
