@@ -23,4 +23,4 @@ mod simulator;
 pub use api::NOT_MODELLED;
 pub use engine::{DiskFate, Health};
 pub use http::ApiService;
-pub use simulator::{LOCAL_PROVISIONER, Settings, Simulator, SimulatorError};
+pub use simulator::{LOCAL_PROVISIONER, RunningPod, Settings, Simulator, SimulatorError};

@@ -1,8 +1,12 @@
 //! The simulator's handle: clients for it, and the levers that inject faults.
 
-use std::{any::Any, collections::BTreeSet, sync::Arc, time::Duration};
+use std::{any::Any, collections::BTreeSet, net::IpAddr, sync::Arc, time::Duration};
 
-use k8s_openapi::{Resource, api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{
+    Resource,
+    api::core::v1::{Namespace, Pod},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use shakedown_ports::{
     Clock, NodeName, Seed, Timestamp, Timings,
     network::{Cuts, End, Link},
@@ -46,6 +50,21 @@ pub enum SimulatorError {
     /// The API server refused one of the cluster's own objects.
     #[error("cannot set up the cluster: {0}")]
     Setup(String),
+}
+
+/// One run of a pod's containers.
+#[derive(Clone, Debug)]
+pub struct RunningPod {
+    /// New at each restart.
+    pub id: u64,
+    /// The pod as its kubelet saw it when this run began.
+    pub pod: Arc<Pod>,
+    /// Where it runs.
+    pub node: NodeName,
+    /// The pod's address.
+    pub address: IpAddr,
+    /// The names of the PersistentVolumes behind its claims, in the order of the pod's volumes.
+    pub volumes: Vec<String>,
 }
 
 /// A running simulated cluster. It stops when dropped.
@@ -177,6 +196,26 @@ impl Simulator {
     /// The uids of the pods that really run, whatever the API server believes.
     pub fn running_pods(&self) -> BTreeSet<String> {
         self.world.with(|world| world.machines.processes().map(|process| process.pod.uid().into()).collect())
+    }
+
+    /// What really runs in the namespace, whatever the API server believes, in the order of starting.
+    pub fn processes(&self, namespace: &str) -> Vec<RunningPod> {
+        self.world.with(|world| {
+            (world.machines.processes().filter(|process| process.pod.namespace() == namespace))
+                .map(|process| RunningPod {
+                    id: process.id.0,
+                    pod: process.pod.clone(),
+                    node: process.node.clone(),
+                    address: process.address,
+                    volumes: process.volumes.iter().map(|volume| volume.0.to_string()).collect(),
+                })
+                .collect()
+        })
+    }
+
+    /// A number that changes whenever the disk behind this volume is erased. `None` if there is no such disk.
+    pub fn disk_generation(&self, volume: &str) -> Option<u64> {
+        self.world.with(|world| world.machines.disk_generation(&VolumeName(volume.into())))
     }
 
     /// How many events there have been.

@@ -148,12 +148,16 @@ impl Catalogue {
         self.0.insert(resource.id, Arc::new(resource));
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        self.0.values()
+    }
+
     pub fn get(&self, id: ResourceId) -> Result<Arc<Resource>> {
         self.0.get(&id).cloned().ok_or_else(ApiError::no_such_path)
     }
 
     pub fn by_kind(&self, api_version: &str, kind: &str) -> Option<&Resource> {
-        self.0.values().map(Arc::as_ref).find(|resource| resource.kind == kind && resource.api_version() == api_version)
+        self.all().map(Arc::as_ref).find(|resource| resource.kind == kind && resource.api_version() == api_version)
     }
 
     pub fn by_path(&self, group: &str, version: &str, plural: &str) -> Result<Arc<Resource>> {

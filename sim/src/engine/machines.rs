@@ -66,6 +66,8 @@ pub struct Machines {
     processes: BTreeMap<ProcessId, Process>,
     disks: BTreeMap<VolumeName, NodeName>,
     full_disks: BTreeSet<VolumeName>,
+    /// How often each disk has been erased or removed.
+    erasures: BTreeMap<VolumeName, u64>,
     /// Where the proxies send each port of each Service.
     pub routes: BTreeMap<Key, BTreeMap<u16, Vec<SocketAddr>>>,
     /// No pod address is given out twice.
@@ -190,13 +192,25 @@ impl Machines {
         self.events.extend(changed.then_some(Event::Model));
     }
 
+    /// A number that changes whenever the disk loses its data.
+    pub fn disk_generation(&self, volume: &VolumeName) -> Option<u64> {
+        self.disks.contains_key(volume).then(|| self.erasures.get(volume).copied().unwrap_or(0))
+    }
+
     pub fn remove_disk(&mut self, volume: &VolumeName) {
-        self.events.extend(self.disks.remove_entry(volume).map(|(volume, _)| Event::Erased(volume)));
+        if self.disks.remove(volume).is_some() {
+            self.erase(volume.clone());
+        }
     }
 
     pub fn erase_disks(&mut self, node: &NodeName) {
         self.full_disks.retain(|volume| self.disks.get(volume) != Some(node));
-        let erased = self.disks.iter().filter(|(_, host)| *host == node);
-        self.events.extend(erased.map(|(volume, _)| Event::Erased(volume.clone())));
+        let hosted = self.disks.iter().filter(|(_, host)| *host == node);
+        hosted.map(|(volume, _)| volume.clone()).collect::<Vec<_>>().into_iter().for_each(|volume| self.erase(volume));
+    }
+
+    fn erase(&mut self, volume: VolumeName) {
+        *self.erasures.entry(volume.clone()).or_default() += 1;
+        self.announce(Event::Erased(volume));
     }
 }
