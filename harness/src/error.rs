@@ -25,6 +25,10 @@ pub enum Error {
     Hung(Moment),
     #[error("cannot start a runtime: {0}")]
     Runtime(io::Error),
+    #[error("cannot run the operator {program}: {cause}")]
+    Program { program: String, cause: io::Error },
+    #[error("manifests: the cluster refuses {object}: {cause}")]
+    Manifest { object: String, cause: String },
     #[error(transparent)]
     Portal(#[from] PortalError),
 }
@@ -38,6 +42,11 @@ impl From<kube::Error> for Error {
 impl Error {
     pub fn gave_up(what: impl Into<String>, after: Duration) -> Self {
         Self::GaveUp { what: what.into(), after }
+    }
+
+    /// Whether it is the scenario that is wrong.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Program { .. } | Self::Manifest { .. })
     }
 
     /// Whether the next scenario would only fail in the same way.

@@ -34,6 +34,17 @@ pub fn node_of(pod: &Pod) -> Option<NodeName> {
     pod.spec.as_ref()?.node_name.as_deref().map(NodeName::from)
 }
 
+/// The names of the claims that it mounts.
+pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
+    let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    volumes.filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
+}
+
+/// Whether the namespace holds parts of the cluster itself, which only kind has.
+pub fn is_clusters_own(namespace: &str) -> bool {
+    namespace.starts_with("kube-") || namespace == "local-path-storage"
+}
+
 /// The node that the scheduler chose for the claim's volume.
 pub fn selected_node(claim: &PersistentVolumeClaim) -> Option<NodeName> {
     Some(claim.metadata.annotations.as_ref()?.get("volume.kubernetes.io/selected-node")?.as_str().into())

@@ -1,10 +1,19 @@
 //! Simulation and chaos testing for Kubernetes operators.
 //!
-//! The crate's one entry point is [`main`], the `shakedown` command line.
+//! [`Harness`] runs scenarios against your own operator, from a test or as a command line of your own. The operator is
+//! a function of an [`Environment`]. A [`Model`] says what runs in its pods, and a [`Check`] judges a whole run.
+//! [`main`] is the `shakedown` command line as it comes.
+//!
+//! ```no_run
+//! # async fn my_operator(_: kube::Client) {}
+//! shakedown::Harness::new(|env| my_operator(env.client)).explore("scenarios/chaos.yaml", 100)?;
+//! # Ok::<(), shakedown::Failure>(())
+//! ```
 //!
 //! | Folder | Job |
 //! |---|---|
-//! | `cli` | Arguments, progress, logs and exit statuses |
+//! | `library`, `cli` | The two fronts, which share `session` and `status` |
+//! | `extension` | The traits that users implement |
 //! | `scenario` | Finds, reads and validates scenario files |
 //! | `chaos` | Draws what a scenario leaves to its seed |
 //! | `search` | Runs many seeds, groups their failures by cause, and shrinks them |
@@ -25,16 +34,29 @@ mod cli;
 #[cfg(test)]
 mod conformance;
 mod error;
+mod extension;
 mod faults;
 mod history;
 mod kubernetes;
+mod library;
 mod pod;
 mod portal;
 mod report;
 mod runner;
 mod scenario;
 mod search;
+mod session;
 mod sql;
+mod status;
 mod systems;
 
+pub use backend::BackendName as Backend;
 pub use cli::main;
+pub use extension::{
+    Check, Disk, DiskId, Loss, Model, ObjectChange, Output, Problem, Process, ProcessId, Record, Removal, Scene, Unavailable,
+};
+pub use library::{Failure, FailureKind, Harness, Outcome, Source, Violation};
+pub use shakedown_ports::{
+    Clock, Decision, Environment, Journal, KubeService, Seed,
+    network::{Address, NetworkError},
+};

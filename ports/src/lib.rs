@@ -14,12 +14,14 @@ pub mod network;
 mod node;
 mod random;
 mod reader;
+mod service;
 mod woken;
 
 pub use clock::{Clock, Timestamp};
-pub use environment::{Decision, Environment, Journal};
+pub use environment::{Decision, Environment, Journal, Surroundings};
 pub use field::Field;
 pub use node::{NodeName, Timings};
 pub use random::{Random, Seed};
 pub use reader::{Readable, Reader};
+pub use service::KubeService;
 pub use woken::when_woken;

@@ -23,7 +23,9 @@ use crate::{
     kubernetes::PodUid,
 };
 
+/// Where a scenario runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum BackendName {
     /// The in-memory simulator, on virtual time
     #[default]
@@ -74,6 +76,8 @@ pub trait Backend: Send + Sync {
     async fn add_node(&self, node: &NodeName) -> Result<()>;
     /// Replaces all partitions.
     async fn set_cuts(&self, cuts: &Cuts) -> Result<()>;
+    /// Those in force.
+    fn cuts(&self) -> Cuts;
     /// Whether a connection can be opened over the link now.
     async fn carries(&self, link: &Link) -> Result<bool>;
     /// Whether the pod had processes, and they are now dead.

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_ports::{
@@ -20,6 +21,7 @@ use crate::{
 pub struct Sim {
     simulator: Arc<Simulator>,
     admin: kube::Client,
+    cuts: Mutex<Cuts>,
 }
 
 impl Sim {
@@ -28,7 +30,7 @@ impl Sim {
         let settings =
             Settings { seed: scenario.seed.child("cluster"), workers: scenario.nodes, timings: scenario.timings };
         let simulator = Arc::new(Simulator::start(settings)?);
-        Ok(Self { admin: simulator.client(), simulator })
+        Ok(Self { admin: simulator.client(), simulator, cuts: Mutex::default() })
     }
 }
 
@@ -67,8 +69,13 @@ impl Backend for Sim {
     }
 
     async fn set_cuts(&self, cuts: &Cuts) -> Result<()> {
+        self.cuts.lock().clone_from(cuts);
         self.simulator.set_cuts(cuts.clone());
         Ok(())
+    }
+
+    fn cuts(&self) -> Cuts {
+        self.cuts.lock().clone()
     }
 
     async fn carries(&self, link: &Link) -> Result<bool> {

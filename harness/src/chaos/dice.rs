@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use shakedown_ports::{NodeName, Random};
 
 use super::Repertoire;
-use crate::{
+use crate::{extension::Loss, 
     history::Harm,
     scenario::{CallFilter, ObjectKind, Phase, Scenario, Span},
     systems::{Blueprint, SystemName},
@@ -18,17 +18,6 @@ use crate::{
 const LENGTHS: [u64; 16] = [1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360, 480, 720];
 /// How often a fault that could be for good is.
 const FOR_GOOD: f64 = 0.3;
-
-/// A harm that no healing undoes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loss {
-    /// One node takes no new pods.
-    Room,
-    /// One node's disks come back blank.
-    Disks,
-    /// One node never comes back.
-    Node,
-}
 
 pub struct Dice<'a> {
     random: Random,
@@ -79,7 +68,9 @@ impl<'a> Dice<'a> {
     /// Whether this fault is to cause the loss. A run has at most one, which every system must survive.
     pub fn loses(&mut self, loss: Loss) -> bool {
         let Scenario { systems, nodes, .. } = self.scenario;
-        let is_affordable = !self.has_lost && systems.iter().all(|(_, system)| system.survives(loss, *nodes));
+        // Nothing says what a user's pods outside any system survive.
+        let is_known = systems.iter().next().is_some() || !self.scenario.is_bespoke();
+        let is_affordable = is_known && !self.has_lost && systems.iter().all(|(_, system)| system.survives(loss, *nodes));
         let loses = self.chance(FOR_GOOD) && is_affordable && *nodes > 1;
         self.has_lost |= loses;
         loses
@@ -102,7 +93,9 @@ impl<'a> Dice<'a> {
 
     /// A pod, as a step names it.
     pub fn pod(&mut self) -> Option<Value> {
-        let (name, system) = self.system()?;
+        let Some((name, system)) = self.system() else {
+            return self.scenario.is_bespoke().then(|| json!({"labels": {}}));
+        };
         if system.has_primary() && self.chance(0.4) {
             return Some(json!({"primaryOf": name.as_str()}));
         }
@@ -118,7 +111,7 @@ impl<'a> Dice<'a> {
     /// A node, as a step names it. One named by its pod is the right one under other seeds too.
     pub fn node(&mut self) -> Value {
         match self.chance(0.7).then(|| self.pod()).flatten() {
-            Some(primary @ Value::Object(_)) => primary,
+            Some(primary) if !primary["primaryOf"].is_null() => primary,
             Some(pod) => json!({"hosting": pod}),
             None => NodeName::worker(self.up_to(self.scenario.nodes)).as_str().into(),
         }

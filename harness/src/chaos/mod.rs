@@ -8,13 +8,14 @@ mod repertoire;
 #[cfg(test)]
 mod tests;
 
-pub use dice::{Dice, Loss};
+pub use dice::Dice;
 use moments::Timetable;
 pub use repertoire::{Repertoire, calls_of};
 use serde_json::{Value, json};
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::extension::Loss;
 use crate::{
     faults::Action,
     runner::Launch,
@@ -32,10 +33,10 @@ pub struct Deck {
 }
 
 impl Deck {
-    /// Rehearses the scenario, if it has faults to aim.
+    /// Rehearses the scenario, if it has faults to aim and a rehearsal would not take real time.
     pub fn new(scenario: &Scenario, interrupt: &CancellationToken) -> Self {
         let blind = Self::blind(scenario);
-        if scenario.chaos.as_ref().is_none_or(|chaos| chaos.count == 0) {
+        if scenario.chaos.as_ref().is_none_or(|chaos| chaos.count == 0) || !scenario.is_deterministic() {
             return blind;
         }
         Self { repertoire: Repertoire::learn(&blind, interrupt), ..blind }
@@ -50,7 +51,7 @@ impl Deck {
     pub fn deal(&self, seed: Seed, interrupt: &CancellationToken) -> Result<Scenario, BadFile> {
         let launch = Launch::unwatched(interrupt);
         let is_empty = |scenario: &Scenario| {
-            scenario.awaits_drawn_fault && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
+            scenario.awaits_drawn_fault && scenario.is_deterministic() && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
         };
         self.play(seed, |scenario| {
             let is_empty = is_empty(&scenario);
@@ -88,16 +89,15 @@ impl Deck {
         let Some(chaos) = &self.scenario.chaos else { return Ok(base) };
 
         let (seed, mut timetable) = (seed.child(&format!("chaos/{attempt}")), Timetable::of(&base));
-        if let Some(users) = &chaos.users {
-            draw_errands(users, &base, seed, &mut timetable);
-        }
+        let errands = chaos.users.as_ref().map(|users| draw_errands(users, &base, seed, &mut timetable));
         let most_faults = most_faults.min(chaos.count);
         self.draw_faults(chaos, most_faults, &base, seed, &mut timetable);
 
         let mut document = base.document();
         document.set_steps(timetable.into_steps());
         let mut dealt = document.read()?;
-        dealt.steps.iter_mut().skip(base.steps.len()).for_each(|step| step.drawn = true);
+        let mut errands = errands.into_iter().flatten();
+        dealt.steps.iter_mut().skip(base.steps.len()).for_each(|step| (step.drawn, step.errand) = (true, errands.next()));
         dealt.awaits_drawn_fault = most_faults > 0;
         Ok(dealt)
     }
@@ -122,20 +122,22 @@ impl Deck {
     }
 }
 
-/// One errand at a time, so that a change and its revert have nothing between them.
-fn draw_errands(users: &Users, base: &Scenario, seed: Seed, timetable: &mut Timetable) {
+/// One errand at a time, so that a change and its revert have nothing between them. Gives the errand of each step.
+fn draw_errands(users: &Users, base: &Scenario, seed: Seed, timetable: &mut Timetable) -> Vec<u32> {
     let nothing = Repertoire::default();
     let mut dice = Dice::new(base, &nothing, seed.stream("users"));
     let count = if users.count == 0 || dice.chance(0.1) { 0 } else { dice.up_to(users.count) };
-    let mut actions = Vec::new();
+    let (mut actions, mut errands) = (Vec::new(), Vec::new());
     for number in 1..=count {
         let attempt = |attempt| {
             let actions = dice.pick(&users.actions)?.actions(seed.child(&format!("errand/{number}/{attempt}")));
             actions.iter().all(|action| base.admits(action).is_ok()).then_some(actions)
         };
         actions.extend((0..ATTEMPTS).find_map(attempt).into_iter().flatten());
+        errands.resize(actions.len(), number);
     }
     timetable.add_errands(actions, &mut dice);
+    errands
 }
 
 fn draw_action(kinds: &[FaultName], base: &Scenario, dice: &mut Dice<'_>) -> Option<(Value, Action)> {

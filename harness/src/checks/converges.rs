@@ -24,6 +24,10 @@ fn judge(history: &History, findings: &mut Findings) {
             });
         }
     }
+    if let Some((at, target)) = history.strays.last().filter(|(at, _)| ending.is_late && *at >= ending.quiet_expected_from) {
+        let message = format!("the operator was still at it: it {} {target} at {at}", target.fate());
+        findings.violations.push(Violation { reason: STILL_DISRUPTING, system: None, at: ending.at, message });
+    }
     for (system, ground) in &ending.restless {
         let violation = |reason, text| Violation::of(system, reason, ending.at, text);
         let late = history.disruptions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);

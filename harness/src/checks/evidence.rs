@@ -24,7 +24,8 @@ pub fn gaps(history: &History) -> Vec<String> {
         .map(|(system, _)| {
             format!("{system}: records were read back, but the harness found none of them on its disks")
         });
-    steps.chain(calm).chain(idle).chain(unmodelled).chain(unseen).collect()
+    let silent = history.awaits_first_call.then(|| "the operator never called the API server through Shakedown".into());
+    steps.chain(calm).chain(silent).chain(idle).chain(unmodelled).chain(unseen).collect()
 }
 
 /// A probe that cannot see records, perhaps because a release stores them differently, would find every

@@ -1,6 +1,7 @@
 //! The checks: pure functions of a history. They share no code with the operator, and do not know
 //! its policy.
 
+mod assertions;
 mod converges;
 mod evidence;
 mod no_data_loss;
@@ -10,8 +11,9 @@ mod single_primary;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
+pub use assertions::{NAME as ASSERTIONS, hold_now as assertions_hold};
 pub use converges::NAME as CONVERGES;
 pub use no_data_loss::NAME as NO_DATA_LOSS;
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
@@ -19,12 +21,13 @@ pub use operator_alive::HUNG;
 
 use crate::{
     history::{History, Key, Moment},
-    scenario::FaultsExceeded,
+    extension::Record,
+    scenario::{FaultsExceeded, Setting},
     systems::{self, SystemName},
 };
 
 const CHECKS: &[Check] =
-    &[no_data_loss::CHECK, no_unsafe_restart::CHECK, single_primary::CHECK, converges::CHECK, operator_alive::CHECK];
+    &[no_data_loss::CHECK, no_unsafe_restart::CHECK, single_primary::CHECK, converges::CHECK, operator_alive::CHECK, assertions::CHECK];
 
 /// No check: a search reports the harness's own failures under this name.
 pub const HARNESS: CheckName = CheckName("harness");
@@ -39,6 +42,14 @@ struct Check {
 pub fn judge(history: &History, faults_exceeded: FaultsExceeded) -> Findings {
     let mut findings = Findings { faults_exceeded, ..Findings::default() };
     CHECKS.iter().for_each(|check| (check.judge)(history, &mut findings));
+    for check in history.checks.iter().filter(|_| !history.was_cut_short()) {
+        findings.violations.extend(check.judge(&Record(history)).into_iter().map(|problem| Violation {
+            reason: CheckName(check.name()).reason(problem.reason),
+            system: None,
+            at: problem.at.map_or(history.ending.at, Moment),
+            message: problem.message,
+        }));
+    }
     findings.doubts.extend(evidence::gaps(history));
     findings.violations.sort_by_key(|violation| violation.at);
     findings
@@ -121,19 +132,40 @@ impl CheckName {
 
     pub fn reasons(self) -> Vec<Reason> {
         let own = CHECKS.iter().flat_map(|check| check.reasons).copied();
-        own.chain(systems::reasons()).filter(|reason| reason.check == self).collect()
+        let all: BTreeSet<_> = own.chain(systems::reasons()).filter(|reason| reason.check == self).collect();
+        all.into_iter().collect()
+    }
+
+    /// Whether the user may have codes of their own for it, in the scenario that is being read.
+    pub fn takes_users_reasons(self) -> bool {
+        let is_modelled = [CONVERGES, NO_UNSAFE_RESTART].contains(&self) && !Setting::current().extensions.models.is_empty();
+        self == ASSERTIONS || is_modelled || !is_built_in(self.0)
+    }
+
+    fn all() -> Vec<Self> {
+        let own = Setting::current().extensions.checks.iter().map(|check| Self(check.name())).collect::<Vec<_>>();
+        CHECKS.iter().map(|check| check.name).chain(own).collect()
     }
 }
 
+pub fn is_built_in(name: &str) -> bool {
+    name == HARNESS.0 || CHECKS.iter().any(|check| check.name.0 == name)
+}
+
 #[derive(Debug, thiserror::Error)]
-#[error("there is no check {0:?}; the checks are {known}", known = CHECKS.iter().map(|check| check.name.0).collect::<Vec<_>>().join(", "))]
-pub struct UnknownCheck(String);
+#[error("there is no check {name:?}; the checks are {known}")]
+pub struct UnknownCheck {
+    name: String,
+    known: String,
+}
 
 impl FromStr for CheckName {
     type Err = UnknownCheck;
 
     fn from_str(text: &str) -> Result<Self, UnknownCheck> {
-        CHECKS.iter().map(|check| check.name).find(|name| name.0 == text).ok_or_else(|| UnknownCheck(text.into()))
+        let known: Vec<_> = Self::all().iter().map(|name| name.0).collect();
+        let found = known.iter().find(|name| **name == text).map(|name| Self(name));
+        found.ok_or_else(|| UnknownCheck { name: text.into(), known: known.join(", ") })
     }
 }
 

@@ -67,7 +67,8 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
     let is_exposed = history.ending.grounds.get(system).is_some_and(|ground| ground.is_fragile())
         && history.injections().any(|fault| fault.harm != Harm::None);
     let last_unsafe = unsafe_ones.iter().map(|(it, _)| it.at).max();
-    for (key, writes) in &ledger.writes {
+    let is_owed = |key| !history.ending.grounds.get(system).is_some_and(|ground| ground.has_discarded(key));
+    for (key, writes) in ledger.writes.iter().filter(|(key, _)| is_owed(key)) {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         let is_allowed = |found: &Found| {
             writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)

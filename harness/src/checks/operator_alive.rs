@@ -15,14 +15,18 @@ pub(super) const CHECK: Check = Check { name: NAME, reasons: &[PANICKED, RETURNE
 /// An operator that dies the same way at every start has one fault, not hundreds.
 fn judge(history: &History, findings: &mut Findings) {
     let mut ways = BTreeMap::new();
-    history.stops.iter().for_each(|stop| ways.entry(&stop.how).or_insert((stop.at, 0)).1 += 1);
-    findings.violations.extend(ways.into_iter().map(|(how, (at, times))| {
-        let times = if times > 1 { format!(" {times} times") } else { String::new() };
-        let (reason, what) = match how {
-            Demise::Panicked(text) => (PANICKED, format!("panicked{times}: {text}")),
-            Demise::Returned => (RETURNED, format!("returned{times}")),
-            Demise::Hung => (HUNG, "went into a loop that never waits".into()),
+    for stop in &history.stops {
+        let (reason, how, words) = match &stop.how {
+            Demise::Panicked(text) => (PANICKED, "panicked", text.as_str()),
+            Demise::Ended { how, words } => (RETURNED, how.as_str(), words.as_str()),
+            Demise::Hung => (HUNG, "went into a loop that never waits", ""),
         };
-        Violation { reason, system: None, at, message: format!("the operator {what}") }
+        // A program's last words may have the time in them.
+        ways.entry((reason, how, (reason == PANICKED).then_some(words))).or_insert((stop.at, words, 0)).2 += 1;
+    }
+    findings.violations.extend(ways.into_iter().map(|((reason, how, _), (at, words, times))| {
+        let times = if times > 1 { format!(" {times} times") } else { String::new() };
+        let words = if words.is_empty() { String::new() } else { format!(": {words}") };
+        Violation { reason, system: None, at, message: format!("the operator {how}{times}{words}") }
     }));
 }

@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{cluster, complain, progress, say, status::Status};
-use crate::{
+use super::{cluster, complain, progress, say};
+use crate::{status::Status, 
     backend::BackendName,
     report::Report,
     runner::{Ended, Launch, Place},
@@ -29,14 +29,14 @@ impl Batch {
             return None;
         }
         let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
-        let display = Arc::new(progress::Display::new(&scenario.name, backend == BackendName::Kind));
+        let display = Arc::new(progress::Display::new(&scenario.name, backend == BackendName::Kind || !scenario.is_deterministic()));
         let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
         let Ended { outcome, leftovers } = launch.run(scenario);
         display.finish();
         let (run, failure) = outcome.transpose().map_or_else(|error| (None, Some(error)), |run| (run, None));
         for error in failure.iter().chain(&leftovers.map(|note| note.iter().for_each(say)).err()) {
             complain(format!("{}: {error}", scenario.name));
-            self.status = Status::Broken;
+            self.status = self.status.max(error.into());
             self.is_doomed |= error.dooms_every_run();
         }
         run.map(|run| Report::new(path, scenario, backend, run))

@@ -1,23 +1,15 @@
 //! `shakedown compare`.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use shakedown_ports::Seed;
-use tokio_util::sync::CancellationToken;
 
-use super::{
-    batch::Batch,
-    cluster::Cluster,
-    complain, interrupt,
-    selection::{Refusal, Selection, print},
-    status::Status,
-};
-use crate::{
-    report::{Agreement, Comparison, Comparisons},
-    runner::Place,
-    scenario::Scenario,
-};
+use super::{Ending, batch::Batch, broken, cluster::Cluster, interrupt, refuse, selection::{Selection, print}};
+use crate::{extension::Extensions, report::{Agreement, Comparison, Comparisons}, runner::Place, status::Status};
+
+/// Where the verdicts differ, the simulator tries so many more, to tell a race from a flaw in the simulator.
+const OTHER_SEEDS: u64 = 30;
 
 #[derive(Args)]
 pub struct Options {
@@ -30,26 +22,19 @@ pub struct Options {
     cluster: Cluster,
 }
 
-impl Options {
-    fn plan(&self, interrupt: &CancellationToken) -> Result<(Vec<(PathBuf, Scenario)>, Place), Refusal> {
-        let scenarios = self.selection.dealt(self.seed.map(Seed), interrupt)?;
-        let venue = self.cluster.venue(&scenarios)?;
-        self.selection.vet_out()?;
-        Ok((scenarios, Place::Kind(venue)))
-    }
-}
-
-pub fn run(options: &Options) -> Status {
-    let Ok(interrupt) = interrupt::listen().map_err(complain) else { return Status::Broken };
-    let Ok((scenarios, kind)) = options.plan(&interrupt).map_err(|errors| errors.iter().for_each(complain)) else {
-        return Status::BadInput;
-    };
+pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
+    let interrupt = interrupt::listen().map_err(broken)?;
+    let scenarios = options.selection.dealt(extensions, options.seed, &interrupt).map_err(refuse)?;
+    let kind = Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?);
+    options.selection.vet_out().map_err(refuse)?;
     let (mut batch, selection) = (Batch::new(interrupt), &options.selection);
     let mut all = Comparisons { done: Vec::new(), planned: scenarios.len() };
     for (path, scenario) in &scenarios {
         let Some(sim) = batch.run(path, scenario, &Place::Sim) else { continue };
         let Some(kind) = batch.run(path, scenario, &kind) else { continue };
-        let comparison = Comparison { sim, kind };
+        let seeds = (1..=OTHER_SEEDS).filter(|_| scenario.is_deterministic()).map(|step| scenario.seed.0.wrapping_add(step));
+        let others = seeds.filter_map(|seed| batch.run(path, &scenario.with_seed(Seed(seed)), &Place::Sim));
+        let comparison = Comparison::new(sim, kind, others);
         if !selection.json {
             _ = print(&comparison.text());
         }
@@ -63,5 +48,5 @@ pub fn run(options: &Options) -> Status {
         Agreement::BothInDoubt => Status::Inconclusive,
         Agreement::Differ => Status::Unexpected,
     });
-    statuses.fold(ran.max(published), Status::max)
+    Ok(statuses.fold(ran.max(published), Status::max))
 }

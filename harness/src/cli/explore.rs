@@ -1,6 +1,6 @@
 //! `shakedown explore`.
 
-use std::path::{Path, PathBuf};
+use std::{path::{Path, PathBuf}, sync::Arc};
 
 use clap::Args;
 use shakedown_ports::Seed;
@@ -9,14 +9,13 @@ use super::{
     complain,
     progress::Bar,
     say,
-    selection::{Selection, USUAL_OUT, cannot_write, print, vet_folder},
-    status::Status,
+    Ending, broken, refuse, selection::{Selection, print},
     workers::{Budget, Workers},
 };
 use crate::{
-    report::Searches,
+    extension::Extensions, status::Status, report::{Searches, USUAL_OUT, cannot_write, vet_folder},
     scenario::{Scenario, Span},
-    search::{self, Conclusion, Exploration, Lab, Plan, Systematic},
+    search::{self, Lab, Plan, Systematic},
 };
 
 const USUAL_SEEDS: u64 = 100;
@@ -55,20 +54,15 @@ impl Options {
     }
 }
 
-pub fn run(options: &Options) -> Status {
-    let scenarios = match options.selection.scenarios().and_then(|found| vet_folder(options.out()).map(|()| found)) {
-        Ok(scenarios) => scenarios,
-        Err(errors) => {
-            errors.iter().for_each(complain);
-            return Status::BadInput;
-        }
-    };
-    let Ok(lab) = options.workers.lab().map_err(complain) else { return Status::Broken };
+pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
+    let scenarios = options.selection.scenarios(extensions).map_err(refuse)?;
+    vet_folder(options.out()).map_err(refuse)?;
+    let lab = options.workers.lab().map_err(broken)?;
     let mut searches = Searches::new(options.out(), scenarios.len());
     let explored = explore_all(options, &scenarios, &lab, &mut searches);
     let text = if options.selection.json { searches.json() } else { searches.summary() };
     let saved = searches.save().map_err(|error| cannot_write(options.out(), &error));
-    explored.max(print(&text).and(saved).map_err(complain).map_or(Status::Broken, |()| Status::AsExpected))
+    Ok(explored.max(print(&text).and(saved).map_or_else(broken, |()| Status::AsExpected)))
 }
 
 fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, searches: &mut Searches) -> Status {
@@ -80,7 +74,7 @@ fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, 
         let explore = |lab: &Lab| search::explore(scenario, plan, lab, &bar);
         let exploration = budget.as_ref().map_or_else(|| explore(lab), |budget| budget.spend(left, lab, explore));
         drop(bar);
-        status = status.max(status_of(&exploration));
+        status = status.max(exploration.conclusion().into());
         let (text, saved) = searches.add(path, exploration);
         if !options.selection.json {
             _ = print(&text);
@@ -95,13 +89,4 @@ fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, 
         }
     }
     status
-}
-
-fn status_of(exploration: &Exploration) -> Status {
-    match exploration.conclusion() {
-        Conclusion::AsExpected => Status::AsExpected,
-        Conclusion::Inconclusive => Status::Inconclusive,
-        Conclusion::Broken => Status::Broken,
-        Conclusion::Unexpected => Status::Unexpected,
-    }
 }

@@ -6,13 +6,12 @@ use clap::Args;
 
 use super::{
     complain, say,
-    selection::{Refusal, deal, load, print},
-    status::Status,
+    broken, refuse, selection::print,
     workers::Workers,
 };
 use crate::{
     report::GuardList,
-    scenario::Scenario,
+    session::{Found, Refusal, deal, load}, status::Status,
     search::{self, Lab, Stopped, Verification},
 };
 
@@ -46,18 +45,15 @@ pub fn run(options: &Options) -> Status {
 }
 
 fn verify(options: &Options) -> Result<Verification, Status> {
-    let lab = options.workers.lab().map_err(complain).map_err(|()| Status::Broken)?;
-    let scenarios = dealt(options, &lab).map_err(|errors| {
-        errors.iter().for_each(complain);
-        Status::BadInput
-    })?;
+    let lab = options.workers.lab().map_err(broken)?;
+    let scenarios = dealt(options, &lab).map_err(refuse)?;
     search::verify(&scenarios, &lab).map_err(|Stopped| {
         say("interrupted");
         Status::Interrupted
     })
 }
 
-fn dealt(options: &Options, lab: &Lab) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
+fn dealt(options: &Options, lab: &Lab) -> Result<Found, Refusal> {
     let usual = [PathBuf::from("scenarios")];
-    deal(load(if options.paths.is_empty() { &usual } else { &options.paths })?, None, lab.stop())
+    deal(load(if options.paths.is_empty() { &usual } else { &options.paths }, &Default::default())?, None, lab.stop())
 }

@@ -2,8 +2,8 @@
 
 use clap::{Args, builder::PossibleValuesParser};
 
-use super::{complain, status::Status};
-use crate::{pod, systems};
+use super::complain;
+use crate::{status::Status, pod, systems};
 
 #[derive(Args)]
 pub struct Options {

@@ -3,27 +3,28 @@
 mod batch;
 mod cluster;
 mod compare;
+mod determinism;
 mod explore;
 mod guards;
 mod in_pod;
-mod interrupt;
+pub mod interrupt;
 mod logs;
 mod progress;
 mod run;
 mod selection;
 mod serve;
-mod status;
 mod workers;
 
 use std::{
     fmt::Display,
     io::{Write, stderr},
     process::ExitCode,
+    sync::Arc,
 };
 
 use clap::{Parser, Subcommand};
 
-use crate::report::Plain;
+use crate::{extension::Extensions, report::Plain, session::{self, Refusal}, status::{self, Status}};
 
 /// Can your Kubernetes operator lose data or restart something unsafely?
 #[derive(Parser)]
@@ -43,6 +44,8 @@ enum Command {
     Explore(explore::Options),
     /// Run scenarios in the simulator and on kind, and say whether the verdicts agree
     Compare(compare::Options),
+    /// Run seeds twice, and show the first event at which two runs differ
+    Determinism(determinism::Options),
     /// List the operator's guards, or prove that each is needed
     Guards(guards::Options),
     /// Serve a simulated cluster on a loopback port, for kubectl or any other client
@@ -53,17 +56,36 @@ enum Command {
 
 /// Runs the `shakedown` command line on this process's arguments.
 pub fn main() -> ExitCode {
+    main_with(Ok(Arc::default()))
+}
+
+pub fn main_with(extensions: Result<Arc<Extensions>, Refusal>) -> ExitCode {
     let Arguments { command } = Arguments::parse();
     logs::start();
-    match command {
-        Command::Run(options) => run::run(&options),
-        Command::Explore(options) => explore::run(&options),
-        Command::Compare(options) => compare::run(&options),
-        Command::Serve(options) => serve::run(&options),
-        Command::InPod(options) => in_pod::run(options),
-        Command::Guards(options) => guards::run(&options),
-    }
-    .into()
+    let secluded = |work: &dyn Fn(&Arc<Extensions>) -> Ending| session::secluded(|| work(&extensions.clone().map_err(refuse)?));
+    let ending = match command {
+        Command::Run(options) => secluded(&|extensions| run::run(&options, extensions)),
+        Command::Explore(options) => secluded(&|extensions| explore::run(&options, extensions)),
+        Command::Compare(options) => secluded(&|extensions| compare::run(&options, extensions)),
+        Command::Determinism(options) => secluded(&|extensions| determinism::run(&options, extensions)),
+        Command::Serve(options) => secluded(&|extensions| serve::run(&options, extensions)),
+        Command::Guards(options) => Ok(guards::run(&options)),
+        Command::InPod(options) => Ok(in_pod::run(options)),
+    };
+    ending.unwrap_or_else(|early| early).into()
+}
+
+/// An error is a command that ended early, and has said why.
+type Ending = Result<Status, Status>;
+
+fn refuse(errors: Refusal) -> Status {
+    errors.iter().for_each(complain);
+    Status::BadInput
+}
+
+fn broken(error: impl Display) -> Status {
+    complain(error);
+    Status::Broken
 }
 
 /// Unlike `eprintln!`, this does not panic when nobody is listening.

@@ -1,25 +1,11 @@
 //! `shakedown run`.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use shakedown_ports::Seed;
-use tokio_util::sync::CancellationToken;
 
-use super::{
-    batch::Batch,
-    cluster::Cluster,
-    complain, interrupt,
-    selection::{Refusal, Selection, print},
-    status::Status,
-};
-use crate::{
-    backend::BackendName,
-    checks::Verdict,
-    report::{self, Detail, Report},
-    runner::Place,
-    scenario::{Expectation, Scenario},
-};
+use super::{Ending, batch::Batch, broken, cluster::Cluster, interrupt, refuse, selection::{Selection, print}};
+use crate::{backend::BackendName, extension::Extensions, report::{self, Detail, Report}, runner::Place, status::Status};
 
 #[derive(Args)]
 pub struct Options {
@@ -35,26 +21,17 @@ pub struct Options {
     cluster: Cluster,
 }
 
-impl Options {
-    fn plan(&self, interrupt: &CancellationToken) -> Result<(Vec<(PathBuf, Scenario)>, Place), Refusal> {
-        if self.cluster.keep && self.backend == BackendName::Sim {
-            return Err(vec!["--keep needs --backend kind: the simulator leaves no cluster to keep".into()]);
-        }
-        let scenarios = self.selection.dealt(self.seed.map(Seed), interrupt)?;
-        let place = match self.backend {
-            BackendName::Sim => Place::Sim,
-            BackendName::Kind => Place::Kind(self.cluster.venue(&scenarios)?),
-        };
-        self.selection.vet_out()?;
-        Ok((scenarios, place))
+pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
+    let interrupt = interrupt::listen().map_err(broken)?;
+    if options.cluster.keep && options.backend == BackendName::Sim {
+        return Err(refuse(vec!["--keep needs --backend kind: the simulator leaves no cluster to keep".into()]));
     }
-}
-
-pub fn run(options: &Options) -> Status {
-    let Ok(interrupt) = interrupt::listen().map_err(complain) else { return Status::Broken };
-    let Ok((scenarios, place)) = options.plan(&interrupt).map_err(|errors| errors.iter().for_each(complain)) else {
-        return Status::BadInput;
+    let scenarios = options.selection.dealt(extensions, options.seed, &interrupt).map_err(refuse)?;
+    let place = match options.backend {
+        BackendName::Kind => Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?),
+        BackendName::Sim => Place::Sim,
     };
+    options.selection.vet_out().map_err(refuse)?;
     let (mut batch, planned, selection) = (Batch::new(interrupt), scenarios.len(), &options.selection);
     let tell = |report: &Report| {
         if !selection.json {
@@ -70,13 +47,5 @@ pub fn run(options: &Options) -> Status {
     let ran = batch.finish(&place);
     let text = if selection.json { report::json(&reports) } else { report::summary(&reports, planned) };
     let published = selection.publish(&text, |folder| report::save(folder, &reports, planned));
-    reports.iter().map(status_of).fold(ran.max(published), Status::max)
-}
-
-fn status_of(report: &Report) -> Status {
-    match (report.is_as_expected(), report.verdict(), report.expectation()) {
-        (true, ..) => Status::AsExpected,
-        (false, Verdict::Inconclusive, Expectation::Pass) => Status::Inconclusive,
-        (false, ..) => Status::Unexpected,
-    }
+    Ok(reports.iter().map(Status::from).fold(ran.max(published), Status::max))
 }

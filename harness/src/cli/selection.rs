@@ -3,6 +3,7 @@
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use clap::{Args, ValueEnum};
@@ -10,17 +11,14 @@ use shakedown_operator::{GuardName, PolicyName};
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
-use super::{complain, say, status::Status};
+use super::{complain, say};
 use crate::{
-    chaos::Deck,
-    report,
-    scenario::{self, Expectation, Scenario},
+    extension::Extensions,
+    report::{USUAL_OUT, cannot_write, vet_folder},
+    scenario::{Expectation, Scenario},
+    session::{self, Found, Refusal},
+    status::Status,
 };
-
-pub const USUAL_OUT: &str = "reports/latest";
-
-/// Everything that is wrong with the input, found before anything runs.
-pub type Refusal = Vec<String>;
 
 #[derive(Args)]
 pub struct Selection {
@@ -58,15 +56,15 @@ enum ExpectFlag {
 }
 
 impl Selection {
-    pub fn scenarios(&self) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
-        let mut found = load(&self.paths)?;
+    pub fn scenarios(&self, extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
+        let mut found = session::load(&self.paths, extensions)?;
         found.iter_mut().for_each(|(_, scenario)| self.apply_to(scenario));
         Ok(found)
     }
 
     /// Each as `seed`, or else its own, deals it.
-    pub fn dealt(&self, seed: Option<Seed>, stop: &CancellationToken) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
-        deal(self.scenarios()?, seed, stop)
+    pub fn dealt(&self, extensions: &Arc<Extensions>, seed: Option<u64>, stop: &CancellationToken) -> Result<Found, Refusal> {
+        session::deal(self.scenarios(extensions)?, seed.map(Seed), stop)
     }
 
     pub fn vet_out(&self) -> Result<(), Refusal> {
@@ -96,33 +94,6 @@ impl Selection {
             scenario.policy.without = self.without.iter().copied().collect();
         }
     }
-}
-
-pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
-    scenario::load(paths).map_err(|errors| errors.iter().map(ToString::to_string).collect())
-}
-
-pub fn deal(
-    found: Vec<(PathBuf, Scenario)>,
-    seed: Option<Seed>,
-    stop: &CancellationToken,
-) -> Result<Vec<(PathBuf, Scenario)>, Refusal> {
-    let deal = |(path, scenario): (PathBuf, Scenario)| match Deck::new(&scenario, stop)
-        .deal(seed.unwrap_or(scenario.seed), stop)
-    {
-        Ok(dealt) => Ok((path, dealt)),
-        Err(error) => Err(vec![format!("{}: {error}", path.display())]),
-    };
-    found.into_iter().map(deal).collect()
-}
-
-/// So that a long run does not end with nowhere to put its results.
-pub fn vet_folder(folder: &Path) -> Result<(), Refusal> {
-    report::check_writable(folder).map_err(|error| vec![cannot_write(folder, &error)])
-}
-
-pub fn cannot_write(folder: &Path, error: &io::Error) -> String {
-    format!("cannot write reports to {}: {error}", folder.display())
 }
 
 /// A closed pipe is no failure: the exit status still tells the outcome.

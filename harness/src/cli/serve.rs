@@ -6,12 +6,8 @@ use clap::Args;
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    complain, interrupt, progress,
-    selection::{Refusal, deal, load, print},
-    status::Status,
-};
-use crate::{
+use super::{Ending, broken, complain, interrupt, progress, refuse, selection::print};
+use crate::{extension::Extensions, session::{self, Refusal, deal, load}, status::Status, 
     history::Moment,
     portal,
     report::shell_word,
@@ -39,8 +35,8 @@ pub struct Options {
 }
 
 impl Options {
-    fn plan(&self, stop: &CancellationToken) -> Result<Scenario, Refusal> {
-        let found = load(std::slice::from_ref(&self.path))?;
+    fn plan(&self, extensions: &Arc<Extensions>, stop: &CancellationToken) -> Result<Scenario, Refusal> {
+        let found = load(std::slice::from_ref(&self.path), extensions)?;
         if found.len() > 1 {
             return Err(vec![format!(
                 "{}: it holds {} scenarios, and serve takes one",
@@ -48,16 +44,15 @@ impl Options {
                 found.len()
             )]);
         }
+        self.at.iter().try_for_each(|_| session::require_determinism(&found))?;
         portal::vet_kubeconfig(&self.kubeconfig).map_err(|error| vec![error.to_string()])?;
         deal(found, self.seed.map(Seed), stop)?.pop().map(|(_, scenario)| scenario).ok_or_else(Vec::new)
     }
 }
 
-pub fn run(options: &Options) -> Status {
-    let Ok(stop) = interrupt::listen().map_err(complain) else { return Status::Broken };
-    let Ok(scenario) = options.plan(&stop).map_err(|errors| errors.iter().for_each(complain)) else {
-        return Status::BadInput;
-    };
+pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
+    let stop = interrupt::listen().map_err(broken)?;
+    let scenario = options.plan(extensions, &stop).map_err(refuse)?;
     let (at, display) = (options.at.map(|at| Moment(at.0)), Arc::new(progress::Display::new(&scenario.name, true)));
     let showing = Showing {
         kubeconfig: options.kubeconfig.clone(),
@@ -72,5 +67,5 @@ pub fn run(options: &Options) -> Status {
         let look = format!("kubectl --kubeconfig {} get pods -A", shell_word(&options.kubeconfig));
         _ = print(&format!("serving on https://{address}{frozen}, until Ctrl-C\n  {look}"));
     });
-    served.map_err(complain).map_or(Status::Broken, |()| Status::Interrupted)
+    served.inspect_err(|error| complain(error)).map(|()| Status::Interrupted).map_err(|error| Status::from(&error))
 }

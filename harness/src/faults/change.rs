@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Fault, Injected, Result};
+use super::{Fault, Injected, Result, accepted};
 use crate::{
     history::Harm,
     runner::Stage,
@@ -40,6 +40,6 @@ impl Fault for Change {
             system.change(keys).await?;
             changes.extend(keys.iter().map(|(key, value)| format!("{key} of {name} to {value}")));
         }
-        Ok(Injected::new(format!("change {}", changes.join(", ")), async { Ok("the API server accepted it".into()) }))
+        Ok(accepted(format!("change {}", changes.join(", "))))
     }
 }

@@ -1,9 +1,11 @@
 //! The actions that a step can take, one to a file. Those that only one system has are in its folder.
 
 mod add_node;
+mod apply;
 mod change;
 mod cordon;
 mod crash_operator;
+mod delete;
 mod delete_pod;
 mod drain;
 mod fail_api;
@@ -12,7 +14,9 @@ mod kill_pod;
 mod lag_watch;
 mod lose_node;
 mod partition;
+mod patch;
 mod pause_operator;
+mod restart_operator;
 mod slow_control_plane;
 mod unschedulable;
 
@@ -30,7 +34,7 @@ use crate::{
     error::{self, Error},
     history::{Harm, Moment},
     kubernetes::eventually,
-    runner::{Rule, Stage},
+    runner::{Rule, Stage, manifests},
     scenario::{Invalid, Scope, Span},
     systems,
 };
@@ -109,6 +113,10 @@ actions! {
     "slowControlPlane" => slow_control_plane::SlowControlPlane,
     "change" => change::Change,
     "addNode" => add_node::AddNode,
+    "restartOperator" => restart_operator::RestartOperator,
+    "apply" => apply::Apply,
+    "patch" => patch::Patch,
+    "delete" => delete::Delete,
 }
 
 #[async_trait::async_trait]
@@ -134,6 +142,11 @@ pub trait Fault: Debug + Send + Sync {
     /// The value of `for`.
     fn lasts(&self) -> Option<Span> {
         None
+    }
+
+    /// Whether it shows the operator the cluster as it was earlier.
+    fn looks_back(&self) -> bool {
+        false
     }
 
     fn runs_on_kind(&self) -> bool {
@@ -179,6 +192,16 @@ impl From<kube::Error> for FaultError {
     fn from(error: kube::Error) -> Self {
         Self::Harness(error.into())
     }
+}
+
+/// For a user's write, which needs no more evidence.
+fn accepted<'a>(description: String) -> Injected<'a> {
+    Injected::new(description, async { Ok("the API server accepted it".into()) })
+}
+
+/// For a user's write that the server may object to.
+fn refused(error: kube::Error) -> FaultError {
+    manifests::why_refused(error).map_or_else(FaultError::Harness, FaultError::NoEffect)
 }
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);

@@ -14,7 +14,8 @@ pub use recorder::{Progress, Recorder, Unwatched};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::{
-    scenario::ObjectKind,
+    extension::{Check, ObjectChange, Removal},
+    scenario::{Assertion, ObjectKind},
     systems::{Ground, SystemName},
 };
 
@@ -27,6 +28,15 @@ pub struct History {
     pub steps: Vec<StepRecord>,
     /// In the order in which they landed.
     pub disruptions: Vec<Disruption>,
+    /// The operator's deletions of pods, claims and workloads that are no system's.
+    pub strays: Vec<(Moment, Target)>,
+    /// In the order of their resource versions.
+    pub changes: Vec<ObjectChange>,
+    pub assertions: Vec<Assertion>,
+    /// The user's own.
+    pub checks: Vec<Arc<dyn Check>>,
+    /// There is an operator of the user's own, and it has yet to call the API server.
+    pub awaits_first_call: bool,
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
@@ -128,6 +138,15 @@ impl Target {
         }
     }
 
+    pub fn removal(&self) -> Option<Removal<'_>> {
+        match self {
+            Self::Object { kind: ObjectKind::POD, name } => Some(Removal::Pod(name)),
+            Self::Object { kind: ObjectKind::CLAIM, name } => Some(Removal::Claim(name)),
+            Self::Object { name, .. } => Some(Removal::Workload(name)),
+            Self::Processes { .. } => None,
+        }
+    }
+
     /// How many pods, claims or processes it is.
     fn size(&self) -> usize {
         match self {
@@ -156,7 +175,8 @@ pub struct Stop {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Demise {
-    Returned,
+    /// `how` goes on from "the operator". `words` are what it returned, or the last that it printed.
+    Ended { how: String, words: String },
     /// With this message.
     Panicked(String),
     /// It went on without ever waiting for anything, which stops the simulated clock and ends the run.
@@ -168,6 +188,8 @@ pub struct Ending {
     pub at: Moment,
     /// Deletions since this moment show an operator that has not come to rest.
     pub quiet_expected_from: Moment,
+    /// The time to settle ran out.
+    pub is_late: bool,
     /// For each system that did not come to rest, the last sight of it short of its goal.
     pub restless: Grounds,
     /// Every system, in full, when the records were read back.
@@ -224,7 +246,21 @@ impl History {
 
     /// How many pods and claims the operator deleted, and processes it killed.
     pub fn operator_actions(&self) -> usize {
-        self.disruptions.iter().map(|it| it.target.size()).sum()
+        let strays = self.strays.iter().map(|(_, target)| target);
+        self.disruptions.iter().map(|it| &it.target).chain(strays).map(Target::size).sum()
+    }
+
+    /// Whether a hang ended the run, so that nothing can be said of how things would have been left.
+    pub fn was_cut_short(&self) -> bool {
+        self.stops.iter().any(|stop| stop.how == Demise::Hung)
+    }
+
+    /// Each kind has a watch of its own, so one may report before another.
+    pub fn add_change(&mut self, change: ObjectChange) {
+        let version = |it: &ObjectChange| it.object["metadata"]["resourceVersion"].as_str()?.parse::<u64>().ok();
+        let own = version(&change);
+        let later = self.changes.iter().rev().take_while(|it| it.kind != change.kind && version(it) > own).count();
+        self.changes.insert(self.changes.len() - later, change);
     }
 
     /// A digest of the timeline, of every write, and of what the back end adds.

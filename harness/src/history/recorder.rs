@@ -18,6 +18,8 @@ pub trait Progress: Send + Sync {
     fn tick(&self, _now: Moment) {}
     /// The operator is making a call, which `name` names if a trigger could.
     fn call(&self, _name: &dyn Fn() -> Option<CallFilter>) {}
+    /// It is sending a request, all of which `text` gives.
+    fn request(&self, _text: &dyn Fn() -> String) {}
 }
 
 pub struct Unwatched;
@@ -49,6 +51,19 @@ impl Recorder {
 
     pub fn call(&self, name: impl Fn() -> Option<CallFilter>) {
         self.progress.call(&name);
+    }
+
+    pub fn request(&self, text: impl Fn() -> String) {
+        self.progress.request(&text);
+    }
+
+    /// Notes, once, something that the operator did and the simulator does not model.
+    pub fn unmodelled(&self, note: String) {
+        self.with(|history| {
+            if !history.unmodelled.contains(&note) {
+                history.unmodelled.push(note);
+            }
+        });
     }
 
     pub fn phase(&self, name: &str) {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, io, path::Path};
 use serde_json::{Value, json};
 
 use super::{Detail, Plain, Report, json, save_both, text::policy};
-use crate::{checks::Verdict, history::Moment};
+use crate::{checks::{Verdict, Violation}, history::Moment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agreement {
@@ -18,6 +18,8 @@ pub enum Agreement {
 pub struct Comparison {
     pub sim: Report,
     pub kind: Report,
+    /// Where they differ: how many other seeds the simulator ran, and how many of them gave kind's verdict.
+    odds: Option<(usize, usize)>,
 }
 
 /// Where the two runs first differ, with what each has there.
@@ -49,20 +51,33 @@ fn first_difference(columns: [Vec<String>; 2]) -> Option<(usize, [Option<String>
     (0..columns.iter().map(Vec::len).max()?).map(pair).find(|(_, [sim, kind])| sim != kind)
 }
 
+/// Two failures are one verdict only if some check failed in both.
+fn agreement(sim: &Report, kind: &Report) -> Agreement {
+    let is_shared = |own: &Violation| kind.violations().iter().any(|it| it.reason.check == own.reason.check);
+    match (sim.verdict(), kind.verdict()) {
+        (Verdict::Pass, Verdict::Pass) => Agreement::Agree,
+        (Verdict::Fail, Verdict::Fail) if sim.violations().iter().any(is_shared) => Agreement::Agree,
+        (Verdict::Inconclusive, Verdict::Inconclusive) => Agreement::BothInDoubt,
+        _ => Agreement::Differ,
+    }
+}
+
 impl Comparison {
     fn both<T>(&self, read: impl Fn(&Report) -> T) -> [T; 2] {
         [&self.sim, &self.kind].map(read)
     }
 
-    /// Two failures are one verdict only if some check failed in both.
+    /// `others` are the simulator's runs under other seeds. They are made only if the two differ.
+    pub fn new(sim: Report, kind: Report, others: impl Iterator<Item = Report>) -> Self {
+        let odds = (agreement(&sim, &kind) == Agreement::Differ).then(|| {
+            let agreeing = others.map(|other| usize::from(agreement(&other, &kind) == Agreement::Agree));
+            agreeing.fold((0, 0), |(tried, agreed), one| (tried + 1, agreed + one))
+        });
+        Self { sim, kind, odds: odds.filter(|(tried, _)| *tried > 0) }
+    }
+
     pub fn agreement(&self) -> Agreement {
-        let [sim, kind] = self.both(|it| it.findings.violations.iter().map(|it| it.reason.check).collect::<Vec<_>>());
-        match self.both(Report::verdict) {
-            [Verdict::Pass, Verdict::Pass] => Agreement::Agree,
-            [Verdict::Fail, Verdict::Fail] if sim.iter().any(|check| kind.contains(check)) => Agreement::Agree,
-            [Verdict::Inconclusive, Verdict::Inconclusive] => Agreement::BothInDoubt,
-            _ => Agreement::Differ,
-        }
+        agreement(&self.sim, &self.kind)
     }
 
     /// Times are left out of it, since no two real runs keep the same.
@@ -108,6 +123,10 @@ impl Comparison {
             }
             None => "  the actions, the end state and the violations are the same".into(),
         });
+        lines.extend(self.odds.map(|(tried, agreed)| {
+            let race = if agreed > 0 { ", so the verdict hangs on a race" } else { "" };
+            format!("  the simulator gives kind's verdict under {agreed} of {tried} other seeds{race}")
+        }));
         lines.join("\n") + "\n"
     }
 
@@ -121,7 +140,14 @@ impl Comparison {
         let parting =
             self.parting().map(|Parting { at, sides: [sim, kind] }| json!({"at": at, "sim": sim, "kind": kind}));
         let agree = self.agreement() == Agreement::Agree;
-        json!({"scenario": self.sim.scenario.name, "agree": agree, "firstDifference": parting, "sim": sim, "kind": kind})
+        json!({
+            "scenario": self.sim.scenario.name,
+            "agree": agree,
+            "firstDifference": parting,
+            "otherSeeds": self.odds.map(|(tried, agreed)| json!({"tried": tried, "agreed": agreed})),
+            "sim": sim,
+            "kind": kind,
+        })
     }
 }
 

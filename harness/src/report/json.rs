@@ -25,6 +25,7 @@ pub fn run(report: &Report) -> Value {
         "scenario": scenario.name,
         "backend": report.backend.to_string(),
         "standIns": report.stand_ins(),
+        "deterministic": report.is_deterministic(),
         "seed": scenario.seed.0,
         "policy": scenario.policy.name.to_string(),
         "without": scenario.policy.without.iter().map(ToString::to_string).collect::<Vec<_>>(),

@@ -1,6 +1,7 @@
 //! Tells how runs ended: in words, in JSON, and in files.
 
 mod compare;
+mod determinism;
 mod guards;
 mod json;
 mod plain;
@@ -16,6 +17,7 @@ use std::{
 };
 
 pub use compare::{Agreement, Comparison, Comparisons};
+pub use determinism::Repetitions;
 pub use guards::GuardList;
 pub use json::json;
 pub use plain::Plain;
@@ -25,11 +27,13 @@ pub use text::{Detail, shell_word, summary, timeline_line};
 
 use crate::{
     backend::BackendName,
-    checks::{Findings, Verdict},
+    checks::{Findings, Verdict, Violation},
     history::{Disruption, Ending, Event, Moment, Outcome, TraceHash},
     runner::Run,
     scenario::{Expectation, Scenario},
 };
+
+pub const USUAL_OUT: &str = "reports/latest";
 
 /// What is kept of a run. Its ledgers and grounds, which are large, are not.
 pub struct Report {
@@ -84,6 +88,7 @@ impl Report {
 
     fn place(&self) -> String {
         match &self.stand_ins()[..] {
+            [] if self.backend == BackendName::Sim && !self.is_deterministic() => "sim, not deterministic".into(),
             [] => self.backend.to_string(),
             systems => format!("{} with a stand-in for {}", self.backend, systems.join(" and ")),
         }
@@ -91,6 +96,14 @@ impl Report {
 
     pub fn verdict(&self) -> Verdict {
         self.findings.verdict()
+    }
+
+    pub fn violations(&self) -> &[Violation] {
+        &self.findings.violations
+    }
+
+    fn is_deterministic(&self) -> bool {
+        self.backend == BackendName::Sim && self.scenario.is_deterministic()
     }
 
     pub fn expectation(&self) -> Expectation {
@@ -120,9 +133,14 @@ fn end_state(ending: &Ending) -> Vec<String> {
     lines
 }
 
-pub fn check_writable(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    NamedTempFile::new_in(folder).map(drop)
+/// So that a long run does not end with nowhere to put its results.
+pub fn vet_folder(folder: &Path) -> Result<(), Vec<String>> {
+    let written = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder));
+    written.map(drop).map_err(|error| vec![cannot_write(folder, &error)])
+}
+
+pub fn cannot_write(folder: &Path, error: &io::Error) -> String {
+    format!("cannot write reports to {}: {error}", folder.display())
 }
 
 pub fn save(folder: &Path, reports: &[Report], planned: usize) -> io::Result<()> {

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::{Plain, Report};
 use crate::{
-    backend::BackendName,
+    extension::Front,
     checks::Verdict,
     history::{Event, Lane},
-    scenario::Scenario,
+    scenario::{Guest, Scenario},
 };
 
 /// A longer timeline loses its middle, and a longer list of lost writes its end.
@@ -42,7 +42,7 @@ impl Report {
             lines.extend(self.losses(detail));
         }
         lines.push(format!("  {}", self.figures()));
-        if detail >= Detail::Story && self.backend == BackendName::Sim {
+        if detail >= Detail::Story && self.is_deterministic() {
             lines.push(format!("  replay: {}", replay(&self.path, &self.scenario)));
         }
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
@@ -84,12 +84,7 @@ impl Report {
             .iter()
             .map(|it| format!("  excused by a fault of moments before, at {}: {}", it.at, it.message));
         let doubts = self.findings.doubts.iter().map(|doubt| format!("  in doubt: {doubt}"));
-        let all_clear = (self.verdict() == Verdict::Pass).then(|| match self.scenario.systems.iter().next() {
-            Some(_) => {
-                "  every acknowledged write was read back, nothing was restarted unsafely, and all came to rest".into()
-            }
-            None => "  the scenario has no systems, so there was no data to check".into(),
-        });
+        let all_clear = (self.verdict() == Verdict::Pass).then(|| format!("  {}", what_held(&self.scenario)));
         violations.chain(excused).chain(doubts).chain(all_clear).collect()
     }
 
@@ -113,14 +108,46 @@ impl Report {
     }
 }
 
-pub fn policy(scenario: &Scenario) -> String {
-    let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
-    format!("{}{without}", scenario.policy.name)
+fn what_held(scenario: &Scenario) -> String {
+    let systems = match scenario.systems.iter().map(|(_, system)| system.keeps_records()).max() {
+        Some(true) => "every acknowledged write was read back, nothing was restarted unsafely, and all came to rest",
+        Some(false) => "nothing was restarted unsafely, and all came to rest; there was no data to check",
+        None => "the scenario has no systems, so there was no data to check",
+    };
+    let asserted = (!scenario.assertions.is_empty()).then(|| "every assertion held".into());
+    let checked = scenario.setting.extensions.checks.iter().map(|check| format!("{} held", check.name()));
+    [systems.into()].into_iter().chain(asserted).chain(checked).collect::<Vec<_>>().join("; ")
 }
 
+/// What operates the cluster.
+pub fn policy(scenario: &Scenario) -> String {
+    let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
+    let built_in = (scenario.has_routines() || !scenario.is_bespoke()).then(|| format!("{}{without}", scenario.policy.name));
+    let own = scenario.guest().map(|guest| match guest {
+        Guest::Function(_) => "your operator".into(),
+        Guest::Command(words) => words.first().cloned().unwrap_or_default(),
+    });
+    built_in.into_iter().chain(own).reduce(|one, other| format!("{one} and {other}")).unwrap_or("no operator".into())
+}
+
+/// How to run the file again, under the scenario's seed and policy.
 pub fn replay(path: &Path, scenario: &Scenario) -> String {
-    let without: String = scenario.policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
-    format!("shakedown run {} --seed {} --policy {}{without}", shell_word(path), scenario.seed.0, scenario.policy.name)
+    let (seed, policy) = (scenario.seed.0, &scenario.policy);
+    let without: String = policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
+    match &scenario.setting.extensions.front {
+        Front::Library => format!(".seed({seed}){}", replay_as_it_is(path, scenario)),
+        _ if scenario.is_bespoke() && !scenario.has_routines() => format!("{} --seed {seed}", replay_as_it_is(path, scenario)),
+        _ => format!("{} --seed {seed} --policy {}{without}", replay_as_it_is(path, scenario), policy.name),
+    }
+}
+
+pub fn replay_as_it_is(path: &Path, scenario: &Scenario) -> String {
+    match &scenario.setting.extensions.front {
+        Front::Shakedown => format!("shakedown run {}", shell_word(path)),
+        Front::Program(program) => format!("{} run {}", shell_word(program), shell_word(path)),
+        Front::Library if path.as_os_str().is_empty() => ".run(the same text)".into(),
+        Front::Library => format!(".run({:?})", path.to_string_lossy()),
+    }
 }
 
 pub fn shell_word(path: &Path) -> String {

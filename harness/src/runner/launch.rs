@@ -18,7 +18,7 @@ use crate::{
     checks,
     error::{Error, Result, panic_message},
     history::{Demise, Moment, Progress, Recorder, Stop, Unwatched},
-    scenario::Scenario,
+    scenario::{Guest, Scenario},
 };
 
 #[derive(Clone)]
@@ -71,8 +71,11 @@ impl Launch {
             Err(error) => Some(Err(Error::Runtime(error))),
             Ok(Watched::Finished(outcome)) => outcome,
             Ok(Watched::Interrupted) => None,
-            Ok(Watched::Hung { by_the_operator: false, at }) => Some(Err(Error::Hung(at))),
-            Ok(Watched::Hung { by_the_operator: true, at }) => Some(Ok(hung(scenario, &recorder, at))),
+            Ok(Watched::Hung { by_the_operator, in_a_task, at }) => {
+                // kube runs a user's reconciler as a task.
+                let is_guest_s = in_a_task && matches!(scenario.guest(), Some(Guest::Function(_)));
+                Some(if by_the_operator || is_guest_s { Ok(hung(scenario, &recorder, at)) } else { Err(Error::Hung(at)) })
+            }
         }
     }
 }

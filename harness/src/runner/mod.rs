@@ -2,8 +2,10 @@
 
 mod in_force;
 mod launch;
+pub mod manifests;
 mod operator;
 mod pace;
+mod pods;
 mod rollouts;
 mod serve;
 mod settle;
@@ -13,11 +15,12 @@ mod steps;
 pub mod tests;
 mod watch;
 mod watchdog;
+mod witness;
 mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use futures::future::try_join_all;
+use futures::{FutureExt, future::{select_all, try_join_all}};
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
@@ -72,13 +75,21 @@ async fn run(
     Marks::take();
     let _origin = Moment::start_counting();
     let script = steps::Script::arm(scenario, &stage);
-    let mut ending = workload.during(play(scenario, &stage, &script, settle::wait(scenario, &stage, &script))).await?;
+    let is_paced = !scenario.is_deterministic() && stage.simulator().is_ok();
+    let end = async {
+        tokio::select! {
+            biased;
+            ending = settle::wait(scenario, &stage, &script) => ending,
+            never = pace::keep(Speed::REAL), if is_paced => match never {},
+        }
+    };
+    let mut ending = workload.during(play(scenario, &stage, &script, end)).await?;
 
     stage.recorder.phase("reading back");
     ending.at = Moment::now();
     ending.grounds = stage.grounds(Depth::Full).await?;
     for name in stage.systems.keys() {
-        ending.holdings.insert(name.clone(), Objects::new(name, &stage.backend).holdings().await?);
+        ending.holdings.insert(name.clone(), Objects::within(stage.namespace_of(name), &stage.backend).holdings().await?);
     }
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);
@@ -95,12 +106,18 @@ async fn play<T>(
     script: &steps::Script<'_>,
     end: impl Future<Output = Result<T>>,
 ) -> Result<T> {
+    let onlookers = async {
+        let systems = stage.systems.values().map(|system| when_woken(system.follow()).boxed());
+        let past = when_woken(stage.operator.past.follow(scenario, stage.backend.admin())).boxed();
+        select_all(systems.chain([past, when_woken(witness::follow(scenario, stage)).boxed()])).await.0
+    };
     // The steps come first, so that one at 0s precedes the operator's first call.
     tokio::select! {
         biased;
         error = script.play() => Err(error),
-        error = operator::supervise(stage, &scenario.policy) => Err(error),
+        error = operator::supervise(stage, scenario) => Err(error),
         error = when_woken(rollouts::follow(stage)) => Err(error),
+        error = when_woken(onlookers) => Err(error),
         error = stage.backend.failure() => Err(error),
         outcome = end => outcome,
         never = stage.recorder.keep_time() => match never {},
@@ -109,7 +126,18 @@ async fn play<T>(
 
 async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload> {
     stage.recorder.phase("installing the systems");
-    install(&*stage.backend, &stage.systems, &scenario.policy).await?;
+    let mut built_in = stage.systems.clone();
+    built_in.retain(|name, _| scenario.systems.0.get(name).is_some_and(|it| it.namespace().is_none()));
+    install(&*stage.backend, &built_in, &scenario.policy).await?;
+    if scenario.is_bespoke() || built_in.is_empty() {
+        manifests::load(&stage.backend.admin(), &scenario.manifests).await?;
+    }
+    stage.recorder.with(|history| {
+        (history.assertions, history.checks) = (scenario.assertions.clone(), scenario.setting.extensions.checks.clone());
+        history.awaits_first_call = scenario.guest().is_some();
+    });
+    // kube's watchers draw their back-off from this thread's generator.
+    fastrand::seed(scenario.seed.child("back-off").0);
     stage.recorder.phase("storing the first records");
     workload::Workload::prepare(scenario, stage).await
 }

@@ -53,14 +53,15 @@ pub async fn follow(stage: &Stage) -> Error {
 }
 
 async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) -> Result<()> {
+    let namespace = stage.namespace_of(name);
     let mut changes =
-        pin!(watcher(Api::<StatefulSet>::namespaced(stage.backend.admin(), name.as_str()), Config::default()));
+        pin!(watcher(Api::<StatefulSet>::namespaced(stage.backend.admin(), namespace), Config::default()));
     let mut sets = Sets::default();
     loop {
         while !sets.are_rolling() {
             sets.hear(changes.next().await).await;
         }
-        let mut pods = pin!(watcher(Api::<Pod>::namespaced(stage.backend.admin(), name.as_str()), Config::default()));
+        let mut pods = pin!(watcher(Api::<Pod>::namespaced(stage.backend.admin(), namespace), Config::default()));
         let (mut judged, mut readings) = (Vec::new(), Vec::new());
         while sets.are_rolling() {
             let (began, ground) = (Moment::now(), system.ground(stage.weather(), Depth::Full).await?);
@@ -78,12 +79,12 @@ async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) ->
                 () = sleep(LOOK_INTERVAL) => continue,
             };
             let target = Target::Object { kind: ObjectKind::POD, name: pod.name_any() };
-            if !is_terminating(&pod) || judged.contains(&PodUid::of(&pod)) {
+            if !is_terminating(&pod) || !system.owns(&target) || judged.contains(&PodUid::of(&pod)) {
                 continue;
             }
             judged.push(PodUid::of(&pod));
             let is_another_s = has_condition(&pod, "DisruptionTarget", "True")
-                || stage.own_deletions.include(name.as_str(), &pod.name_any());
+                || stage.own_deletions.include(namespace, &pod.name_any());
             let before = readings.iter().rfind(|(_, ground)| ground.weakens(&target).is_some());
             if let Some((_, ground)) = before.filter(|_| !is_another_s && sets.replace(&pod)) {
                 stage.recorder.tell(Lane::Api, format!("delete {target} (by the rollout that the operator began)"));

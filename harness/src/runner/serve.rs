@@ -11,7 +11,7 @@ use super::{
     STACK, Stage,
     launch::drive,
     pace::{self, Speed, Standstill},
-    play, set_up, settle,
+    play, pods, set_up, settle,
     steps::Script,
 };
 use crate::{
@@ -80,15 +80,14 @@ async fn show(scenario: &Scenario, showing: &Showing, announce: impl FnOnce(Sock
 
 /// No fault touches them, and no trigger counts their calls.
 fn visitors(stage: &Arc<Stage>, frozen_at: Option<Moment>) -> kube::Client {
-    let admin = stage.backend.admin();
+    let stage = stage.clone();
     let answer = move |request: Request<Body>| {
-        let admin = admin.clone();
+        let (stage, is_exec) = (stage.clone(), pods::is_exec(request.uri()).is_some());
         async move {
-            match frozen_at.filter(|_| request.method() != Method::GET) {
-                Some(at) => {
-                    Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only")))
-                }
-                None => admin.send(request).await,
+            match frozen_at.filter(|_| request.method() != Method::GET || is_exec) {
+                Some(at) => Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only"))),
+                None if is_exec => pods::exec(&stage, &*stage.simulator()?, None, request).await,
+                None => Ok(stage.backend.admin().send(request).await?),
             }
         }
     };

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{Stage, steps::Script};
-use crate::{
+use crate::{checks::assertions_hold, 
     error::Result,
     history::{Ending, Lane, Moment},
     scenario::Scenario,
@@ -20,11 +20,14 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
     stage.recorder.phase("settling");
     stage.recorder.tell(Lane::Run, format!("duration is over; up to {} to settle", scenario.settle));
 
-    let pass = stage.systems.values().map(|system| system.pass_interval()).max().unwrap_or_default();
+    let own = scenario.is_bespoke().then_some(scenario.operator.pass_interval.0);
+    let pass = stage.systems.values().map(|system| system.pass_interval()).chain(own).max().unwrap_or_default();
     let (quiet, look_interval) = (pass * QUIET_PASSES, (pass / 3).max(SHORTEST_LOOK_INTERVAL));
     let mut ending = Ending::default();
     // When each system was last short of its goal or disrupted, and how it then looked.
     let mut disturbed = BTreeMap::new();
+    // Likewise for the assertions, and for what is no system's.
+    let mut unsettled = None;
     loop {
         let grounds = stage.grounds(Depth::Glance).await?;
         let (now, steps) = (Moment::now(), script.activity());
@@ -37,12 +40,16 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
                 disturbed.insert(name, (when, ground));
             }
         }
-        let is_decided = |(when, _): &(Moment, _)| *when >= deadline || now >= *when + quiet;
-        if steps.pending == 0 && now >= calm_from + quiet && disturbed.values().all(is_decided) {
+        unsettled = unsettled.max(stage.recorder.with(|history| {
+            if assertions_hold(history) { history.strays.last().map(|(at, _)| *at) } else { Some(now) }
+        }));
+        let mut times = disturbed.values().map(|(when, _)| *when).chain(unsettled);
+        if steps.pending == 0 && now >= calm_from + quiet && times.all(|when| when >= deadline || now >= when + quiet) {
             let late = disturbed.into_iter().filter(|(_, (when, _))| *when >= deadline);
             ending.restless = late.map(|(name, (_, ground))| (name, ground)).collect();
             ending.quiet_expected_from = Moment(deadline.0.saturating_sub(quiet)).max(calm_from);
-            let verdict = if ending.restless.is_empty() { "everything is at rest" } else { "the time to settle is up" };
+            ending.is_late = !ending.restless.is_empty() || unsettled >= Some(deadline);
+            let verdict = if ending.is_late { "the time to settle is up" } else { "everything is at rest" };
             stage.recorder.tell(Lane::Run, verdict.into());
             return Ok(ending);
         }

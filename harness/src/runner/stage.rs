@@ -2,9 +2,10 @@
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
+use rand::seq::IndexedRandom;
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, ResourceExt, api::DeleteParams};
+use kube::{Api, ResourceExt, api::{DeleteParams, ListParams}};
 use parking_lot::Mutex;
 use shakedown_ports::{NodeName, Seed};
 use shakedown_sim::Simulator;
@@ -15,8 +16,8 @@ use crate::{
     error::{Error, Result},
     faults::{self, FaultError},
     history::{Grounds, Moment, Recorder},
-    kubernetes::{node_of, unless_gone},
-    scenario::{NodeRef, PodRef, Scenario},
+    kubernetes::{is_clusters_own, is_terminating, node_of, unless_gone},
+    scenario::{NodeRef, PodRef, Scenario, Setting},
     systems::{Blueprints, Depth, System, SystemName, Weather},
 };
 
@@ -26,6 +27,7 @@ pub struct Stage {
     pub operator: Operator,
     pub recorder: Recorder,
     pub seed: Seed,
+    pub setting: Arc<Setting>,
     /// When `duration` ends.
     pub end: Moment,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
@@ -52,6 +54,7 @@ impl Stage {
             operator: Operator::default(),
             recorder,
             seed: scenario.seed,
+            setting: scenario.setting.clone(),
             end: Moment(scenario.duration.0),
             levers: tokio::sync::Mutex::default(),
             own_deletions: OwnDeletions::default(),
@@ -72,6 +75,19 @@ impl Stage {
     pub async fn grounds(&self, depth: Depth) -> Result<Grounds> {
         let grounds = try_join_all(self.systems.values().map(|system| system.ground(self.weather(), depth))).await?;
         Ok(self.systems.keys().cloned().zip(grounds).collect())
+    }
+
+    pub fn namespace_of<'a>(&'a self, system: &'a SystemName) -> &'a str {
+        self.blueprints.0.get(system).and_then(|blueprint| blueprint.namespace()).unwrap_or(system.as_str())
+    }
+
+    /// Those of the systems.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.systems.keys().map(|name| self.namespace_of(name))
+    }
+
+    pub fn systems_in(&self, namespace: &str) -> Vec<&dyn System> {
+        self.systems.iter().filter(|(name, _)| self.namespace_of(name) == namespace).map(|(_, it)| &**it).collect()
     }
 
     /// The pods of this pod's namespace.
@@ -101,9 +117,27 @@ impl Stage {
         let found = match (owner.and_then(|(name, _)| self.systems.get(name)), pod) {
             (Some(system), PodRef::Named { name, .. }) => system.pod(name).await?,
             (Some(system), PodRef::PrimaryOf(_)) => system.primary().await?,
-            (None, _) => None,
+            _ => self.other_pod(pod).await?,
         };
         found.ok_or_else(|| FaultError::NoEffect(format!("there was no pod {pod} at the time")))
+    }
+
+    /// One that no system lists.
+    async fn other_pod(&self, wanted: &PodRef) -> Result<Option<Pod>> {
+        let fits = |pod: &Pod| match wanted {
+            PodRef::Named { system, name } => {
+                let namespace = system.as_ref().map(|system| self.namespace_of(system));
+                pod.name_any() == *name && (namespace.is_none() || pod.metadata.namespace.as_deref() == namespace)
+            }
+            PodRef::Labelled(labels) => {
+                let is_placed = node_of(pod).is_some_and(|node| node != NodeName::control_plane());
+                is_placed && !is_terminating(pod) && labels.iter().all(|(key, value)| pod.labels().get(key) == Some(value))
+            }
+            PodRef::PrimaryOf(_) => false,
+        };
+        let mut pods = Api::<Pod>::all(self.backend.admin()).list(&ListParams::default()).await?.items;
+        pods.retain(|pod| !is_clusters_own(&pod.namespace().unwrap_or_default()) && fits(pod));
+        Ok(pods.choose(&mut self.seed.stream(&format!("pod/{}", Moment::now().0.as_secs()))).cloned())
     }
 
     pub async fn node(&self, node: &NodeRef) -> faults::Result<NodeName> {

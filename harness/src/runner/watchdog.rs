@@ -19,6 +19,8 @@ use crate::history::Moment;
 
 pub const THREAD_NAME: &str = "simulation";
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// An interrupted run may have a process to kill.
+const TO_CLEAR_UP: Duration = Duration::from_secs(2);
 /// Looks are counted, and not the time, so that a process that was suspended is not taken for hung.
 const PATIENT_LOOKS: u32 = if cfg!(test) { 100 } else { 600 };
 /// The depth of the runs' futures needs more than a thread's usual stack, in a debug build.
@@ -32,6 +34,8 @@ struct Signs {
     clock: Option<Instant>,
     moment: Moment,
     in_operator: bool,
+    /// The run itself is being polled, and not some task that was spawned.
+    in_run: bool,
     /// How often the operator has been polled since the clock last moved.
     operator_turns: u32,
     #[cfg(target_os = "linux")]
@@ -47,8 +51,11 @@ impl Pulse {
             if signs.clock != clock {
                 (signs.clock, signs.moment, signs.operator_turns) = (clock, Moment::now(), 0);
             }
+            signs.in_run = true;
             drop(signs);
-            run.as_mut().poll(context)
+            let poll = run.as_mut().poll(context);
+            self.0.lock().in_run = false;
+            poll
         })
         .await
     }
@@ -69,7 +76,7 @@ impl Pulse {
 pub enum Watched<T> {
     Finished(T),
     Interrupted,
-    Hung { by_the_operator: bool, at: Moment },
+    Hung { by_the_operator: bool, in_a_task: bool, at: Moment },
 }
 
 /// Does `work` on a new thread. No thread can be stopped from outside, so one that hangs is left behind.
@@ -91,7 +98,10 @@ pub fn keep<T: Send + 'static>(
         match outcome.recv_timeout(LOOK_INTERVAL) {
             Ok(value) => return Ok(Watched::Finished(value)),
             Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the run's thread died")),
-            Err(RecvTimeoutError::Timeout) if interrupt.is_cancelled() => return Ok(Watched::Interrupted),
+            Err(RecvTimeoutError::Timeout) if interrupt.is_cancelled() => {
+                _ = outcome.recv_timeout(TO_CLEAR_UP);
+                return Ok(Watched::Interrupted);
+            }
             Err(RecvTimeoutError::Timeout) => {}
         }
         let signs = *pulse.0.lock();
@@ -101,7 +111,7 @@ pub fn keep<T: Send + 'static>(
             #[cfg(target_os = "linux")]
             signs.thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));
             let by_the_operator = signs.in_operator || signs.operator_turns > PATIENT_LOOKS * 10;
-            return Ok(Watched::Hung { by_the_operator, at: signs.moment });
+            return Ok(Watched::Hung { by_the_operator, in_a_task: !signs.in_run, at: signs.moment });
         }
     }
 }

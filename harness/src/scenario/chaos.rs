@@ -25,7 +25,7 @@ const USUAL_FAULTS: &[&str] = &[
     "lagWatch",
 ];
 /// What users do on purpose.
-const NO_FAULTS: [&str; 2] = ["change", "addNode"];
+const NO_FAULTS: [&str; 5] = ["change", "addNode", "apply", "patch", "delete"];
 const MOST: u32 = 100;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -121,7 +121,7 @@ impl Scenario {
             return Err(Invalid::Action(format!("it must be one action, with no trigger; the actions are {known}")));
         }
         keys.insert("at".into(), json!("0s"));
-        let step = Step::deserialize(Value::Object(keys)).map_err(|error| Invalid::Action(error.to_string()))?;
+        let step = self.setting.enter(|| Step::deserialize(Value::Object(keys))).map_err(|error| Invalid::Action(error.to_string()))?;
         self.validate_action(&step.action, &self.scope()).map(|()| step.action)
     }
 }

@@ -1,9 +1,9 @@
-//! States that a trigger can wait for an object to reach.
+//! States of an object that a trigger can wait for, or an assertion ask for.
 
 use std::{fmt, str::FromStr};
 
-use kube::core::DynamicObject;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 /// Easily taken for conditions, which no object would ever have.
 const PHASES: &[&str] = &["Pending", "Running", "Succeeded", "Bound", "Lost", "Released"];
@@ -24,11 +24,11 @@ pub enum Condition {
 
 impl Condition {
     /// Whether an object that exists is in this state.
-    pub fn holds_for(&self, object: &DynamicObject) -> bool {
-        let reported = &object.data["status"];
+    pub fn holds_for(&self, object: &Value) -> bool {
+        let reported = &object["status"];
         match self {
             Self::Exists => true,
-            Self::Terminating => object.metadata.deletion_timestamp.is_some(),
+            Self::Terminating => !object["metadata"]["deletionTimestamp"].is_null(),
             Self::Deleted => false,
             Self::Phase(phase) => reported["phase"] == **phase,
             Self::Status { name, status } => (reported["conditions"].as_array().into_iter().flatten())

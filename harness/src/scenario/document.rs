@@ -1,12 +1,14 @@
 //! A scenario as plain data, which the search can edit and write out.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 use shakedown_operator::{Policy, PolicyName};
 
-use super::{Expectation, Scenario, yaml};
+use super::{Expectation, Scenario, Setting, yaml};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Document(pub Map<String, Value>);
+#[derive(Clone, Debug, Default)]
+pub struct Document(pub Map<String, Value>, pub(super) Arc<Setting>);
 
 impl Document {
     pub fn to_yaml(&self) -> String {
@@ -15,7 +17,7 @@ impl Document {
 
     /// It goes through its own text, so that what runs is just what a saved file would hold.
     pub fn read(&self) -> Result<Scenario, yaml::BadFile> {
-        yaml::parse_one(&self.to_yaml()).map_err(yaml::BadFile::without_position)
+        self.1.enter(|| yaml::parse_one(&self.to_yaml())).map_err(yaml::BadFile::without_position)
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -44,9 +46,11 @@ impl Document {
     }
 
     pub fn set_policy(&mut self, policy: &Policy) {
-        let mut keys = json!({"policy": policy.name.to_string()});
+        let mut keys = self.0.get("operator").and_then(Value::as_object).cloned().unwrap_or_default();
+        keys.remove("without");
+        keys.insert("policy".into(), policy.name.to_string().into());
         if policy.name == PolicyName::Hardened && !policy.without.is_empty() {
-            keys["without"] = policy.without.iter().map(ToString::to_string).collect();
+            keys.insert("without".into(), policy.without.iter().map(ToString::to_string).collect());
         }
         self.set("operator", keys);
     }
@@ -57,7 +61,9 @@ impl Scenario {
     pub fn document(&self) -> Document {
         let mut document = (*self.source).clone();
         document.set("seed", self.seed.0);
-        document.set_policy(&self.policy);
+        if self.has_routines() || self.source.has_choices() {
+            document.set_policy(&self.policy);
+        }
         document.set_expectation(self.expect);
         document
     }

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
 
-use super::scalar::text_or_map;
+use super::{assertion::reason_code, scalar::text_or_map};
 use crate::checks::{CheckName, Findings, Reason, Verdict, Violation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,9 @@ impl TryFrom<Keys> for Expectation {
 
     fn try_from(Keys { violation: check, reason, only }: Keys) -> Result<Self, BadExpectation> {
         let find = |code: String| {
-            check.reasons().into_iter().find(|known| known.code == code).ok_or(BadExpectation::Reason { check, code })
+            let known = check.reasons().into_iter().find(|known| known.code == code);
+            let own = || reason_code(&code).filter(|_| check.takes_users_reasons()).map(|code| check.reason(code));
+            known.or_else(own).ok_or(BadExpectation::Reason { check, code })
         };
         Ok(Self::Violation { check, reason: reason.map(find).transpose()?, only })
     }

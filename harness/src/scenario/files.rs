@@ -5,11 +5,13 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::{Scenario, yaml};
+use super::{Scenario, Setting, yaml};
+use crate::extension::Extensions;
 
-const LARGEST_FILE: u64 = 256 * 1024;
+pub(super) const LARGEST_SCENARIO: u64 = 256 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -19,11 +21,11 @@ pub struct LoadError {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Cause {
+pub(super) enum Cause {
     #[error("cannot read it: {0}")]
     Io(#[from] io::Error),
-    #[error("it is larger than the limit of {} KiB", LARGEST_FILE / 1024)]
-    TooLarge,
+    #[error("it is larger than the limit of {} KiB", .0 / 1024)]
+    TooLarge(u64),
     #[error("there is no .yaml or .yml file in this folder")]
     NoFiles,
     #[error(transparent)]
@@ -31,8 +33,8 @@ enum Cause {
 }
 
 /// The scenarios in these files and folders, or everything that is wrong with them.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scenario)>, Vec<LoadError>> {
-    let mut search = Search::default();
+pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, Vec<LoadError>> {
+    let mut search = Search { extensions: extensions.clone(), ..Search::default() };
     for path in paths {
         if !search.visit(path) {
             search.errors.push(LoadError { path: path.clone(), cause: Cause::NoFiles });
@@ -41,8 +43,32 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scenario)>, Vec<LoadError
     if search.errors.is_empty() { Ok(search.found) } else { Err(search.errors) }
 }
 
+/// Those of a text, whose paths start in the working directory. Each has an empty path.
+pub fn load_text(text: &str, extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, yaml::BadFile> {
+    let scenarios = Setting::new(extensions.clone(), PathBuf::new()).enter(|| yaml::parse(text.as_bytes()))?;
+    Ok(scenarios.into_iter().map(|scenario| (PathBuf::new(), scenario)).collect())
+}
+
+/// The folder's YAML files and its own folders, in order, but for hidden ones.
+pub(super) fn entries_of(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    entries.sort();
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_yaml =
+        |path: &Path| path.extension().is_some_and(|end| ["yaml", "yml"].iter().any(|x| end.eq_ignore_ascii_case(x)));
+    entries.retain(|path| !is_hidden(path) && (path.is_dir() || is_yaml(path)));
+    Ok(entries)
+}
+
+pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
+    let mut bytes = Vec::new();
+    let length = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if length as u64 > limit { Err(Cause::TooLarge(limit)) } else { Ok(bytes) }
+}
+
 #[derive(Default)]
 struct Search {
+    extensions: Arc<Extensions>,
     /// So that a file named twice runs once, and a link to a parent folder is no loop.
     seen: BTreeSet<PathBuf>,
     found: Vec<(PathBuf, Scenario)>,
@@ -63,22 +89,13 @@ impl Search {
     }
 
     fn visit_folder(&mut self, folder: &Path) -> Result<bool, Cause> {
-        let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        entries.sort();
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let is_yaml = |path: &Path| {
-            path.extension().is_some_and(|end| ["yaml", "yml"].iter().any(|x| end.eq_ignore_ascii_case(x)))
-        };
-        entries.retain(|path| !is_hidden(path) && (path.is_dir() || is_yaml(path)));
-        Ok(entries.iter().filter(|path| self.visit(path)).count() > 0)
+        Ok(entries_of(folder)?.iter().filter(|path| self.visit(path)).count() > 0)
     }
 
     fn visit_file(&mut self, path: &Path) -> Result<(), Cause> {
-        let mut bytes = Vec::new();
-        if File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
-            return Err(Cause::TooLarge);
-        }
-        self.found.extend(yaml::parse(&bytes)?.into_iter().map(|scenario| (path.into(), scenario)));
+        let bytes = read(path, LARGEST_SCENARIO)?;
+        let setting = Setting::new(self.extensions.clone(), path.parent().unwrap_or(path).into());
+        self.found.extend(setting.enter(|| yaml::parse(&bytes))?.into_iter().map(|scenario| (path.into(), scenario)));
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Scenario files: what they hold, and how they are found, read and checked.
 
+mod assertion;
 mod chaos;
 mod choices;
 mod condition;
@@ -7,7 +8,10 @@ mod document;
 mod expect;
 mod files;
 mod kinds;
+mod manifests;
+mod operator;
 mod scalar;
+mod setting;
 mod step;
 mod target;
 #[cfg(test)]
@@ -16,17 +20,21 @@ mod trigger;
 mod validate;
 mod yaml;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
+pub use assertion::{Assertion, Choice, Claim, Stretch, Test};
 pub use chaos::{Chaos, FaultName, Users};
 pub use condition::Condition;
 pub use document::Document;
 pub use expect::Expectation;
-pub use files::load;
-pub use kinds::ObjectKind;
+pub use files::{load, load_text};
+pub use kinds::{ObjectKind, ObjectRef};
+pub use manifests::{Manifest, Manifests};
+pub use operator::Guest;
+pub use setting::{Setting, intern};
 pub use scalar::{Span, parsed};
 use serde::Deserialize;
-use shakedown_operator::{GuardName, Policy, PolicyName};
+use shakedown_operator::Policy;
 use shakedown_ports::{Seed, Timings};
 pub use step::Step;
 pub use target::{EndRef, NodeRef, PodRef};
@@ -36,7 +44,7 @@ pub use validate::{Invalid, Scope};
 pub use yaml::parse_one;
 pub use yaml::{BadFile, flow};
 
-use crate::systems::Blueprints;
+use crate::{backend::Image, systems::Blueprints};
 
 /// The only version of the format.
 const FORMAT_VERSION: u64 = 1;
@@ -55,8 +63,18 @@ pub struct Scenario {
     pub nodes: u32,
     #[serde(default)]
     pub systems: Blueprints,
-    #[serde(default, rename = "operator", with = "PolicyKeys")]
+    #[serde(default)]
+    pub operator: operator::OperatorKeys,
+    /// That of `operator`, until a flag or a search replaces it.
+    #[serde(skip)]
     pub policy: Policy,
+    #[serde(default)]
+    pub manifests: Manifests,
+    /// Those that the user's pods run on kind.
+    #[serde(default)]
+    pub images: Vec<Image>,
+    #[serde(default, rename = "assert")]
+    pub assertions: Vec<Assertion>,
     #[serde(default, with = "TimingsKey")]
     pub timings: Timings,
     #[serde(default)]
@@ -78,6 +96,8 @@ pub struct Scenario {
     /// What its file holds, with any choices still open.
     #[serde(skip)]
     source: Arc<Document>,
+    #[serde(skip, default = "Setting::current")]
+    pub setting: Arc<Setting>,
 }
 
 impl Scenario {
@@ -131,22 +151,6 @@ pub enum FaultsExceeded {
     #[default]
     Inconclusive,
     Fail,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "Policy", deny_unknown_fields, expecting = "a map with policy or without")]
-struct PolicyKeys {
-    #[serde(default, rename = "policy", with = "PolicyKey")]
-    name: PolicyName,
-    #[serde(default, deserialize_with = "scalar::parsed_set")]
-    without: BTreeSet<GuardName>,
-}
-
-#[derive(Deserialize)]
-#[serde(remote = "PolicyName", rename_all = "camelCase")]
-enum PolicyKey {
-    Upstream,
-    Hardened,
 }
 
 #[derive(Deserialize)]

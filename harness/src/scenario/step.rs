@@ -17,6 +17,8 @@ pub struct Step {
     pub action: Action,
     /// The seed drew it, so nobody has promised that it will fire.
     pub drawn: bool,
+    /// Which of the drawn errands it is part of.
+    pub errand: Option<u32>,
 }
 
 impl<'de> Deserialize<'de> for Step {
@@ -52,7 +54,7 @@ impl<'de> Visitor<'de> for StepVisitor {
             }
         }
         let trigger = only(triggers, "trigger (at, when or after)")?;
-        Ok(Step { id, trigger, action: only(actions, "action")?, drawn: false })
+        Ok(Step { id, trigger, action: only(actions, "action")?, drawn: false, errand: None })
     }
 }
 

@@ -1,6 +1,6 @@
 //! How a step names a pod, a node or one end of a partition.
 
-use std::{convert::Infallible, fmt, str::FromStr};
+use std::{collections::BTreeMap, convert::Infallible, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
 use shakedown_ports::NodeName;
@@ -14,6 +14,8 @@ pub enum PodRef {
     Named { system: Option<SystemName>, name: String },
     /// Whichever is primary when the step fires.
     PrimaryOf(SystemName),
+    /// One of those that have these labels then, as the seed picks.
+    Labelled(BTreeMap<String, String>),
 }
 
 impl PodRef {
@@ -23,19 +25,26 @@ impl PodRef {
                 system.as_ref().is_none_or(|it| it == owner) && blueprint.pods().contains(name)
             }
             Self::PrimaryOf(system) => system == owner && blueprint.has_primary(),
+            Self::Labelled(_) => false,
         }
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Primary {
-    primary_of: SystemName,
+struct PodKeys {
+    primary_of: Option<SystemName>,
+    labels: Option<BTreeMap<String, String>>,
 }
 
-impl From<Primary> for PodRef {
-    fn from(map: Primary) -> Self {
-        Self::PrimaryOf(map.primary_of)
+impl TryFrom<PodKeys> for PodRef {
+    type Error = &'static str;
+
+    fn try_from(map: PodKeys) -> Result<Self, Self::Error> {
+        match (map.primary_of.map(Self::PrimaryOf), map.labels.map(Self::Labelled)) {
+            (Some(pod), None) | (None, Some(pod)) => Ok(pod),
+            _ => Err("a pod takes exactly one of `primaryOf` and `labels`"),
+        }
     }
 }
 
@@ -56,13 +65,14 @@ impl fmt::Display for PodRef {
             Self::Named { system: Some(system), name } => write!(f, "{system}/{name}"),
             Self::Named { system: None, name } => f.write_str(name),
             Self::PrimaryOf(system) => write!(f, "{{primaryOf: {system}}}"),
+            Self::Labelled(labels) => write!(f, "{{labels: {}}}", super::flow(&serde_json::json!(labels))),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for PodRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        text_or_map::<_, _, Primary>(deserializer, "a pod: its name, or {primaryOf: SYSTEM}")
+        text_or_map::<_, _, PodKeys>(deserializer, "a pod: its name, {primaryOf: SYSTEM} or {labels: {KEY: VALUE}}")
     }
 }
 

@@ -1,11 +1,11 @@
 //! What makes a step fire.
 
-use std::{fmt, num::NonZeroU32, str::FromStr};
+use std::{fmt, num::NonZeroU32};
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Condition, ObjectKind, Span, kinds::UnknownKind, scalar::text_or_map};
+use super::{Condition, ObjectKind, ObjectRef, Span};
 
 #[derive(Clone, Debug)]
 pub enum Trigger {
@@ -73,8 +73,7 @@ pub enum Phase {
 
 #[derive(Clone, Debug)]
 pub struct ObjectPattern {
-    pub kind: ObjectKind,
-    pub name: String,
+    pub object: ObjectRef,
     pub condition: Condition,
 }
 
@@ -84,10 +83,6 @@ pub enum BadTrigger {
     Incomplete,
     #[error("`when` takes the keys of an operator's call or those of an object's state, not both")]
     Mixed,
-    #[error("{0:?} is not an object: write it as Pod/ha-minio-0")]
-    Object(String),
-    #[error(transparent)]
-    Kind(#[from] UnknownKind),
 }
 
 /// The value of `when`.
@@ -100,7 +95,6 @@ pub struct When {
     subresource: Option<String>,
     occurrence: Option<NonZeroU32>,
     phase: Option<Phase>,
-    #[serde(default, deserialize_with = "object")]
     object: Option<ObjectRef>,
     condition: Option<Condition>,
 }
@@ -118,33 +112,13 @@ impl TryFrom<When> for Trigger {
                 occurrence: occurrence.unwrap_or(NonZeroU32::MIN),
                 phase: phase.unwrap_or_default(),
             })),
-            (None, Some(ObjectRef { kind, name }), Some(condition)) if !narrows_a_call => {
-                Ok(Self::Object(ObjectPattern { kind, name, condition }))
+            (None, Some(object), Some(condition)) if !narrows_a_call => {
+                Ok(Self::Object(ObjectPattern { object, condition }))
             }
             (Some(_), ..) | (None, Some(_), Some(_)) => Err(BadTrigger::Mixed),
             (None, ..) => Err(BadTrigger::Incomplete),
         }
     }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ObjectRef {
-    kind: ObjectKind,
-    name: String,
-}
-
-impl FromStr for ObjectRef {
-    type Err = BadTrigger;
-
-    fn from_str(text: &str) -> Result<Self, BadTrigger> {
-        let (kind, name) = text.split_once('/').ok_or_else(|| BadTrigger::Object(text.into()))?;
-        Ok(Self { kind: kind.parse()?, name: name.into() })
-    }
-}
-
-fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ObjectRef>, D::Error> {
-    text_or_map::<_, ObjectRef, ObjectRef>(deserializer, "Kind/name, or a map with kind and name").map(Some)
 }
 
 impl Verb {
@@ -194,7 +168,7 @@ impl fmt::Display for Trigger {
         match self {
             Self::At(time) => write!(f, "at {time}"),
             Self::Call(call) => write!(f, "on the operator's call number {} to {}", call.occurrence, call.calls),
-            Self::Object(object) => write!(f, "when {}/{} {}", object.kind, object.name, object.condition),
+            Self::Object(ObjectPattern { object, condition }) => write!(f, "when {object} {condition}"),
             Self::After(after) => write!(f, "{} after step {:?}", after.delay, after.step.0),
         }
     }

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use shakedown_ports::NodeName;
 
-use super::{CallFilter, Chaos, NodeRef, PodRef, Scenario, Span, Step, StepId, Trigger, Verb};
+use super::{CallFilter, Chaos, NodeRef, ObjectRef, PodRef, Scenario, Span, Step, StepId, Stretch, Trigger, Verb, kinds::UnknownKind};
 use crate::{
     faults::Action,
     systems::{Blueprint, Blueprints, SystemName},
@@ -56,6 +56,14 @@ pub enum Invalid {
     WrongType { name: SystemName, wanted: &'static str },
     #[error("nodes: {system} needs at least {needed}")]
     TooFewNodes { system: SystemName, needed: u32 },
+    #[error("operator.command: it needs a program, as in [./my-operator, --verbose]")]
+    NoProgram,
+    #[error("operator.passInterval: it must be longer than 0s")]
+    PassInterval,
+    #[error("assert[{0}]: from: it is after the end of duration")]
+    LateAssertion(usize),
+    #[error("the check {0} cannot be judged here: {1}")]
+    Check(&'static str, UnknownKind),
     #[error("chaos.{0}")]
     Chaos(String),
     #[error("draw: it has no options")]
@@ -68,6 +76,8 @@ pub enum Invalid {
 pub struct Scope<'a> {
     workers: u32,
     systems: &'a Blueprints,
+    /// Pods may then have any name.
+    is_bespoke: bool,
 }
 
 impl Scope<'_> {
@@ -82,6 +92,8 @@ impl Scope<'_> {
     pub fn pod(&self, pod: &PodRef) -> Result<(), Invalid> {
         match (self.systems.iter().filter(|(name, blueprint)| pod.is_in(name, &***blueprint)).count(), pod) {
             (0, PodRef::PrimaryOf(system)) => self.system(system).and(Err(Invalid::NoPrimary(system.clone()))),
+            (0, PodRef::Labelled(_)) => Ok(()),
+            (0, PodRef::Named { name, .. }) if self.is_bespoke => object_name(name),
             (0, _) => {
                 let known = self.systems.iter().flat_map(|(_, blueprint)| blueprint.pods()).collect();
                 Err(Invalid::UnknownPod { pod: pod.clone(), known })
@@ -100,6 +112,10 @@ impl Scope<'_> {
         (self.system(name)? as &dyn Any).downcast_ref().ok_or_else(|| Invalid::WrongType { name: name.clone(), wanted })
     }
 
+    pub fn object(&self, object: &ObjectRef) -> Result<(), Invalid> {
+        object.namespace.iter().chain([&object.name]).try_for_each(|name| object_name(name))
+    }
+
     pub fn calls(&self, calls: &CallFilter) -> Result<(), Invalid> {
         if calls.verb == Some(Verb::Kill)
             && (calls.kind.is_some() || calls.name.is_some() || calls.subresource.is_some())
@@ -112,7 +128,7 @@ impl Scope<'_> {
 
 impl Scenario {
     pub(super) fn scope(&self) -> Scope<'_> {
-        Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems }
+        Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems, is_bespoke: self.is_bespoke() }
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
@@ -123,6 +139,8 @@ impl Scenario {
             (!self.name.trim().is_empty(), Invalid::NoName),
             (self.nodes > 0 && scope.workers <= MOST_NODES, Invalid::Nodes),
             (self.chaos.is_none() || !self.duration.0.is_zero(), Invalid::Chaos("count: duration is 0s".into())),
+            (self.operator.command.iter().all(|it| it.first().is_some_and(|it| !it.is_empty())), Invalid::NoProgram),
+            (!self.operator.pass_interval.0.is_zero(), Invalid::PassInterval),
             (self.steps.len() <= MOST_STEPS, Invalid::Steps),
             ((0.0..=FASTEST_RATE).contains(&rate), Invalid::Rate),
             (rate * (self.duration.0 + self.settle.0).as_secs_f64() <= MOST_WRITES, Invalid::Writes),
@@ -130,6 +148,14 @@ impl Scenario {
         rules.into_iter().try_for_each(|(holds, error)| if holds { Ok(()) } else { Err(error) })?;
         if let Some((system, blueprint)) = self.systems.iter().find(|(_, it)| it.nodes_needed() > self.nodes) {
             return Err(Invalid::TooFewNodes { system: system.clone(), needed: blueprint.nodes_needed() });
+        }
+        let is_late = |stretch| matches!(stretch, Stretch::From(from) if from > self.duration);
+        if let Some(index) = self.assertions.iter().position(|it| is_late(it.stretch)) {
+            return Err(Invalid::LateAssertion(index));
+        }
+        for check in &self.setting.extensions.checks {
+            let known = check.kinds().iter().try_for_each(|kind| self.setting.kind(kind).map(drop));
+            known.map_err(|error| Invalid::Check(check.name(), error))?;
         }
         self.steps.iter().enumerate().try_for_each(|(index, step)| {
             self.validate_step(index, step, &scope).map_err(|error| Invalid::Step(index, Box::new(error)))
@@ -149,7 +175,7 @@ impl Scenario {
             Trigger::At(at) if *at > self.duration => Err(Invalid::AfterTheEnd { at: *at, duration: self.duration }),
             Trigger::At(_) => Ok(()),
             Trigger::Call(call) => scope.calls(&call.calls),
-            Trigger::Object(object) => object_name(&object.name),
+            Trigger::Object(pattern) => scope.object(&pattern.object),
             Trigger::After(_) => self.validate_chain(step),
         }?;
         if step.action.fault().lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {

@@ -4,6 +4,7 @@
 
 mod coverage;
 mod cure;
+mod determinism;
 mod lab;
 mod shrink;
 mod systematic;
@@ -16,6 +17,7 @@ mod verify;
 use std::time::Duration;
 
 pub use coverage::Coverage;
+pub use determinism::{Divergence, Happening, Repetition, repeat};
 pub use lab::{Lab, Stopped};
 use shakedown_ports::Seed;
 pub use shrink::Reproducer;
@@ -109,6 +111,8 @@ pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlook
     let deck = Deck::new(scenario, lab.stop());
     let seeds = |count: u64| (plan.first_seed.0..=u64::MAX).take(count.try_into().unwrap_or(usize::MAX)).map(Seed);
     let (passes, most) = match plan.systematic {
+        // A case names one call of an earlier run, which a run that cannot be replayed may not make.
+        _ if !scenario.is_deterministic() => (0, None),
         Systematic::InProportion => (1, plan.seeds),
         Systematic::Of(passes) => (passes, None),
     };
@@ -120,7 +124,7 @@ pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlook
     for ahead in (1..).map(|round: usize| round.min(AHEAD) * lab.jobs()).take_while(|_| !lab.stop().is_cancelled()) {
         let turns = (0..ahead).flat_map(|_| [random.next().map(Case::Seed), passes.next().map(Case::Systematic)]);
         let cases: Vec<_> = turns.flatten().collect();
-        if cases.is_empty() {
+        if cases.is_empty() || triage.has_bad_input() {
             break;
         }
         let attempt = |case: &Case| {
@@ -210,7 +214,9 @@ impl Exploration {
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        if self.surprised || !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
+        if self.findings.iter().any(|finding| finding.reproducer.violation.reason == trial::BAD_INPUT) {
+            Conclusion::BadInput
+        } else if self.surprised || !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
             Conclusion::Unexpected
         } else if self.findings.iter().any(|finding| finding.reproducer.violation.reason.check == HARNESS) {
             Conclusion::Broken
@@ -231,4 +237,6 @@ pub enum Conclusion {
     /// The harness failed in some run.
     Broken,
     Unexpected,
+    /// The cluster refuses a manifest, or the operator cannot be started.
+    BadInput,
 }

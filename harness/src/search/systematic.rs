@@ -36,8 +36,8 @@ impl Case {
         let mut document = self.calm.document();
         document.set_steps(document.steps().iter().cloned().chain([self.step.clone()]).collect());
         let mut scenario = document.read()?;
-        let drawn = self.calm.steps.iter().map(|step| step.drawn).chain([true]);
-        scenario.steps.iter_mut().zip(drawn).for_each(|(step, drawn)| step.drawn = drawn);
+        let drawn = self.calm.steps.iter().map(|step| (step.drawn, step.errand)).chain([(true, None)]);
+        scenario.steps.iter_mut().zip(drawn).for_each(|(step, drawn)| (step.drawn, step.errand) = drawn);
         scenario.awaits_drawn_fault = true;
         Ok(scenario)
     }

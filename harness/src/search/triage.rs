@@ -15,8 +15,8 @@ use shakedown_ports::Seed;
 use super::{
     Lab, Onlooker, Origin, Reproducer, Stopped,
     cure::{self, Guards},
-    shrink::Quarry,
-    trial::{Symptom, Trial},
+    shrink::{Bonds, Quarry},
+    trial::{BAD_INPUT, Symptom, Trial},
 };
 use crate::{checks::NO_DATA_LOSS, scenario::Scenario};
 
@@ -30,7 +30,7 @@ pub struct Finding {
     pub reproducer: Reproducer,
     /// The guards that prevent it, if any do.
     pub cure: Option<Guards>,
-    /// False for a hang, and if the search was stopped before it could look for a cure.
+    /// False for a hang, for a run that cannot be replayed, and if the search was stopped before it could look for a cure.
     pub is_studied: bool,
     /// The seed of the run that the reproducer was shrunk from.
     pub seed: Seed,
@@ -84,6 +84,11 @@ impl Suspect {
         Ok(trial.is_past(symptom))
     }
 
+    /// Whether running it again is quick, and tells anything.
+    fn can_be_studied(&self, symptom: &Symptom) -> bool {
+        self.scenario.is_deterministic() && !symptom.is_a_hang() && symptom.reason != BAD_INPUT
+    }
+
     fn every_guard(&self) -> Guards {
         self.off.iter().copied().collect()
     }
@@ -103,6 +108,11 @@ impl<'a> Triage<'a> {
 
     pub fn into_findings(self) -> Vec<Finding> {
         self.findings
+    }
+
+    /// Every other seed would fail in the same way.
+    pub fn has_bad_input(&self) -> bool {
+        self.findings.iter().any(|finding| finding.reproducer.violation.reason == BAD_INPUT)
     }
 
     /// Makes, on any thread, the runs that filing it will probably need.
@@ -173,7 +183,7 @@ impl<'a> Triage<'a> {
         self.onlooker.shrinking(symptom.reason.code);
         let mut reproducer = Reproducer::of(&suspect.scenario, &suspect.trial, &symptom)?;
         // If the search is stopped half way, what there is by then is still worth telling.
-        let study = (!symptom.is_a_hang()).then(|| self.study(suspect, &symptom, &mut reproducer).ok()).flatten();
+        let study = suspect.can_be_studied(&symptom).then(|| self.study(suspect, &symptom, &mut reproducer).ok()).flatten();
         let (is_studied, cure) = (study.is_some(), study.flatten());
         let is_the_same = |it: &Finding| it.cure == cure && (cure.is_some() || it.symptoms.contains(&symptom));
         let index = self.findings.iter().position(is_the_same).unwrap_or(self.findings.len());
@@ -213,6 +223,7 @@ impl<'a> Triage<'a> {
         let despite = if is_curable { self.known_cures(symptom) } else { all.clone() };
         let quarry = Quarry {
             symptom,
+            bonds: Bonds::of(&suspect.scenario),
             despite: (!despite.is_empty()).then(|| policy.with(&despite)),
             cured_by: is_curable.then(|| policy.with(&all)),
         };
@@ -241,7 +252,7 @@ impl<'a> Triage<'a> {
         }
         finding.looks += 1;
         let fits = |cure| suspect.is_cured_by(cure, symptom, lab);
-        if symptom.is_a_hang() || !finding.cure.as_ref().map_or(Ok(true), fits)? {
+        if !suspect.can_be_studied(symptom) || !finding.cure.as_ref().map_or(Ok(true), fits)? {
             return Ok(());
         }
         let Some(mut rival) = Reproducer::of(&suspect.scenario, &suspect.trial, symptom) else { return Ok(()) };
@@ -252,8 +263,8 @@ impl<'a> Triage<'a> {
         self.onlooker.shrinking(symptom.reason.code);
         let policy = &suspect.scenario.policy;
         let despite = (finding.cure.is_none() && !suspect.off.is_empty()).then(|| policy.with(&suspect.every_guard()));
-        rival
-            .shrink(&Quarry { symptom, despite, cured_by: finding.cure.as_ref().map(|cure| policy.with(cure)) }, lab)?;
+        let (cured_by, bonds) = (finding.cure.as_ref().map(|cure| policy.with(cure)), Bonds::of(&suspect.scenario));
+        rival.shrink(&Quarry { symptom, despite, cured_by, bonds }, lab)?;
         finding.offer(rival, suspect.scenario.seed);
         Ok(())
     }

@@ -14,6 +14,7 @@ use crate::{
 
 const HARNESS_PANICKED: Reason = HARNESS.reason("panicked");
 const HARNESS_HUNG: Reason = HARNESS.reason("hung");
+pub const BAD_INPUT: Reason = HARNESS.reason("bad-input");
 const HARNESS_FAILED: Reason = HARNESS.reason("failed");
 
 #[derive(Debug, Default)]
@@ -78,6 +79,7 @@ impl Trial {
         let reason = match error {
             Error::Bug(_) => HARNESS_PANICKED,
             Error::Hung(_) => HARNESS_HUNG,
+            _ if error.is_bad_input() => BAD_INPUT,
             _ => HARNESS_FAILED,
         };
         let mut trial = Self::default();

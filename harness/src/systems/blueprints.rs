@@ -8,8 +8,8 @@ use serde::{
 };
 use serde_json::{Map, Value};
 
-use super::{Blueprint, SystemName, TYPES};
-use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, pod::Program, scenario::ObjectKind};
+use super::{Blueprint, SystemName, TYPES, store};
+use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, pod::Program, scenario::{ObjectKind, Setting}};
 
 pub struct SystemType {
     pub name: &'static str,
@@ -52,7 +52,11 @@ pub fn actions() -> impl Iterator<Item = &'static ActionType> {
 }
 
 pub fn reasons() -> impl Iterator<Item = Reason> {
-    TYPES.iter().flat_map(|it| it.reasons).copied()
+    TYPES.iter().flat_map(|it| it.reasons).copied().chain(store::reasons())
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    name == store::TYPE.name || TYPES.iter().any(|it| it.name == name)
 }
 
 pub fn image_roles() -> impl Iterator<Item = ImageRole> {
@@ -100,9 +104,12 @@ impl<'de> Visitor<'de> for Entries {
 
 fn read(name: &SystemName, mut keys: Map<String, Value>) -> serde_json::Result<Arc<dyn Blueprint>> {
     let wanted = keys.remove("type").map_or_else(|| Ok(name.to_string()), String::deserialize)?;
-    let found = TYPES.iter().find(|it| it.name == wanted).ok_or_else(|| {
-        let known = TYPES.iter().map(|it| it.name).collect::<Vec<_>>().join(", ");
+    let setting = Setting::current();
+    let models = [&store::TYPE].into_iter().chain(&setting.extensions.models).map(|it| (it.name, it.read));
+    let types: Vec<_> = TYPES.iter().map(|it| (it.name, it.read)).chain(models).collect();
+    let (_, read) = types.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
+        let known = types.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         de::Error::custom(format!("there is no type of system {wanted:?}; `type` can be: {known}"))
     })?;
-    (found.read)(keys.into())
+    read(keys.into())
 }

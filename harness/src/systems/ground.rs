@@ -28,6 +28,11 @@ pub trait Ground: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Whether the record's last write went to something that its user has since deleted.
+    fn has_discarded(&self, _key: &Key) -> bool {
+        false
+    }
+
     /// Whether the record would go with `target`. Needs [`Depth::Full`].
     fn hangs_on(&self, key: &Key, target: &Target) -> bool {
         self.holds(key, None) && !self.holds(key, Some(target))

@@ -6,28 +6,33 @@ mod foundationdb;
 mod ground;
 mod mariadb;
 pub mod minio;
+mod modelled;
 pub mod mysql;
 mod name;
 mod objects;
+mod store;
 
-use std::{any::Any, fmt::Debug, sync::Arc, time::Duration};
+use std::{any::Any, fmt::Debug, pin::Pin, sync::Arc, time::Duration};
 
+use bytes::Bytes;
+use http::{Request, Response};
 use async_trait::async_trait;
-pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, kinds, programs, read_keys, reasons};
+pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, is_built_in, kinds, programs, read_keys, reasons};
 use futures::future::BoxFuture;
 pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
 use k8s_openapi::api::core::v1::Pod;
+pub use modelled::ModelType;
 pub use name::{BadSystemName, SystemName};
 pub use objects::Objects;
 use serde_json::{Map, Value};
 use shakedown_operator::Policy;
-use shakedown_ports::{Decision, Environment, Journal, Seed, Timings};
+use shakedown_ports::{Decision, Environment, Journal, Seed, Surroundings, Timings, network::{Address, NetworkError}};
 
 use crate::{
     backend::{Backend, ImageRole, Site},
-    chaos::Loss,
+    extension::{Loss, Output},
     error::{Error, Result},
-    history::{Change, Found, Key, primacy::Primacy},
+    history::{Change, Found, Key, Target, primacy::Primacy},
     runner::Host,
     scenario::Invalid,
 };
@@ -40,9 +45,24 @@ const TYPES: &[SystemType] = &[minio::TYPE, mysql::TYPE, mariadb::TYPE, foundati
 pub trait Blueprint: Any + Debug + Send + Sync {
     /// The pods that a step may name.
     fn pods(&self) -> Vec<String>;
-    /// What its pods run on kind.
-    fn image(&self) -> ImageRole;
+    /// What its pods run on kind, unless they are the user's.
+    fn image(&self) -> Option<ImageRole>;
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>>;
+
+    /// Where it is, if the harness does not make it a namespace of its own name.
+    fn namespace(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether one of the built-in routines operates it.
+    fn has_routine(&self) -> bool {
+        true
+    }
+
+    /// Whether clients write to it.
+    fn keeps_records(&self) -> bool {
+        true
+    }
 
     /// How many records it holds before the run begins.
     fn stored_beforehand(&self) -> u32 {
@@ -80,7 +100,7 @@ pub trait Blueprint: Any + Debug + Send + Sync {
     }
 }
 
-/// A system in a cluster. Its namespace has its name.
+/// A system in a cluster.
 #[async_trait]
 pub trait System: Any + Send + Sync {
     /// Creates its objects, and returns when it serves.
@@ -101,6 +121,26 @@ pub trait System: Any + Send + Sync {
     /// Those parts of its routine that run in its pods, each for as long as its pod's process does.
     fn run_agents(&self, _host: Host) -> BoxFuture<'static, ()> {
         Box::pin(std::future::pending())
+    }
+
+    /// Keeps what the harness knows of it up to date. Returns only if the harness fails.
+    async fn follow(&self) -> Error {
+        std::future::pending().await
+    }
+
+    /// Whether this object of its namespace is part of it.
+    fn owns(&self, _target: &Target) -> bool {
+        true
+    }
+
+    /// What a command does in one of its running pods, in the simulator. `None` if that is not modelled.
+    async fn exec(&self, _pod: &str, _command: &[String]) -> Option<Output> {
+        None
+    }
+
+    /// Likewise for a request.
+    async fn http(&self, _pod: &str, _port: u16, _request: &Request<Bytes>) -> Option<Response<Bytes>> {
+        None
     }
 
     /// The pod of the member that truly is primary now.
@@ -127,7 +167,19 @@ pub fn installer(backend: &dyn Backend) -> Environment {
         fn note(&self, _: &'static str, _: Decision) {}
     }
 
-    Environment { client: backend.operator_path(), clock: backend.clock(), seed: Seed(0), journal: Arc::new(Silent) }
+    #[async_trait]
+    impl Surroundings for Silent {
+        fn shutdown(&self) -> Pin<Box<dyn Future<Output = ()> + Send + Sync>> {
+            Box::pin(std::future::pending())
+        }
+
+        async fn http(&self, _: &Address, _: Request<Bytes>) -> std::result::Result<Response<Bytes>, NetworkError> {
+            Err(NetworkError::Refused)
+        }
+    }
+
+    let (client, clock) = (backend.operator_path(), backend.clock());
+    Environment { client, clock, seed: Seed(0), journal: Arc::new(Silent), surroundings: Arc::new(Silent) }
 }
 
 /// A system as its clients see it: records under keys.

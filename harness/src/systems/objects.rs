@@ -39,7 +39,7 @@ impl<K: Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType 
 
 #[derive(Clone)]
 pub struct Objects {
-    namespace: SystemName,
+    namespace: String,
     admin: kube::Client,
     /// A run looks at the ground a hundred times or so, and in the simulator it can do without JSON.
     simulator: Option<Arc<Simulator>>,
@@ -47,11 +47,15 @@ pub struct Objects {
 
 impl Objects {
     pub fn new(namespace: &SystemName, backend: &Arc<dyn Backend>) -> Self {
+        Self::within(namespace.as_str(), backend)
+    }
+
+    pub fn within(namespace: &str, backend: &Arc<dyn Backend>) -> Self {
         let simulator = match backend.clone().world() {
             World::Sim(simulator) => Some(simulator),
             World::Kind(_) => None,
         };
-        Self { namespace: namespace.clone(), admin: backend.admin(), simulator }
+        Self { namespace: namespace.into(), admin: backend.admin(), simulator }
     }
 
     pub fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {

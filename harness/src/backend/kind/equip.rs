@@ -13,6 +13,9 @@ use crate::pod::COMMAND_FOLDER;
 
 impl Site {
     pub(super) fn equipped(&self, role: ImageRole) -> Image {
+        if role.commands.is_empty() {
+            return self.images.of(role);
+        }
         Image::own(format!("{}/{}:equipped", self.name, role.name))
     }
 

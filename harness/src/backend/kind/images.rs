@@ -2,6 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
+use serde::{Deserialize, Deserializer};
+
+use crate::scenario::{intern, parsed};
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Image(String);
 
@@ -13,6 +17,17 @@ impl Image {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// With the registry and the tag that Docker takes for granted, and containerd does not.
+    pub fn in_full(&self) -> String {
+        let prefix = match self.0.split_once('/') {
+            Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => "",
+            Some(_) => "docker.io/",
+            None => "docker.io/library/",
+        };
+        let is_tagged = self.0.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        format!("{prefix}{self}{}", if is_tagged { "" } else { ":latest" })
     }
 }
 
@@ -28,6 +43,12 @@ impl FromStr for Image {
         let fits = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
         let is_name = text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(fits);
         if is_name { Ok(Self(text.into())) } else { Err(BadImage(text.into())) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Image {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parsed(deserializer)
     }
 }
 
@@ -49,6 +70,12 @@ pub struct ImageRole {
 
 impl ImageRole {
     pub const NODE: Self = Self { name: "node", default: "kindest/node:v1.34.0", commands: &[] };
+
+    /// That of an image which the user's pods name.
+    pub fn of_user(image: &Image) -> Self {
+        let name = intern(image.as_str());
+        Self { name, default: name, commands: &[] }
+    }
 
     /// How a user fills it.
     pub fn flag(self) -> String {

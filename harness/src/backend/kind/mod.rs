@@ -13,6 +13,7 @@ mod resizer;
 mod rig;
 mod site;
 mod stock;
+mod sweep;
 mod tool;
 mod venue;
 mod volumes;
@@ -98,11 +99,6 @@ impl Kind {
     /// A client of the API server whose connections go to this loopback address.
     pub async fn client_through(&self, door: SocketAddr) -> Result<kube::Client> {
         Ok(rig::client(&self.rig.site, Some(door)).await?)
-    }
-
-    /// The partitions that are in force.
-    pub fn cuts(&self) -> Cuts {
-        self.rig.machines.cuts()
     }
 
     /// How often the node's disks have been destroyed in this run.
@@ -202,6 +198,10 @@ impl Backend for Kind {
 
     async fn set_cuts(&self, cuts: &Cuts) -> Result<()> {
         Ok(cuts::apply(&self.rig.machines, &self.rig.operator_gateway, cuts).await?)
+    }
+
+    fn cuts(&self) -> Cuts {
+        self.rig.machines.cuts()
     }
 
     async fn carries(&self, link: &Link) -> Result<bool> {

@@ -18,7 +18,7 @@ use kube::{
 use shakedown_ports::{NodeName, network::Cuts};
 
 use super::{
-    VOLUME_ROOT, cuts, processes,
+    ImageRole, VOLUME_ROOT, cuts, processes, sweep,
     rig::{Rig, client},
 };
 use crate::{
@@ -35,6 +35,9 @@ impl Rig {
         self.control_plane.release().await?;
         cuts::apply(&self.machines, &self.operator_gateway, &Cuts::default()).await?;
         let (admin, all, now) = (client(&self.site, None).await?, ListParams::default(), DeleteParams::default());
+        if let Some(since) = { self.bespoke_since.lock().take() } {
+            sweep::sweep(&admin, since).await?;
+        }
         let (namespaces, own) = (Api::<Namespace>::all(admin.clone()), ListParams::default().labels(SYSTEM_LABEL));
         for namespace in namespaces.list(&own).await? {
             unless_gone(namespaces.delete(&namespace.name_any(), &now).await)?;
@@ -84,8 +87,11 @@ impl Rig {
             self.set_aside(spare, &nodes).await?;
         }
         recorder.phase("loading the images");
-        for (_, blueprint) in scenario.systems.iter() {
-            self.stock.load(blueprint.image(), &used).await?;
+        for role in scenario.image_roles() {
+            self.stock.load(role, &used).await?;
+        }
+        for image in &scenario.images {
+            self.stock.alias(ImageRole::of_user(image), image.clone()).await?;
         }
         for spare in used.iter().filter(|node| !present.contains(node)) {
             self.set_aside(spare, &nodes).await?;

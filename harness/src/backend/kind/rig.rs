@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use parking_lot::Mutex;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Node};
 use kube::{
     Api, Client, Config,
@@ -13,7 +14,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use serde_json::{Value, json};
-use shakedown_ports::{NodeName, Timings, network::DIAL_TIMEOUT};
+use shakedown_ports::{NodeName, Timestamp, Timings, network::DIAL_TIMEOUT};
 
 use super::{
     ImageRole, KindError, Site,
@@ -34,6 +35,8 @@ pub struct Rig {
     pub client_gateway: Gateway,
     /// Leads to the API server through the operator's gateway.
     pub operator_door: SocketAddr,
+    /// When the last run began, if it may have left objects of a user's own.
+    pub bespoke_since: Mutex<Option<Timestamp>>,
 }
 
 impl Rig {
@@ -57,6 +60,7 @@ impl Rig {
             operator_door: operator_gateway.reserve_door_to(api_server).await?,
             control_plane: ControlPlane::new(machines.clone(), timings),
             stock: Stock::new(site.clone(), machines.clone()),
+            bespoke_since: Mutex::default(),
             site,
             machines,
             operator_gateway,

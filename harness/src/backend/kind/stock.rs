@@ -44,6 +44,9 @@ impl Stock {
 
     /// Only the nodes know the name, so an image of the user's that has it is left alone.
     pub async fn alias(&self, role: ImageRole, name: Image) -> Result<()> {
+        if name.in_full() == self.site.equipped(role).in_full() {
+            return Ok(());
+        }
         self.aliases.lock().insert(name, role);
         let workers = self.machines.workers();
         try_join_all(workers.iter().map(|node| self.catch_up(node))).await.map(drop)
@@ -59,8 +62,9 @@ impl Stock {
             }
             let script = format!(
                 "for attempt in $(seq 60); do ctr --timeout 2s version >/dev/null 2>&1 && break; sleep 0.5; done
-                ctr --namespace k8s.io images tag --force docker.io/{} docker.io/{name}",
-                self.site.equipped(role),
+                ctr --namespace k8s.io images tag --force {} {}",
+                self.site.equipped(role).in_full(),
+                name.in_full(),
             );
             if self.machines.shell(node, &script).await?.is_some() {
                 self.shelves.lock().entry(node.clone()).or_default().aliases.insert(name);

@@ -40,8 +40,10 @@ impl Venue {
         let site = self.site()?;
         site.check_tools().await?;
         site.fetch_image(ImageRole::NODE).await?;
+        for role in scenario.image_roles() {
+            site.fetch_image(role).await?;
+        }
         for (_, blueprint) in scenario.systems.iter() {
-            site.fetch_image(blueprint.image()).await?;
             blueprint.vet_image(&site).await?;
         }
         // It is put back only once it has been reset, so one that cannot be is not used again.
@@ -59,7 +61,9 @@ impl Venue {
             None => self.build(scenario, recorder).await?,
         };
         *self.rig.lock() = Some(rig.clone());
-        Kind::on(rig, scenario.seed).await
+        let kind = Kind::on(rig, scenario.seed).await?;
+        *kind.rig.bespoke_since.lock() = scenario.is_bespoke().then(|| kind.clock.stamp().0);
+        Ok(kind)
     }
 
     async fn build(&self, scenario: &Scenario, recorder: &Recorder) -> Result<Arc<Rig>> {

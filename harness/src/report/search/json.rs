@@ -29,6 +29,7 @@ fn search(Search { exploration, reproducers, .. }: &Search) -> Value {
         "scenario": scenario.name,
         "policy": scenario.policy.name.to_string(),
         "without": names(&scenario.policy.without),
+        "deterministic": scenario.is_deterministic(),
         "asExpected": exploration.conclusion() == Conclusion::AsExpected,
         "firstSeed": exploration.first_seed.0,
         "seeds": seeds.runs(),

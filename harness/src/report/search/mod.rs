@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::replace;
-use crate::search::{Exploration, Finding};
+use crate::{checks::Violation, search::{Exploration, Finding}};
 
 const LONGEST_STEM: usize = 100;
 
@@ -38,7 +38,7 @@ impl Searches {
         let (folder, mut reproducers, mut saved) = (self.folder.join("findings"), Vec::new(), Ok(()));
         for finding in &exploration.findings {
             let stem = self.stem(&exploration, finding);
-            let mut document = finding.reproducer.document();
+            let mut document = finding.reproducer.document().portable();
             document.set("name", stem.clone());
             document.set("description", text::description(&exploration, finding));
             let file = folder.join(format!("{stem}.yaml"));
@@ -51,12 +51,16 @@ impl Searches {
         (text, saved)
     }
 
+    /// Each with its reproducer's file.
+    pub fn findings(&self) -> impl Iterator<Item = (&Violation, &Path)> {
+        let all = self.done.iter().flat_map(|search| search.exploration.findings.iter().zip(&search.reproducers));
+        all.map(|(finding, file)| (&finding.reproducer.violation, file.as_path()))
+    }
+
     /// A file name that is safe whatever the scenario is called, and that no other finding has.
     fn stem(&mut self, exploration: &Exploration, finding: &Finding) -> String {
-        let words = exploration.scenario.name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let mut name = words.collect::<Vec<_>>().join("-").to_lowercase();
-        name.truncate(name.floor_char_boundary(LONGEST_STEM));
-        let stem = format!("{name}-{}", finding.reproducer.violation.reason.code).trim_start_matches('-').to_owned();
+        let code = finding.reproducer.violation.reason.code;
+        let stem = [&*exploration.scenario.name, code].map(tame).join("-").trim_start_matches('-').to_owned();
         let mut numbered = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
         numbered.find(|stem| self.stems.insert(stem.clone())).unwrap_or_default()
     }
@@ -65,4 +69,11 @@ impl Searches {
         let text = self.done.iter().map(Search::text).chain([self.summary()]).collect::<Vec<_>>().join("\n");
         super::save_both(&self.folder, &self.json(), &text)
     }
+}
+
+fn tame(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_lowercase();
+    name.truncate(name.floor_char_boundary(LONGEST_STEM));
+    name
 }

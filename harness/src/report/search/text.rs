@@ -6,7 +6,7 @@ use super::{Search, Searches};
 use crate::{
     report::{
         Plain,
-        text::{policy, replay, shell_word, tally},
+        text::{policy, replay, replay_as_it_is, tally},
     },
     scenario::flow,
     search::{Conclusion, Exploration, Finding, Tally},
@@ -24,6 +24,7 @@ impl Search {
         let Exploration { scenario, seeds, systematic, findings, .. } = &self.exploration;
         let outcome = match self.exploration.conclusion() {
             Conclusion::Unexpected => format!("EXPECTED {}", scenario.expect),
+            Conclusion::BadInput => "THE SCENARIO CANNOT BE SET UP".into(),
             Conclusion::Broken => "THE HARNESS FAILED".into(),
             Conclusion::Inconclusive => "INCONCLUSIVE".into(),
             Conclusion::AsExpected => "as expected".into(),
@@ -84,10 +85,11 @@ fn account(finding: &Finding, path: &Path) -> Vec<String> {
     lines.extend(reproducer.document().steps().iter().map(|step| format!("    - {}", flow(step))));
     lines.extend(cure(finding).map(|cure| format!("    prevented by {cure}")));
     lines.push(match (reproducer.other_seeds.len(), reproducer.seeds_tried) {
+        _ if !reproducer.scenario.is_deterministic() => "    not shrunk, since its runs are not deterministic".into(),
         (_, 0) => "    not fully shrunk".into(),
         (failed, tried) => format!("    fails under {failed} of {tried} other seeds too"),
     });
-    lines.push(format!("    replay: shakedown run {}", shell_word(path)));
+    lines.push(format!("    replay: {}", replay_as_it_is(path, &reproducer.scenario)));
     lines
 }
 

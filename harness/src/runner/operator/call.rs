@@ -6,7 +6,7 @@ use http::{Method, request::Parts};
 
 use crate::{
     history::Target,
-    scenario::{CallFilter, ObjectKind, Verb},
+    scenario::{CallFilter, ObjectKind, Setting, Verb},
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn parse(head: &Parts, body: &[u8]) -> Self {
+    pub fn parse(head: &Parts, body: &[u8], setting: &Setting) -> Self {
         let segments: Vec<_> = head.uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
         let (group, rest) = match &segments[..] {
             ["api", _, rest @ ..] => ("", rest),
@@ -51,18 +51,21 @@ impl Call {
         };
         // A new object's name, and a deletion's options, are in the body.
         let needs_body = matches!(verb, Verb::Create | Verb::Delete);
+        // In protobuf, as Go's clients may send it, a deletion's only texts are its options.
+        let says = |word: &[u8]| verb == Verb::Delete && body.starts_with(b"k8s\0") && body.windows(word.len()).any(|it| it == word);
+        let (is_dry, orphans) = (says(b"\x03All"), says(b"\x06Orphan"));
         let body =
             needs_body.then(|| serde_json::from_slice::<serde_json::Value>(body).ok()).flatten().unwrap_or_default();
         let options = if body["deleteOptions"].is_object() { &body["deleteOptions"] } else { &body };
         Self {
             verb,
-            kind: rest.first().and_then(|plural| ObjectKind::at(group, plural)),
+            kind: rest.first().and_then(|plural| setting.kind_at(group, plural)),
             resource: part(0).unwrap_or_else(|| head.uri.path().into()),
             namespace,
             name: part(1).or_else(|| Some(body["metadata"]["name"].as_str()?.into())),
             subresource: part(2),
-            dry_run: has("dryRun", &["All"]) || options["dryRun"][0] == "All",
-            orphans: has("propagationPolicy", &["Orphan"]) || options["propagationPolicy"] == "Orphan",
+            dry_run: is_dry || has("dryRun", &["All"]) || options["dryRun"][0] == "All",
+            orphans: orphans || has("propagationPolicy", &["Orphan"]) || options["propagationPolicy"] == "Orphan",
         }
     }
 
@@ -94,6 +97,17 @@ impl Call {
 
     pub fn is_write(&self) -> bool {
         self.verb.is_write()
+    }
+
+    /// An Event's name and times come from the wall clock, so it is kept out of all that a seed must decide.
+    pub fn is_about_events(&self) -> bool {
+        self.resource == "events"
+    }
+
+    /// Whether it deletes many objects with which pods or data go.
+    pub fn has_many_victims(&self) -> bool {
+        let kinds = [ObjectKind::POD, ObjectKind::CLAIM, ObjectKind::DEPLOYMENT, ObjectKind::STATEFUL_SET];
+        self.verb == Verb::DeleteCollection && self.kind.is_some_and(|kind| kinds.contains(&kind))
     }
 
     /// The narrowest filter that it fits, unless no trigger can name its kind.
@@ -133,14 +147,14 @@ mod tests {
     use super::*;
 
     fn call(method: &str, uri: &str, body: &str) -> Call {
-        Call::parse(&http::Request::builder().method(method).uri(uri).body(()).unwrap().into_parts().0, body.as_bytes())
+        Call::parse(&http::Request::builder().method(method).uri(uri).body(()).unwrap().into_parts().0, body.as_bytes(), &Setting::default())
     }
 
     #[test]
     fn requests_are_named_as_rbac_names_them() {
         let cases = [
             ("GET", "/api/v1/nodes?", "", "list Node"),
-            ("GET", "/api/v1/namespaces/a", "", "get namespaces/a"),
+            ("GET", "/api/v1/namespaces/a", "", "get Namespace/a"),
             ("GET", "/api/v1/namespaces/a/pods?&watch=true", "", "watch Pod"),
             ("PUT", "/apis/apps/v1/namespaces/a/statefulsets/b/scale?", "", "update StatefulSet/b/scale"),
             ("POST", "/api/v1/namespaces/a/secrets?", r#"{"metadata":{"name":"b"}}"#, "create Secret/b"),

@@ -1,15 +1,11 @@
 //! What a system's routine is started with.
 
-use std::sync::Arc;
-
 use shakedown_operator::Policy;
 use shakedown_ports::Environment;
-use tokio_util::sync::CancellationToken;
 
-use super::{call::Call, journal::Notes, tap};
+use super::{call::Call, start::Start};
 use crate::{
     history::{Disruption, Lane, Moment, Target},
-    runner::Stage,
     scenario::Phase,
     systems::{Depth, SystemName},
 };
@@ -17,30 +13,23 @@ use crate::{
 /// One start of one system's share of the operator.
 #[derive(Clone)]
 pub struct Host {
-    pub(super) stage: Arc<Stage>,
+    pub(super) start: Start,
     pub(super) system: SystemName,
-    pub(super) start: u64,
-    pub(super) life: CancellationToken,
     pub policy: Policy,
 }
 
 impl Host {
     /// For a routine of the operator. Where a system has several, `label` tells them apart.
     pub fn environment(&self, label: Option<&str>) -> Environment {
-        self.environment_over(self.stage.backend.operator_path(), label)
+        self.environment_over(self.start.stage.backend.operator_path(), label)
     }
 
     /// For an agent in a pod, which has its own `path` to the API server.
     pub fn environment_over(&self, path: kube::Client, label: Option<&str>) -> Environment {
-        let Self { stage, system, start, life, .. } = self;
-        let owner = (stage.systems.len() > 1).then(|| system.as_str());
+        let Self { start, system, .. } = self;
+        let owner = (start.stage.systems.len() > 1).then(|| system.as_str());
         let prefix = owner.into_iter().chain(label).map(|part| format!("{part} ")).collect();
-        Environment {
-            client: tap::client(stage.clone(), life.clone(), path),
-            clock: stage.backend.clock(),
-            seed: stage.seed.child(&format!("operator/{system}/{start}{}", label.unwrap_or_default())),
-            journal: Arc::new(Notes::new(stage.recorder.clone(), prefix)),
-        }
+        start.environment(path, &format!("{system}/{}{}", start.number, label.unwrap_or_default()), prefix)
     }
 
     /// Makes `call`, by which the routine called `by` kills processes through its port, as an API call is
@@ -53,7 +42,7 @@ impl Host {
         call: impl Future<Output = T>,
         sent: impl FnOnce(&T) -> bool,
     ) -> T {
-        let (Self { stage, system, .. }, pattern) = (self, Call::kill());
+        let (Self { start: Start { stage, .. }, system, .. }, pattern) = (self, Call::kill());
         // From here on the routine can learn nothing, however long a freeze holds the call up.
         let set_out = Moment::now();
         stage.recorder.call(|| pattern.filter());

@@ -3,43 +3,36 @@
 mod call;
 mod host;
 mod journal;
+mod past;
+mod program;
+mod start;
+mod supervisor;
 mod tampering;
 mod tap;
 mod tripwire;
 
-use std::{
-    future::{pending, poll_fn},
-    panic::AssertUnwindSafe,
-    pin::pin,
-    sync::Arc,
-    task::Poll,
-    time::Duration,
-};
+use std::{future::poll_fn, pin::pin, task::Poll};
 
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered, task::AtomicWaker};
+use futures::task::AtomicWaker;
 pub use host::Host;
 use parking_lot::Mutex;
-use shakedown_operator::Policy;
+use rustix::process::{Pid, Signal, kill_process_group};
+pub use supervisor::supervise;
 pub use tampering::{Failure, Lag, Rule};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 pub use tripwire::{Hold, Tripwire};
 
-use super::Stage;
-use crate::{
-    error::{Alarm, Error, panic_message},
-    history::{Demise, Lane, Moment, Stop},
-    systems::{System, SystemName},
-};
-
-/// As a kubelet would wait before it restarts a container.
-const RESTART_DELAY: Duration = Duration::from_secs(10);
+use crate::error::Alarm;
 
 #[derive(Default)]
 pub struct Operator {
     state: Mutex<State>,
     released: Notify,
     thawed: AtomicWaker,
+    /// For the tasks that it has spawned.
+    resumed: Notify,
+    pub past: past::Past,
     pub tampering: tampering::Tampering,
     /// The harness failed while it handled one of the operator's calls.
     failure: Alarm,
@@ -55,6 +48,17 @@ struct State {
     running: bool,
     /// Cancelled when the present start is over.
     life: CancellationToken,
+    /// Cancelled to ask the present start to end, if it listens for that.
+    shutdown: CancellationToken,
+    heeds_shutdown: bool,
+    /// That of an operator which is a program of its own.
+    process_group: Option<Pid>,
+}
+
+impl State {
+    fn signal(&self, signal: Signal) {
+        self.process_group.into_iter().for_each(|group| _ = kill_process_group(group, signal));
+    }
 }
 
 impl Operator {
@@ -63,6 +67,22 @@ impl Operator {
         let mut state = self.state.lock();
         state.holds += 1;
         state.life.cancel();
+        state.signal(Signal::KILL);
+    }
+
+    /// Asks it to end, and keeps it down as [`Self::hold_down`] does.
+    pub fn retire(&self) {
+        let mut state = self.state.lock();
+        state.holds += 1;
+        if state.heeds_shutdown { state.shutdown.cancel() } else { state.life.cancel() }
+    }
+
+    fn heed_shutdown(&self) {
+        self.state.lock().heeds_shutdown = true;
+    }
+
+    fn set_process_group(&self, group: Option<Pid>) {
+        self.state.lock().process_group = group;
     }
 
     pub fn let_up(&self) {
@@ -71,26 +91,39 @@ impl Operator {
     }
 
     pub fn pause(&self) {
-        self.state.lock().pauses += 1;
+        let mut state = self.state.lock();
+        state.pauses += 1;
+        state.signal(Signal::STOP);
     }
 
     pub fn resume(&self) {
-        self.state.lock().pauses -= 1;
+        let mut state = self.state.lock();
+        state.pauses -= 1;
+        if state.pauses == 0 {
+            state.signal(Signal::CONT);
+        }
         self.thawed.wake();
+        self.resumed.notify_waiters();
+    }
+
+    async fn awake(&self) {
+        while self.state.lock().pauses > 0 {
+            self.resumed.notified().await;
+        }
     }
 
     pub fn is_running(&self) -> bool {
         self.state.lock().running
     }
 
-    async fn next_life(&self) -> CancellationToken {
+    /// Gives its `life` and its `shutdown`.
+    async fn next_life(&self) -> (CancellationToken, CancellationToken) {
         while self.state.lock().holds > 0 {
             self.released.notified().await;
         }
-        let life = CancellationToken::new();
         let mut state = self.state.lock();
-        (state.running, state.life) = (true, life.clone());
-        life
+        *state = State { running: true, pauses: state.pauses, ..State::default() };
+        (state.life.clone(), state.shutdown.clone())
     }
 
     /// Does none of `work` while the operator is paused. Time passes for it all the same.
@@ -102,76 +135,4 @@ impl Operator {
         })
         .await
     }
-}
-
-/// Starts the operator and its agents, and again whenever they have ended. Returns only if the harness
-/// fails.
-pub async fn supervise(stage: &Arc<Stage>, policy: &Policy) -> Error {
-    let operator = &stage.operator;
-    let starts = async {
-        for start in 1.. {
-            let life = operator.next_life().await;
-            let _fence = life.clone().drop_guard();
-            stage.recorder.tell(Lane::Operator, if start == 1 { "starts" } else { "starts again" }.into());
-            let routines =
-                operator.unless_paused(live(stage, policy, start, &life, |system, host| system.operate(host)));
-            let ended = tokio::select! {
-                biased;
-                () = life.cancelled() => None,
-                panic = routines => Some(panic),
-            };
-            life.cancel();
-            operator.state.lock().running = false;
-            if let Some(panic) = ended {
-                mourn(stage, panic).await;
-            }
-        }
-        pending().await
-    };
-    // They run in the systems' pods, so what befalls the operator does not touch them.
-    let agents = async {
-        for start in 1.. {
-            let life = CancellationToken::new();
-            let fence = life.clone().drop_guard();
-            let panic = live(stage, policy, start, &life, |system, host| system.run_agents(host)).await;
-            drop(fence);
-            mourn(stage, panic).await;
-        }
-        pending().await
-    };
-    tokio::select! {
-        biased;
-        error = operator.failure.raised() => error,
-        error = starts => error,
-        error = agents => error,
-    }
-}
-
-/// Runs every system's part, as one process would, until one ends. Gives its panic, if that is how.
-async fn live(
-    stage: &Arc<Stage>,
-    policy: &Policy,
-    start: u64,
-    life: &CancellationToken,
-    part: impl Fn(&dyn System, Host) -> BoxFuture<'static, ()>,
-) -> Option<String> {
-    let host = |system: &SystemName| Host {
-        stage: stage.clone(),
-        system: system.clone(),
-        start,
-        life: life.clone(),
-        policy: policy.clone(),
-    };
-    let all = async {
-        let parts = stage.systems.iter().map(|(name, system)| part(&**system, host(name)));
-        parts.chain([pending().boxed()]).collect::<FuturesUnordered<_>>().next().await;
-    };
-    stage.pulse.of_the_operator(AssertUnwindSafe(all).catch_unwind()).await.err().map(|panic| panic_message(&*panic))
-}
-
-async fn mourn(stage: &Stage, panic: Option<String>) {
-    stage.recorder.tell(Lane::Operator, panic.as_ref().map_or("returns".into(), |text| format!("panics: {text}")));
-    let how = panic.map_or(Demise::Returned, Demise::Panicked);
-    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), how }));
-    tokio::time::sleep(RESTART_DELAY).await;
 }

@@ -67,7 +67,7 @@ pub struct Lag {
 }
 
 /// One piece of a watch's body.
-type Piece = Result<Frame<Bytes>, kube::Error>;
+pub(super) type Piece = Result<Frame<Bytes>, kube::Error>;
 
 impl Tampering {
     pub fn fail(&self, calls: CallFilter, occurrence: Option<u32>, failure: Failure) -> Rule {

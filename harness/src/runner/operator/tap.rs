@@ -3,21 +3,22 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use futures::StreamExt;
+use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
 use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
 use shakedown_sim::NOT_MODELLED;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
-use super::{call::Call, tampering::Failure};
+use super::{call::Call, past, start::Start, tampering::Failure};
 use crate::{
     history::{Disruption, Lane, Moment, Target},
     kubernetes::{eventually, refusal},
-    runner::Stage,
-    scenario::{ObjectKind, Phase},
+    backend::World,
+    runner::{Stage, pods},
+    scenario::{ObjectKind, Phase, Verb},
     systems::Depth,
 };
 
@@ -27,15 +28,14 @@ const ROUND_TRIP: Duration = Duration::from_millis(5);
 
 type Reply = Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
-/// A client for one start of the operator, which is over when `life` is cancelled.
-pub fn client(stage: Arc<Stage>, life: CancellationToken, onward: kube::Client) -> kube::Client {
-    let tap = Arc::new(Tap { stage, life, onward });
+pub fn client(start: Start, onward: kube::Client) -> kube::Client {
+    let tap = Arc::new(Tap { stage: start.stage.clone(), start, onward });
     kube::Client::new(tower::service_fn(move |request| tap.clone().serve(request)), "default")
 }
 
 struct Tap {
     stage: Arc<Stage>,
-    life: CancellationToken,
+    start: Start,
     onward: kube::Client,
 }
 
@@ -43,25 +43,56 @@ impl Tap {
     async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Reply, BoxError> {
         let (head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
-        let call = Call::parse(&head, &body);
-        let (is_write, watched, request) = (call.is_write(), call.watched(), Request::from_parts(head, body));
-        let tampering = self.stage.operator.tampering.clone();
-        let carry = async move { self.carry(call, request).await };
+        let (call, stage) = (Call::parse(&head, &body, &self.stage.setting), &self.stage);
+        self.start.gate().await;
+        if self.start.is_gated {
+            stage.recorder.with(|history| history.awaits_first_call = false);
+        }
+        if !call.is_about_events() {
+            stage.recorder.request(|| format!("{} {} {}", head.method, head.uri, String::from_utf8_lossy(&body)));
+        }
+        let (is_write, is_watch, watched) = (call.is_write(), call.verb == Verb::Watch, call.watched());
+        let behind = is_watch.then(|| stage.operator.past.holds_back(&head.uri)).flatten();
+        let own = self.clone();
+        let carry = async move { own.carry(call, Request::from_parts(head, body)).await };
         // A write that has set out lands, and is recorded, even if its sender crashes meanwhile.
-        let response = if is_write { tokio::spawn(carry).await? } else { carry.await }?;
-        Ok(match watched.filter(|_| response.status().is_success()) {
-            Some(kind) => {
-                response.map(|body| StreamBody::new(tampering.delay(kind, BodyStream::new(body))).boxed_unsync())
-            }
-            None => response.map(BodyExt::boxed_unsync),
+        let response = if is_write { tokio::spawn(carry).await? } else { carry.await };
+        self.start.gate().await;
+        Ok(match response? {
+            watch if is_watch && watch.status().is_success() => watch.map(|body| self.events(body, watched, behind)),
+            other => other.map(BodyExt::boxed_unsync),
         })
+    }
+
+    /// A watch's body, as late as the faults make it.
+    fn events(&self, body: Body, kind: Option<ObjectKind>, behind: Option<Moment>) -> UnsyncBoxBody<Bytes, kube::Error> {
+        let events = match behind {
+            Some(until) => past::replay(until, BodyStream::new(body)).boxed().left_stream(),
+            None => BodyStream::new(body).right_stream(),
+        };
+        let events = match kind {
+            Some(kind) => self.stage.operator.tampering.clone().delay(kind, events).left_stream(),
+            None => events.right_stream(),
+        };
+        if !self.start.is_gated {
+            return StreamBody::new(events).boxed_unsync();
+        }
+        let start = Arc::new(self.start.clone());
+        let gated = events.then(move |piece| {
+            let start = start.clone();
+            async move {
+                start.gate().await;
+                piece
+            }
+        });
+        StreamBody::new(gated).boxed_unsync()
     }
 
     async fn carry(&self, call: Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
         recorder.call(|| call.filter());
         operator.tripwires.pass(&call, Phase::Before).await;
-        if self.life.is_cancelled() {
+        if self.start.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
         let Some(Failure { status, applied }) = operator.tampering.failure_of(&call) else {
@@ -73,32 +104,78 @@ impl Tap {
             // An answer that took no time would let an operator that retries at once stop the clock.
             tokio::time::sleep(ROUND_TRIP).await;
         }
-        if call.is_write() {
+        if call.is_write() && !call.is_about_events() {
             recorder.tell(Lane::Api, format!("{call} (made to fail: {status})"));
         }
         Ok(refusal(status, "a failApi step failed this call"))
     }
 
     async fn land(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+        if call.has_many_victims() { Box::pin(self.land_each(call, request)).await } else { self.land_one(call, request).await }
+    }
+
+    /// An API server deletes a collection an object at a time. Doing that here lets each deletion be judged.
+    async fn land_each(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+        let (head, options) = request.into_parts();
+        let listing = self.onward.send(Request::builder().method(Method::GET).uri(&head.uri).body(Body::empty())?).await?;
+        let (answer, list) = listing.into_parts();
+        let list = list.collect_bytes().await?;
+        let items = serde_json::from_slice::<serde_json::Value>(&list).unwrap_or_default()["items"].take();
+        for name in items.as_array().into_iter().flatten().filter_map(|item| item["metadata"]["name"].as_str()) {
+            let mut one = head.clone();
+            one.uri = format!("{}/{name}?{}", head.uri.path(), head.uri.query().unwrap_or_default()).parse()?;
+            let call = Call::parse(&one, &options, &self.stage.setting);
+            let response = self.land_one(&call, Request::from_parts(one, options.clone())).await?;
+            if !response.status().is_success() && response.status() != StatusCode::NOT_FOUND {
+                return Ok(response);
+            }
+        }
+        self.stage.operator.tripwires.pass(call, Phase::Applied).await;
+        Ok(Response::from_parts(answer, list.into()))
+    }
+
+    async fn send(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+        let stage = &self.stage;
+        if pods::is_exec(request.uri()).is_some()
+            && let World::Sim(simulator) = stage.backend.clone().world()
+        {
+            return Box::pin(pods::exec(stage, &simulator, Some(End::Operator), request)).await;
+        }
+        if let Some(uri) = (call.verb == Verb::List).then(|| stage.operator.past.redirect(request.uri())).flatten() {
+            let mut earlier = request.clone();
+            *earlier.uri_mut() = uri;
+            let response = self.onward.send(earlier.map(Body::from)).await?;
+            // The server may have forgotten that far back.
+            if response.status().is_success() {
+                stage.recorder.tell(Lane::Api, format!("{call} (answered from a cache that is behind)"));
+                return Ok(response);
+            }
+        }
+        Ok(self.onward.send(request.map(Body::from)).await?)
+    }
+
+    async fn land_one(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
         let disruption = self.look_before(call).await?;
-        if self.life.is_cancelled() {
+        if self.start.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
-        let sent = timeout(CALL_TIMEOUT, self.onward.send(request.map(Body::from))).await;
-        let mut response = sent.map_err(BoxError::from).and_then(|answer| Ok(answer?));
+        let mut response = timeout(CALL_TIMEOUT, self.send(call, request)).await.map_err(BoxError::from).flatten();
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
 
+        if let Some(target) = call.victim().filter(|_| disruption.is_none() && status.is_some_and(|it| it.is_success())) {
+            recorder.with(|history| history.strays.push((Moment::now(), target)));
+        }
         if let Some(disruption) = disruption.filter(|_| status.is_none_or(|status| status.is_success())) {
             // With no answer, only the cluster can tell whether it landed.
             if status.is_some() || self.is_gone(call, &disruption).await {
                 recorder.with(|history| history.disruptions.push(Disruption { at: Moment::now(), ..disruption }));
             }
         }
-        if call.is_write() {
+        if call.is_write() && !call.is_about_events() {
             let trouble = match status {
-                Some(status) if status.is_success() => String::new(),
+                Some(status) if status.is_success() || status.is_informational() => String::new(),
                 Some(status) => format!(" (refused: {status})"),
                 None => " (no answer)".into(),
             };
@@ -116,15 +193,17 @@ impl Tap {
     /// The ground that a deletion will be judged on. It is judged when it lands, so one that a
     /// partition is holding up waits here.
     async fn look_before(&self, call: &Call) -> Result<Option<Disruption>, BoxError> {
-        let owner = self.stage.systems.iter().find(|(name, _)| call.namespace.as_deref() == Some(name.as_str()));
-        let (Some(target), Some((name, system))) = (call.victim(), owner) else { return Ok(None) };
+        let (Some(target), Some(namespace)) = (call.victim(), &call.namespace) else { return Ok(None) };
+        let mut systems = self.stage.systems.iter();
+        let owner = systems.find(|(name, system)| self.stage.namespace_of(name) == namespace && system.owns(&target));
+        let Some((name, system)) = owner else { return Ok(None) };
         let sent = Moment::now();
         let is_open = || async { Ok(self.stage.weather().cuts.allow(&End::Operator, &End::Api)) };
         if !eventually(DIAL_TIMEOUT, is_open).await? {
             return Err(NetworkError::TimedOut.into());
         }
         if let Target::Object { kind: ObjectKind::POD, name: pod } = &target {
-            self.stage.own_deletions.announce(name.as_str(), pod);
+            self.stage.own_deletions.announce(namespace, pod);
         }
         match system.ground(self.stage.weather(), Depth::Full).await {
             Ok(ground) => Ok(Some(Disruption { sent, at: Moment::now(), system: name.clone(), target, ground })),
@@ -158,12 +237,7 @@ impl Tap {
         let body = body.collect_bytes().await?;
         let status: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         if status["reason"] == NOT_MODELLED {
-            let note = format!("{call}: {}", status["message"].as_str().unwrap_or_default());
-            self.stage.recorder.with(|history| {
-                if !history.unmodelled.contains(&note) {
-                    history.unmodelled.push(note);
-                }
-            });
+            self.stage.recorder.unmodelled(format!("{call}: {}", status["message"].as_str().unwrap_or_default()));
         }
         Ok(Response::from_parts(head, body.into()))
     }

@@ -37,7 +37,8 @@ struct Crew {
 impl Workload {
     pub async fn prepare(scenario: &Scenario, stage: &Stage) -> Result<Self> {
         let mut crews = BTreeMap::new();
-        for ((name, system), (_, blueprint)) in stage.systems.iter().zip(scenario.systems.iter()) {
+        let systems = stage.systems.iter().zip(scenario.systems.iter());
+        for ((name, system), (_, blueprint)) in systems.filter(|(_, (_, blueprint))| blueprint.keeps_records()) {
             let client =
                 |number| Client::new(system.clone(), number, stage.seed.stream(&format!("client/{name}/{number}")));
             let mut clients: Vec<_> = (0..CLIENTS).map(client).collect();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_yaml::{Deserializer, Value};
 pub use write::{flow, write};
 
-use super::{Document, FORMAT_VERSION, Invalid, Scenario};
+use super::{Document, FORMAT_VERSION, Invalid, Scenario, Setting, manifests::BadManifest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadFile {
@@ -20,6 +20,8 @@ pub enum BadFile {
     Empty,
     #[error("it has format version {0}, and this release reads only version {FORMAT_VERSION}")]
     Version(u64),
+    #[error("manifests: {0}")]
+    Manifest(#[from] BadManifest),
     #[error(transparent)]
     Invalid(#[from] Invalid),
 }
@@ -46,7 +48,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Scenario>, BadFile> {
 }
 
 fn documents(text: &str) -> Result<Vec<Scenario>, BadFile> {
-    let mut scenarios = Vec::new();
+    let (mut scenarios, setting) = (Vec::new(), Setting::current());
     // Each document is read twice: loosely, and then strictly from its text, which knows positions.
     for (loose, strict) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
         let value = Value::deserialize(loose)?;
@@ -57,12 +59,14 @@ fn documents(text: &str) -> Result<Vec<Scenario>, BadFile> {
             return Err(BadFile::Version(version));
         }
         let merged = merge(value.clone())?;
-        let source = serde_json::to_value(&merged).and_then(serde_json::from_value).map(Document);
+        let source = serde_json::to_value(&merged).and_then(serde_json::from_value).map(|keys| Document(keys, setting.clone()));
+        source.iter().filter_map(|it| it.0.get("manifests")).try_for_each(|value| setting.learn_kinds(value))?;
         let mut scenario = match &source {
             Ok(source) if source.has_choices() => source.first_choice()?,
             _ if merged == value => Scenario::deserialize(strict)?,
             _ => from_merged(merged)?,
         };
+        scenario.policy = scenario.operator.policy();
         scenario.validate()?;
         let mut source = source.map_err(|error| BadFile::Yaml(error.to_string()))?;
         // Read loosely, a name such as 1.10 has become a number.
@@ -76,6 +80,17 @@ fn documents(text: &str) -> Result<Vec<Scenario>, BadFile> {
 /// The text's first scenario. What it leaves to the seed is not checked.
 pub fn parse_one(text: &str) -> Result<Scenario, BadFile> {
     documents(text)?.into_iter().next().ok_or(BadFile::Empty)
+}
+
+/// Each document of a file that is no scenario.
+pub fn values(bytes: &[u8]) -> Result<Vec<serde_json::Value>, BadFile> {
+    let (text, mut values) = (decode(bytes).ok_or(BadFile::Encoding)?, Vec::new());
+    for document in Deserializer::from_str(&text) {
+        let value = serde_json::to_value(merge(Value::deserialize(document)?)?);
+        values.push(value.map_err(|error| BadFile::Yaml(error.to_string()))?);
+    }
+    values.retain(|value| !value.is_null());
+    Ok(values)
 }
 
 /// Resolves merge keys. One pass leaves those that a merged map itself has.

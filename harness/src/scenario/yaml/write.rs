@@ -5,11 +5,11 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 /// Keys that come first, in this order. `for` comes last.
-const LEADING: &str = "version name description seed nodes timings systems operator workload id at when after step \
-    verb kind subresource object isolate system pod node steps chaos duration settle";
+const LEADING: &str = "version name description seed nodes timings manifests images systems operator workload id at when after step \
+    verb kind subresource object isolate system pod node steps chaos duration settle assert";
 /// Those of an action or a trigger, where `name` and `version` lead nothing.
 const LEADING_INSIDE: &str =
-    "type id at when after operator verb kind name subresource step object isolate system pod node";
+    "type id apiVersion at when after operator verb kind name subresource step object isolate system pod node";
 
 pub fn write(scenario: &Map<String, Value>) -> String {
     let mut text = String::new();
@@ -24,6 +24,9 @@ pub fn write(scenario: &Map<String, Value>) -> String {
                     other => flow(other),
                 };
                 write!(text, "steps:\n  - {}\n", steps.iter().map(step).collect::<Vec<_>>().join("\n  - "))
+            }
+            ("manifests" | "assert", Value::Array(items)) if !items.is_empty() => {
+                write!(text, "{key}:\n  - {}\n", items.iter().map(flow).collect::<Vec<_>>().join("\n  - "))
             }
             // `null` would not read as an empty list or map, as a key with no value does.
             (_, Value::Null) => Ok(()),

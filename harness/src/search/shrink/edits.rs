@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use shakedown_ports::Seed;
 
+use super::bonds::users_actions;
 use crate::{
-    checks::CONVERGES,
+    checks::{ASSERTIONS, CONVERGES},
     scenario::{Document, Scenario, Span, Trigger},
     search::trial::Trial,
 };
@@ -20,6 +21,7 @@ pub const ALL: &[Edit] = &[
     shorter_duration,
     fewer_systems,
     fewer_steps,
+    fewer_errands,
     clock_triggers,
     sooner,
     shorter_duration,
@@ -30,7 +32,7 @@ pub const ALL: &[Edit] = &[
     shorter_duration,
     tidier,
 ];
-pub const CHIEF: &[Edit] = &[fewer_steps, sooner, shorter_duration, tidier];
+pub const CHIEF: &[Edit] = &[fewer_steps, fewer_errands, sooner, shorter_duration, tidier];
 /// These make it larger, but may make it fail under more seeds.
 pub const STURDIER: &[Edit] = &[busier, longer_faults];
 
@@ -43,6 +45,15 @@ fn without_duds(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
 
 fn fewer_steps(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
     (0..scenario.steps.len()).rev().map(|dropped| keeping(scenario, trial, |index| index != dropped)).collect()
+}
+
+/// Several of a user's actions in a row, for errands that go only as a whole.
+fn fewer_errands(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
+    const LONGEST: usize = 6;
+    let users = users_actions(scenario).into_iter().map(|(index, _)| index).filter(|_| scenario.is_bespoke());
+    let users: Vec<_> = users.collect();
+    let runs = (2..=LONGEST).flat_map(|length| users.windows(length).rev());
+    runs.map(|dropped| keeping(scenario, trial, |index| !dropped.contains(&index))).collect()
 }
 
 /// A step may matter only because it shifts a race that another seed wins without it.
@@ -119,7 +130,7 @@ fn shorter_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
 /// An operator that did not converge keeps all its time, or it would fail for want of it.
 fn with_duration(scenario: &Scenario, trial: &Trial, duration: Duration) -> Document {
     let mut document = with_key(scenario, "duration", json!(Span(duration)));
-    if trial.findings.violations.iter().any(|violation| violation.reason.check == CONVERGES) {
+    if trial.findings.violations.iter().any(|violation| [CONVERGES, ASSERTIONS].contains(&violation.reason.check)) {
         document.set("settle", json!(Span(scenario.settle.0 + (scenario.duration.0 - duration))));
     }
     document
@@ -166,12 +177,17 @@ fn fewer_systems(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
         document.0.get_mut("systems")?.as_object_mut().filter(|systems| systems.len() > 1)?.remove(name);
         Some(document)
     };
-    scenario.systems.iter().filter_map(|(name, _)| without(name.as_str()).or_else(|| stepless(name.as_str()))).collect()
+    let own = scenario.systems.iter().filter(|(_, system)| system.has_routine());
+    own.filter_map(|(name, _)| without(name.as_str()).or_else(|| stepless(name.as_str()))).collect()
 }
 
-/// Each key of a system goes back to its default, and so do the workload and the nodes.
+/// Each key of a system goes back to its default, and so do the workload and the nodes. What a user's own parts
+/// need is not known, so with those only the workload does.
 fn fewer_settings(scenario: &Scenario, _: &Trial) -> Vec<Document> {
     let document = scenario.document();
+    if scenario.is_bespoke() {
+        return Vec::from_iter(document.0.contains_key("workload").then(|| with_key(scenario, "workload", Value::Null)));
+    }
     let systems = document.0.get("systems").and_then(Value::as_object).into_iter().flatten();
     let plainer = systems.flat_map(|(name, keys)| less_one_key(keys, "type").into_iter().map(move |keys| (name, keys)));
     let plainer = plainer.map(|(name, keys)| {

@@ -1,9 +1,11 @@
 //! Makes a failing scenario as small as it can be while it fails in the same way.
 
+mod bonds;
 mod edits;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
 
+pub use bonds::Bonds;
 use shakedown_operator::Policy;
 use shakedown_ports::Seed;
 
@@ -44,6 +46,7 @@ pub struct Quarry<'a> {
     pub despite: Option<Policy>,
     /// This one does.
     pub cured_by: Option<Policy>,
+    pub bonds: Option<Bonds>,
 }
 
 impl Reproducer {
@@ -68,6 +71,12 @@ impl Reproducer {
 
     pub fn faults(&self) -> usize {
         self.scenario.steps.iter().filter(|step| step.action.fault().harm() != Harm::None).count()
+    }
+
+    /// How many of its user's actions had no effect.
+    fn refused_actions(&self) -> usize {
+        let steps = self.scenario.steps.iter().zip(&self.trial.steps);
+        steps.filter(|(step, taken)| step.action.fault().harm() == Harm::None && !taken.took_hold).count()
     }
 
     /// Whether it fails under most seeds, as one that carries over to a real cluster must.
@@ -200,9 +209,15 @@ impl Reproducer {
         lab: &Lab,
     ) -> Result<Option<Self>, Stopped> {
         let Ok(scenario) = document.read() else { return Ok(None) };
+        if quarry.bonds.as_ref().is_some_and(|bonds| !bonds.allow(&scenario)) {
+            return Ok(None);
+        }
         let Some(mut next) = Self::of(&scenario, &Arc::new(lab.run(&scenario)?), quarry.symptom) else {
             return Ok(None);
         };
+        if quarry.bonds.is_some() && next.refused_actions() > self.refused_actions() {
+            return Ok(None);
+        }
         if let Some(policy) = &quarry.despite
             && lab.run(&scenario.under(policy.clone()))?.is_past(quarry.symptom)
         {

@@ -169,8 +169,8 @@ impl Blueprint for Config {
         change.operator.map_or(Ok(()), |number| self.vet_operator(number))
     }
 
-    fn image(&self) -> ImageRole {
-        TYPE.image
+    fn image(&self) -> Option<ImageRole> {
+        Some(TYPE.image)
     }
 
     fn is_stand_in(&self) -> bool {

@@ -98,8 +98,8 @@ impl Blueprint for Config {
         Err(Invalid::Action(problem))
     }
 
-    fn image(&self) -> ImageRole {
-        TYPE.image
+    fn image(&self) -> Option<ImageRole> {
+        Some(TYPE.image)
     }
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {

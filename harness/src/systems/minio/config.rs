@@ -70,8 +70,8 @@ impl Blueprint for Config {
         }
     }
 
-    fn image(&self) -> ImageRole {
-        TYPE.image
+    fn image(&self) -> Option<ImageRole> {
+        Some(TYPE.image)
     }
 
     async fn vet_image(&self, site: &Site) -> Result<()> {

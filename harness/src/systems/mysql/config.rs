@@ -189,8 +189,8 @@ impl Blueprint for Config {
         Edit::read(keys).map(drop)
     }
 
-    fn image(&self) -> ImageRole {
-        TYPE.image
+    fn image(&self) -> Option<ImageRole> {
+        Some(TYPE.image)
     }
 
     fn build(&self, name: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {

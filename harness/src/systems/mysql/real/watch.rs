@@ -18,7 +18,7 @@ use super::{
     standing::{Scene, Seen},
     wire::{Lags, Look, Request, Server},
 };
-use crate::{
+use crate::{backend::Backend, 
     error::Result,
     kubernetes::selected_node,
     pod::{self, Finder, Resident, rpc},

@@ -1,0 +1,143 @@
+//! `assertions`: what the scenario's `assert` key asks for.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::Value;
+
+use super::{Check, CheckName, Findings, Reason, Violation};
+use crate::{
+    extension::ObjectChange,
+    history::{Harm, History, Moment},
+    scenario::{Assertion, Choice, Claim, Condition, Stretch, Test},
+};
+
+pub const NAME: CheckName = CheckName("assertions");
+const NOT_MET: Reason = NAME.reason("not-met");
+const BROKEN: Reason = NAME.reason("broken");
+const DISRUPTIONS: Reason = NAME.reason("disruptions");
+
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[NOT_MET, BROKEN, DISRUPTIONS], judge };
+
+fn judge(history: &History, findings: &mut Findings) {
+    if history.was_cut_short() {
+        return;
+    }
+    let (end, ended) = (Objects::after(&history.changes), history.ending.at);
+    let hobbling = history.injections().find(|fault| fault.harm == Harm::Blocking);
+    for (index, assertion) in history.assertions.iter().enumerate() {
+        let breach = match (assertion.stretch, &assertion.claim) {
+            (_, Claim::Disruptions(_)) => end.breach(assertion, history).map(|what| (DISRUPTIONS, ended, what)),
+            (Stretch::AtTheEnd, _) => end.breach(assertion, history).map(|what| (NOT_MET, ended, what)),
+            _ => first_breach(assertion, history),
+        };
+        let Some((usual, at, what)) = breach else { continue };
+        let reason = assertion.id.unwrap_or(usual);
+        let violation = Violation { reason, system: None, at, message: format!("assert[{index}]: {what}") };
+        match hobbling.filter(|_| usual == NOT_MET) {
+            Some(fault) => {
+                let message = format!("{}, but a fault never ended ({})", violation.message, fault.description);
+                findings.blame_faults(Violation { message, ..violation });
+            }
+            None => findings.violations.push(violation),
+        }
+    }
+}
+
+/// Whether those on objects that are judged at the end would hold if it came now.
+pub fn hold_now(history: &History) -> bool {
+    let is_awaited = |it: &&Assertion| it.stretch == Stretch::AtTheEnd && matches!(it.claim, Claim::Objects { .. });
+    let awaited: Vec<_> = history.assertions.iter().filter(is_awaited).collect();
+    awaited.is_empty() || {
+        let now = Objects::after(&history.changes);
+        awaited.iter().all(|assertion| now.breach(assertion, history).is_none())
+    }
+}
+
+fn first_breach(assertion: &Assertion, history: &History) -> Option<(Reason, Moment, String)> {
+    let (mut objects, mut changes) = (Objects::default(), history.changes.iter().peekable());
+    let mut now = if let Stretch::From(from) = assertion.stretch { from.0 } else { Duration::ZERO };
+    while let Some(change) = changes.next_if(|change| change.at < now) {
+        objects.add(change);
+    }
+    let mut is_binding = assertion.stretch != Stretch::OnceMet;
+    loop {
+        match (objects.breach(assertion, history), changes.peek()) {
+            (Some(what), _) if is_binding => return Some((BROKEN, Moment(now), what)),
+            (Some(what), None) => return Some((NOT_MET, history.ending.at, format!("it never held: {what}"))),
+            (breach, _) => is_binding |= breach.is_none(),
+        }
+        let change = changes.next()?;
+        objects.add(change);
+        now = now.max(change.at);
+    }
+}
+
+/// By kind, namespace and name.
+#[derive(Default)]
+struct Objects<'a>(BTreeMap<[&'a str; 3], &'a Value>);
+
+impl<'a> Objects<'a> {
+    fn after(changes: &'a [ObjectChange]) -> Self {
+        let mut objects = Self::default();
+        changes.iter().for_each(|change| objects.add(change));
+        objects
+    }
+
+    fn add(&mut self, ObjectChange { kind, object, is_gone, .. }: &'a ObjectChange) {
+        let [namespace, name] = ["namespace", "name"].map(|key| object["metadata"][key].as_str().unwrap_or_default());
+        let key = [*kind, namespace, name];
+        if !is_gone {
+            self.0.insert(key, object);
+        } else if self.0.get(&key).is_some_and(|it| it["metadata"]["uid"] == object["metadata"]["uid"]) {
+            self.0.remove(&key);
+        }
+    }
+
+    fn chosen(&self, choice: &Choice) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        let fits = |[kind, namespace, name]: &[&str; 3], object: &Value| {
+            *kind == choice.kind.name()
+                && choice.namespace.as_ref().is_none_or(|it| it == namespace)
+                && choice.name.as_ref().is_none_or(|it| it == name)
+                && choice.labels.iter().all(|(key, value)| object["metadata"]["labels"][key] == **value)
+        };
+        self.0.iter().filter(move |(key, object)| fits(key, object)).map(|(key, object)| (key[2], *object))
+    }
+
+    fn find(&self, choice: &Choice) -> Option<&'a Value> {
+        self.chosen(choice).next().map(|(_, object)| object)
+    }
+
+    /// What is wrong, if anything is.
+    fn breach(&self, assertion: &Assertion, history: &History) -> Option<String> {
+        let (choice, test, count) = match &assertion.claim {
+            Claim::Objects { choice, test, count } => (choice, test, count),
+            Claim::Disruptions(bound) => {
+                let count = history.operator_actions();
+                let wanted = bound.breach(&count.into(), |it| self.find(it))?;
+                return Some(format!("the operator's disruptions number {count}, and should number {wanted}"));
+            }
+        };
+        let mut chosen = self.chosen(choice).peekable();
+        match (count, chosen.peek()) {
+            (Some(bound), _) => {
+                let passing: Vec<_> = chosen.filter(|(_, it)| self.fault(test, it).is_none()).map(|(name, _)| name).collect();
+                let (count, wanted) = (passing.len(), bound.breach(&passing.len().into(), |it| self.find(it))?);
+                Some(format!("{choice}: {count} fit ({}), and that should be {wanted}", passing.join(", ")))
+            }
+            (None, None) if test.condition == Some(Condition::Deleted) => None,
+            (None, None) => Some(format!("there is no {choice}")),
+            (None, Some(_)) => chosen.find_map(|(name, it)| Some(format!("{}/{name}: {}", choice.kind, self.fault(test, it)?))),
+        }
+    }
+
+    fn fault(&self, test: &Test, object: &Value) -> Option<String> {
+        let unmet = test.condition.as_ref().filter(|condition| !condition.holds_for(object));
+        unmet.map(|condition| format!("it is not true that it {condition}")).or_else(|| {
+            let (field, bound) = test.field.as_ref()?;
+            let value = field.of(object);
+            let wanted = bound.breach(value, |it| self.find(it))?;
+            let found = if value.is_null() { "missing".into() } else { value.to_string() };
+            Some(format!("{field} is {found}, and should be {wanted}"))
+        })
+    }
+}

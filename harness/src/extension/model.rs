@@ -1,0 +1,152 @@
+//! A user's own model of what runs in their pods.
+
+use std::{fmt::Debug, time::Duration};
+
+use bytes::Bytes;
+use http::{Request, Response};
+
+use super::{Problem, Process, Scene};
+
+/// What runs in some pods, as a state machine. It gives `no-unsafe-restart`, `converges` and `no-data-loss` their
+/// meaning for those pods, and answers for them in the simulator.
+///
+/// Each run gets a clone of the model that was read from the scenario's keys. The harness clones it again to keep how
+/// things stood before a fault or a deletion, so a clone must share nothing that changes.
+#[allow(unused_variables, reason = "the names explain the methods that have defaults")]
+pub trait Model: Clone + Debug + Send + Sync + 'static {
+    /// The pods that drawn faults may strike.
+    fn pods(&self) -> Vec<String>;
+
+    /// Takes in the cluster as it now is, after any change. Gives the time at which to be shown it again though
+    /// nothing has changed.
+    fn observe(&mut self, scene: &Scene) -> Option<Duration>;
+
+    /// Where its pods are.
+    fn namespace(&self) -> &str {
+        "default"
+    }
+
+    /// An object to put in [`Scene::resource`], as `Kind/name`.
+    fn resource(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether the pod, claim or workload is its own, where several models share a namespace.
+    fn owns(&self, removal: Removal<'_>) -> bool {
+        true
+    }
+
+    /// What the process answers to its readiness probe.
+    fn is_ready(&self, process: &Process) -> bool {
+        true
+    }
+
+    /// Answers `pods/exec`. A command that no model answers makes the run inconclusive.
+    fn exec(&mut self, process: &Process, command: &[String]) -> Option<Output> {
+        None
+    }
+
+    /// Answers [`Environment::http`](crate::Environment::http), on the same terms.
+    fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
+        None
+    }
+
+    /// Why it cannot afford that now, for `no-unsafe-restart`. Each message goes on from "the operator deleted it".
+    fn dangers(&self, scene: &Scene, removal: Removal<'_>) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// What keeps it from its desired state, for `converges`.
+    fn shortfalls(&self, scene: &Scene) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    /// Whether it and its operator are meant to get over this loss. Only then is one drawn.
+    fn survives(&self, loss: Loss) -> bool {
+        false
+    }
+
+    /// Whether `{primaryOf: …}` may name it.
+    fn has_primary(&self) -> bool {
+        false
+    }
+
+    /// The pod that truly is primary now.
+    fn primary(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether clients write to it, for `no-data-loss`. If so, it needs the next three methods.
+    fn keeps_records(&self) -> bool {
+        false
+    }
+
+    /// Stores a value under the key, or deletes the key. `Ok` acknowledges that, and `Err` means that nothing was done.
+    fn write(&mut self, key: &str, value: Option<u64>) -> Result<(), Unavailable> {
+        Err(Unavailable)
+    }
+
+    /// What a client finds under the key.
+    fn read(&self, key: &str) -> Result<Option<u64>, Unavailable> {
+        Err(Unavailable)
+    }
+
+    /// Whether the key's last write is on some disk that is not doomed, and would be `without` that. It tells a loss
+    /// that the faults caused from one that the operator did.
+    fn holds(&self, scene: &Scene, key: &str, without: Option<Removal<'_>>) -> bool {
+        true
+    }
+
+    /// Whether the key's last write went to something that its user has since deleted, and so is not owed.
+    fn has_discarded(&self, key: &str) -> bool {
+        false
+    }
+}
+
+/// What the operator deletes, by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Removal<'a> {
+    /// A pod: deleted, evicted, or replaced by a StatefulSet's rolling update.
+    Pod(&'a str),
+    /// A PersistentVolumeClaim.
+    Claim(&'a str),
+    /// A StatefulSet or a Deployment, with its pods.
+    Workload(&'a str),
+}
+
+/// A harm that no healing undoes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Loss {
+    /// One node takes no new pods.
+    Room,
+    /// One node's disks come back blank.
+    Disks,
+    /// One node never comes back.
+    Node,
+}
+
+/// The modelled system does not serve its clients now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unavailable;
+
+/// How a command in a pod ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    pub(crate) code: u8,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Output {
+    /// It printed this, and exited with 0.
+    pub fn success(stdout: impl Into<String>) -> Self {
+        Self { stdout: stdout.into(), ..Self::default() }
+    }
+
+    /// It printed this on standard error, and exited with `code`.
+    pub fn failure(code: u8, stderr: impl Into<String>) -> Self {
+        Self { code, stderr: stderr.into(), ..Self::default() }
+    }
+}

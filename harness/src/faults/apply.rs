@@ -1,0 +1,47 @@
+//! `apply`: a user creates or changes objects, by server-side apply.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::{Fault, FaultError, Injected, Result, accepted, refused};
+use crate::{
+    history::{Harm, Moment},
+    kubernetes::{eventually, is_terminating},
+    runner::{Stage, manifests},
+    scenario::{Invalid, Manifests, Scope},
+};
+
+/// From the end of `duration`, by when no passing fault keeps the operator from removing a finalizer.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Apply(Manifests);
+
+#[async_trait]
+impl Fault for Apply {
+    fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        self.0.iter().next().map(drop).ok_or_else(|| Invalid::Action("apply: it needs an object, or a path".into()))
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::None
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let admin = stage.backend.admin();
+        for manifest in self.0.iter() {
+            let api = manifests::api_of(&admin, &manifest.kind, manifest.namespace()).await.map_err(refused)?;
+            // What is applied to an object on its way out goes with it.
+            let is_free = || async { Ok(!api.get_opt(&manifest.name).await.is_ok_and(|it| it.iter().any(is_terminating))) };
+            if !eventually(stage.end.since(Moment::now()) + PATIENCE, is_free).await? {
+                return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
+            }
+            manifests::apply(&api, manifest).await.map_err(refused)?;
+        }
+        let names: Vec<_> = self.0.iter().map(ToString::to_string).collect();
+        Ok(accepted(format!("apply {}", names.join(", "))))
+    }
+}

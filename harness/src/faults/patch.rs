@@ -1,0 +1,54 @@
+//! `patch`: a user changes some fields of an object.
+
+use async_trait::async_trait;
+use kube::api::{Patch as Change, PatchParams};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Fault, Injected, Result, accepted, refused};
+use crate::{
+    error::Error,
+    history::Harm,
+    runner::{Stage, manifests},
+    scenario::{Invalid, ObjectRef, Scope, flow},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with object, and merge, strategic or json")]
+pub struct Patch {
+    object: ObjectRef,
+    merge: Option<Map<String, Value>>,
+    strategic: Option<Map<String, Value>>,
+    json: Option<json_patch::Patch>,
+}
+
+impl Patch {
+    fn change(&self) -> Option<(Change<Value>, Value)> {
+        match (&self.merge, &self.strategic, &self.json) {
+            (Some(keys), None, None) => Some((Change::Merge(json!(keys)), json!(keys))),
+            (None, Some(keys), None) => Some((Change::Strategic(json!(keys)), json!(keys))),
+            (None, None, Some(steps)) => Some((Change::Json(steps.clone()), json!(steps))),
+            _ => None,
+        }
+    }
+}
+
+#[async_trait]
+impl Fault for Patch {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
+        self.change().ok_or_else(|| Invalid::Action("patch: it needs exactly one of merge, strategic and json".into()))?;
+        scope.object(&self.object)
+    }
+
+    fn harm(&self) -> Harm {
+        Harm::None
+    }
+
+    async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
+        let (change, shown) = self.change().ok_or_else(|| Error::Bug("a patch got past validation".into()))?;
+        let api = manifests::api_for(&stage.backend.admin(), &self.object).await.map_err(refused)?;
+        let options = PatchParams::apply(manifests::MANAGER).validation_strict();
+        api.patch(&self.object.name, &options, &change).await.map_err(refused)?;
+        Ok(accepted(format!("patch {} with {}", self.object, flow(&shown))))
+    }
+}

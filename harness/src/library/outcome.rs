@@ -1,0 +1,129 @@
+//! What the library's calls give back.
+
+use std::{fmt, path::PathBuf};
+
+use serde_json::Value;
+
+use crate::status::Status;
+
+/// The account of some runs, or of a search. It prints as the command line would.
+#[derive(Clone, Default)]
+pub struct Outcome {
+    pub(super) text: String,
+    pub(super) json: String,
+    pub(super) violations: Vec<Violation>,
+}
+
+impl Outcome {
+    /// What `--json` would print, or null if nothing ran.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// Those of the runs, or one for each finding of a search. Expected ones are here too.
+    pub fn violations(&self) -> &[Violation] {
+        &self.violations
+    }
+}
+
+/// One way in which a check failed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Such as `no-data-loss`.
+    pub check: String,
+    /// Its stable code, such as `write-missing`.
+    pub reason: String,
+    /// What happened, in words.
+    pub message: String,
+    /// The small scenario that a search has saved for it.
+    pub reproducer: Option<PathBuf>,
+}
+
+impl From<&crate::checks::Violation> for Violation {
+    fn from(it: &crate::checks::Violation) -> Self {
+        Self { check: it.reason.check.to_string(), reason: it.reason.code.into(), message: it.message.clone(), reproducer: None }
+    }
+}
+
+/// Something was not as expected. Its `Debug` is the whole account, so that `unwrap` or `?` in a test explains itself.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What sort of thing.
+    pub kind: FailureKind,
+    /// All that is known.
+    pub outcome: Outcome,
+}
+
+/// These match the command line's exit statuses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// An unexpected violation, an expected one that did not occur, or two runs of a seed that differ.
+    Unexpected,
+    /// A scenario or an option is wrong.
+    BadInput,
+    /// It proved nothing.
+    Inconclusive,
+    /// The environment or the harness failed.
+    Broken,
+    /// Ctrl-C ended a run on kind.
+    Interrupted,
+}
+
+impl Outcome {
+    pub(super) fn ending_in(self, status: Status) -> Result<Self, Failure> {
+        let kind = match status {
+            Status::AsExpected => return Ok(self),
+            Status::Inconclusive => FailureKind::Inconclusive,
+            Status::Broken => FailureKind::Broken,
+            Status::Unexpected => FailureKind::Unexpected,
+            Status::BadInput => FailureKind::BadInput,
+            Status::Interrupted => FailureKind::Interrupted,
+        };
+        Err(Failure { kind, outcome: self })
+    }
+
+    pub(super) fn tell(&mut self, text: impl fmt::Display) {
+        self.text += &format!("{text}\n");
+    }
+
+    pub(super) fn complain(&mut self, error: impl fmt::Display) {
+        self.tell(format_args!("error: {}", crate::report::Plain(&error.to_string())));
+    }
+}
+
+impl Failure {
+    pub(super) fn of(kind: FailureKind, errors: impl IntoIterator<Item: fmt::Display>) -> Self {
+        let mut outcome = Outcome::default();
+        errors.into_iter().for_each(|error| outcome.complain(error));
+        Self { kind, outcome }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text.trim_end())
+    }
+}
+
+impl fmt::Debug for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.outcome.fmt(f)
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}\n{self}", self.kind)
+    }
+}
+
+impl std::error::Error for Failure {}

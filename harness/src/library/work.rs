@@ -1,0 +1,151 @@
+//! Carries out the library's calls.
+
+use std::{num::NonZeroUsize, panic::resume_unwind, path::Path, sync::Arc, thread};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, FailureKind, Harness, Outcome, Source, Violation};
+use crate::{
+    backend::{BackendName, Image},
+    cli::interrupt,
+    extension::Front,
+    history::{Recorder, Unwatched},
+    report::{self, Detail, Repetitions, Report, Searches, USUAL_OUT},
+    runner::{Ended, Launch, Place, STACK},
+    search::{self, Lab, Onlooker, Plan, Systematic},
+    session::{self, Found, Refusal, Replacements},
+    status::Status,
+};
+
+type Result<T = Outcome> = std::result::Result<T, Failure>;
+
+fn refused(errors: Refusal) -> Failure {
+    Failure::of(FailureKind::BadInput, errors)
+}
+
+fn broken(error: impl std::fmt::Display) -> Failure {
+    Failure::of(FailureKind::Broken, [error])
+}
+
+impl Harness {
+    /// On a thread of its own, since the caller's may be inside a runtime.
+    pub(super) fn with(&self, source: Source, work: impl FnOnce(Found) -> Result + Send) -> Result {
+        let extensions = self.extensions(Front::Library).map_err(refused)?;
+        let found = match &source {
+            Source::Path(path) => session::load(std::slice::from_ref(path), &extensions),
+            Source::Yaml(text) => session::load_text(text, &extensions),
+        };
+        let found = found.map_err(refused)?;
+        session::secluded(|| {
+            thread::scope(|scope| {
+                let thread = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || work(found)).map_err(broken)?;
+                thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+            })
+        })
+    }
+
+    fn replacements(&self) -> std::result::Result<Replacements, String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let node = self.node_image.clone().or_else(|| variable("SHAKEDOWN_NODE_IMAGE"));
+        let listed = variable("SHAKEDOWN_IMAGES").filter(|_| self.images.is_empty()).unwrap_or_default();
+        let others = self.images.iter().map(String::as_str).chain(listed.split_terminator(','));
+        Ok(Replacements {
+            node: node.map(|image| image.parse::<Image>()).transpose().map_err(|error| error.to_string())?,
+            others: others.map(session::replacement).collect::<std::result::Result<_, _>>()?,
+        })
+    }
+}
+
+pub fn run(harness: &Harness, found: Found) -> Result {
+    // A cluster or a program would outlive a test that Ctrl-C simply killed.
+    let must_clear_up = harness.backend == BackendName::Kind || found.iter().any(|(_, it)| !it.is_deterministic());
+    let interrupt = if must_clear_up { interrupt::listen().map_err(broken)? } else { CancellationToken::new() };
+    let dealt = session::deal(found, harness.seed, &interrupt).map_err(refused)?;
+    harness.out.iter().try_for_each(|folder| report::vet_folder(folder)).map_err(refused)?;
+    let place = match harness.backend {
+        BackendName::Sim => Place::Sim,
+        BackendName::Kind => {
+            let replacements = harness.replacements().map_err(|error| refused(vec![error]))?;
+            Place::Kind(session::venue(&dealt, &replacements, false).map_err(refused)?)
+        }
+    };
+    let launch = Launch { place, progress: Arc::new(Unwatched), interrupt };
+    let (mut outcome, mut reports, mut errors) = (Outcome::default(), Vec::new(), Vec::new());
+    for (path, scenario) in dealt.iter().take_while(|_| !launch.interrupt.is_cancelled()) {
+        let Ended { outcome: ended, leftovers } = launch.run(scenario);
+        match ended {
+            Some(Ok(run)) => reports.push(Report::new(path, scenario, harness.backend, run)),
+            Some(Err(error)) => errors.push(error),
+            None => {}
+        }
+        errors.extend(leftovers.err());
+    }
+    if let Place::Kind(venue) = &launch.place {
+        errors.extend(venue.close(&Recorder::new(launch.progress.clone())).err());
+    }
+    for report in &reports {
+        outcome.tell(report.text(if report.is_as_expected() { Detail::Outcome } else { Detail::Story }));
+        outcome.violations.extend(report.violations().iter().map(Violation::from));
+    }
+    errors.iter().for_each(|error| outcome.complain(error));
+    outcome.tell(report::summary(&reports, dealt.len()));
+    outcome.json = report::json(&reports);
+    let saved = harness.out.iter().map(|folder| note(&mut outcome, folder, report::save(folder, &reports, dealt.len())));
+    let interrupted = launch.interrupt.is_cancelled().then_some(Status::Interrupted);
+    let statuses = reports.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
+    let status = statuses.fold(Status::AsExpected, Status::max);
+    outcome.ending_in(status)
+}
+
+fn note(outcome: &mut Outcome, folder: &Path, saved: std::io::Result<()>) -> Status {
+    let complained = saved.map_err(|error| outcome.complain(report::cannot_write(folder, &error)));
+    complained.map_or(Status::Broken, |()| Status::AsExpected)
+}
+
+fn require_seeds(seeds: u64) -> Result<()> {
+    if seeds == 0 { Err(refused(vec!["there must be at least one seed".into()])) } else { Ok(()) }
+}
+
+pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
+    struct Nobody;
+    impl Onlooker for Nobody {}
+
+    require_seeds(seeds)?;
+    let folder = harness.out.as_deref().unwrap_or(Path::new(USUAL_OUT));
+    report::vet_folder(folder).map_err(refused)?;
+    let jobs = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let lab = Lab::new(jobs, CancellationToken::new()).map_err(broken)?;
+    let (mut outcome, mut searches, mut status) = (Outcome::default(), Searches::new(folder, found.len()), Status::AsExpected);
+    for (path, scenario) in found {
+        let plan = Plan { first_seed: harness.seed.unwrap_or(scenario.seed), seeds: Some(seeds), systematic: Systematic::InProportion };
+        let exploration = search::explore(scenario, plan, &lab, &Nobody);
+        status = status.max(exploration.conclusion().into());
+        let (text, saved) = searches.add(path, exploration);
+        outcome.tell(text);
+        status = status.max(note(&mut outcome, folder, saved));
+    }
+    let found = searches.findings().map(|(it, file)| Violation { reproducer: Some(file.into()), ..Violation::from(it) });
+    (outcome.violations, outcome.json) = (found.collect(), searches.json());
+    outcome.tell(searches.summary());
+    let status = status.max(note(&mut outcome, folder, searches.save()));
+    outcome.ending_in(status)
+}
+
+pub fn repeat(harness: &Harness, found: &Found, seeds: u64) -> Result {
+    require_seeds(seeds)?;
+    session::require_determinism(found).map_err(refused)?;
+    let (mut all, mut outcome, never) = (Repetitions::default(), Outcome::default(), CancellationToken::new());
+    for (path, scenario) in found {
+        let dealt = session::deal_many(path, scenario, harness.seed, seeds, &never).map_err(refused)?;
+        match search::repeat(&dealt, &never).transpose() {
+            Ok(repetition) => all.0.extend(repetition.map(|it| (scenario.name.clone(), it))),
+            Err(error) => {
+                outcome.complain(&error);
+                return outcome.ending_in(Status::from(&error));
+            }
+        }
+    }
+    outcome.tell(all.text());
+    outcome.json = all.json();
+    outcome.ending_in(if all.diverge() { Status::Unexpected } else { Status::AsExpected })
+}

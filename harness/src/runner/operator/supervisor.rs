@@ -1,0 +1,127 @@
+//! Starts the operator, and again whenever it has ended.
+
+use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::{Host, program, start::Start};
+use crate::{
+    error::{Error, panic_message},
+    history::{Demise, Lane, Moment, Stop},
+    runner::Stage,
+    scenario::{Guest, Scenario},
+};
+
+/// As a kubelet would wait before it restarts a container.
+const RESTART_DELAY: Duration = Duration::from_secs(10);
+/// A pod's usual grace period.
+const GRACE: Duration = Duration::from_secs(30);
+
+type Part = LocalBoxFuture<'static, Demise>;
+
+/// Returns only if the harness fails.
+pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
+    let (operator, guest) = (&stage.operator, scenario.guest());
+    let hosts = |start: Start| {
+        let host = move |name| Host { start: start.clone(), system: name, policy: scenario.policy.clone() };
+        stage.systems.iter().map(move |(name, system)| (system, host(name.clone())))
+    };
+    let starts = async {
+        for number in 1.. {
+            let (life, shutdown) = operator.next_life().await;
+            let _fence = life.clone().drop_guard();
+            let start = Start { stage: stage.clone(), number, life: life.clone(), shutdown: shutdown.clone(), is_gated: false };
+            if guest.is_some() || scenario.has_routines() || !scenario.is_bespoke() {
+                stage.recorder.tell(Lane::Operator, if number == 1 { "starts" } else { "starts again" }.into());
+            }
+            let routines = hosts(start.clone()).map(|(system, host)| system.operate(host).map(returned).boxed_local());
+            let own = guest.iter().map(|guest| admit(guest, Start { is_gated: true, ..start.clone() }));
+            let ended = tokio::select! {
+                biased;
+                () = life.cancelled() => None,
+                demise = operator.unless_paused(live(stage, routines.chain(own))) => Some(demise),
+                () = shutdown.cancelled().then(|()| sleep(GRACE)) => None,
+            };
+            life.cancel();
+            operator.state.lock().running = false;
+            let was_asked = |demise: &Demise| shutdown.is_cancelled() && !matches!(demise, Demise::Panicked(_));
+            if let Some(demise) = ended.filter(|demise| !was_asked(demise)) {
+                mourn(stage, demise).await;
+            }
+        }
+        pending().await
+    };
+    // They run in the systems' pods, so what befalls the operator does not touch them.
+    let agents = async {
+        for number in 1.. {
+            let (life, shutdown) = <(CancellationToken, CancellationToken)>::default();
+            let fence = life.clone().drop_guard();
+            let hosts = hosts(Start { stage: stage.clone(), number, life, shutdown, is_gated: false });
+            let demise = live(stage, hosts.map(|(system, host)| system.run_agents(host).map(returned).boxed_local())).await;
+            drop(fence);
+            mourn(stage, demise).await;
+        }
+        pending().await
+    };
+    tokio::select! {
+        biased;
+        error = operator.failure.raised() => error,
+        error = starts => error,
+        error = agents => error,
+    }
+}
+
+fn returned((): ()) -> Demise {
+    Demise::Ended { how: "returned".into(), words: String::new() }
+}
+
+/// A user's operator is handed the same environment as a built-in routine.
+fn admit(guest: &Guest, start: Start) -> Part {
+    let env = start.environment(start.stage.backend.operator_path(), &start.number.to_string(), String::new());
+    match guest.clone() {
+        Guest::Function(function) => {
+            Box::pin(function(env).map(|words| Demise::Ended { how: "returned".into(), words }))
+        }
+        Guest::Command(command) => Box::pin(async move {
+            let operator = &start.stage.operator;
+            match program::run(&command, env, operator).await {
+                Ok(demise) => demise,
+                Err(error) => {
+                    operator.failure.raise(error);
+                    pending().await
+                }
+            }
+        }),
+    }
+}
+
+/// Runs all the parts, as one process would, until one ends.
+async fn live(stage: &Stage, parts: impl Iterator<Item = Part>) -> Demise {
+    let all = async {
+        match parts.collect::<FuturesUnordered<_>>().next().await {
+            Some(demise) => demise,
+            None => pending().await,
+        }
+    };
+    let outcome = stage.pulse.of_the_operator(AssertUnwindSafe(all).catch_unwind()).await;
+    outcome.unwrap_or_else(|panic| Demise::Panicked(first_cause(&panic_message(&*panic)).into()))
+}
+
+/// kube's controller passes a reconciler's panic on inside another, with a task's number that no two runs share.
+fn first_cause(message: &str) -> &str {
+    let inner = message.split_once("JoinError::Panic(").and_then(|(_, rest)| rest.split_once("), "));
+    inner.map_or(message, |(_, rest)| rest.trim_end_matches("...)").trim_end_matches(", ").trim_matches('"'))
+}
+
+async fn mourn(stage: &Stage, how: Demise) {
+    let text = match &how {
+        Demise::Panicked(text) => format!("panics: {text}"),
+        Demise::Ended { how, .. } => how.clone(),
+        Demise::Hung => "hangs".into(),
+    };
+    stage.recorder.tell(Lane::Operator, text);
+    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), how }));
+    sleep(RESTART_DELAY).await;
+}

@@ -1,0 +1,58 @@
+//! What a scenario's words depend on beside its own text: the user's extensions, and the files that it names.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+
+use super::{Manifest, ObjectKind};
+use crate::extension::Extensions;
+
+thread_local! {
+    /// serde's derives pass no context down, so it waits here while a scenario is read.
+    static CURRENT: RefCell<Arc<Setting>> = RefCell::default();
+}
+
+/// That of one file, and of every scenario that a search makes from it.
+#[derive(Debug, Default)]
+pub struct Setting {
+    pub extensions: Arc<Extensions>,
+    /// Where its relative paths start.
+    pub(super) folder: PathBuf,
+    /// Each is read once, however many seeds there are.
+    pub(super) files: Mutex<BTreeMap<String, Arc<[Manifest]>>>,
+    /// Those that its manifests define.
+    pub(super) kinds: Mutex<BTreeSet<ObjectKind>>,
+}
+
+impl Setting {
+    pub fn new(extensions: Arc<Extensions>, folder: PathBuf) -> Arc<Self> {
+        Arc::new(Self { extensions, folder, ..Self::default() })
+    }
+
+    pub fn current() -> Arc<Self> {
+        CURRENT.with_borrow(Arc::clone)
+    }
+
+    pub fn enter<T>(self: &Arc<Self>, read: impl FnOnce() -> T) -> T {
+        let outer = CURRENT.replace(self.clone());
+        let outcome = read();
+        CURRENT.set(outer);
+        outcome
+    }
+}
+
+/// Lets a name from a file stand where the harness's own do. Each distinct one is kept until the process ends.
+pub fn intern(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock();
+    names.get(name).copied().unwrap_or_else(|| {
+        let kept = &*String::from(name).leak();
+        names.insert(kept);
+        kept
+    })
+}

@@ -1,0 +1,118 @@
+//! What the command line and the library both do before anything runs.
+
+use std::{
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use shakedown_ports::Seed;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    backend::{Image, ImageRole, Images, Venue},
+    chaos::Deck,
+    extension::Extensions,
+    scenario::{self, Scenario},
+    systems,
+};
+
+/// Everything that is wrong with the input.
+pub type Refusal = Vec<String>;
+/// Each with the file that it is from.
+pub type Found = Vec<(PathBuf, Scenario)>;
+
+/// No file can have this name, and an error that quotes it explains itself.
+const NO_KUBECONFIG: &str = "/dev/null/Shakedown hides your own cluster: use the client in the operator's Environment";
+
+/// Does `work` where `Client::try_default` and `Config::infer` fail, so that an operator under test cannot reach the
+/// user's own cluster. The variables are the process's, so only one such call goes on at a time.
+pub fn secluded<T>(work: impl FnOnce() -> T) -> T {
+    temp_env::with_vars([("KUBECONFIG", Some(NO_KUBECONFIG)), ("KUBERNETES_SERVICE_HOST", None), ("KUBERNETES_SERVICE_PORT", None)], work)
+}
+
+pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
+    vet(scenario::load(paths, extensions).map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>())?)
+}
+
+pub fn load_text(text: &str, extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
+    vet(scenario::load_text(text, extensions).map_err(|error| vec![error.to_string()])?)
+}
+
+fn vet(found: Found) -> Result<Found, Refusal> {
+    refuse(&found, |scenario| {
+        let program = scenario.operator.command.as_ref()?.first().filter(|program| !can_run(program))?;
+        Some(format!("operator.command: there is no program {program:?} in the working directory or on the PATH"))
+    })?;
+    Ok(found)
+}
+
+fn can_run(program: &str) -> bool {
+    let is_program = |path: &Path| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    if program.contains('/') {
+        return is_program(Path::new(program));
+    }
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| is_program(&folder.join(program)))
+}
+
+/// Gathers each scenario's objection, if any has one.
+pub fn refuse(found: &Found, objection: impl Fn(&Scenario) -> Option<String>) -> Result<(), Refusal> {
+    let all: Vec<_> = found.iter().filter_map(|(path, it)| Some(located(path, &objection(it)?))).collect();
+    if all.is_empty() { Ok(()) } else { Err(all) }
+}
+
+fn located(path: &Path, text: &str) -> String {
+    if path.as_os_str().is_empty() { text.into() } else { format!("{}: {text}", path.display()) }
+}
+
+/// For what needs a seed to give the same run again.
+pub fn require_determinism(found: &Found) -> Result<(), Refusal> {
+    let why = "operator.command: a program of its own keeps time by the wall clock, so no run of it can be replayed";
+    refuse(found, |scenario| (!scenario.is_deterministic()).then(|| why.into()))
+}
+
+/// Each as `seed`, or else its own, deals it.
+pub fn deal(found: Found, seed: Option<Seed>, stop: &CancellationToken) -> Result<Found, Refusal> {
+    let one = |(path, scenario): (PathBuf, Scenario)| {
+        let dealt = deal_many(&path, &scenario, seed, 1, stop)?;
+        Ok(dealt.into_iter().map(|dealt| (path.clone(), dealt)).collect::<Found>())
+    };
+    Ok(found.into_iter().map(one).collect::<Result<Vec<_>, Refusal>>()?.concat())
+}
+
+/// Under so many seeds, counted from `first` or else from its own.
+pub fn deal_many(path: &Path, scenario: &Scenario, first: Option<Seed>, count: u64, stop: &CancellationToken) -> Result<Vec<Scenario>, Refusal> {
+    let (deck, Seed(first)) = (Deck::new(scenario, stop), first.unwrap_or(scenario.seed));
+    let dealt = (0..count).map(|step| deck.deal(Seed(first.wrapping_add(step)), stop));
+    dealt.collect::<Result<_, _>>().map_err(|error| vec![located(path, &error.to_string())])
+}
+
+/// What a user replaces on kind.
+#[derive(Clone, Default)]
+pub struct Replacements {
+    pub node: Option<Image>,
+    /// By the name of a system's image, or by that of one under a scenario's `images`.
+    pub others: Vec<(String, Image)>,
+}
+
+/// Reads `NAME=IMAGE`.
+pub fn replacement(text: &str) -> Result<(String, Image), String> {
+    let (name, image) = text.split_once('=').ok_or("write it as minio=IMAGE")?;
+    Ok((name.into(), image.parse::<Image>().map_err(|error| error.to_string())?))
+}
+
+/// Nothing is made until the first run.
+pub fn venue(found: &Found, replacements: &Replacements, keep: bool) -> Result<Arc<Venue>, Refusal> {
+    refuse(found, |scenario| Some(format!("the action {} runs only in the simulator", scenario.simulator_only()?)))?;
+    let own = found.iter().flat_map(|(_, scenario)| &scenario.images).map(ImageRole::of_user);
+    let roles: Vec<_> = systems::image_roles().chain(own).collect();
+    let mut images = Images(replacements.node.iter().map(|image| (ImageRole::NODE, image.clone())).collect());
+    for (name, image) in &replacements.others {
+        let role = roles.iter().find(|role| role.name == name).ok_or_else(|| {
+            let known = roles.iter().map(|role| role.flag()).collect::<Vec<_>>().join(", ");
+            vec![format!("no system or image is called {name:?}: write {known}")]
+        })?;
+        images.0.insert(*role, image.clone());
+    }
+    Ok(Arc::new(Venue::new(images, keep, found.iter().map(|(_, scenario)| scenario))))
+}

@@ -1,0 +1,232 @@
+//! Makes a system of a [`Model`]: a user's own, or the generic store.
+//!
+//! The model lives in the harness on both back ends, and follows the pods.
+
+mod ground;
+mod survey;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http::{Request, Response};
+use k8s_openapi::api::core::v1::Pod;
+use serde::de::{DeserializeOwned, Error as _};
+use serde_json::Value;
+use shakedown_ports::Timings;
+use shakedown_sim::Health;
+use survey::Surveyor;
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::sleep,
+};
+
+use super::{Blueprint, Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use crate::{
+    backend::{Backend, ImageRole},
+    error::{Error, Result},
+    extension::{Loss, Model, Output, Scene},
+    history::{Change, Found, Key, Mark, Moment, Target},
+    kubernetes::PodUid,
+    runner::Host,
+    scenario::ObjectRef,
+};
+
+const ROUND_TRIP: Duration = Duration::from_millis(4);
+/// So that a model that is always due cannot stop the clock.
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy)]
+pub struct ModelType {
+    pub name: &'static str,
+    pub read: fn(Value) -> serde_json::Result<Arc<dyn Blueprint>>,
+}
+
+impl ModelType {
+    pub const fn of<M: Model + DeserializeOwned>(name: &'static str) -> Self {
+        Self { name, read: read::<M> }
+    }
+}
+
+fn read<M: Model + DeserializeOwned>(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
+    let model = M::deserialize(keys)?;
+    let resource = model.resource().map(str::parse).transpose();
+    let resource = resource.map_err(|error| serde_json::Error::custom(format!("resource: {error}")))?;
+    Ok(Arc::new(Plan { model, resource }))
+}
+
+#[derive(Debug)]
+struct Plan<M> {
+    model: M,
+    resource: Option<ObjectRef>,
+}
+
+impl<M: Model> Blueprint for Plan<M> {
+    fn pods(&self) -> Vec<String> {
+        self.model.pods()
+    }
+
+    fn image(&self) -> Option<ImageRole> {
+        None
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        Some(self.model.namespace())
+    }
+
+    fn has_routine(&self) -> bool {
+        false
+    }
+
+    fn keeps_records(&self) -> bool {
+        self.model.keeps_records()
+    }
+
+    fn survives(&self, loss: Loss, _: u32) -> bool {
+        self.model.survives(loss)
+    }
+
+    fn has_primary(&self) -> bool {
+        self.model.has_primary()
+    }
+
+    fn is_stand_in(&self) -> bool {
+        true
+    }
+
+    fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
+        let surveyor = Surveyor::new(self.model.namespace(), self.resource.clone(), backend);
+        let state = State { model: self.model.clone(), scene: Arc::default(), seen: None, due: None };
+        Ok(Arc::new(Modelled(Arc::new(Shared { surveyor, pristine: self.model.clone(), state: Mutex::new(state) }))))
+    }
+}
+
+struct Modelled<M>(Arc<Shared<M>>);
+
+struct Shared<M> {
+    surveyor: Surveyor,
+    /// For what does not depend on the run.
+    pristine: M,
+    state: Mutex<State<M>>,
+}
+
+struct State<M> {
+    model: M,
+    scene: Arc<Scene>,
+    /// What [`Surveyor::events`] was when the scene was taken.
+    seen: Option<u64>,
+    due: Option<Moment>,
+}
+
+impl<M: Model> Shared<M> {
+    /// Shows the model the cluster as it is.
+    async fn refresh(&self, weather: &Weather) -> Result<MutexGuard<'_, State<M>>> {
+        let mut state = self.state.lock().await;
+        state.seen = Some(self.surveyor.events());
+        let scene = self.surveyor.look(weather).await?;
+        state.due = state.model.observe(&scene).map(|due| Moment(due.max(scene.now + SHORTEST_WAIT)));
+        if let Some(simulator) = self.surveyor.simulator() {
+            for process in &scene.processes {
+                let health = Health { ready: state.model.is_ready(process), live: true };
+                simulator.set_health(&PodUid::of(&process.pod).0, health)?;
+            }
+        }
+        state.scene = Arc::new(scene);
+        Ok(state)
+    }
+
+    /// As fresh as can be had at no cost. A failure to look is left for [`System::follow`] to meet.
+    async fn current(&self) -> MutexGuard<'_, State<M>> {
+        let is_behind = self.state.lock().await.seen != Some(self.surveyor.events());
+        if is_behind && let Ok(state) = self.refresh(&Weather::default()).await {
+            return state;
+        }
+        self.state.lock().await
+    }
+}
+
+#[async_trait]
+impl<M: Model> System for Modelled<M> {
+    async fn install(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn operate(&self, _: Host) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::pending())
+    }
+
+    fn pass_interval(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    async fn follow(&self) -> Error {
+        loop {
+            let (seen, due) = match self.0.refresh(&Weather::default()).await {
+                Ok(state) => (state.seen.unwrap_or_default(), state.due),
+                Err(error) => return error,
+            };
+            tokio::select! {
+                biased;
+                () = self.0.surveyor.news(seen) => {}
+                () = due.unwrap_or_default().wait(), if due.is_some() => {}
+            }
+        }
+    }
+
+    fn owns(&self, target: &Target) -> bool {
+        target.removal().is_some_and(|removal| self.0.pristine.owns(removal))
+    }
+
+    async fn pod(&self, name: &str) -> Result<Option<Pod>> {
+        Ok(self.0.surveyor.objects.api::<Pod>().get_opt(name).await?)
+    }
+
+    async fn primary(&self) -> Result<Option<Pod>> {
+        let name = self.0.refresh(&Weather::default()).await?.model.primary().map(String::from);
+        Ok(if let Some(name) = name { self.pod(&name).await? } else { None })
+    }
+
+    async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
+        Ok(Box::new(Self(self.0.clone())))
+    }
+
+    async fn ground(&self, weather: Weather, _: Depth) -> Result<Arc<dyn Ground>> {
+        let state = self.0.refresh(&weather).await?;
+        let lost = weather.lost_for_good.first().cloned();
+        Ok(Arc::new(ground::Snapshot { model: state.model.clone(), scene: state.scene.clone(), lost }))
+    }
+
+    async fn exec(&self, pod: &str, command: &[String]) -> Option<Output> {
+        let State { model, scene, .. } = &mut *self.0.current().await;
+        let output = model.exec(scene.process(pod)?, command);
+        self.0.surveyor.stir();
+        output
+    }
+
+    async fn http(&self, pod: &str, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
+        let State { model, scene, .. } = &mut *self.0.current().await;
+        let response = model.http(scene.process(pod)?, port, request);
+        self.0.surveyor.stir();
+        response
+    }
+}
+
+fn unavailable(_: impl fmt::Debug) -> RecordError {
+    RecordError::Refused("the model does not serve".into())
+}
+
+#[async_trait]
+impl<M: Model> Records for Modelled<M> {
+    async fn read(&mut self, key: &Key) -> std::result::Result<Found, RecordError> {
+        sleep(ROUND_TRIP).await;
+        let found = self.0.current().await.model.read(&key.0).map_err(unavailable)?;
+        Ok(found.map_or(Found::Nothing, |mark| Found::Record(Mark(mark))))
+    }
+
+    async fn write(&mut self, key: &Key, change: Change) -> std::result::Result<(), RecordError> {
+        sleep(ROUND_TRIP).await;
+        let value = if let Change::Put(Mark(mark)) = change { Some(mark) } else { None };
+        self.0.current().await.model.write(&key.0, value).map_err(unavailable)
+    }
+}
