@@ -1,15 +1,18 @@
 //! Reading a request: its path, query and headers.
 
-use std::{collections::BTreeMap, str::FromStr, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, str::FromStr, sync::Arc};
 
 use bytes::Bytes;
 use http::{Method, header, request::Parts};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use percent_encoding::percent_decode_str;
 
+use super::{accept::Shape, protobuf};
 use crate::api::{
     ApiError, Catalogue, Commit, Deletion, Key, Problems, Propagation, Resource, Result, selector::Filter,
 };
+
+pub const JSON: &str = "application/json";
 
 pub struct Call {
     pub method: Method,
@@ -20,7 +23,9 @@ pub struct Call {
     pub media_type: String,
     pub user_agent: String,
     pub body: Bytes,
+    pub shape: Shape,
     query: BTreeMap<String, String>,
+    warnings: RefCell<Vec<String>>,
 }
 
 impl Call {
@@ -52,11 +57,8 @@ impl Call {
         }
 
         let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if text(header::ACCEPT).contains("as=") {
-            return Err(ApiError::not_modelled("tables or metadata-only answers"));
-        }
         let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-        let call = Self {
+        let mut call = Self {
             method: head.method.clone(),
             resource,
             namespace: namespace.map(Into::into),
@@ -65,11 +67,11 @@ impl Call {
             media_type: text(header::CONTENT_TYPE).split(';').next().unwrap_or_default().trim().into(),
             user_agent: text(header::USER_AGENT).into(),
             body,
+            shape: Shape::choose(&head.headers, Shape::OF_OBJECTS)?,
             query,
+            warnings: RefCell::default(),
         };
-        if call.flag("sendInitialEvents") {
-            return Err(ApiError::not_modelled("streaming lists"));
-        }
+        call.read_body_as_json()?;
         if let Some(stage) = call.text("dryRun").filter(|stage| *stage != "All") {
             let mut problems = Problems::default();
             problems.unsupported("dryRun", [stage], &["All"]);
@@ -81,6 +83,36 @@ impl Call {
             })?;
         }
         Ok(call)
+    }
+
+    /// A patch is left as it is, since its media type says what kind of patch it is.
+    fn read_body_as_json(&mut self) -> Result<()> {
+        match self.media_type.as_str() {
+            JSON | "" => {}
+            _ if self.body.is_empty() || self.method == Method::PATCH => {}
+            protobuf::MEDIA_TYPE if !self.resource.is_custom() => {
+                (self.body, self.media_type) = (protobuf::to_json(&self.body)?.into(), JSON.into());
+            }
+            "application/yaml" => return Err(ApiError::not_modelled("objects sent as YAML; send application/json")),
+            other => {
+                let message = format_args!("the body of the request was in an unknown format: {other}");
+                return Err(ApiError::new(415, "UnsupportedMediaType", message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a `Warning` header to the answer.
+    pub fn warn(&self, text: impl Into<String>) {
+        self.warnings.borrow_mut().push(text.into());
+    }
+
+    pub fn into_warnings(self) -> Vec<String> {
+        self.warnings.into_inner()
+    }
+
+    pub fn is_answered_with_a_list(&self) -> bool {
+        self.name.is_none() && self.method != Method::POST && !self.flag("watch")
     }
 
     pub fn key(&self) -> Key {

@@ -17,6 +17,11 @@ pub struct Rest {
 pub fn list(api: &Api, call: &Call) -> Result<Reply> {
     let (filter, latest) = (call.filter()?, api.store.version());
     let asked = call.number::<u64>("resourceVersion")?;
+    if call.text("sendInitialEvents").is_some() {
+        let mut problems = Problems::default();
+        problems.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list");
+        problems.into_result_for_options("ListOptions")?;
+    }
     if asked.is_none() && call.text("resourceVersionMatch").is_some() {
         let mut problems = Problems::default();
         problems
@@ -24,11 +29,7 @@ pub fn list(api: &Api, call: &Call) -> Result<Reply> {
         problems.into_result_for_options("ListOptions")?;
     }
     if let Some(asked) = asked.filter(|asked| *asked > latest) {
-        return Err(ApiError::new(
-            504,
-            "Timeout",
-            format_args!("Too large resource version: {asked}, current: {latest}"),
-        ));
+        return Err(too_new(asked, latest));
     }
     let (version, after) = match (call.text("continue"), call.text("resourceVersionMatch")) {
         (Some(_), _) if asked > Some(0) => {
@@ -58,6 +59,10 @@ pub fn list(api: &Api, call: &Call) -> Result<Reply> {
     } else {
         page_of(&mut api.store.list_at(resource, namespace, version)?.iter())
     })
+}
+
+pub fn too_new(asked: u64, latest: u64) -> ApiError {
+    ApiError::new(504, "Timeout", format_args!("Too large resource version: {asked}, current: {latest}"))
 }
 
 fn read_token(token: &str) -> Option<(u64, Key)> {

@@ -1,10 +1,16 @@
 //! The Kubernetes HTTP API, served in process.
 
+mod accept;
 mod call;
+mod discovery;
 mod list;
 mod objects;
+mod protobuf;
+mod route;
 mod service;
 mod subresources;
+mod table;
+mod view;
 mod watch;
 
 use bytes::Bytes;
@@ -17,6 +23,7 @@ use crate::api::{Api, ApiError, Resource, Stored};
 /// The answer to a call.
 enum Reply {
     Json { code: u16, body: Bytes },
+    Document { media_type: &'static str, body: Bytes },
     Watch(watch::Subscription),
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture, stream};
-use http::{Request, Response, header};
+use http::{HeaderValue, Request, Response, header, response::Builder};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
@@ -15,12 +15,7 @@ use shakedown_ports::network::{DIAL_TIMEOUT, End, SILENCE_TIMEOUT};
 use tokio::time::{Instant, timeout_at};
 use tower::BoxError;
 
-use super::{
-    Reply,
-    call::Call,
-    objects,
-    watch::{Subscription, bookmark},
-};
+use super::{Reply, call::JSON, route, watch::Subscription};
 use crate::engine::{Shared, World};
 
 type ReplyBody = UnsyncBoxBody<Bytes, Infallible>;
@@ -52,20 +47,19 @@ impl ApiService {
         let (head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
         self.travel().await;
-        let answer = |world: &mut World| {
-            self.reaches(world).then(|| {
-                Call::parse(&world.api.catalogue, &head, body.clone()).and_then(|call| objects::handle(world, &call))
-            })
-        };
-        let reply = self.world.deliver(DIAL_TIMEOUT, answer).await?.unwrap_or_else(Reply::from);
+        let answer = |world: &mut World| self.reaches(world).then(|| route::answer(world, &head, body.clone()));
+        let (reply, warnings) = self.world.deliver(DIAL_TIMEOUT, answer).await?;
         self.travel().await;
         // The call has taken effect, but a partition can still lose its answer.
         self.world.deliver(SILENCE_TIMEOUT, |world| self.reaches(world).then_some(())).await?;
-        let (code, body) = match reply {
-            Reply::Json { code, body } => (code, Full::from(body).boxed_unsync()),
-            Reply::Watch(subscription) => (200, self.stream(subscription)),
+        let (code, media_type, body) = match reply {
+            Reply::Json { code, body } => (code, JSON, Full::from(body).boxed_unsync()),
+            Reply::Document { media_type, body } => (200, media_type, Full::from(body).boxed_unsync()),
+            Reply::Watch(subscription) => (200, JSON, self.stream(subscription)),
         };
-        Ok(Response::builder().status(code).header(header::CONTENT_TYPE, "application/json").body(body)?)
+        let head = Response::builder().status(code).header(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+        let warn = |head: Builder, text: &String| head.header(header::WARNING, format!("299 - {text:?}"));
+        Ok(warnings.iter().fold(head, warn).body(body)?)
     }
 
     /// A partition holds a watch's events back, and they all arrive once it heals.
@@ -77,8 +71,7 @@ impl ApiService {
                 Ok(None) => return None,
                 Err(_) => {
                     subscription.lines.close();
-                    let resource = subscription.bookmark.take()?;
-                    bookmark(&resource, service.world.with(|world| world.api.store.version()))
+                    subscription.bookmark.take()?.at(service.world.with(|world| world.api.store.version()))
                 }
             };
             service.travel().await;

@@ -1,14 +1,20 @@
 //! Watches: which changes each one is told of, and as what.
 
-use std::{sync::Arc, time::Duration};
+use std::{cell::Cell, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{call::Call, status_json};
+use super::{
+    call::Call,
+    list::too_new,
+    status_json,
+    table::Heading,
+    view::{META_VERSION, View},
+};
 use crate::{
-    api::{Change, Resource, Result, selector::Filter},
+    api::{ApiError, Change, Problems, Resource, Result, selector::Filter},
     engine::World,
 };
 
@@ -24,6 +30,9 @@ struct Watcher {
     filter: Filter,
     /// Changes up to this version are already known to the caller.
     after: u64,
+    view: Option<View>,
+    /// That of the next table.
+    heading: Cell<Heading>,
     lines: mpsc::UnboundedSender<Bytes>,
 }
 
@@ -32,7 +41,7 @@ pub struct Subscription {
     pub lines: mpsc::UnboundedReceiver<Bytes>,
     pub lifetime: Duration,
     /// Present if the caller wants a bookmark before the watch ends.
-    pub bookmark: Option<Arc<Resource>>,
+    pub bookmark: Option<Bookmark>,
 }
 
 impl Watchers {
@@ -63,51 +72,121 @@ impl Watcher {
     }
 
     fn send(&self, event: &str, object: &[u8]) {
-        let line = [br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat();
+        let shown = self.view.as_ref().map(|view| view.show(object, self.heading.replace(Heading::Omitted)));
+        let object = shown.as_deref().unwrap_or(object);
+        self.send_line([br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into());
+    }
+
+    fn send_line(&self, line: Bytes) {
         // A caller that has hung up is dropped at the next change.
-        let _ = self.lines.send(line.into());
+        let _ = self.lines.send(line);
     }
 }
 
 pub fn subscribe(world: &mut World, call: &Call) -> Result<Subscription> {
+    let (store, view) = (&world.api.store, View::of(&world.api, call)?);
+    let start = Start::of(call, store.version())?;
+    if start == Start::StreamingList && matches!(view, Some(View::Table(_))) {
+        return Err(ApiError::not_modelled("streaming lists of tables"));
+    }
     let (sender, lines) = mpsc::unbounded_channel();
-    let after = call.number::<u64>("resourceVersion")?.unwrap_or(0);
-    let watcher = Watcher {
-        resource: call.resource.clone(),
-        namespace: call.namespace.clone(),
-        filter: call.filter()?,
-        after,
-        lines: sender,
-    };
     let mut subscription = Subscription {
         lines,
         lifetime: call
             .number::<u32>("timeoutSeconds")?
             .filter(|seconds| *seconds > 0)
             .map_or(DEFAULT_LIFETIME, |seconds| Duration::from_secs(seconds.into())),
-        bookmark: call.flag("allowWatchBookmarks").then(|| call.resource.clone()),
+        bookmark: call.flag("allowWatchBookmarks").then(|| match &view {
+            Some(view) => Bookmark { api_version: META_VERSION.into(), kind: view.kind().into() },
+            None => Bookmark { api_version: call.resource.api_version(), kind: call.resource.kind.clone() },
+        }),
     };
-    let store = &world.api.store;
-    if after == 0 {
-        let existing = store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
-        let selected = existing.filter(|entry| watcher.filter.passes(entry.object.as_ref()));
-        selected.for_each(|entry| watcher.send("ADDED", entry.json()));
-    } else {
-        match store.changes_since(after) {
-            Ok(missed) => missed.for_each(|change| watcher.offer(change)),
-            // The call succeeds, and the stream then says that the version has expired.
-            Err(error) => {
-                watcher.send("ERROR", &status_json(&error.0));
-                subscription.bookmark = None;
-                return Ok(subscription);
+    let watcher = Watcher {
+        resource: call.resource.clone(),
+        namespace: call.namespace.clone(),
+        filter: call.filter()?,
+        after: if let Start::After(version) = start { version } else { 0 },
+        view,
+        heading: Cell::new(Heading::Sent),
+        lines: sender,
+    };
+    let caught_up = match (start, call.number::<u64>("resourceVersion")?) {
+        (Start::After(version), _) => {
+            store.changes_since(version).map(|missed| missed.for_each(|change| watcher.offer(change)))
+        }
+        (_, Some(asked)) if asked > store.version() => Err(too_new(asked, store.version())),
+        _ => {
+            let existing = store.entries(call.resource.id, call.namespace.as_deref()).map(|(_, entry)| entry);
+            let selected = existing.filter(|entry| watcher.filter.passes(entry.object.as_ref()));
+            selected.for_each(|entry| watcher.send("ADDED", entry.json()));
+            if let Some(bookmark) = subscription.bookmark.as_ref().filter(|_| start == Start::StreamingList) {
+                watcher.send_line(bookmark.closing_a_list_at(store.version()));
             }
+            Ok(())
+        }
+    };
+    match caught_up {
+        Ok(()) => world.watchers.0.push(watcher),
+        // The call succeeds, and the stream then says what is wrong with the version.
+        Err(error) => {
+            watcher.send("ERROR", &status_json(&error.0));
+            subscription.bookmark = None;
         }
     }
-    world.watchers.0.push(watcher);
     Ok(subscription)
 }
 
-pub fn bookmark(resource: &Resource, version: u64) -> Bytes {
-    let object = json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": {"resourceVersion": version.to_string()}});
-    format!("{}\n", json!({"type": "BOOKMARK", "object": object})).into()
+/// What a watch is told first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    /// Every object that exists.
+    Existing,
+    /// The same, and then a bookmark which says that those were all.
+    StreamingList,
+    /// The changes since this version.
+    After(u64),
+}
+
+impl Start {
+    fn of(call: &Call, latest: u64) -> Result<Self> {
+        const MATCH: &str = "resourceVersionMatch";
+        let is_explicit = call.text("sendInitialEvents").is_some();
+        let mut problems = Problems::default();
+        if is_explicit && call.text(MATCH) != Some("NotOlderThan") {
+            problems.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+        }
+        if !is_explicit && call.text(MATCH).is_some() {
+            problems
+                .forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
+        }
+        problems.one_of(MATCH, call.text(MATCH), &["NotOlderThan"]);
+        problems.into_result_for_options("ListOptions")?;
+        Ok(match call.number::<u64>("resourceVersion")?.unwrap_or(0) {
+            _ if call.flag("sendInitialEvents") => Self::StreamingList,
+            0 if is_explicit => Self::After(latest),
+            0 => Self::Existing,
+            version => Self::After(version),
+        })
+    }
+}
+
+/// An event that tells only a version, in an object of the kind that the watch sends.
+pub struct Bookmark {
+    api_version: String,
+    kind: String,
+}
+
+impl Bookmark {
+    pub fn at(&self, version: u64) -> Bytes {
+        self.line(json!({"resourceVersion": version.to_string()}))
+    }
+
+    fn closing_a_list_at(&self, version: u64) -> Bytes {
+        self.line(json!({"resourceVersion": version.to_string(), "annotations": {"k8s.io/initial-events-end": "true"}}))
+    }
+
+    fn line(&self, metadata: Value) -> Bytes {
+        let object = json!({"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata});
+        format!("{}\n", json!({"type": "BOOKMARK", "object": object})).into()
+    }
 }

@@ -1,0 +1,94 @@
+//! The fields of Kubernetes' messages, from `messages.txt`.
+//!
+//! Each line there is a message's name and then its fields, as `NUMBER:JSON_NAME:TYPE`. A field with no JSON name is
+//! inlined. A type starts with `[]` for a list or `{}` for a map, and ends with `?` if JSON leaves out a zero.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+pub type Message = BTreeMap<u64, Field>;
+
+pub struct Field {
+    pub name: &'static str,
+    pub arity: Arity,
+    pub holds: Type,
+    /// Go sends every such field in protobuf, set or not.
+    pub omits_zero: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Arity {
+    One,
+    List,
+    Map,
+}
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    Text,
+    Bool,
+    Int,
+    Bytes,
+    Quantity,
+    IntOrText,
+    Time,
+    MicroTime,
+    Json,
+    Message(&'static str),
+}
+
+static MESSAGES: LazyLock<BTreeMap<&str, Message>> = LazyLock::new(|| {
+    let message = |line: &'static str| {
+        let mut words = line.split(' ');
+        Some((words.next()?, words.map(field).collect::<Option<_>>()?))
+    };
+    lines().filter_map(message).collect()
+});
+
+pub fn message(name: &str) -> Option<&'static Message> {
+    MESSAGES.get(name)
+}
+
+fn lines() -> impl Iterator<Item = &'static str> {
+    include_str!("messages.txt").lines().filter(|line| !line.starts_with('#'))
+}
+
+fn field(word: &'static str) -> Option<(u64, Field)> {
+    let (number, rest) = word.split_once(':')?;
+    let (name, spelling) = rest.split_once(':')?;
+    let (arity, held) = match spelling.split_at_checked(2)? {
+        ("[]", held) => (Arity::List, held),
+        ("{}", held) => (Arity::Map, held),
+        _ => (Arity::One, spelling),
+    };
+    let holds = match held.trim_end_matches('?') {
+        "text" => Type::Text,
+        "bool" => Type::Bool,
+        "int" => Type::Int,
+        "bytes" => Type::Bytes,
+        "quantity" => Type::Quantity,
+        "int-or-text" => Type::IntOrText,
+        "time" => Type::Time,
+        "micro-time" => Type::MicroTime,
+        "json" => Type::Json,
+        message => Type::Message(message),
+    };
+    Some((number.parse().ok()?, Field { name, arity, holds, omits_zero: held.ends_with('?') }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn depth(name: &str, above: usize) -> usize {
+        assert!(above < 32, "{name} holds itself, so a body could overflow the stack");
+        let fields = message(name).unwrap_or_else(|| panic!("{name} is not described")).values();
+        let below = |field: &Field| if let Type::Message(inner) = field.holds { depth(inner, above + 1) } else { 0 };
+        1 + fields.map(below).max().unwrap_or(0)
+    }
+
+    #[test]
+    fn every_line_is_read_and_names_only_known_messages() {
+        assert_eq!(MESSAGES.len(), lines().count());
+        assert!(MESSAGES.keys().map(|name| depth(name, 0)).max() > Some(5));
+    }
+}
