@@ -228,7 +228,7 @@ impl Simulator {
         self.world.until(|world| (world.events() > seen).then_some(())).await;
     }
 
-    /// A digest of every change to an object so far, with its time.
+    /// A digest of every change so far to an object other than an Event, with its time.
     pub fn trace_hash(&self) -> u64 {
         self.world.with(|world| world.trace_hash())
     }

@@ -3,7 +3,11 @@
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::SignedDuration};
 use kube::core::{Status, response::StatusDetails};
 
-use super::{Api, ApiError, Commit, Key, Object, Ref, Resource, ResourceId, Result, Stored, error::details};
+use super::{
+    Api, ApiError, Commit, Key, Object, Ref, Resource, ResourceId, Result, Stored,
+    error::details,
+    kinds::{definition, namespace},
+};
 
 pub const ORPHAN_FINALIZER: &str = "orphan";
 pub const FOREGROUND_FINALIZER: &str = "foregroundDeletion";
@@ -40,12 +44,12 @@ pub struct Deleted {
 impl Deleted {
     /// The `Status` that some kinds answer with, in place of the object, once it is gone.
     pub fn receipt(&self, resource: &Resource) -> Option<Status> {
-        use ResourceId::{Claim, Pod, Service, StorageClass, Volume};
+        use ResourceId::{Claim, Pod, Service, ServiceAccount, StorageClass, Volume};
         let details = StatusDetails {
             uid: self.object.uid().into(),
             ..details(&resource.group, &resource.plural, self.object.name())
         };
-        (self.gone && !matches!(resource.id, Pod | Service | Claim | Volume | StorageClass))
+        (self.gone && !matches!(resource.id, Pod | Service | ServiceAccount | Claim | Volume | StorageClass))
             .then(|| Status::success().with_details(details))
     }
 }
@@ -53,9 +57,6 @@ impl Deleted {
 impl Api {
     pub fn delete_object(&mut self, resource: &Resource, key: &Key, options: &Deletion) -> Result<Deleted> {
         let old = self.fetch(resource, key)?;
-        if matches!(resource.id, ResourceId::Namespace | ResourceId::Definition) {
-            return Err(ApiError::not_modelled(format_args!("deleting {resource}")));
-        }
         let version = old.meta().resource_version.as_deref().unwrap_or_default();
         for (field, expected, actual) in
             [("UID", &options.uid, old.uid()), ("ResourceVersion", &options.resource_version, version)]
@@ -69,14 +70,20 @@ impl Api {
         if let Some(propagation) = options.propagation {
             set_propagation(object.as_mut(), propagation);
         }
-        mark_terminating(object.as_mut(), old.grace_period(options.grace_seconds), self.stamp());
-        if object.meta().deletion_grace_period_seconds == Some(0) && object.meta().finalizers.is_none() {
+        if let Some(definition) = object.downcast_mut().filter(|_| !old.is_terminating()) {
+            definition::begin_deletion(definition, self.stamp());
+        }
+        match object.downcast_mut() {
+            Some(namespace) => namespace::begin_deletion(resource, namespace, self.stamp())?,
+            None => mark_terminating(object.as_mut(), old.grace_period(options.grace_seconds), self.stamp()),
+        }
+        if is_free_to_go(object.as_ref()) {
             // Only a pod is marked on its way out.
             if resource.id != ResourceId::Pod {
                 object = old.duplicate();
             }
             if options.commit == Commit::Keep {
-                self.store.remove(&Ref { resource: resource.id, key: key.clone() });
+                self.remove(resource, old.as_ref());
                 object.meta_mut().resource_version = Some(self.store.version().to_string());
             }
             return Ok(Deleted { object: object.into(), gone: true });
@@ -84,6 +91,21 @@ impl Api {
         let object = if object.same_as(old.as_ref()) { old } else { self.commit(resource, object, options.commit) };
         Ok(Deleted { object, gone: false })
     }
+
+    pub(super) fn remove(&mut self, resource: &Resource, object: &dyn Object) {
+        if let Some(versions) = object.downcast().map(definition::served_by) {
+            self.catalogue.define(versions.into_iter().map(|version| Resource { served: false, ..version }).collect());
+        }
+        self.store.remove(&Ref { resource: resource.id, key: object.key() });
+    }
+}
+
+/// Whether the object has been deleted, and nothing holds it any longer.
+pub(super) fn is_free_to_go(object: &dyn Object) -> bool {
+    object.is_terminating()
+        && object.meta().deletion_grace_period_seconds.unwrap_or(0) == 0
+        && object.meta().finalizers.is_none()
+        && !object.downcast().is_some_and(namespace::awaits_emptying)
 }
 
 fn set_propagation(object: &mut dyn Object, propagation: Propagation) {

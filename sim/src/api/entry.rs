@@ -25,11 +25,15 @@ pub struct Write {
     pub method: Method,
     pub media_type: String,
     pub body: Bytes,
+    /// Who applies, if this is an apply. Whether it is forced is of no account when nothing changes.
+    pub applier: Option<String>,
+    pub is_strict: bool,
 }
 
 impl Write {
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.resource, &other.resource)
+            && (&self.applier, self.is_strict) == (&other.applier, other.is_strict)
             && (self.part, &self.method, &self.media_type, &self.body)
                 == (other.part, &other.method, &other.media_type, &other.body)
     }

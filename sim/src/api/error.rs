@@ -200,6 +200,11 @@ impl Problems {
         }
     }
 
+    /// The verdict on a patch, which a real server gives without a kind or a name.
+    pub fn into_result_for_patch(self) -> Result<()> {
+        if self.causes.is_empty() { Ok(()) } else { Err(invalid("", "", "", self.causes)) }
+    }
+
     /// The verdict on the options of a call, which are of this `kind`.
     pub fn into_result_for_options(self, kind: &str) -> Result<()> {
         if self.causes.is_empty() { Ok(()) } else { Err(invalid("meta.k8s.io", kind, "", self.causes)) }

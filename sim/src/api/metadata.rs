@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rand::RngExt;
+use shakedown_ports::Seed;
 
 use super::{Admission, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Problems, ResourceId};
 
@@ -46,8 +47,16 @@ pub fn normalise(meta: &mut ObjectMeta) {
 }
 
 /// Gives a new object its identity.
-pub fn initialise(meta: &mut ObjectMeta, admission: &mut Admission) {
-    let random = &mut admission.random;
+pub fn initialise(meta: &mut ObjectMeta, resource: ResourceId, admission: &mut Admission) {
+    // The wall clock decides whether a recorder makes an Event or patches one, so no other object may feel that.
+    let mut apart;
+    let random = if resource == ResourceId::Event {
+        admission.events_created += 1;
+        apart = Seed(admission.events_created).stream("event");
+        &mut apart
+    } else {
+        &mut admission.random
+    };
     if let (None, Some(prefix)) = (&meta.name, &meta.generate_name) {
         let suffix = (0..5).map(|_| char::from(NAME_ALPHABET[random.random_range(0..NAME_ALPHABET.len())]));
         meta.name = Some(prefix.chars().take(58).chain(suffix).collect());
@@ -118,6 +127,9 @@ fn validate_name(name: &str, resource: ResourceId, problems: &mut Problems) {
         ResourceId::Namespace | ResourceId::StatefulSet => {
             (is_dns_label(name, 63), "must be a lowercase RFC 1123 label")
         }
+        _ if resource.is_of_rbac() || resource == ResourceId::Event => {
+            (!name.contains(['/', '%']) && name != "." && name != "..", "must be usable as a segment of a path")
+        }
         _ => (is_subdomain(name), "must be a lowercase RFC 1123 subdomain"),
     };
     if !is_valid {
@@ -127,7 +139,8 @@ fn validate_name(name: &str, resource: ResourceId, problems: &mut Problems) {
 
 fn validate_finalizers(meta: &ObjectMeta, resource: ResourceId, problems: &mut Problems) {
     // For a custom resource, a real server only warns of a name without a domain.
-    let needs_domain = !matches!(resource, ResourceId::Custom(_) | ResourceId::Definition | ResourceId::Budget);
+    let needs_domain = !resource.is_of_rbac()
+        && !matches!(resource, ResourceId::Custom(_) | ResourceId::Definition | ResourceId::Budget | ResourceId::Lease);
     for (index, name) in meta.finalizers.iter().flatten().enumerate() {
         let is_standard = ["kubernetes", ORPHAN_FINALIZER, FOREGROUND_FINALIZER].contains(&name.as_str());
         if !is_label_key(name) {

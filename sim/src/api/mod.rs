@@ -3,6 +3,7 @@
 //! Built-in kinds are held as their `k8s-openapi` types, so unknown fields are dropped and wrong
 //! types refused, as a real server does. There is no authentication or admission webhook.
 
+pub mod apply;
 mod catalogue;
 mod delete;
 mod entry;
@@ -12,18 +13,20 @@ mod metadata;
 mod object;
 pub mod patch;
 pub mod quantity;
+mod resource;
 mod schema;
 pub mod selector;
 mod store;
 mod typed;
 mod write;
 
-pub use catalogue::{Catalogue, Resource, ResourceId};
+pub use catalogue::Catalogue;
 pub use delete::{Deletion, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
 pub use entry::{Entry, Write};
 pub use error::{ApiError, NOT_MODELLED, Problems, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};
+pub use resource::{Resource, ResourceId};
 use shakedown_ports::{Clock, Random, Timings};
 pub use store::{Change, Store};
 pub use write::{Commit, check_uid};
@@ -41,11 +44,12 @@ pub struct Admission {
     pub timings: Timings,
     random: Random,
     service_addresses: u32,
+    events_created: u64,
 }
 
 impl Api {
     pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
-        let admission = Admission { clock, timings, random, service_addresses: 0 };
+        let admission = Admission { clock, timings, random, service_addresses: 0, events_created: 0 };
         Self { catalogue: Catalogue::built_in(), store: Store::default(), admission }
     }
 

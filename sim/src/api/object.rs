@@ -1,9 +1,10 @@
 //! A stored object of any kind, and the hooks through which each kind states its own rules.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, borrow::Cow, sync::Arc};
 
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{Admission, Problems, ResourceId};
 
@@ -58,13 +59,14 @@ pub trait Object: Any + Send + Sync {
     fn meta(&self) -> &ObjectMeta;
     fn meta_mut(&mut self) -> &mut ObjectMeta;
     fn write_json(&self, out: &mut Vec<u8>);
+    fn to_value(&self) -> Value;
     fn duplicate(&self) -> Box<dyn Object>;
     fn same_as(&self, other: &dyn Object) -> bool;
     fn prepare_create(&mut self, admission: &mut Admission, problems: &mut Problems);
     /// Keeps what `part` may not change, and says whether the generation moves.
     fn prepare_update(&mut self, old: &dyn Object, part: Part, problems: &mut Problems) -> bool;
     /// A field that selectors may name, beyond the name and the namespace.
-    fn selectable(&self, _path: &str) -> Option<&str> {
+    fn selectable(&self, _path: &str) -> Option<Cow<'_, str>> {
         None
     }
     /// The seconds that the object lingers once deleted.
@@ -106,6 +108,10 @@ pub trait Object: Any + Send + Sync {
 impl dyn Object {
     pub fn downcast<T: Object>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn downcast_mut<T: Object>(&mut self) -> Option<&mut T> {
+        (self as &mut dyn Any).downcast_mut()
     }
 }
 
@@ -171,6 +177,10 @@ impl<K: Kind> Object for K {
         let _ = serde_json::to_writer(out, self);
     }
 
+    fn to_value(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
     }
@@ -207,8 +217,8 @@ impl<K: Kind> Object for K {
         K::HAS_GENERATION && part == Part::Main && (is_annotated || !self.same_spec(old))
     }
 
-    fn selectable(&self, path: &str) -> Option<&str> {
-        self.field(path)
+    fn selectable(&self, path: &str) -> Option<Cow<'_, str>> {
+        self.field(path).map(Cow::Borrowed)
     }
 
     fn grace_period(&self, asked: Option<i64>) -> i64 {

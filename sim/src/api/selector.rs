@@ -75,8 +75,8 @@ impl Filter {
         self.labels.matches(labels_of(object))
             && self.fields.iter().all(|term| {
                 let actual = match term.path.as_str() {
-                    "metadata.name" => object.name(),
-                    "metadata.namespace" => object.namespace(),
+                    "metadata.name" => object.name().into(),
+                    "metadata.namespace" => object.namespace().into(),
                     path => object.selectable(path).unwrap_or_default(),
                 };
                 (actual == term.value) == term.equal
@@ -127,13 +127,13 @@ fn label_term(term: &str) -> Result<Expression> {
 fn field_term(resource: &Resource, term: &str) -> Result<FieldTerm> {
     let (path, value, equal) =
         comparison(term).ok_or_else(|| ApiError::bad_request(format_args!("invalid selector: {term:?}")))?;
-    if matches!(path, "metadata.name" | "metadata.namespace") || resource.selectable.contains(&path) {
+    if matches!(path, "metadata.name" | "metadata.namespace") || resource.can_select(path) {
         return Ok(FieldTerm { path: path.into(), value: value.into(), equal });
     }
     Err(match (resource.kind.as_str(), path) {
-        ("Pod", "spec.hostNetwork" | "status.nominatedNodeName") | ("ReplicaSet", "status.replicas") => {
-            ApiError::not_modelled(format_args!("the field selector {path}"))
-        }
+        ("Pod", "spec.hostNetwork" | "status.nominatedNodeName")
+        | ("ReplicaSet", "status.replicas")
+        | ("Job", "status.successful") => ApiError::not_modelled(format_args!("the field selector {path}")),
         _ => ApiError::bad_request(format_args!("field label not supported: {path}")),
     })
 }

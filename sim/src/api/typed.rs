@@ -4,7 +4,10 @@ use std::{any::Any, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Api, Commit, Deletion, Key, Kind, Object, Part, Ref, Result, Stored};
+use super::{
+    Api, Commit, Deletion, Key, Kind, Object, Part, Ref, ResourceId, Result, Stored,
+    apply::{Authorship, Writer},
+};
 
 fn typed<K: Any + Send + Sync>(object: &Stored) -> Option<Arc<K>> {
     (object.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
@@ -47,11 +50,11 @@ impl Api {
         if object == *current {
             return Ok(());
         }
-        self.update_object(&*self.catalogue.get(K::ID)?, Box::new(object), part, Commit::Keep).map(drop)
+        self.update(K::ID, Box::new(object), part)
     }
 
     pub fn replace<K: Kind>(&mut self, object: K) -> Result<()> {
-        self.update_object(&*self.catalogue.get(K::ID)?, Box::new(object), Part::Main, Commit::Keep).map(drop)
+        self.update(K::ID, Box::new(object), Part::Main)
     }
 
     /// Edits the metadata of an object of any kind, if it exists.
@@ -61,7 +64,19 @@ impl Api {
             return Ok(());
         };
         edit(object.meta_mut());
-        self.update_object(&*self.catalogue.get(at.resource)?, object, Part::Main, Commit::Keep).map(drop)
+        self.update(at.resource, object, Part::Main)
+    }
+
+    /// Writes as the component that most often makes such a write on a real cluster.
+    fn update(&mut self, resource: ResourceId, object: Box<dyn Object>, part: Part) -> Result<()> {
+        let manager = match (resource, part) {
+            (ResourceId::Pod, Part::Whole) => "kube-scheduler",
+            (ResourceId::Pod | ResourceId::Node, Part::Status) => "kubelet",
+            _ => "kube-controller-manager",
+        };
+        let writer = Writer { manager, subresource: (part == Part::Status).then_some("status") };
+        let resource = self.catalogue.get(resource)?;
+        self.update_object(&resource, object, part, Authorship::Update(writer), Commit::Keep).map(drop)
     }
 
     pub fn remove_finalizer(&mut self, at: &Ref, finalizer: &str) -> Result<()> {

@@ -1,7 +1,11 @@
 //! Creating and updating objects.
 
 use super::{
-    Api, ApiError, Key, Object, Part, Problems, Ref, Resource, ResourceId, Result, Stored, kinds::custom, metadata,
+    Api, ApiError, Key, Object, Part, Problems, Resource, Result, Stored,
+    apply::Authorship,
+    delete::is_free_to_go,
+    kinds::{custom, definition, event},
+    metadata,
 };
 
 /// Whether a write is kept.
@@ -23,15 +27,17 @@ impl Api {
         mut object: Box<dyn Object>,
         commit: Commit,
     ) -> Result<Stored> {
-        if resource.namespaced {
-            self.fetch(&*self.catalogue.get(ResourceId::Namespace)?, &Key::global(object.namespace()))?;
-        }
+        self.check_namespace_stays(resource, object.as_ref())?;
+        self.check_definition_stays(resource, object.name())?;
         metadata::normalise(object.meta_mut());
-        metadata::initialise(object.meta_mut(), &mut self.admission);
+        metadata::initialise(object.meta_mut(), resource.id, &mut self.admission);
         let mut problems = Problems::default();
         custom::shape(resource, object.as_mut());
         object.prepare_create(&mut self.admission, &mut problems);
         custom::check(resource, object.as_mut(), &mut problems);
+        // A status that was dropped gets its defaults back.
+        custom::shape(&*self.catalogue.get(resource.id)?, object.as_mut());
+        event::check(resource, object.as_ref(), None, &mut problems);
         self.default_storage_class(object.as_mut());
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
@@ -51,6 +57,7 @@ impl Api {
         resource: &Resource,
         mut object: Box<dyn Object>,
         part: Part,
+        authorship: Authorship<'_>,
         commit: Commit,
     ) -> Result<Stored> {
         let key = object.key();
@@ -59,7 +66,7 @@ impl Api {
         check_uid(resource, old.as_ref(), object.meta().uid.as_deref())?;
         let mut problems = Problems::default();
         match &object.meta().resource_version {
-            None if resource.is_custom() => {
+            None if resource.needs_version() => {
                 problems.invalid("metadata.resourceVersion", 0, "must be specified for an update");
                 return problems.into_result(resource, &key.name).map(|()| old);
             }
@@ -70,22 +77,30 @@ impl Api {
             _ => {}
         }
         metadata::inherit(object.meta_mut(), old.meta(), &mut problems);
+        let given_owners = object.meta_mut().managed_fields.take();
         custom::shape(resource, object.as_mut());
         if object.prepare_update(old.as_ref(), part, &mut problems) {
             object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
         }
         custom::check(resource, object.as_mut(), &mut problems);
+        event::check(resource, object.as_ref(), Some(old.as_ref()), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;
         self.admit_resize(old.as_ref(), object.as_ref())?;
+        let storage = self.catalogue.get(resource.id)?;
+        if storage.version != resource.version {
+            custom::shape(&storage, object.as_mut());
+        }
+        object.meta_mut().managed_fields = None;
+        let owners = authorship.settle(resource, old.as_ref(), object.as_ref(), given_owners, || self.stamp());
+        object.meta_mut().managed_fields = owners;
 
         if object.same_as(old.as_ref()) {
             return Ok(old);
         }
-        let meta = object.meta();
-        if meta.deletion_grace_period_seconds == Some(0) && meta.finalizers.is_none() {
+        if is_free_to_go(object.as_ref()) {
             if commit == Commit::Keep {
-                self.store.remove(&Ref { resource: resource.id, key });
+                self.remove(resource, old.as_ref());
             }
             return Ok(object.into());
         }
@@ -96,7 +111,7 @@ impl Api {
         if commit == Commit::DryRun {
             return object.into();
         }
-        if let Some(defined) = object.downcast().and_then(custom::served_by) {
+        if let Some(defined) = object.downcast().map(definition::served_by) {
             self.catalogue.define(defined);
         }
         self.store.put(resource.id, object)

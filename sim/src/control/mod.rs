@@ -1,11 +1,13 @@
 //! The control plane and the kubelets, each a separate actor.
 
+mod definition;
 mod deployment;
 mod disruption;
 mod endpoints;
 mod eviction;
 mod garbage;
 mod kubelet;
+mod namespace;
 mod node_lifecycle;
 mod ownership;
 mod protection;
@@ -27,12 +29,14 @@ use crate::{
 
 pub fn actors() -> Vec<Box<dyn Actor>> {
     vec![
+        Box::new(definition::Definitions),
         Box::new(deployment::Deployments),
         Box::new(disruption::Budgets),
         Box::new(endpoints::EndpointController),
         Box::<eviction::Evictor>::default(),
         Box::new(garbage::Collector),
         Box::<kubelet::Kubelets>::default(),
+        Box::<namespace::Namespaces>::default(),
         Box::<node_lifecycle::NodeLifecycle>::default(),
         Box::new(protection::StorageProtection),
         Box::new(provisioner::Provisioner),

@@ -6,7 +6,10 @@ use shakedown_ports::{Random, Seed, Timestamp};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Actor, Context, Event, Machines, agenda::Agenda, lag::Lag, later};
-use crate::{api::Api, http::Watchers};
+use crate::{
+    api::{Api, ResourceId},
+    http::Watchers,
+};
 
 /// How long an actor waits after an error.
 const RETRY_SECONDS: i64 = 2;
@@ -56,7 +59,7 @@ impl World {
         self.api.admission.clock.now()
     }
 
-    /// A digest of every change to an object so far, with its time.
+    /// A digest of every change so far to an object other than an Event, with its time.
     pub fn trace_hash(&self) -> u64 {
         self.trace.digest()
     }
@@ -99,9 +102,13 @@ impl World {
             if let Event::Object(change) = &event {
                 let key = &change.at.key;
                 tracing::trace!(resource = ?change.at.resource, key.namespace, key.name, gone = change.new.is_none(), "stored");
+                self.watchers.offer(change);
+                // Events are named and timed by the wall clock, and no component acts on them.
+                if change.at.resource == ResourceId::Event {
+                    continue;
+                }
                 self.trace.update(&now.as_millisecond().to_le_bytes());
                 change.states().for_each(|object| self.trace.update(object.uid().as_bytes()));
-                self.watchers.offer(change);
             }
             for index in 0..self.seats.len() {
                 let (actor, mut cx) = self.seat(index, now);

@@ -1,25 +1,40 @@
 //! The verbs on whole objects, and the choice among them.
 
+pub mod apply;
+mod options;
+mod versions;
+
 use std::sync::Arc;
 
 use http::Method;
 use k8s_openapi::api::core::v1::Service;
+use options::updater;
 use serde_json::Value;
 
 use super::{Reply, call::Call, list, subresources, watch};
 use crate::{
-    api::{Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write, patch},
+    api::{
+        Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write,
+        apply::{Authorship, read_config},
+        patch,
+    },
     engine::World,
 };
 
 pub fn handle(world: &mut World, call: &Call) -> Result<Reply> {
+    options::check(call)?;
+    let reply = dispatch(world, call)?;
+    Ok(if call.resource.held_as.is_some() { versions::convert(reply, &call.resource) } else { reply })
+}
+
+fn dispatch(world: &mut World, call: &Call) -> Result<Reply> {
     let resource = &call.resource;
     let api = &mut world.api;
     match (&call.method, call.name.is_some(), call.subresource.as_deref()) {
         (&Method::GET, false, _) if call.flag("watch") => watch::subscribe(world, call).map(Reply::Watch),
         (&Method::GET, false, _) => list::list(api, call),
         (&Method::POST, false, _) if resource.namespaced == call.namespace.is_some() => {
-            let created = api.create_object(resource, decode(call, &call.body)?, call.commit())?;
+            let created = create(api, call, decode(call)?)?;
             Ok(Reply::object(201, api, resource, &created))
         }
         (&Method::DELETE, false, _) if resource.namespaced == call.namespace.is_some() => delete_collection(api, call),
@@ -55,7 +70,15 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         Method::PUT if before.is_none() && call.resource.is_created_by_update() => {
             return create_by_update(api, call, part);
         }
-        Method::PUT => api.update_object(&call.resource, decode(call, &call.body)?, part, call.commit())?,
+        Method::PUT => api.update_object(&call.resource, decode(call)?, part, updater(call), call.commit())?,
+        Method::PATCH if call.media_type == patch::APPLY => {
+            let config = read_config(&call.body)?;
+            if before.is_none() && part == Part::Main {
+                let created = apply::create(api, call, &config)?;
+                return Ok(Reply::object(201, api, &call.resource, &created));
+            }
+            apply::update(api, call, &config, part)?
+        }
         Method::PATCH => {
             patch::check_media_type(&call.resource, &call.media_type)?;
             let current = api.fetch(&call.resource, &call.key())?;
@@ -71,8 +94,14 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     Ok(Reply::object(200, api, &call.resource, &object))
 }
 
+/// Owners are tracked only from the first apply, so any that a copied object names are dropped.
+fn create(api: &mut Api, call: &Call, mut object: Box<dyn Object>) -> Result<Stored> {
+    object.meta_mut().managed_fields = None;
+    api.create_object(&call.resource, object, call.commit())
+}
+
 fn create_by_update(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
-    let mut object = decode(call, &call.body)?;
+    let mut object = decode(call)?;
     if let Some(uid) = object.meta().uid.as_deref().filter(|uid| !uid.is_empty()) {
         let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: ");
         return Err(ApiError::conflict(&call.resource, object.name(), why));
@@ -88,13 +117,22 @@ fn create_by_update(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         problems.into_result(&call.resource, object.name())?;
     }
     object.meta_mut().resource_version = None;
-    let created = api.create_object(&call.resource, object, call.commit())?;
+    let created = create(api, call, object)?;
     Ok(Reply::object(201, api, &call.resource, &created))
 }
 
 fn write_of(call: &Call, part: Part) -> Write {
     let (method, media_type, body) = (call.method.clone(), call.media_type.clone(), call.body.clone());
-    Write { resource: call.resource.clone(), part, method, media_type, body }
+    let applier = (media_type == patch::APPLY).then(|| options::writer(call).manager.into());
+    Write {
+        resource: call.resource.clone(),
+        part,
+        method,
+        media_type,
+        body,
+        applier,
+        is_strict: options::is_strict(call),
+    }
 }
 
 /// Stores `document`, an edited copy of `current`.
@@ -106,10 +144,29 @@ pub fn write_document(
     part: Part,
 ) -> Result<Stored> {
     let mut problems = Problems::default();
-    let mut object = call.resource.decode(&serde_json::to_vec(document).unwrap_or_default()).unwrap_or_else(|error| {
+    let json = serde_json::to_vec(document).unwrap_or_default();
+    let object = call.resource.decode(&json).unwrap_or_else(|error| {
         problems.invalid("patch", "", error);
         current.duplicate()
     });
+    problems.into_result(&call.resource, current.name())?;
+    if let Some(why) = options::strict_objection(call, &json, object.as_ref()) {
+        let mut problems = Problems::default();
+        problems.invalid("patch", document.to_string(), why);
+        problems.into_result_for_patch()?;
+    }
+    write_patched(api, call, object, current, part, updater(call))
+}
+
+fn write_patched(
+    api: &mut Api,
+    call: &Call,
+    mut object: Box<dyn Object>,
+    current: &dyn Object,
+    part: Part,
+    authorship: Authorship<'_>,
+) -> Result<Stored> {
+    let mut problems = Problems::default();
     if object.meta().uid.is_some() {
         problems.immutable("metadata.uid", &object.uid(), &current.uid());
     }
@@ -117,15 +174,19 @@ pub fn write_document(
     place(call, object.as_mut())?;
     let meta = object.meta_mut();
     meta.resource_version = meta.resource_version.take().or_else(|| current.meta().resource_version.clone());
-    api.update_object(&call.resource, object, part, call.commit())
+    api.update_object(&call.resource, object, part, authorship, call.commit())
 }
 
+/// The object in the version of the call.
 pub fn to_value(api: &Api, call: &Call, object: &Stored) -> Value {
-    serde_json::from_slice(&api.store.json_of(call.resource.id, object)).unwrap_or_default()
+    call.resource.present(serde_json::from_slice(&api.store.json_of(call.resource.id, object)).unwrap_or_default())
 }
 
-fn decode(call: &Call, json: &[u8]) -> Result<Box<dyn Object>> {
-    let mut object = call.resource.decode(json)?;
+fn decode(call: &Call) -> Result<Box<dyn Object>> {
+    let mut object = call.resource.decode(&call.body)?;
+    if let Some(why) = options::strict_objection(call, &call.body, object.as_ref()) {
+        return Err(ApiError::unreadable(&call.resource, why));
+    }
     place(call, object.as_mut())?;
     Ok(object)
 }

@@ -11,9 +11,15 @@ use serde_json::{Value, json};
 use super::{
     Reply,
     call::Call,
-    objects::{to_value, write_document},
+    objects::{apply, to_value, write_document},
 };
-use crate::api::{Api, ApiError, Commit, Deletion, Part, Result, Stored, check_uid, kinds::pod::PodExt, patch};
+use crate::api::{
+    Api, ApiError, Commit, Deletion, Part, Result, Stored,
+    apply::{check_envelope, read_config},
+    check_uid,
+    kinds::pod::PodExt,
+    patch,
+};
 
 pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
@@ -43,6 +49,18 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     match call.method {
         Method::GET => return Ok(Reply::value(200, &wanted)),
         Method::PUT => wanted = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?,
+        Method::PATCH if call.media_type == patch::APPLY => {
+            let given = read_config(&call.body)?;
+            check_envelope(&given, "autoscaling/v1", "Scale")?;
+            let mut config = json!({"apiVersion": call.resource.api_version(), "kind": call.resource.kind});
+            let identity = ["name", "uid", "resourceVersion"].map(|field| (field, given["metadata"][field].clone()));
+            json_patch::merge(&mut config, &json!({"metadata": Value::from_iter(identity)}));
+            if let Some(replicas) = given.pointer("/spec/replicas") {
+                json_patch::merge(&mut config, &nest(&paths.desired, replicas.clone()));
+            }
+            let written = apply::update(api, call, &config, Part::Main)?;
+            return Ok(Reply::value(200, &view(api, &written)));
+        }
         Method::PATCH => patch::apply(&call.resource, &mut wanted, &call.media_type, &call.body)?,
         _ => return Err(ApiError::method_not_allowed()),
     }
@@ -50,16 +68,16 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     call.require_name(wanted.metadata.name.as_deref().unwrap_or_default())?;
     check_uid(&call.resource, current.as_ref(), wanted.metadata.uid.as_deref())?;
     let replicas = json!(wanted.spec.and_then(|spec| spec.replicas).unwrap_or(0));
-    let change = paths
-        .desired
-        .rsplit('/')
-        .filter(|field| !field.is_empty())
-        .fold(replicas, |inner, field| json!({field: inner}));
     let mut document = to_value(api, call, &current);
-    json_patch::merge(&mut document, &change);
+    json_patch::merge(&mut document, &nest(&paths.desired, replicas));
     json_patch::merge(&mut document, &json!({"metadata": {"resourceVersion": wanted.metadata.resource_version}}));
     let written = write_document(api, call, &document, current.as_ref(), Part::Main)?;
     Ok(Reply::value(200, &view(api, &written)))
+}
+
+/// An object that has only `value`, at `pointer`.
+fn nest(pointer: &str, value: Value) -> Value {
+    pointer.rsplit('/').filter(|field| !field.is_empty()).fold(value, |inner, field| json!({field: inner}))
 }
 
 /// A custom resource keeps its selector as text already.

@@ -1,12 +1,12 @@
-//! Namespaces, ConfigMaps and Secrets.
+//! ConfigMaps and Secrets.
 
 use k8s_openapi::{
     ByteString,
-    api::core::v1::{ConfigMap, Namespace, NamespaceSpec, NamespaceStatus, Secret},
+    api::core::v1::{ConfigMap, Secret},
 };
 
 use super::omit_zero;
-use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
+use crate::api::{Kind, Problems, ResourceId};
 
 const MOST_DATA_BYTES: usize = 1 << 20;
 
@@ -28,26 +28,6 @@ fn validate_data<'a>(entries: impl Iterator<Item = (&'a String, usize)>, problem
 fn refuse_if_frozen(immutable: Option<bool>, changes: &[(&str, bool)], problems: &mut Problems) {
     for (field, _) in changes.iter().filter(|(_, changed)| *changed && immutable == Some(true)) {
         problems.forbidden(field, "field is immutable when `immutable` is set");
-    }
-}
-
-impl Kind for Namespace {
-    const ID: ResourceId = ResourceId::Namespace;
-    const SELECTABLE: &'static [&'static str] = &["status.phase"];
-    spec_and_status!();
-
-    fn set_defaults(&mut self) {
-        let name = self.metadata.name.clone().unwrap_or_default();
-        self.metadata.labels.get_or_insert_default().insert("kubernetes.io/metadata.name".into(), name);
-        self.spec = Some(NamespaceSpec { finalizers: Some(vec!["kubernetes".into()]) });
-    }
-
-    fn admit(&mut self, _: &mut Admission) {
-        self.status = Some(NamespaceStatus { phase: Some("Active".into()), ..Default::default() });
-    }
-
-    fn field(&self, _: &str) -> Option<&str> {
-        self.status.as_ref()?.phase.as_deref()
     }
 }
 

@@ -3,6 +3,10 @@
 pub mod budget;
 mod config;
 pub mod custom;
+pub mod definition;
+pub mod event;
+mod inert;
+pub mod namespace;
 mod node;
 pub mod pod;
 mod pod_spec;

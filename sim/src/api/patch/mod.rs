@@ -1,4 +1,4 @@
-//! The three kinds of patch.
+//! The three kinds of patch that know nothing of owners.
 
 mod strategic;
 
@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{ApiError, Resource, Result};
 
+pub const APPLY: &str = "application/apply-patch+yaml";
 pub const MERGE: &str = "application/merge-patch+json";
 pub const JSON: &str = "application/json-patch+json";
 pub const STRATEGIC: &str = "application/strategic-merge-patch+json";
@@ -35,7 +36,6 @@ pub fn check_media_type(resource: &Resource, media_type: &str) -> Result<()> {
     match media_type {
         MERGE | JSON => Ok(()),
         STRATEGIC if !resource.is_custom() => Ok(()),
-        _ if media_type.starts_with("application/apply-patch") => Err(ApiError::not_modelled("server-side apply")),
         _ => {
             let message = format_args!("the body of the request was in an unknown format: {media_type}");
             Err(ApiError::new(415, "UnsupportedMediaType", message))

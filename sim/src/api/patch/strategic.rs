@@ -23,7 +23,7 @@ impl Identity {
             ("spec", "ports") => "port",
             ("spec", "topologySpreadConstraints") => "topologyKey",
             ("spec", "containers" | "initContainers" | "ephemeralContainers" | "volumes") => "name",
-            ("spec", "imagePullSecrets" | "schedulingGates" | "resourceClaims") => "name",
+            ("spec", "imagePullSecrets" | "schedulingGates" | "resourceClaims") | ("", "secrets") => "name",
             ("containers" | "initContainers", "env") => "name",
             ("containers" | "initContainers", "ports") => "containerPort",
             ("containers" | "initContainers", "volumeMounts") => "mountPath",

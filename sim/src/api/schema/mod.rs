@@ -1,13 +1,24 @@
 //! The structural schema of a custom resource: pruning, defaults and validation.
 
-use std::{collections::BTreeMap, fmt};
+mod check;
 
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::Mutex;
+use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::Problems;
+pub const ENVELOPE: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
-/// Rules that are not checked here, so a definition that has one is refused.
-const UNENFORCED: [&str; 3] = ["pattern", "multipleOf", "x-kubernetes-validations"];
+/// Each pattern is compiled once in a process, since that can cost more than a whole run.
+fn compile(pattern: &str) -> Option<Arc<Regex>> {
+    static KNOWN: Mutex<BTreeMap<String, Option<Arc<Regex>>>> = Mutex::new(BTreeMap::new());
+    KNOWN.lock().entry(pattern.into()).or_insert_with(|| Regex::new(pattern).ok().map(Arc::new)).clone()
+}
+
+fn strings(value: &Value) -> Vec<String> {
+    list(value).iter().filter_map(Value::as_str).map(Into::into).collect()
+}
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -18,11 +29,31 @@ fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 /// The first rule, at any depth, that [`Schema::check`] would pass over.
-pub fn unenforced_rule(schema: &Value) -> Option<&'static str> {
+pub fn unenforced_rule(schema: &Value) -> Option<String> {
     let single = ["items", "additionalProperties", "not"].into_iter().filter_map(|keyword| schema.get(keyword));
     let branches = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| list(&schema[keyword]));
     let mut inner = properties(schema).map(|(_, field)| field).chain(single).chain(branches);
-    UNENFORCED.into_iter().find(|rule| schema.get(rule).is_some()).or_else(|| inner.find_map(unenforced_rule))
+    if !list(&schema["x-kubernetes-validations"]).is_empty() {
+        return Some("x-kubernetes-validations".into());
+    }
+    let unreadable = schema["pattern"].as_str().filter(|pattern| compile(pattern).is_none());
+    unreadable.map(|pattern| format!("pattern {pattern:?}")).or_else(|| inner.find_map(unenforced_rule))
+}
+
+/// How the items of a list are told apart.
+#[derive(Default, PartialEq)]
+pub enum ListType {
+    #[default]
+    Atomic,
+    Set,
+    /// By these fields.
+    Map(Vec<String>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Defaults {
+    Filled,
+    Left,
 }
 
 /// An OpenAPI schema, read once so that no write has to look its keywords up. The default allows anything.
@@ -33,7 +64,12 @@ pub struct Schema {
     nullable: bool,
     embedded: bool,
     keeps_unknown: bool,
-    default: Option<Value>,
+    pub default: Option<Value>,
+    pub list_type: ListType,
+    /// Whether a map has one owner for all its fields.
+    pub is_atomic: bool,
+    pattern: Option<Arc<Regex>>,
+    factor: Option<f64>,
     allowed: Option<Value>,
     bounds: Vec<Bound>,
     required: Vec<String>,
@@ -55,25 +91,6 @@ struct Bound {
     limit: f64,
     is_upper: bool,
     is_exclusive: bool,
-}
-
-/// Where a value is. It is spelt out only for an error.
-#[derive(Clone, Copy)]
-enum Place<'a> {
-    Root,
-    Field(&'a Place<'a>, &'a str),
-    Item(&'a Place<'a>, usize),
-}
-
-impl fmt::Display for Place<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Root => Ok(()),
-            Self::Field(Self::Root, name) => f.write_str(name),
-            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
-            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
-        }
-    }
 }
 
 fn type_rule(schema: &Value) -> Option<fn(&Value) -> bool> {
@@ -127,9 +144,17 @@ impl Schema {
             embedded: schema["x-kubernetes-embedded-resource"] == true,
             keeps_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,
             default: schema.get("default").cloned(),
+            list_type: match schema["x-kubernetes-list-type"].as_str() {
+                Some("set") => ListType::Set,
+                Some("map") => ListType::Map(strings(&schema["x-kubernetes-list-map-keys"])),
+                _ => ListType::Atomic,
+            },
+            is_atomic: schema["x-kubernetes-map-type"] == "atomic",
+            pattern: schema["pattern"].as_str().and_then(compile),
+            factor: schema["multipleOf"].as_f64().filter(|factor| *factor > 0.0),
             allowed: schema.get("enum").cloned(),
             bounds: bounds(schema),
-            required: list(&schema["required"]).iter().filter_map(Value::as_str).map(Into::into).collect(),
+            required: strings(&schema["required"]),
             properties: properties(schema).map(|(name, field)| (name.clone(), Self::read(field))).collect(),
             other_properties: inner("additionalProperties"),
             items: inner("items"),
@@ -140,87 +165,54 @@ impl Schema {
         }
     }
 
-    fn field(&self, name: &str) -> Option<&Self> {
+    pub fn field(&self, name: &str) -> Option<&Self> {
         self.properties.get(name).or(self.other_properties.as_deref())
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.properties.contains_key(name)
+    }
+
+    pub fn items(&self) -> Option<&Self> {
+        self.items.as_deref()
     }
 
     /// Drops the fields that the schema does not know, and fills in its defaults.
     pub fn shape(&self, fields: &mut Map<String, Value>) {
-        let is_envelope = |name: &str| self.embedded && matches!(name, "apiVersion" | "kind" | "metadata");
+        self.shape_fields(fields, self.embedded, Defaults::Filled);
+    }
+
+    /// Only drops, from a whole object.
+    pub fn prune_root(&self, fields: &mut Map<String, Value>) {
+        self.shape_fields(fields, true, Defaults::Left);
+    }
+
+    fn shape_fields(&self, fields: &mut Map<String, Value>, has_envelope: bool, defaults: Defaults) {
+        let is_envelope = |name: &str| has_envelope && ENVELOPE.contains(&name);
         fields.retain(|name, value| match self.field(name) {
             Some(field) => {
                 if !is_envelope(name) {
-                    field.shape_value(value);
+                    field.shape_value(value, defaults);
                 }
                 !value.is_null() || field.nullable
             }
             None => is_envelope(name) || self.keeps_unknown,
         });
-        for (name, field) in &self.properties {
+        for (name, field) in self.properties.iter().filter(|_| defaults == Defaults::Filled) {
             if let Some(mut default) = field.default.as_ref().filter(|_| !fields.contains_key(name)).cloned() {
                 if !is_envelope(name) {
-                    field.shape_value(&mut default);
+                    field.shape_value(&mut default, defaults);
                 }
                 fields.insert(name.clone(), default);
             }
         }
     }
 
-    fn shape_value(&self, value: &mut Value) {
+    fn shape_value(&self, value: &mut Value, defaults: Defaults) {
         match (value, &self.items) {
-            (Value::Object(fields), _) => self.shape(fields),
-            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.shape_value(item)),
+            (Value::Object(fields), _) => self.shape_fields(fields, self.embedded, defaults),
+            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.shape_value(item, defaults)),
             _ => {}
         }
-    }
-
-    /// Notes each way in which `value` breaks the schema.
-    pub fn check(&self, value: &Value, problems: &mut Problems) {
-        self.check_at(Place::Root, value, problems);
-    }
-
-    fn check_at(&self, place: Place<'_>, value: &Value, problems: &mut Problems) {
-        if value.is_null() && self.nullable {
-            return;
-        }
-        if self.admits.is_some_and(|admits| !admits(value)) {
-            return problems.invalid(&place.to_string(), value, "has the wrong type");
-        }
-        if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
-            problems.unsupported(&place.to_string(), value, list(allowed));
-        }
-        if let Some(Bound { keyword, limit, .. }) = self.bounds.iter().find(|bound| bound.is_broken_by(value)) {
-            match *keyword {
-                "maxLength" => problems.too_long(&place.to_string(), limit),
-                _ => problems.invalid(&place.to_string(), value, format_args!("breaks the {keyword} of {limit}")),
-            }
-        }
-        if !self.fits_branches(value) {
-            problems.invalid(&place.to_string(), value, "must satisfy the schema's allOf, anyOf, oneOf and not");
-        }
-        if let Some(schema) = &self.items {
-            for (index, item) in list(value).iter().enumerate() {
-                schema.check_at(Place::Item(&place, index), item, problems);
-            }
-        }
-        let Some(fields) = value.as_object() else { return };
-        for name in self.required.iter().filter(|name| !fields.contains_key(*name)) {
-            problems.required(&Place::Field(&place, name).to_string());
-        }
-        for (name, value) in fields {
-            self.field(name).into_iter().for_each(|field| field.check_at(Place::Field(&place, name), value, problems));
-        }
-    }
-
-    fn fits_branches(&self, value: &Value) -> bool {
-        let fits = |branch: &Self| {
-            let mut problems = Problems::default();
-            branch.check(value, &mut problems);
-            problems.is_empty()
-        };
-        self.all_of.iter().all(fits)
-            && self.any_of.as_ref().is_none_or(|all| all.iter().any(fits))
-            && self.one_of.as_ref().is_none_or(|all| all.iter().filter(|branch| fits(branch)).count() == 1)
-            && !self.not.as_deref().is_some_and(fits)
     }
 }

@@ -1,0 +1,159 @@
+//! CustomResourceDefinitions.
+
+use k8s_openapi::{
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+        CustomResourceConversion, CustomResourceDefinition, CustomResourceDefinitionCondition,
+        CustomResourceDefinitionVersion,
+    },
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use serde_json::{Value, json};
+
+use super::{custom, omit_zero, storage::protect};
+use crate::api::{
+    Admission, Api, ApiError, Key, Kind, Object, Problems, Resource, ResourceId, Result,
+    object::spec_and_status,
+    resource::ScalePaths,
+    schema::{self, Schema},
+};
+
+/// Holds a deleted definition until its objects have gone.
+pub const CLEAN_UP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+fn add_condition(definition: &mut CustomResourceDefinition, [name, reason, message]: [&str; 3], now: Time) {
+    #[allow(clippy::needless_update, reason = "later Kubernetes versions add fields")]
+    let condition = CustomResourceDefinitionCondition {
+        type_: name.into(),
+        status: "True".into(),
+        reason: Some(reason.into()),
+        message: Some(message.into()),
+        last_transition_time: Some(now),
+        ..Default::default()
+    };
+    definition.status.get_or_insert_default().conditions.get_or_insert_default().push(condition);
+}
+
+fn accept(definition: &mut CustomResourceDefinition) {
+    let status = definition.status.get_or_insert_default();
+    status.accepted_names = Some(definition.spec.names.clone());
+    let stored = status.stored_versions.get_or_insert_default();
+    if let Some(version) = definition.spec.versions.iter().find(|it| it.storage && !stored.contains(&it.name)) {
+        stored.push(version.name.clone());
+    }
+}
+
+pub fn begin_deletion(definition: &mut CustomResourceDefinition, now: Time) {
+    protect(&mut definition.metadata, CLEAN_UP_FINALIZER);
+    let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
+    add_condition(definition, ["Terminating", "InstanceDeletionPending", message], now);
+}
+
+fn schema_of(version: &CustomResourceDefinitionVersion) -> Value {
+    json!(version.schema.as_ref().map(|given| &given.open_api_v3_schema))
+}
+
+impl Kind for CustomResourceDefinition {
+    const ID: ResourceId = ResourceId::Definition;
+    const HAS_GENERATION: bool = true;
+    spec_and_status!();
+
+    fn set_defaults(&mut self) {
+        let names = &mut self.spec.names;
+        omit_zero!(names: singular, list_kind, short_names, categories);
+        names.singular.get_or_insert_with(|| names.kind.to_lowercase());
+        names.list_kind.get_or_insert_with(|| format!("{}List", names.kind));
+        self.spec.conversion.get_or_insert_with(|| CustomResourceConversion { strategy: "None".into(), webhook: None });
+        for version in &mut self.spec.versions {
+            omit_zero!(version: additional_printer_columns, selectable_fields);
+        }
+    }
+
+    fn admit(&mut self, admission: &mut Admission) {
+        self.status = None;
+        accept(self);
+        add_condition(self, ["NamesAccepted", "NoConflicts", "no conflicts found"], admission.clock.stamp());
+        let established = ["Established", "InitialNamesAccepted", "the initial names have been accepted"];
+        add_condition(self, established, admission.clock.stamp());
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let spec = &self.spec;
+        if self.name() != format!("{}.{}", spec.names.plural, spec.group) {
+            problems.invalid("metadata.name", self.name(), r#"must be spec.names.plural+"."+spec.group"#);
+        }
+        if !spec.group.contains('.') {
+            problems.invalid("spec.group", &spec.group, "should be a domain with at least one dot");
+        }
+        problems.one_of("spec.scope", Some(&spec.scope), &["Cluster", "Namespaced"]);
+        let names: Vec<_> = spec.versions.iter().map(|version| &version.name).collect();
+        if spec.versions.iter().filter(|version| version.storage).count() != 1 {
+            problems.invalid("spec.versions", &names, "must have exactly one version marked as storage version");
+        }
+        if names.iter().enumerate().any(|(at, name)| names[..at].contains(name)) {
+            problems.invalid("spec.versions", &names, "must contain unique version names");
+        }
+        let stored = self.status.iter().flat_map(|status| status.stored_versions.iter().flatten());
+        for (at, name) in stored.enumerate().filter(|(_, name)| !names.contains(name)) {
+            problems.invalid(&format!("status.storedVersions[{at}]"), name, "missing from spec.versions");
+        }
+        let is_by_webhook = spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy != "None");
+        problems.not_modelled_if(is_by_webhook, "conversion webhooks");
+        problems.not_modelled_if(spec.group.ends_with(".k8s.io"), "definitions in Kubernetes' own groups");
+        for (at, schema) in spec.versions.iter().map(schema_of).enumerate() {
+            if schema.is_null() {
+                problems.required(&format!("spec.versions[{at}].schema.openAPIV3Schema"));
+            } else if let Some(rule) = schema::unenforced_rule(&schema) {
+                problems.not_modelled_if(true, &format!("the schema rule {rule}"));
+            }
+        }
+    }
+
+    fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        problems.immutable("spec.scope", &self.spec.scope, &old.spec.scope);
+        problems.immutable("spec.names.kind", &self.spec.names.kind, &old.spec.names.kind);
+        accept(self);
+    }
+}
+
+/// The versions of the resource that a definition brings into being, the storage version first.
+pub fn served_by(definition: &CustomResourceDefinition) -> Vec<Resource> {
+    let spec = &definition.spec;
+    let mut versions: Vec<_> = spec.versions.iter().collect();
+    versions.sort_by_key(|version| !version.storage);
+    let resource = |version: &CustomResourceDefinitionVersion| {
+        let subresources = version.subresources.clone().unwrap_or_default();
+        let selectable = version.selectable_fields.iter().flatten();
+        Resource {
+            id: ResourceId::Custom(0),
+            group: spec.group.clone(),
+            version: version.name.clone(),
+            kind: spec.names.kind.clone(),
+            plural: spec.names.plural.clone(),
+            namespaced: spec.scope == "Namespaced",
+            has_status: subresources.status.is_some(),
+            scale: subresources.scale.map(|scale| ScalePaths {
+                desired: scale.spec_replicas_path.replace('.', "/"),
+                actual: scale.status_replicas_path.replace('.', "/"),
+                selector: scale.label_selector_path.map(|path| path.replace('.', "/")),
+            }),
+            selectable: &[],
+            decoder: custom::decode,
+            schema: Schema::read(&schema_of(version)),
+            selectable_fields: selectable.map(|field| field.json_path.trim_start_matches('.').into()).collect(),
+            held_as: None,
+            served: version.served,
+        }
+    };
+    versions.into_iter().map(resource).collect()
+}
+
+impl Api {
+    pub(in crate::api) fn check_definition_stays(&self, resource: &Resource, name: &str) -> Result<()> {
+        let definition = || self.store.get(ResourceId::Definition, &Key::global(&resource.to_string()));
+        if resource.is_custom() && definition().is_some_and(|definition| definition.is_terminating()) {
+            let why = "create not allowed while custom resource definition is terminating";
+            return Err(ApiError::forbidden(resource, name, why));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! Events. Two API groups serve the same ones, which are held in the older form.
+
+use k8s_openapi::api::{core::v1::Event, events};
+use serde_json::{Map, Value};
+
+use crate::api::{Kind, Object, Problems, Resource, ResourceId};
+
+/// The fields that `events.k8s.io` calls otherwise.
+const OLD_AND_NEW_NAMES: [(&str, &str); 7] = [
+    ("involvedObject", "regarding"),
+    ("message", "note"),
+    ("reportingComponent", "reportingController"),
+    ("source", "deprecatedSource"),
+    ("count", "deprecatedCount"),
+    ("firstTimestamp", "deprecatedFirstTimestamp"),
+    ("lastTimestamp", "deprecatedLastTimestamp"),
+];
+const MOST_NOTE_BYTES: usize = 1024;
+
+fn rename(fields: &mut Map<String, Value>, from: &str, to: &str) {
+    if let Some(value) = fields.remove(from) {
+        fields.insert(to.into(), value);
+    }
+}
+
+pub fn to_new_names(fields: &mut Map<String, Value>) {
+    OLD_AND_NEW_NAMES.into_iter().for_each(|(old, new)| rename(fields, old, new));
+}
+
+pub fn in_events_group() -> Resource {
+    Resource {
+        group: "events.k8s.io".into(),
+        held_as: Some("v1".into()),
+        selectable: &[
+            "regarding.apiVersion",
+            "regarding.fieldPath",
+            "regarding.kind",
+            "regarding.name",
+            "regarding.namespace",
+            "regarding.resourceVersion",
+            "regarding.uid",
+            "reason",
+            "reportingController",
+            "type",
+        ],
+        decoder: |_, json| {
+            let mut event = serde_json::to_value(serde_json::from_slice::<events::v1::Event>(json)?)?;
+            if let Some(fields) = event.as_object_mut() {
+                fields.remove("apiVersion");
+                OLD_AND_NEW_NAMES.into_iter().for_each(|(old, new)| rename(fields, new, old));
+            }
+            Ok(Box::new(serde_json::from_value::<Event>(event)?))
+        },
+        ..Resource::of::<Event>(true)
+    }
+}
+
+/// The stricter rules of `events.k8s.io`, if the object is an Event that came that way.
+pub fn check(resource: &Resource, object: &dyn Object, old: Option<&dyn Object>, problems: &mut Problems) {
+    let Some(event) = object.downcast::<Event>().filter(|_| resource.held_as.is_some()) else { return };
+    if let Some(old) = old.and_then(|old| old.downcast::<Event>()) {
+        problems.immutable("involvedObject", &event.involved_object, &old.involved_object);
+        problems.immutable("reason", &event.reason, &old.reason);
+        problems.immutable("message", &event.message, &old.message);
+        problems.immutable("action", &event.action, &old.action);
+        return problems.immutable("type", &event.type_, &old.type_);
+    }
+    if event.event_time.is_none() {
+        problems.required("eventTime");
+    }
+    let texts = [
+        ("reportingComponent", &event.reporting_component),
+        ("reportingInstance", &event.reporting_instance),
+        ("action", &event.action),
+        ("reason", &event.reason),
+    ];
+    for (field, _) in texts.into_iter().filter(|(_, text)| text.as_deref().is_none_or(str::is_empty)) {
+        problems.required(field);
+    }
+    let sort = event.type_.as_deref().unwrap_or_default();
+    if !matches!(sort, "Normal" | "Warning") {
+        problems.invalid("type", "", format_args!("has invalid value: {sort}"));
+    }
+    if event.message.as_ref().is_some_and(|note| note.len() > MOST_NOTE_BYTES) {
+        problems.invalid("message", "", format_args!("can have at most {MOST_NOTE_BYTES} characters"));
+    }
+}
+
+impl Kind for Event {
+    const ID: ResourceId = ResourceId::Event;
+    const SELECTABLE: &'static [&'static str] = &[
+        "involvedObject.apiVersion",
+        "involvedObject.fieldPath",
+        "involvedObject.kind",
+        "involvedObject.name",
+        "involvedObject.namespace",
+        "involvedObject.resourceVersion",
+        "involvedObject.uid",
+        "reason",
+        "reportingComponent",
+        "source",
+        "type",
+    ];
+
+    fn field(&self, path: &str) -> Option<&str> {
+        let about = &self.involved_object;
+        let source = self.source.as_ref().and_then(|source| source.component.as_deref());
+        match path.rsplit('.').next()? {
+            "apiVersion" => about.api_version.as_deref(),
+            "fieldPath" => about.field_path.as_deref(),
+            "kind" => about.kind.as_deref(),
+            "name" => about.name.as_deref(),
+            "namespace" => about.namespace.as_deref(),
+            "resourceVersion" => about.resource_version.as_deref(),
+            "uid" => about.uid.as_deref(),
+            "reason" => self.reason.as_deref(),
+            "type" => self.type_.as_deref(),
+            "source" => source.or(self.reporting_component.as_deref()),
+            _ => self.reporting_component.as_deref(),
+        }
+    }
+}

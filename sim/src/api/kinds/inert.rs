@@ -1,0 +1,120 @@
+//! Kinds that are stored, and that nothing in the cluster acts on.
+
+use k8s_openapi::api::{
+    coordination::v1::Lease,
+    core::v1::{LimitRange, ServiceAccount},
+    networking::v1::{Ingress, IngressStatus, NetworkPolicy},
+    rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding, RoleRef, Subject},
+};
+
+use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+impl Kind for Lease {
+    const ID: ResourceId = ResourceId::Lease;
+
+    fn set_defaults(&mut self) {
+        self.spec.get_or_insert_default();
+    }
+
+    fn validate(&self, problems: &mut Problems) {
+        let Some(spec) = &self.spec else { return };
+        if let Some(seconds) = spec.lease_duration_seconds.filter(|seconds| *seconds <= 0) {
+            problems.invalid("spec.leaseDurationSeconds", seconds, "must be greater than 0");
+        }
+        problems.not_negative("spec.leaseTransitions", spec.lease_transitions);
+        problems.not_modelled_if(spec.strategy.is_some(), "coordinated leader election");
+    }
+}
+
+impl Kind for ServiceAccount {
+    const ID: ResourceId = ResourceId::ServiceAccount;
+}
+
+impl Kind for Role {
+    const ID: ResourceId = ResourceId::Role;
+}
+
+impl Kind for ClusterRole {
+    const ID: ResourceId = ResourceId::ClusterRole;
+
+    fn validate(&self, problems: &mut Problems) {
+        problems.not_modelled_if(self.aggregation_rule.is_some(), "aggregated roles");
+    }
+}
+
+#[allow(clippy::useless_conversion, reason = "the group is optional in later Kubernetes versions")]
+fn default_binding(role: &mut RoleRef, subjects: &mut Option<Vec<Subject>>) {
+    if Option::<String>::from(role.api_group.clone()).is_none_or(|group| group.is_empty()) {
+        role.api_group = String::from(RBAC).into();
+    }
+    for subject in subjects.iter_mut().flatten() {
+        subject.api_group.take_if(|group| group.is_empty());
+        if subject.kind != "ServiceAccount" {
+            subject.api_group.get_or_insert_with(|| RBAC.into());
+        }
+    }
+}
+
+macro_rules! binding {
+    ($kind:ident) => {
+        impl Kind for $kind {
+            const ID: ResourceId = ResourceId::$kind;
+
+            fn set_defaults(&mut self) {
+                default_binding(&mut self.role_ref, &mut self.subjects);
+            }
+
+            fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+                if self.role_ref != old.role_ref {
+                    problems.invalid("roleRef", &self.role_ref, "cannot change roleRef");
+                }
+            }
+        }
+    };
+}
+binding!(RoleBinding);
+binding!(ClusterRoleBinding);
+
+impl Kind for NetworkPolicy {
+    const ID: ResourceId = ResourceId::NetworkPolicy;
+    const HAS_GENERATION: bool = true;
+
+    fn set_defaults(&mut self) {
+        let spec = self.spec.get_or_insert_default();
+        if spec.policy_types.as_ref().is_none_or(Vec::is_empty) {
+            let egress = spec.egress.as_ref().is_some_and(|rules| !rules.is_empty()).then_some("Egress");
+            spec.policy_types = Some(["Ingress"].into_iter().chain(egress).map(Into::into).collect());
+        }
+        let inward = spec.ingress.iter_mut().flatten().map(|rule| &mut rule.ports);
+        let outward = spec.egress.iter_mut().flatten().map(|rule| &mut rule.ports);
+        for port in inward.chain(outward).flatten().flatten() {
+            port.protocol.get_or_insert_with(|| "TCP".into());
+        }
+    }
+
+    fn same_spec(&self, other: &Self) -> bool {
+        self.spec == other.spec
+    }
+}
+
+impl Kind for Ingress {
+    const ID: ResourceId = ResourceId::Ingress;
+    const HAS_GENERATION: bool = true;
+    spec_and_status!();
+
+    fn admit(&mut self, _: &mut Admission) {
+        self.status = Some(IngressStatus { load_balancer: Some(Default::default()) });
+    }
+}
+
+/// Served so that it can be listed, as `kubectl describe namespace` does.
+impl Kind for LimitRange {
+    const ID: ResourceId = ResourceId::LimitRange;
+
+    fn validate(&self, problems: &mut Problems) {
+        let has_limits = self.spec.as_ref().is_some_and(|spec| *spec != Default::default());
+        problems.not_modelled_if(has_limits, "limits on a namespace's pods and claims");
+    }
+}

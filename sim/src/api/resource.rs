@@ -1,0 +1,153 @@
+//! One resource, in one version of its API.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{ApiError, Kind, Object, Result, error::qualified, kinds::event, schema::Schema};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ResourceId {
+    Budget,
+    Claim,
+    ClusterRole,
+    ClusterRoleBinding,
+    ConfigMap,
+    Definition,
+    Deployment,
+    Endpoints,
+    EndpointSlice,
+    Event,
+    Ingress,
+    Job,
+    Lease,
+    LimitRange,
+    Namespace,
+    NetworkPolicy,
+    Node,
+    Pod,
+    PriorityClass,
+    Quota,
+    ReplicaSet,
+    Revision,
+    Role,
+    RoleBinding,
+    Secret,
+    Service,
+    ServiceAccount,
+    StatefulSet,
+    StorageClass,
+    Volume,
+    /// Numbered in the order of definition.
+    Custom(usize),
+}
+
+impl ResourceId {
+    pub fn is_of_rbac(self) -> bool {
+        matches!(self, Self::Role | Self::RoleBinding | Self::ClusterRole | Self::ClusterRoleBinding)
+    }
+}
+
+pub type Decoder = fn(&Resource, &[u8]) -> serde_json::Result<Box<dyn Object>>;
+
+/// How one resource is named and served. Its versions share an `id`, and so their objects.
+pub struct Resource {
+    pub id: ResourceId,
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+    pub has_status: bool,
+    pub scale: Option<ScalePaths>,
+    pub selectable: &'static [&'static str],
+    pub decoder: Decoder,
+    /// The OpenAPI schema of a custom resource.
+    pub schema: Schema,
+    /// What a definition adds to `selectable`.
+    pub selectable_fields: Vec<String>,
+    /// The `apiVersion` in which its objects are held, if that is another.
+    pub held_as: Option<String>,
+    /// False once its definition is deleted, or if that does not serve this version.
+    pub served: bool,
+}
+
+/// Where the scale subresource finds its two counts and its selector, as JSON pointers.
+pub struct ScalePaths {
+    pub desired: String,
+    pub actual: String,
+    pub selector: Option<String>,
+}
+
+impl Resource {
+    pub(super) fn of<K: Kind>(namespaced: bool) -> Self {
+        Self {
+            id: K::ID,
+            group: K::GROUP.into(),
+            version: K::VERSION.into(),
+            kind: K::KIND.into(),
+            plural: K::URL_PATH_SEGMENT.into(),
+            namespaced,
+            has_status: K::HAS_STATUS,
+            scale: None,
+            selectable: K::SELECTABLE,
+            decoder: |_, json| Ok(Box::new(serde_json::from_slice::<K>(json)?)),
+            schema: Schema::default(),
+            selectable_fields: Vec::new(),
+            held_as: None,
+            served: true,
+        }
+    }
+
+    pub(super) fn scalable(self) -> Self {
+        let selector = Some("/spec/selector".into());
+        let paths = ScalePaths { desired: "/spec/replicas".into(), actual: "/status/replicas".into(), selector };
+        Self { scale: Some(paths), ..self }
+    }
+
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// Whether replacing a missing object creates it.
+    pub fn is_created_by_update(&self) -> bool {
+        use ResourceId::{Endpoints, Event, Lease, LimitRange, Service};
+        matches!(self.id, Service | Endpoints | Event | Lease | LimitRange) || self.id.is_of_rbac()
+    }
+
+    /// Whether an update must say which version of the object it replaces.
+    pub fn needs_version(&self) -> bool {
+        self.is_custom() || self.id == ResourceId::Lease
+    }
+
+    pub fn can_select(&self, path: &str) -> bool {
+        self.selectable.contains(&path) || self.selectable_fields.iter().any(|field| field == path)
+    }
+
+    /// An object as it is held, in this version of the API.
+    pub fn present(&self, mut object: Value) -> Value {
+        if let Some(fields) = object.as_object_mut().filter(|_| self.held_as.is_some()) {
+            if self.is_custom() {
+                self.schema.prune_root(fields);
+            } else {
+                event::to_new_names(fields);
+            }
+            fields.insert("apiVersion".into(), self.api_version().into());
+        }
+        object
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self.id, ResourceId::Custom(_))
+    }
+
+    pub fn decode(&self, json: &[u8]) -> Result<Box<dyn Object>> {
+        (self.decoder)(self, json).map_err(|error| ApiError::unreadable(self, error))
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&qualified(&self.plural, &self.group))
+    }
+}

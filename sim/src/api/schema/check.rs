@@ -1,0 +1,103 @@
+//! Holding a value to a schema.
+
+use std::{collections::BTreeSet, fmt};
+
+use serde_json::Value;
+
+use super::{Bound, Schema, list};
+use crate::api::{Problems, apply::Layout};
+
+/// Where a value is. It is spelt out only for an error.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Root,
+    Field(&'a Place<'a>, &'a str),
+    Item(&'a Place<'a>, usize),
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Field(Self::Root, name) => f.write_str(name),
+            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+/// With room for the error of binary fractions, in which 0.3 is no multiple of 0.1.
+fn is_multiple(number: f64, factor: f64) -> bool {
+    let times = number / factor;
+    (times - times.round()).abs() < 1e-9
+}
+
+impl Schema {
+    /// Notes each way in which `value` breaks the schema.
+    pub fn check(&self, value: &Value, problems: &mut Problems) {
+        self.check_at(Place::Root, value, problems);
+    }
+
+    fn check_at(&self, place: Place<'_>, value: &Value, problems: &mut Problems) {
+        if value.is_null() && self.nullable {
+            return;
+        }
+        if self.admits.is_some_and(|admits| !admits(value)) {
+            return problems.invalid(&place.to_string(), value, "has the wrong type");
+        }
+        if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
+            problems.unsupported(&place.to_string(), value, list(allowed));
+        }
+        if let Some(Bound { keyword, limit, .. }) = self.bounds.iter().find(|bound| bound.is_broken_by(value)) {
+            match *keyword {
+                "maxLength" => problems.too_long(&place.to_string(), limit),
+                _ => problems.invalid(&place.to_string(), value, format_args!("breaks the {keyword} of {limit}")),
+            }
+        }
+        if let Some(pattern) = self.pattern.as_ref().filter(|it| value.as_str().is_some_and(|text| !it.is_match(text)))
+        {
+            problems.invalid(&place.to_string(), value, format_args!("{place} in body should match '{pattern}'"));
+        }
+        if let Some(factor) = self.factor.filter(|factor| value.as_f64().is_some_and(|it| !is_multiple(it, *factor))) {
+            problems.invalid(
+                &place.to_string(),
+                value,
+                format_args!("{place} in body should be a multiple of {factor}"),
+            );
+        }
+        if !self.fits_branches(value) {
+            problems.invalid(&place.to_string(), value, "must satisfy the schema's allOf, anyOf, oneOf and not");
+        }
+        if let Some(schema) = &self.items {
+            let mut seen = BTreeSet::new();
+            for (index, item) in list(value).iter().enumerate() {
+                if Layout::Custom(self).step_to(item).is_some_and(|step| !seen.insert(step)) {
+                    problems.duplicate(&Place::Item(&place, index).to_string(), item);
+                }
+                schema.check_at(Place::Item(&place, index), item, problems);
+            }
+        }
+        let Some(fields) = value.as_object() else { return };
+        for name in self.required.iter().filter(|name| !fields.contains_key(*name)) {
+            problems.required(&Place::Field(&place, name).to_string());
+        }
+        for name in ["apiVersion", "kind"].into_iter().filter(|name| self.embedded && !fields.contains_key(*name)) {
+            problems.required(&Place::Field(&place, name).to_string());
+        }
+        for (name, value) in fields {
+            self.field(name).into_iter().for_each(|field| field.check_at(Place::Field(&place, name), value, problems));
+        }
+    }
+
+    fn fits_branches(&self, value: &Value) -> bool {
+        let fits = |branch: &Self| {
+            let mut problems = Problems::default();
+            branch.check(value, &mut problems);
+            problems.is_empty()
+        };
+        self.all_of.iter().all(fits)
+            && self.any_of.as_ref().is_none_or(|all| all.iter().any(fits))
+            && self.one_of.as_ref().is_none_or(|all| all.iter().filter(|branch| fits(branch)).count() == 1)
+            && !self.not.as_deref().is_some_and(fits)
+    }
+}

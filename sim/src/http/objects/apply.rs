@@ -1,0 +1,49 @@
+//! Server-side apply as a call.
+
+use serde_json::Value;
+
+use super::{options, place, write_patched};
+use crate::{
+    api::{
+        Api, ApiError, Object, Part, Result, Stored,
+        apply::{self, Authorship, Layout, Ledger, misfit},
+    },
+    http::call::Call,
+};
+
+pub fn create(api: &mut Api, call: &Call, config: &Value) -> Result<Stored> {
+    let (mut object, ledger) = merge(api, call, None, config)?;
+    place(call, object.as_mut())?;
+    if !object.uid().is_empty() {
+        let uid = object.uid();
+        let why =
+            format_args!("uid mismatch: the provided object specified UID {uid}, and no existing object was found");
+        return Err(ApiError::conflict(&call.resource, object.name(), why));
+    }
+    let meta = object.meta_mut();
+    (meta.resource_version, meta.managed_fields) = (None, ledger.write());
+    api.create_object(&call.resource, object, call.commit())
+}
+
+pub fn update(api: &mut Api, call: &Call, config: &Value, part: Part) -> Result<Stored> {
+    let current = api.fetch(&call.resource, &call.key())?;
+    let (object, ledger) = merge(api, call, Some(current.as_ref()), config)?;
+    write_patched(api, call, object, current.as_ref(), part, Authorship::Apply(ledger))
+}
+
+/// An unknown field is refused whatever validation the call asks for.
+fn merge(api: &Api, call: &Call, current: Option<&dyn Object>, config: &Value) -> Result<(Box<dyn Object>, Ledger)> {
+    let resource = &*call.resource;
+    apply::check_envelope(config, &resource.api_version(), &resource.kind)?;
+    let (document, ledger) =
+        apply::apply(resource, current, config, options::writer(call), call.flag("force"), &api.stamp())?;
+    let object = (resource.decoder)(resource, &serde_json::to_vec(&document).unwrap_or_default())
+        .map_err(|error| misfit(resource, config, &error.to_string()))?;
+    let unknown = options::unknown_fields(call, &document, object.as_ref(), Layout::of(resource));
+    let errors: Vec<_> = unknown.iter().map(|path| format!("{path}: field not declared in schema")).collect();
+    match &errors[..] {
+        [] => Ok((object, ledger)),
+        [only] => Err(misfit(resource, config, only)),
+        _ => Err(misfit(resource, config, &format!("errors:\n  {}", errors.join("\n  ")))),
+    }
+}

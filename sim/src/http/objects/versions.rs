@@ -1,0 +1,50 @@
+//! Answers in another version of the API than the one in which the objects are held.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::{api::Resource, http::Reply};
+
+pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
+    match &mut reply {
+        Reply::Json { body, .. } => *body = rewrite(body, resource).into(),
+        Reply::Watch(subscription) => {
+            let (sender, converted) = mpsc::unbounded_channel();
+            let (mut held, resource) = (std::mem::replace(&mut subscription.lines, converted), resource.clone());
+            tokio::spawn(async move {
+                while let Some(line) =
+                    tokio::select! { biased; () = sender.closed() => None, line = held.recv() => line }
+                {
+                    let mut line = rewrite(&line, &resource);
+                    line.push(b'\n');
+                    // A caller that has hung up ends the loop.
+                    let _ = sender.send(line.into());
+                }
+            });
+        }
+    }
+    reply
+}
+
+fn rewrite(json: &[u8], resource: &Resource) -> Vec<u8> {
+    let Ok(mut answer) = serde_json::from_slice(json) else { return json.into() };
+    present_within(&mut answer, resource);
+    answer.to_string().into_bytes()
+}
+
+/// Converts the objects in an answer, be it one object, a list, a table or an event of a watch.
+fn present_within(answer: &mut Value, resource: &Resource) {
+    if answer["kind"] == *resource.kind && answer["apiVersion"].as_str() == resource.held_as.as_deref() {
+        *answer = resource.present(answer.take());
+        return;
+    }
+    for field in ["items", "rows", "object"] {
+        match answer.get_mut(field) {
+            Some(Value::Array(items)) => items.iter_mut().for_each(|item| present_within(item, resource)),
+            Some(object) => present_within(object, resource),
+            None => {}
+        }
+    }
+}
