@@ -114,7 +114,8 @@ impl<'a> Listing<'a> {
             schema: None,
         };
         if let Some(definition) = api.get::<CustomResourceDefinition>(&Key::global(&resource.to_string())) {
-            let (names, version) = (definition.spec.names.clone(), definition.spec.versions.first());
+            let names = definition.spec.names.clone();
+            let version = definition.spec.versions.iter().find(|version| version.name == resource.version);
             listing.singular = names.singular.filter(|name| !name.is_empty()).unwrap_or(listing.singular);
             listing.short_names = names.short_names.unwrap_or_default();
             listing.categories = names.categories.unwrap_or_default();

@@ -17,7 +17,6 @@ use crate::{
 
 const TITLE: &str = "Kubernetes";
 const KIND_KEY: &str = "x-kubernetes-group-version-kind";
-const APPLY: &str = "application/apply-patch+yaml";
 
 fn root(version: &Version<'_>) -> String {
     format!("{}/{}", if version.qualified == version.name { "api" } else { "apis" }, version.qualified)
@@ -57,8 +56,9 @@ fn path_item(resource: &Resource) -> Value {
     let parameter =
         |name, place| json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}});
     let in_path = ["name"].into_iter().chain(resource.namespaced.then_some("namespace"));
-    let media_types =
-        [APPLY, patch::JSON, patch::MERGE].into_iter().chain((!resource.is_custom()).then_some(patch::STRATEGIC));
+    let media_types = [patch::APPLY, patch::JSON, patch::MERGE]
+        .into_iter()
+        .chain((!resource.is_custom()).then_some(patch::STRATEGIC));
     json!({
         "parameters": in_path.map(|name| parameter(name, "path")).collect::<Vec<_>>(),
         "patch": {

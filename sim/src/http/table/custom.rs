@@ -20,7 +20,9 @@ impl CustomColumn {
     /// Those that follow the name. A definition that gives none gets the age.
     pub fn all(api: &Api, resource: &Resource) -> Result<Vec<Self>> {
         let definition = api.get::<CustomResourceDefinition>(&Key::global(&resource.to_string()));
-        let given = definition.and_then(|found| found.spec.versions.first()?.additional_printer_columns.clone());
+        let mut versions = definition.iter().flat_map(|found| &found.spec.versions);
+        let version = versions.find(|version| version.name == resource.version);
+        let given = version.and_then(|version| version.additional_printer_columns.clone());
         let given = given.filter(|columns| !columns.is_empty()).unwrap_or_else(|| {
             vec![CustomResourceColumnDefinition {
                 name: "Age".into(),
