@@ -20,8 +20,8 @@ nodes:
     kubeadmConfigPatches: ['{"kind": "JoinConfiguration", "nodeRegistration": {"name": "node-2"}}']
 YAML
   kubectl cordon control-plane
-  kubectl delete storageclass --all
-  kubectl delete deployments,daemonsets --all --all-namespaces --cascade=foreground
+  kubectl --namespace '' delete storageclass --all
+  kubectl --namespace '' delete deployments,daemonsets --all --all-namespaces --cascade=foreground
   local node pause number
   for node in $(kind get nodes --name "$cluster"); do
     pause=$(docker exec "$node" ctr -n k8s.io images list -q | grep '^registry.k8s.io/pause:')
