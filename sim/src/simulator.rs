@@ -188,6 +188,11 @@ impl Simulator {
         self.on_process(uid, Machines::end)
     }
 
+    /// Has the pod with this uid exit with `code`. Its restart policy decides what follows.
+    pub fn exit_pod(&self, uid: &str, code: i32) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.exit(id, code))
+    }
+
     /// Sets what the pod with this uid answers to its probes, until it next restarts.
     pub fn set_health(&self, uid: &str, health: Health) -> Result<(), SimulatorError> {
         self.on_process(uid, |machines, id| machines.set_health(id, health))

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::{
     api::{
         apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
+        batch::v1::Job,
         coordination::v1::Lease,
         core::v1::{
             ConfigMap, Endpoints, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod,
@@ -14,6 +15,7 @@ use k8s_openapi::{
         networking::v1::{Ingress, NetworkPolicy},
         policy::v1::PodDisruptionBudget,
         rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding},
+        scheduling::v1::PriorityClass,
         storage::v1::StorageClass,
     },
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
@@ -38,6 +40,7 @@ impl Catalogue {
             Resource::of::<Event>(true),
             event::in_events_group(),
             Resource::of::<Ingress>(true),
+            Resource::of::<Job>(true),
             Resource::of::<Lease>(true),
             Resource::of::<LimitRange>(true),
             Resource::of::<Namespace>(false),
@@ -47,6 +50,7 @@ impl Catalogue {
             Resource::of::<PersistentVolumeClaim>(true),
             Resource::of::<Pod>(true),
             Resource::of::<PodDisruptionBudget>(true),
+            Resource::of::<PriorityClass>(false),
             Resource::of::<ReplicaSet>(true).scalable(),
             Resource::of::<ResourceQuota>(true),
             Resource::of::<Role>(true),

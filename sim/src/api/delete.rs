@@ -67,7 +67,10 @@ impl Api {
         }
 
         let mut object = old.duplicate();
-        if let Some(propagation) = options.propagation {
+        // For the sake of old clients, a Job leaves its pods behind unless the call says otherwise.
+        let is_orphaning =
+            resource.id == ResourceId::Job && !old.has_finalizer(FOREGROUND_FINALIZER) && !old.is_terminating();
+        if let Some(propagation) = options.propagation.or(is_orphaning.then_some(Propagation::Orphan)) {
             set_propagation(object.as_mut(), propagation);
         }
         if let Some(definition) = object.downcast_mut().filter(|_| !old.is_terminating()) {

@@ -27,13 +27,21 @@ pub struct Write {
     pub body: Bytes,
     /// Who applies, if this is an apply. Whether it is forced is of no account when nothing changes.
     pub applier: Option<String>,
-    pub is_strict: bool,
+    pub validation: Validation,
+}
+
+/// What becomes of a write's unknown fields, beyond being dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Validation {
+    Ignore,
+    Warn,
+    Strict,
 }
 
 impl Write {
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.resource, &other.resource)
-            && (&self.applier, self.is_strict) == (&other.applier, other.is_strict)
+            && (&self.applier, self.validation) == (&other.applier, other.validation)
             && (self.part, &self.method, &self.media_type, &self.body)
                 == (other.part, &other.method, &other.media_type, &other.body)
     }
@@ -55,6 +63,10 @@ impl Entry {
     }
 
     pub fn note_unmoved_by(&self, write: Write) {
+        // Its warnings have to be worked out each time.
+        if write.validation == Validation::Warn {
+            return;
+        }
         let mut known = self.idle_writes.lock();
         known.truncate(IDLE_WRITES - 1);
         known.insert(0, write);

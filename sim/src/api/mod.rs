@@ -22,7 +22,7 @@ mod write;
 
 pub use catalogue::Catalogue;
 pub use delete::{Deletion, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
-pub use entry::{Entry, Write};
+pub use entry::{Entry, Validation, Write};
 pub use error::{ApiError, NOT_MODELLED, Problems, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};

@@ -39,6 +39,8 @@ impl Api {
         custom::shape(&*self.catalogue.get(resource.id)?, object.as_mut());
         event::check(resource, object.as_ref(), None, &mut problems);
         self.default_storage_class(object.as_mut());
+        self.resolve_priority(resource, object.as_mut())?;
+        self.allocate_for_service(object.as_mut(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
         self.enforce_quotas(resource, object.as_ref())?;
@@ -83,6 +85,7 @@ impl Api {
             object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
         }
         custom::check(resource, object.as_mut(), &mut problems);
+        self.allocate_for_service(object.as_mut(), &mut problems);
         event::check(resource, object.as_ref(), Some(old.as_ref()), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;

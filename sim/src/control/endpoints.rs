@@ -12,7 +12,7 @@ use super::{ownership, refs};
 use crate::{
     api::{
         Api, Deletion, Kind, Object, Ref, ResourceId, Result,
-        kinds::pod::PodExt,
+        kinds::{pod::PodExt, service::is_alias},
         selector::{has_all, labels_of},
     },
     engine::{Actor, Context, Event},
@@ -60,7 +60,10 @@ impl Actor for EndpointController {
         let Some(service) = cx.api.get::<Service>(&subject.key) else {
             return cx.api.delete(&Ref::to::<Endpoints>(subject.key.clone()), &Deletion::default());
         };
-        let Some(spec) = service.spec.as_ref().filter(|spec| spec.selector.is_some() && !service.is_terminating())
+        let Some(spec) = service
+            .spec
+            .as_ref()
+            .filter(|spec| spec.selector.is_some() && !is_alias(spec) && !service.is_terminating())
         else {
             return Ok(());
         };

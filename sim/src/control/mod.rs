@@ -6,6 +6,7 @@ mod disruption;
 mod endpoints;
 mod eviction;
 mod garbage;
+mod job;
 mod kubelet;
 mod namespace;
 mod node_lifecycle;
@@ -35,6 +36,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(endpoints::EndpointController),
         Box::<eviction::Evictor>::default(),
         Box::new(garbage::Collector),
+        Box::<job::Jobs>::default(),
         Box::<kubelet::Kubelets>::default(),
         Box::<namespace::Namespaces>::default(),
         Box::<node_lifecycle::NodeLifecycle>::default(),

@@ -78,6 +78,13 @@ fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {
     else {
         return Ok(());
     };
+    // A claim that came before the default class gets it too.
+    if claim.spec.as_ref().is_some_and(|spec| spec.storage_class_name.is_none()) {
+        let default = cx.api.default_class();
+        return cx.api.edit(key, Part::Main, |claim: &mut PersistentVolumeClaim| {
+            claim.spec.get_or_insert_default().storage_class_name = default;
+        });
+    }
     let class = claim
         .spec
         .as_ref()

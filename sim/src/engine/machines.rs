@@ -32,7 +32,7 @@ pub enum DiskFate {
 pub struct Health {
     /// Its readiness probe succeeds.
     pub ready: bool,
-    /// Its liveness probe succeeds.
+    /// Its liveness and startup probes succeed.
     pub live: bool,
 }
 
@@ -64,6 +64,8 @@ pub struct Machines {
     nodes: BTreeMap<NodeName, Machine>,
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
+    /// The codes of the processes that have exited by themselves, until their kubelets ask.
+    exit_codes: BTreeMap<ProcessId, i32>,
     disks: BTreeMap<VolumeName, NodeName>,
     full_disks: BTreeSet<VolumeName>,
     /// How often each disk has been erased or removed.
@@ -161,6 +163,16 @@ impl Machines {
 
     pub fn end(&mut self, id: ProcessId) {
         self.events.extend(self.processes.remove(&id).map(Event::Ended));
+    }
+
+    pub fn exit(&mut self, id: ProcessId, code: i32) {
+        self.exit_codes.insert(id, code);
+        self.end(id);
+    }
+
+    /// `None` if the process was killed.
+    pub fn take_exit_code(&mut self, id: ProcessId) -> Option<i32> {
+        self.exit_codes.remove(&id)
     }
 
     pub fn set_health(&mut self, id: ProcessId, health: Health) {

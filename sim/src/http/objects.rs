@@ -131,7 +131,7 @@ fn write_of(call: &Call, part: Part) -> Write {
         media_type,
         body,
         applier,
-        is_strict: options::is_strict(call),
+        validation: options::validation(call),
     }
 }
 
@@ -150,7 +150,7 @@ pub fn write_document(
         current.duplicate()
     });
     problems.into_result(&call.resource, current.name())?;
-    if let Some(why) = options::strict_objection(call, &json, object.as_ref()) {
+    if let Some(why) = options::validate_fields(call, &json, object.as_ref()) {
         let mut problems = Problems::default();
         problems.invalid("patch", document.to_string(), why);
         problems.into_result_for_patch()?;
@@ -184,7 +184,7 @@ pub fn to_value(api: &Api, call: &Call, object: &Stored) -> Value {
 
 fn decode(call: &Call) -> Result<Box<dyn Object>> {
     let mut object = call.resource.decode(&call.body)?;
-    if let Some(why) = options::strict_objection(call, &call.body, object.as_ref()) {
+    if let Some(why) = options::validate_fields(call, &call.body, object.as_ref()) {
         return Err(ApiError::unreadable(&call.resource, why));
     }
     place(call, object.as_mut())?;

@@ -6,12 +6,15 @@ pub mod custom;
 pub mod definition;
 pub mod event;
 mod inert;
+pub mod job;
 pub mod namespace;
 mod node;
 pub mod pod;
-mod pod_spec;
+pub mod pod_spec;
+mod priority;
 mod quota;
-mod service;
+pub mod service;
+mod service_addresses;
 pub mod storage;
 mod workload;
 

@@ -88,7 +88,7 @@ impl Kind for Pod {
         let spec = self.spec.get_or_insert_default();
         pod_spec::set_defaults(spec);
         spec.enable_service_links.get_or_insert(true);
-        for resources in spec.containers.iter_mut().filter_map(|container| container.resources.as_mut()) {
+        for resources in pod_spec::all_containers_mut(spec).filter_map(|container| container.resources.as_mut()) {
             for (name, limit) in resources.limits.iter().flatten() {
                 resources.requests.get_or_insert_default().entry(name.clone()).or_insert_with(|| limit.clone());
             }
@@ -142,8 +142,7 @@ impl Kind for Pod {
         }
         let mut allowed = old.clone();
         allowed.tolerations.clone_from(&new.tolerations);
-        for (container, changed) in allowed.containers.iter_mut().zip(&new.containers) {
-            problems.not_modelled_if(container.image != changed.image, "changing the image of an existing pod");
+        for (container, changed) in pod_spec::all_containers_mut(&mut allowed).zip(pod_spec::all_containers(new)) {
             container.image.clone_from(&changed.image);
         }
         if allowed != *new {
@@ -188,9 +187,10 @@ fn default_taints() -> [Taint; 2] {
 }
 
 fn quality_of_service(spec: &PodSpec) -> &'static str {
-    let amounts = spec.containers.iter().filter_map(|container| container.resources.as_ref()).flat_map(|resources| {
-        ["cpu", "memory"].map(|name| [&resources.requests, &resources.limits].map(|side| side.as_ref()?.get(name)))
-    });
+    let amounts =
+        pod_spec::all_containers(spec).filter_map(|container| container.resources.as_ref()).flat_map(|resources| {
+            ["cpu", "memory"].map(|name| [&resources.requests, &resources.limits].map(|side| side.as_ref()?.get(name)))
+        });
     if amounts.clone().all(|[request, _]| request.is_none()) {
         "BestEffort"
     } else if amounts.clone().all(|[request, limit]| limit.is_some() && request == limit) {

@@ -11,6 +11,24 @@ use crate::api::{
 
 const FILE_MODE: i32 = 0o644;
 
+/// An init container that keeps running beside the others.
+pub fn is_sidecar(container: &Container) -> bool {
+    container.restart_policy.as_deref() == Some("Always")
+}
+
+pub fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> + Clone {
+    spec.containers.iter().chain(spec.init_containers.iter().flatten())
+}
+
+pub fn all_containers_mut(spec: &mut PodSpec) -> impl Iterator<Item = &mut Container> {
+    spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten())
+}
+
+/// The containers that run for as long as the pod does.
+pub fn lasting_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
+    spec.containers.iter().chain(spec.init_containers.iter().flatten().filter(|container| is_sidecar(container)))
+}
+
 pub fn set_defaults(spec: &mut PodSpec) {
     omit_zero!(spec: node_name, node_selector, volumes, tolerations, init_containers, image_pull_secrets, host_aliases);
     omit_zero!(spec: readiness_gates, topology_spread_constraints, host_network, host_pid, host_ipc, hostname, subdomain);
@@ -22,7 +40,7 @@ pub fn set_defaults(spec: &mut PodSpec) {
     spec.scheduler_name.get_or_insert_with(|| "default-scheduler".into());
     spec.termination_grace_period_seconds.get_or_insert(30);
     spec.security_context.get_or_insert_default();
-    spec.containers.iter_mut().for_each(default_container);
+    all_containers_mut(spec).for_each(default_container);
     spec.volumes.iter_mut().flatten().for_each(default_volume);
 }
 
@@ -47,7 +65,8 @@ fn default_container(container: &mut Container) {
             field.api_version.get_or_insert_with(|| "v1".into());
         }
     }
-    container.readiness_probe.iter_mut().chain(&mut container.liveness_probe).for_each(default_probe);
+    let probes = [&mut container.readiness_probe, &mut container.liveness_probe, &mut container.startup_probe];
+    probes.into_iter().flatten().for_each(default_probe);
 }
 
 fn default_probe(probe: &mut Probe) {
@@ -88,9 +107,12 @@ pub fn validate(spec: &PodSpec, path: &str, claimed: &[&str], problems: &mut Pro
         problems.required(&format!("{path}.containers"));
     }
     let has_volume = |name: &str| claimed.contains(&name) || spec.volumes.iter().flatten().any(|it| it.name == name);
-    for (index, container) in spec.containers.iter().enumerate() {
-        let field = |name: &str| format!("{path}.containers[{index}].{name}");
-        if spec.containers[..index].iter().any(|earlier| earlier.name == container.name) {
+    for (position, container) in all_containers(spec).enumerate() {
+        let field = |name: &str| match position.checked_sub(spec.containers.len()) {
+            Some(index) => format!("{path}.initContainers[{index}].{name}"),
+            None => format!("{path}.containers[{position}].{name}"),
+        };
+        if all_containers(spec).take(position).any(|earlier| earlier.name == container.name) {
             problems.duplicate(&field("name"), &container.name);
         }
         for (at, mount) in container.volume_mounts.iter().flatten().enumerate().filter(|(_, it)| !has_volume(&it.name))
@@ -102,6 +124,17 @@ pub fn validate(spec: &PodSpec, path: &str, claimed: &[&str], problems: &mut Pro
     }
     if let Some(policy) = spec.restart_policy.as_deref().filter(|policy| *policy != "Always") {
         problems.one_of(&format!("{path}.restartPolicy"), Some(policy), &["Always", "Never", "OnFailure"]);
+    }
+    for (index, rule) in spec.topology_spread_constraints.iter().flatten().enumerate() {
+        let field = |name: &str| format!("{path}.topologySpreadConstraints[{index}].{name}");
+        if rule.max_skew <= 0 {
+            problems.invalid(&field("maxSkew"), rule.max_skew, "must be greater than zero");
+        }
+        problems.one_of(
+            &field("whenUnsatisfiable"),
+            Some(&rule.when_unsatisfiable),
+            &["DoNotSchedule", "ScheduleAnyway"],
+        );
     }
     refuse_what_is_not_modelled(spec, problems);
 }
@@ -121,8 +154,11 @@ fn validate_container(container: &Container, field: &dyn Fn(&str) -> String, pro
             problems.invalid(&field(&format!("ports[{at}].name")), name, why);
         }
     }
-    for (name, probe) in [("readinessProbe", &container.readiness_probe), ("livenessProbe", &container.liveness_probe)]
-    {
+    for (name, probe) in [
+        ("readinessProbe", &container.readiness_probe),
+        ("livenessProbe", &container.liveness_probe),
+        ("startupProbe", &container.startup_probe),
+    ] {
         let Some(probe) = probe else { continue };
         if probe.exec.is_none() && probe.http_get.is_none() && probe.tcp_socket.is_none() && probe.grpc.is_none() {
             problems.required_because(&field(name), "must specify a handler type");
@@ -159,15 +195,11 @@ fn refuse_what_is_not_modelled(spec: &PodSpec, problems: &mut Problems) {
     fn used<T>(list: &Option<Vec<T>>) -> bool {
         list.as_ref().is_some_and(|list| !list.is_empty())
     }
-    for container in &spec.containers {
-        problems.not_modelled_if(container.startup_probe.is_some(), "startup probes");
+    for container in all_containers(spec) {
         problems.not_modelled_if(container.ports.iter().flatten().any(|port| port.host_port.is_some()), "host ports");
     }
-    problems.not_modelled_if(used(&spec.init_containers), "init containers");
-    problems.not_modelled_if(used(&spec.topology_spread_constraints), "topology spread constraints");
     problems.not_modelled_if(used(&spec.scheduling_gates), "scheduling gates");
     problems.not_modelled_if(used(&spec.resource_claims), "resource claims");
-    problems.not_modelled_if(spec.priority_class_name.is_some(), "priority classes");
     problems.not_modelled_if(spec.active_deadline_seconds.is_some(), "active deadlines");
     problems.not_modelled_if(spec.host_network == Some(true), "the host network");
     problems

@@ -1,10 +1,8 @@
 //! Services and their endpoints.
 
-use std::net::Ipv4Addr;
-
 use k8s_openapi::{
     api::{
-        core::v1::{Endpoints, Service, ServiceStatus},
+        core::v1::{Endpoints, Service, ServiceSpec, ServiceStatus},
         discovery::v1::EndpointSlice,
     },
     apimachinery::pkg::util::intstr::IntOrString,
@@ -13,7 +11,59 @@ use k8s_openapi::{
 use super::omit_zero;
 use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
 
-const SERVICE_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
+pub fn is_alias(spec: &ServiceSpec) -> bool {
+    spec.type_.as_deref() == Some("ExternalName")
+}
+
+/// Whether its type lets it have node ports.
+fn is_exposed(spec: &ServiceSpec) -> bool {
+    matches!(spec.type_.as_deref(), Some("NodePort" | "LoadBalancer"))
+}
+
+/// Keeps what the server gave the `old` spec, or drops it if the `new` type has no use for it.
+fn carry_over(new: &mut ServiceSpec, old: &ServiceSpec) {
+    let is_exposed_now = is_exposed(new);
+    for port in new.ports.iter_mut().flatten() {
+        let before = old.ports.iter().flatten().find(|before| before.name == port.name).and_then(|it| it.node_port);
+        port.node_port =
+            if is_exposed_now { port.node_port.or(before) } else { port.node_port.filter(|it| Some(*it) != before) };
+    }
+    if !is_exposed_now && is_exposed(old) {
+        new.external_traffic_policy = None;
+    }
+    if new.type_.as_deref() != Some("LoadBalancer") {
+        new.allocate_load_balancer_node_ports = None;
+    }
+    if is_alias(new) {
+        (new.cluster_ip, new.cluster_ips, new.ip_families, new.ip_family_policy) = (None, None, None, None);
+    } else if !is_alias(old) {
+        new.ip_families = new.ip_families.take().or_else(|| old.ip_families.clone());
+        new.ip_family_policy = new.ip_family_policy.take().or_else(|| old.ip_family_policy.clone());
+        new.cluster_ip.clone_from(&old.cluster_ip);
+        new.cluster_ips.clone_from(&old.cluster_ips);
+    }
+}
+
+fn validate_type(spec: &ServiceSpec, problems: &mut Problems) {
+    problems.one_of("spec.type", spec.type_.as_deref(), &["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
+    if is_alias(spec) && spec.external_name.as_deref().is_none_or(str::is_empty) {
+        problems.required("spec.externalName");
+    }
+    if is_alias(spec) && spec.cluster_ip.is_some() {
+        problems.forbidden("spec.clusterIPs", "may not be set for ExternalName services");
+    }
+    if is_exposed(spec) && spec.cluster_ip.as_deref() == Some("None") {
+        let why = format_args!("may not be set to 'None' for {} services", spec.type_.as_deref().unwrap_or_default());
+        problems.invalid("spec.clusterIPs[0]", "None", why);
+    }
+    let ports = spec.ports.iter().flatten().enumerate();
+    for (index, _) in ports.filter(|(_, port)| port.node_port.is_some() && spec.type_.as_deref() == Some("ClusterIP")) {
+        problems.forbidden(&format!("spec.ports[{index}].nodePort"), "may not be used when `type` is 'ClusterIP'");
+    }
+    let is_local =
+        [&spec.internal_traffic_policy, &spec.external_traffic_policy].map(|it| it.as_deref() == Some("Local"));
+    problems.not_modelled_if(is_local.contains(&true), "local traffic policies");
+}
 
 impl Kind for Service {
     const ID: ResourceId = ResourceId::Service;
@@ -26,28 +76,23 @@ impl Kind for Service {
         spec.session_affinity.get_or_insert_with(|| "None".into());
         omit_zero!(spec: selector, cluster_ip, ports, publish_not_ready_addresses);
         spec.internal_traffic_policy.get_or_insert_with(|| "Cluster".into());
+        if is_alias(spec) {
+            spec.internal_traffic_policy = None;
+        } else if is_exposed(spec) {
+            spec.external_traffic_policy.get_or_insert_with(|| "Cluster".into());
+        }
+        if spec.type_.as_deref() == Some("LoadBalancer") {
+            spec.allocate_load_balancer_node_ports.get_or_insert(true);
+        }
         for port in spec.ports.iter_mut().flatten() {
+            omit_zero!(port: node_port);
             port.protocol.get_or_insert_with(|| "TCP".into());
             port.target_port.get_or_insert(IntOrString::Int(port.port));
         }
     }
 
-    fn admit(&mut self, admission: &mut Admission) {
+    fn admit(&mut self, _: &mut Admission) {
         self.status = Some(ServiceStatus { load_balancer: Some(Default::default()), conditions: None });
-        let spec = self.spec.get_or_insert_default();
-        let address = spec.cluster_ip.get_or_insert_with(|| {
-            admission.service_addresses += 1;
-            Ipv4Addr::from_bits(SERVICE_NETWORK.to_bits() + admission.service_addresses).to_string()
-        });
-        spec.cluster_ips = Some(vec![address.clone()]);
-        // With neither an address nor pods, nothing ties a Service to the cluster's one family.
-        let (policy, families): (_, &[&str]) = if address == "None" && spec.selector.is_none() {
-            ("RequireDualStack", &["IPv4", "IPv6"])
-        } else {
-            ("SingleStack", &["IPv4"])
-        };
-        spec.ip_family_policy.get_or_insert_with(|| policy.into());
-        spec.ip_families.get_or_insert_with(|| families.iter().map(|family| (*family).into()).collect());
     }
 
     fn complete_status(&mut self, _: &Self) {
@@ -57,10 +102,9 @@ impl Kind for Service {
     fn validate(&self, problems: &mut Problems) {
         let Some(spec) = &self.spec else { return };
         let ports = spec.ports.as_deref().unwrap_or_default();
-        problems.not_modelled_if(spec.type_.as_deref() != Some("ClusterIP"), "Services of a type other than ClusterIP");
+        validate_type(spec, problems);
         problems.not_modelled_if(spec.session_affinity.as_deref() != Some("None"), "session affinity");
-        problems.not_modelled_if(spec.internal_traffic_policy.as_deref() == Some("Local"), "local traffic policies");
-        if ports.is_empty() && spec.cluster_ip.as_deref() != Some("None") {
+        if ports.is_empty() && !is_alias(spec) && spec.cluster_ip.as_deref() != Some("None") {
             problems.required("spec.ports");
         }
         for (index, port) in ports.iter().enumerate() {
@@ -90,13 +134,10 @@ impl Kind for Service {
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
         let (Some(new), Some(old)) = (&mut self.spec, &old.spec) else { return };
-        if new.cluster_ip.is_some() && new.cluster_ip != old.cluster_ip {
+        if new.cluster_ip.is_some() && old.cluster_ip.is_some() && new.cluster_ip != old.cluster_ip {
             problems.invalid("spec.clusterIPs[0]", [&new.cluster_ip], "may not change once set");
         }
-        new.ip_families = new.ip_families.take().or_else(|| old.ip_families.clone());
-        new.ip_family_policy = new.ip_family_policy.take().or_else(|| old.ip_family_policy.clone());
-        new.cluster_ip.clone_from(&old.cluster_ip);
-        new.cluster_ips.clone_from(&old.cluster_ips);
+        carry_over(new, old);
     }
 
     fn field(&self, path: &str) -> Option<&str> {

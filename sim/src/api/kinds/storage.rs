@@ -1,6 +1,6 @@
 //! Claims, volumes and storage classes.
 
-use std::any::Any;
+use std::cmp::Reverse;
 
 use k8s_openapi::{
     api::{
@@ -51,14 +51,18 @@ pub fn protect(meta: &mut ObjectMeta, finalizer: &str) {
 }
 
 impl Api {
+    /// The newest of the classes that are marked as the default.
+    pub fn default_class(&self) -> Option<String> {
+        let marked = (self.all::<StorageClass>())
+            .filter(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
+        marked.min_by_key(|class| Reverse(class.metadata.creation_timestamp.clone())).map(|class| class.name().into())
+    }
+
     /// Gives a new claim that names no class the cluster's default one.
     pub(in crate::api) fn default_storage_class(&self, object: &mut dyn Object) {
-        let claim = (object as &mut dyn Any).downcast_mut::<PersistentVolumeClaim>();
-        if let Some(spec) = claim.and_then(|claim| claim.spec.as_mut()).filter(|spec| spec.storage_class_name.is_none())
-        {
-            let default = (self.all::<StorageClass>())
-                .find(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
-            spec.storage_class_name = default.map(|class| class.name().into());
+        let spec = object.downcast_mut::<PersistentVolumeClaim>().and_then(|claim| claim.spec.as_mut());
+        if let Some(spec) = spec.filter(|spec| spec.storage_class_name.is_none()) {
+            spec.storage_class_name = self.default_class();
         }
     }
 
@@ -126,6 +130,7 @@ impl Kind for PersistentVolumeClaim {
             allowed.resources.clone_from(&new.resources);
         }
         allowed.volume_name = allowed.volume_name.or_else(|| new.volume_name.clone());
+        allowed.storage_class_name = allowed.storage_class_name.or_else(|| new.storage_class_name.clone());
         if allowed != *new {
             let why = "spec is immutable after creation except resources.requests and volumeAttributesClassName for \
                        bound claims";

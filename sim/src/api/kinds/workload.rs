@@ -13,7 +13,7 @@ use super::{omit_zero, pod_spec};
 use crate::api::{Admission, Kind, Object, Problems, ResourceId, metadata, object::spec_and_status, selector::selects};
 
 /// More replicas than this would exhaust memory long before they taught anything.
-const MOST_REPLICAS: i32 = 100_000;
+pub const MOST_REPLICAS: i32 = 100_000;
 
 fn default_template(replicas: &mut Option<i32>, template: &mut PodTemplateSpec) {
     replicas.get_or_insert(1);
@@ -96,14 +96,12 @@ impl Kind for StatefulSet {
             }
         }
         spec.volume_claim_templates.iter().flatten().for_each(|claim| claim.validate(problems));
-        let policies = spec
-            .persistent_volume_claim_retention_policy
-            .iter()
-            .flat_map(|policy| [&policy.when_deleted, &policy.when_scaled]);
-        problems.not_modelled_if(
-            policies.flatten().any(|policy| policy != "Retain"),
-            "a retention policy that deletes claims",
-        );
+        if let Some(policy) = &spec.persistent_volume_claim_retention_policy {
+            for (field, given) in [("whenDeleted", &policy.when_deleted), ("whenScaled", &policy.when_scaled)] {
+                let field = format!("spec.persistentVolumeClaimRetentionPolicy.{field}");
+                problems.one_of(&field, given.as_deref(), &["Retain", "Delete"]);
+            }
+        }
         problems.not_modelled_if(
             spec.ordinals.as_ref().and_then(|ordinals| ordinals.start) > Some(0),
             "a first ordinal above 0",

@@ -6,6 +6,7 @@ mod mounts;
 mod node;
 mod probe;
 mod resident;
+mod run;
 mod status;
 
 use std::collections::{BTreeMap, BTreeSet};

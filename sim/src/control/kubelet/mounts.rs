@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
 use crate::{
     api::{
         Api, Object,
-        kinds::{pod::PodExt, storage::bound_volume},
+        kinds::{pod::PodExt, pod_spec::all_containers, storage::bound_volume},
     },
     engine::VolumeName,
 };
@@ -28,12 +28,10 @@ pub fn prepare(api: &Api, pod: &Pod) -> Option<Vec<VolumeName>> {
             })
     };
 
-    let mut variables = spec
-        .containers
-        .iter()
+    let mut variables = all_containers(spec)
         .flat_map(|container| container.env.iter().flatten())
         .flat_map(|variable| &variable.value_from);
-    let mut imports = spec.containers.iter().flat_map(|container| container.env_from.iter().flatten());
+    let mut imports = all_containers(spec).flat_map(|container| container.env_from.iter().flatten());
     let present = variables.all(|source| {
         source.secret_key_ref.iter().all(|from| secret(&from.name, Some(&from.key), from.optional))
             && source.config_map_key_ref.iter().all(|from| config(&from.name, Some(&from.key), from.optional))

@@ -1,4 +1,4 @@
-//! A readiness or liveness probe. It is run only while its verdict and the truth differ.
+//! A probe of any sort. It is run only while its verdict and the truth differ.
 
 use k8s_openapi::api::core::v1::Probe;
 use shakedown_ports::Timestamp;

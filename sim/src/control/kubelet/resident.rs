@@ -2,17 +2,26 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use k8s_openapi::api::core::v1::{Container, Pod, Probe};
+use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, Timestamp};
 
-use super::{mounts, probe::Prober};
+use super::{mounts, run::Run};
 use crate::{
-    api::Object,
-    engine::{Context, ProcessId, VolumeName, later},
+    api::{
+        Object,
+        kinds::pod_spec::{is_sidecar, lasting_containers},
+    },
+    control::job::job_of,
+    engine::{Context, VolumeName, later},
 };
 
 const START_MILLIS: std::ops::Range<u64> = 700..3000;
 const EXIT_MILLIS: std::ops::Range<u64> = 200..2000;
+const INIT_MILLIS: std::ops::Range<u64> = 500..3000;
+const JOB_MILLIS: std::ops::Range<u64> = 2000..8000;
+/// The exit codes of a process that got SIGKILL, and of one that got SIGTERM and has no way to end well.
+pub const KILLED: i32 = 137;
+const INTERRUPTED: i32 = 143;
 /// Even a force-deleted pod gets this long to exit.
 const SHORTEST_GRACE_SECONDS: i64 = 2;
 const MOUNT_RETRY_SECONDS: i64 = 5;
@@ -27,21 +36,13 @@ pub enum Stage {
     Starting {
         at: Timestamp,
     },
-    Running(Run),
+    /// The init container that [`Resident::initialised`] points at runs.
+    Initialising {
+        since: Timestamp,
+        until: Timestamp,
+    },
+    Running(Box<Run>),
     Stopped,
-}
-
-pub struct Run {
-    process: ProcessId,
-    pub since: Timestamp,
-    readiness: Option<Prober>,
-    liveness: Option<Prober>,
-}
-
-impl Run {
-    pub fn is_ready(&self) -> bool {
-        self.readiness.as_ref().is_none_or(Prober::verdict)
-    }
 }
 
 pub struct Resident {
@@ -51,15 +52,34 @@ pub struct Resident {
     pub address: Option<IpAddr>,
     pub stage: Stage,
     pub starts: i32,
-    pub stop_at: Option<Timestamp>,
+    /// How many init containers it has got past since its node booted.
+    pub initialised: usize,
+    /// How the last run ended.
+    pub exit_code: Option<i32>,
+    stop_at: Option<Timestamp>,
     volumes: Option<Vec<VolumeName>>,
     back_off: i64,
+}
+
+fn images(pod: &Pod) -> impl Iterator<Item = &Option<String>> {
+    pod.spec.iter().flat_map(lasting_containers).map(|container| &container.image)
 }
 
 impl Resident {
     pub fn new(pod: Arc<Pod>, node: NodeName, cx: &mut Context<'_>) -> Self {
         let stage = Stage::Starting { at: cx.after_millis(START_MILLIS) };
-        Self { pod, node, address: None, stage, starts: 0, stop_at: None, volumes: None, back_off: 0 }
+        Self {
+            pod,
+            node,
+            address: None,
+            stage,
+            starts: 0,
+            initialised: 0,
+            exit_code: None,
+            stop_at: None,
+            volumes: None,
+            back_off: 0,
+        }
     }
 
     pub fn has_stopped(&self) -> bool {
@@ -68,10 +88,14 @@ impl Resident {
 
     /// A kubelet keeps nothing across a reboot, so the pod gets a new address and fresh mounts.
     pub fn lose_power(&mut self) {
+        if matches!(self.stage, Stage::Running(_)) {
+            self.exit_code = Some(KILLED);
+        }
         if self.starts > 0 && !self.may_restart() {
             self.stage = Stage::Stopped;
         } else if !self.has_stopped() {
             (self.stage, self.address, self.volumes, self.back_off) = (Stage::Cold, None, None, 0);
+            self.initialised = 0;
         }
     }
 
@@ -100,7 +124,11 @@ impl Resident {
                 Stage::Running(run) if stop_at > cx.now && cx.machines.process(run.process).is_some() => {
                     return Some(stop_at);
                 }
-                Stage::Running(run) => cx.machines.end(run.process),
+                Stage::Running(run) => {
+                    cx.machines.end(run.process);
+                    let when_told = if run.done_at.is_some() { INTERRUPTED } else { 0 };
+                    self.exit_code = Some(cx.machines.take_exit_code(run.process).unwrap_or(when_told));
+                }
                 _ => {}
             }
             self.stage = Stage::Stopped;
@@ -112,28 +140,50 @@ impl Resident {
             Stage::Cold => self.start_at(cx.after_millis(3000..9000)),
             Stage::Starting { at } if *at > cx.now => Some(*at),
             Stage::Starting { .. } => self.start(online, cx),
+            Stage::Initialising { until, .. } if *until > cx.now => Some(*until),
+            Stage::Initialising { .. } => {
+                self.initialised += 1;
+                self.start(online, cx)
+            }
             Stage::Running(run) => {
-                let since = run.since;
-                let Some(health) = cx.machines.process(run.process).map(|process| process.health) else {
+                let (id, since) = (run.process, run.since);
+                if run.done_at.is_some_and(|done| done <= cx.now) && cx.machines.process(id).is_some() {
+                    cx.machines.exit(id, 0);
+                }
+                let Some(process) = cx.machines.process(id) else {
+                    self.exit_code = Some(cx.machines.take_exit_code(id).unwrap_or(KILLED));
                     return self.restart(since, cx);
                 };
-                let readiness = run.readiness.as_mut().and_then(|prober| prober.advance(health.ready, cx.now));
-                let liveness = run.liveness.as_mut().and_then(|prober| prober.advance(health.live, cx.now));
-                if run.liveness.as_ref().is_some_and(|prober| !prober.verdict()) {
-                    cx.machines.end(run.process);
+                if !images(&process.pod).eq(images(&self.pod)) {
+                    cx.machines.end(id);
+                    self.exit_code = Some(0);
+                    return self.start_at(cx.after_millis(START_MILLIS));
+                }
+                let due = run.probe(process.health, cx.now);
+                if run.is_condemned() {
+                    cx.machines.end(id);
+                    self.exit_code = Some(KILLED);
                     return self.restart(since, cx);
                 }
-                readiness.into_iter().chain(liveness).min()
+                due.into_iter().chain(run.done_at).min()
             }
         }
     }
 
+    pub fn init_containers(&self) -> &[Container] {
+        self.pod.spec.as_ref().and_then(|spec| spec.init_containers.as_deref()).unwrap_or_default()
+    }
+
     fn containers(&self) -> impl Iterator<Item = &Container> {
-        self.pod.spec.iter().flat_map(|spec| &spec.containers)
+        self.pod.spec.iter().flat_map(lasting_containers)
     }
 
     fn may_restart(&self) -> bool {
-        self.pod.spec.as_ref().is_none_or(|spec| spec.restart_policy.as_deref() != Some("Never"))
+        match self.pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref()) {
+            Some("Never") => false,
+            Some("OnFailure") => self.exit_code != Some(0),
+            _ => true,
+        }
     }
 
     fn start_at(&mut self, at: Timestamp) -> Option<Timestamp> {
@@ -147,13 +197,16 @@ impl Resident {
         }
         let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, MOUNT_RETRY_SECONDS)) };
         let address = *self.address.get_or_insert_with(|| cx.machines.allocate_address(&self.node));
+        self.initialised +=
+            self.init_containers().iter().skip(self.initialised).take_while(|it| is_sidecar(it)).count();
+        if self.initialised < self.init_containers().len() {
+            let until = cx.after_millis(INIT_MILLIS);
+            self.stage = Stage::Initialising { since: cx.now, until };
+            return Some(until);
+        }
         let process = cx.machines.start(self.pod.clone(), self.node.clone(), address, volumes);
-        let prober = |pick: fn(&Container) -> Option<&Probe>, verdict| {
-            self.containers().find_map(pick).map(|probe| Prober::new(probe, cx.now, verdict))
-        };
-        let readiness = prober(|container| container.readiness_probe.as_ref(), false);
-        let liveness = prober(|container| container.liveness_probe.as_ref(), true);
-        self.stage = Stage::Running(Run { process, since: cx.now, readiness, liveness });
+        let done_at = job_of(&self.pod).map(|_| cx.after_millis(JOB_MILLIS));
+        self.stage = Stage::Running(Box::new(Run::new(&self.pod, process, cx.now, done_at)));
         self.starts += 1;
         Some(cx.after_millis(5..100))
     }

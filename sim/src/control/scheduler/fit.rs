@@ -3,16 +3,20 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::{
-    core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, Taint},
+    core::v1::{Container, Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, Taint},
     storage::v1::StorageClass,
 };
 
-use super::affinity::{Neighbours, node_matches, node_preference, wants_node};
+use super::{
+    affinity::{Neighbours, node_matches, node_preference, wants_node},
+    spread::Spread,
+};
 use crate::api::{
     Api, Key, Object,
     kinds::{
         UNSCHEDULABLE_TAINT,
         pod::PodExt,
+        pod_spec::{is_sidecar, lasting_containers},
         storage::{SELECTED_NODE, bound_volume},
         taints,
     },
@@ -75,6 +79,8 @@ impl<'a> Candidate<'a> {
     /// The nodes that tie for the best score, or else why none fits. A `held` node that fits wins.
     pub fn best_nodes<'c>(&self, cluster: &'c Cluster, held: Option<&Key>) -> Result<Vec<&'c Node>, String> {
         let neighbours = Neighbours::new(self.api, self.pod, &cluster.placed);
+        let spread =
+            Spread::new(self.pod, cluster, |node| self.untolerated(node, &["NoSchedule", "NoExecute"]).is_none());
         let mut used: BTreeMap<&str, Amounts<'_>> = BTreeMap::new();
         for placed in &cluster.placed {
             add_requests(used.entry(placed.node.name()).or_default(), &placed.pod);
@@ -83,7 +89,10 @@ impl<'a> Candidate<'a> {
         for node in &cluster.nodes {
             let mut load = used.remove(node.name()).unwrap_or_default();
             add_requests(&mut load, self.pod);
-            match self.objection(node, &load).or_else(|| neighbours.objection(node).map(String::from)) {
+            match self
+                .objection(node, &load)
+                .or_else(|| spread.objection(node).or(neighbours.objection(node)).map(String::from))
+            {
                 Some(why) => *refusals.entry(why).or_default() += 1,
                 None if held == Some(&node.key()) => return Ok(vec![node]),
                 None => fitting.push((node.as_ref(), headroom(node, &load))),
@@ -108,6 +117,7 @@ impl<'a> Candidate<'a> {
         add(3, &|node| -i64::from(self.untolerated(node, &["PreferNoSchedule"]).is_some()));
         add(2, &|node| node_preference(self.pod, node));
         add(2, &|node| neighbours.preference(node));
+        add(2, &|node| spread.preference(node));
         let top = scores.iter().max().copied();
         Ok(fitting.iter().zip(scores).filter(|(_, score)| Some(*score) == top).map(|((node, _), _)| *node).collect())
     }
@@ -145,15 +155,23 @@ impl<'a> Candidate<'a> {
     }
 }
 
+fn requests(container: &Container) -> impl Iterator<Item = (&str, u128)> {
+    let asked = container.resources.iter().flat_map(|resources| resources.requests.iter().flatten());
+    asked.map(|(name, quantity)| (name.as_str(), thousandths(quantity).unwrap_or(0)))
+}
+
+/// Init containers run one at a time, so a pod needs the most that any asks, if that is more than the rest do.
 fn add_requests<'a>(total: &mut Amounts<'a>, pod: &'a Pod) {
-    *total.entry("pods").or_default() += 1000;
-    for resources in
-        pod.spec.iter().flat_map(|spec| &spec.containers).filter_map(|container| container.resources.as_ref())
-    {
-        for (name, quantity) in resources.requests.iter().flatten() {
-            let amount = total.entry(name).or_default();
-            *amount = amount.saturating_add(thousandths(quantity).unwrap_or(0));
-        }
+    let mut own = Amounts::from([("pods", 1000)]);
+    for (name, asked) in pod.spec.iter().flat_map(lasting_containers).flat_map(requests) {
+        own.entry(name).and_modify(|amount| *amount = amount.saturating_add(asked)).or_insert(asked);
+    }
+    let passing = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten()).filter(|it| !is_sidecar(it));
+    for (name, asked) in passing.flat_map(requests) {
+        own.entry(name).and_modify(|amount| *amount = asked.max(*amount)).or_insert(asked);
+    }
+    for (name, asked) in own {
+        total.entry(name).and_modify(|amount| *amount = amount.saturating_add(asked)).or_insert(asked);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod affinity;
 mod fit;
+mod spread;
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -16,17 +16,19 @@ pub fn ordinal(set: &StatefulSet, pod: &Pod) -> Option<i32> {
     number.parse().ok().filter(|_| parent == set.name())
 }
 
-fn claim_name(set: &StatefulSet, template: &PersistentVolumeClaim, ordinal: i32) -> String {
+pub fn claim_name(set: &StatefulSet, template: &PersistentVolumeClaim, ordinal: i32) -> String {
     format!("{}-{}-{ordinal}", template.name(), set.name())
 }
 
-/// Creates the claims that are missing. False if one is still being deleted: no pod is made for it.
+/// Creates the claims that are missing. False if one is being deleted, or is to go with an earlier pod: no pod
+/// is made for it.
 pub fn ensure_claims(api: &mut Api, set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32) -> Result<bool> {
     let mut usable = true;
     for template in spec.volume_claim_templates.iter().flatten() {
         let key = set.key().sibling(&claim_name(set, template, ordinal));
         if let Some(existing) = api.get::<PersistentVolumeClaim>(&key) {
-            usable &= !existing.is_terminating();
+            usable &= !existing.is_terminating()
+                && ownership::controller_of(&*existing).is_none_or(|owner| owner.kind != "Pod");
             continue;
         }
         let mut claim = template.clone();

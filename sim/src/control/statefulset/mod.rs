@@ -1,6 +1,7 @@
 //! The StatefulSet controller. It never replaces a pod that still exists, terminating or not.
 
 mod members;
+mod retention;
 mod revisions;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -90,6 +91,10 @@ impl Pass<'_> {
     fn advance(&self, cx: &mut Context<'_>) -> Result<()> {
         let ordered = self.spec.pod_management_policy.as_deref() != Some("Parallel");
         let delete = |pod: &Pod, cx: &mut Context<'_>| cx.api.delete(&Ref::to::<Pod>(pod.key()), &Deletion::default());
+
+        for (ordinal, pod) in &self.pods {
+            retention::assign_claims(cx.api, self.set, self.spec, *ordinal, pod)?;
+        }
 
         for ordinal in 0..self.replicas() {
             let pod = self.pods.get(&ordinal);

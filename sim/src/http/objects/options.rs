@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     api::{
-        Object, Problems, Result,
+        Object, Problems, Result, Validation,
         apply::{self, Authorship, Layout, Writer},
         kinds::custom,
         patch,
@@ -47,8 +47,13 @@ pub fn updater(call: &Call) -> Authorship<'_> {
     Authorship::Update(writer(call))
 }
 
-pub fn is_strict(call: &Call) -> bool {
-    call.text("fieldValidation") == Some("Strict")
+/// A real server warns by default. Looking costs as much as the write itself, so here a call must ask.
+pub fn validation(call: &Call) -> Validation {
+    match call.text("fieldValidation") {
+        Some("Strict") => Validation::Strict,
+        Some("Warn") => Validation::Warn,
+        _ => Validation::Ignore,
+    }
 }
 
 /// The fields of `given` that were lost when it was decoded as `object`, or will be when that is pruned.
@@ -58,10 +63,14 @@ pub fn unknown_fields(call: &Call, given: &Value, object: &dyn Object, layout: L
     apply::unknown_fields(given, &call.resource.present(kept.to_value()), layout)
 }
 
-/// Why strict validation, if the call asks for it, refuses the `json` that was decoded as `object`.
-pub fn strict_objection(call: &Call, json: &[u8], object: &dyn Object) -> Option<String> {
-    let given = is_strict(call).then(|| serde_json::from_slice(json))?.ok()?;
+/// Warns of the unknown fields in the `json` that was decoded as `object`, or says why they are refused.
+pub fn validate_fields(call: &Call, json: &[u8], object: &dyn Object) -> Option<String> {
+    let given = (validation(call) != Validation::Ignore).then(|| serde_json::from_slice(json))?.ok()?;
     let paths = unknown_fields(call, &given, object, Layout::Unknown);
     let list: Vec<_> = paths.iter().map(|path| format!("unknown field {:?}", path.trim_start_matches('.'))).collect();
+    if validation(call) == Validation::Warn {
+        list.into_iter().for_each(|warning| call.warn(warning));
+        return None;
+    }
     (!list.is_empty()).then(|| format!("strict decoding error: {}", list.join(", ")))
 }
