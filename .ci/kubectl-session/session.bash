@@ -8,6 +8,14 @@ json() { jq --compact-output --sort-keys "$1"; }
 # The heading of a table, and the rows whose first cell matches.
 rows() { grep -E "^(NAME|$1) "; }
 
+# A description less the fields whose names match, and whatever is indented beneath them.
+without() {
+  awk -v field="^ *($1):" '{ match($0, /^ */); indent = RLENGTH }
+    skipping && indent > depth { next }
+    { skipping = $0 ~ field; depth = indent }
+    !skipping'
+}
+
 # Waits until a command prints this. It is for what `kubectl wait` cannot say.
 eventually() {
   local deadline=$((SECONDS + 60))

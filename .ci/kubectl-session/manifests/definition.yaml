@@ -25,7 +25,7 @@ spec:
               type: object
               required: [size]
               properties:
-                size: {type: integer, minimum: 0, description: How many parts it has.}
+                size: {type: integer, maximum: 9, description: How many parts it has.}
                 colour: {type: string, enum: [red, blue], default: red}
                 tags: {type: array, items: {type: string}}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}

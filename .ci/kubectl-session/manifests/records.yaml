@@ -2,6 +2,13 @@
 apiVersion: v1
 kind: List
 items:
+  - apiVersion: batch/v1
+    kind: Job
+    metadata: {name: record}
+    spec:
+      suspend: true
+      parallelism: 2
+      template: {spec: {restartPolicy: Never, containers: [{name: main, image: "app:1"}]}}
   - apiVersion: coordination.k8s.io/v1
     kind: Lease
     metadata: {name: record}

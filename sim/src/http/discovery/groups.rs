@@ -166,6 +166,7 @@ fn nicknames(group: &str, plural: &str) -> (&'static [&'static str], &'static [&
         ("networking.k8s.io", "ingresses") => (&["ing"], &[]),
         ("networking.k8s.io", "networkpolicies") => (&["netpol"], &[]),
         ("policy", "poddisruptionbudgets") => (&["pdb"], &[]),
+        ("scheduling.k8s.io", "priorityclasses") => (&["pc"], &[]),
         ("storage.k8s.io", "storageclasses") => (&["sc"], &[]),
         _ => (&[], &[]),
     }

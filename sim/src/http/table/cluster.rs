@@ -28,6 +28,14 @@ pub const NAMESPACES: &[Column] = &[NAME, Column::field("Status", "/status/phase
 pub const QUOTAS: &[Column] =
     &[NAME, Column::text("Request", |row| usage(row, false)), Column::text("Limit", |row| usage(row, true)), AGE];
 
+pub const PRIORITIES: &[Column] = &[
+    NAME,
+    Column::number("Value", "/value").typed("integer"),
+    Column::any("Global-Default", |row| (row.at("/globalDefault") == true).into()).typed("boolean"),
+    AGE,
+    Column::field("PreemptionPolicy", "/preemptionPolicy", ""),
+];
+
 pub const LEASES: &[Column] = &[NAME, Column::field("Holder", "/spec/holderIdentity", ""), AGE];
 
 pub const SERVICE_ACCOUNTS: &[Column] = &[NAME, Column::any("Secrets", |row| row.items("/secrets").len().into()), AGE];

@@ -121,6 +121,7 @@ fn columns_of(group: &str, plural: &str) -> &'static [Column] {
         ("networking.k8s.io", "networkpolicies") => network::POLICIES,
         ("policy", "poddisruptionbudgets") => workload::BUDGETS,
         ("rbac.authorization.k8s.io", "clusterrolebindings" | "rolebindings") => cluster::BINDINGS,
+        ("scheduling.k8s.io", "priorityclasses") => cluster::PRIORITIES,
         ("storage.k8s.io", "storageclasses") => storage::CLASSES,
         _ => column::PLAIN,
     }

@@ -51,7 +51,7 @@ pub const JOBS: &[Column] = &[
 pub const REVISIONS: &[Column] =
     &[NAME, Column::text("Controller", controller), Column::number("Revision", "/revision"), AGE];
 
-pub const SCALES: &[Column] = &[NAME, DESIRED, Column::number("Available", "/status/replicas").typed("integer")];
+pub const SCALES: &[Column] = &[NAME, DESIRED, Column::number("Available", "/status/replicas").typed("integer"), AGE];
 
 pub const BUDGETS: &[Column] = &[
     NAME,
