@@ -188,6 +188,11 @@ impl Simulator {
         self.on_process(uid, Machines::end)
     }
 
+    /// Has the pod with this uid exit with `code`. Its restart policy decides what follows.
+    pub fn exit_pod(&self, uid: &str, code: i32) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.exit(id, code))
+    }
+
     /// Sets what the pod with this uid answers to its probes, until it next restarts.
     pub fn set_health(&self, uid: &str, health: Health) -> Result<(), SimulatorError> {
         self.on_process(uid, |machines, id| machines.set_health(id, health))
@@ -228,7 +233,7 @@ impl Simulator {
         self.world.until(|world| (world.events() > seen).then_some(())).await;
     }
 
-    /// A digest of every change to an object so far, with its time.
+    /// A digest of every change so far to an object other than an Event, with its time.
     pub fn trace_hash(&self) -> u64 {
         self.world.with(|world| world.trace_hash())
     }
