@@ -1,11 +1,6 @@
 //! What a real cluster does and the simulator does not is answered with 501, and named.
 
-use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    Api,
-    api::{ListParams, Patch, PatchParams},
-};
-use serde_json::{Value, json};
+use serde_json::json;
 use shakedown_sim::NOT_MODELLED;
 
 use crate::support::{manifests::*, *};
@@ -23,38 +18,31 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.create(PODS, pod("a")).await;
     let cases = [
-        ("/version", "/version"),
-        ("/apis/apps/v1", "/apis/apps/v1"),
-        ("/apis/batch/v1/namespaces/default/jobs", "jobs"),
-        ("/apis/coordination.k8s.io/v1/namespaces/default/leases/a", "leases"),
+        ("/apis/batch/v1/namespaces/default/cronjobs", "cronjobs"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
-        ("/api/v1/pods?watch=true&sendInitialEvents=true", "streaming lists"),
         ("/api/v1/pods?labelSelector=size%3E1", "numeric comparisons"),
         ("/api/v1/pods?fieldSelector=spec.hostNetwork%3Dtrue", "spec.hostNetwork"),
     ];
     for (path, what) in cases {
         assert_not_modelled(cluster.read(path).await, what);
     }
-    let pods = Api::<Pod>::default_namespaced(cluster.client.clone());
-    assert_not_modelled(pods.patch("a", &PatchParams::apply("me"), &Patch::Apply(pod("a"))).await, "server-side apply");
-    assert_not_modelled(pods.list_metadata(&ListParams::default()).await, "metadata-only");
-    assert_not_modelled(cluster.call("DELETE", "/api/v1/namespaces/kube-system", Value::Null).await, "namespaces");
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
     let cluster = Cluster::new(0);
-    let init = json!({"initContainers": [{"name": "init", "image": "init:1"}]});
-    let retention = json!({"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
+    let gates = json!({"schedulingGates": [{"name": "example.com/wait"}]});
+    let template = json!({"spec": with(container(json!({})), json!({"restartPolicy": "Never"}))});
+    let job = json!({"template": template, "podFailurePolicy": {"rules": []}});
+    let limits = json!({"limits": [{"type": "Container", "max": {"cpu": "1"}}]});
     let spec = |object, spec| with(object, json!({"spec": spec}));
     let cases = [
-        (PODS, pod_with("a", init.clone()), "init containers"),
-        (PODS, pod_with("a", container(json!({"startupProbe": {"tcpSocket": {"port": 1}}}))), "startup probes"),
+        (PODS, pod_with("a", gates.clone()), "scheduling gates"),
         (PODS, pod_with("a", json!({"hostNetwork": true})), "host network"),
-        (DEPLOYMENTS, workload("a", 1, json!({"template": {"spec": init}})), "init containers"),
+        (DEPLOYMENTS, workload("a", 1, json!({"template": {"spec": gates}})), "scheduling gates"),
         (DEPLOYMENTS, workload("a", 1, json!({"paused": true})), "paused"),
-        (STATEFUL_SETS, workload("a", 1, retention), "retention policy"),
-        (SERVICES, spec(service("a", "a"), json!({"type": "NodePort"})), "other than ClusterIP"),
+        ("/apis/batch/v1/namespaces/default/jobs", spec(named("a"), job), "pod failure policies"),
+        ("/api/v1/namespaces/default/limitranges", spec(named("a"), limits), "limits"),
         (SERVICES, spec(service("a", "a"), json!({"internalTrafficPolicy": "Local"})), "traffic polic"),
         (CLASSES, with(local_class(), json!({"provisioner": "example.com/disk"})), "provisioners"),
         (CLAIMS, spec(claim("a"), json!({"volumeName": "mine"})), "existing volumes"),
@@ -68,17 +56,19 @@ async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_change_that_nothing_would_act_on_is_not_modelled() {
+async fn a_conversion_webhook_is_not_modelled() {
     let cluster = Cluster::new(0);
-    cluster.create(PODS, pod("a")).await;
-    let image = Patch::Strategic(json!({"spec": container(json!({"image": "app:2"}))}));
-    assert_not_modelled(cluster.try_patch(PODS, "a", image).await, "changing the image");
+    let anything = json!({"type": "object"});
+    let hooked =
+        with(cluster.definition(json!({}), anything), json!({"spec": {"conversion": {"strategy": "Webhook"}}}));
+    assert_not_modelled(cluster.try_create(DEFINITIONS, hooked).await, "conversion webhooks");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_schema_with_a_rule_that_would_not_be_enforced_is_not_modelled() {
     let cluster = Cluster::new(0);
-    for (rule, value) in [("pattern", json!("^a")), ("x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]))]
+    for (rule, value) in
+        [("pattern", json!(r"\Qa\E")), ("x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]))]
     {
         let spec = json!({"type": "array", "items": {"type": "string", rule: value}});
         assert_not_modelled(cluster.try_create(DEFINITIONS, cluster.definition(json!({}), spec)).await, rule);

@@ -72,3 +72,47 @@ async fn a_deployment_deleted_in_the_foreground_outlasts_its_pods(k: &Kubernetes
     k.until_gone(DEPLOYMENTS, "web").await;
     assert!(k.list(PODS).await.is_empty() && k.list(REPLICA_SETS).await.is_empty());
 }
+
+async fn until_progress(k: &Kubernetes, revision: &str, reason: &str) -> Value {
+    let has_come = |it: &Value| {
+        it["metadata"]["annotations"]["deployment.kubernetes.io/revision"] == revision
+            && condition(it, "Progressing")["reason"] == reason
+    };
+    k.until_object(DEPLOYMENTS, "web", has_come).await;
+    k.get(DEPLOYMENTS, "web").await
+}
+
+#[apply(behaviour)]
+async fn each_rollout_gets_the_next_revision_and_a_rollback_does_too(k: &Kubernetes) {
+    k.create(DEPLOYMENTS, workload("web", 1, json!({}))).await;
+    let first = until_progress(k, "1", "NewReplicaSetAvailable").await;
+    assert_eq!(json!([condition(&first, "Available")["status"], first["metadata"]["generation"]]), json!(["True", 1]));
+    for (revision, name) in [("2", "app:2"), ("3", "app:1")] {
+        k.merge(DEPLOYMENTS, "web", image(name)).await;
+        k.until("the new image", async || k.images().await == [name]).await;
+        until_progress(k, revision, "NewReplicaSetAvailable").await;
+    }
+    let sets = json!(k.list(REPLICA_SETS).await);
+    let mut revisions = each(&sets, "/metadata/annotations/deployment.kubernetes.io~1revision");
+    revisions.sort();
+    assert_eq!(revisions, ["2", "3"]);
+}
+
+#[apply(behaviour)]
+async fn a_rollout_that_makes_no_progress_passes_its_deadline(k: &Kubernetes) {
+    k.create(DEPLOYMENTS, workload("web", 1, with(idle_template(), json!({"progressDeadlineSeconds": 3})))).await;
+    let stuck = until_progress(k, "1", "ProgressDeadlineExceeded").await;
+    assert_eq!(each(&stuck["status"]["conditions"], "/status"), ["False"; 2]);
+    assert_eq!(condition(&stuck, "Available")["message"], "Deployment does not have minimum availability.");
+}
+
+#[apply(behaviour)]
+async fn old_replica_sets_beyond_the_limit_are_deleted(k: &Kubernetes) {
+    k.create(DEPLOYMENTS, workload("web", 0, json!({"revisionHistoryLimit": 1}))).await;
+    for (revision, next) in [("1", "app:2"), ("2", "app:3")] {
+        until_progress(k, revision, "NewReplicaSetAvailable").await;
+        k.merge(DEPLOYMENTS, "web", image(next)).await;
+    }
+    until_progress(k, "3", "NewReplicaSetAvailable").await;
+    k.until("two sets", async || k.list(REPLICA_SETS).await.len() == 2).await;
+}

@@ -31,27 +31,38 @@ macro_rules! exclusive_behaviour {
     ($($function:tt)*) => { behaviour!(@Exclusive $($function)*); };
 }
 
+mod apply;
+mod apply_lists;
+mod apply_subresources;
 mod budgets;
 mod claims;
 mod custom_resources;
 mod defaults;
+mod definitions;
 mod deletion;
 mod deployments;
 mod dry_runs;
 mod errors;
+mod events;
 mod eviction;
 mod expansion;
+mod field_validation;
 mod garbage;
 mod immutability;
+mod jobs;
 mod lists;
+mod namespaces;
 mod orphaned_sets;
 mod patches;
+mod pods;
+mod retention;
 mod revisions;
 mod rig;
 mod scheduling;
 mod sequences;
 mod services;
 mod stateful_sets;
+mod stored_kinds;
 mod subresources;
 mod validation;
 mod watches;
@@ -64,6 +75,6 @@ mod prelude {
     pub use macro_rules_attribute::apply;
     pub use serde_json::{Value, json};
 
-    pub use super::rig::{budgets::*, claims::*, objects::*, placement::*, refusals::*, watch::*};
+    pub use super::rig::{budgets::*, claims::*, objects::*, owners::*, paths::*, placement::*, refusals::*, watch::*};
     pub use crate::support::{manifests::*, *};
 }

@@ -63,3 +63,39 @@ async fn a_slice_comes_back_while_its_service_lives_and_goes_with_it(k: &Kuberne
     k.delete(SERVICES, "web").await;
     k.until("the endpoints' end", async || k.list(SLICES).await.is_empty() && k.list(ENDPOINTS).await.is_empty()).await;
 }
+
+fn of_type(name: &str, sort: &str) -> Value {
+    with(service(name, "a"), spec(json!({"type": sort})))
+}
+
+#[apply(behaviour)]
+async fn a_node_port_is_allocated_once_and_kept_until_the_type_changes(k: &Kubernetes) {
+    let node_port = |service: &Value| service["spec"]["ports"][0]["nodePort"].clone();
+    let number = node_port(&k.create(SERVICES, of_type("a", "NodePort")).await);
+    assert!((30000..=32767).contains(&number.as_i64().unwrap()));
+    assert_eq!(node_port(&k.try_replace(SERVICES, of_type("a", "NodePort")).await.unwrap()), number);
+    let rival = with(of_type("b", "NodePort"), spec(json!({"ports": [{"port": 80, "nodePort": number}]})));
+    let cause = format!("spec.ports[0].nodePort: Invalid value: {number}: provided port is already allocated");
+    assert_invalid(k.try_create(SERVICES, rival).await, &cause);
+    let inner = k.merge(SERVICES, "a", spec(json!({"type": "ClusterIP"}))).await;
+    assert!(node_port(&inner).is_null() && inner["spec"]["externalTrafficPolicy"].is_null());
+}
+
+#[apply(behaviour)]
+async fn a_load_balancer_stays_pending(k: &Kubernetes) {
+    let created = k.create(SERVICES, of_type("a", "LoadBalancer")).await;
+    assert!(created["spec"]["ports"][0]["nodePort"].is_number() && created["spec"]["clusterIP"].is_string());
+    k.rest().await;
+    assert_eq!(k.get(SERVICES, "a").await["status"], json!({"loadBalancer": {}}));
+}
+
+#[apply(behaviour)]
+async fn an_external_name_has_no_address_until_its_type_changes(k: &Kubernetes) {
+    assert_invalid(k.try_create(SERVICES, of_type("a", "ExternalName")).await, "spec.externalName: Required value");
+    let alias = json!({"type": "ExternalName", "externalName": "db.example.com"});
+    let created = k.create(SERVICES, with(named("a"), spec(alias.clone()))).await;
+    assert_eq!(created["spec"], with(alias.clone(), json!({"sessionAffinity": "None"})));
+    let inner = k.merge(SERVICES, "a", with(of_type("a", "ClusterIP"), spec(json!({"externalName": ""})))).await;
+    assert!(inner["spec"]["clusterIP"].is_string());
+    assert!(k.merge(SERVICES, "a", spec(alias)).await["spec"]["clusterIP"].is_null());
+}

@@ -64,3 +64,10 @@ async fn a_claim_that_names_no_class_gets_the_default_one_unless_it_names_the_em
         assert_eq!(created["spec"]["storageClassName"], stored);
     }
 }
+
+#[apply(exclusive_behaviour)]
+async fn a_claim_that_came_before_the_default_class_gets_it_too(k: &Kubernetes) {
+    k.create(CLAIMS, with(claim("a"), spec(json!({"storageClassName": null})))).await;
+    k.add_class(meta(json!({"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}))).await;
+    k.until_object(CLAIMS, "a", |claim| claim["spec"]["storageClassName"] == *k.namespace).await;
+}

@@ -2,7 +2,9 @@
 
 mod deployments;
 mod expansion;
+mod jobs;
 mod kubelets;
+mod levers;
 mod nodes;
 mod scheduler;
 mod services;

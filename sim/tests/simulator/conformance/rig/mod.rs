@@ -1,11 +1,13 @@
 //! Gives a behaviour a namespace of its own, on either cluster.
 //!
 //! Both have a cordoned node `control-plane`, the workers `node-1` and `node-2`, no storage class, and the images
-//! `app:1` to `app:3`, which do nothing until they are told to stop.
+//! `app:1` to `app:3`, which do nothing until they are told to stop, unless their command is `/pause -v`.
 
 pub mod budgets;
 pub mod claims;
 pub mod objects;
+pub mod owners;
+pub mod paths;
 pub mod placement;
 mod provisioner;
 pub mod refusals;
@@ -22,6 +24,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use parking_lot::RwLock;
+use paths::{ACCOUNTS, JOBS};
 use serde_json::{Value, json};
 use tokio::runtime::Builder;
 
@@ -29,7 +32,6 @@ use crate::support::*;
 
 /// Names the kubeconfig of the real cluster, which must be one that can be thrown away.
 const KUBECONFIG: &str = "SHAKEDOWN_CONFORMANCE_KUBECONFIG";
-const ACCOUNTS: &str = "/api/v1/namespaces/default/serviceaccounts";
 pub const WORKERS: [&str; 2] = ["node-1", "node-2"];
 /// A behaviour must hold however the simulator's components race.
 pub const SEEDS: Range<u64> = 0..3;
@@ -94,7 +96,7 @@ async fn clean_up(k: &Kubernetes, sharing: Sharing) {
     }
     k.call("DELETE", &format!("{CLASSES}?fieldSelector=metadata.name%3D{}", k.namespace), Value::Null).await.unwrap();
     // Deleting the namespace would cost the server more calls than most behaviours make.
-    for kind in [DEPLOYMENTS, STATEFUL_SETS, PODS] {
+    for kind in [DEPLOYMENTS, STATEFUL_SETS, JOBS, PODS] {
         k.call("DELETE", kind, Value::Null).await.unwrap();
     }
 }

@@ -57,6 +57,12 @@ pub fn empty_workload(name: &str) -> Value {
     workload(name, 0, json!({}))
 }
 
+/// The fields of a container that ends well at once on a real cluster. On the simulator, its being an init
+/// container or a Job's is what ends it.
+pub fn brief() -> Value {
+    json!({"image": "app:1", "command": ["/pause", "-v"]})
+}
+
 pub fn parallel() -> Value {
     json!({"podManagementPolicy": "Parallel"})
 }
@@ -125,7 +131,7 @@ impl Kubernetes {
     }
 
     /// Definitions are cluster-wide, so each behaviour has an API group of its own.
-    fn group(&self) -> String {
+    pub fn group(&self) -> String {
         format!("{}.example.com", self.namespace)
     }
 

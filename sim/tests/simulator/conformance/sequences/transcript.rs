@@ -48,7 +48,7 @@ impl Normaliser {
             Value::String(text) => *text = text.replace(&self.namespace, "trial"),
             Value::Array(items) => items.iter_mut().for_each(|item| self.rewrite(item)),
             Value::Object(fields) => {
-                // The simulator does not track who owns each field.
+                // The simulator tracks who owns each field only after an apply.
                 fields.remove("managedFields");
                 for (field, value) in fields {
                     match (field.as_str(), value.as_str()) {
