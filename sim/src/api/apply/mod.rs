@@ -3,6 +3,7 @@
 //! Owners are tracked from the first apply to an object, so one that nobody applies to costs nothing. What it held
 //! until then belongs to `before-first-apply`, as on a real server when an object has no `managedFields`.
 
+mod kubectl;
 mod layout;
 mod ledger;
 mod set;
@@ -131,8 +132,13 @@ pub fn apply(
     for set in [&mut fields, &mut difference.changed, &mut difference.removed] {
         writer.confine(resource, set);
     }
+    let mut contested = difference.changed.clone();
+    if writer.manager == kubectl::MANAGER {
+        contested.subtract(&kubectl::own_fields(&live, layout));
+        kubectl::update_record(&mut merged, config);
+    }
     if !force {
-        ledger.check_conflicts(&difference.changed)?;
+        ledger.check_conflicts(&contested)?;
     }
     ledger.release(&difference);
     ledger.enter(manager, fields, if merged == live { time } else { Some(now.clone()) });

@@ -139,3 +139,17 @@ async fn a_malformed_apply_is_refused(k: &Kubernetes) {
     let message = "failed to create typed patch object (/a; /v1, Kind=ConfigMap): .typo: field not declared in schema";
     assert_told(k.try_apply(CONFIG_MAPS, "one", with(config(json!({})), json!({"typo": 1}))).await, 500, "", message);
 }
+
+#[apply(behaviour)]
+async fn kubectl_takes_over_what_it_applied_from_the_client_side_and_nobody_has_changed(k: &Kubernetes) {
+    const RECORD: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    let first = config(json!({"x": "1", "y": "1"}));
+    k.create(CONFIG_MAPS, with(first.clone(), meta(json!({"annotations": {RECORD: first.to_string()}})))).await;
+    k.merge(CONFIG_MAPS, "a", json!({"data": {"y": "edited"}})).await;
+    assert_refused(k.try_apply(CONFIG_MAPS, "other", config(json!({"x": "2"}))).await, 409, "Conflict");
+    let status = refusal(k.try_apply(CONFIG_MAPS, "kubectl", config(json!({"x": "2", "y": "2"}))).await);
+    assert!(status.message.starts_with("Apply failed with 1 conflict") && status.message.ends_with(".data.y"));
+    let applied = k.apply(CONFIG_MAPS, "kubectl", config(json!({"x": "2"}))).await;
+    let record: Value = serde_json::from_str(text(&applied["metadata"]["annotations"][RECORD])).unwrap();
+    assert_eq!(record, config(json!({"x": "2"})));
+}

@@ -51,7 +51,7 @@ async fn managers_keep_their_own_items_in_a_keyed_list(k: &Kubernetes) {
     assert_eq!(order(k.apply(STATEFUL_SETS, "two", only(json!([item("side")]))).await), "a b side");
     let mine = |names: &[&str]| set_config(containers(names.iter().map(|name| item(name)).collect()));
     assert_eq!(order(k.apply(STATEFUL_SETS, "one", mine(&["c", "a", "b"])).await), "c a b side");
-    assert_eq!(order(k.apply(STATEFUL_SETS, "one", mine(&["b", "a"])).await), "b a side");
+    assert_eq!(order(k.apply(STATEFUL_SETS, "one", mine(&["b", "a"])).await), "b side a");
     assert_eq!(order(k.apply(STATEFUL_SETS, "one", mine(&["b", "d"])).await), "b side d");
 }
 

@@ -4,7 +4,7 @@ use super::prelude::*;
 
 /// The Job `a`, whose pods succeed.
 fn job(fields: Value) -> Value {
-    let template = spec(with(container(brief()), json!({"restartPolicy": "Never"})));
+    let template = spec(with_brief_program(with(container(brief()), json!({"restartPolicy": "Never"}))));
     with(named("a"), spec(with(json!({"template": template}), fields)))
 }
 

@@ -2,10 +2,14 @@
 
 use super::prelude::*;
 
+fn initialised_by(containers: Value) -> Value {
+    with_brief_program(json!({"initContainers": containers}))
+}
+
 #[apply(behaviour)]
 async fn init_containers_end_before_the_pod_is_ready_and_sidecars_stay(k: &Kubernetes) {
     let sidecar = json!({"name": "side", "image": "app:1", "restartPolicy": "Always"});
-    let pod = k.run(pod_with("a", json!({"initContainers": [with(brief(), json!({"name": "init"})), sidecar]}))).await;
+    let pod = k.run(pod_with("a", initialised_by(json!([with(brief(), json!({"name": "init"})), sidecar])))).await;
     let statuses = &pod["status"]["initContainerStatuses"];
     assert_eq!(statuses[0]["state"]["terminated"]["reason"], "Completed");
     assert!(statuses[1]["state"]["running"].is_object());
@@ -16,7 +20,7 @@ async fn init_containers_end_before_the_pod_is_ready_and_sidecars_stay(k: &Kuber
 #[apply(behaviour)]
 async fn an_init_container_that_cannot_start_holds_the_pod_back(k: &Kubernetes) {
     let init = with(brief(), json!({"name": "init", "envFrom": [{"secretRef": {"name": "late"}}]}));
-    k.create(PODS, pod_with("a", json!({"initContainers": [init]}))).await;
+    k.create(PODS, pod_with("a", initialised_by(json!([init])))).await;
     k.until_object(PODS, "a", |pod| condition(pod, "Initialized")["reason"] == "ContainersNotInitialized").await;
     let status = k.get(PODS, "a").await["status"].take();
     assert_eq!(
@@ -29,7 +33,7 @@ async fn an_init_container_that_cannot_start_holds_the_pod_back(k: &Kubernetes) 
 
 #[apply(behaviour)]
 async fn an_init_container_needs_room_and_a_name_of_its_own(k: &Kubernetes) {
-    let init = |fields| json!({"initContainers": [with(brief(), fields)]});
+    let init = |fields| initialised_by(json!([with(brief(), fields)]));
     let outcome = k.try_create(PODS, pod_with("a", init(json!({"name": "main"})))).await;
     assert_invalid(outcome, r#"spec.initContainers[0].name: Duplicate value: "main""#);
     let huge = init(json!({"name": "init", "resources": {"requests": {"cpu": "999"}}}));
@@ -39,7 +43,8 @@ async fn an_init_container_needs_room_and_a_name_of_its_own(k: &Kubernetes) {
 #[apply(behaviour)]
 async fn a_container_is_not_ready_before_its_startup_probe_passes(k: &Kubernetes) {
     let probe = json!({"exec": {"command": brief()["command"]}, "initialDelaySeconds": 6, "periodSeconds": 2});
-    k.create(PODS, pod_with("a", container(json!({"startupProbe": probe})))).await;
+    let probed = container(with(brief(), json!({"command": null, "startupProbe": probe})));
+    k.create(PODS, pod_with("a", with_brief_program(probed))).await;
     let main = |pod: &Value| pod["status"]["containerStatuses"][0].clone();
     k.until_object(PODS, "a", |pod| main(pod)["state"]["running"].is_object() && main(pod)["started"] == false).await;
     assert!(!is_ready(&k.get(PODS, "a").await));

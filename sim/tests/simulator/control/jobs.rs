@@ -44,9 +44,13 @@ async fn on_failure_a_killed_pod_starts_again_and_its_restarts_count() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_pod_on_a_lost_node_is_replaced_once_it_is_evicted() {
+async fn a_pod_on_a_lost_node_is_replaced_once_it_is_evicted_but_holds_up_the_end() {
     let cluster = start("Never", 1).await;
     running(&cluster).await;
-    cluster.kill_node(cluster.sim.processes("default")[0].node.as_str());
+    let node = cluster.sim.processes("default").remove(0).node;
+    cluster.kill_node(node.as_str());
+    assert_eq!(ending(&cluster, "SuccessCriteriaMet").await, json!([1, 1]));
+    assert!(condition(&cluster.get(JOBS, "a").await, "Complete").is_null());
+    cluster.boot_node(node.as_str());
     assert_eq!(ending(&cluster, "Complete").await, json!([1, 1]));
 }

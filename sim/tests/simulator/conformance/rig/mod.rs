@@ -1,7 +1,7 @@
 //! Gives a behaviour a namespace of its own, on either cluster.
 //!
 //! Both have a cordoned node `control-plane`, the workers `node-1` and `node-2`, no storage class, and the images
-//! `app:1` to `app:3`, which do nothing until they are told to stop, unless their command is `/pause -v`.
+//! `app:1` to `app:3`, which do nothing until they are told to stop.
 
 pub mod budgets;
 pub mod claims;

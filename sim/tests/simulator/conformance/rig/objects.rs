@@ -57,10 +57,16 @@ pub fn empty_workload(name: &str) -> Value {
     workload(name, 0, json!({}))
 }
 
-/// The fields of a container that ends well at once on a real cluster. On the simulator, its being an init
-/// container or a Job's is what ends it.
+/// The fields of a container that ends well at once on a real cluster, in a pod that has [`with_brief_program`].
+/// On the simulator, its being an init container or a Job's is what ends it.
 pub fn brief() -> Value {
-    json!({"image": "app:1", "command": ["/pause", "-v"]})
+    let mounts = json!([{"name": "brief", "mountPath": "/brief", "readOnly": true}]);
+    json!({"image": "app:1", "command": ["/brief", "--version"], "volumeMounts": mounts})
+}
+
+/// The images hold no program that ends, so the pod's `spec` borrows a static one from its node.
+pub fn with_brief_program(spec: Value) -> Value {
+    with(spec, json!({"volumes": [{"name": "brief", "hostPath": {"path": "/sbin/ldconfig"}}]}))
 }
 
 pub fn parallel() -> Value {
