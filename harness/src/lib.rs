@@ -53,7 +53,8 @@ mod systems;
 pub use backend::BackendName as Backend;
 pub use cli::main;
 pub use extension::{
-    Check, Disk, DiskId, Loss, Model, ObjectChange, Output, Problem, Process, ProcessId, Record, Removal, Scene, Unavailable,
+    Check, Disk, DiskId, Loss, Model, ObjectChange, Output, Problem, Process, ProcessId, Record, Removal, Scene,
+    Unavailable,
 };
 pub use library::{Failure, FailureKind, Harness, Outcome, Source, Violation};
 pub use shakedown_ports::{

@@ -28,11 +28,15 @@ const NO_KUBECONFIG: &str = "/dev/null/Shakedown hides your own cluster: use the
 /// Does `work` where `Client::try_default` and `Config::infer` fail, so that an operator under test cannot reach the
 /// user's own cluster. The variables are the process's, so only one such call goes on at a time.
 pub fn secluded<T>(work: impl FnOnce() -> T) -> T {
-    temp_env::with_vars([("KUBECONFIG", Some(NO_KUBECONFIG)), ("KUBERNETES_SERVICE_HOST", None), ("KUBERNETES_SERVICE_PORT", None)], work)
+    temp_env::with_vars(
+        [("KUBECONFIG", Some(NO_KUBECONFIG)), ("KUBERNETES_SERVICE_HOST", None), ("KUBERNETES_SERVICE_PORT", None)],
+        work,
+    )
 }
 
 pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
-    vet(scenario::load(paths, extensions).map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>())?)
+    vet(scenario::load(paths, extensions)
+        .map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>())?)
 }
 
 pub fn load_text(text: &str, extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
@@ -81,7 +85,13 @@ pub fn deal(found: Found, seed: Option<Seed>, stop: &CancellationToken) -> Resul
 }
 
 /// Under so many seeds, counted from `first` or else from its own.
-pub fn deal_many(path: &Path, scenario: &Scenario, first: Option<Seed>, count: u64, stop: &CancellationToken) -> Result<Vec<Scenario>, Refusal> {
+pub fn deal_many(
+    path: &Path,
+    scenario: &Scenario,
+    first: Option<Seed>,
+    count: u64,
+    stop: &CancellationToken,
+) -> Result<Vec<Scenario>, Refusal> {
     let (deck, Seed(first)) = (Deck::new(scenario, stop), first.unwrap_or(scenario.seed));
     let dealt = (0..count).map(|step| deck.deal(Seed(first.wrapping_add(step)), stop));
     dealt.collect::<Result<_, _>>().map_err(|error| vec![located(path, &error.to_string())])

@@ -48,10 +48,17 @@ async fn grow(store: &Store, context: &Context) -> Result<()> {
 }
 
 /// A member that was scaled away must not come back on its old data.
-pub async fn remove_surplus(cached: &Store, store: &Store, set: &StatefulSet, members: &Members, context: &Context) -> Result<()> {
+pub async fn remove_surplus(
+    cached: &Store,
+    store: &Store,
+    set: &StatefulSet,
+    members: &Members,
+    context: &Context,
+) -> Result<()> {
     let is_surplus = |ordinal: u16| match context.flaw {
         Some(Flaw::TrustsCache) => {
-            ordinal >= cached.spec.replicas && cached.status.as_ref().is_some_and(|it| it.members == Some(cached.spec.replicas))
+            ordinal >= cached.spec.replicas
+                && cached.status.as_ref().is_some_and(|it| it.members == Some(cached.spec.replicas))
         }
         Some(Flaw::MustSeeLeaving) => ordinal >= store.spec.replicas && members.is_leaving(ordinal),
         _ => ordinal >= store.spec.replicas && members.are_whole(set),

@@ -26,7 +26,10 @@ use crate::{
 const FINALIZER: &str = "example.com/claims";
 const PASS_INTERVAL: Duration = Duration::from_secs(10);
 
-pub async fn reconcile(cached: Arc<Store>, context: Arc<Context>) -> std::result::Result<Action, finalizer::Error<Error>> {
+pub async fn reconcile(
+    cached: Arc<Store>,
+    context: Arc<Context>,
+) -> std::result::Result<Action, finalizer::Error<Error>> {
     finalizer(&context.api(&cached), FINALIZER, cached, |event| async {
         match event {
             Event::Apply(cached) => bring_about(&cached, &context).await,
@@ -67,7 +70,8 @@ async fn bring_about(cached: &Store, context: &Context) -> Result<()> {
 async fn write_config(store: &Store, context: &Context) -> Result<String> {
     let (name, maps) = (store.name_any(), context.api::<ConfigMap>(store));
     let wanted = Patch::Apply(children::config_map(store));
-    let write = async || Result::Ok(maps.patch(&name, &PatchParams::apply(NAME).force(), &wanted).await?.resource_version());
+    let write =
+        async || Result::Ok(maps.patch(&name, &PatchParams::apply(NAME).force(), &wanted).await?.resource_version());
     if context.flaw != Some(Flaw::RestartOnce) {
         return Ok(write().await?.unwrap_or_default());
     }

@@ -6,7 +6,14 @@ use serde::{Deserialize, Serialize};
 
 /// What a user asks for.
 #[derive(Clone, Debug, CustomResource, Deserialize, Serialize, JsonSchema)]
-#[kube(group = "example.com", version = "v1", kind = "Store", namespaced, status = "Status", doc = "A replicated store")]
+#[kube(
+    group = "example.com",
+    version = "v1",
+    kind = "Store",
+    namespaced,
+    status = "Status",
+    doc = "A replicated store"
+)]
 #[kube(printcolumn = r#"{"name": "Members", "type": "integer", "jsonPath": ".status.members"}"#)]
 pub struct Spec {
     /// How many members.

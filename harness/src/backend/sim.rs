@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
+use parking_lot::Mutex;
 use shakedown_ports::{
     Clock, NodeName,
     network::{Cuts, End, Link},

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use shakedown_ports::{NodeName, Random};
 
 use super::Repertoire;
-use crate::{extension::Loss, 
+use crate::{
+    extension::Loss,
     history::Harm,
     scenario::{CallFilter, ObjectKind, Phase, Scenario, Span},
     systems::{Blueprint, SystemName},
@@ -70,7 +71,8 @@ impl<'a> Dice<'a> {
         let Scenario { systems, nodes, .. } = self.scenario;
         // Nothing says what a user's pods outside any system survive.
         let is_known = systems.iter().next().is_some() || !self.scenario.is_bespoke();
-        let is_affordable = is_known && !self.has_lost && systems.iter().all(|(_, system)| system.survives(loss, *nodes));
+        let is_affordable =
+            is_known && !self.has_lost && systems.iter().all(|(_, system)| system.survives(loss, *nodes));
         let loses = self.chance(FOR_GOOD) && is_affordable && *nodes > 1;
         self.has_lost |= loses;
         loses

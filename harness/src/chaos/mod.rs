@@ -51,7 +51,9 @@ impl Deck {
     pub fn deal(&self, seed: Seed, interrupt: &CancellationToken) -> Result<Scenario, BadFile> {
         let launch = Launch::unwatched(interrupt);
         let is_empty = |scenario: &Scenario| {
-            scenario.awaits_drawn_fault && scenario.is_deterministic() && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
+            scenario.awaits_drawn_fault
+                && scenario.is_deterministic()
+                && matches!(launch.run(scenario).outcome, Some(Ok(run)) if run.is_empty())
         };
         self.play(seed, |scenario| {
             let is_empty = is_empty(&scenario);
@@ -97,7 +99,11 @@ impl Deck {
         document.set_steps(timetable.into_steps());
         let mut dealt = document.read()?;
         let mut errands = errands.into_iter().flatten();
-        dealt.steps.iter_mut().skip(base.steps.len()).for_each(|step| (step.drawn, step.errand) = (true, errands.next()));
+        dealt
+            .steps
+            .iter_mut()
+            .skip(base.steps.len())
+            .for_each(|step| (step.drawn, step.errand) = (true, errands.next()));
         dealt.awaits_drawn_fault = most_faults > 0;
         Ok(dealt)
     }

@@ -120,13 +120,16 @@ impl<'a> Objects<'a> {
         let mut chosen = self.chosen(choice).peekable();
         match (count, chosen.peek()) {
             (Some(bound), _) => {
-                let passing: Vec<_> = chosen.filter(|(_, it)| self.fault(test, it).is_none()).map(|(name, _)| name).collect();
+                let passing: Vec<_> =
+                    chosen.filter(|(_, it)| self.fault(test, it).is_none()).map(|(name, _)| name).collect();
                 let (count, wanted) = (passing.len(), bound.breach(&passing.len().into(), |it| self.find(it))?);
                 Some(format!("{choice}: {count} fit ({}), and that should be {wanted}", passing.join(", ")))
             }
             (None, None) if test.condition == Some(Condition::Deleted) => None,
             (None, None) => Some(format!("there is no {choice}")),
-            (None, Some(_)) => chosen.find_map(|(name, it)| Some(format!("{}/{name}: {}", choice.kind, self.fault(test, it)?))),
+            (None, Some(_)) => {
+                chosen.find_map(|(name, it)| Some(format!("{}/{name}: {}", choice.kind, self.fault(test, it)?)))
+            }
         }
     }
 

@@ -24,7 +24,9 @@ fn judge(history: &History, findings: &mut Findings) {
             });
         }
     }
-    if let Some((at, target)) = history.strays.last().filter(|(at, _)| ending.is_late && *at >= ending.quiet_expected_from) {
+    if let Some((at, target)) =
+        history.strays.last().filter(|(at, _)| ending.is_late && *at >= ending.quiet_expected_from)
+    {
         let message = format!("the operator was still at it: it {} {target} at {at}", target.fate());
         findings.violations.push(Violation { reason: STILL_DISRUPTING, system: None, at: ending.at, message });
     }

@@ -20,14 +20,20 @@ pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
 pub use operator_alive::HUNG;
 
 use crate::{
-    history::{History, Key, Moment},
     extension::Record,
+    history::{History, Key, Moment},
     scenario::{FaultsExceeded, Setting},
     systems::{self, SystemName},
 };
 
-const CHECKS: &[Check] =
-    &[no_data_loss::CHECK, no_unsafe_restart::CHECK, single_primary::CHECK, converges::CHECK, operator_alive::CHECK, assertions::CHECK];
+const CHECKS: &[Check] = &[
+    no_data_loss::CHECK,
+    no_unsafe_restart::CHECK,
+    single_primary::CHECK,
+    converges::CHECK,
+    operator_alive::CHECK,
+    assertions::CHECK,
+];
 
 /// No check: a search reports the harness's own failures under this name.
 pub const HARNESS: CheckName = CheckName("harness");
@@ -138,7 +144,8 @@ impl CheckName {
 
     /// Whether the user may have codes of their own for it, in the scenario that is being read.
     pub fn takes_users_reasons(self) -> bool {
-        let is_modelled = [CONVERGES, NO_UNSAFE_RESTART].contains(&self) && !Setting::current().extensions.models.is_empty();
+        let is_modelled =
+            [CONVERGES, NO_UNSAFE_RESTART].contains(&self) && !Setting::current().extensions.models.is_empty();
         self == ASSERTIONS || is_modelled || !is_built_in(self.0)
     }
 

@@ -5,11 +5,12 @@ use std::{path::Path, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 use super::{cluster, complain, progress, say};
-use crate::{status::Status, 
+use crate::{
     backend::BackendName,
     report::Report,
     runner::{Ended, Launch, Place},
     scenario::Scenario,
+    status::Status,
 };
 
 pub struct Batch {
@@ -29,7 +30,10 @@ impl Batch {
             return None;
         }
         let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
-        let display = Arc::new(progress::Display::new(&scenario.name, backend == BackendName::Kind || !scenario.is_deterministic()));
+        let display = Arc::new(progress::Display::new(
+            &scenario.name,
+            backend == BackendName::Kind || !scenario.is_deterministic(),
+        ));
         let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
         let Ended { outcome, leftovers } = launch.run(scenario);
         display.finish();

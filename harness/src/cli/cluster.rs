@@ -5,7 +5,12 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::{complain, progress, say};
-use crate::{backend::{Image, Venue}, history::Recorder, session::{self, Found, Refusal, Replacements}, status::Status};
+use crate::{
+    backend::{Image, Venue},
+    history::Recorder,
+    session::{self, Found, Refusal, Replacements},
+    status::Status,
+};
 
 #[derive(Args)]
 pub struct Cluster {
@@ -22,7 +27,11 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn venue(&self, scenarios: &Found) -> Result<Arc<Venue>, Refusal> {
-        session::venue(scenarios, &Replacements { node: self.node_image.clone(), others: self.images.clone() }, self.keep)
+        session::venue(
+            scenarios,
+            &Replacements { node: self.node_image.clone(), others: self.images.clone() },
+            self.keep,
+        )
     }
 }
 

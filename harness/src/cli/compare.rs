@@ -5,8 +5,20 @@ use std::sync::Arc;
 use clap::Args;
 use shakedown_ports::Seed;
 
-use super::{Ending, batch::Batch, broken, cluster::Cluster, interrupt, refuse, selection::{Selection, print}};
-use crate::{extension::Extensions, report::{Agreement, Comparison, Comparisons}, runner::Place, status::Status};
+use super::{
+    Ending,
+    batch::Batch,
+    broken,
+    cluster::Cluster,
+    interrupt, refuse,
+    selection::{Selection, print},
+};
+use crate::{
+    extension::Extensions,
+    report::{Agreement, Comparison, Comparisons},
+    runner::Place,
+    status::Status,
+};
 
 /// Where the verdicts differ, the simulator tries so many more, to tell a race from a flaw in the simulator.
 const OTHER_SEEDS: u64 = 30;
@@ -32,7 +44,8 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     for (path, scenario) in &scenarios {
         let Some(sim) = batch.run(path, scenario, &Place::Sim) else { continue };
         let Some(kind) = batch.run(path, scenario, &kind) else { continue };
-        let seeds = (1..=OTHER_SEEDS).filter(|_| scenario.is_deterministic()).map(|step| scenario.seed.0.wrapping_add(step));
+        let seeds =
+            (1..=OTHER_SEEDS).filter(|_| scenario.is_deterministic()).map(|step| scenario.seed.0.wrapping_add(step));
         let others = seeds.filter_map(|seed| batch.run(path, &scenario.with_seed(Seed(seed)), &Place::Sim));
         let comparison = Comparison::new(sim, kind, others);
         if !selection.json {

@@ -1,21 +1,26 @@
 //! `shakedown explore`.
 
-use std::{path::{Path, PathBuf}, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use clap::Args;
 use shakedown_ports::Seed;
 
 use super::{
-    complain,
+    Ending, broken, complain,
     progress::Bar,
-    say,
-    Ending, broken, refuse, selection::{Selection, print},
+    refuse, say,
+    selection::{Selection, print},
     workers::{Budget, Workers},
 };
 use crate::{
-    extension::Extensions, status::Status, report::{Searches, USUAL_OUT, cannot_write, vet_folder},
+    extension::Extensions,
+    report::{Searches, USUAL_OUT, cannot_write, vet_folder},
     scenario::{Scenario, Span},
     search::{self, Lab, Plan, Systematic},
+    status::Status,
 };
 
 const USUAL_SEEDS: u64 = 100;

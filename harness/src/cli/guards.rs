@@ -4,15 +4,12 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use clap::Args;
 
-use super::{
-    complain, say,
-    broken, refuse, selection::print,
-    workers::Workers,
-};
+use super::{broken, complain, refuse, say, selection::print, workers::Workers};
 use crate::{
     report::GuardList,
-    session::{Found, Refusal, deal, load}, status::Status,
     search::{self, Lab, Stopped, Verification},
+    session::{Found, Refusal, deal, load},
+    status::Status,
 };
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use clap::{Args, builder::PossibleValuesParser};
 
 use super::complain;
-use crate::{status::Status, pod, systems};
+use crate::{pod, status::Status, systems};
 
 #[derive(Args)]
 pub struct Options {

@@ -24,7 +24,12 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-use crate::{extension::Extensions, report::Plain, session::{self, Refusal}, status::{self, Status}};
+use crate::{
+    extension::Extensions,
+    report::Plain,
+    session::{self, Refusal},
+    status::{self, Status},
+};
 
 /// Can your Kubernetes operator lose data or restart something unsafely?
 #[derive(Parser)]
@@ -62,7 +67,8 @@ pub fn main() -> ExitCode {
 pub fn main_with(extensions: Result<Arc<Extensions>, Refusal>) -> ExitCode {
     let Arguments { command } = Arguments::parse();
     logs::start();
-    let secluded = |work: &dyn Fn(&Arc<Extensions>) -> Ending| session::secluded(|| work(&extensions.clone().map_err(refuse)?));
+    let secluded =
+        |work: &dyn Fn(&Arc<Extensions>) -> Ending| session::secluded(|| work(&extensions.clone().map_err(refuse)?));
     let ending = match command {
         Command::Run(options) => secluded(&|extensions| run::run(&options, extensions)),
         Command::Explore(options) => secluded(&|extensions| explore::run(&options, extensions)),

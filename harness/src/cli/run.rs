@@ -4,8 +4,21 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::{Ending, batch::Batch, broken, cluster::Cluster, interrupt, refuse, selection::{Selection, print}};
-use crate::{backend::BackendName, extension::Extensions, report::{self, Detail, Report}, runner::Place, status::Status};
+use super::{
+    Ending,
+    batch::Batch,
+    broken,
+    cluster::Cluster,
+    interrupt, refuse,
+    selection::{Selection, print},
+};
+use crate::{
+    backend::BackendName,
+    extension::Extensions,
+    report::{self, Detail, Report},
+    runner::Place,
+    status::Status,
+};
 
 #[derive(Args)]
 pub struct Options {

@@ -63,7 +63,12 @@ impl Selection {
     }
 
     /// Each as `seed`, or else its own, deals it.
-    pub fn dealt(&self, extensions: &Arc<Extensions>, seed: Option<u64>, stop: &CancellationToken) -> Result<Found, Refusal> {
+    pub fn dealt(
+        &self,
+        extensions: &Arc<Extensions>,
+        seed: Option<u64>,
+        stop: &CancellationToken,
+    ) -> Result<Found, Refusal> {
         session::deal(self.scenarios(extensions)?, seed.map(Seed), stop)
     }
 

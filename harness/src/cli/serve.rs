@@ -7,12 +7,15 @@ use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
 use super::{Ending, broken, complain, interrupt, progress, refuse, selection::print};
-use crate::{extension::Extensions, session::{self, Refusal, deal, load}, status::Status, 
+use crate::{
+    extension::Extensions,
     history::Moment,
     portal,
     report::shell_word,
     runner::{self, Showing, Speed},
     scenario::{Scenario, Span},
+    session::{self, Refusal, deal, load},
+    status::Status,
 };
 
 #[derive(Args)]

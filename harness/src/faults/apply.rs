@@ -35,7 +35,8 @@ impl Fault for Apply {
         for manifest in self.0.iter() {
             let api = manifests::api_of(&admin, &manifest.kind, manifest.namespace()).await.map_err(refused)?;
             // What is applied to an object on its way out goes with it.
-            let is_free = || async { Ok(!api.get_opt(&manifest.name).await.is_ok_and(|it| it.iter().any(is_terminating))) };
+            let is_free =
+                || async { Ok(!api.get_opt(&manifest.name).await.is_ok_and(|it| it.iter().any(is_terminating))) };
             if !eventually(stage.end.since(Moment::now()) + PATIENCE, is_free).await? {
                 return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
             }

@@ -36,7 +36,8 @@ impl Patch {
 #[async_trait]
 impl Fault for Patch {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        self.change().ok_or_else(|| Invalid::Action("patch: it needs exactly one of merge, strategic and json".into()))?;
+        self.change()
+            .ok_or_else(|| Invalid::Action("patch: it needs exactly one of merge, strategic and json".into()))?;
         scope.object(&self.object)
     }
 

@@ -65,7 +65,9 @@ impl Harness {
         harness.extensions.operator = Some(Arc::new(move |env| {
             // The call is inside, so that a panic in it is the operator's too.
             let operator = operator.clone();
-            Box::pin(async move { Some(format!("{:?}", operator(env).await)).filter(|it| it != "()").unwrap_or_default() })
+            Box::pin(
+                async move { Some(format!("{:?}", operator(env).await)).filter(|it| it != "()").unwrap_or_default() },
+            )
         }));
         harness
     }
@@ -144,7 +146,11 @@ impl Harness {
         let Extensions { models, checks, .. } = &self.extensions;
         let taken = |what, names: Vec<&str>, is_built_in: fn(&str) -> bool| {
             let is_taken = |(index, name): &(usize, &&str)| is_built_in(name) || names[..*index].contains(name);
-            names.iter().enumerate().find(is_taken).map(|(_, name)| format!("there is already a {what} called {name:?}"))
+            names
+                .iter()
+                .enumerate()
+                .find(is_taken)
+                .map(|(_, name)| format!("there is already a {what} called {name:?}"))
         };
         let clashes = [
             taken("type of system", models.iter().map(|it| it.name).collect(), systems::is_built_in),

@@ -42,7 +42,12 @@ pub struct Violation {
 
 impl From<&crate::checks::Violation> for Violation {
     fn from(it: &crate::checks::Violation) -> Self {
-        Self { check: it.reason.check.to_string(), reason: it.reason.code.into(), message: it.message.clone(), reproducer: None }
+        Self {
+            check: it.reason.check.to_string(),
+            reason: it.reason.code.into(),
+            message: it.message.clone(),
+            reproducer: None,
+        }
     }
 }
 

@@ -38,7 +38,8 @@ impl Harness {
         let found = found.map_err(refused)?;
         session::secluded(|| {
             thread::scope(|scope| {
-                let thread = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || work(found)).map_err(broken)?;
+                let thread =
+                    thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || work(found)).map_err(broken)?;
                 thread.join().unwrap_or_else(|panic| resume_unwind(panic))
             })
         })
@@ -90,9 +91,11 @@ pub fn run(harness: &Harness, found: Found) -> Result {
     errors.iter().for_each(|error| outcome.complain(error));
     outcome.tell(report::summary(&reports, dealt.len()));
     outcome.json = report::json(&reports);
-    let saved = harness.out.iter().map(|folder| note(&mut outcome, folder, report::save(folder, &reports, dealt.len())));
+    let saved =
+        harness.out.iter().map(|folder| note(&mut outcome, folder, report::save(folder, &reports, dealt.len())));
     let interrupted = launch.interrupt.is_cancelled().then_some(Status::Interrupted);
-    let statuses = reports.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
+    let statuses =
+        reports.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
     let status = statuses.fold(Status::AsExpected, Status::max);
     outcome.ending_in(status)
 }
@@ -115,16 +118,22 @@ pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
     report::vet_folder(folder).map_err(refused)?;
     let jobs = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let lab = Lab::new(jobs, CancellationToken::new()).map_err(broken)?;
-    let (mut outcome, mut searches, mut status) = (Outcome::default(), Searches::new(folder, found.len()), Status::AsExpected);
+    let (mut outcome, mut searches, mut status) =
+        (Outcome::default(), Searches::new(folder, found.len()), Status::AsExpected);
     for (path, scenario) in found {
-        let plan = Plan { first_seed: harness.seed.unwrap_or(scenario.seed), seeds: Some(seeds), systematic: Systematic::InProportion };
+        let plan = Plan {
+            first_seed: harness.seed.unwrap_or(scenario.seed),
+            seeds: Some(seeds),
+            systematic: Systematic::InProportion,
+        };
         let exploration = search::explore(scenario, plan, &lab, &Nobody);
         status = status.max(exploration.conclusion().into());
         let (text, saved) = searches.add(path, exploration);
         outcome.tell(text);
         status = status.max(note(&mut outcome, folder, saved));
     }
-    let found = searches.findings().map(|(it, file)| Violation { reproducer: Some(file.into()), ..Violation::from(it) });
+    let found =
+        searches.findings().map(|(it, file)| Violation { reproducer: Some(file.into()), ..Violation::from(it) });
     (outcome.violations, outcome.json) = (found.collect(), searches.json());
     outcome.tell(searches.summary());
     let status = status.max(note(&mut outcome, folder, searches.save()));

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, io, path::Path};
 use serde_json::{Value, json};
 
 use super::{Detail, Plain, Report, json, save_both, text::policy};
-use crate::{checks::{Verdict, Violation}, history::Moment};
+use crate::{
+    checks::{Verdict, Violation},
+    history::Moment,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agreement {

@@ -28,7 +28,10 @@ impl Repetitions {
 
     pub fn text(&self) -> String {
         let each = self.0.iter().flat_map(|(name, Repetition { seeds, events, divergence })| match divergence {
-            None => vec![format!("{name}: the same twice, over {events} events of {seeds} seed{}", if *seeds == 1 { "" } else { "s" })],
+            None => vec![format!(
+                "{name}: the same twice, over {events} events of {seeds} seed{}",
+                if *seeds == 1 { "" } else { "s" }
+            )],
             Some(divergence) => account(name, divergence),
         });
         let lines = each.map(|line| Plain(&line).to_string());
@@ -36,7 +39,8 @@ impl Repetitions {
     }
 
     pub fn json(&self) -> String {
-        let event = |it: &Option<Happening>| it.as_ref().map(|it| json!({"atSeconds": seconds(it.at), "event": it.text}));
+        let event =
+            |it: &Option<Happening>| it.as_ref().map(|it| json!({"atSeconds": seconds(it.at), "event": it.text}));
         let one = |(name, Repetition { seeds, events, divergence }): &(String, Repetition)| {
             let divergence = divergence.as_ref().map(|Divergence { seed, shared, next: [first, second], .. }| {
                 json!({"seed": seed.0, "sharedEvents": shared, "first": event(first), "second": event(second)})
@@ -48,9 +52,15 @@ impl Repetitions {
 }
 
 fn account(name: &str, Divergence { seed, shared, before, next }: &Divergence) -> Vec<String> {
-    let line = |label: &str, it: &Happening, from| format!("  {label:<8}{:>10.3}s  {}", it.at.0.as_secs_f64(), excerpt(&it.text, from));
+    let line = |label: &str, it: &Happening, from| {
+        format!("  {label:<8}{:>10.3}s  {}", it.at.0.as_secs_f64(), excerpt(&it.text, from))
+    };
     let [first, second] = next.each_ref().map(|it| it.as_ref().map_or("", |it| &it.text));
-    let parting = if first == second { 0 } else { first.chars().zip(second.chars()).take_while(|(one, other)| one == other).count() };
+    let parting = if first == second {
+        0
+    } else {
+        first.chars().zip(second.chars()).take_while(|(one, other)| one == other).count()
+    };
     let sides = ["first", "second"].into_iter().zip(next).map(|(label, side)| match side {
         Some(it) => line(label, it, parting),
         None => format!("  {label:<8} nothing more"),

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Plain, Report};
 use crate::{
-    extension::Front,
     checks::Verdict,
+    extension::Front,
     history::{Event, Lane},
     scenario::{Guest, Scenario},
 };
@@ -122,7 +122,8 @@ fn what_held(scenario: &Scenario) -> String {
 /// What operates the cluster.
 pub fn policy(scenario: &Scenario) -> String {
     let without: String = scenario.policy.without.iter().map(|guard| format!(" without {guard}")).collect();
-    let built_in = (scenario.has_routines() || !scenario.is_bespoke()).then(|| format!("{}{without}", scenario.policy.name));
+    let built_in =
+        (scenario.has_routines() || !scenario.is_bespoke()).then(|| format!("{}{without}", scenario.policy.name));
     let own = scenario.guest().map(|guest| match guest {
         Guest::Function(_) => "your operator".into(),
         Guest::Command(words) => words.first().cloned().unwrap_or_default(),
@@ -136,7 +137,9 @@ pub fn replay(path: &Path, scenario: &Scenario) -> String {
     let without: String = policy.without.iter().map(|guard| format!(" --without {guard}")).collect();
     match &scenario.setting.extensions.front {
         Front::Library => format!(".seed({seed}){}", replay_as_it_is(path, scenario)),
-        _ if scenario.is_bespoke() && !scenario.has_routines() => format!("{} --seed {seed}", replay_as_it_is(path, scenario)),
+        _ if scenario.is_bespoke() && !scenario.has_routines() => {
+            format!("{} --seed {seed}", replay_as_it_is(path, scenario))
+        }
         _ => format!("{} --seed {seed} --policy {}{without}", replay_as_it_is(path, scenario), policy.name),
     }
 }

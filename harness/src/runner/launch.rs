@@ -74,7 +74,11 @@ impl Launch {
             Ok(Watched::Hung { by_the_operator, in_a_task, at }) => {
                 // kube runs a user's reconciler as a task.
                 let is_guest_s = in_a_task && matches!(scenario.guest(), Some(Guest::Function(_)));
-                Some(if by_the_operator || is_guest_s { Ok(hung(scenario, &recorder, at)) } else { Err(Error::Hung(at)) })
+                Some(if by_the_operator || is_guest_s {
+                    Ok(hung(scenario, &recorder, at))
+                } else {
+                    Err(Error::Hung(at))
+                })
             }
         }
     }

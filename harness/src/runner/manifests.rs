@@ -59,7 +59,11 @@ pub async fn apply(api: &Api<DynamicObject>, manifest: &Manifest) -> kube::Resul
 }
 
 /// As with kubectl, an object that names no namespace is in `default`, if its kind has namespaces.
-pub async fn api_of(admin: &Client, kind: &GroupVersionKind, namespace: Option<&str>) -> kube::Result<Api<DynamicObject>> {
+pub async fn api_of(
+    admin: &Client,
+    kind: &GroupVersionKind,
+    namespace: Option<&str>,
+) -> kube::Result<Api<DynamicObject>> {
     Ok(match pinned_kind(admin, kind).await? {
         (resource, traits) if traits.scope == Scope::Cluster => Api::all_with(admin.clone(), &resource),
         (resource, _) => Api::namespaced_with(admin.clone(), namespace.unwrap_or("default"), &resource),

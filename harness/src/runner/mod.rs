@@ -20,7 +20,10 @@ mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use futures::{FutureExt, future::{select_all, try_join_all}};
+use futures::{
+    FutureExt,
+    future::{select_all, try_join_all},
+};
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
@@ -89,7 +92,9 @@ async fn run(
     ending.at = Moment::now();
     ending.grounds = stage.grounds(Depth::Full).await?;
     for name in stage.systems.keys() {
-        ending.holdings.insert(name.clone(), Objects::within(stage.namespace_of(name), &stage.backend).holdings().await?);
+        ending
+            .holdings
+            .insert(name.clone(), Objects::within(stage.namespace_of(name), &stage.backend).holdings().await?);
     }
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);
@@ -133,7 +138,8 @@ async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload
         manifests::load(&stage.backend.admin(), &scenario.manifests).await?;
     }
     stage.recorder.with(|history| {
-        (history.assertions, history.checks) = (scenario.assertions.clone(), scenario.setting.extensions.checks.clone());
+        (history.assertions, history.checks) =
+            (scenario.assertions.clone(), scenario.setting.extensions.checks.clone());
         history.awaits_first_call = scenario.guest().is_some();
     });
     // kube's watchers draw their back-off from this thread's generator.

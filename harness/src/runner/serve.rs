@@ -85,7 +85,9 @@ fn visitors(stage: &Arc<Stage>, frozen_at: Option<Moment>) -> kube::Client {
         let (stage, is_exec) = (stage.clone(), pods::is_exec(request.uri()).is_some());
         async move {
             match frozen_at.filter(|_| request.method() != Method::GET || is_exec) {
-                Some(at) => Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only"))),
+                Some(at) => {
+                    Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only")))
+                }
                 None if is_exec => pods::exec(&stage, &*stage.simulator()?, None, request).await,
                 None => Ok(stage.backend.admin().send(request).await?),
             }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{Stage, steps::Script};
-use crate::{checks::assertions_hold, 
+use crate::{
+    checks::assertions_hold,
     error::Result,
     history::{Ending, Lane, Moment},
     scenario::Scenario,

@@ -2,11 +2,14 @@
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
-use rand::seq::IndexedRandom;
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, ResourceExt, api::{DeleteParams, ListParams}};
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, ListParams},
+};
 use parking_lot::Mutex;
+use rand::seq::IndexedRandom;
 use shakedown_ports::{NodeName, Seed};
 use shakedown_sim::Simulator;
 
@@ -131,7 +134,9 @@ impl Stage {
             }
             PodRef::Labelled(labels) => {
                 let is_placed = node_of(pod).is_some_and(|node| node != NodeName::control_plane());
-                is_placed && !is_terminating(pod) && labels.iter().all(|(key, value)| pod.labels().get(key) == Some(value))
+                is_placed
+                    && !is_terminating(pod)
+                    && labels.iter().all(|(key, value)| pod.labels().get(key) == Some(value))
             }
             PodRef::PrimaryOf(_) => false,
         };

@@ -20,7 +20,8 @@ const FAILURES_IN_A_ROW: u32 = 30;
 /// A watch, so that a state that lasts only an instant is seen too.
 pub async fn until(client: Client, pattern: &ObjectPattern) -> Result<()> {
     let ObjectRef { kind, name, namespace } = &pattern.object;
-    let fields = namespace.iter().fold(format!("metadata.name={name}"), |own, it| format!("{own},metadata.namespace={it}"));
+    let fields =
+        namespace.iter().fold(format!("metadata.name={name}"), |own, it| format!("{own},metadata.namespace={it}"));
     let api = Api::<DynamicObject>::all_with(client, &kind.resource());
     let mut events = pin!(watcher(api, watcher::Config::default().fields(&fields)));
     let mut failures = 0;

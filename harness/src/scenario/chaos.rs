@@ -121,7 +121,10 @@ impl Scenario {
             return Err(Invalid::Action(format!("it must be one action, with no trigger; the actions are {known}")));
         }
         keys.insert("at".into(), json!("0s"));
-        let step = self.setting.enter(|| Step::deserialize(Value::Object(keys))).map_err(|error| Invalid::Action(error.to_string()))?;
+        let step = self
+            .setting
+            .enter(|| Step::deserialize(Value::Object(keys)))
+            .map_err(|error| Invalid::Action(error.to_string()))?;
         self.validate_action(&step.action, &self.scope()).map(|()| step.action)
     }
 }

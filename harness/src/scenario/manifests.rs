@@ -1,6 +1,10 @@
 //! A user's Kubernetes objects, written in the scenario or in files that it names.
 
-use std::{fmt, path::{Path, PathBuf}, sync::Arc};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use kube::core::{GroupVersionKind, TypeMeta};
 use serde::{Deserialize, Deserializer, de::Error as _};
@@ -34,7 +38,8 @@ impl TryFrom<Value> for Manifest {
         let text = |value: &Value, key| {
             value.as_str().filter(|text| !text.is_empty()).map(String::from).ok_or(BadManifest::Lacks(key))
         };
-        let types = TypeMeta { api_version: text(&object["apiVersion"], "apiVersion")?, kind: text(&object["kind"], "kind")? };
+        let types =
+            TypeMeta { api_version: text(&object["apiVersion"], "apiVersion")?, kind: text(&object["kind"], "kind")? };
         let kind = GroupVersionKind::try_from(types).map_err(|_| BadManifest::Lacks("apiVersion"))?;
         Ok(Self { kind, name: text(&object["metadata"]["name"], "metadata.name")?, object })
     }
@@ -108,7 +113,8 @@ impl Setting {
             return Ok(known.clone());
         }
         let path = self.folder.join(name);
-        let bad = |path: &Path, cause: &dyn fmt::Display| BadManifest::File { path: path.into(), cause: cause.to_string() };
+        let bad =
+            |path: &Path, cause: &dyn fmt::Display| BadManifest::File { path: path.into(), cause: cause.to_string() };
         let paths = if path.is_dir() { files::entries_of(&path) } else { Ok(vec![path.clone()]) };
         let mut manifests = Vec::new();
         for file in paths.map_err(|error| bad(&path, &error))?.iter().filter(|entry| !entry.is_dir()) {

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
+use shakedown_operator::PolicyName;
 
 use super::{yaml::parse, *};
 

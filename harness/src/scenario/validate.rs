@@ -4,7 +4,10 @@ use std::any::Any;
 
 use shakedown_ports::NodeName;
 
-use super::{CallFilter, Chaos, NodeRef, ObjectRef, PodRef, Scenario, Span, Step, StepId, Stretch, Trigger, Verb, kinds::UnknownKind};
+use super::{
+    CallFilter, Chaos, NodeRef, ObjectRef, PodRef, Scenario, Span, Step, StepId, Stretch, Trigger, Verb,
+    kinds::UnknownKind,
+};
 use crate::{
     faults::Action,
     systems::{Blueprint, Blueprints, SystemName},
@@ -128,7 +131,11 @@ impl Scope<'_> {
 
 impl Scenario {
     pub(super) fn scope(&self) -> Scope<'_> {
-        Scope { workers: self.nodes.saturating_add(self.added_nodes()), systems: &self.systems, is_bespoke: self.is_bespoke() }
+        Scope {
+            workers: self.nodes.saturating_add(self.added_nodes()),
+            systems: &self.systems,
+            is_bespoke: self.is_bespoke(),
+        }
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {

@@ -56,7 +56,8 @@ impl Progress for Listener {
 
 fn happenings(scenario: &Scenario, stop: &CancellationToken) -> Option<Result<Vec<Happening>>> {
     let listener = Arc::new(Listener::default());
-    let outcome = Launch { place: Place::Sim, progress: listener.clone(), interrupt: stop.clone() }.run(scenario).outcome?;
+    let outcome =
+        Launch { place: Place::Sim, progress: listener.clone(), interrupt: stop.clone() }.run(scenario).outcome?;
     let mut all = std::mem::take(&mut *listener.0.lock());
     Some(outcome.map(|run| {
         all.push(Happening { at: run.history.ending.at, text: format!("the run ends, with the trace {}", run.trace) });

@@ -183,7 +183,8 @@ impl<'a> Triage<'a> {
         self.onlooker.shrinking(symptom.reason.code);
         let mut reproducer = Reproducer::of(&suspect.scenario, &suspect.trial, &symptom)?;
         // If the search is stopped half way, what there is by then is still worth telling.
-        let study = suspect.can_be_studied(&symptom).then(|| self.study(suspect, &symptom, &mut reproducer).ok()).flatten();
+        let study =
+            suspect.can_be_studied(&symptom).then(|| self.study(suspect, &symptom, &mut reproducer).ok()).flatten();
         let (is_studied, cure) = (study.is_some(), study.flatten());
         let is_the_same = |it: &Finding| it.cure == cure && (cure.is_some() || it.symptoms.contains(&symptom));
         let index = self.findings.iter().position(is_the_same).unwrap_or(self.findings.len());

@@ -9,7 +9,14 @@ use serde::{
 use serde_json::{Map, Value};
 
 use super::{Blueprint, SystemName, TYPES, store};
-use crate::{backend::ImageRole, chaos::Dice, checks::Reason, faults::Fault, pod::Program, scenario::{ObjectKind, Setting}};
+use crate::{
+    backend::ImageRole,
+    chaos::Dice,
+    checks::Reason,
+    faults::Fault,
+    pod::Program,
+    scenario::{ObjectKind, Setting},
+};
 
 pub struct SystemType {
     pub name: &'static str,

@@ -14,24 +14,29 @@ mod store;
 
 use std::{any::Any, fmt::Debug, pin::Pin, sync::Arc, time::Duration};
 
-use bytes::Bytes;
-use http::{Request, Response};
 use async_trait::async_trait;
-pub use blueprints::{ActionType, Blueprints, SystemType, actions, image_roles, is_built_in, kinds, programs, read_keys, reasons};
+pub use blueprints::{
+    ActionType, Blueprints, SystemType, actions, image_roles, is_built_in, kinds, programs, read_keys, reasons,
+};
+use bytes::Bytes;
 use futures::future::BoxFuture;
 pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
+use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
 pub use modelled::ModelType;
 pub use name::{BadSystemName, SystemName};
 pub use objects::Objects;
 use serde_json::{Map, Value};
 use shakedown_operator::Policy;
-use shakedown_ports::{Decision, Environment, Journal, Seed, Surroundings, Timings, network::{Address, NetworkError}};
+use shakedown_ports::{
+    Decision, Environment, Journal, Seed, Surroundings, Timings,
+    network::{Address, NetworkError},
+};
 
 use crate::{
     backend::{Backend, ImageRole, Site},
-    extension::{Loss, Output},
     error::{Error, Result},
+    extension::{Loss, Output},
     history::{Change, Found, Key, Target, primacy::Primacy},
     runner::Host,
     scenario::Invalid,

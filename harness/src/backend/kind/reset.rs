@@ -18,8 +18,9 @@ use kube::{
 use shakedown_ports::{NodeName, network::Cuts};
 
 use super::{
-    ImageRole, VOLUME_ROOT, cuts, processes, sweep,
+    ImageRole, VOLUME_ROOT, cuts, processes,
     rig::{Rig, client},
+    sweep,
 };
 use crate::{
     error::Result,

@@ -6,13 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use parking_lot::Mutex;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Node};
 use kube::{
     Api, Client, Config,
     api::{Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use shakedown_ports::{NodeName, Timestamp, Timings, network::DIAL_TIMEOUT};
 

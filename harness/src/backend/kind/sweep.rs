@@ -47,14 +47,17 @@ pub async fn sweep(admin: &Client, since: Timestamp) -> Result<()> {
 
 /// Whether there was nothing to remove.
 async fn sweep_kind(admin: &Client, kind: &ApiResource, since: Timestamp) -> Result<bool> {
-    let mut objects = Api::<DynamicObject>::all_with(admin.clone(), kind).list_metadata(&ListParams::default()).await?.items;
+    let mut objects =
+        Api::<DynamicObject>::all_with(admin.clone(), kind).list_metadata(&ListParams::default()).await?.items;
     objects.retain(|object| {
         let is_new = object.creation_timestamp().is_some_and(|made| made.0 >= since);
         is_new && !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace))
     });
     for object in &objects {
         let (name, api) = match object.namespace() {
-            Some(namespace) => (object.name_any(), Api::<DynamicObject>::namespaced_with(admin.clone(), &namespace, kind)),
+            Some(namespace) => {
+                (object.name_any(), Api::<DynamicObject>::namespaced_with(admin.clone(), &namespace, kind))
+            }
             None => (object.name_any(), Api::all_with(admin.clone(), kind)),
         };
         unless_gone(api.delete(&name, &DeleteParams::background().grace_period(0)).await)?;

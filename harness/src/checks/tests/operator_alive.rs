@@ -4,7 +4,9 @@ use crate::history::{Demise, Stop};
 fn stopping(ways: &[Option<&str>]) -> History {
     let stops = ways.iter().zip(1..).map(|(panic, seconds)| Stop {
         at: at(seconds),
-        how: panic.map_or(Demise::Returned, |text| Demise::Panicked(text.into())),
+        how: panic.map_or(Demise::Ended { how: "returned".into(), words: String::new() }, |text| {
+            Demise::Panicked(text.into())
+        }),
     });
     History { stops: stops.collect(), ..History::default() }
 }

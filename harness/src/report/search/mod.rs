@@ -10,7 +10,10 @@ use std::{
 };
 
 use super::replace;
-use crate::{checks::Violation, search::{Exploration, Finding}};
+use crate::{
+    checks::Violation,
+    search::{Exploration, Finding},
+};
 
 const LONGEST_STEM: usize = 100;
 

@@ -52,7 +52,9 @@ impl Call {
         // A new object's name, and a deletion's options, are in the body.
         let needs_body = matches!(verb, Verb::Create | Verb::Delete);
         // In protobuf, as Go's clients may send it, a deletion's only texts are its options.
-        let says = |word: &[u8]| verb == Verb::Delete && body.starts_with(b"k8s\0") && body.windows(word.len()).any(|it| it == word);
+        let says = |word: &[u8]| {
+            verb == Verb::Delete && body.starts_with(b"k8s\0") && body.windows(word.len()).any(|it| it == word)
+        };
         let (is_dry, orphans) = (says(b"\x03All"), says(b"\x06Orphan"));
         let body =
             needs_body.then(|| serde_json::from_slice::<serde_json::Value>(body).ok()).flatten().unwrap_or_default();
@@ -147,7 +149,11 @@ mod tests {
     use super::*;
 
     fn call(method: &str, uri: &str, body: &str) -> Call {
-        Call::parse(&http::Request::builder().method(method).uri(uri).body(()).unwrap().into_parts().0, body.as_bytes(), &Setting::default())
+        Call::parse(
+            &http::Request::builder().method(method).uri(uri).body(()).unwrap().into_parts().0,
+            body.as_bytes(),
+            &Setting::default(),
+        )
     }
 
     #[test]

@@ -71,9 +71,13 @@ impl Past {
     /// Where to get what the cache would answer to this list, if it would answer it.
     pub(super) fn redirect(&self, list: &Uri) -> Option<Uri> {
         let view = self.view().filter(|_| asks_for(list, "0"))?;
-        let kept = query(list).filter(|(key, _)| !["resourceVersion", "resourceVersionMatch", "limit"].contains(&&**key));
+        let kept =
+            query(list).filter(|(key, _)| !["resourceVersion", "resourceVersionMatch", "limit"].contains(&&**key));
         let mut exact = form_urlencoded::Serializer::new(String::new());
-        exact.extend_pairs(kept).append_pair("resourceVersion", &view.version).append_pair("resourceVersionMatch", "Exact");
+        exact
+            .extend_pairs(kept)
+            .append_pair("resourceVersion", &view.version)
+            .append_pair("resourceVersionMatch", "Exact");
         format!("{}?{}", list.path(), exact.finish()).parse().ok()
     }
 

@@ -62,7 +62,9 @@ impl Surroundings for Start {
 
     async fn http(&self, to: &Address, request: Request<Bytes>) -> Result<Response<Bytes>, NetworkError> {
         self.gate().await;
-        self.stage.recorder.request(|| format!("{} http://{to}{} {}", request.method(), request.uri(), request.body().escape_ascii()));
+        self.stage
+            .recorder
+            .request(|| format!("{} http://{to}{} {}", request.method(), request.uri(), request.body().escape_ascii()));
         let answer = pods::http(&self.stage, to, request).await;
         self.gate().await;
         answer

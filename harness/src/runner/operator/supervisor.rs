@@ -32,7 +32,8 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
         for number in 1.. {
             let (life, shutdown) = operator.next_life().await;
             let _fence = life.clone().drop_guard();
-            let start = Start { stage: stage.clone(), number, life: life.clone(), shutdown: shutdown.clone(), is_gated: false };
+            let start =
+                Start { stage: stage.clone(), number, life: life.clone(), shutdown: shutdown.clone(), is_gated: false };
             if guest.is_some() || scenario.has_routines() || !scenario.is_bespoke() {
                 stage.recorder.tell(Lane::Operator, if number == 1 { "starts" } else { "starts again" }.into());
             }
@@ -59,7 +60,8 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
             let (life, shutdown) = <(CancellationToken, CancellationToken)>::default();
             let fence = life.clone().drop_guard();
             let hosts = hosts(Start { stage: stage.clone(), number, life, shutdown, is_gated: false });
-            let demise = live(stage, hosts.map(|(system, host)| system.run_agents(host).map(returned).boxed_local())).await;
+            let demise =
+                live(stage, hosts.map(|(system, host)| system.run_agents(host).map(returned).boxed_local())).await;
             drop(fence);
             mourn(stage, demise).await;
         }

@@ -14,9 +14,9 @@ use tower::BoxError;
 
 use super::{call::Call, past, start::Start, tampering::Failure};
 use crate::{
+    backend::World,
     history::{Disruption, Lane, Moment, Target},
     kubernetes::{eventually, refusal},
-    backend::World,
     runner::{Stage, pods},
     scenario::{ObjectKind, Phase, Verb},
     systems::Depth,
@@ -65,7 +65,12 @@ impl Tap {
     }
 
     /// A watch's body, as late as the faults make it.
-    fn events(&self, body: Body, kind: Option<ObjectKind>, behind: Option<Moment>) -> UnsyncBoxBody<Bytes, kube::Error> {
+    fn events(
+        &self,
+        body: Body,
+        kind: Option<ObjectKind>,
+        behind: Option<Moment>,
+    ) -> UnsyncBoxBody<Bytes, kube::Error> {
         let events = match behind {
             Some(until) => past::replay(until, BodyStream::new(body)).boxed().left_stream(),
             None => BodyStream::new(body).right_stream(),
@@ -111,13 +116,18 @@ impl Tap {
     }
 
     async fn land(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
-        if call.has_many_victims() { Box::pin(self.land_each(call, request)).await } else { self.land_one(call, request).await }
+        if call.has_many_victims() {
+            Box::pin(self.land_each(call, request)).await
+        } else {
+            self.land_one(call, request).await
+        }
     }
 
     /// An API server deletes a collection an object at a time. Doing that here lets each deletion be judged.
     async fn land_each(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let (head, options) = request.into_parts();
-        let listing = self.onward.send(Request::builder().method(Method::GET).uri(&head.uri).body(Body::empty())?).await?;
+        let listing =
+            self.onward.send(Request::builder().method(Method::GET).uri(&head.uri).body(Body::empty())?).await?;
         let (answer, list) = listing.into_parts();
         let list = list.collect_bytes().await?;
         let items = serde_json::from_slice::<serde_json::Value>(&list).unwrap_or_default()["items"].take();
@@ -164,7 +174,8 @@ impl Tap {
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
 
-        if let Some(target) = call.victim().filter(|_| disruption.is_none() && status.is_some_and(|it| it.is_success())) {
+        if let Some(target) = call.victim().filter(|_| disruption.is_none() && status.is_some_and(|it| it.is_success()))
+        {
             recorder.with(|history| history.strays.push((Moment::now(), target)));
         }
         if let Some(disruption) = disruption.filter(|_| status.is_none_or(|status| status.is_success())) {

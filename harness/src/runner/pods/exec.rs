@@ -60,7 +60,8 @@ async fn run(stage: &Stage, simulator: &Simulator, head: &Parts) -> Result<Outpu
     let failed = |message: &str| Err((StatusCode::INTERNAL_SERVER_ERROR, message.into()));
     let pod = simulator.object::<Pod>(namespace, name);
     let pod = pod.ok_or_else(|| (StatusCode::NOT_FOUND, format!("pods {name:?} not found")))?;
-    let node = node_of(&pod).ok_or_else(|| (StatusCode::BAD_REQUEST, format!("pod {name} does not have a host assigned")))?;
+    let node =
+        node_of(&pod).ok_or_else(|| (StatusCode::BAD_REQUEST, format!("pod {name} does not have a host assigned")))?;
     if !head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         return Err(unmodelled("exec over anything but a WebSocket"));
     }
@@ -94,7 +95,8 @@ fn frames(head: &Parts, Output { code, stdout, stderr }: Output) -> Vec<Vec<u8>>
             "details": {"causes": [{"reason": "ExitCode", "message": code.to_string()}]},
         }),
     };
-    let streams = [(1, wants(head, "stdout"), stdout), (2, wants(head, "stderr"), stderr), (3, true, status.to_string())];
+    let streams =
+        [(1, wants(head, "stdout"), stdout), (2, wants(head, "stderr"), stderr), (3, true, status.to_string())];
     let sent = streams.into_iter().filter(|(_, is_wanted, text)| *is_wanted && !text.is_empty());
     sent.map(|(number, _, text)| [&[number], text.as_bytes()].concat()).collect()
 }

@@ -32,7 +32,9 @@ type Answer = Result<Response<Bytes>, NetworkError>;
 pub async fn http(stage: &Stage, to: &Address, request: Request<Bytes>) -> Answer {
     match stage.backend.clone().world() {
         World::Sim(simulator) => simulated(stage, &simulator, to, &request).await,
-        World::Kind(kind) => timeout(DIAL_TIMEOUT, real(&kind, to, request)).await.map_err(|_| NetworkError::TimedOut)?,
+        World::Kind(kind) => {
+            timeout(DIAL_TIMEOUT, real(&kind, to, request)).await.map_err(|_| NetworkError::TimedOut)?
+        }
     }
 }
 
@@ -60,7 +62,10 @@ async fn simulated(stage: &Stage, simulator: &Simulator, to: &Address, request: 
     let pod = match pods.find(|pod| has_address(pod)) {
         Some(pod) => pod,
         None => {
-            let all = Api::<Pod>::all(simulator.client()).list(&ListParams::default()).await.map_err(|_| NetworkError::Reset)?;
+            let all = Api::<Pod>::all(simulator.client())
+                .list(&ListParams::default())
+                .await
+                .map_err(|_| NetworkError::Reset)?;
             all.into_iter().find(has_address).ok_or(NetworkError::Refused)?.into()
         }
     };

@@ -32,7 +32,8 @@ pub async fn send(head: &Parts, frames: Vec<Vec<u8>>) -> Result<Response<Body>, 
 
 fn accept(request: Request<Incoming>, frames: Vec<Vec<u8>>) -> http::Result<Response<Empty<Bytes>>> {
     let headers = request.headers();
-    let offered: Vec<_> = headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().flat_map(HeaderValue::to_str).collect();
+    let offered: Vec<_> =
+        headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().flat_map(HeaderValue::to_str).collect();
     let protocol = PROTOCOLS.into_iter().find(|known| offered.iter().any(|it| it.contains(known)));
     let (Some(protocol), Some(key)) = (protocol, headers.get(header::SEC_WEBSOCKET_KEY)) else {
         return Response::builder().status(StatusCode::BAD_REQUEST).body(Empty::new());

@@ -8,7 +8,7 @@ pub use bound::{Bound, Field};
 use serde::Deserialize;
 
 use super::{Condition, ObjectKind, ObjectRef, Span, setting::intern};
-use crate::{checks::{ASSERTIONS, Reason}};
+use crate::checks::{ASSERTIONS, Reason};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Keys")]
@@ -92,7 +92,9 @@ impl TryFrom<Keys> for Assertion {
 
     fn try_from(keys: Keys) -> Result<Self, BadAssertion> {
         let Keys { id, object, objects, disruptions, condition, field, is, count, throughout, from } = keys;
-        let id = id.map(|id| reason_code(&id).map(|code| ASSERTIONS.reason(code)).ok_or(BadAssertion::Id(id))).transpose()?;
+        let id = id
+            .map(|id| reason_code(&id).map(|code| ASSERTIONS.reason(code)).ok_or(BadAssertion::Id(id)))
+            .transpose()?;
         let stretch = match (throughout, from) {
             (false, None) => Stretch::AtTheEnd,
             (false, Some(_)) => return Err(BadAssertion::From),

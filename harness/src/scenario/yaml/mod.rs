@@ -59,7 +59,8 @@ fn documents(text: &str) -> Result<Vec<Scenario>, BadFile> {
             return Err(BadFile::Version(version));
         }
         let merged = merge(value.clone())?;
-        let source = serde_json::to_value(&merged).and_then(serde_json::from_value).map(|keys| Document(keys, setting.clone()));
+        let source =
+            serde_json::to_value(&merged).and_then(serde_json::from_value).map(|keys| Document(keys, setting.clone()));
         source.iter().filter_map(|it| it.0.get("manifests")).try_for_each(|value| setting.learn_kinds(value))?;
         let mut scenario = match &source {
             Ok(source) if source.has_choices() => source.first_choice()?,

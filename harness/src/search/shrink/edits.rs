@@ -186,7 +186,9 @@ fn fewer_systems(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
 fn fewer_settings(scenario: &Scenario, _: &Trial) -> Vec<Document> {
     let document = scenario.document();
     if scenario.is_bespoke() {
-        return Vec::from_iter(document.0.contains_key("workload").then(|| with_key(scenario, "workload", Value::Null)));
+        return Vec::from_iter(
+            document.0.contains_key("workload").then(|| with_key(scenario, "workload", Value::Null)),
+        );
     }
     let systems = document.0.get("systems").and_then(Value::as_object).into_iter().flatten();
     let plainer = systems.flat_map(|(name, keys)| less_one_key(keys, "type").into_iter().map(move |keys| (name, keys)));

@@ -42,7 +42,8 @@ impl<M: Model> Ground for Snapshot<M> {
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         let Some(removal) = target.removal() else { return Vec::new() };
         let is_scratch = |name| self.scene.disks.iter().any(|disk| !disk.is_claim && disk.name == name);
-        let destroys_data = matches!(removal, Removal::Claim(_)) || matches!(removal, Removal::Pod(pod) if is_scratch(pod));
+        let destroys_data =
+            matches!(removal, Removal::Claim(_)) || matches!(removal, Removal::Pod(pod) if is_scratch(pod));
         let danger = |Problem { reason, message, .. }| Danger {
             reason: NO_UNSAFE_RESTART.reason(reason),
             member: self.member(removal),

@@ -42,7 +42,14 @@ impl Surveyor {
     pub fn new(namespace: &str, resource: Option<ObjectRef>, backend: Arc<dyn Backend>) -> Self {
         let api = |it: ObjectRef| (Api::namespaced_with(backend.admin(), namespace, &it.kind.resource()), it.name);
         let (objects, resource) = (Objects::within(namespace, &backend), resource.map(api));
-        Self { objects, namespace: namespace.into(), resource, world: backend.clone().world(), backend, stirred: Notify::new() }
+        Self {
+            objects,
+            namespace: namespace.into(),
+            resource,
+            world: backend.clone().world(),
+            backend,
+            stirred: Notify::new(),
+        }
     }
 
     pub fn simulator(&self) -> Option<&Simulator> {
@@ -86,7 +93,8 @@ impl Surveyor {
         let bare = pods.iter().filter(|pod| claims_of(pod).next().is_none());
         let disks: Vec<_> = claims.iter().filter_map(of_claim).chain(bare.map(of_pod)).collect();
         let process = |(id, pod, node): Run| {
-            let claimed = claims_of(&pod).next().and_then(|name| disks.iter().find(|it| it.is_claim && it.name == name));
+            let claimed =
+                claims_of(&pod).next().and_then(|name| disks.iter().find(|it| it.is_claim && it.name == name));
             Process { id, disk: claimed.map_or_else(|| scratch(&pod), |disk| disk.id), pod, node }
         };
         let mut processes: Vec<_> = self.runs(&pods).into_iter().map(process).collect();

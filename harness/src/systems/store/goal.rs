@@ -50,7 +50,8 @@ impl Store {
             return Some(Problem::new(ROLLOUT, format!("{name} does not have the StatefulSet's latest template")));
         }
         let [read, present] = [member.config.as_ref(), config].map(|map| map.map(|it| (&it.data, &it.binary_data)));
-        (read != present).then(|| Problem::new(CONFIG, format!("{name} has not been restarted since its ConfigMap changed")))
+        (read != present)
+            .then(|| Problem::new(CONFIG, format!("{name} has not been restarted since its ConfigMap changed")))
     }
 
     fn of_claim(&self, set: &StatefulSet, claim: &PersistentVolumeClaim) -> Option<Problem> {
@@ -58,11 +59,14 @@ impl Store {
         if is_terminating(claim) {
             return Some(Problem::new(CLAIM_TERMINATING, format!("{name} is in use, and is marked for deletion")));
         }
-        let is_its = |it: &&PersistentVolumeClaim| name.starts_with(&format!("{}-{}-", it.name_any(), self.keys.stateful_set));
+        let is_its =
+            |it: &&PersistentVolumeClaim| name.starts_with(&format!("{}-{}-", it.name_any(), self.keys.stateful_set));
         let template = set.spec.given()?.volume_claim_templates.as_ref()?.iter().find(is_its)?;
         let wanted = template.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")?;
         let present = claim.status.as_ref()?.capacity.as_ref()?.get("storage")?;
         let is_short = present.0.parse::<Size>().ok()? < wanted.0.parse().ok()?;
-        is_short.then(|| Problem::new(NOT_GROWN, format!("{name} has {}, and its template asks for {}", present.0, wanted.0)))
+        is_short.then(|| {
+            Problem::new(NOT_GROWN, format!("{name} has {}, and its template asks for {}", present.0, wanted.0))
+        })
     }
 }

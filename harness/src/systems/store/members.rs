@@ -29,7 +29,11 @@ pub fn has_readiness_probe(pod: &k8s_openapi::api::core::v1::Pod) -> bool {
 
 impl Store {
     pub(super) fn set<'a>(&self, scene: &'a Scene) -> Option<&'a StatefulSet> {
-        scene.stateful_sets.iter().map(|set| &**set).find(|set| set.metadata.name.as_ref() == Some(&self.keys.stateful_set))
+        scene
+            .stateful_sets
+            .iter()
+            .map(|set| &**set)
+            .find(|set| set.metadata.name.as_ref() == Some(&self.keys.stateful_set))
     }
 
     pub(super) fn config<'a>(&self, scene: &'a Scene) -> Option<&'a Arc<ConfigMap>> {

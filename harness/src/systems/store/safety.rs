@@ -54,7 +54,8 @@ impl Store {
     /// The ordinals of the members that take writes and are not leaving.
     pub(super) fn serving(&self, scene: &Scene) -> BTreeSet<u32> {
         let is_staying = |pod: &Pod| {
-            let is_doomed = |claim| scene.disks.iter().any(|disk| disk.is_doomed && disk.is_claim && disk.name == claim);
+            let is_doomed =
+                |claim| scene.disks.iter().any(|disk| disk.is_doomed && disk.is_claim && disk.name == claim);
             !is_terminating(pod) && !claims_of(pod).any(is_doomed)
         };
         let members = self.state.group.iter().filter_map(|id| self.state.members.get(id));

@@ -18,7 +18,8 @@ use super::{
     standing::{Scene, Seen},
     wire::{Lags, Look, Request, Server},
 };
-use crate::{backend::Backend, 
+use crate::{
+    backend::Backend,
     error::Result,
     kubernetes::selected_node,
     pod::{self, Finder, Resident, rpc},
