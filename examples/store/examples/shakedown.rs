@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+/// A run is mostly small allocations, which this serves faster than the system does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> serde_json::Result<ExitCode> {
     let flaw = store_operator::Flaw::from_env()?;
     Ok(shakedown::Harness::new(move |env| store_operator::run(env.client, flaw)).main())

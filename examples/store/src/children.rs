@@ -52,6 +52,9 @@ pub fn stateful_set(store: &Store, config_version: &str) -> Value {
         "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 2},
         "volumeMounts": [{"name": "data", "mountPath": "/data"}, {"name": "config", "mountPath": "/config"}],
     });
+    // Were it required, a new member could take the node that a restarting member's volume is on.
+    let others = json!({"labelSelector": {"matchLabels": labels(store)}, "topologyKey": "kubernetes.io/hostname"});
+    let apart = json!({"weight": 100, "podAffinityTerm": others});
     json!({
         "apiVersion": "apps/v1",
         "kind": "StatefulSet",
@@ -66,9 +69,7 @@ pub fn stateful_set(store: &Store, config_version: &str) -> Value {
                 "metadata": {"labels": labels(store), "annotations": {"example.com/config-version": config_version}},
                 "spec": {
                     "terminationGracePeriodSeconds": 3,
-                    "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
-                        {"labelSelector": {"matchLabels": labels(store)}, "topologyKey": "kubernetes.io/hostname"},
-                    ]}},
+                    "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}},
                     "containers": [container],
                     "volumes": [{"name": "config", "configMap": {"name": store.name_any()}}],
                 },

@@ -202,7 +202,8 @@ mod tests {
             let scenario = parse_one(&format!("{base}{keys}")).unwrap();
             Report::new(Path::new("it.yaml"), &scenario, backend, simulate(&scenario))
         };
-        Comparison { sim: report(keys[0], BackendName::Sim), kind: report(keys[1], BackendName::Kind) }
+        let others = keys.into_iter().map(|keys| report(keys, BackendName::Sim));
+        Comparison::new(report(keys[0], BackendName::Sim), report(keys[1], BackendName::Kind), others)
     }
 
     const RESIZE: &str = "steps: [{at: 5s, change: {mariadb: {size: 2Gi}}}]";
@@ -226,6 +227,7 @@ mod tests {
         let agreements: Vec<_> = all.done.iter().map(Comparison::agreement).collect();
         assert_eq!(agreements, [Agreement::Differ, Agreement::Differ, Agreement::BothInDoubt]);
         assert!(all.done[0].text().contains("THE VERDICTS DIFFER") && all.done[0].text().contains("converges ("));
+        assert!(all.done[0].text().contains("kind's verdict under 1 of 2 other seeds"));
         assert!(all.summary().starts_with("0 of 4 agree") && all.summary().ends_with("1 without both verdicts"));
     }
 }

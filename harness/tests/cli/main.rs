@@ -1,4 +1,4 @@
-//! The command line, run as users run it.
+//! The command line and the library, used as users use them.
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
@@ -6,6 +6,8 @@ mod explore;
 mod library;
 mod missing_tools;
 mod output;
+mod own;
+mod serve;
 mod statuses;
 
 use std::{

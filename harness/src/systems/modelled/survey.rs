@@ -77,6 +77,11 @@ impl Surveyor {
     }
 
     pub async fn look(&self, weather: &Weather) -> Result<Scene> {
+        // In the simulator this is the only wait, so the rest is of one instant.
+        let resource = match &self.resource {
+            Some((api, name)) => api.get_opt(name).await?,
+            None => None,
+        };
         // Pods come first, so that the claims of each are there.
         let (pods, claims) = (self.objects.all::<Pod>().await?, self.objects.all::<PersistentVolumeClaim>().await?);
         let is_lost = |node: Option<NodeName>| node.is_some_and(|node| weather.lost_for_good.contains(&node));
@@ -99,10 +104,6 @@ impl Surveyor {
         };
         let mut processes: Vec<_> = self.runs(&pods).into_iter().map(process).collect();
         processes.sort_by(|one, other| one.name().cmp(other.name()));
-        let resource = match &self.resource {
-            Some((api, name)) => api.get_opt(name).await?,
-            None => None,
-        };
         let (stateful_sets, config_maps) = (self.objects.all().await?, self.objects.all().await?);
         let (is_real, cuts) = (self.simulator().is_none(), self.backend.cuts());
         let now = Moment::now().0;

@@ -1,0 +1,76 @@
+//! Users' own operators, objects, models and checks.
+
+mod assertions;
+mod environment;
+mod extensions;
+mod program;
+mod search;
+mod store;
+
+use std::{future::pending, time::Duration};
+
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::Api;
+use shakedown::{Environment, Failure, FailureKind, Harness, Outcome, Source};
+
+type Ending = Result<Outcome, Failure>;
+
+const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: map}, data: {key: first}}";
+const PROBE: &str = "readinessProbe: {exec: {command: [ready]}, periodSeconds: 1}";
+
+/// Three pods from `db-0` on, each with a volume and a node of its own.
+fn set(container: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{
+          replicas: 3, podManagementPolicy: Parallel, selector: {{matchLabels: {{app: db}}}},
+          template: {{metadata: {{labels: {{app: db}}}}, spec: {{
+            affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [
+              {{labelSelector: {{matchLabels: {{app: db}}}}, topologyKey: kubernetes.io/hostname}}]}}}},
+            containers: [{{name: db, image: db, {container}}}]}}}},
+          volumeClaimTemplates: [{{metadata: {{name: data}},
+            spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}]}}}}"
+    )
+}
+
+/// `keys` replace the usual ones.
+fn scenario(keys: &str) -> Source {
+    let usual = format!("{{timings: quick, duration: 2m, settle: 2m, manifests: [{MAP}]}}");
+    Source::Yaml(format!("{{version: 1, name: it, <<: {usual}, {keys}}}"))
+}
+
+fn seconds(count: u64) -> tokio::time::Sleep {
+    tokio::time::sleep(Duration::from_secs(count))
+}
+
+fn maps(env: &Environment) -> Api<ConfigMap> {
+    Api::default_namespaced(env.client.clone())
+}
+
+fn pods(env: &Environment) -> Api<Pod> {
+    Api::default_namespaced(env.client.clone())
+}
+
+/// An operator that makes one call, does `work`, and then rests.
+fn once<F: Future<Output = ()> + 'static>(work: impl Fn(Environment) -> F + Copy + Send + Sync + 'static) -> Harness {
+    Harness::new(move |env| async move {
+        maps(&env).get_opt("map").await.unwrap();
+        work(env).await;
+        pending::<()>().await;
+    })
+}
+
+#[track_caller]
+fn fails(ending: Ending, kind: FailureKind, words: &str) -> Outcome {
+    let failure = ending.unwrap_err();
+    assert!(failure.kind == kind && failure.to_string().contains(words), "{failure:?}");
+    failure.outcome
+}
+
+/// The reasons, each once.
+#[track_caller]
+fn violates(ending: Ending) -> Vec<String> {
+    let mut reasons: Vec<_> =
+        fails(ending, FailureKind::Unexpected, "").violations().iter().map(|it| it.reason.clone()).collect();
+    reasons.dedup();
+    reasons
+}
