@@ -54,7 +54,10 @@ async fn a_controllers_status_does_not_disturb_the_applier(k: &Kubernetes) {
 async fn scaling_takes_the_replicas_from_the_applier(k: &Kubernetes) {
     k.apply(STATEFUL_SETS, "operator", set_config(json!({}))).await;
     k.call("PATCH", &format!("{STATEFUL_SETS}/a/scale?fieldManager=scaler"), replicas(2)).await.unwrap();
-    let message = r#"Apply failed with 1 conflict: conflict with "scaler" with subresource "scale" using apps/v1: .spec.replicas"#;
+    let message = concat!(
+        "Apply failed with 1 conflict: ",
+        r#"conflict with "scaler" with subresource "scale" using apps/v1: .spec.replicas"#
+    );
     assert_told(k.try_apply(STATEFUL_SETS, "operator", set_config(json!({}))).await, 409, "Conflict", message);
     assert_eq!(k.apply(STATEFUL_SETS, "operator", set_config(json!({"replicas": null}))).await["spec"]["replicas"], 2);
 }

@@ -8,7 +8,10 @@ fn mistyped() -> Value {
 
 #[apply(behaviour)]
 async fn strict_validation_names_each_unknown_field(k: &Kubernetes) {
-    let message = r#"Pod in version "v1" cannot be handled as a Pod: strict decoding error: unknown field "spec.containers[0].imgae", unknown field "spec.typo""#;
+    let message = concat!(
+        r#"Pod in version "v1" cannot be handled as a Pod: strict decoding error: "#,
+        r#"unknown field "spec.containers[0].imgae", unknown field "spec.typo""#
+    );
     assert_told(
         k.call("POST", &format!("{PODS}?fieldValidation=Strict"), mistyped()).await,
         400,

@@ -25,7 +25,10 @@ async fn roles_are_stored_and_a_binding_keeps_its_role(k: &Kubernetes) {
     k.create(ACCOUNTS, named("operator")).await;
     let name = format!("{}:reader", k.namespace);
     let rules = json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]});
-    let subjects = json!([{"kind": "ServiceAccount", "name": "operator", "namespace": k.namespace}, {"kind": "User", "name": "u"}]);
+    let subjects = json!([
+        {"kind": "ServiceAccount", "name": "operator", "namespace": k.namespace},
+        {"kind": "User", "name": "u"},
+    ]);
     for (roles, bindings, kind) in
         [(ROLES, ROLE_BINDINGS, "Role"), (CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS, "ClusterRole")]
     {
