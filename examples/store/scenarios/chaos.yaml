@@ -8,7 +8,10 @@ images: [debian:13-slim]
 systems:
   store: {statefulSet: demo, resource: Store/demo, configMap: demo, catchUp: 5s}
 chaos:
-  faults: [loseNode, drain, unschedulable, partition, killPod, deletePod, crashOperator, restartOperator, pauseOperator, failApi, lagWatch]
+  count: 5
+  # Its own deaths are what an operator is least often tested for, so they come twice as often.
+  faults: [loseNode, drain, unschedulable, partition, killPod, deletePod, pauseOperator, failApi, lagWatch,
+    crashOperator, crashOperator, restartOperator, restartOperator]
   users:
     actions:
       - patch: {object: Store/demo, merge: {spec: {replicas: {draw: [3, 5]}}}}

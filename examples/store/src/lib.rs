@@ -54,8 +54,8 @@ type Result<T> = std::result::Result<T, Error>;
 
 /// Runs until it is dropped.
 pub async fn run(client: Client, flaw: Option<Flaw>) {
-    // As controller-runtime does, it lets the API server answer its lists from a cache.
-    let config = watcher::Config::default().any_semantic();
+    // As controller-runtime does, it lets the API server answer its lists from a cache. A paged list never is.
+    let config = watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() };
     let store_of = |pod: PartialObjectMeta<Pod>| {
         Some(ObjectRef::new(pod.labels().get(children::NAME_LABEL)?).within(&pod.namespace()?))
     };

@@ -42,6 +42,10 @@ impl<'a> Dice<'a> {
         (self.random, self.imminent) = (random, None);
     }
 
+    pub(super) fn is_bespoke(&self) -> bool {
+        self.scenario.is_bespoke()
+    }
+
     pub fn chance(&mut self, probability: f64) -> bool {
         self.random.random_bool(probability)
     }

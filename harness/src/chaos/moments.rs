@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::Dice;
 use crate::{
     faults::Action,
-    scenario::{Phase, Scenario, Span, Trigger},
+    history::Harm,
+    scenario::{CallFilter, Phase, Scenario, Span, Trigger},
 };
 
 /// In milliseconds: from within one pass of the operator, through an election, to a healing.
@@ -19,6 +20,8 @@ pub enum When {
     /// A step's trigger, as a file spells it.
     On(Value),
     After(usize, Duration),
+    /// Likewise, counting only the calls that follow that step.
+    Since(usize, Value),
 }
 
 struct Entry {
@@ -26,6 +29,7 @@ struct Entry {
     /// If it is known beforehand.
     at: Option<Duration>,
     lasts: Option<Duration>,
+    is_fault: bool,
 }
 
 /// The scenario's own steps, and those drawn so far.
@@ -41,6 +45,7 @@ impl Timetable {
             step: keys.clone(),
             at: if let Trigger::At(at) = step.trigger { Some(at.0) } else { None },
             lasts: step.action.fault().lasts().map(|span| span.0),
+            is_fault: step.action.fault().harm() != Harm::None,
         });
         Self { entries: entries.collect(), duration: scenario.duration.0 }
     }
@@ -61,17 +66,22 @@ impl Timetable {
     }
 
     pub fn add_fault(&mut self, when: When, keys: Value, action: &Action) {
-        self.add(when, keys, action.fault().lasts().map(|span| span.0));
+        self.add(when, keys, Some(action));
     }
 
-    fn add(&mut self, when: When, mut step: Value, lasts: Option<Duration>) {
+    fn add(&mut self, when: When, mut step: Value, fault: Option<&Action>) {
         let at = if let When::At(at) = when { Some(at) } else { None };
         match when {
             When::At(at) => step["at"] = json!(Span(at)),
             When::On(trigger) => step["when"] = trigger["when"].clone(),
+            When::Since(index, trigger) => {
+                step["when"] = trigger["when"].clone();
+                step["when"]["since"] = self.id_of(index);
+            }
             When::After(index, delay) => step["after"] = json!({"step": self.id_of(index), "delay": Span(delay)}),
         }
-        self.entries.push(Entry { step, at, lasts });
+        let lasts = fault.and_then(|action| action.fault().lasts()).map(|span| span.0);
+        self.entries.push(Entry { step, at, lasts, is_fault: fault.is_some() });
     }
 
     fn id_of(&mut self, index: usize) -> Value {
@@ -84,6 +94,12 @@ impl Timetable {
     }
 
     pub fn draw_moment(&self, dice: &mut Dice<'_>) -> When {
+        if dice.is_bespoke()
+            && dice.chance(0.4)
+            && let Some(moment) = self.in_response(dice)
+        {
+            return moment;
+        }
         let aimed = match dice.up_to(20) {
             1..=6 => on_a_write(dice),
             7..=15 => self.near_a_step(dice),
@@ -99,7 +115,7 @@ impl Timetable {
             return When::On(trigger);
         }
         let is_moved = match moment {
-            When::On(_) if dice.imminent.is_some() => false,
+            When::On(_) | When::Since(..) if dice.imminent.is_some() => false,
             _ if action.fault().lies_in_wait() => dice.chance(0.85),
             When::At(_) => dice.chance(0.3),
             _ => false,
@@ -114,11 +130,20 @@ impl Timetable {
         }
     }
 
+    /// One of the operator's first writes after a user's action. An operator that applies all its objects at every
+    /// pass repeats each write so often that a count from the start seldom meets the one that changes something.
+    fn in_response(&self, dice: &mut Dice<'_>) -> Option<When> {
+        let users: Vec<_> = (0..self.entries.len()).filter(|index| !self.entries[*index].is_fault).collect();
+        let (index, (call, _)) = (*dice.pick(&users)?, dice.pick(&dice.repertoire.writes())?.clone());
+        let occurrence = dice.one_of([1, 1, 1, 2]);
+        Some(When::Since(index, aim(call, occurrence, dice)))
+    }
+
     /// Just before it, during what it sets off, or as it heals.
     fn near_a_step(&self, dice: &mut Dice<'_>) -> Option<When> {
         let last = self.entries.len().checked_sub(1)?;
         let index = if dice.chance(0.4) { last } else { dice.up_to(last as u32 + 1) as usize - 1 };
-        let (Entry { step, at, lasts }, mut delay) = (&self.entries[index], delay(dice));
+        let (Entry { step, at, lasts, .. }, mut delay) = (&self.entries[index], delay(dice));
         match (at, lasts, dice.up_to(4)) {
             (Some(at), _, 1) => return Some(When::At(at.saturating_sub(delay.max(Duration::from_secs(1))))),
             (None, _, 1) if step["when"].is_object() => return Some(When::On(step.clone())),
@@ -135,10 +160,15 @@ impl Timetable {
 /// Each sort of write is as likely as the next, so a rare delete is not drowned by status updates.
 fn on_a_write(dice: &mut Dice<'_>) -> Option<When> {
     let (call, times) = dice.pick(&dice.repertoire.writes())?.clone();
-    let (occurrence, phase) = (dice.occurrence(times), dice.one_of([Phase::Applied, Phase::Applied, Phase::Before]));
+    let occurrence = dice.occurrence(times);
+    Some(When::On(aim(call, occurrence, dice)))
+}
+
+fn aim(call: CallFilter, occurrence: u32, dice: &mut Dice<'_>) -> Value {
+    let phase = dice.one_of([Phase::Applied, Phase::Applied, Phase::Before]);
     let trigger = call.trigger(occurrence, phase);
     dice.imminent = (phase == Phase::Before).then_some(call);
-    Some(When::On(trigger))
+    trigger
 }
 
 fn on_a_pod(dice: &mut Dice<'_>) -> Option<When> {

@@ -49,7 +49,7 @@ impl<'a> Script<'a> {
             history.awaits_drawn_fault = scenario.awaits_drawn_fault;
         });
         let tripwires = scenario.steps.iter().map(|step| match &step.trigger {
-            Trigger::Call(pattern) => Some(stage.operator.tripwires.set(pattern.clone())),
+            Trigger::Call(pattern) if pattern.since.is_none() => Some(stage.operator.tripwires.set(pattern.clone())),
             _ => None,
         });
         Self {
@@ -91,17 +91,19 @@ impl<'a> Script<'a> {
     /// Waits until it is known when the step is due.
     async fn cue(&self, index: usize) -> Result<(Moment, Option<Hold>)> {
         let mut hold = None;
-        match &self.scenario.steps[index].trigger {
+        let trigger = &self.scenario.steps[index].trigger;
+        if let Some(earlier) = trigger.awaits() {
+            let earlier = self.scenario.step_with(earlier).ok_or_else(|| Error::Bug("a step waits for none".into()))?;
+            self.fired[earlier].cancelled().await;
+        }
+        match trigger {
             Trigger::At(time) => return Ok((Moment(time.0), None)),
-            Trigger::After(after) => {
-                let earlier = self.scenario.step_with(&after.step);
-                self.fired[earlier.ok_or_else(|| Error::Bug("a step waits for none".into()))?].cancelled().await;
-                return Ok((Moment::now() + after.delay.0, None));
-            }
+            Trigger::After(after) => return Ok((Moment::now() + after.delay.0, None)),
             Trigger::Object(pattern) => when_woken(watch::until(self.stage.backend.admin(), pattern)).await?,
-            Trigger::Call(_) => {
-                let tripwire = self.tripwires.lock()[index].take();
-                hold = Some(tripwire.ok_or_else(|| Error::Bug("a step has no tripwire".into()))?.tripped().await);
+            Trigger::Call(pattern) => {
+                let armed = self.tripwires.lock()[index].take();
+                hold =
+                    Some(armed.unwrap_or_else(|| self.stage.operator.tripwires.set(pattern.clone())).tripped().await);
             }
         }
         Ok((Moment::now(), hold))

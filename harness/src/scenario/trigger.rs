@@ -43,6 +43,8 @@ pub struct CallPattern {
     pub calls: CallFilter,
     pub occurrence: NonZeroU32,
     pub phase: Phase,
+    /// Calls count only once that step has been taken.
+    pub since: Option<StepId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -95,6 +97,7 @@ pub struct When {
     subresource: Option<String>,
     occurrence: Option<NonZeroU32>,
     phase: Option<Phase>,
+    since: Option<StepId>,
     object: Option<ObjectRef>,
     condition: Option<Condition>,
 }
@@ -103,20 +106,36 @@ impl TryFrom<When> for Trigger {
     type Error = BadTrigger;
 
     fn try_from(when: When) -> Result<Self, BadTrigger> {
-        let When { operator, kind, name, subresource, occurrence, phase, object, condition } = when;
-        let narrows_a_call =
-            kind.is_some() || name.is_some() || subresource.is_some() || occurrence.is_some() || phase.is_some();
+        let When { operator, kind, name, subresource, occurrence, phase, since, object, condition } = when;
+        let narrows_a_call = kind.is_some()
+            || name.is_some()
+            || subresource.is_some()
+            || occurrence.is_some()
+            || phase.is_some()
+            || since.is_some();
         match (operator, object, condition) {
             (Some(verb), None, None) => Ok(Self::Call(CallPattern {
                 calls: CallFilter { verb: Some(verb), kind, name, subresource },
                 occurrence: occurrence.unwrap_or(NonZeroU32::MIN),
                 phase: phase.unwrap_or_default(),
+                since,
             })),
             (None, Some(object), Some(condition)) if !narrows_a_call => {
                 Ok(Self::Object(ObjectPattern { object, condition }))
             }
             (Some(_), ..) | (None, Some(_), Some(_)) => Err(BadTrigger::Mixed),
             (None, ..) => Err(BadTrigger::Incomplete),
+        }
+    }
+}
+
+impl Trigger {
+    /// The step that must be taken before this can fire.
+    pub fn awaits(&self) -> Option<&StepId> {
+        match self {
+            Self::After(after) => Some(&after.step),
+            Self::Call(call) => call.since.as_ref(),
+            Self::At(_) | Self::Object(_) => None,
         }
     }
 }
@@ -167,7 +186,10 @@ impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::At(time) => write!(f, "at {time}"),
-            Self::Call(call) => write!(f, "on the operator's call number {} to {}", call.occurrence, call.calls),
+            Self::Call(call) => {
+                write!(f, "on the operator's call number {} to {}", call.occurrence, call.calls)?;
+                call.since.iter().try_for_each(|step| write!(f, " since step {:?}", step.0))
+            }
             Self::Object(ObjectPattern { object, condition }) => write!(f, "when {object} {condition}"),
             Self::After(after) => write!(f, "{} after step {:?}", after.delay, after.step.0),
         }

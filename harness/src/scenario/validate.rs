@@ -37,9 +37,9 @@ pub enum Invalid {
     AfterTheEnd { at: Span, duration: Span },
     #[error("an earlier step has the id {:?}", .0.0)]
     DuplicateId(StepId),
-    #[error("after: no step has the id {:?}", .0.0)]
+    #[error("no step has the id {:?}", .0.0)]
     UnknownId(StepId),
-    #[error("after: the chain of steps that it waits for never starts")]
+    #[error("the chain of steps that it waits for never starts")]
     Circular,
     #[error("{0:?} is not the name of a Kubernetes object")]
     ObjectName(String),
@@ -180,11 +180,11 @@ impl Scenario {
         }
         match &step.trigger {
             Trigger::At(at) if *at > self.duration => Err(Invalid::AfterTheEnd { at: *at, duration: self.duration }),
-            Trigger::At(_) => Ok(()),
+            Trigger::At(_) | Trigger::After(_) => Ok(()),
             Trigger::Call(call) => scope.calls(&call.calls),
             Trigger::Object(pattern) => scope.object(&pattern.object),
-            Trigger::After(_) => self.validate_chain(step),
         }?;
+        self.validate_chain(step)?;
         if step.action.fault().lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {
             return Err(Invalid::Action(
                 "at: a temporary fault heals when duration ends, so it must begin sooner".into(),
@@ -205,8 +205,8 @@ impl Scenario {
 
     fn validate_chain<'a>(&'a self, mut step: &'a Step) -> Result<(), Invalid> {
         for _ in 0..self.steps.len() {
-            let Trigger::After(after) = &step.trigger else { return Ok(()) };
-            step = &self.steps[self.step_with(&after.step).ok_or_else(|| Invalid::UnknownId(after.step.clone()))?];
+            let Some(earlier) = step.trigger.awaits() else { return Ok(()) };
+            step = &self.steps[self.step_with(earlier).ok_or_else(|| Invalid::UnknownId(earlier.clone()))?];
         }
         Err(Invalid::Circular)
     }

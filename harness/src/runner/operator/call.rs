@@ -21,6 +21,8 @@ pub struct Call {
     dry_run: bool,
     /// A deletion that leaves the object's pods as they are.
     orphans: bool,
+    /// A deletion with no grace period.
+    pub is_forced: bool,
 }
 
 impl Call {
@@ -66,6 +68,7 @@ impl Call {
             namespace,
             name: part(1).or_else(|| Some(body["metadata"]["name"].as_str()?.into())),
             subresource: part(2),
+            is_forced: has("gracePeriodSeconds", &["0"]) || options["gracePeriodSeconds"] == 0,
             dry_run: is_dry || has("dryRun", &["All"]) || options["dryRun"][0] == "All",
             orphans: orphans || has("propagationPolicy", &["Orphan"]) || options["propagationPolicy"] == "Orphan",
         }
@@ -83,6 +86,7 @@ impl Call {
             subresource: None,
             dry_run: false,
             orphans: false,
+            is_forced: false,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Keeps the operator under test running, and stands between it and the API server.
 
 mod call;
+mod deletion;
 mod host;
 mod journal;
 mod past;

@@ -7,19 +7,18 @@ use futures::StreamExt;
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
-use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
+use shakedown_ports::network::{End, NetworkError};
 use shakedown_sim::NOT_MODELLED;
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{call::Call, past, start::Start, tampering::Failure};
+use super::{call::Call, deletion::Deletion, past, start::Start, tampering::Failure};
 use crate::{
     backend::World,
-    history::{Disruption, Lane, Moment, Target},
-    kubernetes::{eventually, refusal},
+    history::{Lane, Moment},
+    kubernetes::refusal,
     runner::{Stage, pods},
     scenario::{ObjectKind, Phase, Verb},
-    systems::Depth,
 };
 
 /// The API server's own limit on a request.
@@ -166,7 +165,7 @@ impl Tap {
 
     async fn land_one(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let Stage { operator, recorder, .. } = &*self.stage;
-        let disruption = self.look_before(call).await?;
+        let deletion = Deletion::foresee(&self.start, call).await?;
         if self.start.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
@@ -174,15 +173,8 @@ impl Tap {
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
 
-        if let Some(target) = call.victim().filter(|_| disruption.is_none() && status.is_some_and(|it| it.is_success()))
-        {
-            recorder.with(|history| history.strays.push((Moment::now(), target)));
-        }
-        if let Some(disruption) = disruption.filter(|_| status.is_none_or(|status| status.is_success())) {
-            // With no answer, only the cluster can tell whether it landed.
-            if status.is_some() || self.is_gone(call, &disruption).await {
-                recorder.with(|history| history.disruptions.push(Disruption { at: Moment::now(), ..disruption }));
-            }
+        if let Some(deletion) = deletion {
+            deletion.record(status).await;
         }
         if call.is_write() && !call.is_about_events() {
             let trouble = match status {
@@ -199,48 +191,6 @@ impl Tap {
             operator.tripwires.pass(call, Phase::Applied).await;
         }
         response
-    }
-
-    /// The ground that a deletion will be judged on. It is judged when it lands, so one that a
-    /// partition is holding up waits here.
-    async fn look_before(&self, call: &Call) -> Result<Option<Disruption>, BoxError> {
-        let (Some(target), Some(namespace)) = (call.victim(), &call.namespace) else { return Ok(None) };
-        let mut systems = self.stage.systems.iter();
-        let owner = systems.find(|(name, system)| self.stage.namespace_of(name) == namespace && system.owns(&target));
-        let Some((name, system)) = owner else { return Ok(None) };
-        let sent = Moment::now();
-        let is_open = || async { Ok(self.stage.weather().cuts.allow(&End::Operator, &End::Api)) };
-        if !eventually(DIAL_TIMEOUT, is_open).await? {
-            return Err(NetworkError::TimedOut.into());
-        }
-        if let Target::Object { kind: ObjectKind::POD, name: pod } = &target {
-            self.stage.own_deletions.announce(namespace, pod);
-        }
-        match system.ground(self.stage.weather(), Depth::Full).await {
-            Ok(ground) => Ok(Some(Disruption { sent, at: Moment::now(), system: name.clone(), target, ground })),
-            Err(error) => {
-                self.stage.operator.failure.raise(error);
-                Err(NetworkError::Reset.into())
-            }
-        }
-    }
-
-    async fn is_gone(&self, call: &Call, disruption: &Disruption) -> bool {
-        let (admin, namespace) = (self.stage.backend.admin(), call.namespace.as_deref().unwrap_or_default());
-        let Target::Object { kind, name } = &disruption.target else { return true };
-        let api = kube::Api::<kube::core::DynamicObject>::namespaced_with(admin, namespace, &kind.resource());
-        let sent = self.stage.backend.clock().now() - Moment::now().since(disruption.at);
-        match api.get_opt(name).await {
-            Ok(object) => object.is_none_or(|object| {
-                let is_successor =
-                    object.metadata.creation_timestamp.as_ref().is_some_and(|at| at.0.as_second() >= sent.as_second());
-                is_successor || crate::kubernetes::is_terminating(&object)
-            }),
-            Err(error) => {
-                self.stage.operator.failure.raise(error.into());
-                false
-            }
-        }
     }
 
     async fn note_unmodelled(&self, call: &Call, response: Response<Body>) -> Result<Response<Body>, BoxError> {

@@ -21,7 +21,7 @@ pub struct Assertion {
 
 #[derive(Clone, Debug)]
 pub enum Claim {
-    Objects { choice: Choice, test: Test, count: Option<Bound> },
+    Objects { choice: Choice, test: Box<Test>, count: Option<Bound> },
     Disruptions(Bound),
 }
 
@@ -113,7 +113,7 @@ impl TryFrom<Keys> for Assertion {
             (Some(choice), None, None) | (None, Some(choice), None) => match condition {
                 None if !has_measure => Err(BadAssertion::Empty),
                 Some(Condition::Deleted) if has_measure => Err(BadAssertion::Deleted),
-                _ => Ok(Claim::Objects { choice, test: Test { condition, field: field.zip(is) }, count }),
+                _ => Ok(Claim::Objects { choice, test: Box::new(Test { condition, field: field.zip(is) }), count }),
             },
             _ => Err(BadAssertion::Subject),
         };

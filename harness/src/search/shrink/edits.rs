@@ -65,14 +65,15 @@ fn fewer_steps_at_another_seed(scenario: &Scenario, trial: &Trial) -> Vec<Docume
 /// A step that waited for a dropped one fires when it did before, or goes too if it never did.
 fn keeping(scenario: &Scenario, trial: &Trial, keeps: impl Fn(usize) -> bool) -> Document {
     let mut document = scenario.document();
-    let kept = document.steps().iter().enumerate().filter(|(index, _)| keeps(*index)).filter_map(|(index, step)| {
-        match &scenario.steps[index].trigger {
-            Trigger::After(after) if !scenario.step_with(&after.step).is_some_and(&keeps) => {
-                Some(fired_at(step, trial.steps.get(index)?.at?.0))
-            }
-            _ => Some(step.clone()),
-        }
-    });
+    let kept =
+        document.steps().iter().enumerate().filter(|(index, _)| keeps(*index)).filter_map(
+            |(index, step)| match scenario.steps[index].trigger.awaits() {
+                Some(earlier) if !scenario.step_with(earlier).is_some_and(&keeps) => {
+                    Some(fired_at(step, trial.steps.get(index)?.at?.0))
+                }
+                _ => Some(step.clone()),
+            },
+        );
     document.set_steps(kept.collect());
     document
 }
@@ -213,7 +214,7 @@ fn less_one_key(keys: &Value, kept: &str) -> Vec<Value> {
 
 /// Only keys whose absence makes a step milder or plainer. Without `for` or `kind` it would do more.
 fn fewer_keys(scenario: &Scenario, _: &Trial) -> Vec<Document> {
-    const OPTIONAL: [&str; 8] = ["disk", "oneWay", "applied", "status", "merge", "count", "phase", "stage"];
+    const OPTIONAL: [&str; 9] = ["disk", "oneWay", "applied", "status", "merge", "count", "phase", "stage", "stale"];
     let document = scenario.document();
     let places =
         scenario.steps.iter().enumerate().flat_map(|(index, step)| [(index, step.action.key), (index, "when")]);
@@ -259,7 +260,8 @@ fn tidier(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
     if steps.len() != scenario.steps.len() {
         return Vec::new();
     }
-    let awaited: Vec<_> = steps.iter().map(|(step, _)| step["after"]["step"].clone()).collect();
+    let awaited: Vec<_> =
+        steps.iter().flat_map(|(step, _)| [&step["after"]["step"], &step["when"]["since"]]).cloned().collect();
     for keys in steps.iter_mut().filter_map(|(step, _)| step.as_object_mut()) {
         keys.retain(|key, value| key != "id" || awaited.contains(value));
     }

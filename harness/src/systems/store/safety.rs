@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use super::{Store, members::has_readiness_probe};
 use crate::{
     extension::{Disk, Problem, Removal, Scene},
-    kubernetes::{claims_of, has_condition, is_terminating},
+    kubernetes::{has_condition, is_terminating},
 };
 
 const QUORUM_LOST: &str = "quorum-lost";
@@ -38,11 +38,15 @@ impl Store {
             Removal::Workload(_) => return Some(Problem::new(QUORUM_LOST, "and with it every member")),
             Removal::Claim(name) => (WIPE, self.keys.ordinal_of_claim(name).filter(|_| takes_a_copy)?),
             Removal::Pod(name) => {
-                (QUORUM_LOST, self.keys.ordinal_of_pod(name).filter(|ordinal| self.serving(scene).contains(ordinal))?)
+                (QUORUM_LOST, self.keys.ordinal_of_pod(name).filter(|ordinal| self.serving().contains(ordinal))?)
             }
         };
         let mut others = self.seeming_to_serve(scene);
         others.remove(&ordinal);
+        // One whose claim is deleted serves on, but its copy will not last.
+        for disk in scene.disks.iter().filter(|disk| reason == WIPE && disk.is_claim && disk.is_doomed) {
+            self.keys.ordinal_of_claim(&disk.name).iter().for_each(|ordinal| _ = others.remove(ordinal));
+        }
         // A store that needs all its members cannot be restarted in any better way.
         let needed = self.quorum().min(self.size().saturating_sub(1));
         (ordinal < self.state.wanted && others.len() < needed).then(|| {
@@ -52,14 +56,9 @@ impl Store {
     }
 
     /// The ordinals of the members that take writes and are not leaving.
-    pub(super) fn serving(&self, scene: &Scene) -> BTreeSet<u32> {
-        let is_staying = |pod: &Pod| {
-            let is_doomed =
-                |claim| scene.disks.iter().any(|disk| disk.is_doomed && disk.is_claim && disk.name == claim);
-            !is_terminating(pod) && !claims_of(pod).any(is_doomed)
-        };
+    fn serving(&self) -> BTreeSet<u32> {
         let members = self.state.group.iter().filter_map(|id| self.state.members.get(id));
-        members.filter(|member| is_staying(&member.process.pod)).map(|member| member.ordinal).collect()
+        members.filter(|member| !is_terminating(&*member.process.pod)).map(|member| member.ordinal).collect()
     }
 
     /// Also those whose trouble the operator has no way to see: they are still reported ready, and it cannot ask them.
@@ -73,6 +72,6 @@ impl Store {
             !can_ask && !is_serving && !is_starting && !is_terminating(pod) && has_condition(pod, "Ready", "True")
         };
         let hidden = scene.pods.iter().filter(|pod| is_hidden(pod));
-        hidden.filter_map(|pod| self.keys.ordinal_of_pod(&pod.name_any())).chain(self.serving(scene)).collect()
+        hidden.filter_map(|pod| self.keys.ordinal_of_pod(&pod.name_any())).chain(self.serving()).collect()
     }
 }

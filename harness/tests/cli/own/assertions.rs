@@ -50,7 +50,9 @@ fn deletions_count_as_disruptions_with_no_system_and_must_come_to_an_end() {
     let with = |more: &str| scenario(&format!("manifests: [{}], {more}", set("")));
     let all_at_once = once(async |env| {
         seconds(20).await;
-        pods(&env).delete_collection(&Default::default(), &Default::default()).await.unwrap();
+        for _ in 0..2 {
+            pods(&env).delete_collection(&Default::default(), &Default::default()).await.unwrap();
+        }
     });
     all_at_once.run(with("assert: [{disruptions: 3}]")).unwrap();
     let restless = once(async |env| {

@@ -147,3 +147,15 @@ fn the_determinism_check_shows_where_the_wall_clock_got_in() {
 async fn it_can_be_called_from_an_async_test() {
     once(async |env| write(&env, "second").await).run(scenario(&ends_with("second"))).unwrap();
 }
+
+#[test]
+fn a_trigger_can_count_from_a_step() {
+    let counting = once(async |env| {
+        for number in 0.. {
+            write(&env, &format!("write-{number}")).await;
+            seconds(10).await;
+        }
+    });
+    let steps = "steps: [{id: cue, at: 25s, addNode: {}}, {when: {operator: patch, since: cue, occurrence: 2}, crashOperator: {}}]";
+    counting.run(scenario(&format!("{steps}, {}", ends_with("write-4")))).unwrap();
+}
