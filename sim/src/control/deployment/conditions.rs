@@ -11,18 +11,25 @@ use crate::engine::later;
 const PROGRESSING: &str = "Progressing";
 const ROLLED_OUT: &str = "NewReplicaSetAvailable";
 
-fn find<'a>(status: &'a DeploymentStatus, name: &str) -> Option<&'a DeploymentCondition> {
-    status.conditions.iter().flatten().find(|condition| condition.type_ == name)
+/// A condition's type and status are optional in later Kubernetes versions.
+fn says(field: &(impl Clone + Into<Option<String>>), text: &str) -> bool {
+    field.clone().into().is_some_and(|given| given == text)
 }
 
+fn find<'a>(status: &'a DeploymentStatus, name: &str) -> Option<&'a DeploymentCondition> {
+    status.conditions.iter().flatten().find(|condition| says(&condition.type_, name))
+}
+
+#[allow(clippy::useless_conversion, reason = "two fields are optional in later Kubernetes versions")]
 fn set(status: &mut DeploymentStatus, name: &str, holds: bool, reason: &str, message: String, now: &Time) {
     let verdict = if holds { "True" } else { "False" };
-    let since = find(status, name).filter(|old| old.status == verdict).and_then(|old| old.last_transition_time.clone());
+    let since =
+        find(status, name).filter(|old| says(&old.status, verdict)).and_then(|old| old.last_transition_time.clone());
     let conditions = status.conditions.get_or_insert_default();
-    conditions.retain(|condition| condition.type_ != name);
+    conditions.retain(|condition| !says(&condition.type_, name));
     conditions.push(DeploymentCondition {
-        type_: name.into(),
-        status: verdict.into(),
+        type_: name.to_owned().into(),
+        status: verdict.to_owned().into(),
         reason: Some(reason.into()),
         message: Some(message),
         last_update_time: Some(now.clone()),
@@ -74,7 +81,7 @@ pub fn note_progress(
         _ if has_advanced(status, before) => {
             (true, "ReplicaSetUpdated", format!("ReplicaSet {quoted} is progressing."))
         }
-        Some(last) if last.status != "True" => return None,
+        Some(last) if !says(&last.status, "True") => return None,
         Some(last) => {
             let deadline = later(last.last_update_time.as_ref()?.0, allowed);
             if deadline > now.0 {

@@ -58,7 +58,6 @@ impl Actor for Deployments {
         let next = old.iter().map(|set| revision_of(set)).max().unwrap_or(0).saturating_add(1);
         let revision = current.map_or(next, |set| revision_of(set).max(next));
 
-        let mut has_set = current.is_some();
         if !deployment.is_terminating() {
             let size = if is_recreated(spec) {
                 recreate(cx.api, spec, &old)?
@@ -74,7 +73,6 @@ impl Actor for Deployments {
                     let mut set = replica_set(&deployment, spec, &hash, size);
                     number(&mut set.metadata, revision);
                     cx.api.create(set)?;
-                    has_set = true;
                 }
                 (None, _) => {}
             }
@@ -93,9 +91,7 @@ impl Actor for Deployments {
         // The number goes with the status, as on a real server, so that the generation stays.
         cx.api.edit(&subject.key, Part::Status, |deployment: &mut Deployment| {
             deployment.status = Some(status);
-            if has_set {
-                number(&mut deployment.metadata, revision);
-            }
+            number(&mut deployment.metadata, revision);
         })
     }
 }
