@@ -52,6 +52,13 @@ impl ApiError {
         Self::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource")
     }
 
+    pub fn unknown_format(accepted: &[&str]) -> Self {
+        let accepted = accepted.join(", ");
+        let message =
+            format_args!("the body of the request was in an unknown format - accepted media types include: {accepted}");
+        Self::new(415, "UnsupportedMediaType", message)
+    }
+
     pub fn expired(asked: u64, oldest: u64) -> Self {
         Self::new(410, "Expired", format_args!("too old resource version: {asked} ({oldest})"))
     }

@@ -118,6 +118,10 @@ pub fn validate(meta: &ObjectMeta, resource: ResourceId, problems: &mut Problems
     }
 }
 
+const SUBDOMAIN_RULE: &str = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' \
+    or '.', and must start and end with an alphanumeric character (e.g. 'example.com', regex used for validation is \
+    '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*')";
+
 fn validate_name(name: &str, resource: ResourceId, problems: &mut Problems) {
     let (is_valid, why) = match resource {
         ResourceId::Service => (
@@ -130,7 +134,7 @@ fn validate_name(name: &str, resource: ResourceId, problems: &mut Problems) {
         _ if resource.is_of_rbac() || resource == ResourceId::Event => {
             (!name.contains(['/', '%']) && name != "." && name != "..", "must be usable as a segment of a path")
         }
-        _ => (is_subdomain(name), "must be a lowercase RFC 1123 subdomain"),
+        _ => (is_subdomain(name), SUBDOMAIN_RULE),
     };
     if !is_valid {
         problems.invalid("metadata.name", name, why);

@@ -94,10 +94,8 @@ impl Call {
                 (self.body, self.media_type) = (protobuf::to_json(&self.body)?.into(), JSON.into());
             }
             "application/yaml" => return Err(ApiError::not_modelled("objects sent as YAML; send application/json")),
-            other => {
-                let message = format_args!("the body of the request was in an unknown format: {other}");
-                return Err(ApiError::new(415, "UnsupportedMediaType", message));
-            }
+            _ if self.resource.is_custom() => return Err(ApiError::unknown_format(&[JSON])),
+            _ => return Err(ApiError::unknown_format(&[JSON, protobuf::MEDIA_TYPE])),
         }
         Ok(())
     }

@@ -36,10 +36,8 @@ pub fn check_media_type(resource: &Resource, media_type: &str) -> Result<()> {
     match media_type {
         MERGE | JSON => Ok(()),
         STRATEGIC if !resource.is_custom() => Ok(()),
-        _ => {
-            let message = format_args!("the body of the request was in an unknown format: {media_type}");
-            Err(ApiError::new(415, "UnsupportedMediaType", message))
-        }
+        _ if resource.is_custom() => Err(ApiError::unknown_format(&[JSON, MERGE, APPLY])),
+        _ => Err(ApiError::unknown_format(&[JSON, MERGE, STRATEGIC, APPLY])),
     }
 }
 

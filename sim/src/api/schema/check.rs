@@ -48,9 +48,17 @@ impl Schema {
         if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
             problems.unsupported(&place.to_string(), value, list(allowed));
         }
-        if let Some(Bound { keyword, limit, .. }) = self.bounds.iter().find(|bound| bound.is_broken_by(value)) {
+        if let Some(Bound { keyword, limit, is_upper, is_exclusive, .. }) =
+            self.bounds.iter().find(|bound| bound.is_broken_by(value))
+        {
             match *keyword {
                 "maxLength" => problems.too_long(&place.to_string(), limit),
+                "minimum" | "maximum" => {
+                    let side = if *is_upper { "less" } else { "greater" };
+                    let or_equal = if *is_exclusive { "" } else { " or equal to" };
+                    let why = format_args!("{place} in body should be {side} than{or_equal} {limit}");
+                    problems.invalid(&place.to_string(), value, why);
+                }
                 _ => problems.invalid(&place.to_string(), value, format_args!("breaks the {keyword} of {limit}")),
             }
         }

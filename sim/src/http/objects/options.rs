@@ -47,11 +47,13 @@ pub fn updater(call: &Call) -> Authorship<'_> {
     Authorship::Update(writer(call))
 }
 
-/// A real server warns by default. Looking costs as much as the write itself, so here a call must ask.
+/// A real server warns by default. Looking costs as much as the write itself, so a caller with no user agent must
+/// ask: that is a client in this process, and kube reads no warnings.
 pub fn validation(call: &Call) -> Validation {
     match call.text("fieldValidation") {
         Some("Strict") => Validation::Strict,
         Some("Warn") => Validation::Warn,
+        None if !call.user_agent.is_empty() => Validation::Warn,
         _ => Validation::Ignore,
     }
 }
