@@ -42,7 +42,7 @@ pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
 
 /// Whether the namespace holds parts of the cluster itself, which only kind has.
 pub fn is_clusters_own(namespace: &str) -> bool {
-    namespace.starts_with("kube-") || namespace == "local-path-storage"
+    ["kube-system", "kube-public", "kube-node-lease", "local-path-storage"].contains(&namespace)
 }
 
 /// The node that the scheduler chose for the claim's volume.

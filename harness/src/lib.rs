@@ -12,7 +12,7 @@
 //!
 //! | Folder | Job |
 //! |---|---|
-//! | `library`, `cli` | The two fronts, which share `session` and `status` |
+//! | `library`, `cli` | The two fronts, which share `session`, `status` and `interrupt` |
 //! | `extension` | The traits that users implement |
 //! | `scenario` | Finds, reads and validates scenario files |
 //! | `chaos` | Draws what a scenario leaves to its seed |
@@ -37,6 +37,7 @@ mod error;
 mod extension;
 mod faults;
 mod history;
+mod interrupt;
 mod kubernetes;
 mod library;
 mod pod;
@@ -57,6 +58,8 @@ pub use extension::{
     Unavailable,
 };
 pub use library::{Failure, FailureKind, Harness, Outcome, Source, Violation};
+/// The version whose traits the generators of [`Seed::stream`] have.
+pub use rand;
 pub use shakedown_ports::{
     Clock, Decision, Environment, Journal, KubeService, Seed,
     network::{Address, NetworkError},

@@ -111,18 +111,24 @@ pub fn replacement(text: &str) -> Result<(String, Image), String> {
     Ok((name.into(), image.parse::<Image>().map_err(|error| error.to_string())?))
 }
 
-/// Nothing is made until the first run.
-pub fn venue(found: &Found, replacements: &Replacements, keep: bool) -> Result<Arc<Venue>, Refusal> {
-    refuse(found, |scenario| Some(format!("the action {} runs only in the simulator", scenario.simulator_only()?)))?;
-    let own = found.iter().flat_map(|(_, scenario)| &scenario.images).map(ImageRole::of_user);
-    let roles: Vec<_> = systems::image_roles().chain(own).collect();
-    let mut images = Images(replacements.node.iter().map(|image| (ImageRole::NODE, image.clone())).collect());
-    for (name, image) in &replacements.others {
-        let role = roles.iter().find(|role| role.name == name).ok_or_else(|| {
-            let known = roles.iter().map(|role| role.flag()).collect::<Vec<_>>().join(", ");
-            vec![format!("no system or image is called {name:?}: write {known}")]
-        })?;
-        images.0.insert(*role, image.clone());
+impl Replacements {
+    pub fn for_these(&self, found: &Found) -> Result<Images, Refusal> {
+        let own = found.iter().flat_map(|(_, scenario)| &scenario.images).map(ImageRole::of_user);
+        let roles: Vec<_> = systems::image_roles().chain(own).collect();
+        let mut images = Images(self.node.iter().map(|image| (ImageRole::NODE, image.clone())).collect());
+        for (name, image) in &self.others {
+            let role = roles.iter().find(|role| role.name == name).ok_or_else(|| {
+                let known = roles.iter().map(|role| role.flag()).collect::<Vec<_>>().join(", ");
+                vec![format!("no system or image is called {name:?}: write {known}")]
+            })?;
+            images.0.insert(*role, image.clone());
+        }
+        Ok(images)
     }
+}
+
+/// Nothing is made until the first run.
+pub fn venue(found: &Found, images: Images, keep: bool) -> Result<Arc<Venue>, Refusal> {
+    refuse(found, |scenario| Some(format!("the action {} runs only in the simulator", scenario.simulator_only()?)))?;
     Ok(Arc::new(Venue::new(images, keep, found.iter().map(|(_, scenario)| scenario))))
 }

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::Value;
 
-use super::{Check, CheckName, Findings, Reason, Violation};
+use super::{Check, CheckName, Findings, Reason, Violation, converges};
 use crate::{
     extension::ObjectChange,
-    history::{Harm, History, Moment},
+    history::{History, Moment},
     scenario::{Assertion, Choice, Claim, Condition, Stretch, Test},
 };
 
@@ -23,19 +23,24 @@ fn judge(history: &History, findings: &mut Findings) {
         return;
     }
     let (end, ended) = (Objects::after(&history.changes), history.ending.at);
-    let hobbling = history.injections().find(|fault| fault.harm == Harm::Blocking);
+    let obstacle = converges::any_obstacle(history);
     for (index, assertion) in history.assertions.iter().enumerate() {
         let breach = match (assertion.stretch, &assertion.claim) {
             (_, Claim::Disruptions(_)) => end.breach(assertion, history).map(|what| (DISRUPTIONS, ended, what)),
             (Stretch::AtTheEnd, _) => end.breach(assertion, history).map(|what| (NOT_MET, ended, what)),
             _ => first_breach(assertion, history),
         };
-        let Some((usual, at, what)) = breach else { continue };
+        let Some((usual, at, what)) = breach else {
+            findings
+                .doubts
+                .extend(unmatched(assertion, history).map(|it| format!("assert[{index}]: there never was any {it}")));
+            continue;
+        };
         let reason = assertion.id.unwrap_or(usual);
         let violation = Violation { reason, system: None, at, message: format!("assert[{index}]: {what}") };
-        match hobbling.filter(|_| usual == NOT_MET) {
-            Some(fault) => {
-                let message = format!("{}, but a fault never ended ({})", violation.message, fault.description);
+        match obstacle.as_ref().filter(|_| usual == NOT_MET) {
+            Some(obstacle) => {
+                let message = format!("{}, but {obstacle}", violation.message);
                 findings.blame_faults(Violation { message, ..violation });
             }
             None => findings.violations.push(violation),
@@ -43,20 +48,38 @@ fn judge(history: &History, findings: &mut Findings) {
     }
 }
 
-/// Whether those on objects that are judged at the end would hold if it came now.
+/// Its choice, if that never fitted an object, as a misspelt one would not.
+fn unmatched<'a>(assertion: &'a Assertion, history: &History) -> Option<&'a Choice> {
+    let Claim::Objects { choice, count, .. } = &assertion.claim else { return None };
+    let is_meant = count.as_ref().is_some_and(|bound| bound.is_zero());
+    (!is_meant && !history.changes.iter().any(|change| fits(choice, change.kind, &change.object))).then_some(choice)
+}
+
+fn fits(choice: &Choice, kind: &str, object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    kind == choice.kind.name()
+        && choice.namespace.as_ref().is_none_or(|namespace| metadata["namespace"] == **namespace)
+        && choice.name.as_ref().is_none_or(|name| metadata["name"] == **name)
+        && choice.labels.iter().all(|(key, value)| metadata["labels"][key] == **value)
+}
+
+/// Whether none of them could gain from a longer wait.
 pub fn hold_now(history: &History) -> bool {
-    let is_awaited = |it: &&Assertion| it.stretch == Stretch::AtTheEnd && matches!(it.claim, Claim::Objects { .. });
-    let awaited: Vec<_> = history.assertions.iter().filter(is_awaited).collect();
-    awaited.is_empty() || {
-        let now = Objects::after(&history.changes);
-        awaited.iter().all(|assertion| now.breach(assertion, history).is_none())
+    if history.assertions.is_empty() {
+        return true;
     }
+    let now = Objects::after(&history.changes);
+    let on_objects = history.assertions.iter().filter(|it| matches!(it.claim, Claim::Objects { .. }));
+    on_objects.filter(|it| now.breach(it, history).is_some()).all(|it| match it.stretch {
+        Stretch::AtTheEnd => false,
+        _ => first_breach(it, history).is_none_or(|(reason, ..)| reason == BROKEN),
+    })
 }
 
 fn first_breach(assertion: &Assertion, history: &History) -> Option<(Reason, Moment, String)> {
     let (mut objects, mut changes) = (Objects::default(), history.changes.iter().peekable());
     let mut now = if let Stretch::From(from) = assertion.stretch { from.0 } else { Duration::ZERO };
-    while let Some(change) = changes.next_if(|change| change.at < now) {
+    while let Some(change) = changes.next_if(|change| change.at <= now) {
         objects.add(change);
     }
     let mut is_binding = assertion.stretch != Stretch::OnceMet;
@@ -94,13 +117,7 @@ impl<'a> Objects<'a> {
     }
 
     fn chosen(&self, choice: &Choice) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        let fits = |[kind, namespace, name]: &[&str; 3], object: &Value| {
-            *kind == choice.kind.name()
-                && choice.namespace.as_ref().is_none_or(|it| it == namespace)
-                && choice.name.as_ref().is_none_or(|it| it == name)
-                && choice.labels.iter().all(|(key, value)| object["metadata"]["labels"][key] == **value)
-        };
-        self.0.iter().filter(move |(key, object)| fits(key, object)).map(|(key, object)| (key[2], *object))
+        self.0.iter().filter(move |(key, object)| fits(choice, key[0], object)).map(|(key, object)| (key[2], *object))
     }
 
     fn find(&self, choice: &Choice) -> Option<&'a Value> {

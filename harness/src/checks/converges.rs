@@ -2,7 +2,7 @@
 
 use super::{Check, CheckName, Findings, Reason, Violation};
 use crate::{
-    history::{Harm, History},
+    history::{Harm, History, Injection},
     systems::{Ground, SystemName},
 };
 
@@ -56,11 +56,22 @@ fn judge(history: &History, findings: &mut Findings) {
     }
 }
 
+/// The same, for what is asked of the cluster as a whole.
+pub(super) fn any_obstacle(history: &History) -> Option<String> {
+    let of_systems =
+        || history.ending.restless.iter().find_map(|(system, ground)| obstacle(history, system, &**ground));
+    history.injections().find(|fault| fault.harm == Harm::Blocking).map(unending).or_else(of_systems)
+}
+
+fn unending(fault: &Injection) -> String {
+    format!("a fault never ended ({})", fault.description)
+}
+
 /// What the faults left behind that no operator could overcome.
 fn obstacle(history: &History, system: &SystemName, ground: &dyn Ground) -> Option<String> {
     let is_in_the_way = |harm| harm == Harm::Blocking || (harm == Harm::Confining && !ground.is_whole());
     if let Some(fault) = history.injections().find(|fault| is_in_the_way(fault.harm)) {
-        return Some(format!("a fault never ended ({})", fault.description));
+        return Some(unending(fault));
     }
     let left_a_mark = history.injections().any(|fault| matches!(fault.harm, Harm::Narrowing | Harm::Destructive));
     history.ending.grounds.get(system).map_or(ground, |full| &**full).obstacle().filter(|_| left_a_mark)

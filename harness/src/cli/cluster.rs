@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{complain, progress, say};
 use crate::{
-    backend::{Image, Venue},
+    backend::{Image, Images, Venue},
     history::Recorder,
     session::{self, Found, Refusal, Replacements},
     status::Status,
@@ -26,12 +26,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    pub fn images(&self, scenarios: &Found) -> Result<Images, Refusal> {
+        Replacements { node: self.node_image.clone(), others: self.images.clone() }.for_these(scenarios)
+    }
+
     pub fn venue(&self, scenarios: &Found) -> Result<Arc<Venue>, Refusal> {
-        session::venue(
-            scenarios,
-            &Replacements { node: self.node_image.clone(), others: self.images.clone() },
-            self.keep,
-        )
+        session::venue(scenarios, self.images(scenarios)?, self.keep)
     }
 }
 

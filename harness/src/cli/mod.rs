@@ -7,7 +7,6 @@ mod determinism;
 mod explore;
 mod guards;
 mod in_pod;
-pub mod interrupt;
 mod logs;
 mod progress;
 mod run;
@@ -26,6 +25,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     extension::Extensions,
+    interrupt,
     report::Plain,
     session::{self, Refusal},
     status::{self, Status},

@@ -42,7 +42,7 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     let scenarios = options.selection.dealt(extensions, options.seed, &interrupt).map_err(refuse)?;
     let place = match options.backend {
         BackendName::Kind => Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?),
-        BackendName::Sim => Place::Sim,
+        BackendName::Sim => options.cluster.images(&scenarios).map(|_| Place::Sim).map_err(refuse)?,
     };
     options.selection.vet_out().map_err(refuse)?;
     let (mut batch, planned, selection) = (Batch::new(interrupt), scenarios.len(), &options.selection);

@@ -113,6 +113,8 @@ pub enum Removal<'a> {
     Claim(&'a str),
     /// A StatefulSet or a Deployment, with its pods.
     Workload(&'a str),
+    /// The object that [`Model::resource`] names.
+    Resource(&'a str),
 }
 
 /// A harm that no healing undoes.

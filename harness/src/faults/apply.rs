@@ -40,7 +40,7 @@ impl Fault for Apply {
             if !eventually(stage.end.since(Moment::now()) + PATIENCE, is_free).await? {
                 return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
             }
-            manifests::apply(&api, manifest).await.map_err(refused)?;
+            stage.note_edit(&manifests::apply(&api, manifest).await.map_err(refused)?);
         }
         let names: Vec<_> = self.0.iter().map(ToString::to_string).collect();
         Ok(accepted(format!("apply {}", names.join(", "))))

@@ -49,7 +49,7 @@ impl Fault for Patch {
         let (change, shown) = self.change().ok_or_else(|| Error::Bug("a patch got past validation".into()))?;
         let api = manifests::api_for(&stage.backend.admin(), &self.object).await.map_err(refused)?;
         let options = PatchParams::apply(manifests::MANAGER).validation_strict();
-        api.patch(&self.object.name, &options, &change).await.map_err(refused)?;
+        stage.note_edit(&api.patch(&self.object.name, &options, &change).await.map_err(refused)?);
         Ok(accepted(format!("patch {} with {}", self.object, flow(&shown))))
     }
 }

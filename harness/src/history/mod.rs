@@ -26,6 +26,8 @@ pub type Grounds = BTreeMap<SystemName, Arc<dyn Ground>>;
 pub struct History {
     /// One for each step of the scenario, in its order.
     pub steps: Vec<StepRecord>,
+    /// How many faults have been injected so far, confirmed or not.
+    pub faults_begun: usize,
     /// In the order in which they landed.
     pub disruptions: Vec<Disruption>,
     /// The operator's deletions of pods, claims and workloads that are no system's.
@@ -142,7 +144,10 @@ impl Target {
         match self {
             Self::Object { kind: ObjectKind::POD, name } => Some(Removal::Pod(name)),
             Self::Object { kind: ObjectKind::CLAIM, name } => Some(Removal::Claim(name)),
-            Self::Object { name, .. } => Some(Removal::Workload(name)),
+            Self::Object { kind: ObjectKind::STATEFUL_SET | ObjectKind::DEPLOYMENT, name } => {
+                Some(Removal::Workload(name))
+            }
+            Self::Object { name, .. } => Some(Removal::Resource(name)),
             Self::Processes { .. } => None,
         }
     }

@@ -73,7 +73,7 @@ pub enum FailureKind {
     Inconclusive,
     /// The environment or the harness failed.
     Broken,
-    /// Ctrl-C ended a run on kind.
+    /// Ctrl-C ended a run on kind, or of a program.
     Interrupted,
 }
 

@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Failure, FailureKind, Harness, Outcome, Source, Violation};
 use crate::{
     backend::{BackendName, Image},
-    cli::interrupt,
     extension::Front,
     history::{Recorder, Unwatched},
+    interrupt,
     report::{self, Detail, Repetitions, Report, Searches, USUAL_OUT},
     runner::{Ended, Launch, Place, STACK},
     search::{self, Lab, Onlooker, Plan, Systematic},
@@ -57,20 +57,29 @@ impl Harness {
     }
 }
 
+/// A cluster or a program would outlive a test that Ctrl-C simply killed.
+fn listen(found: &Found, is_on_kind: bool) -> Result<Arc<CancellationToken>> {
+    let must_clear_up = is_on_kind || found.iter().any(|(_, scenario)| !scenario.is_deterministic());
+    if must_clear_up { interrupt::listen_for_a_while().map_err(broken) } else { Ok(Arc::default()) }
+}
+
 pub fn run(harness: &Harness, found: Found) -> Result {
-    // A cluster or a program would outlive a test that Ctrl-C simply killed.
-    let must_clear_up = harness.backend == BackendName::Kind || found.iter().any(|(_, it)| !it.is_deterministic());
-    let interrupt = if must_clear_up { interrupt::listen().map_err(broken)? } else { CancellationToken::new() };
+    let interrupt = listen(&found, harness.backend == BackendName::Kind)?;
     let dealt = session::deal(found, harness.seed, &interrupt).map_err(refused)?;
     harness.out.iter().try_for_each(|folder| report::vet_folder(folder)).map_err(refused)?;
     let place = match harness.backend {
         BackendName::Sim => Place::Sim,
         BackendName::Kind => {
-            let replacements = harness.replacements().map_err(|error| refused(vec![error]))?;
-            Place::Kind(session::venue(&dealt, &replacements, false).map_err(refused)?)
+            let mut replacements = harness.replacements().map_err(|error| refused(vec![error]))?;
+            // The variable serves every test, so it may name images that this one has not.
+            let is_used =
+                |name: &String| dealt.iter().flat_map(|(_, it)| it.image_roles()).any(|role| role.name == name);
+            replacements.others.retain(|(name, _)| !harness.images.is_empty() || is_used(name));
+            let images = replacements.for_these(&dealt).map_err(refused)?;
+            Place::Kind(session::venue(&dealt, images, false).map_err(refused)?)
         }
     };
-    let launch = Launch { place, progress: Arc::new(Unwatched), interrupt };
+    let launch = Launch { place, progress: Arc::new(Unwatched), interrupt: (*interrupt).clone() };
     let (mut outcome, mut reports, mut errors) = (Outcome::default(), Vec::new(), Vec::new());
     for (path, scenario) in dealt.iter().take_while(|_| !launch.interrupt.is_cancelled()) {
         let Ended { outcome: ended, leftovers } = launch.run(scenario);
@@ -117,7 +126,8 @@ pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
     let folder = harness.out.as_deref().unwrap_or(Path::new(USUAL_OUT));
     report::vet_folder(folder).map_err(refused)?;
     let jobs = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let lab = Lab::new(jobs, CancellationToken::new()).map_err(broken)?;
+    let interrupt = listen(found, false)?;
+    let lab = Lab::new(jobs, (*interrupt).clone()).map_err(broken)?;
     let (mut outcome, mut searches, mut status) =
         (Outcome::default(), Searches::new(folder, found.len()), Status::AsExpected);
     for (path, scenario) in found {
@@ -137,7 +147,7 @@ pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
     (outcome.violations, outcome.json) = (found.collect(), searches.json());
     outcome.tell(searches.summary());
     let status = status.max(note(&mut outcome, folder, searches.save()));
-    outcome.ending_in(status)
+    outcome.ending_in(if interrupt.is_cancelled() { Status::Interrupted } else { status })
 }
 
 pub fn repeat(harness: &Harness, found: &Found, seeds: u64) -> Result {

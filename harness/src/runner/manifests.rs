@@ -53,9 +53,9 @@ pub async fn load(admin: &Client, manifests: &Manifests) -> Result<()> {
     Ok(())
 }
 
-pub async fn apply(api: &Api<DynamicObject>, manifest: &Manifest) -> kube::Result<()> {
+pub async fn apply(api: &Api<DynamicObject>, manifest: &Manifest) -> kube::Result<DynamicObject> {
     let options = PatchParams::apply(MANAGER).force().validation_strict();
-    api.patch(&manifest.name, &options, &Patch::Apply(&manifest.object)).await.map(drop)
+    api.patch(&manifest.name, &options, &Patch::Apply(&manifest.object)).await
 }
 
 /// As with kubectl, an object that names no namespace is in `default`, if its kind has namespaces.

@@ -30,17 +30,26 @@ const READING_LASTS: Duration = Duration::from_secs(5);
 /// How long a deletion may take from being announced to being seen.
 const IN_FLIGHT: Duration = Duration::from_secs(10);
 
-/// The pods that a step or the operator is deleting itself, by namespace and name.
+/// What is not the doing of a rollout that the operator began.
 #[derive(Default)]
-pub struct OwnDeletions(Mutex<BTreeMap<(String, String), Moment>>);
+pub struct OwnDeletions {
+    /// The pods that a step or the operator is deleting itself, by namespace and name.
+    pods: Mutex<BTreeMap<(String, String), Moment>>,
+    /// The uid and the generation of each object that a step wrote.
+    edits: Mutex<Vec<(Option<String>, Option<i64>)>>,
+}
 
 impl OwnDeletions {
+    pub fn announce_edit(&self, object: &impl ResourceExt) {
+        self.edits.lock().push((object.uid(), object.meta().generation));
+    }
+
     pub fn announce(&self, namespace: &str, pod: &str) {
-        self.0.lock().insert((namespace.into(), pod.into()), Moment::now());
+        self.pods.lock().insert((namespace.into(), pod.into()), Moment::now());
     }
 
     fn include(&self, namespace: &str, pod: &str) -> bool {
-        self.0.lock().get(&(namespace.into(), pod.into())).is_some_and(|at| Moment::now().since(*at) < IN_FLIGHT)
+        self.pods.lock().get(&(namespace.into(), pod.into())).is_some_and(|at| Moment::now().since(*at) < IN_FLIGHT)
     }
 }
 
@@ -79,14 +88,14 @@ async fn follow_system(stage: &Stage, name: &SystemName, system: &dyn System) ->
                 () = sleep(LOOK_INTERVAL) => continue,
             };
             let target = Target::Object { kind: ObjectKind::POD, name: pod.name_any() };
-            if !is_terminating(&pod) || !system.owns(&target) || judged.contains(&PodUid::of(&pod)) {
+            if !is_terminating(&pod) || !system.owns(&target).await || judged.contains(&PodUid::of(&pod)) {
                 continue;
             }
             judged.push(PodUid::of(&pod));
             let is_another_s = has_condition(&pod, "DisruptionTarget", "True")
                 || stage.own_deletions.include(namespace, &pod.name_any());
             let before = readings.iter().rfind(|(_, ground)| ground.weakens(&target).is_some());
-            if let Some((_, ground)) = before.filter(|_| !is_another_s && sets.replace(&pod)) {
+            if let Some((_, ground)) = before.filter(|_| !is_another_s && sets.replace(&pod, &stage.own_deletions)) {
                 stage.recorder.tell(Lane::Api, format!("delete {target} (by the rollout that the operator began)"));
                 let disruption = Disruption {
                     sent: Moment::now(),
@@ -107,6 +116,8 @@ struct Sets(BTreeMap<String, Set>);
 
 struct Set {
     latest: StatefulSet,
+    /// The generation that brought a template which some pod may still lack.
+    pending: Option<i64>,
     is_rolling: bool,
 }
 
@@ -114,7 +125,8 @@ impl Sets {
     async fn hear<E>(&mut self, event: Option<std::result::Result<Event<StatefulSet>, E>>) {
         match event {
             Some(Ok(Event::InitApply(set) | Event::Apply(set))) => self.update(set),
-            Some(Ok(Event::Delete(set))) => _ = self.0.remove(&set.name_any()),
+            // Its template is kept, since a successor may adopt its pods and roll them.
+            Some(Ok(Event::Delete(set))) => _ = self.0.entry(set.name_any()).and_modify(|it| it.is_rolling = false),
             Some(Ok(_)) => {}
             _ => sleep(LOOK_INTERVAL).await,
         }
@@ -131,21 +143,24 @@ impl Sets {
                 || status.current_revision != status.update_revision
                 || status.updated_replicas.unwrap_or(0) < status.replicas
         });
-        let is_rolling = rolls && is_behind && (has_new_template || known.is_some_and(|known| known.is_rolling));
-        self.0.insert(latest.name_any(), Set { latest, is_rolling });
+        let pending = if has_new_template { latest.metadata.generation } else { known.and_then(|known| known.pending) };
+        let pending = pending.filter(|_| is_behind);
+        self.0.insert(latest.name_any(), Set { latest, pending, is_rolling: rolls && pending.is_some() });
     }
 
     fn are_rolling(&self) -> bool {
         self.0.values().any(|set| set.is_rolling)
     }
 
-    /// Whether the pod's set is rolling and still wants a pod of its name, as after a scale-down it would not.
-    fn replace(&self, pod: &Pod) -> bool {
+    /// Whether the pod's set is rolling at the operator's bidding, and still wants a pod of its name, as after a
+    /// scale-down it would not.
+    fn replace(&self, pod: &Pod, own: &OwnDeletions) -> bool {
         let name = pod.name_any();
         let found =
             name.rsplit_once('-').and_then(|(set, ordinal)| Some((self.0.get(set)?, ordinal.parse::<i32>().ok()?)));
         found.is_some_and(|(set, ordinal)| {
-            set.is_rolling && ordinal < set.latest.spec.given().and_then(|it| it.replicas).unwrap_or(1)
+            let is_wanted = ordinal < set.latest.spec.given().and_then(|it| it.replicas).unwrap_or(1);
+            set.is_rolling && is_wanted && !own.edits.lock().contains(&(set.latest.uid(), set.pending))
         })
     }
 }

@@ -30,6 +30,8 @@ pub struct Stage {
     pub operator: Operator,
     pub recorder: Recorder,
     pub seed: Seed,
+    /// There is an operator of the user's own.
+    pub has_guest: bool,
     pub setting: Arc<Setting>,
     /// When `duration` ends.
     pub end: Moment,
@@ -57,6 +59,7 @@ impl Stage {
             operator: Operator::default(),
             recorder,
             seed: scenario.seed,
+            has_guest: scenario.guest().is_some(),
             setting: scenario.setting.clone(),
             end: Moment(scenario.duration.0),
             levers: tokio::sync::Mutex::default(),
@@ -102,6 +105,13 @@ impl Stage {
     pub async fn delete_pod(&self, pod: &Pod) -> Result<()> {
         self.own_deletions.announce(&pod.namespace().unwrap_or_default(), &pod.name_any());
         unless_gone(self.pods_beside(pod).delete(&pod.name_any(), &DeleteParams::default()).await).map(drop)
+    }
+
+    /// With no operator to judge, the rolling update that a step begins is judged in its place.
+    pub fn note_edit(&self, object: &impl ResourceExt) {
+        if self.has_guest {
+            self.own_deletions.announce_edit(object);
+        }
     }
 
     /// For an action that does not run on kind.

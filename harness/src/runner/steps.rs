@@ -123,6 +123,7 @@ impl<'a> Script<'a> {
             }
         };
         let at = Moment::now();
+        self.stage.recorder.with(|history| history.faults_begun += usize::from(harm != Harm::None));
         let end = fault.lasts().map(|span| (span, self.end_of(due, at, span)));
         let length = end.map(
             |(span, end)| if end < at + span.0 { " until duration is over".into() } else { format!(" for {span}") },

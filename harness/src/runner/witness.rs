@@ -39,9 +39,9 @@ pub async fn follow(scenario: &Scenario, stage: &Stage) -> Error {
 }
 
 async fn follow_kind(stage: &Stage, kind: ObjectKind) -> Result<()> {
-    let note = |object: &DynamicObject, is_gone| {
+    let note = |object: &DynamicObject, at: Moment, is_gone| {
         if !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace)) {
-            let change = ObjectChange { at: Moment::now().0, kind: kind.name(), object: json!(object), is_gone };
+            let change = ObjectChange { at: at.0, kind: kind.name(), object: json!(object), is_gone };
             stage.recorder.with(|history| history.add_change(change));
         }
     };
@@ -49,18 +49,22 @@ async fn follow_kind(stage: &Stage, kind: ObjectKind) -> Result<()> {
     let mut events = pin!(watcher(api, Config::default()));
     // A watch that had to list again is not told of what went meanwhile.
     let (mut present, mut unseen, mut failures) = (BTreeMap::new(), BTreeMap::new(), 0);
+    // What the first list finds was there from the start.
+    let mut has_listed = false;
     while let Some(event) = events.next().await {
         failures = if event.is_ok() { 0 } else { failures + 1 };
+        let now = if has_listed { Moment::now() } else { Moment::default() };
+        has_listed |= matches!(event, Ok(Event::InitDone));
         match event {
             Ok(Event::Init) => unseen.append(&mut present),
             Ok(Event::InitApply(object) | Event::Apply(object)) => {
-                note(&object, false);
+                note(&object, now, false);
                 unseen.remove(&object.uid());
                 present.insert(object.uid(), object);
             }
-            Ok(Event::InitDone) => std::mem::take(&mut unseen).values().for_each(|object| note(object, true)),
+            Ok(Event::InitDone) => std::mem::take(&mut unseen).values().for_each(|object| note(object, now, true)),
             Ok(Event::Delete(object)) => {
-                note(&object, true);
+                note(&object, now, true);
                 present.remove(&object.uid());
             }
             Err(_) if failures < FAILURES_IN_A_ROW => tokio::time::sleep(RETRY).await,

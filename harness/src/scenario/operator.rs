@@ -16,6 +16,8 @@ pub struct OperatorKeys {
     #[serde(deserialize_with = "scalar::parsed_set")]
     without: BTreeSet<GuardName>,
     pub command: Option<Vec<String>>,
+    /// It may end on purpose, as one that has lost its lease does.
+    pub may_exit: bool,
     /// How long the user's operator may take to notice that there is work.
     pub pass_interval: Span,
 }
@@ -23,7 +25,7 @@ pub struct OperatorKeys {
 impl Default for OperatorKeys {
     fn default() -> Self {
         let pass_interval = Span(Duration::from_secs(10));
-        Self { policy: PolicyName::default(), without: BTreeSet::new(), command: None, pass_interval }
+        Self { policy: PolicyName::default(), without: BTreeSet::new(), command: None, may_exit: false, pass_interval }
     }
 }
 

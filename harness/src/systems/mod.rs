@@ -134,8 +134,13 @@ pub trait System: Any + Send + Sync {
     }
 
     /// Whether this object of its namespace is part of it.
-    fn owns(&self, _target: &Target) -> bool {
+    async fn owns(&self, _target: &Target) -> bool {
         true
+    }
+
+    /// Whether its user deletes this object to be rid of it.
+    fn is_asked_for_by(&self, _target: &Target) -> bool {
+        false
     }
 
     /// What a command does in one of its running pods, in the simulator. `None` if that is not modelled.

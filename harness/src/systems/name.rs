@@ -29,7 +29,7 @@ impl FromStr for SystemName {
         if !(1..=63).contains(&text.len()) || !text.bytes().all(fits) || text.trim_matches('-') != text {
             return Err(BadSystemName::Spelling(text.into()));
         }
-        if text == "default" || crate::kubernetes::is_clusters_own(text) {
+        if text == "default" || text.starts_with("kube-") || crate::kubernetes::is_clusters_own(text) {
             return Err(BadSystemName::Reserved(text.into()));
         }
         Ok(Self(text.into()))

@@ -16,8 +16,8 @@ fn json_has_the_promised_keys() {
     assert_eq!(run["traceHash"].take().as_str().unwrap().len(), 16);
     let run = json!({
         "scenario": "it", "backend": "sim",
-    "standIns": [], "seed": 7, "policy": "hardened", "without": [],
-        "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "doubts": [],
+        "standIns": [], "seed": 7, "policy": "hardened", "without": [],
+        "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "deterministic": true, "doubts": [],
         "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],
         "faultsInjected": 1, "operatorActions": 0, "simulatedSeconds": null, "traceHash": null,
     });

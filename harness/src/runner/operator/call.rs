@@ -70,7 +70,11 @@ impl Call {
             subresource: part(2),
             is_forced: has("gracePeriodSeconds", &["0"]) || options["gracePeriodSeconds"] == 0,
             dry_run: is_dry || has("dryRun", &["All"]) || options["dryRun"][0] == "All",
-            orphans: orphans || has("propagationPolicy", &["Orphan"]) || options["propagationPolicy"] == "Orphan",
+            orphans: orphans
+                || has("orphanDependents", &["true"])
+                || options["orphanDependents"] == true
+                || has("propagationPolicy", &["Orphan"])
+                || options["propagationPolicy"] == "Orphan",
         }
     }
 
@@ -122,6 +126,12 @@ impl Call {
         let filter =
             CallFilter { verb: Some(*verb), kind: *kind, name: name.clone(), subresource: subresource.clone() };
         (kind.is_some() || *verb == Verb::Kill).then_some(filter)
+    }
+
+    /// What it deletes, of whatever kind.
+    pub fn deleted(&self) -> Option<Target> {
+        let kind = self.kind.filter(|_| self.verb == Verb::Delete && self.subresource.is_none() && !self.dry_run)?;
+        Some(Target::Object { kind, name: self.name.clone()? })
     }
 
     /// What it deletes, if pods or data go with that.
@@ -185,5 +195,7 @@ mod tests {
         assert_eq!(victim("DELETE", "pods/b", r#"{"dryRun":["All"]}"#), None);
         assert_eq!(victim("POST", "pods/b/eviction?dryRun=All", "{}"), None);
         assert_eq!(victim("DELETE", "secrets/b", "{}"), None);
+        let set = |body| call("DELETE", "/apis/apps/v1/namespaces/a/statefulsets/b", body).victim().is_some();
+        assert!(set("{}") && !set(r#"{"orphanDependents":true}"#) && !set("k8s\0\x22\x06Orphan"));
     }
 }

@@ -30,7 +30,12 @@ pub struct Deletion<'a> {
 impl<'a> Deletion<'a> {
     /// It is judged when it lands, so one that a partition is holding up waits here.
     pub async fn foresee(start: &'a Start, call: &'a Call) -> std::result::Result<Option<Self>, NetworkError> {
-        let (Some(target), Some(namespace)) = (call.victim(), &call.namespace) else { return Ok(None) };
+        let is_a_resource = |target: &Target| start.stage.systems.values().any(|system| system.is_asked_for_by(target));
+        let (Some(target), Some(namespace)) =
+            (call.victim().or_else(|| call.deleted().filter(is_a_resource)), &call.namespace)
+        else {
+            return Ok(None);
+        };
         let (stage, sent) = (&*start.stage, Moment::now());
         let is_open = || async { Ok(stage.weather().cuts.allow(&End::Operator, &End::Api)) };
         if !eventually(DIAL_TIMEOUT, is_open).await.unwrap_or_default() {
@@ -52,11 +57,11 @@ impl<'a> Deletion<'a> {
         if let Target::Object { kind: ObjectKind::POD, name } = &self.target {
             stage.own_deletions.announce(namespace, name);
         }
-        let mut systems = stage.systems.iter();
-        if let Some((name, system)) =
-            systems.find(|(name, it)| stage.namespace_of(name) == namespace && it.owns(&self.target))
-        {
-            self.owner = Some((name.clone(), system.ground(stage.weather(), Depth::Full).await?));
+        for (name, system) in stage.systems.iter().filter(|(name, _)| stage.namespace_of(name) == namespace) {
+            if system.owns(&self.target).await {
+                self.owner = Some((name.clone(), system.ground(stage.weather(), Depth::Full).await?));
+                break;
+            }
         }
         Ok(Some(Self { seen: Moment::now(), ..self }))
     }

@@ -49,7 +49,9 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
             operator.state.lock().running = false;
             let was_asked = |demise: &Demise| shutdown.is_cancelled() && !matches!(demise, Demise::Panicked(_));
             if let Some(demise) = ended.filter(|demise| !was_asked(demise)) {
-                mourn(stage, demise).await;
+                let has_cause = stage.recorder.with(|history| history.faults_begun > 0);
+                let is_excused = scenario.operator.may_exit && has_cause && matches!(demise, Demise::Ended { .. });
+                mourn(stage, demise, is_excused).await;
             }
         }
         pending().await
@@ -63,7 +65,7 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
             let demise =
                 live(stage, hosts.map(|(system, host)| system.run_agents(host).map(returned).boxed_local())).await;
             drop(fence);
-            mourn(stage, demise).await;
+            mourn(stage, demise, false).await;
         }
         pending().await
     };
@@ -117,13 +119,13 @@ fn first_cause(message: &str) -> &str {
     inner.map_or(message, |(_, rest)| rest.trim_end_matches("...)").trim_end_matches(", ").trim_matches('"'))
 }
 
-async fn mourn(stage: &Stage, how: Demise) {
+async fn mourn(stage: &Stage, how: Demise, is_excused: bool) {
     let text = match &how {
         Demise::Panicked(text) => format!("panics: {text}"),
         Demise::Ended { how, .. } => how.clone(),
         Demise::Hung => "hangs".into(),
     };
     stage.recorder.tell(Lane::Operator, text);
-    stage.recorder.with(|history| history.stops.push(Stop { at: Moment::now(), how }));
+    stage.recorder.with(|history| history.stops.extend((!is_excused).then(|| Stop { at: Moment::now(), how })));
     sleep(RESTART_DELAY).await;
 }

@@ -63,7 +63,7 @@ async fn run(stage: &Stage, simulator: &Simulator, head: &Parts) -> Result<Outpu
     let node =
         node_of(&pod).ok_or_else(|| (StatusCode::BAD_REQUEST, format!("pod {name} does not have a host assigned")))?;
     if !head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        return Err(unmodelled("exec over anything but a WebSocket"));
+        return Err(unmodelled("exec, but for the commands that a model answers over a WebSocket"));
     }
     if wants(head, "stdin") || wants(head, "tty") {
         return Err(unmodelled("exec with standard input or a terminal"));

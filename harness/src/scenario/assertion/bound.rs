@@ -94,6 +94,11 @@ impl Bound {
         self.0.iter().all(|(_, operand)| operand.is_numeric())
     }
 
+    /// Whether it says outright that there are to be none.
+    pub fn is_zero(&self) -> bool {
+        matches!(&self.0[..], [(Relation::Equals | Relation::AtMost, Operand::Given(value))] if *value == 0)
+    }
+
     pub(super) fn kinds(&self) -> impl Iterator<Item = ObjectKind> {
         self.0.iter().filter_map(|(_, it)| if let Operand::Read(choice, _) = it { Some(choice.kind) } else { None })
     }

@@ -5,10 +5,13 @@ mod bound;
 use std::{collections::BTreeMap, fmt};
 
 pub use bound::{Bound, Field};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::{Condition, ObjectKind, ObjectRef, Span, setting::intern};
-use crate::checks::{ASSERTIONS, Reason};
+use crate::{
+    checks::{ASSERTIONS, Reason},
+    kubernetes::is_clusters_own,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Keys")]
@@ -60,11 +63,16 @@ struct Keys {
     disruptions: Option<Bound>,
     condition: Option<Condition>,
     field: Option<Field>,
+    #[serde(default, deserialize_with = "even_null")]
     is: Option<Bound>,
     count: Option<Bound>,
     #[serde(default)]
     throughout: bool,
     from: Option<Span>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Bound>, D::Error> {
+    Bound::deserialize(deserializer).map(Some)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +89,8 @@ pub enum BadAssertion {
     Number(&'static str),
     #[error("`condition: deleted` takes no field or count")]
     Deleted,
+    #[error("the simulator has nothing of the cluster's own in {0}, so that namespace is not watched")]
+    Namespace(String),
     #[error("`from` needs `throughout: true`")]
     From,
     #[error("id: {0:?} cannot be a reason code: use a-z, 0-9 and hyphens")]
@@ -106,6 +116,9 @@ impl TryFrom<Keys> for Assertion {
         for (key, bound) in [("count", &count), ("disruptions", &disruptions)] {
             bound.as_ref().filter(|it| !it.is_numeric()).map_or(Ok(()), |_| Err(BadAssertion::Number(key)))?;
         }
+        let mut namespaces =
+            object.iter().flat_map(|it| &it.namespace).chain(objects.iter().flat_map(|it| &it.namespace));
+        namespaces.find(|it| is_clusters_own(it)).map_or(Ok(()), |it| Err(BadAssertion::Namespace(it.clone())))?;
         let has_measure = field.is_some() || count.is_some();
         let claim = match (object.map(Choice::from), objects, disruptions) {
             (None, None, Some(_)) if has_measure || condition.is_some() || throughout => Err(BadAssertion::Disruptions),

@@ -24,7 +24,7 @@ pub struct Snapshot<M> {
 impl<M> Snapshot<M> {
     /// A claim goes by the name of its pod, so that deleting both is one act.
     fn member(&self, removal: Removal<'_>) -> MemberName {
-        let (Removal::Pod(name) | Removal::Claim(name) | Removal::Workload(name)) = removal;
+        let (Removal::Pod(name) | Removal::Claim(name) | Removal::Workload(name) | Removal::Resource(name)) = removal;
         let user = self.scene.pods.iter().find(|pod| claims_of(pod).any(|claim| Removal::Claim(claim) == removal));
         MemberName(user.map_or(name.into(), |pod| pod.name_any()))
     }
@@ -34,7 +34,7 @@ impl<M: Model> Ground for Snapshot<M> {
     fn weakens(&self, target: &Target) -> Option<MemberName> {
         let is_at_work = |removal: &Removal<'_>| match removal {
             Removal::Pod(name) => self.scene.process(name).is_some_and(|process| !is_terminating(&*process.pod)),
-            Removal::Claim(_) | Removal::Workload(_) => true,
+            _ => true,
         };
         target.removal().filter(is_at_work).map(|removal| self.member(removal))
     }

@@ -26,7 +26,7 @@ use super::{Blueprint, Depth, Ground, RecordError, Records, System, SystemName, 
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},
-    extension::{Loss, Model, Output, Scene},
+    extension::{Loss, Model, Output, Removal, Scene},
     history::{Change, Found, Key, Mark, Moment, Target},
     kubernetes::PodUid,
     runner::Host,
@@ -97,8 +97,9 @@ impl<M: Model> Blueprint for Plan<M> {
 
     fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let surveyor = Surveyor::new(self.model.namespace(), self.resource.clone(), backend);
+        let resource = self.resource.clone().map(|it| Target::Object { kind: it.kind, name: it.name });
         let state = State { model: self.model.clone(), scene: Arc::default(), seen: None, due: None };
-        Ok(Arc::new(Modelled(Arc::new(Shared { surveyor, pristine: self.model.clone(), state: Mutex::new(state) }))))
+        Ok(Arc::new(Modelled(Arc::new(Shared { surveyor, resource, state: Mutex::new(state) }))))
     }
 }
 
@@ -106,8 +107,7 @@ struct Modelled<M>(Arc<Shared<M>>);
 
 struct Shared<M> {
     surveyor: Surveyor,
-    /// For what does not depend on the run.
-    pristine: M,
+    resource: Option<Target>,
     state: Mutex<State<M>>,
 }
 
@@ -174,8 +174,15 @@ impl<M: Model> System for Modelled<M> {
         }
     }
 
-    fn owns(&self, target: &Target) -> bool {
-        target.removal().is_some_and(|removal| self.0.pristine.owns(removal))
+    async fn owns(&self, target: &Target) -> bool {
+        match target.removal() {
+            Some(Removal::Resource(_)) | None => self.is_asked_for_by(target),
+            Some(removal) => self.0.current().await.model.owns(removal),
+        }
+    }
+
+    fn is_asked_for_by(&self, target: &Target) -> bool {
+        self.0.resource.as_ref() == Some(target)
     }
 
     async fn pod(&self, name: &str) -> Result<Option<Pod>> {

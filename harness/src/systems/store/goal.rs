@@ -28,7 +28,7 @@ impl Store {
             return vec![Problem::new(NO_SET, format!("there is no StatefulSet {}", self.keys.stateful_set))];
         };
         let is_wanted = |claim: &&PersistentVolumeClaim| {
-            self.keys.ordinal_of_claim(&claim.name_any()).is_some_and(|ordinal| ordinal < self.state.wanted)
+            self.ordinal_of_claim(&claim.name_any()).is_some_and(|ordinal| ordinal < self.state.wanted)
         };
         let of_claims = scene.claims.iter().map(|it| &**it).filter(is_wanted).filter_map(|it| self.of_claim(set, it));
         let serving: Vec<_> = self.state.group.iter().filter_map(|id| self.state.members.get(id)).collect();
@@ -38,7 +38,9 @@ impl Store {
                 None => Some(Problem::new(MEMBER_DOWN, format!("{} does not serve", self.keys.pod(ordinal)))),
             }
         });
-        of_claims.chain(of_members).collect()
+        let unread = self.keys.config_map.as_ref().filter(|_| self.config(scene).is_none());
+        let of_config = unread.map(|name| Problem::new(CONFIG, format!("there is no ConfigMap {name}")));
+        of_claims.chain(of_config).chain(of_members).collect()
     }
 
     fn of_member(&self, scene: &Scene, set: &StatefulSet, member: &Member) -> Option<Problem> {

@@ -52,12 +52,6 @@ impl Keys {
     pub fn ordinal_of_pod(&self, pod: &str) -> Option<u32> {
         pod.strip_prefix(&self.stateful_set)?.strip_prefix('-')?.parse().ok()
     }
-
-    /// A StatefulSet names a claim after its template and its pod.
-    pub fn ordinal_of_claim(&self, claim: &str) -> Option<u32> {
-        let (stem, ordinal) = claim.rsplit_once('-')?;
-        stem.strip_suffix(&self.stateful_set)?.ends_with('-').then(|| ordinal.parse().ok())?
-    }
 }
 
 fn default_namespace() -> String {

@@ -105,6 +105,9 @@ impl Store {
         let members = scene.processes.iter().filter(|it| !is_closed && belongs(it)).filter_map(member).collect();
         let wanted = set.filter(|_| !is_closed).map(|set| set.spec.given().and_then(|it| it.replicas).unwrap_or(1));
         let state = &mut self.state;
+        if let Some(spec) = set.and_then(|set| set.spec.given()) {
+            state.templates = spec.volume_claim_templates.iter().flatten().map(ResourceExt::name_any).collect();
+        }
         (state.members, state.wanted) = (members, wanted.map_or(state.wanted, i32::unsigned_abs));
         state.voters.retain(|voter| *voter < state.wanted || state.members.values().any(|it| it.ordinal == *voter));
     }

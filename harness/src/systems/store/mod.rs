@@ -50,6 +50,8 @@ struct State {
     members: BTreeMap<ProcessId, Member>,
     /// What the StatefulSet asks for, or last did.
     wanted: u32,
+    /// The names of its claim templates, likewise.
+    templates: Vec<String>,
     /// The ordinals that count towards a majority. Empty until the store first serves.
     voters: BTreeSet<u32>,
     /// The members that take writes, with their leader first. Empty if there is no quorum.
@@ -65,6 +67,13 @@ impl From<Keys> for Store {
 }
 
 impl Store {
+    /// A StatefulSet names a claim after its template and its pod.
+    fn ordinal_of_claim(&self, claim: &str) -> Option<u32> {
+        let mut pods =
+            self.state.templates.iter().filter_map(|template| claim.strip_prefix(template)?.strip_prefix('-'));
+        pods.find_map(|pod| self.keys.ordinal_of_pod(pod))
+    }
+
     fn serves(&self) -> Result<(), Unavailable> {
         if self.state.group.is_empty() || self.state.electing.is_some() { Err(Unavailable) } else { Ok(()) }
     }
@@ -90,8 +99,9 @@ impl Model for Store {
     fn owns(&self, removal: Removal<'_>) -> bool {
         match removal {
             Removal::Pod(name) => self.keys.ordinal_of_pod(name).is_some(),
-            Removal::Claim(name) => self.keys.ordinal_of_claim(name).is_some(),
+            Removal::Claim(name) => self.ordinal_of_claim(name).is_some(),
             Removal::Workload(name) => name == self.keys.stateful_set,
+            Removal::Resource(_) => true,
         }
     }
 

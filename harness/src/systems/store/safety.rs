@@ -14,7 +14,8 @@ use crate::{
 const QUORUM_LOST: &str = "quorum-lost";
 const LAST_COPY: &str = "last-copy-destroyed";
 const WIPE: &str = "wipe-without-quorum";
-pub const REASONS: [&str; 3] = [QUORUM_LOST, LAST_COPY, WIPE];
+const RESOURCE: &str = "resource-deleted";
+pub const REASONS: [&str; 4] = [QUORUM_LOST, LAST_COPY, WIPE, RESOURCE];
 
 fn goes_with(disk: &Disk, removal: Removal<'_>) -> bool {
     removal == if disk.is_claim { Removal::Claim(&disk.name) } else { Removal::Pod(&disk.name) }
@@ -34,9 +35,11 @@ impl Store {
             return Some(Problem::new(LAST_COPY, "though no other disk had every acknowledged write"));
         }
         let (reason, ordinal) = match removal {
+            Removal::Resource(_) if log.length == log.floor => return None,
+            Removal::Resource(_) => return Some(Problem::new(RESOURCE, "and so gave up its user's data")),
             Removal::Workload(_) if self.state.group.is_empty() => return None,
             Removal::Workload(_) => return Some(Problem::new(QUORUM_LOST, "and with it every member")),
-            Removal::Claim(name) => (WIPE, self.keys.ordinal_of_claim(name).filter(|_| takes_a_copy)?),
+            Removal::Claim(name) => (WIPE, self.ordinal_of_claim(name).filter(|_| takes_a_copy)?),
             Removal::Pod(name) => {
                 (QUORUM_LOST, self.keys.ordinal_of_pod(name).filter(|ordinal| self.serving().contains(ordinal))?)
             }
@@ -45,7 +48,7 @@ impl Store {
         others.remove(&ordinal);
         // One whose claim is deleted serves on, but its copy will not last.
         for disk in scene.disks.iter().filter(|disk| reason == WIPE && disk.is_claim && disk.is_doomed) {
-            self.keys.ordinal_of_claim(&disk.name).iter().for_each(|ordinal| _ = others.remove(ordinal));
+            self.ordinal_of_claim(&disk.name).iter().for_each(|ordinal| _ = others.remove(ordinal));
         }
         // A store that needs all its members cannot be restarted in any better way.
         let needed = self.quorum().min(self.size().saturating_sub(1));

@@ -22,7 +22,7 @@ fn each_form_of_assertion_can_hold() {
         {objects: {kind: Pod}, condition: Ready, count: {atLeast: 2, atMost: 3}, throughout: true},
         {objects: {kind: Pod, namespace: elsewhere}, count: 0, throughout: true},
         {object: ConfigMap/map, field: /data/other, is: '3', throughout: true, from: 51s},
-        {object: Pod/db-3, condition: deleted},
+        {object: ConfigMap/map, field: data.none, is: null, throughout: true, from: 0s},
         {disruptions: 0}";
     asserting(all).unwrap();
 }
@@ -114,6 +114,7 @@ fn bad_input_is_refused_by_name() {
         ("assert: [{objects: {kind: Pod}, count: {over: 1}}]", "unknown field `over`"),
         ("assert: [{objects: {kind: Pod}, count: many}]", "count must be a number"),
         ("assert: [{id: ../x, disruptions: 1}]", "cannot be a reason code"),
+        ("assert: [{objects: {kind: Pod, namespace: kube-system}, count: 0}]", "is not watched"),
         ("steps: [{at: 1s, patch: {object: Pod/a}}]", "exactly one of merge"),
         ("steps: [{at: 1s, restartOperator: {stale: 1s}}]", "does not come back"),
         ("operator: {command: []}", "it needs a program"),
@@ -124,4 +125,32 @@ fn bad_input_is_refused_by_name() {
     for (keys, words) in cases {
         fails(run(keys), FailureKind::BadInput, words);
     }
+}
+
+#[test]
+fn an_assertion_that_never_had_an_object_proves_nothing() {
+    for assertion in
+        ["{object: Pod/bd-0, condition: deleted}", "{objects: {kind: Pod, labels: {app: bd}}, count: {atMost: 1}}"]
+    {
+        fails(asserting(assertion), FailureKind::Inconclusive, "there never was any Pod");
+    }
+    run("steps: [{at: 1s, delete: {object: ConfigMap/map}}], assert: [{object: ConfigMap/map, condition: deleted}]")
+        .unwrap();
+}
+
+#[test]
+fn an_assertion_has_the_time_to_settle_in_which_to_come_true() {
+    let slow = set("readinessProbe: {exec: {command: [ready]}, initialDelaySeconds: 200}");
+    run(&format!("manifests: [{slow}], assert: [{{object: Pod/db-0, condition: Ready, throughout: true}}]")).unwrap();
+}
+
+#[test]
+fn an_assertion_that_a_lost_node_puts_out_of_reach_is_not_held_against_the_operator() {
+    let keys = "systems: {store: {statefulSet: db}}, steps: [{at: 30s, loseNode: {node: node-1}}],
+        assert: [{object: StatefulSet/db, field: status.readyReplicas, is: 3}]";
+    fails(
+        run(&format!("manifests: [{}], {keys}", set(PROBE))),
+        FailureKind::Inconclusive,
+        "but node-1 is lost for good",
+    );
 }

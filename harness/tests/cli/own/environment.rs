@@ -159,3 +159,18 @@ fn a_trigger_can_count_from_a_step() {
     let steps = "steps: [{id: cue, at: 25s, addNode: {}}, {when: {operator: patch, since: cue, occurrence: 2}, crashOperator: {}}]";
     counting.run(scenario(&format!("{steps}, {}", ends_with("write-4")))).unwrap();
 }
+
+#[test]
+fn an_operator_that_may_exit_is_excused_only_after_a_fault() {
+    let (elected, keys) = (
+        Harness::new(|env| async move {
+            while maps(&env).get("map").await.is_ok() {
+                seconds(1).await;
+            }
+        }),
+        "steps: [{at: 10s, failApi: {verb: get, for: 5s}}]",
+    );
+    assert_eq!(violates(elected.run(scenario(keys))), ["returned"]);
+    elected.run(scenario(&format!("operator: {{mayExit: true}}, {keys}"))).unwrap();
+    assert_eq!(violates(elected.run(scenario("operator: {mayExit: true}, manifests: []"))), ["returned"]);
+}

@@ -1,6 +1,6 @@
 //! The generic store, on a user's StatefulSet.
 
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::api::AttachParams;
 use tokio::io::AsyncReadExt;
 
@@ -45,7 +45,7 @@ fn an_operator_that_wipes_every_member_loses_data() {
     });
     assert_eq!(
         violates(wipe.run(stored(PROBE, "", ""))),
-        ["wipe-without-quorum", "last-copy-destroyed", "write-missing"]
+        ["wipe-without-quorum", "last-copy-destroyed", "quorum-lost", "write-missing"]
     );
 }
 
@@ -111,4 +111,49 @@ fn what_a_user_deletes_is_not_owed() {
     let delete = "{at: 30s, delete: {object: ConfigMap/map}}, {at: 31s, delete: {object: StatefulSet/db}}";
     Harness::default().run(stored(PROBE, "resource: ConfigMap/map", delete)).unwrap();
     assert_eq!(violates(Harness::default().run(stored(PROBE, "", delete))), ["statefulset-missing"]);
+}
+
+#[test]
+fn an_operator_cannot_excuse_itself_by_deleting_the_resource() {
+    let rogue = once(async |env| {
+        seconds(30).await;
+        maps(&env).delete("map", &Default::default()).await.unwrap();
+    });
+    assert_eq!(violates(rogue.run(stored(PROBE, "resource: ConfigMap/map", ""))), ["resource-deleted"]);
+}
+
+#[test]
+fn a_rollout_is_the_operator_s_through_a_new_set_and_not_when_a_step_begins_it() {
+    let anew = once(async |env| {
+        seconds(30).await;
+        let sets = Api::<StatefulSet>::default_namespaced(env.client.clone());
+        let mut spec = sets.get("db").await.unwrap().spec;
+        spec.as_mut().unwrap().template.metadata.as_mut().unwrap().annotations =
+            Some([("a".into(), "b".into())].into());
+        sets.delete("db", &kube::api::DeleteParams::orphan()).await.unwrap();
+        seconds(5).await;
+        let set = serde_json::from_value(serde_json::json!({"metadata": {"name": "db"}, "spec": spec})).unwrap();
+        sets.create(&Default::default(), &set).await.unwrap();
+    });
+    assert_eq!(violates(anew.run(stored("", "", ""))), ["quorum-lost"]);
+    once(async |_| ()).run(stored("", "", ROLL)).unwrap();
+}
+
+#[test]
+fn the_claims_of_a_set_with_a_longer_name_are_not_the_store_s() {
+    let claim =
+        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-other-db-0, finalizers: [a.example/b]},
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let steps =
+        format!("{{at: 1s, apply: {claim}}}, {{at: 2s, delete: {{object: PersistentVolumeClaim/data-other-db-0}}}}");
+    Harness::default().run(stored(PROBE, "", &steps)).unwrap();
+}
+
+#[test]
+fn a_config_map_that_is_not_there_is_no_pass() {
+    fails(
+        Harness::default().run(stored(PROBE, "configMap: mop", "")),
+        FailureKind::Unexpected,
+        "there is no ConfigMap mop",
+    );
 }
