@@ -17,6 +17,8 @@ use crate::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(120);
+/// On the APIService that the cluster keeps for each definition.
+const AUTOMATIC: &str = "kube-aggregator.kubernetes.io/automanaged";
 /// The cluster makes these for itself, or the rest of the reset removes them.
 const LEFT_ALONE: &[&str] = &[
     "CertificateSigningRequest",
@@ -51,7 +53,9 @@ async fn sweep_kind(admin: &Client, kind: &ApiResource, since: Timestamp) -> Res
         Api::<DynamicObject>::all_with(admin.clone(), kind).list_metadata(&ListParams::default()).await?.items;
     objects.retain(|object| {
         let is_new = object.creation_timestamp().is_some_and(|made| made.0 >= since);
-        is_new && !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace))
+        is_new
+            && !object.labels().contains_key(AUTOMATIC)
+            && !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace))
     });
     for object in &objects {
         let (name, api) = match object.namespace() {
