@@ -1,5 +1,6 @@
 //! The command line.
 
+mod authoring;
 mod batch;
 mod cluster;
 mod compare;
@@ -55,6 +56,8 @@ enum Command {
     Guards(guards::Options),
     /// Serve a simulated cluster on a loopback port, for kubectl or any other client
     Serve(serve::Options),
+    #[command(flatten)]
+    Authoring(authoring::Command),
     #[command(hide = true)]
     InPod(in_pod::Options),
 }
@@ -75,6 +78,7 @@ pub fn main_with(extensions: Result<Arc<Extensions>, Refusal>) -> ExitCode {
         Command::Compare(options) => secluded(&|extensions| compare::run(&options, extensions)),
         Command::Determinism(options) => secluded(&|extensions| determinism::run(&options, extensions)),
         Command::Serve(options) => secluded(&|extensions| serve::run(&options, extensions)),
+        Command::Authoring(command) => secluded(&|extensions| authoring::run(&command, extensions)),
         Command::Guards(options) => Ok(guards::run(&options)),
         Command::InPod(options) => Ok(in_pod::run(options)),
     };

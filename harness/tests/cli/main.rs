@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
+mod authoring;
 mod explore;
 mod library;
 mod missing_tools;
