@@ -25,7 +25,8 @@
 //! | `portal` | A cluster's API on a loopback port, for other programs |
 //! | `history` | The record of a run |
 //! | `checks` | Judges that record |
-//! | `report` | Tells the outcome, in words and in JSON |
+//! | `gate` | Holds the outcome against a baseline |
+//! | `report` | Tells the outcome: in words, JSON, JUnit XML, Markdown and HTML |
 
 mod backend;
 mod chaos;
@@ -36,6 +37,7 @@ mod conformance;
 mod error;
 mod extension;
 mod faults;
+mod gate;
 mod history;
 mod interrupt;
 mod kubernetes;

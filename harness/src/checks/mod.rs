@@ -22,7 +22,7 @@ pub use operator_alive::HUNG;
 use crate::{
     extension::Record,
     history::{History, Key, Moment},
-    scenario::{FaultsExceeded, Setting},
+    scenario::{FaultsExceeded, Setting, intern},
     systems::{self, SystemName},
 };
 
@@ -91,7 +91,8 @@ impl Findings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Verdict {
     Pass,
     Fail,
@@ -134,6 +135,11 @@ pub struct CheckName(&'static str);
 impl CheckName {
     pub const fn reason(self, code: &'static str) -> Reason {
         Reason { check: self, code }
+    }
+
+    /// The check that an earlier run named, which may have been a user's.
+    pub fn stored(name: &str) -> Self {
+        Self(intern(name))
     }
 
     pub fn reasons(self) -> Vec<Reason> {

@@ -1,25 +1,26 @@
 //! `shakedown explore`.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use clap::Args;
 use shakedown_ports::Seed;
 
 use super::{
-    Ending, broken, complain,
+    Ending,
+    baseline::Baseline,
+    broken,
+    output::Output,
     progress::Bar,
-    refuse, say,
-    selection::{Selection, print},
+    refuse,
+    searching::Searching,
+    selection::Selection,
     workers::{Budget, Workers},
 };
 use crate::{
     extension::Extensions,
-    report::{Searches, USUAL_OUT, cannot_write, vet_folder},
+    report::cannot_write,
     scenario::{Scenario, Span},
-    search::{self, Lab, Plan, Systematic},
+    search::{self, Lab, Logbook, Logbooks, Plan, Shard, Systematic},
     status::Status,
 };
 
@@ -41,6 +42,13 @@ pub struct Options {
     /// Make full systematic passes over the first N seeds [default: one pass, of no more cases than seeds]
     #[arg(long, value_name = "N")]
     systematic: Option<u64>,
+    /// Run only the Ith of N parts, and write it to --out for `merge`; count from 0 or from 1
+    #[arg(long, value_name = "I/N", conflicts_with = "gate")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    baseline: Baseline,
     #[command(flatten)]
     workers: Workers,
 }
@@ -53,45 +61,37 @@ impl Options {
             systematic: self.systematic.map_or(Systematic::InProportion, Systematic::Of),
         }
     }
-
-    fn out(&self) -> &Path {
-        self.selection.out.as_deref().unwrap_or(Path::new(USUAL_OUT))
-    }
 }
 
 pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     let scenarios = options.selection.scenarios(extensions).map_err(refuse)?;
-    vet_folder(options.out()).map_err(refuse)?;
     let lab = options.workers.lab().map_err(broken)?;
-    let mut searches = Searches::new(options.out(), scenarios.len());
-    let explored = explore_all(options, &scenarios, &lab, &mut searches);
-    let text = if options.selection.json { searches.json() } else { searches.summary() };
-    let saved = searches.save().map_err(|error| cannot_write(options.out(), &error));
-    Ok(explored.max(print(&text).and(saved).map_or_else(broken, |()| Status::AsExpected)))
-}
-
-fn explore_all(options: &Options, scenarios: &[(PathBuf, Scenario)], lab: &Lab, searches: &mut Searches) -> Status {
+    let mut searching = Searching::new(&options.output, &options.baseline, &scenarios, &lab)?;
     let budget = options.budget.map(|budget| Budget::starting_now(budget.0));
-    let mut status = Status::AsExpected;
+    let mut logbooks = Vec::new();
     for ((path, scenario), left) in scenarios.iter().zip((1..=scenarios.len()).rev()) {
         let plan = options.plan(scenario);
-        let bar = Bar::new(&scenario.name, plan.seeds);
-        let explore = |lab: &Lab| search::explore(scenario, plan, lab, &bar);
-        let exploration = budget.as_ref().map_or_else(|| explore(lab), |budget| budget.spend(left, lab, explore));
+        let seeds = plan.seeds.map(|seeds| options.shard.map_or(seeds, |shard| shard.share_of(seeds)));
+        let bar = Bar::new(&scenario.name, seeds);
+        let mut logbook = options.shard.map(|shard| Logbook::new(shard, path, scenario, plan, lab.stop()));
+        let mut explore = |lab: &Lab| match &mut logbook {
+            Some(logbook) => search::explore_part(scenario, plan, logbook, lab, &bar),
+            None => search::explore(scenario, plan, lab, &bar),
+        };
+        let exploration = match &budget {
+            Some(budget) => budget.spend(left, &lab, explore),
+            None => explore(&lab),
+        };
         drop(bar);
-        status = status.max(exploration.conclusion().into());
-        let (text, saved) = searches.add(path, exploration);
-        if !options.selection.json {
-            _ = print(&text);
-        }
-        if let Err(error) = saved {
-            complain(cannot_write(options.out(), &error));
-            status = status.max(Status::Broken);
-        }
-        if lab.stop().is_cancelled() {
-            say("interrupted");
-            return Status::Interrupted;
+        logbooks.extend(logbook);
+        if searching.add(path, exploration).is_break() {
+            break;
         }
     }
-    status
+    let (status, folder) = (searching.finish(), options.output.folder());
+    // Last of all, so that whoever waits for the shard's file may take it as the end.
+    let logbooks = options.shard.map(|it| Logbooks::new(it, budget.is_some(), status == Status::Interrupted, logbooks));
+    let saved = logbooks.iter().try_for_each(|logbooks| logbooks.save(folder));
+    // The status of a mere finding would let a pipeline go on to a merge that lacks this shard.
+    saved.map(|()| status).map_err(|error| broken(cannot_write(folder, &error)))
 }

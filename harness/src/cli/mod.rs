@@ -1,6 +1,7 @@
 //! The command line.
 
 mod authoring;
+mod baseline;
 mod batch;
 mod cluster;
 mod compare;
@@ -9,8 +10,11 @@ mod explore;
 mod guards;
 mod in_pod;
 mod logs;
+mod merge;
+mod output;
 mod progress;
 mod run;
+mod searching;
 mod selection;
 mod serve;
 mod workers;
@@ -48,6 +52,9 @@ enum Command {
     /// Run scenarios under many seeds, and shrink each failure to a small reproducer
     #[command(after_help = status::HELP)]
     Explore(explore::Options),
+    /// Make one search of the shards that `explore --shard` wrote
+    #[command(after_help = status::HELP)]
+    Merge(merge::Options),
     /// Run scenarios in the simulator and on kind, and say whether the verdicts agree
     Compare(compare::Options),
     /// Run seeds twice, and show the first event at which two runs differ
@@ -75,6 +82,7 @@ pub fn main_with(extensions: Result<Arc<Extensions>, Refusal>) -> ExitCode {
     let ending = match command {
         Command::Run(options) => secluded(&|extensions| run::run(&options, extensions)),
         Command::Explore(options) => secluded(&|extensions| explore::run(&options, extensions)),
+        Command::Merge(options) => secluded(&|extensions| merge::run(&options, extensions)),
         Command::Compare(options) => secluded(&|extensions| compare::run(&options, extensions)),
         Command::Determinism(options) => secluded(&|extensions| determinism::run(&options, extensions)),
         Command::Serve(options) => secluded(&|extensions| serve::run(&options, extensions)),

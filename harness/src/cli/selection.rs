@@ -1,23 +1,16 @@
-//! The arguments that say which scenarios to take, what to replace in them, and where the reports go.
+//! The arguments that say which scenarios to take, and what to replace in them.
 
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use clap::{Args, ValueEnum};
 use shakedown_operator::{GuardName, PolicyName};
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
-use super::{complain, say};
 use crate::{
     extension::Extensions,
-    report::{USUAL_OUT, cannot_write, vet_folder},
     scenario::{Expectation, Scenario},
     session::{self, Found, Refusal},
-    status::Status,
 };
 
 #[derive(Args)]
@@ -34,12 +27,6 @@ pub struct Selection {
     /// Replace what each scenario expects
     #[arg(long, value_name = "pass")]
     expect: Option<ExpectFlag>,
-    /// Print only a JSON report on standard output
-    #[arg(long)]
-    pub json: bool,
-    /// Where to write the reports [default: reports/latest]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -72,23 +59,6 @@ impl Selection {
         session::deal(self.scenarios(extensions)?, seed.map(Seed), stop)
     }
 
-    pub fn vet_out(&self) -> Result<(), Refusal> {
-        self.out.iter().try_for_each(|folder| vet_folder(folder))
-    }
-
-    /// Nobody asked for the default folder, so a checkout that cannot be written to is no failure.
-    pub fn publish(&self, text: &str, save: impl FnOnce(&Path) -> io::Result<()>) -> Status {
-        let folder = self.out.as_deref().unwrap_or(Path::new(USUAL_OUT));
-        let saved = match save(folder).map_err(|error| cannot_write(folder, &error)) {
-            Err(error) if self.out.is_none() => {
-                say(format!("warning: {error}"));
-                Ok(())
-            }
-            saved => saved,
-        };
-        print(text).and(saved).map_err(complain).map_or(Status::Broken, |()| Status::AsExpected)
-    }
-
     fn apply_to(&self, scenario: &mut Scenario) {
         scenario.expect = self.expect.map_or(scenario.expect, |ExpectFlag::Pass| Expectation::Pass);
         scenario.policy.name = self.policy.map_or(scenario.policy.name, |flag| match flag {
@@ -98,15 +68,5 @@ impl Selection {
         if !self.without.is_empty() {
             scenario.policy.without = self.without.iter().copied().collect();
         }
-    }
-}
-
-/// A closed pipe is no failure: the exit status still tells the outcome.
-pub fn print(text: &str) -> Result<(), String> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write to standard output: {error}"))
-        }
-        _ => Ok(()),
     }
 }

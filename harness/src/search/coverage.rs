@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use shakedown_operator::{GuardName, Marks, Outcome, Policy, routines};
 
 use super::trial::Trial;
@@ -10,11 +11,12 @@ use crate::scenario::{FaultName, Scenario};
 pub struct Coverage {
     /// By the keys of the actions.
     pub actions: BTreeMap<&'static str, Uses>,
-    marks: Marks,
+    pub(super) marks: Marks,
     policy: Policy,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Uses {
     pub planned: u64,
     pub took_hold: u64,

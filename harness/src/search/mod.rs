@@ -5,7 +5,9 @@
 mod coverage;
 mod cure;
 mod determinism;
+mod exploration;
 mod lab;
+mod shard;
 mod shrink;
 mod systematic;
 #[cfg(test)]
@@ -14,12 +16,14 @@ mod triage;
 mod trial;
 mod verify;
 
-use std::time::Duration;
-
 pub use coverage::Coverage;
 pub use determinism::{Divergence, Happening, Repetition, repeat};
+use exploration::Entry;
+pub use exploration::{Conclusion, Exploration, Sighting, Tally};
 pub use lab::{Lab, Stopped};
+use serde::{Deserialize, Serialize};
 use shakedown_ports::Seed;
+pub use shard::{Logbook, Logbooks, Merger, Shard};
 pub use shrink::Reproducer;
 pub use triage::Finding;
 use triage::{Suspect, Triage};
@@ -27,14 +31,11 @@ pub use verify::{Proof, Verification, verify};
 
 use crate::{
     chaos::Deck,
-    checks::{HARNESS, Verdict},
-    history::TraceHash,
-    scenario::{BadFile, Expectation, Scenario},
+    scenario::{BadFile, Scenario},
 };
 
 /// So many cases for each thread are run before any is filed.
 const AHEAD: usize = 16;
-const DOUBTS_KEPT: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
@@ -44,7 +45,8 @@ pub struct Plan {
     pub systematic: Systematic,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Systematic {
     /// The first seed's cases, thinned out to no more than there are seeds.
     InProportion,
@@ -53,51 +55,19 @@ pub enum Systematic {
 }
 
 /// Where a run came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Origin {
     Random,
     Systematic,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub passed: u64,
-    pub failed: u64,
-    pub inconclusive: u64,
-}
-
-impl Tally {
-    pub fn runs(self) -> u64 {
-        self.passed + self.failed + self.inconclusive
-    }
-
-    fn count(&mut self, verdict: Verdict) {
-        *match verdict {
-            Verdict::Pass => &mut self.passed,
-            Verdict::Fail => &mut self.failed,
-            Verdict::Inconclusive => &mut self.inconclusive,
-        } += 1;
-    }
-}
-
-pub struct Exploration {
-    pub scenario: Scenario,
-    pub first_seed: Seed,
-    pub seeds: Tally,
-    pub systematic: Tally,
-    /// How many systematic cases there are, run or not.
-    pub systematic_cases: u64,
-    pub simulated: Duration,
-    /// Of the seeds and cases, in their order.
-    pub trace: TraceHash,
-    pub findings: Vec<Finding>,
-    pub coverage: Coverage,
-    /// The first few inconclusive seeds, each with its first doubt.
-    pub doubts: Vec<(Seed, String)>,
-    /// Some seed had the violation that the scenario expects.
-    met_expectation: bool,
-    /// Some run had a violation that the scenario rules out.
-    surprised: bool,
+/// A case's place in the order of filing: a seed, then a systematic case, and so on by turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// Among the cases of its origin.
+    number: u64,
+    origin: Origin,
 }
 
 /// Follows a search as it goes.
@@ -108,7 +78,30 @@ pub trait Onlooker: Sync {
 }
 
 pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlooker) -> Exploration {
-    let deck = Deck::new(scenario, lab.stop());
+    search(scenario, plan, None, lab, onlooker)
+}
+
+/// Runs only the cases of the logbook's shard, and notes each in it.
+pub fn explore_part(
+    scenario: &Scenario,
+    plan: Plan,
+    logbook: &mut Logbook,
+    lab: &Lab,
+    onlooker: &dyn Onlooker,
+) -> Exploration {
+    let exploration = search(scenario, plan, Some(logbook), lab, onlooker);
+    logbook.close(&exploration);
+    exploration
+}
+
+fn search(
+    scenario: &Scenario,
+    plan: Plan,
+    mut logbook: Option<&mut Logbook>,
+    lab: &Lab,
+    onlooker: &dyn Onlooker,
+) -> Exploration {
+    let (deck, shard) = (Deck::new(scenario, lab.stop()), logbook.as_ref().map(|logbook| logbook.shard()));
     let seeds = |count: u64| (plan.first_seed.0..=u64::MAX).take(count.try_into().unwrap_or(usize::MAX)).map(Seed);
     let (passes, most) = match plan.systematic {
         // A case names one call of an earlier run, which a run that cannot be replayed may not make.
@@ -116,36 +109,49 @@ pub fn explore(scenario: &Scenario, plan: Plan, lab: &Lab, onlooker: &dyn Onlook
         Systematic::InProportion => (1, plan.seeds),
         Systematic::Of(passes) => (passes, None),
     };
-    let mut exploration = Exploration::new(scenario, plan.first_seed);
+    let mut exploration = Exploration::new(scenario, plan.first_seed, shard);
     let mut triage = Triage::new(lab, onlooker);
-    let mut random = seeds(plan.seeds.unwrap_or(u64::MAX));
     let mut passes = systematic::Passes::new(&deck, seeds(passes), most, lab.stop());
+    let mut random = numbered(seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed), Origin::Random, shard);
+    let mut systematic = numbered(passes.by_ref().map(Case::Systematic), Origin::Systematic, shard);
     // Few at first, so that a short search has time to shrink what it finds.
     for ahead in (1..).map(|round: usize| round.min(AHEAD) * lab.jobs()).take_while(|_| !lab.stop().is_cancelled()) {
-        let turns = (0..ahead).flat_map(|_| [random.next().map(Case::Seed), passes.next().map(Case::Systematic)]);
-        let cases: Vec<_> = turns.flatten().collect();
+        let cases: Vec<_> = (0..ahead).flat_map(|_| [random.next(), systematic.next()]).flatten().collect();
         if cases.is_empty() || triage.has_bad_input() {
             break;
         }
-        let attempt = |case: &Case| {
-            let suspect = case.run(&deck, lab)?;
-            onlooker.ran(case.origin());
-            suspect.iter().for_each(|suspect| triage.prepare(suspect));
-            Ok(suspect)
+        let attempt = |(position, case): &(Position, Case)| {
+            let outcome = case.run(position.origin, &deck, lab)?;
+            onlooker.ran(position.origin);
+            outcome.iter().for_each(|suspect| triage.prepare(suspect));
+            Ok((Entry::of(*position, &outcome), outcome.ok()))
         };
-        for (suspect, case) in lab.until_stopped(&cases, attempt).into_iter().zip(&cases) {
-            match suspect {
-                Ok(suspect) => {
-                    exploration.count(&suspect);
-                    triage.file(&suspect);
-                }
-                Err(error) => exploration.doubt(case, format!("what it draws is not a valid scenario: {error}")),
+        for (entry, suspect) in lab.until_stopped(&cases, attempt) {
+            exploration.count(&entry);
+            if let Some(suspect) = &suspect {
+                exploration.coverage.add(&suspect.scenario, &suspect.trial);
+                exploration.weigh(suspect);
+                triage.file(suspect);
+            }
+            if let Some(logbook) = &mut logbook {
+                logbook.note(entry, suspect.as_ref());
             }
         }
     }
+    drop(systematic);
     exploration.systematic_cases = passes.seen();
     exploration.findings = triage.into_findings();
     exploration
+}
+
+/// Those of the cases that fall to the shard.
+fn numbered(
+    cases: impl Iterator<Item = Case>,
+    origin: Origin,
+    shard: Option<Shard>,
+) -> impl Iterator<Item = (Position, Case)> {
+    let own = (0..).zip(cases).filter(move |(number, _)| shard.is_none_or(|shard| shard.has(*number)));
+    own.map(move |(number, case)| (Position { number, origin }, case))
 }
 
 enum Case {
@@ -154,13 +160,9 @@ enum Case {
 }
 
 impl Case {
-    fn origin(&self) -> Origin {
-        if let Self::Seed(_) = self { Origin::Random } else { Origin::Systematic }
-    }
-
-    fn run(&self, deck: &Deck, lab: &Lab) -> Result<Result<Suspect, BadFile>, Stopped> {
+    fn run(&self, origin: Origin, deck: &Deck, lab: &Lab) -> Result<Result<Suspect, BadFile>, Stopped> {
         let run = |scenario| {
-            let suspect = Suspect::run(scenario, self.origin(), lab);
+            let suspect = Suspect::run(scenario, origin, lab);
             let is_empty = suspect.as_ref().is_ok_and(|it| it.trial.is_empty);
             (suspect, is_empty)
         };
@@ -170,73 +172,4 @@ impl Case {
         };
         outcome.map_or_else(|error| Ok(Err(error)), |suspect| suspect.map(Ok))
     }
-}
-
-impl Exploration {
-    fn new(scenario: &Scenario, first_seed: Seed) -> Self {
-        Self {
-            scenario: scenario.clone(),
-            first_seed,
-            seeds: Tally::default(),
-            systematic: Tally::default(),
-            systematic_cases: 0,
-            simulated: Duration::ZERO,
-            trace: TraceHash::default(),
-            findings: Vec::new(),
-            coverage: Coverage::of(scenario),
-            doubts: Vec::new(),
-            met_expectation: false,
-            surprised: false,
-        }
-    }
-
-    fn count(&mut self, Suspect { scenario, origin, trial, .. }: &Suspect) {
-        let tally = if *origin == Origin::Random { &mut self.seeds } else { &mut self.systematic };
-        tally.count(trial.verdict());
-        self.trace = self.trace.then(trial.trace);
-        self.simulated += trial.simulated;
-        self.coverage.add(scenario, trial);
-        if (*origin, trial.verdict()) == (Origin::Random, Verdict::Inconclusive) && self.doubts.len() < DOUBTS_KEPT {
-            self.doubts.extend(trial.findings.doubts.first().map(|doubt| (scenario.seed, doubt.clone())));
-        }
-        if trial.verdict() == Verdict::Fail && !trial.is_broken() {
-            let is_met = self.scenario.expect.is_met_by(&trial.findings);
-            // A systematic case has a fault that the scenario has not.
-            self.met_expectation |= is_met && *origin == Origin::Random;
-            self.surprised |= !is_met && !matches!(self.scenario.expect, Expectation::Violation { only: false, .. });
-        }
-    }
-
-    fn doubt(&mut self, case: &Case, why: String) {
-        let Case::Seed(seed) = case else { return self.systematic.count(Verdict::Inconclusive) };
-        self.seeds.count(Verdict::Inconclusive);
-        self.doubts.extend((self.doubts.len() < DOUBTS_KEPT).then_some((*seed, why)));
-    }
-
-    pub fn conclusion(&self) -> Conclusion {
-        if self.findings.iter().any(|finding| finding.reproducer.violation.reason == trial::BAD_INPUT) {
-            Conclusion::BadInput
-        } else if self.surprised || !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
-            Conclusion::Unexpected
-        } else if self.findings.iter().any(|finding| finding.reproducer.violation.reason.check == HARNESS) {
-            Conclusion::Broken
-        } else if self.seeds.runs() == 0 || self.seeds.inconclusive * 50 > self.seeds.runs() {
-            Conclusion::Inconclusive
-        } else {
-            Conclusion::AsExpected
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conclusion {
-    /// Some seed had the violation that the scenario expects, if any, and no run had one that it rules out.
-    AsExpected,
-    /// No seed ran, or more than 2% of them proved nothing.
-    Inconclusive,
-    /// The harness failed in some run.
-    Broken,
-    Unexpected,
-    /// The cluster refuses a manifest, or the operator cannot be started.
-    BadInput,
 }

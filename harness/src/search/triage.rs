@@ -50,8 +50,8 @@ pub struct Suspect {
     pub origin: Origin,
     pub trial: Arc<Trial>,
     /// The guards of its routines that are off.
-    off: Vec<GuardName>,
-    guarded: Mutex<BTreeMap<Guards, Arc<Trial>>>,
+    pub off: Vec<GuardName>,
+    pub guarded: Mutex<BTreeMap<Guards, Arc<Trial>>>,
 }
 
 impl Suspect {

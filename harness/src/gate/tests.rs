@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+use shakedown_ports::Seed;
+
+use super::{RemarkKind::*, rise::AllowedRise, showing::Figures, *};
+use crate::{
+    checks::{NO_DATA_LOSS, NO_UNSAFE_RESTART, Reason},
+    scenario::Expectation,
+    status::Status,
+};
+
+const LOST: Reason = NO_DATA_LOSS.reason("write-missing");
+const UNSAFE: Reason = NO_UNSAFE_RESTART.reason("quorum-lost");
+
+/// A run that expects a pass, with 3 disruptions and 100 s to converge.
+fn run(found: &[Reason]) -> Showing {
+    Showing {
+        scenario: "it".into(),
+        path: "it.yaml".into(),
+        status: if found.is_empty() { Status::AsExpected } else { Status::Unexpected },
+        status_but_for_findings: Status::AsExpected,
+        found: found.iter().map(|reason| (*reason, "it went wrong".into())).collect(),
+        expected: Expectation::Pass,
+        has_doubts: false,
+        figures: Some(Figures { seed: Seed(0), disruptions: 3, seconds_to_converge: Some(100.0) }),
+        replays: Vec::new(),
+    }
+}
+
+fn ruling(showing: &Showing, mut entry: Value) -> (Status, Vec<RemarkKind>) {
+    entry["path"] = "it.yaml".into();
+    let ruling = Ruling::on(showing, Some(&serde_json::from_value(entry).unwrap()), &AllowedRise::default());
+    (ruling.status, ruling.remarks.iter().map(|remark| remark.kind).collect())
+}
+
+fn accepting_the_loss() -> Value {
+    json!({"accepted": {"no-data-loss/write-missing": "known"}})
+}
+
+#[test]
+fn only_the_accepted_reason_is_let_through() {
+    assert_eq!(ruling(&run(&[LOST]), accepting_the_loss()), (Status::AsExpected, vec![Accepted]));
+    assert_eq!(ruling(&run(&[LOST, UNSAFE]), accepting_the_loss()), (Status::Unexpected, vec![Accepted, NewFinding]));
+    let other = run(&[NO_DATA_LOSS.reason("delete-undone")]);
+    assert_eq!(ruling(&other, accepting_the_loss()), (Status::Unexpected, vec![NewFinding, NoLongerFound]));
+    assert_eq!(ruling(&run(&[]), accepting_the_loss()), (Status::AsExpected, vec![NoLongerFound]));
+}
+
+#[test]
+fn a_new_reason_fails_even_beside_one_that_the_scenario_expects() {
+    let expected = Expectation::Violation { check: NO_DATA_LOSS, reason: None, only: false };
+    let showing = |found| Showing { status: Status::AsExpected, expected, ..run(found) };
+    assert_eq!(ruling(&showing(&[LOST]), json!({})), (Status::AsExpected, vec![]));
+    assert_eq!(ruling(&showing(&[LOST, UNSAFE]), json!({})), (Status::Unexpected, vec![NewFinding]));
+}
+
+#[test]
+fn accepting_a_finding_hides_neither_a_doubt_nor_another_failure() {
+    let doubtful = Showing { has_doubts: true, ..run(&[LOST]) };
+    assert_eq!(ruling(&doubtful, accepting_the_loss()), (Status::Inconclusive, vec![Accepted, NewDoubt]));
+    let recorded = serde_json::to_value(Entry::of(&doubtful, String::new(), None)).unwrap();
+    assert_eq!(ruling(&doubtful, recorded), (Status::AsExpected, vec![Accepted]));
+    for status in [Status::Inconclusive, Status::Broken, Status::Unexpected] {
+        let showing = Showing { status_but_for_findings: status, ..run(&[LOST]) };
+        assert_eq!(ruling(&showing, accepting_the_loss()).0, status);
+    }
+}
+
+#[test]
+fn a_figure_may_rise_as_far_as_is_stated_and_no_further() {
+    let remarks = |entry| ruling(&run(&[]), entry).1;
+    assert_eq!(remarks(json!({"disruptions": 3, "secondsToConverge": 68})), []);
+    assert_eq!(remarks(json!({"disruptions": 2, "secondsToConverge": 67.9})), [MoreDisruptions, SlowerToConverge]);
+    assert_eq!(remarks(json!({"disruptions": 2, "allowedRise": {"disruptions": {"percent": 50}}})), []);
+    assert_eq!(remarks(json!({"disruptions": 2, "allowedRise": {"disruptions": {"percent": 49}}})), [MoreDisruptions]);
+    assert_eq!(remarks(json!({"disruptions": 2, "seed": 1})), [OtherSeed]);
+
+    let mut endless = run(&[]);
+    endless.figures.as_mut().unwrap().seconds_to_converge = None;
+    assert_eq!(ruling(&endless, json!({"secondsToConverge": 1e9})), (Status::Unexpected, vec![SlowerToConverge]));
+}

@@ -1,0 +1,182 @@
+//! What a search has seen so far, and what follows from it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use shakedown_ports::Seed;
+
+use super::{Coverage, Finding, Origin, Position, Shard, Suspect, trial::BAD_INPUT};
+use crate::{
+    checks::{HARNESS, Reason, Verdict},
+    history::TraceHash,
+    scenario::{BadFile, Expectation, Scenario},
+};
+
+const DOUBTS_KEPT: usize = 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub passed: u64,
+    pub failed: u64,
+    pub inconclusive: u64,
+}
+
+impl Tally {
+    pub fn runs(self) -> u64 {
+        self.passed + self.failed + self.inconclusive
+    }
+
+    fn count(&mut self, verdict: Verdict) {
+        *match verdict {
+            Verdict::Pass => &mut self.passed,
+            Verdict::Fail => &mut self.failed,
+            Verdict::Inconclusive => &mut self.inconclusive,
+        } += 1;
+    }
+}
+
+pub struct Exploration {
+    pub scenario: Scenario,
+    pub first_seed: Seed,
+    pub seeds: Tally,
+    pub systematic: Tally,
+    /// How many systematic cases there are, run or not.
+    pub systematic_cases: u64,
+    pub simulated: Duration,
+    /// Of the seeds and cases, in their order.
+    pub trace: TraceHash,
+    pub findings: Vec<Finding>,
+    pub coverage: Coverage,
+    /// The first few inconclusive seeds, each with its first doubt.
+    pub doubts: Vec<(Seed, String)>,
+    /// Every reason that any run failed for, whichever finding it was put down to.
+    pub sightings: BTreeMap<Reason, Sighting>,
+    /// The part of the search that this is, unless it is the whole.
+    pub shard: Option<Shard>,
+    /// Some seed had the violation that the scenario expects.
+    met_expectation: bool,
+    /// Some run had a violation that the scenario rules out.
+    surprised: bool,
+}
+
+/// The first run that failed for some reason.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub seed: Seed,
+    pub origin: Origin,
+    pub message: String,
+}
+
+/// All that the totals need of one case.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub position: Position,
+    pub verdict: Verdict,
+    /// `None` if it could not be run.
+    pub trace: Option<TraceHash>,
+    pub simulated: Duration,
+    pub doubt: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn of(position: Position, outcome: &Result<Suspect, BadFile>) -> Self {
+        match outcome {
+            Ok(Suspect { trial, .. }) => {
+                let verdict = trial.verdict();
+                let doubt = trial.findings.doubts.first().filter(|_| verdict == Verdict::Inconclusive).cloned();
+                Self { position, verdict, trace: Some(trial.trace), simulated: trial.simulated, doubt }
+            }
+            Err(error) => {
+                let doubt = Some(format!("what it draws is not a valid scenario: {error}"));
+                Self { position, verdict: Verdict::Inconclusive, trace: None, simulated: Duration::ZERO, doubt }
+            }
+        }
+    }
+}
+
+impl Exploration {
+    pub(super) fn new(scenario: &Scenario, first_seed: Seed, shard: Option<Shard>) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            first_seed,
+            seeds: Tally::default(),
+            systematic: Tally::default(),
+            systematic_cases: 0,
+            simulated: Duration::ZERO,
+            trace: TraceHash::default(),
+            findings: Vec::new(),
+            coverage: Coverage::of(scenario),
+            doubts: Vec::new(),
+            sightings: BTreeMap::new(),
+            shard,
+            met_expectation: false,
+            surprised: false,
+        }
+    }
+
+    pub(super) fn count(&mut self, entry: &Entry) {
+        let is_random = entry.position.origin == Origin::Random;
+        if is_random { &mut self.seeds } else { &mut self.systematic }.count(entry.verdict);
+        self.trace = entry.trace.map_or(self.trace, |next| self.trace.then(next));
+        self.simulated = self.simulated.saturating_add(entry.simulated);
+        if is_random && self.doubts.len() < DOUBTS_KEPT {
+            let seed = Seed(self.first_seed.0.wrapping_add(entry.position.number));
+            self.doubts.extend(entry.doubt.clone().map(|doubt| (seed, doubt)));
+        }
+    }
+
+    /// Holds a run against what the scenario expects.
+    pub(super) fn weigh(&mut self, Suspect { scenario, origin, trial, .. }: &Suspect) {
+        for violation in &trial.findings.violations {
+            let sighting = || Sighting { seed: scenario.seed, origin: *origin, message: violation.message.clone() };
+            let first = self.sightings.entry(violation.reason).or_insert_with(sighting);
+            // Only a seed's own run can be replayed by its seed.
+            if first.origin > *origin {
+                *first = sighting();
+            }
+        }
+        if trial.verdict() == Verdict::Fail && !trial.is_broken() {
+            let is_met = self.scenario.expect.is_met_by(&trial.findings);
+            // A systematic case has a fault that the scenario has not.
+            self.met_expectation |= is_met && *origin == Origin::Random;
+            self.surprised |= !is_met && !matches!(self.scenario.expect, Expectation::Violation { only: false, .. });
+        }
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        match self.conclusion_but_for_surprises() {
+            Conclusion::BadInput => Conclusion::BadInput,
+            _ if self.surprised => Conclusion::Unexpected,
+            other => other,
+        }
+    }
+
+    /// What it would be if the scenario ruled no violation out.
+    pub fn conclusion_but_for_surprises(&self) -> Conclusion {
+        // What one shard lacks, another may have.
+        let is_whole = self.shard.is_none();
+        if self.sightings.contains_key(&BAD_INPUT) {
+            Conclusion::BadInput
+        } else if is_whole && !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
+            Conclusion::Unexpected
+        } else if self.sightings.keys().any(|reason| reason.check == HARNESS) {
+            Conclusion::Broken
+        } else if is_whole && (self.seeds.runs() == 0 || self.seeds.inconclusive * 50 > self.seeds.runs()) {
+            Conclusion::Inconclusive
+        } else {
+            Conclusion::AsExpected
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    /// Some seed had the violation that the scenario expects, if any, and no run had one that it rules out.
+    AsExpected,
+    /// No seed ran, or more than 2% of them proved nothing.
+    Inconclusive,
+    /// The harness failed in some run.
+    Broken,
+    Unexpected,
+    /// The cluster refuses a manifest, or the operator cannot be started.
+    BadInput,
+}

@@ -1,0 +1,89 @@
+use super::*;
+
+#[test]
+fn four_shards_merged_are_one_search_in_every_file() {
+    let folder = Folder::new();
+    folder.scenario("a", &format!("{RESIZE}{CHAOS}")).scenario("b", SMALL);
+    let search = "explore --seeds=10 --first-seed=3 --without=resume-resize";
+    let files = |outcome: Outcome| {
+        let mut files: Vec<_> = ["out", "out/findings"]
+            .iter()
+            .flat_map(|name| fs::read_dir(folder.path(name)).unwrap().map(|entry| entry.unwrap().path()))
+            .filter(|path| path.is_file())
+            .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+            .collect();
+        files.sort();
+        fs::remove_dir_all(folder.path("out")).unwrap();
+        (outcome.stdout, files)
+    };
+    let whole = files(folder.does(&format!("{search} --out=out")).exits(1));
+    assert!(whole.0.contains("a: 1 finding") && whole.1.len() == 6, "{}", whole.0);
+
+    let statuses: Vec<_> = (0..4).map(|it| folder.does(&format!("{search} --shard={it}/4 --out=s/{it}")).status).collect();
+    assert!(statuses.contains(&1) && statuses.iter().all(|status| *status <= 1), "{statuses:?}");
+    // The shards' files are all that it needs.
+    fs::remove_dir_all(folder.path("scenarios")).unwrap();
+    assert_eq!(files(folder.does("merge s/3 s/0/shard-4-of-4.json s/1 s/2 --out=out").exits(1)), whole);
+}
+
+#[test]
+fn a_merge_refuses_what_is_not_every_shard_of_one_search_once() {
+    let folder = Folder::new();
+    folder.scenario("a", SMALL);
+    let shard = |flags: &str, out: &str| folder.does(&format!("explore --systematic=0 {flags} --out={out}")).exits(0);
+    let refuses = |paths: &str, cause: &str| {
+        let outcome = folder.does(&format!("merge {paths} --out=merged")).exits(2);
+        assert!(outcome.stderr.contains(cause) && !folder.path("merged/report.json").exists(), "{}", outcome.stderr);
+    };
+    shard("--seeds=2 --shard=1/2", "one");
+    shard("--seeds=2 --shard=2/2", "two");
+    refuses("one", "these are missing: 2/2");
+    refuses("one two one", "shard 1/2 is given twice");
+    refuses("one scenarios", "there is no shard-I-of-N.json");
+    refuses("one two/report.json", "it is not a whole shard");
+    for (flags, cause) in [
+        ("--seeds=2 --shard=2/3", "the number of shards"),
+        ("--seeds=1 --shard=2/2", "--seeds, for a"),
+        ("--seeds=2 --shard=2/2 --first-seed=1", "--first-seed, for a"),
+        ("--seeds=2 --shard=2/2 --policy=upstream", "--policy"),
+    ] {
+        shard(flags, "other");
+        refuses("one other", cause);
+        fs::remove_dir_all(folder.path("other")).unwrap();
+    }
+
+    let (file, sound) = ("two/shard-2-of-2.json", folder.text("two/shard-2-of-2.json"));
+    for (pointer, value, cause) in [
+        ("/shakedown", "0.0.1".into(), "only that release can merge it"),
+        ("/wasInterrupted", true.into(), "was interrupted"),
+        ("/scenarios/0/cases", Value::Array(Vec::new()), "does not hold just the cases"),
+        ("/scenarios/0/cases/0/number", 0.into(), "does not hold just the cases"),
+        ("/scenarios/0/cases/0/verdict", "fail".into(), "verdict does not fit"),
+        ("/scenarios/0/terms/witness", 1.into(), "the builds differ"),
+    ] {
+        folder.write(file, &sound).edit(file, |shard| *shard.pointer_mut(pointer).unwrap() = value);
+        refuses("one two", cause);
+    }
+    folder.write(file, &sound[..sound.len() / 2]);
+    refuses("one two", "it is not a whole shard");
+    folder.write(file, &sound).does("merge one two").exits(0);
+
+    // Both were made by one build, which is not the one that merges them.
+    for file in [file, "one/shard-1-of-2.json"] {
+        folder.edit(file, |shard| shard["scenarios"][0]["terms"]["witness"] = 1.into());
+    }
+    refuses("one two", "is not here what it was for the shards");
+}
+
+#[test]
+fn only_the_merge_judges_what_needs_every_seed() {
+    let folder = Folder::new();
+    folder.scenario("a", &format!("{SMALL}expect: {{violation: no-data-loss}}"));
+    // The second shard has no seed at all.
+    for shard in 1..=2 {
+        let told = folder.does(&format!("explore --seeds=1 --systematic=0 --shard={shard}/2 --out=s")).exits(0).stdout;
+        assert!(told.contains(&format!("shard {shard}/2")), "{told}");
+    }
+    assert!(folder.does("merge s").exits(1).stdout.contains("EXPECTED a violation of no-data-loss"));
+    folder.does("explore --shard=1/2 --update-baseline").exits(2);
+}
