@@ -25,7 +25,7 @@
 //! | `portal` | A cluster's API on a loopback port, for other programs |
 //! | `history` | The record of a run |
 //! | `checks` | Judges that record |
-//! | `report` | Tells the outcome, in words and in JSON |
+//! | `report` | Tells the outcome, in words, JSON, JUnit, Markdown and HTML |
 
 mod backend;
 mod chaos;

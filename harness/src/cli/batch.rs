@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{cluster, complain, progress, say};
 use crate::{
     backend::BackendName,
-    report::Report,
+    report::{Entry, Report},
     runner::{Ended, Launch, Place},
     scenario::Scenario,
     status::Status,
@@ -24,10 +24,25 @@ impl Batch {
         Self { interrupt, status: Status::AsExpected, is_doomed: false }
     }
 
-    /// `None` if it came to no verdict, or an earlier run has ended the batch.
-    pub fn run(&mut self, path: &Path, scenario: &Scenario, place: &Place) -> Option<Report> {
+    /// An error if it came to no verdict, or an earlier run has ended the batch.
+    pub fn run(&mut self, path: &Path, scenario: &Scenario, place: &Place) -> Result<Report, Box<Entry>> {
+        self.launch(path, scenario, place, Launch::run_charted)
+    }
+
+    /// In the simulator, for its verdict alone.
+    pub fn try_out(&mut self, path: &Path, scenario: &Scenario) -> Option<Report> {
+        self.launch(path, scenario, &Place::Sim, Launch::run).ok()
+    }
+
+    fn launch(
+        &mut self,
+        path: &Path,
+        scenario: &Scenario,
+        place: &Place,
+        start: fn(&Launch, &Scenario) -> Ended,
+    ) -> Result<Report, Box<Entry>> {
         if self.is_doomed || self.interrupt.is_cancelled() {
-            return None;
+            return Err(Entry::without_verdict(path, scenario, None).into());
         }
         let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
         let display = Arc::new(progress::Display::new(
@@ -35,7 +50,7 @@ impl Batch {
             backend == BackendName::Kind || !scenario.is_deterministic(),
         ));
         let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
-        let Ended { outcome, leftovers } = launch.run(scenario);
+        let Ended { outcome, leftovers } = start(&launch, scenario);
         display.finish();
         let (run, failure) = outcome.transpose().map_or_else(|error| (None, Some(error)), |run| (run, None));
         for error in failure.iter().chain(&leftovers.map(|note| note.iter().for_each(say)).err()) {
@@ -43,7 +58,8 @@ impl Batch {
             self.status = self.status.max(error.into());
             self.is_doomed |= error.dooms_every_run();
         }
-        run.map(|run| Report::new(path, scenario, backend, run))
+        let unfinished = || Entry::without_verdict(path, scenario, failure.map(|error| error.to_string())).into();
+        run.map(|run| Report::new(path, scenario, backend, run)).ok_or_else(unfinished)
     }
 
     /// Removes the place's cluster, if it has one.

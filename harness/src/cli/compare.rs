@@ -40,13 +40,13 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     let kind = Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?);
     options.selection.vet_out().map_err(refuse)?;
     let (mut batch, selection) = (Batch::new(interrupt), &options.selection);
-    let mut all = Comparisons { done: Vec::new(), planned: scenarios.len() };
+    let mut all = Comparisons::default();
     for (path, scenario) in &scenarios {
-        let Some(sim) = batch.run(path, scenario, &Place::Sim) else { continue };
-        let Some(kind) = batch.run(path, scenario, &kind) else { continue };
+        let both = batch.run(path, scenario, &Place::Sim).and_then(|sim| Ok((sim, batch.run(path, scenario, &kind)?)));
+        let Ok((sim, kind)) = both.map_err(|entry| all.unfinished.push(*entry)) else { continue };
         let seeds =
             (1..=OTHER_SEEDS).filter(|_| scenario.is_deterministic()).map(|step| scenario.seed.0.wrapping_add(step));
-        let others = seeds.filter_map(|seed| batch.run(path, &scenario.with_seed(Seed(seed)), &Place::Sim));
+        let others = seeds.filter_map(|seed| batch.try_out(path, &scenario.with_seed(Seed(seed))));
         let comparison = Comparison::new(sim, kind, others);
         if !selection.json {
             _ = print(&comparison.text());
@@ -54,8 +54,8 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
         all.done.push(comparison);
     }
     let ran = batch.finish(&kind);
-    let published =
-        selection.publish(&if selection.json { all.json() } else { all.summary() }, |folder| all.save(folder));
+    let published = selection
+        .publish(&if selection.json { all.json() } else { all.summary() }, |folder| all.publication().save(folder));
     let statuses = all.done.iter().map(|comparison| match comparison.agreement() {
         Agreement::Agree => Status::AsExpected,
         Agreement::BothInDoubt => Status::Inconclusive,

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     backend::BackendName,
     extension::Extensions,
-    report::{self, Detail, Report},
+    report::{Detail, Report, Runs},
     runner::Place,
     status::Status,
 };
@@ -55,10 +55,10 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
             }));
         }
     };
-    let reports = scenarios.iter().filter_map(|(path, scenario)| batch.run(path, scenario, &place));
-    let reports: Vec<_> = reports.inspect(tell).collect();
+    let mut runs = Runs::default();
+    scenarios.iter().for_each(|(path, scenario)| runs.add(batch.run(path, scenario, &place).inspect(tell)));
     let ran = batch.finish(&place);
-    let text = if selection.json { report::json(&reports) } else { report::summary(&reports, planned) };
-    let published = selection.publish(&text, |folder| report::save(folder, &reports, planned));
-    Ok(reports.iter().map(Status::from).fold(ran.max(published), Status::max))
+    let text = if selection.json { runs.json() } else { runs.summary() };
+    let published = selection.publish(&text, |folder| runs.publication().save(folder));
+    Ok(runs.done.iter().map(Status::from).fold(ran.max(published), Status::max))
 }

@@ -61,6 +61,11 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// How many members serve, and how many must. The HTML report draws the difference as its margin of redundancy.
+    fn redundancy(&self, scene: &Scene) -> Option<(usize, usize)> {
+        None
+    }
+
     /// Whether it and its operator are meant to get over this loss. Only then is one drawn.
     fn survives(&self, loss: Loss) -> bool {
         false

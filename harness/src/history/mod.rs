@@ -1,5 +1,6 @@
 //! What happened in a run. The checks see this and nothing else.
 
+mod chart;
 mod ledger;
 mod moment;
 pub mod primacy;
@@ -7,6 +8,7 @@ mod recorder;
 
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
+pub use chart::{Chart, NodeState, PodState, Stance, Track};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
@@ -52,6 +54,8 @@ pub struct History {
     pub ending: Ending,
     /// The story, for people to read.
     pub timeline: Vec<Event>,
+    /// Only of a run that is to be reported.
+    pub chart: Option<Chart>,
 }
 
 #[derive(Debug)]
@@ -258,6 +262,15 @@ impl History {
     /// Whether a hang ended the run, so that nothing can be said of how things would have been left.
     pub fn was_cut_short(&self) -> bool {
         self.stops.iter().any(|stop| stop.how == Demise::Hung)
+    }
+
+    /// From when every system stayed at its goal, every assertion held and the operator disrupted nothing. `None` if
+    /// that time never came, or there is no chart to tell.
+    pub fn converged_at(&self) -> Option<Moment> {
+        let chart = self.chart.as_ref().filter(|_| !self.ending.is_late && !self.was_cut_short())?;
+        let disruptions = self.disruptions.iter().map(|it| it.at).chain(self.strays.iter().map(|(at, _)| *at));
+        // The run ended at rest, even if the chart's last look came too soon to see that.
+        disruptions.chain([chart.content_since.unwrap_or(self.ending.at)]).max()
     }
 
     /// Each kind has a watch of its own, so one may report before another.

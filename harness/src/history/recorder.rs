@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
-use super::{Event, History, Lane, Moment};
+use super::{Chart, Event, History, Lane, Moment};
 use crate::scenario::CallFilter;
 
 const TICK: Duration = Duration::from_secs(5);
@@ -39,6 +39,11 @@ impl Recorder {
 
     pub fn with<T>(&self, edit: impl FnOnce(&mut History) -> T) -> T {
         edit(&mut self.history.lock())
+    }
+
+    /// Does nothing unless the run is charted.
+    pub fn chart<T>(&self, edit: impl FnOnce(&mut Chart) -> T) -> Option<T> {
+        self.with(|history| history.chart.as_mut().map(edit))
     }
 
     /// Adds a line to the timeline.

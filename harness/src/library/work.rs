@@ -10,7 +10,7 @@ use crate::{
     extension::Front,
     history::{Recorder, Unwatched},
     interrupt,
-    report::{self, Detail, Repetitions, Report, Searches, USUAL_OUT},
+    report::{self, Detail, Entry, Repetitions, Report, Runs, Searches, USUAL_OUT},
     runner::{Ended, Launch, Place, STACK},
     search::{self, Lab, Onlooker, Plan, Systematic},
     session::{self, Found, Refusal, Replacements},
@@ -80,31 +80,34 @@ pub fn run(harness: &Harness, found: Found) -> Result {
         }
     };
     let launch = Launch { place, progress: Arc::new(Unwatched), interrupt: (*interrupt).clone() };
-    let (mut outcome, mut reports, mut errors) = (Outcome::default(), Vec::new(), Vec::new());
-    for (path, scenario) in dealt.iter().take_while(|_| !launch.interrupt.is_cancelled()) {
-        let Ended { outcome: ended, leftovers } = launch.run(scenario);
-        match ended {
-            Some(Ok(run)) => reports.push(Report::new(path, scenario, harness.backend, run)),
-            Some(Err(error)) => errors.push(error),
-            None => {}
+    let (mut outcome, mut runs, mut errors) = (Outcome::default(), Runs::default(), Vec::new());
+    for (path, scenario) in &dealt {
+        let ended = (!launch.interrupt.is_cancelled()).then(|| launch.run_charted(scenario));
+        let Ended { outcome: ended, leftovers } = ended.unwrap_or(Ended { outcome: None, leftovers: Ok(None) });
+        match ended.transpose() {
+            Ok(Some(run)) => runs.done.push(Report::new(path, scenario, harness.backend, run)),
+            failure => {
+                let error = failure.err();
+                runs.unfinished.push(Entry::without_verdict(path, scenario, error.as_ref().map(ToString::to_string)));
+                errors.extend(error);
+            }
         }
         errors.extend(leftovers.err());
     }
     if let Place::Kind(venue) = &launch.place {
         errors.extend(venue.close(&Recorder::new(launch.progress.clone())).err());
     }
-    for report in &reports {
+    for report in &runs.done {
         outcome.tell(report.text(if report.is_as_expected() { Detail::Outcome } else { Detail::Story }));
         outcome.violations.extend(report.violations().iter().map(Violation::from));
     }
     errors.iter().for_each(|error| outcome.complain(error));
-    outcome.tell(report::summary(&reports, dealt.len()));
-    outcome.json = report::json(&reports);
-    let saved =
-        harness.out.iter().map(|folder| note(&mut outcome, folder, report::save(folder, &reports, dealt.len())));
+    outcome.tell(runs.summary());
+    outcome.json = runs.json();
+    let saved = harness.out.iter().map(|folder| note(&mut outcome, folder, runs.publication().save(folder)));
     let interrupted = launch.interrupt.is_cancelled().then_some(Status::Interrupted);
     let statuses =
-        reports.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
+        runs.done.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
     let status = statuses.fold(Status::AsExpected, Status::max);
     outcome.ending_in(status)
 }
@@ -129,7 +132,7 @@ pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
     let interrupt = listen(found, false)?;
     let lab = Lab::new(jobs, (*interrupt).clone()).map_err(broken)?;
     let (mut outcome, mut searches, mut status) =
-        (Outcome::default(), Searches::new(folder, found.len()), Status::AsExpected);
+        (Outcome::default(), Searches::new(folder, found.len()).heeding(&interrupt), Status::AsExpected);
     for (path, scenario) in found {
         let plan = Plan {
             first_seed: harness.seed.unwrap_or(scenario.seed),

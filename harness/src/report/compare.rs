@@ -1,10 +1,10 @@
 //! One scenario's runs on both back ends, side by side.
 
-use std::{collections::BTreeSet, io, path::Path};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Detail, Plain, Report, json, save_both, text::policy};
+use super::{Detail, Entry, Plain, Publication, Report, Standing, entry::Cause, html, json, text::policy};
 use crate::{
     checks::{Verdict, Violation},
     history::Moment,
@@ -26,9 +26,11 @@ pub struct Comparison {
 }
 
 /// Where the two runs first differ, with what each has there.
-struct Parting {
-    at: String,
-    sides: [Option<String>; 2],
+pub struct Parting {
+    pub at: String,
+    pub sides: [Option<String>; 2],
+    /// When that was in each run, if it was at any one time.
+    pub times: [Option<Moment>; 2],
 }
 
 fn reasons(report: &Report) -> BTreeSet<String> {
@@ -84,10 +86,15 @@ impl Comparison {
     }
 
     /// Times are left out of it, since no two real runs keep the same.
-    fn parting(&self) -> Option<Parting> {
+    pub(super) fn parting(&self) -> Option<Parting> {
         let actions = first_difference(self.both(|it| it.actions.iter().map(|(_, action)| action.clone()).collect()));
-        let actions = actions.map(|(at, sides)| Parting { at: format!("the operator's action {}", at + 1), sides });
-        let other = |at: &str, columns| first_difference(columns).map(|(_, sides)| Parting { at: at.into(), sides });
+        let actions = actions.map(|(at, sides)| {
+            let times = self.both(|it| it.actions.get(at).map(|(when, _)| *when));
+            Parting { at: format!("the operator's action {}", at + 1), sides, times }
+        });
+        let other = |at: &str, columns| {
+            first_difference(columns).map(|(_, sides)| Parting { at: at.into(), sides, times: [None; 2] })
+        };
         actions
             .or_else(|| other("the end state", self.both(|it| it.end_state.clone())))
             .or_else(|| other("the violations", self.both(|it| reasons(it).into_iter().collect())))
@@ -120,20 +127,50 @@ impl Comparison {
             );
         }
         lines.push(match self.parting() {
-            Some(Parting { at, sides }) => {
+            Some(Parting { at, sides, .. }) => {
                 let [sim, kind] = sides.map(|side| Plain(side.as_deref().unwrap_or("nothing")).to_string());
                 format!("  they first part at {at}:\n    sim:  {sim}\n    kind: {kind}")
             }
             None => "  the actions, the end state and the violations are the same".into(),
         });
-        lines.extend(self.odds.map(|(tried, agreed)| {
-            let race = if agreed > 0 { ", so the verdict hangs on a race" } else { "" };
-            format!("  the simulator gives kind's verdict under {agreed} of {tried} other seeds{race}")
-        }));
+        lines.extend(self.race().map(|race| format!("  the simulator {race}")));
         lines.join("\n") + "\n"
     }
 
-    fn json(&self) -> Value {
+    fn race(&self) -> Option<String> {
+        let (tried, agreed) = self.odds?;
+        let race = if agreed > 0 { ", so the verdict hangs on a race" } else { "" };
+        Some(format!("gives kind's verdict under {agreed} of {tried} other seeds{race}"))
+    }
+
+    fn entry(&self) -> Entry {
+        let ([sim, kind], scenario) = (self.both(Report::verdict), &self.sim.scenario);
+        let (standing, statement) = match self.agreement() {
+            Agreement::Agree => (Standing::AsExpected, format!("The verdicts agree: {sim} on both.")),
+            Agreement::BothInDoubt => (Standing::Inconclusive, "Both runs were inconclusive.".into()),
+            Agreement::Differ if sim == kind => (Standing::Unexpected, "Both failed, but different checks.".into()),
+            Agreement::Differ => (Standing::Unexpected, format!("The verdicts differ: {sim} on sim, {kind} on kind.")),
+        };
+        let causes = [&self.sim, &self.kind].into_iter().flat_map(|report| {
+            report.causes().map(|it| Cause { message: format!("On {}: {}", report.backend, it.message), ..it })
+        });
+        let [one, other] = self.both(Report::place);
+        let setting = format!("Ran on {one} and on {other}; seed {}; {}.", scenario.seed.0, policy(scenario));
+        let parting =
+            self.parting().map_or("The actions, the end state and the violations are the same.".into(), |it| {
+                let [sim, kind] = it.sides.map(|side| side.unwrap_or("nothing".into()));
+                format!("They first part at {}. On sim: {sim}. On kind: {kind}.", it.at)
+            });
+        let race = self.race().map(|race| format!("The simulator {race}."));
+        Entry {
+            reasons: causes.collect(),
+            notes: [setting, parting].into_iter().chain(race).collect(),
+            replay: self.sim.replay(),
+            ..Entry::new(&scenario.name, &self.sim.path, standing, statement)
+        }
+    }
+
+    pub(super) fn json(&self) -> Value {
         let [sim, kind] = self.both(|report| {
             let action = |(at, action): &(Moment, String)| json!({"atSeconds": json::seconds(*at), "action": action});
             let mut run = json::run(report);
@@ -141,7 +178,7 @@ impl Comparison {
             run
         });
         let parting =
-            self.parting().map(|Parting { at, sides: [sim, kind] }| json!({"at": at, "sim": sim, "kind": kind}));
+            self.parting().map(|Parting { at, sides: [sim, kind], .. }| json!({"at": at, "sim": sim, "kind": kind}));
         let agree = self.agreement() == Agreement::Agree;
         json!({
             "scenario": self.sim.scenario.name,
@@ -154,20 +191,21 @@ impl Comparison {
     }
 }
 
+#[derive(Default)]
 pub struct Comparisons {
     pub done: Vec<Comparison>,
-    pub planned: usize,
+    pub unfinished: Vec<Entry>,
 }
 
 impl Comparisons {
     pub fn summary(&self) -> String {
         let (agreed, others): (Vec<_>, Vec<_>) = self.done.iter().partition(|it| it.agreement() == Agreement::Agree);
-        let mut line = format!("{} of {} agree", agreed.len(), self.planned);
+        let mut line = format!("{} of {} agree", agreed.len(), self.done.len() + self.unfinished.len());
         if !others.is_empty() {
             let names: Vec<_> = others.iter().map(|it| Plain(&it.sim.scenario.name).to_string()).collect();
             line += &format!("; not shown to: {}", names.join(", "));
         }
-        if let missing @ 1.. = self.planned - self.done.len() {
+        if let missing @ 1.. = self.unfinished.len() {
             line += &format!("; {missing} without both verdicts");
         }
         line
@@ -180,54 +218,14 @@ impl Comparisons {
         )
     }
 
-    pub fn save(&self, folder: &Path) -> io::Result<()> {
+    pub fn publication(&self) -> Publication<'_> {
         let told = |it: &Comparison| [it.text(), it.sim.text(Detail::Everything), it.kind.text(Detail::Everything)];
-        save_both(
-            folder,
-            &self.json(),
-            &self.done.iter().flat_map(told).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
-        )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{backend::BackendName, runner::tests::simulate, scenario::parse_one};
-
-    /// The simulator plays both parts, each with its own further keys.
-    fn compare(keys: [&str; 2]) -> Comparison {
-        let base = "version: 1\nname: it\ntimings: quick\nduration: 1m\nsettle: 3m\nsystems: {mariadb: {}}\n";
-        let report = |keys, backend| {
-            let scenario = parse_one(&format!("{base}{keys}")).unwrap();
-            Report::new(Path::new("it.yaml"), &scenario, backend, simulate(&scenario))
-        };
-        let others = keys.into_iter().map(|keys| report(keys, BackendName::Sim));
-        Comparison::new(report(keys[0], BackendName::Sim), report(keys[1], BackendName::Kind), others)
-    }
-
-    const RESIZE: &str = "steps: [{at: 5s, change: {mariadb: {size: 2Gi}}}]";
-    const STUCK: &str = "operator: {policy: upstream}\nsteps: [{at: 5s, change: {mariadb: {size: 2Gi}}}, \
-        {when: {operator: delete, kind: StatefulSet}, crashOperator: {for: 20s}}]";
-    const NEVER: &str = "steps: [{when: {operator: delete, kind: Pod}, crashOperator: {for: 20s}}]";
-
-    #[test]
-    fn like_verdicts_agree_even_where_the_runs_part() {
-        let (same, other) = (compare([STUCK, STUCK]), compare(["", RESIZE]));
-        assert_eq!([same.agreement(), other.agreement()], [Agreement::Agree; 2]);
-        assert_eq!(same.json()["firstDifference"], Value::Null);
-        let parting =
-            json!({"at": "the end state", "sim": "mariadb: claims: 3 of 1Gi", "kind": "mariadb: claims: 3 of 2Gi"});
-        assert_eq!(other.json()["firstDifference"], parting);
-    }
-
-    #[test]
-    fn unlike_verdicts_differ_and_two_doubts_are_no_agreement() {
-        let all = Comparisons { done: [[RESIZE, STUCK], ["", NEVER], [NEVER, NEVER]].map(compare).into(), planned: 4 };
-        let agreements: Vec<_> = all.done.iter().map(Comparison::agreement).collect();
-        assert_eq!(agreements, [Agreement::Differ, Agreement::Differ, Agreement::BothInDoubt]);
-        assert!(all.done[0].text().contains("THE VERDICTS DIFFER") && all.done[0].text().contains("converges ("));
-        assert!(all.done[0].text().contains("kind's verdict under 1 of 2 other seeds"));
-        assert!(all.summary().starts_with("0 of 4 agree") && all.summary().ends_with("1 without both verdicts"));
+        Publication {
+            command: "compare",
+            json: self.json(),
+            text: self.done.iter().flat_map(told).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+            entries: self.done.iter().map(Comparison::entry).chain(self.unfinished.iter().cloned()).collect(),
+            details: self.done.iter().map(|it| Box::new(|| html::comparison(it)) as _).collect(),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The JSON report. Programs depend on it, so keys may be added but never changed or removed.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::Report;
@@ -7,7 +9,7 @@ use crate::{checks::Violation, history::Moment};
 
 pub const VERSION: u32 = 1;
 
-pub fn json(reports: &[Report]) -> String {
+pub fn runs(reports: &[Report]) -> String {
     format!("{:#}", json!({"version": VERSION, "runs": reports.iter().map(run).collect::<Vec<_>>()}))
 }
 
@@ -23,6 +25,8 @@ pub fn run(report: &Report) -> Value {
     });
     json!({
         "scenario": scenario.name,
+        "path": path(&report.path),
+        "replay": report.replay(),
         "backend": report.backend.to_string(),
         "standIns": report.stand_ins(),
         "deterministic": report.is_deterministic(),
@@ -38,6 +42,7 @@ pub fn run(report: &Report) -> Value {
         "lostWrites": lost.collect::<Vec<_>>(),
         "faultsInjected": report.faults_injected,
         "operatorActions": report.operator_actions,
+        "convergedAtSeconds": report.converged.map(seconds),
         "simulatedSeconds": seconds(report.ended),
         "traceHash": report.trace.to_string(),
     })
@@ -50,6 +55,11 @@ pub fn violation(violation: &Violation) -> Value {
         "atSeconds": seconds(violation.at),
         "message": violation.message,
     })
+}
+
+/// A scenario that the library was given as text has none.
+pub fn path(path: &Path) -> Value {
+    json!(Some(path.to_string_lossy()).filter(|path| !path.is_empty()))
 }
 
 pub fn seconds(moment: Moment) -> f64 {

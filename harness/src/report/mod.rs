@@ -2,33 +2,43 @@
 
 mod compare;
 mod determinism;
+mod entry;
 mod guards;
+mod html;
 mod json;
+mod junit;
+mod markdown;
 mod plain;
+mod publication;
+mod runs;
 mod search;
+mod stroke;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 pub use compare::{Agreement, Comparison, Comparisons};
 pub use determinism::Repetitions;
+pub use entry::{Entry, Standing};
 pub use guards::GuardList;
-pub use json::json;
 pub use plain::Plain;
+pub use publication::Publication;
+pub use runs::Runs;
 pub use search::Searches;
+use stroke::Stroke;
 use tempfile::NamedTempFile;
-pub use text::{Detail, shell_word, summary, timeline_line};
+pub use text::{Detail, shell_word, timeline_line};
 
 use crate::{
     backend::BackendName,
     checks::{Findings, Verdict, Violation},
-    history::{Disruption, Ending, Event, Moment, Outcome, TraceHash},
+    history::{Chart, Disruption, Ending, Event, Moment, Outcome, TraceHash},
     runner::Run,
     scenario::{Expectation, Scenario},
 };
@@ -48,7 +58,13 @@ pub struct Report {
     operator_actions: usize,
     /// The operator's deletions and kills.
     actions: Vec<(Moment, String)>,
+    /// The same, and those of what is no system's, in order and without the system's name.
+    takings: Vec<(Moment, String)>,
+    strokes: Vec<Stroke>,
+    /// Empty if the run had none.
+    chart: Chart,
     end_state: Vec<String>,
+    converged: Option<Moment>,
     ended: Moment,
     trace: TraceHash,
 }
@@ -62,7 +78,13 @@ impl Report {
     ) -> Self {
         let writes = |outcome| history.ledgers.values().map(|ledger| ledger.count(outcome)).sum();
         let action = |it: &Disruption| (it.at, format!("{}: {} {}", it.system, it.target.fate(), it.target));
+        let targets = history.disruptions.iter().map(|it| (it.at, &it.target));
+        let targets = targets.chain(history.strays.iter().map(|(at, target)| (*at, target)));
+        let mut takings: Vec<_> = targets.map(|(at, target)| (at, format!("{} {target}", target.fate()))).collect();
+        takings.sort_by_key(|(at, _)| *at);
         Self {
+            takings,
+            strokes: Stroke::all_of(&history),
             actions: history.disruptions.iter().map(action).collect(),
             end_state: end_state(&history.ending),
             path: path.into(),
@@ -73,8 +95,10 @@ impl Report {
             unknown: writes(Outcome::Unknown),
             faults_injected: history.faults_injected(),
             operator_actions: history.operator_actions(),
+            converged: history.converged_at(),
             ended: history.ending.at,
             timeline: history.timeline,
+            chart: history.chart.unwrap_or_default(),
             trace,
         }
     }
@@ -104,6 +128,11 @@ impl Report {
 
     fn is_deterministic(&self) -> bool {
         self.backend == BackendName::Sim && self.scenario.is_deterministic()
+    }
+
+    /// The command that gives this very run again, if any does.
+    fn replay(&self) -> Option<String> {
+        self.is_deterministic().then(|| text::replay(&self.path, &self.scenario))
     }
 
     pub fn expectation(&self) -> Expectation {
@@ -141,24 +170,4 @@ pub fn vet_folder(folder: &Path) -> Result<(), Vec<String>> {
 
 pub fn cannot_write(folder: &Path, error: &io::Error) -> String {
     format!("cannot write reports to {}: {error}", folder.display())
-}
-
-pub fn save(folder: &Path, reports: &[Report], planned: usize) -> io::Result<()> {
-    let stories = reports.iter().map(|report| report.text(Detail::Everything));
-    let text = stories.chain([summary(reports, planned)]).collect::<Vec<_>>().join("\n");
-    save_both(folder, &json(reports), &text)
-}
-
-fn save_both(folder: &Path, json: &str, text: &str) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    replace(&folder.join("report.json"), json)?;
-    replace(&folder.join("report.txt"), text)
-}
-
-/// A reader sees the old file or the new one, never half of either.
-fn replace(path: &Path, content: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    writeln!(file, "{content}")?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -42,9 +42,7 @@ impl Report {
             lines.extend(self.losses(detail));
         }
         lines.push(format!("  {}", self.figures()));
-        if detail >= Detail::Story && self.is_deterministic() {
-            lines.push(format!("  replay: {}", replay(&self.path, &self.scenario)));
-        }
+        lines.extend(self.replay().filter(|_| detail >= Detail::Story).map(|command| format!("  replay: {command}")));
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
     }
 
@@ -98,7 +96,7 @@ impl Report {
         lines.chain(rest).collect()
     }
 
-    fn figures(&self) -> String {
+    pub(super) fn figures(&self) -> String {
         let Self { acknowledged, unknown, faults_injected, operator_actions, ended, trace, .. } = self;
         let lost = self.findings.lost.len();
         format!(
@@ -108,7 +106,7 @@ impl Report {
     }
 }
 
-fn what_held(scenario: &Scenario) -> String {
+pub fn what_held(scenario: &Scenario) -> String {
     let systems = match scenario.systems.iter().map(|(_, system)| system.keeps_records()).max() {
         Some(true) => "every acknowledged write was read back, nothing was restarted unsafely, and all came to rest",
         Some(false) => "nothing was restarted unsafely, and all came to rest; there was no data to check",
@@ -158,10 +156,6 @@ pub fn shell_word(path: &Path) -> String {
     let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
     let is_bare = path.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c));
     if is_bare { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
-}
-
-pub fn summary(reports: &[Report], planned: usize) -> String {
-    tally(reports.iter().map(|report| (&*report.scenario.name, report.is_as_expected())), planned)
 }
 
 /// `outcomes` has each scenario's name, and whether it was as expected.

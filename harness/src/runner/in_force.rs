@@ -44,6 +44,14 @@ impl InForce {
         !self.cut.0.contains_key(link) && self.has_both_ends(link)
     }
 
+    /// The ends that partitions set apart: of each cut link, the end that has more cuts, or both if neither has.
+    pub fn partitioned(&self) -> BTreeSet<&End> {
+        let mut cuts = BTreeMap::<_, usize>::new();
+        self.cut.0.keys().flat_map(|link| [&link.from, &link.to]).for_each(|end| *cuts.entry(end).or_default() += 1);
+        let pairs = self.cut.0.keys().flat_map(|link| [(&link.from, &link.to), (&link.to, &link.from)]);
+        pairs.filter(|(end, other)| cuts.get(end) >= cuts.get(other)).map(|(end, _)| end).collect()
+    }
+
     pub fn weather(&self) -> Weather {
         Weather { cuts: self.cut.0.keys().cloned().collect(), lost_for_good: self.lost_for_good.clone() }
     }
@@ -61,6 +69,10 @@ impl<K> Default for Holds<K> {
 impl<K: Ord> Holds<K> {
     pub fn take(&mut self, key: K) {
         *self.0.entry(key).or_default() += 1;
+    }
+
+    pub fn has(&self, key: &K) -> bool {
+        self.0.contains_key(key)
     }
 
     pub fn greatest(&self) -> Option<K>

@@ -10,7 +10,9 @@ use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Run, run,
+    Run,
+    charting::Charter,
+    run,
     watchdog::{self, Pulse, Watched},
 };
 use crate::{
@@ -48,24 +50,39 @@ impl Launch {
     }
 
     pub fn run(&self, scenario: &Scenario) -> Ended {
+        self.start(scenario, None)
+    }
+
+    /// The same run, and its history has a chart.
+    pub fn run_charted(&self, scenario: &Scenario) -> Ended {
+        self.start(scenario, Some(Arc::default()))
+    }
+
+    fn start(&self, scenario: &Scenario, charter: Option<Arc<Charter>>) -> Ended {
         let recorder = Recorder::new(self.progress.clone());
         let Place::Kind(venue) = &self.place else {
-            return Ended { outcome: self.simulate(scenario, recorder), leftovers: Ok(None) };
+            return Ended { outcome: self.simulate(scenario, recorder, charter), leftovers: Ok(None) };
         };
         let outcome = drive(Builder::new_current_thread().enable_all(), &self.interrupt, async {
             let backend: Arc<dyn Backend> = Arc::new(venue.stage(scenario, &recorder).await?);
-            run(scenario, backend, recorder.clone(), Arc::default()).await
+            run(scenario, backend, recorder.clone(), Arc::default(), charter.as_deref()).await
         });
         Ended { outcome, leftovers: venue.after_run(&recorder) }
     }
 
     /// On a thread of its own, which is left behind if it hangs.
-    fn simulate(&self, scenario: &Scenario, recorder: Recorder) -> Option<Result<Run>> {
+    fn simulate(&self, scenario: &Scenario, recorder: Recorder, charter: Option<Arc<Charter>>) -> Option<Result<Run>> {
         let (own, own_recorder, stop) = (scenario.clone(), recorder.clone(), self.interrupt.child_token());
         let _fence = stop.clone().drop_guard();
         let work = move |pulse: Arc<Pulse>| {
-            let simulation = async { run(&own, Arc::new(Sim::start(&own)?), own_recorder, pulse.clone()).await };
-            drive(Builder::new_current_thread().enable_time().start_paused(true), &stop, pulse.of_the_run(simulation))
+            let simulation = pulse.of_the_run(async {
+                run(&own, Arc::new(Sim::start(&own)?), own_recorder, pulse.clone(), charter.as_deref()).await
+            });
+            let mut runtime = Builder::new_current_thread();
+            if let Some(charter) = charter.clone() {
+                runtime.on_thread_park(move || charter.in_a_lull());
+            }
+            drive(runtime.enable_time().start_paused(true), &stop, simulation)
         };
         match watchdog::keep(&self.interrupt, work) {
             Err(error) => Some(Err(Error::Runtime(error))),

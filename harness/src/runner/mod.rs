@@ -1,5 +1,6 @@
 //! Runs one scenario on one back end, and hands its history to the checks.
 
+mod charting;
 mod in_force;
 mod launch;
 pub mod manifests;
@@ -20,6 +21,7 @@ mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use charting::Charter;
 use futures::{
     FutureExt,
     future::{select_all, try_join_all},
@@ -69,6 +71,7 @@ async fn run(
     backend: Arc<dyn Backend>,
     recorder: Recorder,
     pulse: Arc<watchdog::Pulse>,
+    charter: Option<&Charter>,
 ) -> Result<Run> {
     let stage = Arc::new(Stage::new(scenario, backend, recorder, pulse)?);
     let mut workload = set_up(scenario, &stage).await?;
@@ -77,16 +80,20 @@ async fn run(
     // What a routine reached while it installed a system does not count.
     Marks::take();
     let _origin = Moment::start_counting();
+    charter.iter().for_each(|charter| charter.begin(&stage));
     let script = steps::Script::arm(scenario, &stage);
-    let is_paced = !scenario.is_deterministic() && stage.simulator().is_ok();
+    let is_simulated = stage.simulator().is_ok();
+    let is_paced = is_simulated && !scenario.is_deterministic();
     let end = async {
         tokio::select! {
             biased;
             ending = settle::wait(scenario, &stage, &script) => ending,
             never = pace::keep(Speed::REAL), if is_paced => match never {},
+            never = Charter::keep_looking(&stage), if charter.is_some() && !is_simulated => match never {},
         }
     };
     let mut ending = workload.during(play(scenario, &stage, &script, end)).await?;
+    charter.iter().for_each(|charter| charter.end(&stage));
 
     stage.recorder.phase("reading back");
     ending.at = Moment::now();

@@ -146,6 +146,7 @@ impl<'a> Script<'a> {
             end.wait().await;
             healing.await?;
             self.tell(index, "healed");
+            self.stage.recorder.chart(|chart| chart.healed.insert(index, Moment::now()));
         }
         Ok(())
     }

@@ -23,6 +23,11 @@ pub trait Ground: Debug + Send + Sync {
     /// storage that is being deleted, nor `without`. Needs [`Depth::Full`].
     fn holds(&self, key: &Key, without: Option<&Target>) -> bool;
 
+    /// For reports. `None` while it is meant to have no members.
+    fn margin(&self) -> Option<Margin> {
+        None
+    }
+
     /// What its status has claimed so far that proved untrue, and when it did. Coming true later mends nothing.
     fn false_reports(&self) -> Vec<(Moment, Shortfall)> {
         Vec::new()
@@ -56,6 +61,29 @@ pub enum Depth {
     Glance,
     /// Also every record's copies, and the disks of nodes that are off.
     Full,
+}
+
+/// How many more members could go before quorum or data is at risk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Margin {
+    /// Below zero, too many have gone already.
+    pub spare: isize,
+    /// What was counted, in words.
+    pub basis: String,
+}
+
+impl Margin {
+    /// `what` names those that are fit, as in "members in sync".
+    pub fn of(what: &str, fit: usize, needed: usize) -> Self {
+        Self { spare: fit.cast_signed() - needed.cast_signed(), basis: format!("{what}: {fit}, needed: {needed}") }
+    }
+}
+
+/// What a chart shows of a system.
+pub struct Glimpse {
+    pub margin: Option<Margin>,
+    /// The first thing that keeps it from its goal.
+    pub shortfall: Option<String>,
 }
 
 /// The faults in force, which only the harness knows.

@@ -20,7 +20,7 @@ pub use blueprints::{
 };
 use bytes::Bytes;
 use futures::future::BoxFuture;
-pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
+pub use ground::{Danger, Depth, Glimpse, Ground, Margin, MemberName, Shortfall, Weather};
 use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
 pub use modelled::ModelType;
@@ -119,6 +119,12 @@ pub trait System: Any + Send + Sync {
     /// A client's connection, through the Service that clients use.
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError>;
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>>;
+
+    /// For the chart. It must change nothing, since a run is the same with a chart and without.
+    async fn glimpse(&self, weather: Weather) -> Result<Glimpse> {
+        let ground = self.ground(weather, Depth::Glance).await?;
+        Ok(Glimpse { margin: ground.margin(), shortfall: ground.shortfalls().into_iter().next().map(|it| it.what) })
+    }
 
     /// Lets a routine with this policy make its lasting settings, as one that had long been running would have.
     async fn adopt(&self, _policy: &Policy) {}

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Search, Searches};
 use crate::{
-    report::json::VERSION,
+    report::json::{self, VERSION},
     search::{Conclusion, Finding},
 };
 
@@ -16,7 +16,7 @@ impl Searches {
     }
 }
 
-fn search(Search { exploration, reproducers, .. }: &Search) -> Value {
+fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
     let (scenario, seeds, systematic) = (&exploration.scenario, exploration.seeds, exploration.systematic);
     let coverage = &exploration.coverage;
     let actions = coverage
@@ -27,6 +27,7 @@ fn search(Search { exploration, reproducers, .. }: &Search) -> Value {
     let doubts = exploration.doubts.iter().map(|(seed, doubt)| json!({"seed": seed.0, "doubt": doubt}));
     json!({
         "scenario": scenario.name,
+        "path": json::path(path),
         "policy": scenario.policy.name.to_string(),
         "without": names(&scenario.policy.without),
         "deterministic": scenario.is_deterministic(),

@@ -1,5 +1,6 @@
 //! Tells what searches found, and saves each finding's reproducer.
 
+mod entry;
 mod json;
 mod text;
 
@@ -9,9 +10,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::replace;
+pub use text::{counted, cure, sturdiness, verdicts};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Entry, Publication, Report, Standing,
+    entry::{Recipe, STOPPED_BEFORE},
+    html,
+    publication::replace,
+    text::replay_as_it_is,
+};
 use crate::{
+    backend::BackendName,
     checks::Violation,
+    runner::Launch,
     search::{Exploration, Finding},
 };
 
@@ -22,33 +34,47 @@ pub struct Searches {
     planned: usize,
     done: Vec<Search>,
     stems: BTreeSet<String>,
+    interrupt: CancellationToken,
 }
 
-struct Search {
+pub struct Search {
     path: PathBuf,
-    exploration: Exploration,
+    pub exploration: Exploration,
     /// One for each finding.
     reproducers: Vec<PathBuf>,
+    /// Likewise.
+    pub recipes: Vec<Recipe>,
+    was_interrupted: bool,
 }
 
 impl Searches {
     pub fn new(folder: &Path, planned: usize) -> Self {
-        Self { folder: folder.into(), planned, done: Vec::new(), stems: BTreeSet::new() }
+        let interrupt = CancellationToken::new();
+        Self { folder: folder.into(), planned, done: Vec::new(), stems: BTreeSet::new(), interrupt }
+    }
+
+    /// Once `interrupt` is cancelled, a search that is added counts as unfinished, and no reproducer is run again.
+    #[must_use]
+    pub fn heeding(self, interrupt: &CancellationToken) -> Self {
+        Self { interrupt: interrupt.clone(), ..self }
     }
 
     /// Gives its account, and whether its reproducers were saved.
     pub fn add(&mut self, path: &Path, exploration: Exploration) -> (String, io::Result<()>) {
         let (folder, mut reproducers, mut saved) = (self.folder.join("findings"), Vec::new(), Ok(()));
+        let mut recipes = Vec::new();
         for finding in &exploration.findings {
             let stem = self.stem(&exploration, finding);
             let mut document = finding.reproducer.document().portable();
             document.set("name", stem.clone());
             document.set("description", text::description(&exploration, finding));
-            let file = folder.join(format!("{stem}.yaml"));
-            saved = saved.and(fs::create_dir_all(&folder).and_then(|()| replace(&file, document.to_yaml().trim_end())));
+            let (file, yaml) = (folder.join(format!("{stem}.yaml")), document.to_yaml().trim_end().to_owned());
+            saved = saved.and(fs::create_dir_all(&folder).and_then(|()| replace(&file, &yaml)));
+            recipes.push(Recipe { yaml, replay: replay_as_it_is(&file, &finding.reproducer.scenario) });
             reproducers.push(file);
         }
-        let search = Search { path: path.into(), exploration, reproducers };
+        let was_interrupted = self.interrupt.is_cancelled();
+        let search = Search { path: path.into(), exploration, reproducers, recipes, was_interrupted };
         let text = search.text();
         self.done.push(search);
         (text, saved)
@@ -69,8 +95,39 @@ impl Searches {
     }
 
     pub fn save(&self) -> io::Result<()> {
-        let text = self.done.iter().map(Search::text).chain([self.summary()]).collect::<Vec<_>>().join("\n");
-        super::save_both(&self.folder, &self.json(), &text)
+        self.publication().save(&self.folder)
+    }
+
+    pub fn publication(&self) -> Publication<'_> {
+        let unreached = (self.done.len() + 1..=self.planned).map(|number| {
+            let name = format!("scenario {number} of {}", self.planned);
+            Entry::new(&name, Path::new(""), Standing::NoVerdict, STOPPED_BEFORE)
+        });
+        let details = self.done.iter().map(|search| Box::new(|| html::search(search, |it| self.replay(it))) as _);
+        Publication {
+            command: "explore",
+            json: self.json(),
+            text: self.done.iter().map(Search::text).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+            entries: self.done.iter().map(Search::entry).chain(unreached).collect(),
+            details: details.collect(),
+        }
+    }
+
+    /// A search's own runs have no charts, so the reproducer is run once more.
+    fn replay(&self, finding: &Finding) -> Result<Report, &'static str> {
+        let (scenario, violation) = (&finding.reproducer.scenario, &finding.reproducer.violation);
+        if !scenario.is_deterministic() {
+            return Err("its runs are not deterministic");
+        }
+        if !finding.is_studied {
+            return Err("the run hung or could not be set up, or the search was stopped first");
+        }
+        let launch = Some(Launch::unwatched(&self.interrupt)).filter(|_| !self.interrupt.is_cancelled());
+        let outcome =
+            launch.and_then(|launch| launch.run_charted(scenario).outcome).ok_or("the search was interrupted")?;
+        let report = Report::new(Path::new(""), scenario, BackendName::Sim, outcome.map_err(|_| "the harness failed")?);
+        let recurs = report.violations().iter().any(|it| (it.reason, it.at) == (violation.reason, violation.at));
+        if recurs { Ok(report) } else { Err("the run went otherwise when it was repeated; try `determinism`") }
     }
 }
 

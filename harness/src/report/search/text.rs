@@ -9,7 +9,7 @@ use crate::{
         text::{policy, replay, replay_as_it_is, tally},
     },
     scenario::flow,
-    search::{Conclusion, Exploration, Finding, Tally},
+    search::{Conclusion, Exploration, Finding, Reproducer, Tally},
 };
 
 impl Searches {
@@ -84,13 +84,17 @@ fn account(finding: &Finding, path: &Path) -> Vec<String> {
     ];
     lines.extend(reproducer.document().steps().iter().map(|step| format!("    - {}", flow(step))));
     lines.extend(cure(finding).map(|cure| format!("    prevented by {cure}")));
-    lines.push(match (reproducer.other_seeds.len(), reproducer.seeds_tried) {
-        _ if !reproducer.scenario.is_deterministic() => "    not shrunk, since its runs are not deterministic".into(),
-        (_, 0) => "    not fully shrunk".into(),
-        (failed, tried) => format!("    fails under {failed} of {tried} other seeds too"),
-    });
+    lines.push(format!("    {}", sturdiness(reproducer)));
     lines.push(format!("    replay: {}", replay_as_it_is(path, &reproducer.scenario)));
     lines
+}
+
+pub fn sturdiness(reproducer: &Reproducer) -> String {
+    match (reproducer.other_seeds.len(), reproducer.seeds_tried) {
+        _ if !reproducer.scenario.is_deterministic() => "not shrunk, since its runs are not deterministic".into(),
+        (_, 0) => "not fully shrunk".into(),
+        (failed, tried) => format!("fails under {failed} of {tried} other seeds too"),
+    }
 }
 
 pub fn description(exploration: &Exploration, finding: &Finding) -> String {
@@ -99,14 +103,14 @@ pub fn description(exploration: &Exploration, finding: &Finding) -> String {
     format!("Found by exploring {name}, at seed {}. {message}.{cure}", finding.seed.0)
 }
 
-fn cure(finding: &Finding) -> Option<String> {
+pub fn cure(finding: &Finding) -> Option<String> {
     Some(finding.cure.as_ref()?.iter().map(ToString::to_string).collect::<Vec<_>>().join(" with "))
 }
 
-fn verdicts(Tally { passed, failed, inconclusive }: Tally) -> String {
+pub fn verdicts(Tally { passed, failed, inconclusive }: Tally) -> String {
     format!("{passed} passed, {failed} failed, {inconclusive} inconclusive")
 }
 
-fn counted(count: u64, thing: &str) -> String {
+pub fn counted(count: u64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

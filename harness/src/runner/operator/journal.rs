@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use shakedown_ports::{Decision, Journal};
 
-use crate::history::{Lane, Recorder};
+use crate::history::{Lane, Moment, Recorder};
 
 pub struct Notes {
     recorder: Recorder,
@@ -24,6 +24,7 @@ impl Journal for Notes {
     fn note(&self, topic: &'static str, decision: Decision) {
         let is_repeat = self.last.lock().insert(topic, decision.clone()).as_ref() == Some(&decision);
         let prefix = &self.prefix;
+        self.recorder.chart(|chart| chart.decide(Moment::now(), format!("{prefix}{topic}"), &decision));
         let text = match decision {
             Decision::Act(act) => format!("{prefix}{topic}: {act}"),
             Decision::Wait(why) if !is_repeat => format!("{prefix}{topic} waits: {why}"),

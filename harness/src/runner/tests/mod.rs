@@ -1,5 +1,6 @@
 //! Whole runs in the simulator.
 
+mod charts;
 mod foundationdb;
 mod hardened;
 mod mariadb;
@@ -26,6 +27,10 @@ pub fn scenario(steps: &str, keys: &str) -> Scenario {
 pub fn simulate(scenario: &Scenario) -> Run {
     let launch = Launch::unwatched(&CancellationToken::new());
     launch.run(scenario).outcome.unwrap().unwrap()
+}
+
+pub fn chart(scenario: &Scenario) -> Run {
+    Launch::unwatched(&CancellationToken::new()).run_charted(scenario).outcome.unwrap().unwrap()
 }
 
 fn play(steps: &str, keys: &str) -> Run {

@@ -22,7 +22,7 @@ use tokio::{
     time::sleep,
 };
 
-use super::{Blueprint, Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{Blueprint, Depth, Glimpse, Ground, Margin, RecordError, Records, System, SystemName, Weather};
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},
@@ -202,6 +202,15 @@ impl<M: Model> System for Modelled<M> {
         let state = self.0.refresh(&weather).await?;
         let lost = weather.lost_for_good.first().cloned();
         Ok(Arc::new(ground::Snapshot { model: state.model.clone(), scene: state.scene.clone(), lost }))
+    }
+
+    /// As the model last saw things, since to show it the cluster again could change it.
+    async fn glimpse(&self, _: Weather) -> Result<Glimpse> {
+        let State { model, scene, .. } = &*self.0.state.lock().await;
+        Ok(Glimpse {
+            margin: model.redundancy(scene).map(|(fit, needed)| Margin::of("members serving", fit, needed)),
+            shortfall: model.shortfalls(scene).into_iter().next().map(|problem| problem.message),
+        })
     }
 
     async fn exec(&self, pod: &str, command: &[String]) -> Option<Output> {

@@ -128,6 +128,10 @@ impl Model for Store {
         self.lacks(scene)
     }
 
+    fn redundancy(&self, scene: &Scene) -> Option<(usize, usize)> {
+        (!self.state.voters.is_empty()).then(|| (self.fit_members(scene), self.quorum()))
+    }
+
     fn survives(&self, loss: Loss) -> bool {
         let (replicas, quorum) = (self.keys.replicas.get(), self.keys.quorum.map(|it| it.get()));
         let has_spare = quorum.map_or(replicas >= 3, |quorum| (2..replicas).contains(&quorum));

@@ -58,6 +58,13 @@ impl Store {
         })
     }
 
+    /// How many take writes, are not leaving, and have a disk that will last.
+    pub(super) fn fit_members(&self, scene: &Scene) -> usize {
+        let members = self.state.group.iter().filter_map(|id| self.state.members.get(id));
+        let staying = members.filter(|member| !is_terminating(&*member.process.pod));
+        staying.filter(|member| lasting(scene, None).any(|disk| disk.id == member.process.disk)).count()
+    }
+
     /// The ordinals of the members that take writes and are not leaving.
     fn serving(&self) -> BTreeSet<u32> {
         let members = self.state.group.iter().filter_map(|id| self.state.members.get(id));

@@ -76,8 +76,7 @@ fn miscounted(state: &State, wish: &Wish) -> Option<String> {
 }
 
 fn fragile(state: &State) -> Option<String> {
-    let is_served = |disk: &&Disk| state.joined().any(|server| server.group == disk.group);
-    let copies = state.truth.shards.iter().map(|shard| shard.holders.iter().filter(is_served).count()).min()?;
+    let copies = state.fewest_copies()?;
     if copies < state.config.redundancy.copies() {
         return Some(format!("some records have {copies} of their copies in service"));
     }

@@ -22,7 +22,7 @@ use crate::{
     checks::Reason,
     history::{Key, Target},
     scenario::ObjectKind,
-    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+    systems::{Danger, Ground, Margin, MemberName, Shortfall, Weather},
 };
 
 pub const REASONS: &[Reason] = &[
@@ -93,6 +93,12 @@ impl State {
         self.joined().filter(|server| self.is_coordinator(server)).count()
     }
 
+    /// Of any shard, counting only the disks whose servers have joined.
+    fn fewest_copies(&self) -> Option<usize> {
+        let is_served = |disk: &&Disk| self.joined().any(|server| server.group == disk.group);
+        self.truth.shards.iter().map(|shard| shard.holders.iter().filter(is_served).count()).min()
+    }
+
     fn lacks_a_coordinator(&self) -> bool {
         self.coordinators_at_work() < self.truth.coordinators.len()
     }
@@ -127,6 +133,15 @@ impl Ground for State {
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         safety::dangers(self, target)
+    }
+
+    fn margin(&self) -> Option<Margin> {
+        if !self.truth.available {
+            return Some(Margin { spare: -1, basis: "the database is unavailable".into() });
+        }
+        let coordinators = Margin::of("coordinators at work", self.coordinators_at_work(), self.majority());
+        let copies = self.fewest_copies().map(|copies| Margin::of("fewest copies of a record in service", copies, 1));
+        [coordinators].into_iter().chain(copies).min_by_key(|margin| margin.spare)
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {

@@ -17,7 +17,7 @@ use crate::{
     checks::Reason,
     history::{Key, Moment, Target},
     scenario::ObjectKind,
-    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+    systems::{Danger, Ground, Margin, MemberName, Shortfall, Weather},
 };
 
 pub const REASONS: &[Reason] = &[
@@ -197,6 +197,11 @@ impl Ground for State {
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         self.part(target).map(|part| safety::dangers(self, part)).unwrap_or_default()
+    }
+
+    fn margin(&self) -> Option<Margin> {
+        let fit = self.wanted().filter(|member| member.is_working() && !member.is_doomed());
+        (self.wish.replicas > 0).then(|| Margin::of("members in sync", fit.count(), self.wish.replicas / 2 + 1))
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {

@@ -18,7 +18,7 @@ use crate::{
     checks::Reason,
     history::{Key, Target},
     scenario::ObjectKind,
-    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+    systems::{Danger, Ground, Margin, MemberName, Shortfall, Weather},
 };
 
 pub const REASONS: &[Reason] = &[
@@ -192,6 +192,18 @@ impl Ground for State {
             (Some(part), Target::Object { kind, .. }) => safety::dangers(self, part, *kind),
             _ => Vec::new(),
         }
+    }
+
+    fn margin(&self) -> Option<Margin> {
+        if self.routing != Routing::New && self.has_deployment {
+            return Some(Margin::of("single servers at work", self.old.working_on().iter().count(), 1));
+        }
+        let is_whole = |slot: &usize| !self.members[*slot].is_healing() && !self.members[*slot].is_doomed();
+        Some(Margin::of(
+            "whole drives online",
+            self.online(None).into_iter().filter(is_whole).count(),
+            SET.write_quorum(),
+        ))
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {

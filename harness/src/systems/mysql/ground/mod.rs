@@ -18,7 +18,7 @@ use crate::{
     checks::Reason,
     history::{Key, Target},
     scenario::ObjectKind,
-    systems::{Danger, Ground, MemberName, Shortfall, Weather},
+    systems::{Danger, Ground, Margin, MemberName, Shortfall, Weather},
 };
 
 pub const REASONS: &[Reason] = &[
@@ -145,6 +145,12 @@ impl Ground for State {
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         safety::dangers(self, target)
+    }
+
+    fn margin(&self) -> Option<Margin> {
+        let needed = if self.replication == Replication::Group { self.members.len() / 2 + 1 } else { 1 };
+        let fit = self.members.iter().filter(|member| member.is_working() && self.surviving(member).is_some());
+        (!self.paused).then(|| Margin::of("members at work", fit.count(), needed))
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {

@@ -1,5 +1,7 @@
 //! What a run prints and writes.
 
+mod files;
+
 use serde_json::json;
 
 use super::*;
@@ -15,7 +17,8 @@ fn json_has_the_promised_keys() {
     assert!(run["simulatedSeconds"].take().as_f64().unwrap() > 10.0);
     assert_eq!(run["traceHash"].take().as_str().unwrap().len(), 16);
     let run = json!({
-        "scenario": "it", "backend": "sim",
+        "scenario": "it", "backend": "sim", "path": "scenarios/it.yaml", "convergedAtSeconds": 0.0,
+        "replay": "shakedown run scenarios/it.yaml --seed 7 --policy hardened",
         "standIns": [], "seed": 7, "policy": "hardened", "without": [],
         "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "deterministic": true, "doubts": [],
         "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [],

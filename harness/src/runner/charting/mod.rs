@@ -1,0 +1,90 @@
+//! Keeps a run's chart, without changing the run.
+//!
+//! In the simulator even an idle timer or a read could change the order in which the run's own tasks go. So a look is
+//! taken only in a lull, when all of them wait for the clock, and it is over before the clock moves.
+
+mod look;
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use super::Stage;
+use crate::history::{Chart, Moment};
+
+/// A member can catch up or finish healing with no event to show it. That is likely for a while after a change.
+const BUSY_FOR: Duration = Duration::from_secs(60);
+const WHILE_BUSY: Duration = Duration::from_secs(1);
+/// This is also how often a real cluster is looked at.
+const WHILE_QUIET: Duration = Duration::from_secs(5);
+/// For each node and pod, the least time between two looks, so that a large cluster is looked at less often.
+const FOR_EACH_THING: Duration = Duration::from_millis(1);
+
+#[derive(Default)]
+pub struct Charter(Mutex<Watch>);
+
+#[derive(Default)]
+struct Watch {
+    /// Dangles before and after the part of the run that is charted.
+    stage: Weak<Stage>,
+    last: Option<Look>,
+    last_change: Moment,
+    /// It stays set if a user's model panics in a look.
+    is_looking: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Look {
+    at: Moment,
+    /// The simulator's events and the timeline's.
+    news: (u64, usize),
+    things: u32,
+}
+
+impl Charter {
+    pub fn begin(&self, stage: &Arc<Stage>) {
+        stage.recorder.with(|history| history.chart = Some(Chart::default()));
+        self.0.lock().stage = Arc::downgrade(stage);
+    }
+
+    /// A chart that broke off would mislead, so it is dropped.
+    pub fn end(&self, stage: &Stage) {
+        if std::mem::take(&mut *self.0.lock()).is_looking {
+            stage.recorder.with(|history| history.chart = None);
+        }
+    }
+
+    /// On kind.
+    pub async fn keep_looking(stage: &Stage) -> Infallible {
+        loop {
+            look::take(stage).await;
+            tokio::time::sleep(WHILE_QUIET).await;
+        }
+    }
+
+    /// In the simulator, as its runtime is about to park. A task that is spawned then runs before the clock moves.
+    pub fn in_a_lull(self: &Arc<Self>) {
+        let mut watch = self.0.lock();
+        let Some(stage) = watch.stage.upgrade().filter(|_| !watch.is_looking) else { return };
+        let events = stage.simulator().map_or(0, |simulator| simulator.events());
+        let (at, news) = (Moment::now(), (events, stage.recorder.with(|history| history.timeline.len())));
+        let usual = if at.since(watch.last_change) < BUSY_FOR { WHILE_BUSY } else { WHILE_QUIET };
+        let wait = |last: Look| if last.news == news { usual } else { FOR_EACH_THING * last.things.max(1) };
+        if watch.last.is_some_and(|last| at.since(last.at) < wait(last)) {
+            return;
+        }
+        watch.is_looking = true;
+        let charter = self.clone();
+        tokio::spawn(async move {
+            let has_changed = look::take(&stage).await;
+            let things = stage.recorder.chart(|chart| chart.nodes.0.len() + chart.pods.0.len()).unwrap_or(0);
+            let mut watch = charter.0.lock();
+            watch.last_change = if has_changed { at } else { watch.last_change };
+            (watch.last, watch.is_looking) = (Some(Look { at, news, things: things as u32 }), false);
+        });
+    }
+}
