@@ -26,7 +26,7 @@
 //! | `history` | The record of a run |
 //! | `checks` | Judges that record |
 //! | `gate` | Holds the outcome against a baseline |
-//! | `report` | Tells the outcome: in words, JSON, JUnit XML, Markdown and HTML |
+//! | `report` | Tells the outcome, in words, JSON, JUnit, Markdown and HTML |
 
 mod backend;
 mod chaos;

@@ -4,6 +4,7 @@
 
 mod authoring;
 mod explore;
+mod gate;
 mod library;
 mod missing_tools;
 mod output;
