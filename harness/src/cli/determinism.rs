@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use clap::Args;
 use shakedown_ports::Seed;
 
-use super::{Ending, broken, complain, interrupt, refuse, say, output::print};
+use super::{Ending, broken, complain, interrupt, output::print, refuse, say};
 use crate::{extension::Extensions, report::Repetitions, search, session, status::Status};
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use clap::Args;
 
-use super::{broken, complain, refuse, say, output::print, workers::Workers};
+use super::{broken, complain, output::print, refuse, say, workers::Workers};
 use crate::{
     report::GuardList,
     search::{self, Lab, Stopped, Verification},

@@ -4,7 +4,9 @@ use std::{path::PathBuf, sync::Arc};
 
 use clap::Args;
 
-use super::{Ending, baseline::Baseline, broken, output::Output, progress::Bar, refuse, searching::Searching, workers::Workers};
+use super::{
+    Ending, baseline::Baseline, broken, output::Output, progress::Bar, refuse, searching::Searching, workers::Workers,
+};
 use crate::{extension::Extensions, search::Merger};
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use clap::Args;
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
-use super::{Ending, broken, complain, interrupt, progress, refuse, output::print};
+use super::{Ending, broken, complain, interrupt, output::print, progress, refuse};
 use crate::{
     extension::Extensions,
     history::Moment,

@@ -17,11 +17,11 @@ const VERSION: u64 = 1;
 pub enum BadBaseline {
     #[error("{}: there is no such baseline; --update-baseline makes it", .0.display())]
     Missing(PathBuf),
-    #[error("{}: cannot read the baseline: {1}", .0.display())]
+    #[error("{file}: cannot read the baseline: {1}", file = .0.display())]
     Unreadable(PathBuf, io::Error),
     #[error("{}:{}:{}: this is no baseline: {}", .0.display(), .1.line(), .1.column(), cause(.1))]
     Malformed(PathBuf, serde_json::Error),
-    #[error("{}: the baseline has format version {1}, and this release reads only version {VERSION}", .0.display())]
+    #[error("{file}: the baseline has format version {1}, and this release reads only version {VERSION}", file = .0.display())]
     Version(PathBuf, u64),
 }
 

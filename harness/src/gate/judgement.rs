@@ -47,9 +47,7 @@ impl Judgement {
 
     /// Programs depend on it, so keys may be added but never changed or removed.
     pub fn json(&self) -> Value {
-        let ruling = |it: &Ruling| {
-            json!({"scenario": it.scenario, "passes": it.status == Status::AsExpected, "remarks": it.remarks})
-        };
+        let ruling = |it: &Ruling| json!({"scenario": it.scenario, "passes": it.status == Status::AsExpected, "remarks": it.remarks});
         json!({
             "path": self.file.to_string_lossy(),
             "passes": self.status() == Status::AsExpected,

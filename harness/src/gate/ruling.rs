@@ -93,7 +93,8 @@ fn findings(showing: &Showing, entry: &Entry) -> Vec<Remark> {
     }
     // A known failure must not hide that the rest of the scenario has stopped proving anything.
     if showing.has_doubts && !entry.in_doubt && remarks.iter().any(|remark| remark.kind == RemarkKind::Accepted) {
-        remarks.push(RemarkKind::NewDoubt.saying("beside what is accepted it is in doubt, and was not in the baseline"));
+        remarks
+            .push(RemarkKind::NewDoubt.saying("beside what is accepted it is in doubt, and was not in the baseline"));
     }
     let gone = entry.accepted.keys().filter(|code| !showing.found.keys().any(|found| Code::from(*found) == **code));
     remarks.extend(gone.map(|code| {
@@ -104,7 +105,9 @@ fn findings(showing: &Showing, entry: &Entry) -> Vec<Remark> {
 
 fn rises(figures: &Figures, entry: &Entry, allowed: &AllowedRise) -> Vec<Remark> {
     if let Some(seed) = entry.seed.filter(|seed| *seed != figures.seed.0) {
-        return vec![RemarkKind::OtherSeed.saying(format_args!("figures not compared: the baseline's are of seed {seed}"))];
+        return vec![
+            RemarkKind::OtherSeed.saying(format_args!("figures not compared: the baseline's are of seed {seed}")),
+        ];
     }
     let disruptions = entry.disruptions.and_then(|before| {
         let (now, limit) = (figures.disruptions, allowed.disruptions.limit(before as f64).floor());

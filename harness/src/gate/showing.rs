@@ -69,10 +69,11 @@ impl Showing {
     }
 
     pub fn of_search(path: &Path, exploration: &Exploration) -> Self {
-        let found = exploration.sightings.iter().filter(|(reason, _)| reason.check != HARNESS).map(|(reason, first)| {
-            let case = if first.origin == Origin::Systematic { "a systematic case of " } else { "" };
-            (*reason, format!("{} (first in {case}seed {})", first.message, first.seed.0))
-        });
+        let found =
+            exploration.sightings.iter().filter(|(reason, _)| reason.check != HARNESS).map(|(reason, first)| {
+                let case = if first.origin == Origin::Systematic { "a systematic case of " } else { "" };
+                (*reason, format!("{} (first in {case}seed {})", first.message, first.seed.0))
+            });
         Self {
             scenario: exploration.scenario.name.clone(),
             path: path.into(),

@@ -19,7 +19,7 @@ mod verify;
 pub use coverage::Coverage;
 pub use determinism::{Divergence, Happening, Repetition, repeat};
 use exploration::Entry;
-pub use exploration::{Conclusion, Exploration, Sighting, Tally};
+pub use exploration::{Conclusion, Exploration, Tally};
 pub use lab::{Lab, Stopped};
 use serde::{Deserialize, Serialize};
 use shakedown_ports::Seed;

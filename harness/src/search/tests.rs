@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::*;
 use crate::{
+    checks::Verdict,
     history::Moment,
     runner::tests::operators::{Routine, scenario_under},
     scenario::{CallFilter, ObjectKind, Verb, parse_one},
@@ -98,9 +99,9 @@ fn a_reproducer_keeps_only_what_the_bug_needs() {
 #[test]
 fn more_than_one_seed_in_fifty_in_doubt_is_inconclusive() {
     let is_inconclusive = |passed, inconclusive| {
-        let blank = Exploration::new(&parse_one("{version: 1, name: x}").unwrap(), Seed(0));
-        Exploration { seeds: Tally { passed, failed: 0, inconclusive }, ..blank }.conclusion()
-            == Conclusion::Inconclusive
+        let mut exploration = Exploration::new(&parse_one("{version: 1, name: x}").unwrap(), Seed(0), None);
+        exploration.seeds = Tally { passed, failed: 0, inconclusive };
+        exploration.conclusion() == Conclusion::Inconclusive
     };
     assert!(!is_inconclusive(49, 1) && is_inconclusive(48, 1) && is_inconclusive(0, 0));
 }

@@ -28,25 +28,25 @@ const MOST_NAMED: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadShards {
-    #[error("{}: cannot read it: {1}", .0.display())]
+    #[error("{file}: cannot read it: {1}", file = .0.display())]
     Unreadable(PathBuf, io::Error),
     #[error("{}: there is no shard-I-of-N.json in this folder; `explore --shard I/N` writes one to its --out", .0.display())]
     NoneThere(PathBuf),
-    #[error("{}: it is not a whole shard-I-of-N.json, as `explore --shard I/N` writes: {1}", .0.display())]
+    #[error("{file}: it is not a whole shard-I-of-N.json, as `explore --shard I/N` writes: {1}", file = .0.display())]
     Malformed(PathBuf, serde_json::Error),
-    #[error("{}: it is damaged: {1}", .0.display())]
+    #[error("{file}: it is damaged: {1}", file = .0.display())]
     Damaged(PathBuf, String),
-    #[error("{}: Shakedown {1} wrote it, and only that release can merge it; this is {RELEASE}", .0.display())]
+    #[error("{file}: Shakedown {1} wrote it, and only that release can merge it; this is {RELEASE}", file = .0.display())]
     OtherRelease(PathBuf, String),
-    #[error("{}: shard {1} was interrupted; run it again", .0.display())]
+    #[error("{file}: shard {1} was interrupted; run it again", file = .0.display())]
     Interrupted(PathBuf, Shard),
-    #[error("shard {0} is given twice: {} and {}", .1.display(), .2.display())]
+    #[error("shard {0} is given twice: {file} and {other}", file = .1.display(), other = .2.display())]
     Doubled(Shard, PathBuf, PathBuf),
     #[error("of the shards, these are missing: {0}")]
     Missing(String),
-    #[error("{} and {} are of different searches: they differ in {2}", .0.display(), .1.display())]
+    #[error("{file} and {other} are of different searches: they differ in {2}", file = .0.display(), other = .1.display())]
     Mismatched(PathBuf, PathBuf, String),
-    #[error("the shards' scenario {0}, from {}, cannot be read here: {2}", .1.display())]
+    #[error("the shards' scenario {0}, from {file}, cannot be read here: {2}", file = .1.display())]
     Scenario(String, PathBuf, BadFile),
     #[error("{0} is not here what it was for the shards: it differs in {1}")]
     OtherPlace(String, &'static str),

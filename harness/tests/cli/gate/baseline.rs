@@ -34,7 +34,7 @@ fn a_known_finding_is_accepted_and_a_lost_guard_is_not() {
     let told = folder.does(&format!("run --without=resume-resize --baseline={BASELINE}")).exits(1).stdout;
     let replay = told.lines().rev().find_map(|line| line.strip_prefix("  replay: shakedown ")).unwrap();
     assert!(folder.does(replay).exits(1).stdout.starts_with("resize: FAIL"));
-    assert_eq!(folder.gates("run --policy=hardened", 0), ["no-longer-found"]);
+    assert_eq!(folder.gates("run scenarios/known.yaml --without=resume-resize", 0), ["no-longer-found"]);
 }
 
 #[test]
@@ -51,7 +51,8 @@ fn a_scenario_that_is_gone_fails_the_gate_and_one_that_is_left_out_does_not() {
 
     folder.does("run scenarios/c.yaml --update-baseline").exits(0);
     let baseline: Value = serde_json::from_str(&folder.text(BASELINE)).unwrap();
-    let paths: Vec<_> = baseline["runs"].as_object().unwrap().iter().map(|(name, it)| json!([name, it["path"]])).collect();
+    let paths: Vec<_> =
+        baseline["runs"].as_object().unwrap().iter().map(|(name, it)| json!([name, it["path"]])).collect();
     assert_eq!(paths, [json!(["a", "../scenarios/a.yaml"]), json!(["d", "../scenarios/c.yaml"])]);
 }
 

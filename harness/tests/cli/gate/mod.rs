@@ -30,4 +30,4 @@ const CHAOS: &str = "chaos: {count: 3, faults: [crashOperator, failApi]}";
 
 /// It fails under every seed, with `converges/status-untrue`.
 const EPHEMERAL: &str =
-    "timings: quick\nduration: 5s\nsettle: 10s\noperator: {policy: upstream}\nsystems: {mariadb: {ephemeral: true}}\n";
+    "timings: quick\nduration: 5s\nsettle: 10s\noperator: {without: [skip-ephemeral]}\nsystems: {mariadb: {ephemeral: true, replicas: 1}}\n";
