@@ -6,7 +6,7 @@ use crate::{checks::Verdict, error::Error, report::Report, scenario::Expectation
 
 pub const HELP: &str = "Exit status:
   0    everything was as expected
-  1    an unexpected violation, or an expected one that did not occur
+  1    an unexpected violation, an expected one that did not occur, or a result worse than the baseline
   2    bad input, bad usage, or no scenario found
   3    inconclusive
   4    the environment or the harness failed
