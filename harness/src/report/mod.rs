@@ -58,7 +58,7 @@ pub struct Report {
     operator_actions: usize,
     /// The operator's deletions and kills.
     actions: Vec<(Moment, String)>,
-    /// The same, and those of what is no system's, in order and without the system's name.
+    /// The same, and those of what is no system's, in order. They name their system only if there are several.
     takings: Vec<(Moment, String)>,
     strokes: Vec<Stroke>,
     /// Empty if the run had none.
@@ -78,9 +78,12 @@ impl Report {
     ) -> Self {
         let writes = |outcome| history.ledgers.values().map(|ledger| ledger.count(outcome)).sum();
         let action = |it: &Disruption| (it.at, format!("{}: {} {}", it.system, it.target.fate(), it.target));
-        let targets = history.disruptions.iter().map(|it| (it.at, &it.target));
-        let targets = targets.chain(history.strays.iter().map(|(at, target)| (*at, target)));
-        let mut takings: Vec<_> = targets.map(|(at, target)| (at, format!("{} {target}", target.fate()))).collect();
+        let owner =
+            |it: &Disruption| if scenario.systems.0.len() > 1 { format!(" of {}", it.system) } else { "".into() };
+        let owned =
+            history.disruptions.iter().map(|it| (it.at, format!("{} {}{}", it.target.fate(), it.target, owner(it))));
+        let strays = history.strays.iter().map(|(at, target)| (*at, format!("{} {target}", target.fate())));
+        let mut takings: Vec<_> = owned.chain(strays).collect();
         takings.sort_by_key(|(at, _)| *at);
         Self {
             takings,

@@ -74,6 +74,9 @@ impl Report {
             Verdict::Pass if self.is_as_expected() => format!("It passed: {}.", what_held(&self.scenario)),
             Verdict::Pass => format!("It passed, but the scenario expects {}.", self.scenario.expect),
             Verdict::Inconclusive => "The run was inconclusive, so it proves nothing.".into(),
+            Verdict::Fail if self.is_as_expected() => {
+                format!("{} The scenario expects that.", harms(self.violations()))
+            }
             Verdict::Fail => harms(self.violations()),
         }
     }

@@ -46,11 +46,17 @@ fn unlike_verdicts_differ_and_two_doubts_are_no_agreement() {
 /// `.ci/report-pages` sets `SHAKEDOWN_COMPARISON_OUT` to get this page, which no command can make without kind.
 #[test]
 fn the_page_of_a_comparison_has_two_timelines_and_flags_where_they_part() {
-    let all = Comparisons { done: vec![compare([RESIZE, STUCK])], unfinished: Vec::new() };
+    let report = |policy: &str, backend| {
+        let steps = "{at: 5s, addNode: {}}, {at: 40s, loseNode: {node: node-4}}";
+        let scenario = scenario(steps, &format!("operator: {{policy: {policy}}}"));
+        Report::new(Path::new("it.yaml"), &scenario, backend, chart(&scenario))
+    };
+    let (sim, kind) = (report("hardened", BackendName::Sim), report("upstream", BackendName::Kind));
+    let all = Comparisons { done: vec![Comparison::new(sim, kind, std::iter::empty())], unfinished: Vec::new() };
     let scratch = tempfile::tempdir().unwrap();
     let folder = std::env::var_os("SHAKEDOWN_COMPARISON_OUT").map_or(scratch.path().into(), PathBuf::from);
     all.publication().save(&folder).unwrap();
     let page = fs::read_to_string(folder.join("report.html")).unwrap();
     assert_eq!(page.matches(r#"<section class="side">"#).count(), 2);
-    assert!(page.contains("The verdicts differ: pass on sim, fail on kind.") && page.contains("First difference"));
+    assert!(page.contains("First difference: the operator's action") && page.contains("<b>first difference</b>"));
 }

@@ -4,7 +4,10 @@ mod compare;
 mod formats;
 
 use super::*;
-use crate::{runner::tests::chart, scenario::parse_one};
+use crate::{
+    runner::tests::{chart, scenario},
+    scenario::parse_one,
+};
 
 fn entry(name: &str, standing: Standing) -> Entry {
     Entry::new(name, Path::new("it.yaml"), standing, "So it went.")

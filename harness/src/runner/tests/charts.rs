@@ -56,3 +56,15 @@ fn the_time_to_converge_moves_within_duration_and_is_missing_without_rest() {
     assert_eq!(converged(""), Some(0));
     assert_eq!(converged("{at: 10s, loseNode: {node: node-2}}"), None);
 }
+
+#[test]
+fn a_chart_leaves_a_model_as_it_was_and_has_the_generic_store_s_margin() {
+    let keys = "systems: {store: {statefulSet: db, catchUp: 5s}}, manifests: [{apiVersion: apps/v1, kind: StatefulSet, \
+        metadata: {name: db}, spec: {replicas: 3, serviceName: db, selector: {matchLabels: {app: db}}, \
+        template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}}}]";
+    let scenario = scenario("{at: 50s, killPod: {pod: db-1}}", keys);
+    let charted = chart(&scenario);
+    assert_eq!(simulate(&scenario).trace, charted.trace);
+    let spare = values(charted.history.chart.unwrap().margins.0.values().next().unwrap(), |margin| margin.spare);
+    assert!(spare.ends_with(&[1, 0, 1]), "{spare:?}");
+}

@@ -30,8 +30,7 @@ fn a_pass_a_failure_a_doubt_and_an_error_are_told_apart_in_every_format() {
     let folder = Folder::new();
     folder.scenario("a-pass", SMALL).scenario("b-failure", FAILING);
     folder.scenario("c-doubt", "duration: 1s\nsteps: [{when: {operator: delete, kind: Pod}, addNode: {}}]");
-    folder.write("lost.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: it, namespace: nowhere}}");
-    folder.scenario("d-error", "manifests: [../lost.yaml]").run(&[]).exits(2);
+    folder.scenario("d-error", "manifests: [{apiVersion: v1, kind: Pod, metadata: {name: a}}]").run(&[]).exits(2);
 
     let cases = folder.cases();
     assert!(cases[1].starts_with("b-failure failure converges/"), "{cases:?}");
