@@ -1,7 +1,6 @@
 //! What the command line and the library both do before anything runs.
 
 use std::{
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,7 +12,8 @@ use crate::{
     backend::{Image, ImageRole, Images, Venue},
     chaos::Deck,
     extension::Extensions,
-    scenario::{self, Scenario},
+    report::Plain,
+    scenario::{self, Diagnostic, Scenario},
     systems,
 };
 
@@ -35,28 +35,15 @@ pub fn secluded<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
-    vet(scenario::load(paths, extensions)
-        .map_err(|errors| errors.iter().map(ToString::to_string).collect::<Vec<_>>())?)
+    scenario::load(paths, extensions).map_err(refusal)
 }
 
 pub fn load_text(text: &str, extensions: &Arc<Extensions>) -> Result<Found, Refusal> {
-    vet(scenario::load_text(text, extensions).map_err(|error| vec![error.to_string()])?)
+    scenario::load_text(text.as_bytes(), extensions).map_err(refusal)
 }
 
-fn vet(found: Found) -> Result<Found, Refusal> {
-    refuse(&found, |scenario| {
-        let program = scenario.operator.command.as_ref()?.first().filter(|program| !can_run(program))?;
-        Some(format!("operator.command: there is no program {program:?} in the working directory or on the PATH"))
-    })?;
-    Ok(found)
-}
-
-fn can_run(program: &str) -> bool {
-    let is_program = |path: &Path| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    if program.contains('/') {
-        return is_program(Path::new(program));
-    }
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| is_program(&folder.join(program)))
+pub fn refusal(errors: Vec<Diagnostic>) -> Refusal {
+    errors.iter().map(ToString::to_string).collect()
 }
 
 /// Gathers each scenario's objection, if any has one.
@@ -66,7 +53,7 @@ pub fn refuse(found: &Found, objection: impl Fn(&Scenario) -> Option<String>) ->
 }
 
 fn located(path: &Path, text: &str) -> String {
-    if path.as_os_str().is_empty() { text.into() } else { format!("{}: {text}", path.display()) }
+    if path.as_os_str().is_empty() { text.into() } else { format!("{}: {text}", Plain(&path.to_string_lossy())) }
 }
 
 /// For what needs a seed to give the same run again.

@@ -125,3 +125,15 @@ impl Sql {
             .map(|row| row.text("v")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_literal() {
+        let statement = store("k'; DROP TABLE records; --", Some("\\'\n\0"));
+        assert_eq!(statement, r"REPLACE INTO shakedown.records VALUES ('k\'; DROP TABLE records; --', '\\\'\n\0')");
+        assert_eq!(store("' OR ''='", None), r"DELETE FROM shakedown.records WHERE k = '\' OR \'\'=\''");
+    }
+}

@@ -149,7 +149,7 @@ impl CheckName {
         self == ASSERTIONS || is_modelled || !is_built_in(self.0)
     }
 
-    fn all() -> Vec<Self> {
+    pub fn all() -> Vec<Self> {
         let own = Setting::current().extensions.checks.iter().map(|check| Self(check.name())).collect::<Vec<_>>();
         CHECKS.iter().map(|check| check.name).chain(own).collect()
     }

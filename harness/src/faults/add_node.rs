@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Fault, Injected, Result, see};
@@ -15,9 +16,11 @@ use crate::{
     scenario::{Invalid, Scope},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// Workers join, numbered on from the last.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with count")]
 pub struct AddNode {
+    /// How many. The default is 1.
     count: Option<NonZeroU32>,
 }
 

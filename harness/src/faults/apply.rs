@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Fault, FaultError, Injected, Result, accepted, refused};
@@ -16,14 +17,15 @@ use crate::{
 /// From the end of `duration`, by when no passing fault keeps the operator from removing a finalizer.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-#[derive(Debug, Deserialize)]
+/// A user creates or changes objects, by a forced server-side apply.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Apply(Manifests);
 
 #[async_trait]
 impl Fault for Apply {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        self.0.iter().next().map(drop).ok_or_else(|| Invalid::Action("apply: it needs an object, or a path".into()))
+        self.0.iter().next().map(drop).ok_or_else(|| Invalid::Action("it needs an object, or a path".into()))
     }
 
     fn harm(&self) -> Harm {

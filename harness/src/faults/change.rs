@@ -3,30 +3,32 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Fault, Injected, Result, accepted};
 use crate::{
     history::Harm,
     runner::Stage,
-    scenario::{Invalid, Scope},
+    scenario::{Invalid, Mistake, Scope, Unread, UnreadKeys, plain, schema},
     systems::SystemName,
 };
 
-#[derive(Debug, Deserialize)]
+/// A user gives some of a system's keys new values.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Change(BTreeMap<SystemName, Map<String, Value>>);
+pub struct Change(#[schemars(schema_with = "schema::changes")] BTreeMap<SystemName, UnreadKeys>);
 
 #[async_trait]
 impl Fault for Change {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        if self.0.is_empty() || self.0.values().any(Map::is_empty) {
-            return Err(Invalid::Action(
-                "change: it needs a system and a key, as in {mysql: {revision: second}}".into(),
-            ));
+        if self.0.is_empty() || self.0.values().any(|keys| keys.0.is_empty()) {
+            return Err(Invalid::Action("it needs a system and a key, as in {mysql: {revision: second}}".into()));
         }
-        self.0.iter().try_for_each(|(name, keys)| scope.system(name)?.validate_change(keys))
+        self.0.iter().try_for_each(|(name, Unread(keys))| {
+            scope.system(name)?.validate_change(keys).map_err(|error| Mistake::from(error).within(name.as_str()).into())
+        })
     }
 
     fn harm(&self) -> Harm {
@@ -36,10 +38,16 @@ impl Fault for Change {
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let mut changes = Vec::new();
         for (name, system) in &stage.systems {
-            let Some(keys) = self.0.get(name) else { continue };
+            let Some(Unread(keys)) = self.0.get(name) else { continue };
             system.change(keys).await?;
-            changes.extend(keys.iter().map(|(key, value)| format!("{key} of {name} to {value}")));
+            changes.extend(keys.iter().map(|(key, value)| format!("{key} of {name} to {}", told(value))));
         }
         Ok(accepted(format!("change {}", changes.join(", "))))
     }
+}
+
+/// No key of a system takes a fraction, so `7.1` is text, and is told as it would be with quotes.
+fn told(value: &Value) -> Value {
+    let meaning = plain::meaning(value);
+    plain::text(value).filter(|_| meaning.is_f64()).map_or_else(|| meaning.into_owned(), Value::from)
 }

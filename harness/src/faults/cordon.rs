@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::NodeName;
@@ -16,10 +17,12 @@ use crate::{
     scenario::{Invalid, NodeRef, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A node takes no new pods.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with node and for")]
 pub struct Cordon {
     pub(super) node: NodeRef,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

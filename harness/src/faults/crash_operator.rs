@@ -1,6 +1,7 @@
 //! `crashOperator`: the operator stops where it is, and starts again with no memory.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,9 +13,11 @@ use crate::{
     scenario::{Invalid, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// The operator stops where it is, and loses its memory.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with for")]
 pub struct CrashOperator {
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

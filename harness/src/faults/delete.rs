@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use kube::api::DeleteParams;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Fault, Injected, Result, accepted, refused};
@@ -11,15 +12,17 @@ use crate::{
     scenario::{Invalid, ObjectKind, ObjectRef, Scope},
 };
 
-#[derive(Debug, Deserialize)]
+/// A user deletes an object.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with object, and perhaps cascade")]
 pub struct Delete {
     object: ObjectRef,
+    /// What becomes of the objects that it owns. The default is background.
     #[serde(default)]
     cascade: Cascade,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Cascade {
     #[default]
@@ -32,7 +35,7 @@ enum Cascade {
 impl Fault for Delete {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         if self.object.kind.name() == "Node" {
-            return Err(Invalid::Action("delete: a node has a machine behind it; use loseNode".into()));
+            return Err(Invalid::key("object", "a node has a machine behind it; use loseNode"));
         }
         scope.object(&self.object)
     }

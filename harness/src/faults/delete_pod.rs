@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -15,7 +16,8 @@ use crate::{
     scenario::{Invalid, PodRef, Scope},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A pod is deleted, with its grace period.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod")]
 pub struct DeletePod {
     pod: PodRef,

@@ -6,6 +6,7 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, EvictParams, ListParams, Preconditions},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,7 +26,8 @@ use crate::{
 /// As often as kubectl tries again.
 const RETRY: std::time::Duration = std::time::Duration::from_secs(5);
 
-#[derive(Clone, Debug, Deserialize)]
+/// A node is cordoned, and its pods are evicted.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Drain(Cordon);
 

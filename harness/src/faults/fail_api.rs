@@ -4,6 +4,7 @@ use std::{num::NonZeroU32, time::Duration};
 
 use async_trait::async_trait;
 use http::StatusCode;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -15,18 +16,25 @@ use crate::{
     scenario::{CallFilter, Invalid, ObjectKind, Scope, Span, Verb},
 };
 
-#[derive(Debug, Deserialize)]
+/// The operator's matching API calls get an error.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map that says which calls fail")]
 pub struct FailApi {
     verb: Option<Verb>,
     kind: Option<ObjectKind>,
+    /// Only calls about the object of this name.
     name: Option<String>,
+    /// Such as scale or eviction. Without it, none.
     subresource: Option<String>,
     /// Only this one of the calls fails, counted from when the step fires.
     occurrence: Option<NonZeroU32>,
+    /// The HTTP status that they get. The default is 500.
+    #[schemars(range(min = 400, max = 599))]
     status: Option<u16>,
+    /// They land all the same.
     #[serde(default)]
     applied: bool,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -49,10 +57,10 @@ impl FailApi {
 impl Fault for FailApi {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         if self.status.is_some_and(|status| !(400..600).contains(&status)) {
-            return Err(Invalid::Action("status: it must be from 400 to 599".into()));
+            return Err(Invalid::key("status", "it must be from 400 to 599"));
         }
         if self.verb == Some(Verb::Kill) {
-            return Err(Invalid::Action("verb: a kill is no call to the API server".into()));
+            return Err(Invalid::key("verb", "a kill is no call to the API server"));
         }
         scope.calls(&self.calls())
     }

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{Api, ResourceExt};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,10 +15,12 @@ use crate::{
     scenario::{Invalid, PodRef, Scope, Span},
 };
 
-#[derive(Debug, Deserialize)]
+/// A pod's volumes take no more writes. Not on kind.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod and for")]
 pub struct FillDisk {
     pod: PodRef,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

@@ -1,6 +1,7 @@
 //! `killPod`: a pod's processes die at once, and its kubelet starts them again.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,7 +13,8 @@ use crate::{
     scenario::{Invalid, PodRef, Scope},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A pod's processes die at once, and the kubelet restarts them.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod")]
 pub struct KillPod {
     pod: PodRef,

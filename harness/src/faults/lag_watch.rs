@@ -1,6 +1,7 @@
 //! `lagWatch`: the operator's watches of one kind report late, so that its caches are stale.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,14 +13,17 @@ use crate::{
     scenario::{Invalid, ObjectKind, Scope, Span},
 };
 
-#[derive(Debug, Deserialize)]
+/// The operator's watches of one kind report late.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with kind, by, merge and for")]
 pub struct LagWatch {
     kind: ObjectKind,
+    /// How late.
     by: Span,
     /// A change that is still held back when its object changes again is never reported.
     #[serde(default)]
     merge: bool,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -27,7 +31,7 @@ pub struct LagWatch {
 #[async_trait]
 impl Fault for LagWatch {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+        self.by.require_length("by")
     }
 
     fn draw(dice: &mut Dice<'_>) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! `loseNode`: a machine loses power, and perhaps its disks.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,17 +14,20 @@ use crate::{
     scenario::{Invalid, NodeRef, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A machine loses power.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with node, disk and for")]
 pub struct LoseNode {
     node: NodeRef,
+    /// A destroyed disk comes back blank. The default is kept.
     #[serde(default)]
     disk: Disk,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum Disk {
     #[default]

@@ -23,10 +23,7 @@ mod unschedulable;
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
-use serde::{
-    Deserialize,
-    de::{Error as _, MapAccess, value::MapDeserializer},
-};
+use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::{
@@ -35,8 +32,8 @@ use crate::{
     history::{Harm, Moment},
     kubernetes::eventually,
     runner::{Rule, Stage, manifests},
-    scenario::{Invalid, Scope, Span},
-    systems,
+    scenario::{Invalid, Mistake, Scope, Span},
+    systems::{self, ActionType},
 };
 
 /// A step's action.
@@ -48,22 +45,23 @@ pub struct Action {
 
 impl Action {
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        COMMON.iter().copied().chain(systems::actions().map(|action| action.key))
+        types().map(|action| action.key)
     }
 
-    /// Reads the map's next value, if `key` names an action.
-    pub fn read<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Self>, A::Error> {
-        let Some(own) = systems::actions().find(|action| action.key == key) else { return read_common(key, map) };
-        let fault = (own.read)(keys_of::<_, serde_json::Map<_, _>>(map)?.into());
-        Ok(Some(Self { key: own.key, fault: fault.map_err(|error| A::Error::custom(format!("{key}: {error}")))? }))
+    /// `None` unless `key` names an action.
+    pub fn read(key: &str, keys: &Value) -> Option<std::result::Result<Self, Mistake>> {
+        let action = types().find(|action| action.key == key)?;
+        Some((action.read)(keys).map(|fault| Self { key: action.key, fault }).map_err(|mistake| mistake.within(key)))
     }
 
     /// Keys for the action called `key`, if the scenario has something for it to strike.
     pub fn draw(key: &str, dice: &mut Dice<'_>) -> Option<Value> {
-        match systems::actions().find(|action| action.key == key) {
-            Some(own) => (own.draw)(dice),
-            None => draw_common(key, dice),
-        }
+        (types().find(|action| action.key == key)?.draw)(dice)
+    }
+
+    /// Each action's key, with the schema of its value.
+    pub fn schemas(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema)> {
+        types().map(|action| (action.key, (action.schema)(generator))).collect()
     }
 
     pub fn fault(&self) -> &dyn Fault {
@@ -71,53 +69,31 @@ impl Action {
     }
 }
 
-macro_rules! actions {
-    ($($key:literal => $fault:ty,)*) => {
-        const COMMON: &[&str] = &[$($key),*];
-
-        fn read_common<'de, A: MapAccess<'de>>(key: &str, map: &mut A) -> std::result::Result<Option<Action>, A::Error> {
-            Ok(match key {
-                $($key => Some(Action { key: $key, fault: Arc::new(keys_of::<_, $fault>(map)?) }),)*
-                _ => None,
-            })
-        }
-
-        fn draw_common(key: &str, dice: &mut Dice<'_>) -> Option<Value> {
-            match key {
-                $($key => <$fault>::draw(dice),)*
-                _ => None,
-            }
-        }
-    };
+fn types() -> impl Iterator<Item = &'static ActionType> {
+    COMMON.iter().chain(systems::actions())
 }
 
-/// An action with no value has no keys.
-fn keys_of<'de, A: MapAccess<'de>, T: Deserialize<'de>>(map: &mut A) -> std::result::Result<T, A::Error> {
-    let no_keys = || T::deserialize(MapDeserializer::new(std::iter::empty::<((), ())>()));
-    map.next_value::<Option<T>>()?.map_or_else(no_keys, Ok)
-}
-
-actions! {
-    "loseNode" => lose_node::LoseNode,
-    "cordon" => cordon::Cordon,
-    "drain" => drain::Drain,
-    "unschedulable" => unschedulable::Unschedulable,
-    "partition" => partition::Partition,
-    "killPod" => kill_pod::KillPod,
-    "deletePod" => delete_pod::DeletePod,
-    "crashOperator" => crash_operator::CrashOperator,
-    "pauseOperator" => pause_operator::PauseOperator,
-    "fillDisk" => fill_disk::FillDisk,
-    "failApi" => fail_api::FailApi,
-    "lagWatch" => lag_watch::LagWatch,
-    "slowControlPlane" => slow_control_plane::SlowControlPlane,
-    "change" => change::Change,
-    "addNode" => add_node::AddNode,
-    "restartOperator" => restart_operator::RestartOperator,
-    "apply" => apply::Apply,
-    "patch" => patch::Patch,
-    "delete" => delete::Delete,
-}
+const COMMON: &[ActionType] = &[
+    ActionType::of::<lose_node::LoseNode>("loseNode"),
+    ActionType::of::<cordon::Cordon>("cordon"),
+    ActionType::of::<drain::Drain>("drain"),
+    ActionType::of::<unschedulable::Unschedulable>("unschedulable"),
+    ActionType::of::<partition::Partition>("partition"),
+    ActionType::of::<kill_pod::KillPod>("killPod"),
+    ActionType::of::<delete_pod::DeletePod>("deletePod"),
+    ActionType::of::<crash_operator::CrashOperator>("crashOperator"),
+    ActionType::of::<pause_operator::PauseOperator>("pauseOperator"),
+    ActionType::of::<fill_disk::FillDisk>("fillDisk"),
+    ActionType::of::<fail_api::FailApi>("failApi"),
+    ActionType::of::<lag_watch::LagWatch>("lagWatch"),
+    ActionType::of::<slow_control_plane::SlowControlPlane>("slowControlPlane"),
+    ActionType::of::<change::Change>("change"),
+    ActionType::of::<add_node::AddNode>("addNode"),
+    ActionType::of::<restart_operator::RestartOperator>("restartOperator"),
+    ActionType::of::<apply::Apply>("apply"),
+    ActionType::of::<patch::Patch>("patch"),
+    ActionType::of::<delete::Delete>("delete"),
+];
 
 #[async_trait::async_trait]
 pub trait Fault: Debug + Send + Sync {

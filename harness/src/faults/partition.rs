@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use futures::future::try_join_all;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::network::{Cuts, End, Link};
@@ -18,14 +19,20 @@ use crate::{
     scenario::{EndRef, Invalid, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// Packets between two lists of ends are dropped.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map with isolate, from, oneWay and for")]
 pub struct Partition {
+    /// The ends to cut off.
+    #[schemars(length(min = 1))]
     isolate: Vec<EndRef>,
+    /// The ends to cut them from. Without it, all others.
+    #[schemars(length(min = 1))]
     from: Option<Vec<EndRef>>,
     /// The isolated ends can still open connections, but cannot be reached.
     #[serde(default)]
     one_way: bool,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use kube::api::{Patch as Change, PatchParams};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -13,12 +14,18 @@ use crate::{
     scenario::{Invalid, ObjectRef, Scope, flow},
 };
 
-#[derive(Debug, Deserialize)]
+/// A user changes some fields of an object.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with object, and merge, strategic or json")]
+#[schemars(extend("anyOf" = [{"required": ["merge"]}, {"required": ["strategic"]}, {"required": ["json"]}]))]
 pub struct Patch {
     object: ObjectRef,
+    /// A JSON merge patch.
     merge: Option<Map<String, Value>>,
+    /// A strategic merge patch.
     strategic: Option<Map<String, Value>>,
+    /// The operations of a JSON patch.
+    #[schemars(with = "Option<Vec<Map<String, Value>>>")]
     json: Option<json_patch::Patch>,
 }
 
@@ -36,8 +43,7 @@ impl Patch {
 #[async_trait]
 impl Fault for Patch {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        self.change()
-            .ok_or_else(|| Invalid::Action("patch: it needs exactly one of merge, strategic and json".into()))?;
+        self.change().ok_or_else(|| Invalid::Action("it needs exactly one of merge, strategic and json".into()))?;
         scope.object(&self.object)
     }
 

@@ -1,6 +1,7 @@
 //! `pauseOperator`: the operator freezes, and then carries on from where it was.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,9 +13,11 @@ use crate::{
     scenario::{Invalid, Scope, Span},
 };
 
-#[derive(Debug, Deserialize)]
+/// The operator freezes, and then carries on with what it knew.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with for")]
 pub struct PauseOperator {
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

@@ -1,6 +1,7 @@
 //! `restartOperator`: the operator is asked to stop, as in an upgrade, and may come back to a cache that is behind.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,11 +13,14 @@ use crate::{
     scenario::{Invalid, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// The operator is asked to stop, and has 30 s.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with for, and perhaps stale")]
 pub struct RestartOperator {
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
+    /// It comes back to an API server whose cache is so far behind.
     stale: Option<Span>,
 }
 
@@ -24,9 +28,8 @@ pub struct RestartOperator {
 impl Fault for RestartOperator {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
         match (self.stale, self.lasts) {
-            (Some(_), None) => Err(Invalid::Action("stale: without `for`, the operator does not come back".into())),
-            (Some(by), _) if by.0.is_zero() => Err(Invalid::Action("stale: it must be longer than 0s".into())),
-            _ => Ok(()),
+            (Some(_), None) => Err(Invalid::key("stale", "without `for`, the operator does not come back")),
+            (stale, _) => stale.map_or(Ok(()), |by| by.require_length("stale")),
         }
     }
 

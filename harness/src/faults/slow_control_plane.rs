@@ -1,6 +1,7 @@
 //! `slowControlPlane`: the scheduler and Kubernetes' own controllers react late.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,10 +13,13 @@ use crate::{
     scenario::{Invalid, Scope, Span},
 };
 
-#[derive(Debug, Deserialize)]
+/// The scheduler and Kubernetes' own controllers react late.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with by and for")]
 pub struct SlowControlPlane {
+    /// Up to how late.
     by: Span,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -23,7 +27,7 @@ pub struct SlowControlPlane {
 #[async_trait]
 impl Fault for SlowControlPlane {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+        self.by.require_length("by")
     }
 
     fn draw(dice: &mut Dice<'_>) -> Option<Value> {

@@ -11,6 +11,7 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, ListParams, Preconditions},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::NodeName;
@@ -25,10 +26,12 @@ use crate::{
     scenario::{Invalid, PodRef, Scope, Span},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A pod is deleted, and its successor fits on no node.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod and for")]
 pub struct Unschedulable {
     pod: PodRef,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

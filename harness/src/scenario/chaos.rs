@@ -1,12 +1,11 @@
 //! The `chaos` key: what the seed may draw.
 
-use std::str::FromStr;
-
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 use shakedown_ports::Seed;
 
-use super::{Invalid, Scenario, Step, choices};
+use super::{Mistake, Scenario, Unread, choices, limits, scalar::named};
 use crate::faults::Action;
 
 /// Fixed for this version of the format, so that a new action changes no stored scenario.
@@ -26,30 +25,37 @@ const USUAL_FAULTS: &[&str] = &[
 ];
 /// What users do on purpose.
 const NO_FAULTS: [&str; 5] = ["change", "addNode", "apply", "patch", "delete"];
-const MOST: u32 = 100;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with faults, count or users")]
 pub struct Chaos {
+    /// The kinds of fault to draw from. One that is listed twice comes twice as often.
     #[serde(default = "usual_faults")]
     pub faults: Vec<FaultName>,
+    /// The most faults in a run.
     #[serde(default = "three")]
+    #[schemars(range(max = limits::DRAWN))]
     pub count: u32,
+    /// What users do meanwhile.
     pub users: Option<Users>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with actions and count")]
 pub struct Users {
+    /// To draw from. Each is an action, or a list of them that are taken in order.
+    #[schemars(length(min = 1))]
     pub actions: Vec<Errand>,
+    /// The most of them in a run.
     #[serde(default = "three")]
+    #[schemars(range(max = limits::DRAWN))]
     pub count: u32,
 }
 
 /// One action, or a list of them that are taken in order. It may hold choices.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
-pub struct Errand(Value);
+pub struct Errand(Unread);
 
 /// The key of an action that is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,19 +63,19 @@ pub struct FaultName(pub &'static str);
 
 impl<'de> Deserialize<'de> for FaultName {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::parsed(deserializer)
+        named(deserializer, |name| match Self::all().find(|key| *key == name) {
+            Some(key) => Ok(Self(key)),
+            None if NO_FAULTS.contains(&name) => {
+                Err(Mistake::new(format_args!("{name} is no fault")).help("put it under chaos.users.actions"))
+            }
+            None => Err(Mistake::unknown("fault", name, Self::all())),
+        })
     }
 }
 
-impl FromStr for FaultName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let faults = || Action::keys().filter(|key| !NO_FAULTS.contains(key));
-        faults().find(|key| *key == text).map(Self).ok_or_else(|| match NO_FAULTS.contains(&text) {
-            true => format!("{text} is no fault: put it under chaos.users.actions"),
-            false => format!("there is no fault {text:?}; the faults are {}", faults().collect::<Vec<_>>().join(", ")),
-        })
+impl FaultName {
+    pub(super) fn all() -> impl Iterator<Item = &'static str> {
+        Action::keys().filter(|key| !NO_FAULTS.contains(key))
     }
 }
 
@@ -84,47 +90,52 @@ fn three() -> u32 {
 impl Errand {
     /// Its actions, with their choices made.
     pub fn actions(&self, seed: Seed) -> Vec<Value> {
-        let mut value = self.0.clone();
-        choices::settle(&mut value, &mut seed.stream("errand"));
-        match value {
+        match self.settled(seed) {
             Value::Array(actions) => actions,
             action => vec![action],
         }
     }
 
+    pub(super) fn open(&self) -> &Value {
+        &self.0.0
+    }
+
+    pub(super) fn settled(&self, seed: Seed) -> Value {
+        let mut value = self.open().clone();
+        choices::settle(&mut value, &mut seed.stream("errand"));
+        value
+    }
+
     /// Itself, and then itself with each option for certain.
     pub(super) fn with_each_option(&self) -> Vec<Self> {
-        [self.0.clone()].into_iter().chain(choices::each_forced(&self.0)).map(Self).collect()
+        [self.open().clone()].into_iter().chain(choices::each_forced(self.open())).map(Unread).map(Self).collect()
     }
 }
 
 impl Chaos {
-    pub(super) fn validate(&self) -> Result<(), Invalid> {
-        let users = self.users.as_ref();
-        let problem = match users.map_or(0, |users| users.count) {
-            _ if self.count > MOST => format!("count: the limit is {MOST}"),
-            _ if self.count > 0 && self.faults.is_empty() => "faults: it is empty".into(),
-            count if count > MOST => format!("users.count: the limit is {MOST}"),
-            _ if users.is_some_and(|users| users.actions.is_empty()) => "users.actions: it is empty".into(),
-            _ => return Ok(()),
-        };
-        Err(Invalid::Chaos(problem))
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        let too_many = || Mistake::at("count", format_args!("the limit is {}", limits::DRAWN));
+        match &self.users {
+            _ if self.count > limits::DRAWN => Err(too_many()),
+            _ if self.count > 0 && self.faults.is_empty() => {
+                Err(Mistake::at("faults", "it is empty").help("for no faults, write `count: 0`"))
+            }
+            Some(users) if users.count > limits::DRAWN => Err(too_many().within("users")),
+            Some(users) if users.actions.is_empty() => Err(Mistake::at("actions", "it is empty").within("users")),
+            _ => Ok(()),
+        }
     }
 }
 
 impl Scenario {
     /// Reads a map that has an action's key alone, if a step of this scenario could take that action.
-    pub fn admits(&self, action: &Value) -> Result<Action, Invalid> {
-        let mut keys = action.as_object().cloned().unwrap_or_default();
-        if keys.len() != 1 || !keys.keys().all(|key| Action::keys().any(|known| known == key)) {
-            let known = Action::keys().collect::<Vec<_>>().join(", ");
-            return Err(Invalid::Action(format!("it must be one action, with no trigger; the actions are {known}")));
-        }
-        keys.insert("at".into(), json!("0s"));
-        let step = self
-            .setting
-            .enter(|| Step::deserialize(Value::Object(keys)))
-            .map_err(|error| Invalid::Action(error.to_string()))?;
-        self.validate_action(&step.action, &self.scope()).map(|()| step.action)
+    pub fn admits(&self, action: &Value) -> Result<Action, Mistake> {
+        let Some((key, keys)) = action.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next())
+        else {
+            return Err(Mistake::new("it must be one action, with no trigger"));
+        };
+        let action = self.setting.enter(|| Action::read(key, keys));
+        let action = action.unwrap_or_else(|| Err(Mistake::unknown_key(key, Action::keys())))?;
+        self.validate_action(&action, &self.scope()).map(|()| action)
     }
 }

@@ -4,14 +4,13 @@ use rand::RngExt;
 use serde_json::Value;
 use shakedown_ports::{Random, Seed};
 
-use super::{Document, Invalid, Scenario, yaml::BadFile};
+use super::{Document, Mistake, Scenario, limits, mistake::Segment};
 
-const KEY: &str = "draw";
+pub const KEY: &str = "draw";
 /// The keys under which the seed may choose. Within `chaos`, each use of a user's action is drawn afresh.
-const OPEN: [&str; 5] = ["nodes", "systems", "timings", "workload", "steps"];
+pub const OPEN: [&str; 5] = ["nodes", "systems", "timings", "workload", "steps"];
 /// Options may not fit together, such as few nodes and many replicas. Such a draw is made again.
 const ATTEMPTS: u64 = 200;
-const MOST_OPTIONS: usize = 200;
 
 fn options(value: &Value) -> Option<&Vec<Value>> {
     value.as_object().filter(|map| map.len() == 1)?.get(KEY)?.as_array()
@@ -48,42 +47,107 @@ pub fn each_forced(value: &Value) -> Vec<Value> {
     forced.into_iter().enumerate().flat_map(|(at, all)| all.into_iter().map(move |child| with(at, child))).collect()
 }
 
-/// How many options it has, and whether some choice has none.
-fn census(value: &Value) -> (usize, bool) {
-    let own = options(value).map_or((0, false), |options| (options.len(), options.is_empty()));
-    let below = value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|it| it.values()));
-    below.map(census).fold(own, |(count, empty), (more, also)| (count + more, empty || also))
+/// Each with the key or index that leads to it.
+fn parts(value: &Value) -> impl Iterator<Item = (Segment, &Value)> {
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (index.into(), item));
+    items.chain(value.as_object().into_iter().flatten().map(|(key, value)| (key.as_str().into(), value)))
+}
+
+fn part<'a>(value: &'a Value, segment: &Segment) -> &'a Value {
+    match segment {
+        Segment::Key(key) => &value[key],
+        Segment::Index(index) => &value[index],
+    }
+}
+
+fn has_choices(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_choices),
+        Value::Object(map) => options(value).is_some() || map.values().any(has_choices),
+        _ => false,
+    }
+}
+
+/// Adds its options to those that there are `so_far`.
+fn count_options(value: &Value, so_far: &mut usize) -> Result<(), Mistake> {
+    *so_far += options(value).map_or(0, Vec::len);
+    match options(value) {
+        Some(options) if options.is_empty() => Err(Mistake::at(KEY, "it has no options")),
+        _ if *so_far > limits::OPTIONS => {
+            Err(Mistake::at(KEY, format_args!("there are more than {} options in all", limits::OPTIONS)))
+        }
+        _ => parts(value).try_for_each(|(segment, part)| count_options(part, so_far).map_err(|it| it.within(segment))),
+    }
+}
+
+/// Whether making some of the choices of `open` can give `drawn`.
+fn can_give(open: &Value, drawn: &Value) -> bool {
+    match (options(open), open) {
+        _ if open == drawn => true,
+        (Some(options), _) => options.iter().any(|option| can_give(option, drawn)),
+        (_, Value::Array(_) | Value::Object(_)) => {
+            parts(open).map(|(segment, _)| segment).eq(parts(drawn).map(|(segment, _)| segment))
+                && parts(open).next().is_some()
+                && parts(open).all(|(segment, own)| can_give(own, part(drawn, &segment)))
+        }
+        _ => false,
+    }
+}
+
+/// Takes a mistake in `drawn` back to `open`, by way of the options that were picked.
+fn trace(mut mistake: Mistake, open: &Value, drawn: &Value) -> Mistake {
+    let choice = options(open).filter(|_| open != drawn).into_iter().flatten();
+    if let Some((index, option)) = choice.enumerate().find(|(_, option)| can_give(option, drawn)) {
+        return trace(mistake, option, drawn).within(index).within(KEY);
+    }
+    match mistake.0.path.pop_front() {
+        Some(segment) => trace(mistake, part(open, &segment), part(drawn, &segment)).within(segment),
+        None => mistake,
+    }
 }
 
 impl Document {
     pub fn has_choices(&self) -> bool {
-        OPEN.iter().filter_map(|key| self.0.get(*key)).any(|value| census(value) != (0, false))
+        OPEN.iter().filter_map(|key| self.0.get(*key)).any(has_choices)
     }
 
     /// The first of the seed's draws that is a valid scenario.
-    pub fn choose(&self, seed: Seed) -> Result<Scenario, BadFile> {
-        let attempt = |number: u64| {
+    pub fn choose(&self, seed: Seed) -> Result<Scenario, Mistake> {
+        let draw = |number: u64| {
             let mut drawn = self.clone();
             for (key, value) in drawn.0.iter_mut().filter(|(key, _)| OPEN.contains(&key.as_str())) {
                 settle(value, &mut seed.stream(&format!("choices/{key}/{number}")));
             }
-            drawn.read()
+            drawn
         };
-        attempt(0).or_else(|error| (1..ATTEMPTS).find_map(|number| attempt(number).ok()).ok_or(error))
+        let mut furthest = match draw(0).into_scenario() {
+            Err(mistake) if self.has_choices() => (mistake, 0),
+            outcome => return outcome,
+        };
+        for number in 1..ATTEMPTS {
+            // An unlucky draw fails early. The one that gets furthest meets what no draw can get past.
+            match draw(number).into_scenario() {
+                Ok(scenario) => return Ok(scenario),
+                Err(mistake) if mistake.progress() > furthest.0.progress() => furthest = (mistake, number),
+                Err(_) => {}
+            }
+        }
+        Err(self.trace(furthest.0, draw(furthest.1)))
+    }
+
+    fn trace(&self, mistake: Mistake, drawn: Self) -> Mistake {
+        trace(mistake, &self.0.clone().into(), &drawn.0.into())
     }
 
     /// What stands for the scenario until it is given a seed.
-    pub(super) fn first_choice(&self) -> Result<Scenario, BadFile> {
+    pub(super) fn first_choice(&self) -> Result<Scenario, Mistake> {
         self.vet_options()?;
         self.choose(Seed(0))
     }
 
-    fn vet_options(&self) -> Result<(), Invalid> {
-        match self.0.values().map(census).fold((0, false), |sum, each| (sum.0 + each.0, sum.1 || each.1)) {
-            (_, true) => Err(Invalid::NoOptions),
-            (count, _) if count > MOST_OPTIONS => Err(Invalid::TooManyOptions(MOST_OPTIONS)),
-            _ => Ok(()),
-        }
+    fn vet_options(&self) -> Result<(), Mistake> {
+        let mut so_far = 0;
+        self.0.iter().try_for_each(|(key, value)| count_options(value, &mut so_far).map_err(|it| it.within(&**key)))
     }
 
     /// For each option, the document that has it for certain.
@@ -98,21 +162,39 @@ impl Document {
     }
 }
 
+impl Mistake {
+    /// How many steps were found good before it.
+    fn progress(&self) -> Option<usize> {
+        match (self.0.path.front(), self.0.path.get(1)) {
+            (Some(Segment::Key(key)), Some(Segment::Index(index))) if key == "steps" => Some(*index),
+            _ => None,
+        }
+    }
+}
+
 impl Scenario {
     /// Every option must be part of some valid scenario, and each of the users' actions must fit one.
-    pub(super) fn validate_draws(&self) -> Result<(), BadFile> {
+    pub(super) fn validate_draws(&self) -> Result<(), Mistake> {
         self.source.vet_options()?;
-        let forced = self.source.with_each_option().into_iter().map(|document| document.choose(Seed(0)));
-        let drawn = forced.chain([Ok(self.clone())]).collect::<Result<Vec<_>, _>>()?;
+        let choose = |forced: Document| forced.choose(Seed(0)).map_err(|mistake| self.source.trace(mistake, forced));
+        let drawn = self.source.with_each_option().into_iter().map(choose).collect::<Result<Vec<_>, _>>()?;
         let errands = self.chaos.iter().flat_map(|chaos| &chaos.users).flat_map(|users| &users.actions);
         for (index, errand) in errands.enumerate() {
-            for actions in errand.with_each_option().iter().map(|errand| errand.actions(Seed(0))) {
-                let fit = |scenario: &Self| actions.iter().try_for_each(|action| scenario.admits(action).map(drop));
-                if let (Err(error), false) = (fit(self), drawn.iter().any(|other| fit(other).is_ok())) {
-                    return Err(Invalid::Chaos(format!("users.actions[{index}]: {error}")).into());
+            for actions in errand.with_each_option().iter().map(|errand| errand.settled(Seed(0))) {
+                if let Err(mistake) = self.admits_all(&actions)
+                    && drawn.iter().all(|other| other.admits_all(&actions).is_err())
+                {
+                    let mistake = trace(mistake, errand.open(), &actions).within(index);
+                    return Err(mistake.within("actions").within("users").within("chaos"));
                 }
             }
         }
         Ok(())
+    }
+
+    /// One action, or a list of them.
+    fn admits_all(&self, actions: &Value) -> Result<(), Mistake> {
+        let Value::Array(list) = actions else { return self.admits(actions).map(drop) };
+        list.iter().enumerate().try_for_each(|(index, it)| self.admits(it).map(drop).map_err(|it| it.within(index)))
     }
 }

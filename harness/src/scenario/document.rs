@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use shakedown_operator::{Policy, PolicyName};
 
-use super::{Expectation, Scenario, Setting, yaml};
+use super::{Expectation, FORMAT_VERSION, Mistake, Scenario, Setting, plain, read, read_keys, yaml};
 
 #[derive(Clone, Debug, Default)]
 pub struct Document(pub Map<String, Value>, pub(super) Arc<Setting>);
@@ -15,9 +15,51 @@ impl Document {
         yaml::write(&self.0)
     }
 
-    /// It goes through its own text, so that what runs is just what a saved file would hold.
-    pub fn read(&self) -> Result<Scenario, yaml::BadFile> {
-        self.1.enter(|| yaml::parse_one(&self.to_yaml())).map_err(yaml::BadFile::without_position)
+    pub(super) fn of(node: &yaml::Node, setting: &Arc<Setting>) -> Result<Self, Mistake> {
+        match node.value() {
+            Value::Object(keys) if keys.contains_key("apiVersion") && keys.contains_key("kind") => {
+                Err(Mistake::new("this is a Kubernetes object, and no scenario")
+                    .on_keys(["apiVersion"])
+                    .help("keep it out of the folder of scenarios, and name it under `manifests`"))
+            }
+            Value::Object(keys) => Ok(Self(keys, setting.clone())),
+            _ => Err(Mistake::new("a scenario is a map, with at least `version: 1` and a `name`")),
+        }
+    }
+
+    /// Just as a file with its [text](Self::to_yaml) would be read. What it leaves to the seed is not checked.
+    pub fn read(&self) -> Result<Scenario, Mistake> {
+        self.clone().into_scenario()
+    }
+
+    /// Reads it, and makes sure of all that can be known before a run.
+    pub(super) fn vet(self) -> Result<Scenario, Mistake> {
+        let scenario = self.into_scenario()?;
+        scenario.validate_draws()?;
+        scenario.operator.find_program().map_err(|mistake| mistake.within("operator"))?;
+        Ok(scenario)
+    }
+
+    pub(super) fn into_scenario(mut self) -> Result<Scenario, Mistake> {
+        self.0.retain(|_, value| !value.is_null());
+        // Before the rest, since another version may have other keys.
+        let version = self.0.get("version").and_then(|version| plain::meaning(version).as_u64());
+        if let Some(other) = version.filter(|version| *version != FORMAT_VERSION) {
+            let cause = format_args!("this release reads format version {FORMAT_VERSION}, and not {other}");
+            return Err(Mistake::at("version", cause));
+        }
+        if let Some(manifests) = self.0.get("manifests") {
+            self.1.learn_kinds(&self.1.enter(|| read(manifests)).map_err(|mistake| mistake.within("manifests"))?);
+        }
+        let mut scenario = if self.has_choices() { self.first_choice()? } else { self.settled_scenario()? };
+        scenario.source = Arc::new(self);
+        Ok(scenario)
+    }
+
+    fn settled_scenario(&self) -> Result<Scenario, Mistake> {
+        let mut scenario: Scenario = self.1.enter(|| read_keys(&self.0))?;
+        scenario.policy = scenario.operator.policy();
+        scenario.validate().map(|()| scenario)
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {

@@ -2,9 +2,15 @@
 
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::{assertion::reason_code, scalar::text_or_map};
+use super::{
+    Mistake,
+    assertion::reason_code,
+    scalar::{named, text_or_map},
+    schema,
+};
 use crate::checks::{CheckName, Findings, Reason, Verdict, Violation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,42 +33,51 @@ impl Expectation {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum BadExpectation {
-    #[error("{0:?} is not an expectation: write pass, or {{violation: CHECK}}")]
-    Text(String),
-    #[error("{check} has no reason {code:?}; its reasons are {known}", known = check.reasons().iter().map(|reason| reason.code).collect::<Vec<_>>().join(", "))]
-    Reason { check: CheckName, code: String },
-}
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Keys {
-    #[serde(deserialize_with = "super::parsed")]
+pub(super) struct Keys {
+    /// The check that is to fail.
+    #[serde(deserialize_with = "check")]
+    #[schemars(schema_with = "schema::checks")]
     violation: CheckName,
+    /// The reason code that it is to give.
+    #[schemars(default, schema_with = "schema::reasons")]
     reason: Option<String>,
+    /// No other violation may accompany it.
     #[serde(default)]
     only: bool,
 }
 
-impl TryFrom<Keys> for Expectation {
-    type Error = BadExpectation;
+fn check<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CheckName, D::Error> {
+    let known = || CheckName::all().into_iter().map(|check| check.to_string());
+    named(deserializer, |name| name.parse().map_err(|_| Mistake::unknown("check", name, known())))
+}
 
-    fn try_from(Keys { violation: check, reason, only }: Keys) -> Result<Self, BadExpectation> {
+impl TryFrom<Keys> for Expectation {
+    type Error = Mistake;
+
+    fn try_from(Keys { violation: check, reason, only }: Keys) -> Result<Self, Mistake> {
         let find = |code: String| {
             let known = check.reasons().into_iter().find(|known| known.code == code);
             let own = || reason_code(&code).filter(|_| check.takes_users_reasons()).map(|code| check.reason(code));
-            known.or_else(own).ok_or(BadExpectation::Reason { check, code })
+            known.or_else(own).ok_or_else(|| {
+                let mistake = Mistake::at("reason", format_args!("{check} has no reason {code:?}"));
+                mistake.suggest(&code, check.reasons().iter().map(|reason| reason.code))
+            })
         };
         Ok(Self::Violation { check, reason: reason.map(find).transpose()?, only })
     }
 }
 
 impl FromStr for Expectation {
-    type Err = BadExpectation;
+    type Err = Mistake;
 
-    fn from_str(text: &str) -> Result<Self, BadExpectation> {
-        if text == "pass" { Ok(Self::Pass) } else { Err(BadExpectation::Text(text.into())) }
+    fn from_str(text: &str) -> Result<Self, Mistake> {
+        if text == "pass" {
+            Ok(Self::Pass)
+        } else {
+            Err(Mistake::new(format_args!("{text:?} is not an expectation")).help("write pass, or {violation: CHECK}"))
+        }
     }
 }
 

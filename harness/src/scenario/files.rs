@@ -1,52 +1,71 @@
 //! Finds scenario files, and reads them all before anything runs.
 
 use std::{
-    collections::BTreeSet,
-    fs::{self, File},
+    collections::{BTreeMap, BTreeSet},
+    fs,
     io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use super::{Scenario, Setting, yaml};
+use super::{Diagnostic, Document, Mistake, Scenario, Setting, limits, yaml};
 use crate::extension::Extensions;
 
-pub(super) const LARGEST_SCENARIO: u64 = 256 * 1024;
+/// What errors call a text that is in no file.
+const NO_FILE: &str = "<yaml>";
+/// After so many bad documents, the rest of a file is not read.
+const MOST_ERRORS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
-pub struct LoadError {
-    path: PathBuf,
-    cause: Cause,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Cause {
+pub(super) enum Unreadable {
     #[error("cannot read it: {0}")]
     Io(#[from] io::Error),
-    #[error("it is larger than the limit of {} KiB", .0 / 1024)]
-    TooLarge(u64),
+    #[error("it is larger than the limit of {}", if .0 >> 20 > 0 { format!("{} MiB", .0 >> 20) } else { format!("{} KiB", .0 >> 10) })]
+    TooLarge(usize),
     #[error("there is no .yaml or .yml file in this folder")]
     NoFiles,
-    #[error(transparent)]
-    Content(#[from] yaml::BadFile),
+    #[error("it holds no scenario")]
+    Empty,
+}
+
+/// The good scenarios, each with its file, and all that is wrong with the rest.
+#[derive(Default)]
+pub struct Survey {
+    pub found: Vec<(PathBuf, Scenario)>,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Survey {
+    /// Of these files and folders.
+    pub fn of(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Self {
+        let mut search = Search { extensions: extensions.clone(), ..Search::default() };
+        for path in paths {
+            search.root = if path.is_dir() { path } else { path.parent().unwrap_or(path) }.into();
+            if !search.visit(path) {
+                search.refuse(path, Unreadable::NoFiles);
+            }
+        }
+        search.survey
+    }
+
+    fn all_or_nothing(self) -> Result<Vec<(PathBuf, Scenario)>, Vec<Diagnostic>> {
+        if self.errors.is_empty() { Ok(self.found) } else { Err(self.errors) }
+    }
 }
 
 /// The scenarios in these files and folders, or everything that is wrong with them.
-pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, Vec<LoadError>> {
-    let mut search = Search { extensions: extensions.clone(), ..Search::default() };
-    for path in paths {
-        if !search.visit(path) {
-            search.errors.push(LoadError { path: path.clone(), cause: Cause::NoFiles });
-        }
-    }
-    if search.errors.is_empty() { Ok(search.found) } else { Err(search.errors) }
+pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, Vec<Diagnostic>> {
+    Survey::of(paths, extensions).all_or_nothing()
 }
 
 /// Those of a text, whose paths start in the working directory. Each has an empty path.
-pub fn load_text(text: &str, extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, yaml::BadFile> {
-    let scenarios = Setting::new(extensions.clone(), PathBuf::new()).enter(|| yaml::parse(text.as_bytes()))?;
-    Ok(scenarios.into_iter().map(|scenario| (PathBuf::new(), scenario)).collect())
+pub fn load_text(text: &[u8], extensions: &Arc<Extensions>) -> Result<Vec<(PathBuf, Scenario)>, Vec<Diagnostic>> {
+    let (mut search, name) = (Search { extensions: extensions.clone(), ..Search::default() }, Path::new(NO_FILE));
+    if let Err(cause) = within(text, limits::SCENARIO_BYTES).and_then(|text| search.take_in(name, &text)) {
+        search.refuse(name, cause);
+    }
+    search.survey.found.iter_mut().for_each(|(path, _)| path.clear());
+    search.survey.all_or_nothing()
 }
 
 /// The folder's YAML files and its own folders, in order, but for hidden ones.
@@ -60,10 +79,17 @@ pub(super) fn entries_of(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(entries)
 }
 
-pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
+pub(super) fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Unreadable> {
+    within(fs::File::open(path)?, limit)
+}
+
+fn within(source: impl Read, limit: usize) -> Result<Vec<u8>, Unreadable> {
     let mut bytes = Vec::new();
-    let length = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    if length as u64 > limit { Err(Cause::TooLarge(limit)) } else { Ok(bytes) }
+    if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        Err(Unreadable::TooLarge(limit))
+    } else {
+        Ok(bytes)
+    }
 }
 
 #[derive(Default)]
@@ -71,8 +97,11 @@ struct Search {
     extensions: Arc<Extensions>,
     /// So that a file named twice runs once, and a link to a parent folder is no loop.
     seen: BTreeSet<PathBuf>,
-    found: Vec<(PathBuf, Scenario)>,
-    errors: Vec<LoadError>,
+    /// The folder that the user named, or that of the file that they named.
+    root: PathBuf,
+    /// The file that has each name under each root. Separate collections may well share a name.
+    names: BTreeMap<(PathBuf, String), PathBuf>,
+    survey: Survey,
 }
 
 impl Search {
@@ -81,21 +110,56 @@ impl Search {
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
             return true;
         }
-        let outcome = if path.is_dir() { self.visit_folder(path) } else { self.visit_file(path).map(|()| true) };
+        let outcome = match path.is_dir() {
+            true => self.visit_folder(path),
+            false => read(path, limits::SCENARIO_BYTES).and_then(|bytes| self.take_in(path, &bytes)).map(|()| true),
+        };
         outcome.unwrap_or_else(|cause| {
-            self.errors.push(LoadError { path: path.into(), cause });
+            self.refuse(path, cause);
             true
         })
     }
 
-    fn visit_folder(&mut self, folder: &Path) -> Result<bool, Cause> {
+    fn visit_folder(&mut self, folder: &Path) -> Result<bool, Unreadable> {
         Ok(entries_of(folder)?.iter().filter(|path| self.visit(path)).count() > 0)
     }
 
-    fn visit_file(&mut self, path: &Path) -> Result<(), Cause> {
-        let bytes = read(path, LARGEST_SCENARIO)?;
+    fn take_in(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Unreadable> {
+        let Ok(file) = yaml::File::parse(path, bytes).map_err(|error| self.report(error)) else { return Ok(()) };
         let setting = Setting::new(self.extensions.clone(), path.parent().unwrap_or(path).into());
-        self.found.extend(setting.enter(|| yaml::parse(&bytes))?.into_iter().map(|scenario| (path.into(), scenario)));
+        let errors = file.documents.iter().filter_map(|node| {
+            let scenario = Document::of(node, &setting).and_then(Document::vet);
+            let mistake = scenario.and_then(|scenario| self.add(path, scenario)).err()?;
+            Some(file.diagnose(node, &mistake))
+        });
+        errors.take(MOST_ERRORS).collect::<Vec<_>>().into_iter().for_each(|error| self.report(error));
+        if file.documents.is_empty() { Err(Unreadable::Empty) } else { Ok(()) }
+    }
+
+    fn add(&mut self, path: &Path, scenario: Scenario) -> Result<(), Mistake> {
+        let key = (self.root.clone(), scenario.name.clone());
+        if let Some(first) = self.names.get(&key) {
+            let cause = format_args!("a scenario in {} already has the name {:?}", first.display(), scenario.name);
+            return Err(Mistake::at("name", cause).help("rename one: reports and baselines know them by name"));
+        }
+        self.names.insert(key, path.into());
+        self.survey.found.push((path.into(), scenario));
         Ok(())
+    }
+
+    fn refuse(&mut self, path: &Path, cause: Unreadable) {
+        let is_missing = matches!(&cause, Unreadable::Io(error) if error.kind() == io::ErrorKind::NotFound);
+        let mistake = match Mistake::new(cause) {
+            mistake if is_missing && path == Path::new("scenarios") => mistake.help("`init` writes some to start from"),
+            mistake => mistake,
+        };
+        self.report(Diagnostic::of_whole(path, &mistake));
+    }
+
+    /// Once, though many scenarios may name one bad manifest.
+    fn report(&mut self, error: Diagnostic) {
+        if !self.survey.errors.contains(&error) {
+            self.survey.errors.push(error);
+        }
     }
 }

@@ -3,9 +3,13 @@
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use kube::core::{ApiResource, GroupVersionKind};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::{Setting, scalar::text_or_map};
+use super::{
+    Mistake, Setting,
+    scalar::{named, text_or_map},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKind {
@@ -80,27 +84,25 @@ impl Setting {
     }
 
     pub fn kind(&self, name: &str) -> Result<ObjectKind, UnknownKind> {
-        let mut known = BTreeSet::new();
-        let found = self.find_kind(|kind| {
-            known.insert(kind.name);
-            kind.name.eq_ignore_ascii_case(name)
-        });
-        found.ok_or_else(|| UnknownKind { name: name.into(), known: Vec::from_iter(known).join(", ") })
+        self.find_kind(|kind| kind.name.eq_ignore_ascii_case(name)).ok_or_else(|| UnknownKind(name.into()))
+    }
+
+    pub(super) fn kind_names(&self) -> BTreeSet<&'static str> {
+        let own = self.kinds.lock().clone();
+        own.into_iter().chain(BUILT_IN.iter().copied()).chain(crate::systems::kinds()).map(ObjectKind::name).collect()
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no kind {name:?}; the kinds are {known}, and those that `manifests` defines")]
-pub struct UnknownKind {
-    name: String,
-    known: String,
-}
+#[error("there is no kind {0:?}, built in or defined by `manifests`")]
+pub struct UnknownKind(String);
 
 impl FromStr for ObjectKind {
-    type Err = UnknownKind;
+    type Err = Mistake;
 
-    fn from_str(text: &str) -> Result<Self, UnknownKind> {
-        Setting::current().kind(text)
+    fn from_str(text: &str) -> Result<Self, Mistake> {
+        let setting = Setting::current();
+        setting.kind(text).map_err(|error| Mistake::new(error).suggest(text, setting.kind_names()))
     }
 }
 
@@ -112,7 +114,7 @@ impl fmt::Display for ObjectKind {
 
 impl<'de> Deserialize<'de> for ObjectKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::parsed(deserializer)
+        named(deserializer, str::parse)
     }
 }
 
@@ -124,28 +126,24 @@ pub struct ObjectRef {
     pub namespace: Option<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum BadObject {
-    #[error("{0:?} is not an object: write it as Pod/ha-minio-0")]
-    Shape(String),
-    #[error(transparent)]
-    Kind(#[from] UnknownKind),
-}
-
 impl FromStr for ObjectRef {
-    type Err = BadObject;
+    type Err = Mistake;
 
-    fn from_str(text: &str) -> Result<Self, BadObject> {
-        let (kind, name) = text.split_once('/').ok_or_else(|| BadObject::Shape(text.into()))?;
+    fn from_str(text: &str) -> Result<Self, Mistake> {
+        let (kind, name) = text.split_once('/').ok_or_else(|| {
+            Mistake::new(format_args!("{text:?} is not an object")).help("write it as Pod/ha-minio-0")
+        })?;
         Ok(Self { kind: kind.parse()?, name: name.into(), namespace: None })
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ObjectKeys {
+pub(super) struct ObjectKeys {
     kind: ObjectKind,
+    /// The object's name.
     name: String,
+    /// Without it, any.
     namespace: Option<String>,
 }
 

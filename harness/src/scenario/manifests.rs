@@ -1,18 +1,12 @@
 //! A user's Kubernetes objects, written in the scenario or in files that it names.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fmt, path::Path, sync::Arc};
 
 use kube::core::{GroupVersionKind, TypeMeta};
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Document, ObjectKind, Setting, files, setting::intern, yaml};
-
-const LARGEST_FILE: u64 = 8 << 20;
+use super::{Diagnostic, Document, Mistake, ObjectKind, Setting, files, limits, read, setting::intern, yaml};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
@@ -21,27 +15,18 @@ pub struct Manifest {
     pub object: Value,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum BadManifest {
-    #[error("an object needs {0}, as text")]
-    Lacks(&'static str),
-    #[error("{0} is neither an object nor the path of a file")]
-    Shape(Value),
-    #[error("{}: {cause}", path.display())]
-    File { path: PathBuf, cause: String },
-}
-
 impl TryFrom<Value> for Manifest {
-    type Error = BadManifest;
+    type Error = Mistake;
 
-    fn try_from(object: Value) -> Result<Self, BadManifest> {
-        let text = |value: &Value, key| {
-            value.as_str().filter(|text| !text.is_empty()).map(String::from).ok_or(BadManifest::Lacks(key))
+    fn try_from(object: Value) -> Result<Self, Mistake> {
+        let text = |keys: &[&str]| match keys.iter().fold(&object, |value, key| &value[key]) {
+            Value::String(text) if !text.is_empty() => Ok(text.clone()),
+            Value::Null => Err(Mistake::new(format_args!("an object needs {}, as text", keys.join(".")))),
+            _ => Err(keys.iter().rfold(Mistake::new("it must be text, and not empty"), |it, key| it.within(*key))),
         };
-        let types =
-            TypeMeta { api_version: text(&object["apiVersion"], "apiVersion")?, kind: text(&object["kind"], "kind")? };
-        let kind = GroupVersionKind::try_from(types).map_err(|_| BadManifest::Lacks("apiVersion"))?;
-        Ok(Self { kind, name: text(&object["metadata"]["name"], "metadata.name")?, object })
+        let types = TypeMeta { api_version: text(&["apiVersion"])?, kind: text(&["kind"])? };
+        let kind = GroupVersionKind::try_from(types).map_err(|error| Mistake::at("apiVersion", error))?;
+        Ok(Self { kind, name: text(&["metadata", "name"])?, object })
     }
 }
 
@@ -76,14 +61,21 @@ impl Manifests {
         self.0.iter().flat_map(|some| some.iter())
     }
 
-    fn read(value: Value, setting: &Setting) -> Result<Self, BadManifest> {
+    fn read(value: Value, setting: &Setting) -> Result<Self, Mistake> {
         let entry = |value| match value {
             Value::String(path) => setting.file(&path),
             Value::Object(_) => Ok([value.try_into()?].into()),
-            other => Err(BadManifest::Shape(other)),
+            _ => Err(Mistake::new("it is neither an object nor the path of a file")),
         };
-        entries(value).into_iter().map(entry).collect::<Result<_, _>>().map(Self)
+        each(value, entry).map(Self)
     }
+}
+
+/// Reads a list's items, or a value that stands for a list of one.
+fn each<T>(value: Value, read: impl Fn(Value) -> Result<T, Mistake>) -> Result<Vec<T>, Mistake> {
+    let is_list = value.is_array();
+    let one = |(index, entry): (usize, Value)| read(entry).map_err(|it| if is_list { it.within(index) } else { it });
+    entries(value).into_iter().enumerate().map(one).collect()
 }
 
 fn entries(value: Value) -> Vec<Value> {
@@ -96,40 +88,45 @@ fn entries(value: Value) -> Vec<Value> {
 
 impl<'de> Deserialize<'de> for Manifests {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::read(Value::deserialize(deserializer)?, &Setting::current()).map_err(D::Error::custom)
+        Self::read(Value::deserialize(deserializer)?, &Setting::current()).map_err(Mistake::raise)
     }
 }
 
 impl Setting {
-    /// Makes the kinds that the value of `manifests` defines known to the rest of the scenario.
-    pub(super) fn learn_kinds(&self, manifests: &Value) -> Result<(), BadManifest> {
-        let manifests = Manifests::read(manifests.clone(), self)?;
+    /// Makes the kinds that these define known to the rest of the scenario.
+    pub(super) fn learn_kinds(&self, manifests: &Manifests) {
         self.kinds.lock().extend(manifests.iter().filter_map(Manifest::defines));
-        Ok(())
     }
 
-    fn file(&self, name: &str) -> Result<Arc<[Manifest]>, BadManifest> {
-        if let Some(known) = self.files.lock().get(name) {
-            return Ok(known.clone());
-        }
-        let path = self.folder.join(name);
-        let bad =
-            |path: &Path, cause: &dyn fmt::Display| BadManifest::File { path: path.into(), cause: cause.to_string() };
-        let paths = if path.is_dir() { files::entries_of(&path) } else { Ok(vec![path.clone()]) };
-        let mut manifests = Vec::new();
-        for file in paths.map_err(|error| bad(&path, &error))?.iter().filter(|entry| !entry.is_dir()) {
-            let bytes = files::read(file, LARGEST_FILE).map_err(|error| bad(file, &error))?;
-            for mut object in yaml::values(&bytes).map_err(|error| bad(file, &error))? {
-                for object in if object["kind"] == "List" { entries(object["items"].take()) } else { vec![object] } {
-                    manifests.push(Manifest::try_from(object).map_err(|error| bad(file, &error))?);
-                }
-            }
-        }
-        if manifests.is_empty() {
-            return Err(bad(&path, &"it holds no object"));
-        }
-        Ok(self.files.lock().entry(name.into()).or_insert(manifests.into()).clone())
+    fn file(&self, name: &str) -> Result<Arc<[Manifest]>, Mistake> {
+        self.files.lock().entry(name.into()).or_insert_with(|| objects_at(&self.folder.join(name))).clone()
     }
+}
+
+/// Those of a file, or of a folder's files.
+fn objects_at(path: &Path) -> Result<Arc<[Manifest]>, Mistake> {
+    let bad = |path: &Path, cause: &dyn fmt::Display| Mistake::new(format_args!("{}: {cause}", path.display()));
+    let paths = if path.is_dir() { files::entries_of(path) } else { Ok(vec![path.into()]) };
+    let mut manifests = Vec::new();
+    for file in paths.map_err(|error| bad(path, &error))?.iter().filter(|entry| !entry.is_dir()) {
+        let bytes = files::read(file, limits::MANIFEST_BYTES).map_err(|error| match error {
+            files::Unreadable::Io(_) => bad(file, &error).help("a path starts at the scenario's own folder"),
+            _ => bad(file, &error),
+        })?;
+        manifests.extend(objects_in(&yaml::File::parse(file, &bytes)?)?);
+    }
+    if manifests.is_empty() { Err(bad(path, &"it holds no object")) } else { Ok(manifests.into()) }
+}
+
+fn objects_in(file: &yaml::File<'_>) -> Result<Vec<Manifest>, Diagnostic> {
+    let of_document = |document: &yaml::Node| match read::<Value>(&document.value())? {
+        mut list if list["kind"] == "List" => {
+            each(list["items"].take(), Manifest::try_from).map_err(|mistake| mistake.within("items"))
+        }
+        object => Ok(vec![object.try_into()?]),
+    };
+    let all = file.documents.iter().map(|it| of_document(it).map_err(|mistake| file.diagnose(it, &mistake)));
+    Ok(all.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
 impl Document {
@@ -141,7 +138,7 @@ impl Document {
         let whole = self.with_paths(|name| {
             setting.file(name).iter().flat_map(|file| file.iter()).map(|manifest| manifest.object.clone()).collect()
         });
-        if whole.to_yaml().len() as u64 <= files::LARGEST_SCENARIO {
+        if whole.to_yaml().len() <= limits::SCENARIO_BYTES {
             return whole;
         }
         self.with_paths(|name| {

@@ -4,13 +4,19 @@ mod assertion;
 mod chaos;
 mod choices;
 mod condition;
+mod diagnostic;
 mod document;
 mod expect;
 mod files;
 mod kinds;
+mod limits;
 mod manifests;
+mod mistake;
 mod operator;
+mod reader;
 mod scalar;
+pub mod schema;
+mod scope;
 mod setting;
 mod step;
 mod target;
@@ -25,67 +31,97 @@ use std::sync::Arc;
 pub use assertion::{Assertion, Choice, Claim, Stretch, Test};
 pub use chaos::{Chaos, FaultName, Users};
 pub use condition::Condition;
+pub use diagnostic::Diagnostic;
 pub use document::Document;
 pub use expect::Expectation;
-pub use files::{load, load_text};
+pub use files::{Survey, load, load_text};
 pub use kinds::{ObjectKind, ObjectRef};
 pub use manifests::{Manifest, Manifests};
+pub use mistake::Mistake;
 pub use operator::Guest;
+pub use reader::{Unread, UnreadKeys, read, read_keys};
 pub use scalar::{Span, parsed};
+use schemars::JsonSchema;
+pub use scope::{Invalid, Scope};
 use serde::Deserialize;
 pub use setting::{Setting, intern};
 use shakedown_operator::Policy;
 use shakedown_ports::{Seed, Timings};
 pub use step::Step;
 pub use target::{EndRef, NodeRef, PodRef};
-pub use trigger::{CallFilter, CallPattern, ObjectPattern, Phase, StepId, Trigger, Verb};
-pub use validate::{Invalid, Scope};
 #[cfg(test)]
-pub use yaml::parse_one;
-pub use yaml::{BadFile, flow};
+pub use tests::parse_one;
+pub use trigger::{CallFilter, CallPattern, ObjectPattern, Phase, StepId, Trigger, Verb};
+pub use yaml::{flow, plain};
 
 use crate::{backend::Image, systems::Blueprints};
+
+/// Why a [`Document`] is no scenario.
+pub type BadFile = Mistake;
 
 /// The only version of the format.
 const FORMAT_VERSION: u64 = 1;
 
-#[derive(Clone, Debug, Deserialize)]
+/// A cluster, what happens to it, and what is expected of its operator.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a scenario")]
 pub struct Scenario {
-    /// Checked before the rest is read, since another version may have other keys.
+    /// The format's version.
     #[serde(rename = "version")]
+    #[schemars(extend("const" = FORMAT_VERSION))]
     _version: u64,
+    /// What reports and baselines call it.
     pub name: String,
+    /// What it shows.
     pub description: Option<String>,
+    /// In the simulator, it decides every event.
     #[serde(default = "first_seed", deserialize_with = "seed")]
+    #[schemars(with = "u64", extend("default" = 0))]
     pub seed: Seed,
+    /// How many workers there are, named from node-1 up.
     #[serde(default = "three")]
+    #[schemars(range(min = 1, max = limits::NODES))]
     pub nodes: u32,
+    /// The data systems, by name.
     #[serde(default)]
     pub systems: Blueprints,
+    /// Which operator runs, and with which guards.
     #[serde(default)]
     pub operator: operator::OperatorKeys,
     /// That of `operator`, until a flag or a search replaces it.
     #[serde(skip)]
     pub policy: Policy,
+    /// Your own objects, applied before the operator starts.
     #[serde(default)]
     pub manifests: Manifests,
-    /// Those that the user's pods run on kind.
+    /// The images that your pods run on kind.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     pub images: Vec<Image>,
+    /// What must be true of objects, and of the number of disruptions.
     #[serde(default, rename = "assert")]
+    #[schemars(length(max = limits::ASSERTIONS))]
     pub assertions: Vec<Assertion>,
-    #[serde(default, with = "TimingsKey")]
+    /// How long Kubernetes and the routines take to notice things.
+    #[serde(default, deserialize_with = "TimingsKey::deserialize")]
+    #[schemars(with = "TimingsKey")]
     pub timings: Timings,
+    /// What the systems' clients do.
     #[serde(default)]
     pub workload: Workload,
+    /// What happens. Each step has one trigger and one action.
     #[serde(default)]
+    #[schemars(length(max = limits::STEPS))]
     pub steps: Vec<Step>,
+    /// Faults and users' actions for the seed to draw.
     pub chaos: Option<Chaos>,
+    /// How long it runs, from when the systems first serve.
     #[serde(default = "half_an_hour")]
     pub duration: Span,
+    /// How long the systems then have to come to rest.
     #[serde(default = "half_an_hour")]
     pub settle: Span,
+    /// How it is meant to end.
     #[serde(default)]
     pub expect: Expectation,
     #[serde(default)]
@@ -132,9 +168,11 @@ impl Scenario {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map with writesPerSecond")]
 pub struct Workload {
+    /// For each system.
+    #[schemars(range(min = 0, max = limits::WRITES_PER_SECOND))]
     pub writes_per_second: f64,
 }
 
@@ -145,7 +183,7 @@ impl Default for Workload {
 }
 
 /// The verdict when the faults alone destroyed data or put the goal out of reach.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum FaultsExceeded {
     #[default]
@@ -153,10 +191,12 @@ pub enum FaultsExceeded {
     Fail,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(remote = "Timings", rename_all = "camelCase")]
 enum TimingsKey {
+    /// As in production.
     Real,
+    /// Short enough to sit through on kind.
     Quick,
 }
 

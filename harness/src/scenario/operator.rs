@@ -1,24 +1,31 @@
 //! The `operator` key, and what follows from a scenario's having parts of the user's own.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, os::unix::fs::PermissionsExt, path::Path, time::Duration};
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 use shakedown_operator::{GuardName, Policy, PolicyName};
 
-use super::{Scenario, Span, scalar};
+use super::{Mistake, Scenario, Span, scalar::named, schema};
 use crate::{backend::ImageRole, extension::Function};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map with policy, without or command")]
 pub struct OperatorKeys {
-    #[serde(with = "PolicyKey")]
+    /// Which guards the built-in routines have.
+    #[serde(deserialize_with = "PolicyKey::deserialize")]
+    #[schemars(with = "PolicyKey")]
     policy: PolicyName,
-    #[serde(deserialize_with = "scalar::parsed_set")]
+    /// Guards to switch off.
+    #[serde(deserialize_with = "guards")]
+    #[schemars(schema_with = "schema::guards")]
     without: BTreeSet<GuardName>,
+    /// Your operator as a program, with its arguments.
+    #[schemars(length(min = 1))]
     pub command: Option<Vec<String>>,
     /// It may end on purpose, as one that has lost its lease does.
     pub may_exit: bool,
-    /// How long the user's operator may take to notice that there is work.
+    /// How long your operator may take to notice that there is work.
     pub pass_interval: Span,
 }
 
@@ -33,12 +40,48 @@ impl OperatorKeys {
     pub(super) fn policy(&self) -> Policy {
         Policy { name: self.policy, without: self.without.clone() }
     }
+
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        if self.command.iter().any(|words| words.first().is_none_or(String::is_empty)) {
+            return Err(Mistake::at("command", "it needs a program, as in [./my-operator, --verbose]"));
+        }
+        Ok(self.pass_interval.require_length("passInterval")?)
+    }
+
+    pub(super) fn find_program(&self) -> Result<(), Mistake> {
+        let Some(program) = self.command.iter().flatten().next().filter(|it| !can_run(it)) else { return Ok(()) };
+        let cause = format_args!("there is no program {program:?} in the working directory or on the PATH");
+        Err(Mistake::at("command", cause).on_text(program))
+    }
 }
 
-#[derive(Deserialize)]
+fn can_run(program: &str) -> bool {
+    let is_program = |path: &Path| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    if program.contains('/') {
+        return is_program(Path::new(program));
+    }
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| is_program(&folder.join(program)))
+}
+
+fn guards<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<GuardName>, D::Error> {
+    struct Guard(GuardName);
+
+    impl<'de> Deserialize<'de> for Guard {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            let known = || GuardName::all().map(|guard| guard.to_string());
+            named(deserializer, |name| name.parse().map(Self).map_err(|_| Mistake::unknown("guard", name, known())))
+        }
+    }
+
+    Ok(Vec::<Guard>::deserialize(deserializer)?.into_iter().map(|guard| guard.0).collect())
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(remote = "PolicyName", rename_all = "camelCase")]
 enum PolicyKey {
+    /// None: the routines with their known flaws.
     Upstream,
+    /// All of them.
     Hardened,
 }
 

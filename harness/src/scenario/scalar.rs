@@ -1,13 +1,13 @@
 //! Values that a file spells as text.
 
-use std::{collections::BTreeSet, fmt, marker::PhantomData, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, fmt, marker::PhantomData, str::FromStr, time::Duration};
 
 use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+use super::{Invalid, Mistake, limits};
 
 /// A length of time, such as `90s` or `1h30m`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,12 +21,19 @@ pub enum BadSpan {
     TooLong(String),
 }
 
+impl Span {
+    /// For the value of a key that would mean nothing with no length.
+    pub fn require_length(self, key: &str) -> Result<(), Invalid> {
+        if self.0.is_zero() { Err(Invalid::key(key, "it must be longer than 0s")) } else { Ok(()) }
+    }
+}
+
 impl FromStr for Span {
     type Err = BadSpan;
 
     fn from_str(text: &str) -> Result<Self, BadSpan> {
         match humantime::parse_duration(text) {
-            Ok(length) if length <= LONGEST => Ok(Self(length)),
+            Ok(length) if length <= limits::TIME => Ok(Self(length)),
             Ok(_) | Err(humantime::DurationError::NumberOverflow) => Err(BadSpan::TooLong(text.into())),
             Err(_) => Err(BadSpan::Malformed(text.into())),
         }
@@ -47,53 +54,55 @@ impl serde::Serialize for Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parsed(deserializer)
+        named(deserializer, |text| {
+            text.parse().map_err(|error| match format!("{text}s").parse::<Self>() {
+                Ok(_) => Mistake::new(error).help(format_args!("did you mean `{text}s`?")),
+                Err(_) => Mistake::new(error),
+            })
+        })
     }
 }
 
-/// Reads text through [`FromStr`]. It does so in a visitor, so that an error gets the text's position.
+/// Reads text through [`FromStr`].
 pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(deserializer: D) -> Result<T, D::Error> {
-    struct Text<T>(PhantomData<T>);
-
-    impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Text<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("text")
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            text.parse().map_err(E::custom)
-        }
-    }
-
-    deserializer.deserialize_str(Text(PhantomData))
+    named(deserializer, |text| text.parse().map_err(Mistake::new))
 }
 
-pub fn parsed_set<'de, D, T>(deserializer: D) -> Result<BTreeSet<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: fmt::Display> + Ord,
-{
-    #[derive(Deserialize)]
-    #[serde(transparent, bound = "T: FromStr<Err: fmt::Display>")]
-    struct Item<T>(#[serde(deserialize_with = "parsed")] T);
+/// Reads text, and finds what it names.
+pub fn named<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    find: impl FnOnce(&str) -> Result<T, Mistake>,
+) -> Result<T, D::Error> {
+    find(&String::deserialize(deserializer)?).map_err(Mistake::raise)
+}
 
-    Ok(Vec::<Item<T>>::deserialize(deserializer)?.into_iter().map(|item| item.0).collect())
+/// A label with no value has the empty one.
+#[derive(Clone, Debug, Default)]
+pub struct Labels(pub BTreeMap<String, String>);
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let labels = BTreeMap::<String, Option<String>>::deserialize(deserializer)?;
+        Ok(Self(labels.into_iter().map(|(key, value)| (key, value.unwrap_or_default())).collect()))
+    }
+}
+
+pub fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    Labels::deserialize(deserializer).map(|labels| labels.0)
 }
 
 /// Reads a value that has a short form, as text, and a long form, as the map `M`.
 pub fn text_or_map<'de, D, T, M>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
-    T: FromStr<Err: fmt::Display> + TryFrom<M, Error: fmt::Display>,
+    T: FromStr<Err: Into<Mistake>> + TryFrom<M, Error: Into<Mistake>>,
     M: Deserialize<'de>,
 {
     struct Either<T, M>(&'static str, PhantomData<(T, M)>);
 
     impl<'de, T, M> Visitor<'de> for Either<T, M>
     where
-        T: FromStr<Err: fmt::Display> + TryFrom<M, Error: fmt::Display>,
+        T: FromStr<Err: Into<Mistake>> + TryFrom<M, Error: Into<Mistake>>,
         M: Deserialize<'de>,
     {
         type Value = T;
@@ -103,11 +112,11 @@ where
         }
 
         fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            text.parse().map_err(E::custom)
+            text.parse().map_err(|error: T::Err| error.into().raise())
         }
 
         fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-            T::try_from(M::deserialize(MapAccessDeserializer::new(map))?).map_err(de::Error::custom)
+            T::try_from(M::deserialize(MapAccessDeserializer::new(map))?).map_err(|error| error.into().raise())
         }
     }
 

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Manifest, ObjectKind};
+use super::{Manifest, Mistake, ObjectKind};
 use crate::extension::Extensions;
 
 thread_local! {
@@ -24,7 +24,7 @@ pub struct Setting {
     /// Where its relative paths start.
     pub(super) folder: PathBuf,
     /// Each is read once, however many seeds there are.
-    pub(super) files: Mutex<BTreeMap<String, Arc<[Manifest]>>>,
+    pub(super) files: Mutex<BTreeMap<String, Result<Arc<[Manifest]>, Mistake>>>,
     /// Those that its manifests define.
     pub(super) kinds: Mutex<BTreeSet<ObjectKind>>,
 }

@@ -4,11 +4,13 @@ use std::fmt;
 
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 
-use super::{StepId, Trigger, trigger::When};
+use super::{Mistake, StepId, Trigger, Unread, trigger::When};
 use crate::faults::Action;
+
+pub(super) const TRIGGERS: [&str; 3] = ["at", "when", "after"];
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -41,26 +43,45 @@ impl<'de> Visitor<'de> for StepVisitor {
         let (mut id, mut triggers, mut actions) = (None, Vec::new(), Vec::new());
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
-                "id" => id = Some(map.next_value()?),
+                "id" => id = map.next_value()?,
                 "at" => triggers.push(Trigger::At(map.next_value()?)),
                 "after" => triggers.push(Trigger::After(map.next_value()?)),
-                "when" => triggers.push(map.next_value::<When>()?.try_into().map_err(de::Error::custom)?),
-                _ => actions.push(Action::read(&key, &mut map)?.ok_or_else(|| {
-                    let actions = Action::keys().collect::<Vec<_>>().join(", ");
-                    de::Error::custom(format!(
-                        "unknown key `{key}`: a step takes id, a trigger (at, when, after) and an action ({actions})"
-                    ))
-                })?),
+                "when" => {
+                    let trigger = map.next_value::<When>()?.try_into();
+                    triggers.push(trigger.map_err(|error| Mistake::at("when", error).raise())?);
+                }
+                _ => {
+                    let action = Action::read(&key, &map.next_value::<Unread>()?.0);
+                    actions.push(action.unwrap_or_else(|| Err(unknown(&key))).map_err(Mistake::raise)?);
+                }
             }
         }
-        let trigger = only(triggers, "trigger (at, when or after)")?;
-        Ok(Step { id, trigger, action: only(actions, "action")?, drawn: false, errand: None })
+        let trigger = only(triggers, "trigger", Trigger::key, TRIGGERS.into_iter()).map_err(Mistake::raise)?;
+        let action = only(actions, "action", |action| action.key, Action::keys()).map_err(Mistake::raise)?;
+        Ok(Step { id, trigger, action, drawn: false, errand: None })
     }
 }
 
-fn only<T, E: de::Error>(found: Vec<T>, what: &str) -> Result<T, E> {
-    match <[T; 1]>::try_from(found) {
-        Ok([one]) => Ok(one),
-        Err(found) => Err(E::custom(format!("a step needs exactly one {what}, and this has {}", found.len()))),
+fn unknown(key: &str) -> Mistake {
+    let mistake = Mistake::unknown_key(key, ["id"].into_iter().chain(TRIGGERS).chain(Action::keys()));
+    match key {
+        "for" | "node" | "pod" | "system" => mistake.help("it belongs inside the action: indent it further"),
+        _ => mistake,
     }
+}
+
+fn only<T>(
+    found: Vec<T>,
+    what: &str,
+    key: fn(&T) -> &'static str,
+    known: impl Iterator<Item = &'static str>,
+) -> Result<T, Mistake> {
+    <[T; 1]>::try_from(found).map(|[one]| one).map_err(|found| {
+        let keys: Vec<_> = found.iter().map(key).collect();
+        let mistake = Mistake::new(format_args!("a step needs exactly one {what}, and this has {}", keys.len()));
+        match keys.is_empty() {
+            true => mistake.help(format_args!("add one of {}", known.collect::<Vec<_>>().join(", "))),
+            false => mistake.help(format_args!("give {} a step each", keys.join(" and "))).on_keys(keys),
+        }
+    })
 }

@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, convert::Infallible, fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use shakedown_ports::NodeName;
 
-use super::scalar::text_or_map;
-use crate::systems::{BadSystemName, Blueprint, SystemName};
+use super::{
+    Mistake,
+    scalar::{Labels, text_or_map},
+};
+use crate::systems::{Blueprint, SystemName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PodRef {
@@ -30,30 +34,35 @@ impl PodRef {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct PodKeys {
+#[schemars(extend("minProperties" = 1, "maxProperties" = 1))]
+pub(super) struct PodKeys {
+    /// The pod of the member that truly is primary when the step fires.
     primary_of: Option<SystemName>,
-    labels: Option<BTreeMap<String, String>>,
+    /// One of the pods that have these labels, as the seed picks.
+    labels: Option<Labels>,
 }
 
 impl TryFrom<PodKeys> for PodRef {
-    type Error = &'static str;
+    type Error = Mistake;
 
     fn try_from(map: PodKeys) -> Result<Self, Self::Error> {
-        match (map.primary_of.map(Self::PrimaryOf), map.labels.map(Self::Labelled)) {
+        match (map.primary_of.map(Self::PrimaryOf), map.labels.map(|labels| Self::Labelled(labels.0))) {
             (Some(pod), None) | (None, Some(pod)) => Ok(pod),
-            _ => Err("a pod takes exactly one of `primaryOf` and `labels`"),
+            _ => Err(Mistake::new("a pod takes exactly one of `primaryOf` and `labels`")),
         }
     }
 }
 
 impl FromStr for PodRef {
-    type Err = BadSystemName;
+    type Err = Mistake;
 
-    fn from_str(text: &str) -> Result<Self, BadSystemName> {
+    fn from_str(text: &str) -> Result<Self, Mistake> {
         Ok(match text.split_once('/') {
-            Some((system, name)) => Self::Named { system: Some(system.parse()?), name: name.into() },
+            Some((system, name)) => {
+                Self::Named { system: Some(system.parse().map_err(Mistake::new)?), name: name.into() }
+            }
             None => Self::Named { system: None, name: text.into() },
         })
     }
@@ -83,20 +92,23 @@ pub enum NodeRef {
     Hosting(PodRef),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Hosting {
+#[schemars(extend("minProperties" = 1, "maxProperties" = 1))]
+pub(super) struct Hosting {
+    /// The node that this pod is on when the step fires.
     hosting: Option<PodRef>,
+    /// The node of the member that truly is primary when the step fires.
     primary_of: Option<SystemName>,
 }
 
 impl TryFrom<Hosting> for NodeRef {
-    type Error = &'static str;
+    type Error = Mistake;
 
     fn try_from(map: Hosting) -> Result<Self, Self::Error> {
         match (map.hosting, map.primary_of.map(PodRef::PrimaryOf)) {
             (Some(pod), None) | (None, Some(pod)) => Ok(Self::Hosting(pod)),
-            _ => Err("a node takes exactly one of `hosting` and `primaryOf`"),
+            _ => Err(Mistake::new("a node takes exactly one of `hosting` and `primaryOf`")),
         }
     }
 }
@@ -123,7 +135,7 @@ pub enum EndRef {
 }
 
 impl TryFrom<Hosting> for EndRef {
-    type Error = &'static str;
+    type Error = Mistake;
 
     fn try_from(map: Hosting) -> Result<Self, Self::Error> {
         map.try_into().map(Self::Node)

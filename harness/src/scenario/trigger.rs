@@ -2,10 +2,11 @@
 
 use std::{fmt, num::NonZeroU32};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Condition, ObjectKind, ObjectRef, Span};
+use super::{Condition, ObjectKind, ObjectRef, Span, schema};
 
 #[derive(Clone, Debug)]
 pub enum Trigger {
@@ -15,14 +16,18 @@ pub enum Trigger {
     After(After),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+/// A name by which other steps wait for this one.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct StepId(pub String);
 
-#[derive(Clone, Debug, Deserialize)]
+/// Fires after another step's action was taken. It does not wait for the fault to heal.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with step and delay")]
 pub struct After {
+    /// The `id` of that step.
     pub step: StepId,
+    /// How long after.
     #[serde(default)]
     pub delay: Span,
 }
@@ -47,8 +52,10 @@ pub struct CallPattern {
     pub since: Option<StepId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+/// What a call does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(transform = schema::also("replace"))]
 pub enum Verb {
     Get,
     List,
@@ -63,7 +70,8 @@ pub enum Verb {
     Kill,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// The moment of the call at which the step fires.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// The call has not yet reached the API server.
@@ -87,16 +95,22 @@ pub enum BadTrigger {
     Mixed,
 }
 
-/// The value of `when`.
-#[derive(Deserialize)]
+/// Fires on one of the operator's API calls, or when an object is in some state.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with operator, or with object and condition")]
+#[schemars(extend("anyOf" = [{"required": ["operator"]}, {"required": ["object", "condition"]}]))]
 pub struct When {
+    /// The verb of the operator's call.
     operator: Option<Verb>,
     kind: Option<ObjectKind>,
+    /// The name of the object that the call is about. Without it, any.
     name: Option<String>,
+    /// Such as scale or eviction. Without it, none.
     subresource: Option<String>,
+    /// Which such call, counted from 1.
     occurrence: Option<NonZeroU32>,
     phase: Option<Phase>,
+    /// Calls count only once the step with this `id` has been taken.
     since: Option<StepId>,
     object: Option<ObjectRef>,
     condition: Option<Condition>,
@@ -130,6 +144,15 @@ impl TryFrom<When> for Trigger {
 }
 
 impl Trigger {
+    /// The key of a step that it is written under.
+    pub(super) fn key(&self) -> &'static str {
+        match self {
+            Self::At(_) => "at",
+            Self::After(_) => "after",
+            Self::Call(_) | Self::Object(_) => "when",
+        }
+    }
+
     /// The step that must be taken before this can fire.
     pub fn awaits(&self) -> Option<&StepId> {
         match self {

@@ -1,172 +1,77 @@
 //! What can be known to be wrong with a well-formed scenario before it runs.
 
-use std::any::Any;
+use std::collections::BTreeMap;
 
-use shakedown_ports::NodeName;
+use super::{Chaos, Invalid, Mistake, Scenario, Scope, Step, StepId, Stretch, Trigger, limits};
+use crate::faults::Action;
 
-use super::{
-    CallFilter, Chaos, NodeRef, ObjectRef, PodRef, Scenario, Span, Step, StepId, Stretch, Trigger, Verb,
-    kinds::UnknownKind,
-};
-use crate::{
-    faults::Action,
-    systems::{Blueprint, Blueprints, SystemName},
-};
-
-const MOST_NODES: u32 = 1000;
-const MOST_STEPS: usize = 1000;
-const FASTEST_RATE: f64 = 1000.0;
-/// The ledger holds every write.
-const MOST_WRITES: f64 = 5_000_000.0;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Invalid {
-    #[error("name: it is empty")]
-    NoName,
-    #[error("nodes: there must be at least 1 and, with those that steps add, at most {MOST_NODES}")]
-    Nodes,
-    #[error("steps: there are more than {MOST_STEPS}")]
-    Steps,
-    #[error("workload.writesPerSecond: it must be from 0 to {FASTEST_RATE}")]
-    Rate,
-    #[error("workload.writesPerSecond: over duration and settle it comes to more than {MOST_WRITES} writes")]
-    Writes,
-    #[error("steps[{0}]: {1}")]
-    Step(usize, Box<Invalid>),
-    #[error("at: {at} is after the end; duration is {duration}")]
-    AfterTheEnd { at: Span, duration: Span },
-    #[error("an earlier step has the id {:?}", .0.0)]
-    DuplicateId(StepId),
-    #[error("no step has the id {:?}", .0.0)]
-    UnknownId(StepId),
-    #[error("the chain of steps that it waits for never starts")]
-    Circular,
-    #[error("{0:?} is not the name of a Kubernetes object")]
-    ObjectName(String),
-    #[error("there is no node {:?}; the nodes are node-1 to node-{workers}", node.as_str())]
-    UnknownNode { node: NodeName, workers: u32 },
-    #[error("no system has a pod {:?}; the pods are: {}", pod.to_string(), if known.is_empty() { "none".into() } else { known.join(", ") })]
-    UnknownPod { pod: PodRef, known: Vec<String> },
-    #[error("more than one system has a pod {0}: write SYSTEM/{0}")]
-    AmbiguousPod(PodRef),
-    #[error("{0}")]
-    Action(String),
-    #[error("there is no system {0}")]
-    UnknownSystem(SystemName),
-    #[error("{0} has no primary")]
-    NoPrimary(SystemName),
-    #[error("this action is for systems of the type {wanted}, and {name} is not one")]
-    WrongType { name: SystemName, wanted: &'static str },
-    #[error("nodes: {system} needs at least {needed}")]
-    TooFewNodes { system: SystemName, needed: u32 },
-    #[error("operator.command: it needs a program, as in [./my-operator, --verbose]")]
-    NoProgram,
-    #[error("operator.passInterval: it must be longer than 0s")]
-    PassInterval,
-    #[error("assert[{0}]: from: it is after the end of duration")]
-    LateAssertion(usize),
-    #[error("the check {0} cannot be judged here: {1}")]
-    Check(&'static str, UnknownKind),
-    #[error("chaos.{0}")]
-    Chaos(String),
-    #[error("draw: it has no options")]
-    NoOptions,
-    #[error("draw: there are more than {0} options in all")]
-    TooManyOptions(usize),
-}
-
-/// What a step may name.
-pub struct Scope<'a> {
-    workers: u32,
-    systems: &'a Blueprints,
-    /// Pods may then have any name.
-    is_bespoke: bool,
-}
-
-impl Scope<'_> {
-    pub fn node(&self, node: &NodeRef) -> Result<(), Invalid> {
-        match node {
-            NodeRef::Hosting(pod) => self.pod(pod),
-            NodeRef::Named(node) if (1..=self.workers).any(|number| NodeName::worker(number) == *node) => Ok(()),
-            NodeRef::Named(node) => Err(Invalid::UnknownNode { node: node.clone(), workers: self.workers }),
-        }
-    }
-
-    pub fn pod(&self, pod: &PodRef) -> Result<(), Invalid> {
-        match (self.systems.iter().filter(|(name, blueprint)| pod.is_in(name, &***blueprint)).count(), pod) {
-            (0, PodRef::PrimaryOf(system)) => self.system(system).and(Err(Invalid::NoPrimary(system.clone()))),
-            (0, PodRef::Labelled(_)) => Ok(()),
-            (0, PodRef::Named { name, .. }) if self.is_bespoke => object_name(name),
-            (0, _) => {
-                let known = self.systems.iter().flat_map(|(_, blueprint)| blueprint.pods()).collect();
-                Err(Invalid::UnknownPod { pod: pod.clone(), known })
-            }
-            (1, _) => Ok(()),
-            _ => Err(Invalid::AmbiguousPod(pod.clone())),
-        }
-    }
-
-    pub fn system(&self, name: &SystemName) -> Result<&dyn Blueprint, Invalid> {
-        self.systems.0.get(name).map(|blueprint| &**blueprint).ok_or_else(|| Invalid::UnknownSystem(name.clone()))
-    }
-
-    /// The system of this name, for an action that only systems of the type called `wanted` have.
-    pub fn system_of<B: Blueprint>(&self, name: &SystemName, wanted: &'static str) -> Result<&B, Invalid> {
-        (self.system(name)? as &dyn Any).downcast_ref().ok_or_else(|| Invalid::WrongType { name: name.clone(), wanted })
-    }
-
-    pub fn object(&self, object: &ObjectRef) -> Result<(), Invalid> {
-        object.namespace.iter().chain([&object.name]).try_for_each(|name| object_name(name))
-    }
-
-    pub fn calls(&self, calls: &CallFilter) -> Result<(), Invalid> {
-        if calls.verb == Some(Verb::Kill)
-            && (calls.kind.is_some() || calls.name.is_some() || calls.subresource.is_some())
-        {
-            return Err(Invalid::Action("a kill has no kind, name or subresource".into()));
-        }
-        calls.name.iter().chain(&calls.subresource).try_for_each(|name| object_name(name))
-    }
-}
+/// The position of the first step with each id.
+type Ids<'a> = BTreeMap<&'a str, usize>;
 
 impl Scenario {
-    pub(super) fn scope(&self) -> Scope<'_> {
-        Scope {
-            workers: self.nodes.saturating_add(self.added_nodes()),
-            systems: &self.systems,
-            is_bespoke: self.is_bespoke(),
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        self.chaos.iter().try_for_each(Chaos::validate).map_err(|mistake| mistake.within("chaos"))?;
+        self.operator.validate().map_err(|mistake| mistake.within("operator"))?;
+        self.validate_limits()?;
+        if self.name.trim().is_empty() {
+            return Err(Mistake::at("name", "it is empty"));
         }
-    }
-
-    pub(super) fn validate(&self) -> Result<(), Invalid> {
-        let scope = self.scope();
-        self.chaos.iter().try_for_each(Chaos::validate)?;
-        let rate = self.workload.writes_per_second;
-        let rules = [
-            (!self.name.trim().is_empty(), Invalid::NoName),
-            (self.nodes > 0 && scope.workers <= MOST_NODES, Invalid::Nodes),
-            (self.chaos.is_none() || !self.duration.0.is_zero(), Invalid::Chaos("count: duration is 0s".into())),
-            (self.operator.command.iter().all(|it| it.first().is_some_and(|it| !it.is_empty())), Invalid::NoProgram),
-            (!self.operator.pass_interval.0.is_zero(), Invalid::PassInterval),
-            (self.steps.len() <= MOST_STEPS, Invalid::Steps),
-            ((0.0..=FASTEST_RATE).contains(&rate), Invalid::Rate),
-            (rate * (self.duration.0 + self.settle.0).as_secs_f64() <= MOST_WRITES, Invalid::Writes),
-        ];
-        rules.into_iter().try_for_each(|(holds, error)| if holds { Ok(()) } else { Err(error) })?;
+        if self.chaos.is_some() && self.duration.0.is_zero() {
+            return Err(Mistake::at("duration", "with chaos it must be longer than 0s"));
+        }
         if let Some((system, blueprint)) = self.systems.iter().find(|(_, it)| it.nodes_needed() > self.nodes) {
-            return Err(Invalid::TooFewNodes { system: system.clone(), needed: blueprint.nodes_needed() });
+            let needed = blueprint.nodes_needed();
+            let mistake = Mistake::new(format_args!("{system} needs at least {needed} nodes, and has {}", self.nodes));
+            return Err(mistake
+                .on_keys([system.as_str()])
+                .within("systems")
+                .help(format_args!("write `nodes: {needed}`")));
         }
         let is_late = |stretch| matches!(stretch, Stretch::From(from) if from > self.duration);
         if let Some(index) = self.assertions.iter().position(|it| is_late(it.stretch)) {
-            return Err(Invalid::LateAssertion(index));
+            return Err(self.after_the_end("from", "it").within(index).within("assert"));
         }
         for check in &self.setting.extensions.checks {
-            let known = check.kinds().iter().try_for_each(|kind| self.setting.kind(kind).map(drop));
-            known.map_err(|error| Invalid::Check(check.name(), error))?;
+            check.kinds().iter().try_for_each(|kind| self.setting.kind(kind).map(drop)).map_err(|error| {
+                let cause = format_args!("the check {} cannot be judged here: {error}", check.name());
+                Mistake::new(cause).on_keys(["manifests"]).help("list its definition under `manifests`")
+            })?;
         }
-        self.steps.iter().enumerate().try_for_each(|(index, step)| {
-            self.validate_step(index, step, &scope).map_err(|error| Invalid::Step(index, Box::new(error)))
-        })
+        self.validate_steps().map_err(|mistake| mistake.within("steps"))
+    }
+
+    fn validate_limits(&self) -> Result<(), Mistake> {
+        if self.nodes == 0 || self.most_nodes() > limits::NODES {
+            let adds = self.steps.iter().rposition(|step| step.action.fault().adds_nodes() > 0);
+            let mistake = Mistake::new(Invalid::Nodes);
+            return Err(match adds.filter(|_| (1..=limits::NODES).contains(&self.nodes)) {
+                Some(index) => mistake.within(self.steps[index].action.key).within(index).within("steps"),
+                None => mistake.within("nodes"),
+            });
+        }
+        let counts = [
+            ("systems", self.systems.0.len(), limits::SYSTEMS),
+            ("steps", self.steps.len(), limits::STEPS),
+            ("assert", self.assertions.len(), limits::ASSERTIONS),
+        ];
+        if let Some((key, count, most)) = counts.into_iter().find(|(_, count, most)| count > most) {
+            return Err(Mistake::at(key, format_args!("there are {count}, and the limit is {most}")));
+        }
+        let cause = match self.workload.writes_per_second {
+            rate if !(0.0..=limits::WRITES_PER_SECOND).contains(&rate) => {
+                format!("it must be from 0 to {}", limits::WRITES_PER_SECOND)
+            }
+            rate if rate * (self.duration.0 + self.settle.0).as_secs_f64() > limits::WRITES => {
+                format!("over duration and settle it comes to more than {} writes", limits::WRITES)
+            }
+            _ => return Ok(()),
+        };
+        Err(Mistake::at("writesPerSecond", cause).within("workload"))
+    }
+
+    fn after_the_end(&self, key: &str, time: impl std::fmt::Display) -> Mistake {
+        Mistake::at(key, format_args!("{time} is after the end"))
+            .help(format_args!("`duration` is {}: make that longer, or this sooner", self.duration))
     }
 
     /// The position of the step that has this id.
@@ -174,45 +79,57 @@ impl Scenario {
         self.steps.iter().position(|step| step.id.as_ref() == Some(id))
     }
 
-    fn validate_step(&self, index: usize, step: &Step, scope: &Scope<'_>) -> Result<(), Invalid> {
-        if let Some(id) = step.id.as_ref().filter(|id| self.step_with(id) != Some(index)) {
-            return Err(Invalid::DuplicateId(id.clone()));
+    fn validate_steps(&self) -> Result<(), Mistake> {
+        let (scope, mut ids) = (self.scope(), Ids::new());
+        for (index, id) in self.steps.iter().enumerate().filter_map(|(index, step)| Some((index, step.id.as_ref()?))) {
+            if let Some(first) = ids.insert(&id.0, index) {
+                let mistake = Mistake::at("id", format_args!("an earlier step has the id {:?}", id.0));
+                return Err(mistake.within(index).help(format_args!("rename this one or steps[{first}]")));
+            }
         }
+        let waits =
+            self.steps.iter().enumerate().map(|(index, step)| awaited(step, &ids).map_err(|it| it.within(index)));
+        let waits = waits.collect::<Result<Vec<_>, _>>()?;
+        for (index, step) in self.steps.iter().enumerate() {
+            if std::iter::successors(waits[index], |earlier| waits[*earlier]).nth(waits.len()).is_some() {
+                let mistake = Mistake::at(step.trigger.key(), "the chain of steps that it waits for never starts");
+                return Err(mistake.within(index).help("give one of them a trigger that waits for no step"));
+            }
+            self.validate_step(step, &scope).map_err(|mistake| mistake.within(index))?;
+        }
+        Ok(())
+    }
+
+    fn validate_step(&self, step: &Step, scope: &Scope<'_>) -> Result<(), Mistake> {
+        let in_trigger = |error| Mistake::from(error).within(step.trigger.key());
         match &step.trigger {
-            Trigger::At(at) if *at > self.duration => Err(Invalid::AfterTheEnd { at: *at, duration: self.duration }),
+            Trigger::At(at) if *at > self.duration => Err(self.after_the_end("at", at)),
+            Trigger::At(at) if *at == self.duration && step.action.fault().lasts().is_some() => {
+                Err(Mistake::at("at", "a temporary fault heals when duration ends, so it must begin sooner"))
+            }
             Trigger::At(_) | Trigger::After(_) => Ok(()),
-            Trigger::Call(call) => scope.calls(&call.calls),
-            Trigger::Object(pattern) => scope.object(&pattern.object),
+            Trigger::Call(call) => scope.calls(&call.calls).map_err(in_trigger),
+            Trigger::Object(pattern) => scope.object(&pattern.object).map_err(in_trigger),
         }?;
-        self.validate_chain(step)?;
-        if step.action.fault().lasts().is_some() && matches!(step.trigger, Trigger::At(at) if at == self.duration) {
-            return Err(Invalid::Action(
-                "at: a temporary fault heals when duration ends, so it must begin sooner".into(),
-            ));
-        }
         self.validate_action(&step.action, scope)
     }
 
-    pub(super) fn validate_action(&self, action: &Action, scope: &Scope<'_>) -> Result<(), Invalid> {
-        if action.fault().lasts().is_some_and(|span| span.0.is_zero()) {
-            return Err(Invalid::Action("for: it must be longer than 0s".into()));
-        }
-        if action.fault().adds_nodes() > MOST_NODES.saturating_sub(self.nodes) {
-            return Err(Invalid::Nodes);
-        }
-        action.fault().validate(scope)
-    }
-
-    fn validate_chain<'a>(&'a self, mut step: &'a Step) -> Result<(), Invalid> {
-        for _ in 0..self.steps.len() {
-            let Some(earlier) = step.trigger.awaits() else { return Ok(()) };
-            step = &self.steps[self.step_with(earlier).ok_or_else(|| Invalid::UnknownId(earlier.clone()))?];
-        }
-        Err(Invalid::Circular)
+    pub(super) fn validate_action(&self, action: &Action, scope: &Scope<'_>) -> Result<(), Mistake> {
+        let outcome = match action.fault() {
+            fault if fault.adds_nodes() > limits::NODES.saturating_sub(self.nodes) => Err(Invalid::Nodes),
+            fault => {
+                fault.lasts().map_or(Ok(()), |span| span.require_length("for")).and_then(|()| fault.validate(scope))
+            }
+        };
+        outcome.map_err(|error| Mistake::from(error).within(action.key))
     }
 }
 
-fn object_name(name: &str) -> Result<(), Invalid> {
-    let fits = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.".contains(&byte);
-    if !name.is_empty() && name.bytes().all(fits) { Ok(()) } else { Err(Invalid::ObjectName(name.into())) }
+/// The position of the step that this one waits for.
+fn awaited(step: &Step, ids: &Ids<'_>) -> Result<Option<usize>, Mistake> {
+    let Some(StepId(id)) = step.trigger.awaits() else { return Ok(None) };
+    ids.get(&**id).copied().map(Some).ok_or_else(|| {
+        let mistake = Mistake::new(format_args!("no step has the id {id:?}")).help("give the earlier step an `id`");
+        mistake.suggest(id, ids.keys()).on_text(id).within(step.trigger.key())
+    })
 }

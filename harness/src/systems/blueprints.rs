@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, DeserializeOwned, MapAccess, Visitor},
+    de::{DeserializeOwned, MapAccess, Visitor},
 };
 use serde_json::{Map, Value};
 
@@ -15,13 +16,26 @@ use crate::{
     checks::Reason,
     faults::Fault,
     pod::Program,
-    scenario::{ObjectKind, Setting},
+    scenario::{self, Mistake, ObjectKind, Setting, Unread, UnreadKeys},
 };
+
+/// Describes some keys to editors.
+pub type Shape = fn(&mut SchemaGenerator) -> Schema;
+/// Reads a system's keys, other than `type`.
+pub type ReadSystem = fn(&Value) -> Result<Arc<dyn Blueprint>, Mistake>;
+
+#[derive(Clone, Copy)]
+pub struct Shapes {
+    /// Of its entry under `systems`.
+    pub keys: Shape,
+    /// Of its entry in a `change`, if it can have one.
+    pub change: Option<Shape>,
+}
 
 pub struct SystemType {
     pub name: &'static str,
-    /// Reads the entry's keys, other than `type`.
-    pub read: fn(Value) -> serde_json::Result<Arc<dyn Blueprint>>,
+    pub read: ReadSystem,
+    pub shapes: Shapes,
     /// The reasons that its ground gives.
     pub reasons: &'static [Reason],
     /// Its custom resources, and any other kind that its triggers need.
@@ -36,18 +50,16 @@ pub struct SystemType {
 
 pub struct ActionType {
     pub key: &'static str,
-    pub read: fn(Value) -> serde_json::Result<Arc<dyn Fault>>,
+    pub read: fn(&Value) -> Result<Arc<dyn Fault>, Mistake>,
+    pub schema: Shape,
     /// As [`Fault::draw`].
     pub draw: fn(&mut Dice<'_>) -> Option<Value>,
 }
 
-/// Reads keys that all have defaults. It tries one at a time first, so that an error can say which.
-pub fn read_keys<T: DeserializeOwned>(keys: Value) -> serde_json::Result<T> {
-    for (key, value) in keys.as_object().into_iter().flatten() {
-        T::deserialize(serde_json::json!({ key: value }))
-            .map_err(|error| de::Error::custom(format!("{key}: {error}")))?;
+impl ActionType {
+    pub const fn of<F: Fault + DeserializeOwned + JsonSchema + 'static>(key: &'static str) -> Self {
+        Self { key, read: |keys| Ok(Arc::new(scenario::read::<F>(keys)?)), schema: F::json_schema, draw: F::draw }
     }
-    T::deserialize(keys)
 }
 
 pub fn kinds() -> impl Iterator<Item = ObjectKind> {
@@ -100,23 +112,34 @@ impl<'de> Visitor<'de> for Entries {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Blueprints, A::Error> {
         let mut blueprints = Blueprints::default();
-        while let Some((name, keys)) = map.next_entry::<SystemName, Option<Map<String, Value>>>()? {
-            let blueprint = read(&name, keys.unwrap_or_default());
-            let blueprint = blueprint.map_err(|error| de::Error::custom(format!("{name}: {error}")))?;
+        while let Some((name, Unread(keys))) = map.next_entry::<SystemName, UnreadKeys>()? {
+            let blueprint = read(&name, keys).map_err(Mistake::raise)?;
             blueprints.0.insert(name, blueprint);
         }
         Ok(blueprints)
     }
 }
 
-fn read(name: &SystemName, mut keys: Map<String, Value>) -> serde_json::Result<Arc<dyn Blueprint>> {
-    let wanted = keys.remove("type").map_or_else(|| Ok(name.to_string()), String::deserialize)?;
+/// The built-in types, and then the user's.
+fn types() -> Vec<(&'static str, ReadSystem, Shapes)> {
     let setting = Setting::current();
-    let models = [&store::TYPE].into_iter().chain(&setting.extensions.models).map(|it| (it.name, it.read));
-    let types: Vec<_> = TYPES.iter().map(|it| (it.name, it.read)).chain(models).collect();
-    let (_, read) = types.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
-        let known = types.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        de::Error::custom(format!("there is no type of system {wanted:?}; `type` can be: {known}"))
+    let models = [&store::TYPE].into_iter().chain(&setting.extensions.models).map(|it| (it.name, it.read, it.shapes));
+    TYPES.iter().map(|it| (it.name, it.read, it.shapes)).chain(models).collect()
+}
+
+/// Those of each type, by its name.
+pub fn shapes() -> impl Iterator<Item = (&'static str, Shapes)> {
+    types().into_iter().map(|(name, _, shapes)| (name, shapes))
+}
+
+fn read(name: &SystemName, mut keys: Map<String, Value>) -> Result<Arc<dyn Blueprint>, Mistake> {
+    let (name, types) = (name.as_str(), types());
+    let in_type = |mistake: Mistake| mistake.within("type").within(name);
+    let stated = keys.remove("type").as_ref().map(scenario::read::<String>).transpose().map_err(in_type)?;
+    let wanted = stated.as_deref().unwrap_or(name);
+    let (_, read, _) = types.iter().find(|(own, ..)| *own == wanted).ok_or_else(|| {
+        let mistake = Mistake::unknown("type of system", wanted, types.iter().map(|(own, ..)| own));
+        if stated.is_some() { in_type(mistake) } else { mistake.on_keys([name]) }
     })?;
-    read(keys.into())
+    read(&keys.into()).map_err(|mistake| mistake.within(name))
 }

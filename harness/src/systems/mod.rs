@@ -16,7 +16,7 @@ use std::{any::Any, fmt::Debug, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use blueprints::{
-    ActionType, Blueprints, SystemType, actions, image_roles, is_built_in, kinds, programs, read_keys, reasons,
+    ActionType, Blueprints, Shapes, SystemType, actions, image_roles, is_built_in, kinds, programs, reasons, shapes,
 };
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -24,7 +24,7 @@ pub use ground::{Danger, Depth, Ground, MemberName, Shortfall, Weather};
 use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
 pub use modelled::ModelType;
-pub use name::{BadSystemName, SystemName};
+pub use name::SystemName;
 pub use objects::Objects;
 use serde_json::{Map, Value};
 use shakedown_operator::Policy;

@@ -49,7 +49,7 @@ fn every_bad_file_is_reported_and_nothing_runs() {
     folder.scenario("good", SMALL).scenario("one", "nodse: 1").write("scenarios/deep/two.yml", "[");
     let outcome = folder.run(&["scenarios", "absent.yaml", "--json"]).exits(2);
     assert_eq!(outcome.stdout, "");
-    for name in ["one.yaml: unknown field `nodse`", "two.yml: ", "absent.yaml: cannot read it"] {
+    for name in ["one.yaml:3:1: unknown key `nodse`", "two.yml:1:", "absent.yaml: cannot read it"] {
         assert!(outcome.stderr.contains(name), "{}", outcome.stderr);
     }
 }

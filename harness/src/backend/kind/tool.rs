@@ -30,6 +30,11 @@ pub fn shell(container: &str, script: &str) -> Tool {
     docker(["exec", container, "sh", "-ec", script])
 }
 
+/// As one word of a script, whatever it holds.
+pub fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 impl Tool {
     /// In a process group of its own, Ctrl-C reaches it only through us, so a clean-up is not cut short.
     fn new(program: &'static str, advice: &'static str) -> Self {
@@ -87,6 +92,20 @@ impl Drop for Group {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
             _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_reaches_a_command_as_one_word() {
+        for text in ["a b", "it's", "$(echo x)", "`echo x`", "a; echo b", "*", "\\", "a\nb", "''", ""] {
+            let script = format!("printf '[%s]' {}", quoted(text));
+            let output = std::process::Command::new("sh").args(["-ec", &script]).output().unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout), format!("[{text}]"));
         }
     }
 }

@@ -11,7 +11,7 @@ use kube::{
 use serde_json::{Value, json};
 use shakedown_ports::{NodeName, network::End};
 
-use super::{machines::Machines, resizer::Resizer};
+use super::{machines::Machines, resizer::Resizer, tool::quoted};
 use crate::{
     backend::LOCAL_PROVISIONER,
     error::Result,
@@ -53,7 +53,7 @@ async fn pass(machines: &Machines, resizer: &Resizer<'_>) -> Result<()> {
         }
         let is_wanted = provisioner.is_some_and(|it| it == LOCAL_PROVISIONER) && !is_terminating(&claim);
         if let Some(node) = selected_node(&claim).filter(|node| is_wanted && is_within_reach(node))
-            && machines.shell(&node, &format!("mkdir -p -m 777 {VOLUME_ROOT}/{name}")).await?.is_some()
+            && machines.shell(&node, &format!("mkdir -p -m 777 {}", folder(&name))).await?.is_some()
         {
             create(&api, volume(&name, &claim, &node)).await?;
         }
@@ -61,12 +61,17 @@ async fn pass(machines: &Machines, resizer: &Resizer<'_>) -> Result<()> {
     for volume in volumes.iter().filter(|volume| is_released(volume) && !is_terminating(*volume)) {
         let (name, host) = (volume.name_any(), volume.annotations().get(HOST).map(|node| node.as_str().into()));
         if let Some(node) = host.filter(is_within_reach)
-            && machines.shell(&node, &format!("rm -rf {VOLUME_ROOT}/{name}")).await?.is_some()
+            && machines.shell(&node, &format!("rm -rf {}", folder(&name))).await?.is_some()
         {
             api.delete(&name, &DeleteParams::default()).await?;
         }
     }
     Ok(())
+}
+
+/// For a script. A user's manifests may name a volume.
+fn folder(volume: &str) -> String {
+    quoted(&format!("{VOLUME_ROOT}/{volume}"))
 }
 
 fn is_released(volume: &PersistentVolume) -> bool {

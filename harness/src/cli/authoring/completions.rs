@@ -3,6 +3,7 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
+use super::program;
 use crate::{
     cli::{Arguments, Ending, broken, selection::print},
     extension::Front,
@@ -11,13 +12,13 @@ use crate::{
 
 #[derive(Args)]
 pub struct Options {
+    /// The shell that is to read the script
     shell: Shell,
 }
 
 pub fn run(options: &Options, front: &Front) -> Ending {
-    let own = if let Front::Program(path) = front { path.file_name().and_then(|name| name.to_str()) } else { None };
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Arguments::command(), own.unwrap_or("shakedown"), &mut script);
+    clap_complete::generate(options.shell, &mut Arguments::command(), program(front), &mut script);
     print(String::from_utf8_lossy(&script).trim_end()).map_err(broken)?;
     Ok(Status::AsExpected)
 }

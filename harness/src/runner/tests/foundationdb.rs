@@ -119,7 +119,7 @@ fn keys_that_make_no_sense_are_refused() {
         ("{}", "change: {foundationdb: {operator: 2, revision: b}}", "operator"),
         ("{}", "change: {foundationdb: {redundancy: single}}", "redundancy"),
         ("{denyList: [fdb]}", "", "no locks"),
-        ("{operators: 2, denyList: [fdb3]}", "", "fdb3 is not one of fdb, fdb2, elsewhere"),
+        ("{operators: 2, denyList: [fdb3]}", "", "did you mean one of fdb, fdb2?"),
         ("{operators: 2}", "change: {foundationdb: {operator: 2, denyList: [fdb]}}", "one alone"),
         ("{}", "change: {foundationdb: {ignoreDuringRestart: [fdb-log-9]}}", "fdb-log-9"),
         ("{}", "holdLock: {system: foundationdb, for: 1s}", "no locks"),

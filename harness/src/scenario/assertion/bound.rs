@@ -2,11 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Choice;
-use crate::scenario::{ObjectKind, ObjectRef, parsed};
+use crate::scenario::{Mistake, ObjectKind, ObjectRef, parsed, read};
 
 /// `status.conditions.0.type`, or a JSON pointer where a key has dots.
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ enum Operand {
 }
 
 impl Operand {
-    fn read(value: Value) -> serde_json::Result<Self> {
+    fn read(value: Value) -> Result<Self, Mistake> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Keys {
@@ -81,7 +81,7 @@ impl Operand {
         if value["object"].is_null() {
             return Ok(Self::Given(value));
         }
-        Keys::deserialize(value).map(|Keys { object, field }| Self::Read(object.into(), field))
+        read(&value).map(|Keys { object, field }| Self::Read(object.into(), field))
     }
 
     fn is_numeric(&self) -> bool {
@@ -128,22 +128,29 @@ impl Bound {
 
 impl<'de> Deserialize<'de> for Bound {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let terms = match Value::deserialize(deserializer)? {
-            Value::Object(keys) if !keys.is_empty() && !keys.contains_key("object") => keys.into_iter().collect(),
-            value => vec![("equals".into(), value)],
-        };
+        Self::read(Value::deserialize(deserializer)?).map_err(Mistake::raise)
+    }
+}
+
+impl Bound {
+    fn read(value: Value) -> Result<Self, Mistake> {
         let term = |(key, value): (String, Value)| {
             let relation = match &*key {
                 "equals" => Relation::Equals,
                 "atLeast" => Relation::AtLeast,
                 "atMost" => Relation::AtMost,
-                _ => return Err(D::Error::unknown_field(&key, &["equals", "atLeast", "atMost", "object"])),
+                _ => return Err(Mistake::unknown_key(&key, ["equals", "atLeast", "atMost", "object"])),
             };
-            match Operand::read(value).map_err(D::Error::custom)? {
+            match Operand::read(value).map_err(|mistake| mistake.within(&*key))? {
                 operand if relation == Relation::Equals || operand.is_numeric() => Ok((relation, operand)),
-                _ => Err(D::Error::custom(format!("{key}: it must be a number"))),
+                _ => Err(Mistake::at(&key, "it must be a number")),
             }
         };
-        terms.into_iter().map(term).collect::<Result<_, _>>().map(Self)
+        match value {
+            Value::Object(keys) if !keys.is_empty() && !keys.contains_key("object") => {
+                keys.into_iter().map(term).collect::<Result<_, _>>().map(Self)
+            }
+            value => Ok(Self(vec![(Relation::Equals, Operand::read(value)?)])),
+        }
     }
 }

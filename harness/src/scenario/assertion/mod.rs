@@ -5,16 +5,20 @@ mod bound;
 use std::{collections::BTreeMap, fmt};
 
 pub use bound::{Bound, Field};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::{Condition, ObjectKind, ObjectRef, Span, setting::intern};
+use super::{
+    Condition, Mistake, ObjectKind, ObjectRef, Span,
+    scalar::{self, Labels},
+    setting::intern,
+};
 use crate::{
     checks::{ASSERTIONS, Reason},
     kubernetes::is_clusters_own,
 };
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Keys")]
+#[derive(Clone, Debug)]
 pub struct Assertion {
     /// The reason code of its violation.
     pub id: Option<Reason>,
@@ -37,13 +41,17 @@ pub enum Stretch {
 }
 
 /// Some objects. A part that is left out matches any.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with kind, and perhaps labels and namespace")]
 pub struct Choice {
     pub kind: ObjectKind,
+    /// Only those of this name.
     pub name: Option<String>,
+    /// Only those in this namespace.
     pub namespace: Option<String>,
-    #[serde(default)]
+    /// Only those with these labels.
+    #[serde(default, deserialize_with = "scalar::labels")]
+    #[schemars(with = "Labels")]
     pub labels: BTreeMap<String, String>,
 }
 
@@ -54,20 +62,27 @@ pub struct Test {
     pub field: Option<(Field, Bound)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an assertion: a map with object, objects or disruptions")]
-struct Keys {
+#[schemars(extend("anyOf" = [{"required": ["object"]}, {"required": ["objects"]}, {"required": ["disruptions"]}]))]
+pub(super) struct Keys {
+    /// Replaces its violation's reason code.
     id: Option<String>,
     object: Option<ObjectRef>,
     objects: Option<Choice>,
+    /// How many pods and claims the operator may delete in the whole run.
     disruptions: Option<Bound>,
     condition: Option<Condition>,
     field: Option<Field>,
+    /// What `field` must hold.
     #[serde(default, deserialize_with = "even_null")]
     is: Option<Bound>,
+    /// How many of the objects must pass. Without it all must, and there must be one.
     count: Option<Bound>,
+    /// It must hold after every change, from when it first does.
     #[serde(default)]
     throughout: bool,
+    /// With `throughout`, it must hold from this time on.
     from: Option<Span>,
 }
 
@@ -93,8 +108,31 @@ pub enum BadAssertion {
     Namespace(String),
     #[error("`from` needs `throughout: true`")]
     From,
-    #[error("id: {0:?} cannot be a reason code: use a-z, 0-9 and hyphens")]
+    #[error("{0:?} cannot be a reason code: use a-z, 0-9 and hyphens")]
     Id(String),
+}
+
+impl From<BadAssertion> for Mistake {
+    fn from(error: BadAssertion) -> Self {
+        let mistake = Self::new(&error);
+        match error {
+            BadAssertion::Subject => mistake.on_keys(["object", "objects", "disruptions"]),
+            BadAssertion::Field => mistake.on_keys(["field", "is"]),
+            BadAssertion::Empty => mistake,
+            BadAssertion::Disruptions => mistake.on_keys(["condition", "field", "count", "throughout"]),
+            BadAssertion::Number(key) => mistake.on_keys([key]),
+            BadAssertion::Deleted => mistake.on_keys(["field", "count"]),
+            BadAssertion::Namespace(name) => mistake.on_text(&name),
+            BadAssertion::From => mistake.on_keys(["from"]),
+            BadAssertion::Id(_) => mistake.within("id"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Assertion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Keys::deserialize(deserializer)?.try_into().map_err(|error| Mistake::from(error).raise())
+    }
 }
 
 impl TryFrom<Keys> for Assertion {

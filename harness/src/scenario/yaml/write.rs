@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
+use super::plain;
+
 /// Keys that come first, in this order. `for` comes last.
 const LEADING: &str = "version name description seed nodes timings manifests images systems operator workload id at when after step \
     verb kind subresource object isolate system pod node steps chaos duration settle assert";
@@ -28,7 +30,7 @@ pub fn write(scenario: &Map<String, Value>) -> String {
             ("manifests" | "assert", Value::Array(items)) if !items.is_empty() => {
                 write!(text, "{key}:\n  - {}\n", items.iter().map(flow).collect::<Vec<_>>().join("\n  - "))
             }
-            // `null` would not read as an empty list or map, as a key with no value does.
+            // It reads as a key that is left out.
             (_, Value::Null) => Ok(()),
             _ => writeln!(text, "{}: {}", scalar(key), flow(value)),
         };
@@ -49,7 +51,7 @@ fn entries(map: &Map<String, Value>, leading: &str) -> Vec<String> {
 
 pub fn flow(value: &Value) -> String {
     match value {
-        Value::String(text) => scalar(text),
+        Value::String(text) => plain::spelling(value).map_or_else(|| scalar(text), String::from),
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Object(map) => format!("{{{}}}", entries(map, LEADING_INSIDE).join(", ")),
         other => other.to_string(),
@@ -60,7 +62,7 @@ pub fn flow(value: &Value) -> String {
 fn scalar(text: &str) -> String {
     let is_tame = text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c));
-    if is_tame && serde_yaml::from_str::<serde_yaml::Value>(text).is_ok_and(|read| read.as_str() == Some(text)) {
+    if is_tame && plain::resolve(text).is_none() {
         return text.into();
     }
     let escape = |c: char| match c {
@@ -88,8 +90,9 @@ mod tests {
         #[test]
         fn any_text_is_read_back_as_it_was(text in "(?s).{0,12}|[0-9xoe._-]{1,5}|true|null|No|~|[\\x00-\\xa0]{1,4}") {
             let scenario = json!({"name": text, "steps": [{"change": {&text: [text]}}]});
-            let read: Value = serde_yaml::from_str(&write(scenario.as_object().unwrap())).unwrap();
-            prop_assert_eq!(read, scenario);
+            let text = write(scenario.as_object().unwrap());
+            prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &scenario);
+            prop_assert_eq!(super::super::parse::documents(&text).unwrap()[0].value(), scenario);
         }
     }
 }

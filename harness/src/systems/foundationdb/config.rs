@@ -2,7 +2,8 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use serde::{Deserialize, de::Error as _};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use shakedown_ports::{
     Timings,
@@ -18,13 +19,14 @@ use crate::{
     backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
-    scenario::Invalid,
-    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
+    scenario::{self, Invalid, Mistake, read_keys},
+    systems::{Blueprint, Objects, Shapes, System, SystemName, SystemType},
 };
 
 pub const TYPE: SystemType = SystemType {
     name: "foundationdb",
     read,
+    shapes: Shapes { keys: Config::json_schema, change: Some(Change::json_schema) },
     reasons: ground::REASONS,
     kinds: &[CLUSTER],
     actions: actions::ALL,
@@ -36,16 +38,30 @@ pub const TYPE: SystemType = SystemType {
 pub const MOST: u8 = 4;
 pub const STATELESS_PODS: usize = 2;
 
-#[derive(Clone, Debug, Deserialize)]
+/// A FoundationDB cluster that is upgraded and bounced.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    /// The version that it starts with.
+    #[schemars(with = "String")]
     pub version: Version,
+    /// How many copies it keeps. They need 1, 3 and 5 nodes.
+    #[schemars(with = "String", extend("enum" = ["single", "double", "triple"]))]
     pub redundancy: Redundancy,
+    /// Each has its own resource and pods. More than one turns locks on.
+    #[schemars(range(min = 1, max = MOST))]
     pub operators: u8,
+    /// How many storage servers a pod runs.
+    #[schemars(range(min = 1, max = MOST))]
     pub storage_servers_per_pod: u8,
+    /// Any text. It is part of the servers' command line.
     pub revision: String,
+    /// Tester pods for each operator.
+    #[schemars(range(max = MOST))]
     pub testers: u8,
+    /// Who is denied the lock: fdb, fdb2 and so on, or elsewhere.
     pub deny_list: Vec<String>,
+    /// Pods that no bounce kills.
     pub ignore_during_restart: Vec<String>,
 }
 
@@ -65,43 +81,49 @@ impl Default for Config {
 }
 
 /// The keys of a `change` step.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Change {
+    /// The version to upgrade to, such as 7.3.43.
+    #[schemars(with = "Option<String>")]
     pub version: Option<Version>,
+    /// Any text. It is part of the servers' command line.
     pub revision: Option<String>,
     /// A revision for the storage servers alone.
     pub storage_revision: Option<String>,
+    /// How many storage servers a pod runs.
+    #[schemars(range(min = 1, max = MOST))]
     pub storage_servers_per_pod: Option<u8>,
+    /// Who is denied the lock: fdb, fdb2 and so on, or elsewhere.
     pub deny_list: Option<Vec<String>>,
+    /// Pods that no bounce kills.
     pub ignore_during_restart: Option<Vec<String>>,
     /// Only this operator's resource is changed.
     pub operator: Option<u8>,
 }
 
-fn within(key: &str, value: u8, range: RangeInclusive<u8>) -> std::result::Result<(), String> {
+fn within(key: &str, value: u8, range: RangeInclusive<u8>) -> std::result::Result<(), Mistake> {
     if range.contains(&value) {
         Ok(())
     } else {
-        Err(format!("{key}: it must be from {} to {}", range.start(), range.end()))
+        Err(Mistake::at(key, format_args!("it must be from {} to {}", range.start(), range.end())))
     }
 }
 
-fn among(key: &str, names: &[String], known: &[String]) -> std::result::Result<(), String> {
+fn among(key: &str, what: &str, names: &[String], known: &[String]) -> std::result::Result<(), Mistake> {
     let unknown = names.iter().find(|name| !known.contains(name));
-    unknown.map_or(Ok(()), |name| Err(format!("{key}: {name} is not one of {}", known.join(", "))))
+    unknown.map_or(Ok(()), |name| Err(Mistake::unknown(what, name, known).within(key)))
 }
 
-fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    let config = read_keys::<Config>(keys)?;
+fn read(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
+    let config = scenario::read::<Config>(keys)?;
     if config.redundancy == Redundancy::ThreeDataHall {
-        return Err(serde_json::Error::custom("redundancy: the model has single, double and triple"));
+        return Err(Mistake::at("redundancy", "the model has single, double and triple"));
     }
     within("operators", config.operators, 1..=MOST)
         .and(within("storageServersPerPod", config.storage_servers_per_pod, 1..=MOST))
         .and(within("testers", config.testers, 0..=MOST))
-        .and_then(|()| config.vet_lists(&config.deny_list, &config.ignore_during_restart))
-        .map_err(serde_json::Error::custom)?;
+        .and_then(|()| config.vet_lists(&config.deny_list, &config.ignore_during_restart))?;
     Ok(Arc::new(config))
 }
 
@@ -115,15 +137,20 @@ impl Config {
         self.operator_numbers().map(operator_name).chain([OUTSIDER.into()]).collect()
     }
 
-    fn vet_lists(&self, denied: &[String], ignored: &[String]) -> std::result::Result<(), String> {
+    fn vet_lists(&self, denied: &[String], ignored: &[String]) -> std::result::Result<(), Mistake> {
         if self.operators == 1 && !denied.is_empty() {
-            return Err("denyList: there are no locks with one operator".into());
+            return Err(Mistake::at("denyList", "there are no locks with one operator"));
         }
-        among("denyList", denied, &self.lock_names()).and(among("ignoreDuringRestart", ignored, &self.pods()))
+        among("denyList", "operator", denied, &self.lock_names()).and(among(
+            "ignoreDuringRestart",
+            "pod",
+            ignored,
+            &self.pods(),
+        ))
     }
 
     pub fn vet_operator(&self, number: u8) -> std::result::Result<(), Invalid> {
-        within("operator", number, self.operator_numbers()).map_err(Invalid::Action)
+        within("operator", number, self.operator_numbers()).map_err(Invalid::Key)
     }
 
     /// How many pods of each class one operator should have.
@@ -152,20 +179,18 @@ impl Blueprint for Config {
     }
 
     fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
-        let change: Change = read_keys(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))?;
+        let change: Change = read_keys(keys)?;
         if keys.iter().all(|(key, value)| key == "operator" || value.is_null()) {
-            return Err(Invalid::Action("change: it needs a key to change, such as version".into()));
+            return Err(Invalid::Action("it needs a key to change, such as version".into()));
         }
         if let Some(version) = change.version.filter(|it| *it < self.version && !it.is_compatible(self.version)) {
-            return Err(Invalid::Action(format!("version: {} cannot be downgraded to {version}", self.version)));
+            return Err(Invalid::key("version", format!("{} cannot be downgraded to {version}", self.version)));
         }
-        within("storageServersPerPod", change.storage_servers_per_pod.unwrap_or(1), 1..=MOST)
-            .map_err(Invalid::Action)?;
+        within("storageServersPerPod", change.storage_servers_per_pod.unwrap_or(1), 1..=MOST)?;
         if change.operator.is_some() && change.deny_list.is_some() {
-            return Err(Invalid::Action("denyList: the operators share it, so it cannot change for one alone".into()));
+            return Err(Invalid::key("denyList", "the operators share it, so it cannot change for one alone"));
         }
-        self.vet_lists(&change.deny_list.unwrap_or_default(), &change.ignore_during_restart.unwrap_or_default())
-            .map_err(Invalid::Action)?;
+        self.vet_lists(&change.deny_list.unwrap_or_default(), &change.ignore_during_restart.unwrap_or_default())?;
         change.operator.map_or(Ok(()), |number| self.vet_operator(number))
     }
 

@@ -20,7 +20,8 @@ use crate::{
     error::{Error, Result},
     kubernetes::{create, wait_for},
     runner::STORAGE_CLASS,
-    systems::{Depth, Ground, Weather, installer, read_keys},
+    scenario::read_keys,
+    systems::{Depth, Ground, Weather, installer},
 };
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -97,7 +98,7 @@ impl Installation {
     }
 
     pub(super) async fn patch_resources(&self, keys: &Map<String, Value>) -> Result<()> {
-        let change: Change = read_keys(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
+        let change: Change = read_keys(keys).map_err(|error| Error::Bug(error.to_string()))?;
         let mut spec = json!({});
         if let Some(version) = change.version {
             self.servers.offer(version).await?;

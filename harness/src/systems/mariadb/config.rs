@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Deserializer, de::Error as _};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use shakedown_operator::mariadb::Size;
 use shakedown_ports::Timings;
@@ -13,13 +14,14 @@ use crate::{
     backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
-    scenario::{Invalid, parsed},
-    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
+    scenario::{self, Invalid, Mistake, parsed, read_keys},
+    systems::{Blueprint, Objects, Shapes, System, SystemName, SystemType},
 };
 
 pub const TYPE: SystemType = SystemType {
     name: "mariadb",
     read,
+    shapes: Shapes { keys: Keys::json_schema, change: Some(Keys::json_schema) },
     reasons: ground::REASONS,
     kinds: &[KIND, BACKUP_KIND],
     actions: &[fail_expansion::ACTION],
@@ -38,16 +40,24 @@ pub struct Config {
     pub keys: Keys,
 }
 
-/// The keys as given, at the start or in a `change`.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// A Galera cluster whose volumes are resized.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Keys {
+    /// How many members, each on a node of its own. The default is 3.
+    #[schemars(range(min = 1, max = MOST_REPLICAS))]
     pub replicas: Option<u8>,
+    /// Of each claim, such as 512Mi. The default is 1Gi.
     #[serde(deserialize_with = "size")]
+    #[schemars(with = "String")]
     pub size: Option<Size>,
+    /// No claims: a member's data lasts as long as its pod. It cannot be changed.
     pub ephemeral: Option<bool>,
+    /// The storage class allows expansion. The default is true.
     pub expandable: Option<bool>,
+    /// A resize grows the claims, and not just their template. The default is true.
     pub resize_in_use_volumes: Option<bool>,
+    /// A resize is done only once the claims have grown. The default is true.
     pub wait_for_volume_resize: Option<bool>,
 }
 
@@ -55,16 +65,16 @@ fn size<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Optio
     parsed(deserializer).map(Some)
 }
 
-fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    let keys = read_keys::<Keys>(keys)?;
+fn read(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
+    let keys = scenario::read::<Keys>(keys)?;
     let replicas = keys.replicas.unwrap_or(3);
     if !(1..=MOST_REPLICAS).contains(&replicas) {
-        return Err(serde_json::Error::custom(format!("replicas: it must be from 1 to {MOST_REPLICAS}")));
+        return Err(Mistake::at("replicas", format_args!("it must be from 1 to {MOST_REPLICAS}")));
     }
     let size = match (keys.ephemeral, keys.size) {
-        (Some(true), Some(_)) => return Err(serde_json::Error::custom("size: ephemeral storage has none")),
+        (Some(true), Some(_)) => return Err(Mistake::at("size", "ephemeral storage has none")),
         (Some(true), None) => None,
-        (_, None) => Some(USUAL_SIZE.parse().map_err(serde_json::Error::custom)?),
+        (_, None) => Some(USUAL_SIZE.parse().map_err(Mistake::new)?),
         (_, size) => size,
     };
     Ok(Arc::new(Config { replicas, size, keys }))
@@ -85,17 +95,17 @@ impl Blueprint for Config {
     }
 
     fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
-        let keys = read_keys::<Keys>(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))?;
-        let problem = match (self.size, keys.size) {
-            _ if keys.ephemeral.is_some() => "ephemeral: it cannot be changed".into(),
+        let keys = read_keys::<Keys>(keys)?;
+        let (key, problem) = match (self.size, keys.size) {
+            _ if keys.ephemeral.is_some() => ("ephemeral", "it cannot be changed".into()),
             _ if keys.replicas.is_some_and(|replicas| !(1..=self.replicas).contains(&replicas)) => {
-                format!("replicas: it must be from 1 to the {} that the system starts with", self.replicas)
+                ("replicas", format!("it must be from 1 to the {} that the system starts with", self.replicas))
             }
-            (None, Some(_)) => "size: ephemeral storage has none".into(),
-            (Some(first), Some(size)) if size < first => format!("size: it cannot go below {first}"),
+            (None, Some(_)) => ("size", "ephemeral storage has none".into()),
+            (Some(first), Some(size)) if size < first => ("size", format!("it cannot go below {first}")),
             _ => return Ok(()),
         };
-        Err(Invalid::Action(problem))
+        Err(Invalid::key(key, problem))
     }
 
     fn image(&self) -> Option<ImageRole> {

@@ -1,10 +1,9 @@
 //! `failExpansion`: the storage back end cannot grow a member's volume, whose claim stays `Resizing`.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{Api, ResourceExt};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,16 +17,14 @@ use crate::{
     systems::ActionType,
 };
 
-pub const ACTION: ActionType = ActionType {
-    key: "failExpansion",
-    read: |keys| Ok(Arc::new(FailExpansion::deserialize(keys)?)),
-    draw: FailExpansion::draw,
-};
+pub const ACTION: ActionType = ActionType::of::<FailExpansion>("failExpansion");
 
-#[derive(Debug, Deserialize)]
+/// The storage back end cannot grow a pod's volume.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod and for")]
 struct FailExpansion {
     pod: PodRef,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

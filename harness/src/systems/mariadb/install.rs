@@ -20,7 +20,8 @@ use crate::{
     error::{Error, Result},
     faults::{self, FaultError},
     kubernetes::{create, wait_for},
-    systems::{Depth, Ground, System, Weather, installer, read_keys},
+    scenario::read_keys,
+    systems::{Depth, Ground, System, Weather, installer},
 };
 
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -80,7 +81,7 @@ impl Installation {
     }
 
     pub(super) async fn edit(&self, keys: &Map<String, Value>) -> faults::Result<()> {
-        let keys = read_keys::<Keys>(keys.clone().into()).map_err(|error| Error::Bug(error.to_string()))?;
+        let keys = read_keys::<Keys>(keys).map_err(|error| Error::Bug(error.to_string()))?;
         // Neither back end has webhooks, so this stands in for the operator's.
         if let (Some(new), Some(old)) = (keys.size, self.wish().await?.0.size)
             && new < old

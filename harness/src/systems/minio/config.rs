@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, de::Error as _};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
 use shakedown_ports::{Timings, minio::Release};
 
 use super::{Door, Installation, OLD, SERVERS, Servers, ground, member_name, real};
@@ -11,12 +13,14 @@ use crate::{
     backend::{Backend, ImageRole, Site, World},
     chaos::Loss,
     error::Result,
-    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
+    scenario::{self, Mistake},
+    systems::{Blueprint, Objects, Shapes, System, SystemName, SystemType},
 };
 
 pub const TYPE: SystemType = SystemType {
     name: "minio",
     read,
+    shapes: Shapes { keys: Config::json_schema, change: None },
     reasons: ground::REASONS,
     kinds: &[],
     actions: &[],
@@ -26,16 +30,22 @@ pub const TYPE: SystemType = SystemType {
 
 const MOST_OBJECTS: u32 = 100_000;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// An object store that migrates from one server to six.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// Where the migration stands. The default is single.
     pub start: Start,
-    #[serde(deserialize_with = "crate::scenario::parsed")]
+    /// The release's date, such as 2025-01-20, which is the default.
+    #[serde(deserialize_with = "scenario::parsed")]
+    #[schemars(with = "String")]
     pub release: Release,
+    /// How many are stored before the run.
+    #[schemars(range(max = MOST_OBJECTS))]
     pub objects: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Start {
     /// Before the migration.
@@ -45,10 +55,10 @@ pub enum Start {
     Distributed,
 }
 
-fn read(keys: serde_json::Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    match read_keys::<Config>(keys)? {
+fn read(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
+    match scenario::read::<Config>(keys)? {
         config if config.objects <= MOST_OBJECTS => Ok(Arc::new(config)),
-        _ => Err(serde_json::Error::custom(format!("objects: the limit is {MOST_OBJECTS}"))),
+        _ => Err(Mistake::at("objects", format_args!("the limit is {MOST_OBJECTS}"))),
     }
 }
 

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shakedown_ports::Timings;
 use shakedown_sim::Health;
@@ -22,7 +22,9 @@ use tokio::{
     time::sleep,
 };
 
-use super::{Blueprint, Depth, Ground, RecordError, Records, System, SystemName, Weather};
+use super::{
+    Blueprint, Depth, Ground, RecordError, Records, Shapes, System, SystemName, Weather, blueprints::ReadSystem,
+};
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},
@@ -30,7 +32,7 @@ use crate::{
     history::{Change, Found, Key, Mark, Moment, Target},
     kubernetes::PodUid,
     runner::Host,
-    scenario::ObjectRef,
+    scenario::{self, Mistake, ObjectRef, schema},
 };
 
 const ROUND_TRIP: Duration = Duration::from_millis(4);
@@ -40,19 +42,20 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 #[derive(Clone, Copy)]
 pub struct ModelType {
     pub name: &'static str,
-    pub read: fn(Value) -> serde_json::Result<Arc<dyn Blueprint>>,
+    pub read: ReadSystem,
+    pub shapes: Shapes,
 }
 
 impl ModelType {
     pub const fn of<M: Model + DeserializeOwned>(name: &'static str) -> Self {
-        Self { name, read: read::<M> }
+        Self { name, read: read::<M>, shapes: Shapes { keys: schema::keys_of::<M>, change: None } }
     }
 }
 
-fn read<M: Model + DeserializeOwned>(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    let model = M::deserialize(keys)?;
+fn read<M: Model + DeserializeOwned>(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
+    let model = scenario::read::<M>(keys)?;
     let resource = model.resource().map(str::parse).transpose();
-    let resource = resource.map_err(|error| serde_json::Error::custom(format!("resource: {error}")))?;
+    let resource = resource.map_err(|mistake: Mistake| mistake.within("resource"))?;
     Ok(Arc::new(Plan { model, resource }))
 }
 

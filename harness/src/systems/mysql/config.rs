@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, de::Error as _};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use shakedown_operator::mysql::resources::UpdateStrategy;
 use shakedown_ports::Timings;
@@ -15,8 +16,8 @@ use crate::{
     backend::{Backend, ImageRole, World},
     chaos::Loss,
     error::Result,
-    scenario::{Invalid, ObjectKind},
-    systems::{Blueprint, Objects, System, SystemName, SystemType, read_keys},
+    scenario::{self, Invalid, Mistake, ObjectKind, read_keys},
+    systems::{Blueprint, Objects, Shapes, System, SystemName, SystemType},
 };
 
 const KINDS: &[ObjectKind] = &[
@@ -27,6 +28,7 @@ const KINDS: &[ObjectKind] = &[
 pub const TYPE: SystemType = SystemType {
     name: "mysql",
     read,
+    shapes: Shapes { keys: Config::json_schema, change: Some(Edit::json_schema) },
     reasons: ground::REASONS,
     kinds: KINDS,
     actions: actions::ALL,
@@ -34,40 +36,51 @@ pub const TYPE: SystemType = SystemType {
     programs: real::PROGRAMS,
 };
 
-#[derive(Clone, Debug, Deserialize)]
+/// A MySQL cluster whose servers are updated one by one.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    /// How many servers, each on a node of its own: 3, 5, 7 or 9 in a group.
+    #[schemars(range(min = 1, max = 9))]
     pub replicas: u16,
+    /// How they replicate. The default is group.
     pub replication: Replication,
+    /// Runs the role labeller. It needs a group.
     pub role_labels: bool,
+    /// Every member takes writes. It needs roleLabels.
     pub multi_master: bool,
     pub revision: Revision,
+    /// Who restarts outdated pods: the routine, Kubernetes, or nobody.
     pub update_strategy: Option<UpdateStrategy>,
+    /// What clients connect through. The default is router in a group.
     pub proxy: Option<Proxy>,
+    /// Allows any number of replicas from 1 to 9.
     pub allow_unsafe: bool,
+    /// False keeps the guard semi-sync from applying.
     pub allow_semi_sync: bool,
 }
 
 /// The keys of a `change`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Edit {
     pub revision: Option<Revision>,
+    /// Stops every server, or starts them again.
     pub pause: Option<bool>,
 }
 
 impl Edit {
     pub fn read(keys: &Map<String, Value>) -> std::result::Result<Self, Invalid> {
-        if keys.iter().any(|(key, value)| !["revision", "pause"].contains(&key.as_str()) || value.is_null()) {
-            return Err(Invalid::Action(
-                "of MySQL's keys, only revision and pause can be changed, each to a value".into(),
-            ));
+        let is_refused = |key: &str| !["revision", "pause"].contains(&key) || keys[key].is_null();
+        if let Some(key) = keys.keys().find(|key| is_refused(key)) {
+            let mistake = Mistake::new("of MySQL's keys, only revision and pause can be changed, each to a value");
+            return Err(mistake.on_keys([&**key]).suggest(key, ["revision", "pause"]).into());
         }
-        read_keys(keys.clone().into()).map_err(|error| Invalid::Action(error.to_string()))
+        Ok(read_keys(keys)?)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Proxy {
     Router,
@@ -90,26 +103,28 @@ impl Default for Config {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Replication {
     Group,
     Async,
 }
 
-/// A name for one version of the servers' configuration.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "Value")]
+/// A name for one version of the servers' configuration. `broken` is one that never starts.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
 pub struct Revision(String);
 
-impl TryFrom<Value> for Revision {
-    type Error = &'static str;
+/// It goes into a comment in `my.cnf`, and `mysqld` reads the rest of a very long line as a new one.
+const LONGEST_REVISION: usize = 253;
 
-    fn try_from(value: Value) -> std::result::Result<Self, Self::Error> {
-        match value {
-            Value::String(name) if !name.is_empty() && !name.contains(char::is_control) => Ok(Self(name)),
-            Value::Number(number) => Ok(Self(number.to_string())),
-            _ => Err("it must be a name or a number, on one line"),
+impl TryFrom<String> for Revision {
+    type Error = String;
+
+    fn try_from(name: String) -> std::result::Result<Self, String> {
+        match (1..=LONGEST_REVISION).contains(&name.chars().count()) && !name.contains(char::is_control) {
+            true => Ok(Self(name)),
+            false => Err(format!("it must be a name or a number, on one line of up to {LONGEST_REVISION} characters")),
         }
     }
 }
@@ -139,28 +154,28 @@ impl Config {
     }
 }
 
-fn read(keys: Value) -> serde_json::Result<Arc<dyn Blueprint>> {
-    let config = read_keys::<Config>(keys)?;
-    let problem = match config.replication {
-        _ if !(1..=9).contains(&config.replicas) => "replicas: there must be from 1 to 9",
+fn read(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
+    let config = scenario::read::<Config>(keys)?;
+    let (key, problem) = match config.replication {
+        _ if !(1..=9).contains(&config.replicas) => ("replicas", "there must be from 1 to 9"),
         Replication::Group if !config.allow_unsafe && ![3, 5, 7, 9].contains(&config.replicas) => {
-            "replicas: a group has 3, 5, 7 or 9, unless allowUnsafe is true"
+            ("replicas", "a group has 3, 5, 7 or 9, unless allowUnsafe is true")
         }
         Replication::Async if !config.allow_unsafe && config.replicas == 1 => {
-            "replicas: there must be at least 2, unless allowUnsafe is true"
+            ("replicas", "there must be at least 2, unless allowUnsafe is true")
         }
-        Replication::Async if config.proxy() == Proxy::Router => "proxy: router needs group replication",
-        _ if config.multi_master && !config.role_labels => "multiMaster: it needs roleLabels",
+        Replication::Async if config.proxy() == Proxy::Router => ("proxy", "router needs group replication"),
+        _ if config.multi_master && !config.role_labels => ("multiMaster", "it needs roleLabels"),
         _ if config.multi_master && config.strategy() == UpdateStrategy::SmartUpdate => {
-            "updateStrategy: SmartUpdate needs a single primary"
+            ("updateStrategy", "SmartUpdate needs a single primary")
         }
-        Replication::Async if config.role_labels => "roleLabels: it needs group replication",
+        Replication::Async if config.role_labels => ("roleLabels", "it needs group replication"),
         _ if config.revision.configuration() == Revision::BROKEN_CONFIGURATION => {
-            "revision: a system that starts broken never serves; break it with a change step"
+            ("revision", "a system that starts broken never serves; break it with a change step")
         }
         _ => return Ok(Arc::new(config)),
     };
-    Err(serde_json::Error::custom(problem))
+    Err(Mistake::at(key, problem))
 }
 
 impl Blueprint for Config {

@@ -2,45 +2,54 @@
 
 use std::{num::NonZeroU16, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::scenario::Span;
 
-#[derive(Debug, Deserialize)]
+/// The pods of your StatefulSet, as the members of a replicated store.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Keys {
+    /// Whose pods are the members.
     pub stateful_set: String,
+    /// The StatefulSet's namespace.
     #[serde(default = "default_namespace")]
     pub namespace: String,
     /// How many of its pods drawn faults may name. The StatefulSet decides how many there are.
     #[serde(default = "three")]
     pub replicas: NonZeroU16,
-    /// Without it, a majority.
+    /// How many members a write needs. Without it, a majority.
     pub quorum: Option<NonZeroU16>,
+    /// How long a member takes to start, and to catch up on writes that it missed.
     #[serde(default = "ten_seconds")]
     pub catch_up: Span,
+    /// One member is primary, for `{primaryOf: …}`.
     #[serde(default)]
     pub primary: bool,
-    /// Whoever deletes this object means the data to go.
+    /// A Kind/name. Whoever deletes this object means the data to go.
     pub resource: Option<String>,
-    /// Members read it when they start.
+    /// Members read this ConfigMap when they start.
     pub config_map: Option<String>,
+    /// The operator is meant to get over a node that never returns.
     #[serde(default)]
     pub replaces_lost_nodes: bool,
+    /// What commands print in a member.
     #[serde(default)]
     pub exec: Vec<Answers>,
 }
 
 /// What a command prints, by the state of the member that it runs in.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Answers {
     /// The command's first words.
     pub command: Vec<String>,
+    /// What it prints in a member that serves.
     pub serving: String,
-    /// Without it, as for any member that serves.
+    /// What it prints in the primary. Without it, as for any member that serves.
     pub primary: Option<String>,
-    /// Without it, the command fails.
+    /// What it prints in any other member. Without it, the command fails.
     pub otherwise: Option<String>,
 }
 

@@ -19,15 +19,17 @@ use std::{
 use keys::Keys;
 use log::{Length, Log};
 use members::Member;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::ModelType;
+use super::{ModelType, Shapes};
 use crate::{
     checks::{CONVERGES, NO_UNSAFE_RESTART, Reason},
     extension::{DiskId, Loss, Model, Output, Problem, Process, ProcessId, Removal, Scene, Unavailable},
 };
 
-pub const TYPE: ModelType = ModelType::of::<Store>("store");
+pub const TYPE: ModelType =
+    ModelType { shapes: Shapes { keys: Keys::json_schema, change: None }, ..ModelType::of::<Store>("store") };
 
 pub fn reasons() -> impl Iterator<Item = Reason> {
     let dangers = safety::REASONS.map(|code| NO_UNSAFE_RESTART.reason(code));

@@ -111,7 +111,7 @@ fn bad_input_is_refused_by_name() {
         ("assert: [{object: Store/a, condition: Ready}]", "there is no kind \"Store\""),
         ("assert: [{object: Pod/a}]", "it asks nothing"),
         ("assert: [{object: Pod/a, field: spec}]", "`field` and `is` go together"),
-        ("assert: [{objects: {kind: Pod}, count: {over: 1}}]", "unknown field `over`"),
+        ("assert: [{objects: {kind: Pod}, count: {over: 1}}]", "unknown key `over`"),
         ("assert: [{objects: {kind: Pod}, count: many}]", "count must be a number"),
         ("assert: [{id: ../x, disruptions: 1}]", "cannot be a reason code"),
         ("assert: [{objects: {kind: Pod, namespace: kube-system}, count: 0}]", "is not watched"),
@@ -120,7 +120,7 @@ fn bad_input_is_refused_by_name() {
         ("operator: {command: []}", "it needs a program"),
         ("operator: {command: [./no-such-program]}", "there is no program"),
         ("systems: {store: {}}", "statefulSet"),
-        ("systems: {store: {statefulSet: db, quorum: 0}}", "nonzero"),
+        ("systems: {store: {statefulSet: db, quorum: 0}}", "from 1 up"),
     ];
     for (keys, words) in cases {
         fails(run(keys), FailureKind::BadInput, words);

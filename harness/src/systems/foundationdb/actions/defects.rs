@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::foundationdb::GroupId;
@@ -15,15 +16,18 @@ use crate::{
     faults::{Fault, Injected, Result, if_lasting, see, see_strike},
     history::{Harm, Moment},
     runner::Stage,
-    scenario::{Invalid, Scope, Span},
-    systems::{Blueprint, SystemName, foundationdb::Installation},
+    scenario::{Invalid, Mistake, Scope, Span, read, schema::described},
+    systems::{ActionType, Blueprint, SystemName, foundationdb::Installation},
 };
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system, pods and for")]
 struct Keys {
     system: SystemName,
+    /// The pods that have the defect.
+    #[schemars(with = "Vec<String>", length(min = 1))]
     pods: Vec<GroupId>,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -31,16 +35,24 @@ struct Keys {
 #[derive(Debug)]
 struct Afflict(Defect, Keys);
 
-pub fn lose_kills(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
-    Ok(Arc::new(Afflict(Defect::LosesKills, Keys::deserialize(keys)?)))
-}
+pub const LOSE_KILLS: ActionType = ActionType {
+    key: "loseKills",
+    read: |keys| Ok(Arc::new(Afflict(Defect::LosesKills, read(keys)?))),
+    schema: |generator| described::<Keys>(generator, "Kill requests do not reach some of FoundationDB's pods."),
+    draw,
+};
 
-pub fn stray_argument(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
-    Ok(Arc::new(Afflict(Defect::StrayArgument, Keys::deserialize(keys)?)))
-}
+pub const STRAY_ARGUMENT: ActionType = ActionType {
+    key: "strayArgument",
+    read: |keys| Ok(Arc::new(Afflict(Defect::StrayArgument, read(keys)?))),
+    schema: |generator| {
+        described::<Keys>(generator, "FoundationDB processes report an argument that no restart mends.")
+    },
+    draw,
+};
 
 /// One pod, or each with an even chance.
-pub fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+fn draw(dice: &mut Dice<'_>) -> Option<Value> {
     let (system, config) = dice.system_of::<Config>()?;
     let mut pods = config.pods();
     if dice.chance(0.5) {
@@ -55,10 +67,11 @@ pub fn draw(dice: &mut Dice<'_>) -> Option<Value> {
 impl Fault for Afflict {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         let (known, pods) = (config_of(scope, &self.1.system)?.pods(), &self.1.pods);
-        if pods.is_empty() || pods.iter().any(|pod| !known.contains(&pod.0)) {
-            return Err(Invalid::Action(format!("pods: it needs one or more of {}", known.join(", "))));
+        match pods.iter().find(|pod| !known.contains(&pod.0)) {
+            Some(pod) => Err(Mistake::unknown("pod", &pod.0, known).within("pods").into()),
+            None if pods.is_empty() => Err(Invalid::key("pods", "it needs one or more")),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn lies_in_wait(&self) -> bool {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use k8s_openapi::jiff::SignedDuration;
-use serde::{Deserialize, de::Error as _};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Config, config_of};
@@ -13,19 +14,22 @@ use crate::{
     faults::{Fault, Injected, Result, if_lasting},
     history::Harm,
     runner::Stage,
-    scenario::{Invalid, Scope, Span},
+    scenario::{Invalid, Mistake, Scope, Span, read, schema::described},
     systems::{
-        SystemName,
+        ActionType, SystemName,
         foundationdb::{Installation, operator_name, port::Handicap},
     },
 };
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system, operator, by and for")]
 struct Keys {
     system: SystemName,
+    /// Which operator, counted from 1. The default is the first.
     operator: Option<u8>,
+    /// By how much.
     by: Span,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
@@ -33,25 +37,41 @@ struct Keys {
 #[derive(Debug)]
 struct Impose(Handicap, Keys);
 
-pub fn skew_clock(mut keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
-    let behind = keys.as_object_mut().and_then(|keys| keys.remove("behind")).map_or(Ok(false), bool::deserialize)?;
-    let keys = Keys::deserialize(keys)?;
-    let by = SignedDuration::try_from(keys.by.0).map_err(serde_json::Error::custom)?;
+pub const SKEW_CLOCK: ActionType = ActionType {
+    key: "skewClock",
+    read: skew_clock,
+    schema: |generator| {
+        let mut schema =
+            described::<Keys>(generator, "The clock of one of FoundationDB's operators is wrong.").to_value();
+        schema["properties"]["behind"] = described::<bool>(generator, "It is slow, and not fast.").into();
+        schema.try_into().unwrap_or_default()
+    },
+    draw: draw_skew,
+};
+
+pub const DELAY_REPORTS: ActionType = ActionType {
+    key: "delayReports",
+    read: |keys| read(keys).map(|keys: Keys| Arc::new(Impose(Handicap::LateReports(keys.by.0), keys)) as _),
+    schema: |generator| described::<Keys>(generator, "One of FoundationDB's operators gets its status reports late."),
+    draw,
+};
+
+fn skew_clock(keys: &Value) -> std::result::Result<Arc<dyn Fault>, Mistake> {
+    let mut keys = keys.clone();
+    let behind = keys.as_object_mut().and_then(|keys| keys.remove("behind"));
+    let behind = behind.as_ref().map_or(Ok(false), read).map_err(|mistake| mistake.within("behind"))?;
+    let keys: Keys = read(&keys)?;
+    let by = SignedDuration::try_from(keys.by.0).map_err(|error| Mistake::at("by", error))?;
     Ok(Arc::new(Impose(Handicap::Skew(if behind { -by } else { by }), keys)))
 }
 
-pub fn delay_reports(keys: Value) -> serde_json::Result<Arc<dyn Fault>> {
-    let keys = Keys::deserialize(keys)?;
-    Ok(Arc::new(Impose(Handicap::LateReports(keys.by.0), keys)))
-}
-
-pub fn draw(dice: &mut Dice<'_>) -> Option<Value> {
+fn draw(dice: &mut Dice<'_>) -> Option<Value> {
     let (system, config) = dice.system_of::<Config>()?;
     let operator = dice.up_to(config.operators.into());
     Some(json!({"system": system.as_str(), "operator": operator, "by": dice.length(), "for": dice.length()}))
 }
 
-pub fn draw_skew(dice: &mut Dice<'_>) -> Option<Value> {
+fn draw_skew(dice: &mut Dice<'_>) -> Option<Value> {
     let mut keys = draw(dice)?;
     keys["behind"] = dice.chance(0.5).into();
     Some(keys)
@@ -66,9 +86,7 @@ impl Impose {
 #[async_trait]
 impl Fault for Impose {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
-        if self.1.by.0.is_zero() {
-            return Err(Invalid::Action("by: it must be longer than 0s".into()));
-        }
+        self.1.by.require_length("by")?;
         config_of(scope, &self.1.system)?.vet_operator(self.operator())
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_ports::{
@@ -23,10 +24,12 @@ use crate::{
     },
 };
 
-#[derive(Debug, Deserialize)]
+/// An operator from elsewhere takes FoundationDB's lock, once it is free.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system and for")]
 pub struct HoldLock {
     system: SystemName,
+    /// How long it keeps the lock.
     #[serde(rename = "for")]
     lasts: Span,
 }
@@ -42,7 +45,7 @@ async fn swap(database: &dyn FoundationDb, old: Option<String>, new: Option<Stri
 impl Fault for HoldLock {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         let has_locks = config_of(scope, &self.system)?.operators > 1;
-        if has_locks { Ok(()) } else { Err(Invalid::Action("holdLock: there are no locks with one operator".into())) }
+        if has_locks { Ok(()) } else { Err(Invalid::Action("there are no locks with one operator".into())) }
     }
 
     fn draw(dice: &mut Dice<'_>) -> Option<Value> {

@@ -7,6 +7,7 @@ use kube::{
     Api, ResourceExt,
     api::{Patch, PatchParams},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_operator::mysql::resources::{BackupState, ComponentState, PerconaServerMySQL, PerconaServerMySQLBackup};
@@ -28,10 +29,12 @@ use crate::{
 /// How long a backup with no `for` waits to start.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-#[derive(Debug, Deserialize)]
+/// A user asks for a backup of a MySQL or MariaDB system.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system and for")]
 pub struct Backup {
     system: SystemName,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

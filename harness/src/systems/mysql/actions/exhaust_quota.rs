@@ -6,6 +6,7 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, ObjectMeta, PostParams},
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,10 +20,12 @@ use crate::{
     systems::SystemName,
 };
 
-#[derive(Debug, Deserialize)]
+/// A quota allows a system's namespace no new pods.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system and for")]
 pub struct ExhaustQuota {
     system: SystemName,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }

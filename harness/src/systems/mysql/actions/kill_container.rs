@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use kube::ResourceExt;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_sim::mysql::Container;
@@ -15,14 +16,16 @@ use crate::{
     systems::mysql::{Config, Installation},
 };
 
-#[derive(Debug, Deserialize)]
+/// With roleLabels, a MySQL server or its agent dies and is started again.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with pod and container")]
 pub struct KillContainer {
     pod: PodRef,
+    /// Which of the two.
     container: Name,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum Name {
     Mysql,

@@ -1,6 +1,7 @@
 //! `lagReplication`: asynchronous replicas fall behind their primary, and stay ready.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_sim::mysql::{Lag, LagStage};
@@ -17,18 +18,22 @@ use crate::{
     },
 };
 
-#[derive(Debug, Deserialize)]
+/// MySQL's asynchronous replicas fall behind their primary.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with system, by, stage and for")]
 pub struct LagReplication {
     system: SystemName,
+    /// How far.
     by: Span,
+    /// What they are late to do with each transaction. The default is receive.
     #[serde(default)]
     stage: LateStage,
+    /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum LateStage {
     #[default]
@@ -40,9 +45,9 @@ enum LateStage {
 impl Fault for LagReplication {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), Invalid> {
         if scope.system_of::<Config>(&self.system, TYPE.name)?.replication != Replication::Async {
-            return Err(Invalid::Action(format!("lagReplication: {} needs replication: async", self.system)));
+            return Err(Invalid::Action(format!("{} needs replication: async", self.system)));
         }
-        if self.by.0.is_zero() { Err(Invalid::Action("by: it must be longer than 0s".into())) } else { Ok(()) }
+        self.by.require_length("by")
     }
 
     fn draw(dice: &mut Dice<'_>) -> Option<Value> {

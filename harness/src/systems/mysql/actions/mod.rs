@@ -5,19 +5,11 @@ mod exhaust_quota;
 mod kill_container;
 mod lag_replication;
 
-use std::sync::Arc;
-
-use serde::de::DeserializeOwned;
-
-use crate::{faults::Fault, systems::ActionType};
+use crate::systems::ActionType;
 
 pub const ALL: &[ActionType] = &[
-    action::<backup::Backup>("backup"),
-    action::<lag_replication::LagReplication>("lagReplication"),
-    action::<exhaust_quota::ExhaustQuota>("exhaustQuota"),
-    action::<kill_container::KillContainer>("killContainer"),
+    ActionType::of::<backup::Backup>("backup"),
+    ActionType::of::<lag_replication::LagReplication>("lagReplication"),
+    ActionType::of::<exhaust_quota::ExhaustQuota>("exhaustQuota"),
+    ActionType::of::<kill_container::KillContainer>("killContainer"),
 ];
-
-const fn action<F: Fault + DeserializeOwned + 'static>(key: &'static str) -> ActionType {
-    ActionType { key, read: |keys| Ok(Arc::new(F::deserialize(keys)?)), draw: F::draw }
-}

@@ -1,0 +1,74 @@
+//! `shakedown init`.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::Args;
+
+use super::{program, schema};
+use crate::{
+    cli::{Ending, broken, say, selection::print},
+    extension::Extensions,
+    report::Plain,
+    scenario::Survey,
+    status::Status,
+};
+
+const SCHEMA: &str = "schema.json";
+
+/// For the built-in routines.
+const STARTERS: &[(&str, &str)] = &[
+    ("1-fault.yaml", include_str!("starters/fault.yaml")),
+    ("2-known-bug.yaml", include_str!("starters/known-bug.yaml")),
+    ("3-chaos.yaml", include_str!("starters/chaos.yaml")),
+    ("4-own-objects.yaml", include_str!("starters/own-objects.yaml")),
+];
+/// For a program that has an operator of its own.
+const OWN_STARTERS: &[(&str, &str)] = &[("own-operator.yaml", include_str!("starters/own-operator.yaml"))];
+
+#[derive(Args)]
+pub struct Options {
+    /// Where to make the folder `scenarios` [default: the working directory]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
+    let folder = options.folder.clone().unwrap_or_default().join("scenarios");
+    let cannot = |path: &Path, error| broken(format_args!("cannot write {}: {error}", shown(path)));
+    fs::create_dir_all(&folder).map_err(|error| cannot(&folder, error))?;
+
+    let starters = if extensions.operator.is_some() { OWN_STARTERS } else { STARTERS };
+    let starters =
+        starters.iter().map(|(name, text)| (*name, format!("# yaml-language-server: $schema={SCHEMA}\n{text}")));
+    for (name, text) in starters.chain([(SCHEMA, schema::text(extensions) + "\n")]) {
+        let path = folder.join(name);
+        let line = match create(&path, &text) {
+            Ok(()) => format!("wrote {}", shown(&path)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => format!("kept your {}", shown(&path)),
+            Err(error) => return Err(cannot(&path, error)),
+        };
+        print(&line).map_err(broken)?;
+    }
+
+    // A user's check may need kinds that only their own manifests define.
+    Survey::of(&[folder], extensions).errors.iter().for_each(|error| say(format_args!("warning: {error}")));
+    let place = options.folder.as_deref().map(|folder| format!(", in {}", shown(folder))).unwrap_or_default();
+    let program = Plain(program(&extensions.front));
+    print(&format!("\nNext{place}:\n  {program} run\n  {program} explore")).map_err(broken)?;
+    Ok(Status::AsExpected)
+}
+
+/// Fails if anything has that name, even a link to nothing.
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    // A later `init` would take half a file for the user's own.
+    File::create_new(path)?.write_all(text.as_bytes()).inspect_err(|_| _ = fs::remove_file(path))
+}
+
+fn shown(path: &Path) -> String {
+    Plain(&path.to_string_lossy()).to_string()
+}
