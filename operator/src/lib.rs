@@ -2,10 +2,13 @@
 //!
 //! Each routine observes, asks a pure planner what to do, and does it. With no guards it keeps the
 //! flaws of the upstream routine that it re-creates. Each guard mends one of them.
+//!
+//! The modules that are hidden from these pages are public only so that the benchmarks can call the planners.
 
 mod catalogue;
 pub mod foundationdb;
 mod kubernetes;
+mod lookup;
 pub mod mariadb;
 mod marks;
 pub mod minio;

@@ -1,19 +1,19 @@
-//! Live reads that do not parse the same answer twice.
+//! Live calls that do not parse the same answer twice.
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use kube::{
     Api, Error, Resource, Result,
-    api::{GetParams, ListParams},
+    api::{GetParams, ListParams, Patch, PatchParams},
     core::Request,
 };
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// It forgets everything once it has heard answers to this many different questions.
 const MEMORY: usize = 256;
 
-/// Gets and lists as [`Api`] does, and makes the same call every time. It only spares the parsing of an
+/// Gets, lists and patches as [`Api`] does, and makes the same call every time. It only spares the parsing of an
 /// answer that is, byte for byte, the last one to the same question. That is most of what an idle pass costs.
 #[derive(Default)]
 pub struct Reader(Mutex<BTreeMap<String, Heard>>);
@@ -56,6 +56,13 @@ impl Reader {
         self.understand(question, text, from_items_on, |text| {
             Ok(serde_json::from_str::<List<K>>(text)?.items.unwrap_or_default())
         })
+    }
+
+    /// As [`Api::patch`], for a patch that a routine repeats and that seldom changes anything.
+    pub async fn patch<K: Readable>(&self, api: &Api<K>, name: &str, patch: &Patch<impl Serialize>) -> Result<Arc<K>> {
+        let request = Request::new(api.resource_url()).patch(name, &PatchParams::default(), patch);
+        let (question, text) = ask(api, request).await?;
+        self.understand(question, text, |text| text, |text| serde_json::from_str(text))
     }
 
     /// Two texts mean the same if their `essence` is the same.

@@ -1,17 +1,22 @@
 //! The FoundationDB routine: restarts processes whose command line or version is outdated, and does the
 //! upkeep that this relies on. It re-creates the behaviour of `FoundationDB/fdb-kubernetes-operator`.
 
-pub(crate) mod bounce;
+#[doc(hidden)]
+pub mod bounce;
 mod counts;
 mod error;
-pub(crate) mod guards;
+#[doc(hidden)]
+pub mod guards;
 mod locks;
 mod objects;
 pub(crate) mod outcomes;
 mod pass;
-pub(crate) mod report;
-pub(crate) mod resource;
-pub(crate) mod settings;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod resource;
+#[doc(hidden)]
+pub mod settings;
 mod status;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use super::{
     error::{Error, Result},
     resource::TESTER,
 };
+use crate::lookup::{Map, map_for};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -130,10 +131,6 @@ impl Process {
     pub fn id(&self) -> Option<&String> {
         self.locality.process_id.as_ref().or(self.locality.instance_id.as_ref().map(|group| &group.0))
     }
-
-    pub fn is_in(&self, group: &GroupId) -> bool {
-        self.locality.instance_id.as_ref() == Some(group)
-    }
 }
 
 impl Coordinator {
@@ -181,8 +178,8 @@ impl Report {
         self.processes().filter(|process| !process.is_tester() && process.locality.instance_id.is_some())
     }
 
-    pub fn addresses(&self) -> BTreeMap<&GroupId, Vec<&ProcessAddress>> {
-        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+    pub fn addresses(&self) -> Map<&GroupId, Vec<&ProcessAddress>> {
+        let mut by_group: Map<_, Vec<_>> = map_for(self.cluster.processes.len());
         for process in self.identified() {
             process.locality.instance_id.iter().for_each(|id| by_group.entry(id).or_default().push(&process.address));
         }

@@ -13,6 +13,7 @@ use super::{
     resource::{Group, Spec, Status, Trouble},
     settings::Versions,
 };
+use crate::lookup::{Map, map_for};
 
 /// What was seen of one group's pod.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +36,10 @@ pub fn update(status: &mut Status, spec: &Spec, report: &Report, pods: &PodViews
     status.configured = true;
     let versions = Versions::of(spec, status)?;
     let is_in_scope = |process: &&Process| spec.data_center.is_empty() || process.locality.dcid == spec.data_center;
-    let processes: Vec<_> = report.processes().filter(is_in_scope).collect();
+    let mut processes = map_for(report.cluster.processes.len());
+    for process in report.processes().filter(is_in_scope) {
+        processes.entry(process.id().map_or("", String::as_str)).or_insert(process);
+    }
     let conf = spec.monitor_conf(versions.desired);
     for group in &mut status.process_groups {
         let pod = pods.get(&group.id);
@@ -66,12 +70,12 @@ fn compare_processes(
     conf: &MonitorConf,
     versions: Versions,
     pod: &PodView,
-    all: &[&Process],
+    by_id: &Map<&str, &Process>,
     now: Timestamp,
 ) {
     let find = |number| {
         let id = if pod.servers > 1 { format!("{}-{number}", group.id) } else { group.id.0.clone() };
-        all.iter().copied().find(|process| process.id() == Some(&id))
+        by_id.get(id.as_str()).copied()
     };
     let found: Option<Vec<_>> = (1..=pod.servers.max(1)).map(find).collect();
     group.set(Trouble::MissingProcesses, found.is_none(), now);

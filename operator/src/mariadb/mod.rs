@@ -5,13 +5,15 @@ mod backup;
 mod conditions;
 mod error;
 mod galera;
-pub(crate) mod guards;
+#[doc(hidden)]
+pub mod guards;
 pub(crate) mod objects;
 pub(crate) mod outcomes;
 mod pass;
 pub(crate) mod resource;
 mod size;
-pub(crate) mod storage;
+#[doc(hidden)]
+pub mod storage;
 
 use std::{
     fmt::Debug,

@@ -1,10 +1,13 @@
 //! The objects that the resource owns, and the phases that keep them in being.
 
+use std::{collections::BTreeMap, sync::LazyLock};
+
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Service};
 use kube::{
     Resource,
-    api::{Patch, PatchParams, PostParams},
+    api::{Patch, PostParams},
 };
+use serde::Serialize;
 use serde_json::{Value, json};
 use shakedown_ports::galera::PORT;
 
@@ -54,9 +57,15 @@ fn metadata(resource: &MariaDb) -> Value {
     json!({"name": NAME, "labels": labels(), "ownerReferences": Vec::from_iter(resource.controller_owner_ref(&()))})
 }
 
-fn pod_template(resource: &MariaDb) -> Value {
+/// There are only two, and building one would be much of an idle pass.
+fn pod_template(resource: &MariaDb) -> &'static Value {
+    static TEMPLATES: LazyLock<[Value; 2]> = LazyLock::new(|| [false, true].map(build_pod_template));
+    &TEMPLATES[usize::from(resource.spec.storage.is_ephemeral())]
+}
+
+fn build_pod_template(is_ephemeral: bool) -> Value {
     let apart = json!({"labelSelector": {"matchLabels": labels()}, "topologyKey": "kubernetes.io/hostname"});
-    let scratch = resource.spec.storage.is_ephemeral().then(|| json!([{"name": STORAGE, "emptyDir": {}}]));
+    let scratch = is_ephemeral.then(|| json!([{"name": STORAGE, "emptyDir": {}}]));
     json!({
         "metadata": {"labels": labels()},
         "spec": {
@@ -74,16 +83,27 @@ fn pod_template(resource: &MariaDb) -> Value {
     })
 }
 
-fn stateful_set(resource: &MariaDb, replicas: u16) -> Result<Value> {
+/// `None` for ephemeral storage.
+fn claim_spec(resource: &MariaDb) -> Result<Option<impl Serialize + use<>>> {
     let storage = &resource.spec.storage;
-    let claims = if storage.is_ephemeral() {
-        None
-    } else {
-        let spec = storage.volume_claim_template.clone().or_else(|| storage.rebuilt_template());
-        let metadata = json!({"name": STORAGE, "labels": {ROLE_LABEL: STORAGE}});
-        Some([json!({"metadata": metadata, "spec": spec.ok_or(Refusal::NoDesiredSize)?})])
-    };
-    Ok(json!({
+    if storage.is_ephemeral() {
+        return Ok(None);
+    }
+    let spec = storage.volume_claim_template.clone().or_else(|| storage.rebuilt_template());
+    Ok(Some(spec.ok_or(Refusal::NoDesiredSize)?))
+}
+
+/// What each pass writes over the StatefulSet's spec.
+#[derive(Serialize)]
+struct MutableSpec {
+    replicas: u16,
+    template: &'static Value,
+}
+
+fn stateful_set(resource: &MariaDb, replicas: u16, claim: Option<impl Serialize>) -> Value {
+    let claims =
+        claim.map(|spec| [json!({"metadata": {"name": STORAGE, "labels": {ROLE_LABEL: STORAGE}}, "spec": spec})]);
+    json!({
         "metadata": metadata(resource),
         "spec": {
             "replicas": replicas,
@@ -93,19 +113,20 @@ fn stateful_set(resource: &MariaDb, replicas: u16) -> Result<Value> {
             "template": pod_template(resource),
             "volumeClaimTemplates": claims,
         },
-    }))
+    })
 }
 
 impl Routine {
     /// One that the cache still shows is patched, even if it is terminating or has gone.
     pub(super) async fn ensure_stateful_set(&self, resource: &MariaDb) -> Result<()> {
-        let (api, desired) = (self.api::<StatefulSet>(), stateful_set(resource, self.members_to_run(resource).await?)?);
+        let (api, replicas) = (self.api::<StatefulSet>(), self.members_to_run(resource).await?);
+        let claim = claim_spec(resource)?;
         if self.sets.get(NAME).is_none() {
-            let set = serde_json::from_value(desired)?;
+            let set = serde_json::from_value(stateful_set(resource, replicas, claim))?;
             return api.create(&PostParams::default(), &set).await.map(drop).map_err(wrapped("create the StatefulSet"));
         }
-        let patch = json!({"spec": {"replicas": desired["spec"]["replicas"], "template": desired["spec"]["template"]}});
-        api.patch(NAME, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop).map_err(Error::Bare)
+        let patch = BTreeMap::from([("spec", MutableSpec { replicas, template: pod_template(resource) })]);
+        self.reader.patch(&api, NAME, &Patch::Merge(patch)).await.map(drop).map_err(Error::Bare)
     }
 
     pub(super) async fn ensure_service(&self, resource: &MariaDb) -> Result<()> {

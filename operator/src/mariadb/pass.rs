@@ -96,8 +96,8 @@ impl Routine {
 
     async fn apply_defaults(&self, resource: &mut MariaDb) -> Result<()> {
         let patch = Patch::Merge(json!({"spec": {"storage": resource.spec.storage.defaults()}}));
-        let patched = self.api().patch(NAME, &PatchParams::default(), &patch).await;
-        *resource = patched.map_err(wrapped("set the defaults"))?;
+        let patched = self.reader.patch(&self.api::<MariaDb>(), NAME, &patch).await;
+        *resource = MariaDb::clone(&*patched.map_err(wrapped("set the defaults"))?);
         Ok(())
     }
 

@@ -5,9 +5,11 @@ mod apply;
 mod error;
 #[cfg(test)]
 mod fixtures;
-pub(crate) mod guards;
+#[doc(hidden)]
+pub mod guards;
 mod manifests;
-pub(crate) mod members;
+#[doc(hidden)]
+pub mod members;
 mod objects;
 pub(crate) mod outcomes;
 mod pass;
@@ -15,7 +17,8 @@ mod recover;
 mod replace;
 pub mod resources;
 mod status;
-pub(crate) mod update;
+#[doc(hidden)]
+pub mod update;
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 

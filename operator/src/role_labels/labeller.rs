@@ -111,8 +111,7 @@ impl Agent {
 
     /// Whether the guards let a report be stored, or labels be written from it.
     pub(super) fn admits(&self, report: &Report) -> bool {
-        let mut vetoes = self.guards.sync.iter().map(|(name, guard)| (name, guard.veto(&self.settings.pod, report)));
-        let Some((name, Some(why))) = vetoes.find(|(_, veto)| veto.is_some()) else { return true };
+        let Some((name, why)) = self.guards.veto(&self.settings.pod, report) else { return true };
         name.acted();
         self.note(TOPIC, Decision::Wait(format!("{why} ({name})")));
         false

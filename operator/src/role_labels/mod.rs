@@ -1,10 +1,12 @@
 //! The role labeller: an agent in each MySQL pod, which labels all the pods while it believes that its own
 //! server is the primary. It re-creates the behaviour of `oracle/mysql-operator`.
 
-pub(crate) mod guards;
+#[doc(hidden)]
+pub mod guards;
 mod labeller;
 pub(crate) mod outcomes;
-pub(crate) mod plan;
+#[doc(hidden)]
+pub mod plan;
 mod poll;
 #[cfg(test)]
 mod tests;

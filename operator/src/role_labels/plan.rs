@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use shakedown_ports::mysql::{InstanceStatus, PORT, Report};
 
 use super::ROLE_LABEL;
+use crate::{kubernetes::name_of, lookup::set_for};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -77,12 +78,16 @@ pub fn claim_primacy(local: &str, report: &Report, pods: &[Arc<Pod>]) -> Vec<Rel
 
 /// Its second half, for the pods that are not labelled primary.
 pub fn label_the_rest(local: &str, report: &Report, pods: &[Arc<Pod>]) -> Vec<Relabel> {
+    let online = report.topology.iter().filter(|(_, instance)| instance.status == InstanceStatus::Online);
+    let mut working = set_for(report.topology.len());
+    working.extend(online.map(|(address, _)| address.as_str()));
     let relabel = |object: &Arc<Pod>| {
-        let pod = object.name_any();
-        if is_working(report, &pod) {
-            (pod != local && !Role::Secondary.is_on(object)).then_some(Relabel { pod, role: Some(Role::Secondary) })
+        let pod = name_of(&**object);
+        let to = |role| Relabel { pod: pod.into(), role };
+        if working.contains(address_of(pod).as_str()) {
+            (pod != local && !Role::Secondary.is_on(object)).then(|| to(Some(Role::Secondary)))
         } else {
-            object.labels().contains_key(ROLE_LABEL).then_some(Relabel { pod, role: None })
+            object.labels().contains_key(ROLE_LABEL).then(|| to(None))
         }
     };
     pods.iter().filter(|pod| !Role::Primary.is_on(pod)).filter_map(relabel).collect()

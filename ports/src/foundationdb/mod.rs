@@ -66,7 +66,7 @@ impl Redundancy {
 }
 
 /// A process group: one pod and its processes, whose `instance_id` this is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct GroupId(pub String);
 
 impl fmt::Display for GroupId {
@@ -77,7 +77,7 @@ impl fmt::Display for GroupId {
 
 /// `HOST:PORT`, perhaps with flags such as `:tls`. Coordinators' hosts are DNS names that begin with
 /// their group.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProcessAddress(pub String);
 
 impl ProcessAddress {

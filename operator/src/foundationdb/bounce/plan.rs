@@ -16,6 +16,7 @@ use crate::foundationdb::{
     resource::{Group, Spec},
     settings::{Options, Versions},
 };
+use crate::lookup::Set;
 
 const SHORTEST_GATE_DELAY: Duration = Duration::from_secs(15);
 
@@ -37,8 +38,8 @@ impl Snapshot<'_> {
 
     /// The processes of the groups in `ignoreDuringRestart`.
     pub fn ignored(&self) -> impl Iterator<Item = &Process> {
-        let groups = &self.spec.buggify.ignore_during_restart;
-        self.report.processes().filter(|process| groups.iter().any(|group| process.is_in(group)))
+        let groups: Set<_> = self.spec.buggify.ignore_during_restart.iter().collect();
+        self.report.processes().filter(move |it| it.locality.instance_id.as_ref().is_some_and(|id| groups.contains(id)))
     }
 }
 
@@ -115,7 +116,7 @@ pub fn spare_ignored(
     mut targets: Vec<ProcessAddress>,
     guards: &Guards,
 ) -> Result<Vec<ProcessAddress>> {
-    let hosts: BTreeSet<_> = snapshot.ignored().map(|process| process.address.host()).collect();
+    let hosts: Set<_> = snapshot.ignored().map(|process| process.address.host()).collect();
     if hosts.len() > targets.len() && !guards.ignore_any_number() {
         return Err(Error::IgnoredOutnumberTargets { hosts: hosts.len(), targets: targets.len() }.into());
     }

@@ -12,6 +12,7 @@ use crate::foundationdb::{
     report::Report,
     resource::{Group, TESTER, Trouble},
 };
+use crate::lookup::Set;
 
 /// The outdated processes of the operator's own groups.
 pub fn own(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddress>> {
@@ -21,7 +22,8 @@ pub fn own(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddress
     let (mut marked, mut missing) = (0, 0);
     let reported = report.addresses();
     for group in snapshot.groups.iter().filter(|it| it.class != TESTER && !it.has(Trouble::ResourcesTerminating)) {
-        let addresses = reported.get(&group.id).into_iter().flatten().copied().cloned();
+        let known = reported.get(&group.id);
+        let addresses = known.into_iter().flatten().copied().cloned();
         marked += usize::from(group.is_marked());
         if upgrading && group.is_retired() {
             targets.extend(addresses);
@@ -33,7 +35,7 @@ pub fn own(snapshot: Snapshot<'_>, guards: &Guards) -> Result<Vec<ProcessAddress
         } else {
             unsynced |= group.has(Trouble::IncorrectConfigMap);
             if is_due(group, upgrading) {
-                addressless.extend((!reported.contains_key(&group.id)).then_some(group.id.0.as_str()));
+                addressless.extend(known.is_none().then_some(group.id.0.as_str()));
                 targets.extend(addresses);
             }
         }
@@ -80,14 +82,15 @@ pub fn database_wide(
     if !snapshot.report.client.database_status.available {
         return Err(requeue("the database is unavailable"));
     }
+    let (pending, nameless) = (pending.iter().collect::<Set<_>>(), GroupId::default());
     let (desired, mut targets, mut unready) = (snapshot.versions.desired.to_string(), Vec::new(), BTreeSet::new());
     for process in snapshot.report.processes().filter(|it| it.version != desired && guards.awaits(&it.class_type)) {
-        let group = process.locality.instance_id.clone().unwrap_or_default();
-        if pending.contains(&group) {
+        let group = process.locality.instance_id.as_ref().unwrap_or(&nameless);
+        if pending.contains(group) {
             targets.push(process.address.clone());
         } else {
             outcomes::UNREGISTERED.reach();
-            unready.insert(group.0);
+            unready.insert(&group.0);
         }
     }
     if unready.is_empty() { Ok(targets) } else { Err(requeue(&format!("{unready:?} are not registered"))) }
@@ -97,8 +100,8 @@ pub fn database_wide(
 /// no process has that role.
 pub fn controller_with_dead_tester(report: &Report, running: Version) -> Option<ProcessAddress> {
     let message = report.cluster.messages.iter().rfind(|message| message.name == "unreachable_processes")?;
-    let is_listed = |address: &ProcessAddress| message.unreachable_processes.iter().any(|it| it.address == *address);
-    let has_dead_tester = report.processes().any(|process| process.is_tester() && is_listed(&process.address));
+    let listed: Set<_> = message.unreachable_processes.iter().map(|it| &it.address).collect();
+    let has_dead_tester = report.processes().any(|process| process.is_tester() && listed.contains(&process.address));
     let controller = report.processes().find(|it| !it.is_tester() && it.has_role("cluster_controller"));
     (has_dead_tester && !running.removes_dead_testers())
         .then(|| controller.map(|it| it.address.clone()).unwrap_or_default())

@@ -1,16 +1,15 @@
 //! Restarting a storage server causes no recovery, so the time since the last one does not slow a loop of
 //! such restarts. Each target must itself have been up for the minimum.
 
-use std::collections::BTreeSet;
-
 use super::{Guard, Kill, Veto};
+use crate::lookup::Set;
 
 pub struct ProcessUptime;
 
 impl Guard for ProcessUptime {
     fn vet(&self, kill: &Kill<'_>) -> Result<(), Veto> {
         let minimum = kill.snapshot.spec.minimum_uptime().as_secs_f64();
-        let targets: BTreeSet<_> = kill.targets.iter().collect();
+        let targets: Set<_> = kill.targets.iter().collect();
         let young =
             kill.snapshot.report.processes().find(|it| it.uptime_seconds < minimum && targets.contains(&it.address));
         young.map_or(Ok(()), |process| Err(format!("{} has been up for less than {minimum} s", process.address.0)))

@@ -13,6 +13,7 @@ use crate::foundationdb::{
     settings::Versions,
     status::PodViews,
 };
+use crate::lookup::Set;
 
 /// Adds groups until each class has enough that are not marked. Exclusions stay, so no number is used twice.
 pub fn add_groups(spec: &Spec, status: &mut Status, name: &str, versions: Versions) -> Result<()> {
@@ -57,9 +58,9 @@ pub fn coordinators(spec: &Spec, groups: &[Group], report: &Report, now: Timesta
 /// The next pod to recreate, once the last is back and the database can lose a zone.
 pub fn pod_to_update<'a>(spec: &Spec, groups: &'a [Group], pods: &PodViews, report: &Report) -> Option<&'a GroupId> {
     let staying = || groups.iter().filter(|group| !group.is_marked());
-    let is_at_work = |group: &Group| {
-        pods.get(&group.id).is_some_and(|pod| !pod.terminating) && report.processes().any(|it| it.is_in(&group.id))
-    };
+    let reported: Set<_> = report.processes().filter_map(|it| it.locality.instance_id.as_ref()).collect();
+    let is_at_work =
+        |group: &Group| pods.get(&group.id).is_some_and(|pod| !pod.terminating) && reported.contains(&group.id);
     let tolerance = report.cluster.fault_tolerance.max_zone_failures_without_losing_availability;
     let is_safe = tolerance >= spec.tolerated_failures() as i64
         && report.has_all_coordinators()

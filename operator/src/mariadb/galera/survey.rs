@@ -13,7 +13,7 @@ use super::{
     Reports,
     replacement::{Member, Object, Survey, Victim},
 };
-use crate::kubernetes::taints;
+use crate::kubernetes::{name_of, taints};
 use crate::mariadb::{
     Backup, NAME, Routine,
     error::{Result, wrapped},
@@ -48,8 +48,9 @@ impl Routine {
         let nodes = self.nodes(pods).await?;
         let member = |ordinal| {
             let (name, retired) = (member_name(ordinal), ordinal >= replicas);
-            let pod = pods.iter().find(|pod| pod.name_any() == name);
-            let claim = claims.iter().find(|claim| claim.name_any() == claim_name(ordinal));
+            let pod = pods.iter().find(|pod| name_of(*pod) == name);
+            let own_claim = claim_name(ordinal);
+            let claim = claims.iter().find(|claim| name_of(*claim) == own_claim);
             Member {
                 role: reports.get(&name).map(|status| status.role),
                 in_primary: reports.values().any(|status| status.role == Role::Synced && status.peers.contains(&name)),

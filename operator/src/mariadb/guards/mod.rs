@@ -55,8 +55,9 @@ const ALL: &[(GuardName, &dyn Guard)] = &[
 
 /// Each default leaves the routine as it is upstream.
 pub trait Guard: Sync {
-    fn amend(&self, _: &Snapshot, plan: Plan) -> Plan {
-        plan
+    /// A plan to follow in place of the one so far.
+    fn replan(&self, _: &Snapshot) -> Option<Plan> {
+        None
     }
 
     /// Takes out what a resize need not wait for.

@@ -10,12 +10,12 @@ use crate::mariadb::{
 pub struct ResumeResize;
 
 impl Guard for ResumeResize {
-    fn amend(&self, snapshot: &Snapshot, plan: Plan) -> Plan {
-        let (Some(set), Some(to)) = (snapshot.set, snapshot.desired) else { return plan };
-        let Some(from) = set.size.filter(|from| *from <= to) else { return plan };
+    fn replan(&self, snapshot: &Snapshot) -> Option<Plan> {
+        let (set, to) = (snapshot.set?, snapshot.desired?);
+        let from = set.size.filter(|from| *from <= to)?;
         let has_begun = snapshot.marker.is_some_and(|marker| marker != Marker::Done);
         if from == to && !has_begun && !snapshot.has_outgrown_a_claim() {
-            return Plan::Rest;
+            return Some(Plan::Rest);
         }
         // A claim that is not bound would refuse. Its turn comes in a later pass.
         let growable = (snapshot.claims.iter())
@@ -26,6 +26,6 @@ impl Guard for ResumeResize {
             steps.extend([Step::OrphanSet, Step::EnsureSet]);
         }
         steps.extend((snapshot.marker != Some(Marker::Waiting)).then_some(Step::Mark(Marker::Waiting)));
-        Plan::Resize(steps)
+        Some(Plan::Resize(steps))
     }
 }

@@ -6,7 +6,7 @@ use crate::mariadb::storage::{Plan, Snapshot};
 pub struct SkipEphemeral;
 
 impl Guard for SkipEphemeral {
-    fn amend(&self, snapshot: &Snapshot, plan: Plan) -> Plan {
-        if snapshot.ephemeral { Plan::Rest } else { plan }
+    fn replan(&self, snapshot: &Snapshot) -> Option<Plan> {
+        snapshot.ephemeral.then_some(Plan::Rest)
     }
 }

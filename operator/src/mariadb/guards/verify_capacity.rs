@@ -10,6 +10,6 @@ impl Guard for VerifyCapacity {
         if snapshot.set.is_none_or(|set| set.terminating || set.size < snapshot.desired) {
             return Some(Wait::OldSet);
         }
-        snapshot.short_claims().map(|claim| claim.name.clone()).min().map(Wait::ShortClaim)
+        snapshot.short_claims().map(|claim| &claim.name).min().cloned().map(Wait::ShortClaim)
     }
 }

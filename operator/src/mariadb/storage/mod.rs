@@ -1,6 +1,6 @@
 //! The Storage phase: grows the claims, then replaces the StatefulSet without removing its pods.
 
-pub(crate) mod plan;
+pub mod plan;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -13,7 +13,7 @@ use plan::Progress;
 pub use plan::{Plan, Refusal, Step, Wait};
 use serde_json::json;
 use shakedown_ports::Decision;
-pub use snapshot::Snapshot;
+pub use snapshot::{Claim, Set, Snapshot};
 
 use super::{
     NAME, Routine,

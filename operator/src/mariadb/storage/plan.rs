@@ -52,11 +52,7 @@ pub enum Wait {
 
 pub fn plan(snapshot: &Snapshot, guards: &Guards) -> Plan {
     let plan = guards.iter().fold(unguarded(snapshot), |plan, (name, guard)| {
-        let amended = guard.amend(snapshot, plan.clone());
-        if amended != plan {
-            name.acted();
-        }
-        amended
+        guard.replan(snapshot).filter(|other| *other != plan).inspect(|_| name.acted()).unwrap_or(plan)
     });
     let outcome = match plan {
         Plan::Rest => outcomes::SIZES_AGREE,

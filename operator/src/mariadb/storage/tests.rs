@@ -2,7 +2,6 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
     plan::{plan, progress},
-    snapshot::{Claim, Set},
     *,
 };
 use crate::{

@@ -1,28 +1,23 @@
 //! The maintenance check is content with a bare write quorum. No working drive is taken while
 //! another is down, or is about to be.
 
-use shakedown_ports::minio::DriveState;
-
 use crate::kubernetes::name_of;
-use crate::minio::{
-    objects::is_serving,
-    rebalance::{Cause, RebalanceGuard, Replacement, Snapshot, Stop},
-};
+use crate::minio::rebalance::{Cause, RebalanceGuard, Replacement, Stop, Survey};
 
 pub struct AllDrivesOnline;
 
 impl RebalanceGuard for AllDrivesOnline {
-    fn vet(&self, snapshot: &Snapshot, replacement: Replacement<'_>) -> Result<(), Stop> {
+    fn vet<'a>(&self, survey: &Survey<'a>, replacement: Replacement<'a>) -> Result<(), Stop> {
         if replacement.cause == Cause::Unschedulable {
             return Ok(());
         }
-        if let Some(pod) = snapshot.pods.iter().find(|pod| !is_serving(pod)) {
+        if let Some(pod) = survey.first_not_serving() {
             return Err(Stop::Veto(format!("{} is not ready", name_of(pod))));
         }
-        if snapshot.pods.len() < snapshot.replicas {
+        if survey.snapshot.pods.len() < survey.snapshot.replicas {
             return Err(Stop::Veto("a pod is missing".into()));
         }
-        let offline = snapshot.other_drive(replacement.pod, DriveState::Offline)?;
+        let offline = survey.other_offline(replacement.pod)?;
         offline.map_or(Ok(()), |slot| Err(Stop::Veto(format!("drive {slot} is offline"))))
     }
 }

@@ -4,31 +4,21 @@
 //! A drive whose claim is already deleted still answers, but its shards cannot be relied on. Another drive that
 //! waits intact for its pod makes up for it, or two such would each wait for the other for ever.
 
-use std::collections::BTreeSet;
-
-use shakedown_ports::minio::{ErasureSet, Placement};
-
-use crate::{
-    kubernetes::{is_terminating, name_of},
-    minio::rebalance::{RebalanceGuard, Replacement, Snapshot, Stop, claim_of, is_stranded, slot_of},
-};
+use crate::minio::rebalance::{RebalanceGuard, Replacement, Scarce, Stop, Survey, slot_of};
 
 pub struct SpareShard;
 
 impl RebalanceGuard for SpareShard {
-    fn vet(&self, snapshot: &Snapshot, replacement: Replacement<'_>) -> Result<(), Stop> {
-        let (own, needed) = (slot_of(replacement.pod), ErasureSet { drives: snapshot.replicas }.read_quorum());
-        let deleted: BTreeSet<_> = snapshot.claims()?.iter().filter(|it| is_terminating(*it)).map(name_of).collect();
-        let others = snapshot.pods.iter().filter(|pod| slot_of(pod) != own);
-        let (doomed, kept): (Vec<_>, Vec<_>) =
-            others.partition(|pod| claim_of(pod).is_some_and(|it| deleted.contains(it)));
-        let doomed: BTreeSet<_> = doomed.into_iter().filter_map(slot_of).collect();
-        let waiting = kept.into_iter().filter(|pod| is_stranded(pod, snapshot.now, snapshot.patience)).count();
-        let is_short = |placement: &&Placement| {
-            let left = || placement.drives.iter().filter(|slot| Some(**slot) != own);
-            left().count() - left().filter(|slot| doomed.contains(slot)).count().saturating_sub(waiting) <= needed
+    fn vet<'a>(&self, survey: &Survey<'a>, replacement: Replacement<'a>) -> Result<(), Stop> {
+        let (shards, own) = (survey.shards()?, slot_of(replacement.pod));
+        let waiting = shards.waiting.len() - usize::from(shards.waiting.contains(&own));
+        let is_short = |object: &&Scarce<'_>| {
+            let wiped = own.filter(|slot| object.drives.contains(slot));
+            let left = object.drives.len() - usize::from(wiped.is_some());
+            let doomed = object.doomed - usize::from(wiped.is_some_and(|slot| shards.doomed.contains(&slot)));
+            left.saturating_sub(doomed.saturating_sub(waiting)) <= shards.needed
         };
-        let short = snapshot.placements()?.iter().find(is_short);
-        short.map_or(Ok(()), |placement| Err(Stop::Veto(format!("{} would have no shard to spare", placement.object))))
+        let short = shards.scarce.iter().find(is_short);
+        short.map_or(Ok(()), |short| Err(Stop::Veto(format!("{} would have no shard to spare", short.object))))
     }
 }

@@ -3,6 +3,7 @@
 
 mod plan;
 mod snapshot;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ pub(crate) use plan::{RebalanceGuard, Stop, is_stranded};
 use shakedown_ports::{Decision, minio::HealthCheck};
 pub use snapshot::{Answers, Question, Snapshot};
 pub(crate) use snapshot::{claim_of, slot_of};
+pub(crate) use survey::{Scarce, Survey};
 
 use super::{
     PATIENCE, Routine,

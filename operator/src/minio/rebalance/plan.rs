@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use rand::seq::SliceRandom;
 use shakedown_ports::Timestamp;
 
-use super::{Question, Snapshot};
+use super::{Question, Snapshot, Survey};
 use crate::kubernetes::name_of;
 use crate::minio::{Guards, nodes::ready_count, outcomes};
 
@@ -57,7 +57,7 @@ impl From<Question> for Stop {
 
 /// A guard that vetoes replacements, or asks for one of its own.
 pub trait RebalanceGuard: Sync {
-    fn vet(&self, _snapshot: &Snapshot, _replacement: Replacement<'_>) -> Result<(), Stop> {
+    fn vet<'a>(&self, _survey: &Survey<'a>, _replacement: Replacement<'a>) -> Result<(), Stop> {
         Ok(())
     }
 
@@ -66,14 +66,14 @@ pub trait RebalanceGuard: Sync {
         None
     }
 
-    fn propose<'a>(&self, _snapshot: &'a Snapshot) -> Result<Option<Replacement<'a>>, Question> {
+    fn propose<'a>(&self, _survey: &Survey<'a>) -> Result<Option<Replacement<'a>>, Question> {
         Ok(None)
     }
 }
 
 /// The first candidate that passes the maintenance check, where that applies, and every guard.
 pub fn plan<'a>(snapshot: &'a Snapshot, guards: &Guards) -> Plan<'a> {
-    let plan = Choice { snapshot, guards, first_objection: None }.make().unwrap_or_else(Plan::Ask);
+    let plan = Choice { survey: Survey::of(snapshot), guards, first_objection: None }.make().unwrap_or_else(Plan::Ask);
     match plan {
         Plan::Replace(Replacement { cause: Cause::Unschedulable, .. }) => outcomes::REPLACE_STRANDED.reach(),
         Plan::Replace(Replacement { cause: Cause::Crowded, .. }) => outcomes::REPLACE_CROWDED.reach(),
@@ -84,16 +84,16 @@ pub fn plan<'a>(snapshot: &'a Snapshot, guards: &Guards) -> Plan<'a> {
 }
 
 struct Choice<'a, 'g> {
-    snapshot: &'a Snapshot,
+    survey: Survey<'a>,
     guards: &'g Guards,
     first_objection: Option<String>,
 }
 
 impl<'a> Choice<'a, '_> {
     fn make(mut self) -> Result<Plan<'a>, Question> {
-        let snapshot = self.snapshot;
+        let snapshot = self.survey.snapshot;
         let proposals = (self.guards.rebalance.iter())
-            .map(|(name, guard)| Ok(guard.propose(snapshot)?.inspect(|_| name.acted())))
+            .map(|(name, guard)| Ok(guard.propose(&self.survey)?.inspect(|_| name.acted())))
             .collect::<Result<Vec<_>, _>>()?;
         let stranded = snapshot
             .pods
@@ -109,13 +109,13 @@ impl<'a> Choice<'a, '_> {
             return Ok(Plan::Wait("no node is ready".into()));
         }
         let (high, low) = (snapshot.pods.len().div_ceil(ready), snapshot.pods.len() / ready);
-        let mut groups: Vec<_> = snapshot.groups().into_values().collect();
+        let mut groups = snapshot.groups();
         groups.shuffle(&mut snapshot.order.stream("groups"));
-        let (some_short, some_empty) = (groups.iter().any(|group| group.len() < low), groups.len() < ready);
+        let (some_short, some_empty) = (groups.iter().any(|group| group.size < low), groups.len() < ready);
         let sweeps: [&dyn Fn(usize) -> bool; 3] =
             [&|size| size > high, &|size| some_short && size == high, &|size| some_empty && size > 1];
-        let crowded = (sweeps.iter().flat_map(|sweep| groups.iter().filter(|group| sweep(group.len()))))
-            .map(|group| Replacement { pod: group[0], cause: Cause::Crowded });
+        let crowded = (sweeps.iter().flat_map(|sweep| groups.iter().filter(|group| sweep(group.size))))
+            .map(|group| Replacement { pod: group.first, cause: Cause::Crowded });
         Ok(match self.first_allowed(crowded)? {
             Some(chosen) => Plan::Replace(chosen),
             None => self.first_objection.map_or(Plan::Rest, Plan::Wait),
@@ -133,13 +133,13 @@ impl<'a> Choice<'a, '_> {
         Ok(None)
     }
 
-    fn objection(&self, candidate: Replacement<'_>) -> Result<Option<String>, Question> {
-        if candidate.cause != Cause::Unschedulable && !self.snapshot.is_removable(candidate.pod)? {
+    fn objection(&self, candidate: Replacement<'a>) -> Result<Option<String>, Question> {
+        if candidate.cause != Cause::Unschedulable && !self.survey.snapshot.is_removable(candidate.pod)? {
             outcomes::MAINTENANCE_REFUSED.reach();
             return Ok(Some("no pod that should move passes the maintenance check".into()));
         }
         for (name, guard) in &self.guards.rebalance {
-            let why = match guard.vet(self.snapshot, candidate) {
+            let why = match guard.vet(&self.survey, candidate) {
                 Ok(()) => continue,
                 Err(Stop::Ask(question)) => return Err(question),
                 Err(Stop::Veto(why)) => why,

@@ -8,7 +8,7 @@ use shakedown_ports::{
     minio::{DriveState, Placement},
 };
 
-use crate::kubernetes::name_of;
+use crate::{kubernetes::name_of, lookup::map_for};
 
 /// The input of [`plan`](super::plan).
 #[derive(Clone, Debug)]
@@ -70,28 +70,29 @@ impl Snapshot {
         self.answers.removable.get(name_of(pod)).copied().ok_or_else(|| Question::Removable(name_of(pod).into()))
     }
 
-    /// The first drive in `state`, other than that of `pod`.
-    pub(crate) fn other_drive(&self, pod: &Pod, state: DriveState) -> Result<Option<usize>, Question> {
-        let (drives, own) = (self.answers.drives.as_deref().ok_or(Question::Drives)?, slot_of(pod));
-        Ok((0..self.replicas)
-            .find(|slot| Some(*slot) != own && *drives.get(*slot).unwrap_or(&DriveState::Offline) == state))
+    pub(crate) fn drives(&self) -> Result<&[DriveState], Question> {
+        self.answers.drives.as_deref().ok_or(Question::Drives)
     }
 
     pub(crate) fn placements(&self) -> Result<&[Placement], Question> {
         self.answers.placements.as_deref().ok_or(Question::Placements)
     }
 
-    /// The pods by their nodes' addresses. Unscheduled pods share the empty address.
-    pub(crate) fn groups(&self) -> BTreeMap<&str, Vec<&Pod>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+    /// The pods on each node, in the order of the nodes' addresses. Unscheduled pods share the empty address.
+    pub(crate) fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups = map_for(self.pods.len());
         for pod in self.pods.iter() {
-            groups
-                .entry(pod.status.as_ref().and_then(|status| status.host_ip.as_deref()).unwrap_or_default())
-                .or_default()
-                .push(pod);
+            let address = pod.status.as_ref().and_then(|status| status.host_ip.as_deref()).unwrap_or_default();
+            groups.entry(address).or_insert(Group { first: pod, size: 0 }).size += 1;
         }
-        groups
+        groups.sorted_unstable_by(|one, _, other, _| one.cmp(other)).map(|(_, group)| group).collect()
     }
+}
+
+/// The pods of one node.
+pub(crate) struct Group<'a> {
+    pub first: &'a Pod,
+    pub size: usize,
 }
 
 /// The claim of the pod's last volume that has one.

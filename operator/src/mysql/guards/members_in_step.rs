@@ -1,10 +1,9 @@
 //! Readiness trails the truth by up to a minute, and passes servers that replicate from nobody. Each
 //! server is asked instead.
 
-use std::collections::BTreeSet;
-
 use shakedown_ports::mysql::MemberState;
 
+use crate::lookup::set_for;
 use crate::mysql::{
     objects::host_of,
     update::{Snapshot, Stop, UpdateGuard},
@@ -29,7 +28,8 @@ impl UpdateGuard for MembersInStep {
             return Err(Stop::Wait(format!("{} servers take writes", primaries.len())));
         };
         let suffix = host_of(&snapshot.cluster, "");
-        let followers: BTreeSet<_> = primary.view.iter().filter_map(|it| it.host.strip_suffix(&suffix)).collect();
+        let mut followers = set_for(primary.view.len());
+        followers.extend(primary.view.iter().filter_map(|it| it.host.strip_suffix(&suffix)));
         let stray = answers.keys().find(|pod| !followers.contains(pod.as_str()));
         stray.map_or(Ok(()), |pod| Err(Stop::Wait(format!("{pod} does not follow the primary"))))
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::kubernetes::name_of;
+use crate::lookup::Map;
 use crate::mysql::update::{Action, Snapshot, Stop, UpdateGuard};
 
 /// Writes are refused from the start of a handover until the successor has caught up.
@@ -22,7 +23,9 @@ impl UpdateGuard for Switchover {
             return Ok(action);
         }
         let others = snapshot.pods.iter().map(|other| &**other).filter(|other| name_of(*other) != name_of(pod));
-        let successor = others.max_by_key(|other| status_of(name_of(*other)).map(|status| status.executed.count()));
+        let applied: Map<_, _> =
+            answers.iter().map(|(pod, it)| (pod.as_str(), it.status().map(|status| status.executed.count()))).collect();
+        let successor = others.max_by_key(|other| applied.get(name_of(*other)).copied().flatten());
         let Some(successor) = successor else { return Ok(action) };
         if status_of(name_of(successor)).is_some_and(|status| status.lag > LONGEST_LAG) {
             return Err(Stop::Wait("no replica is close enough behind the primary to take over".into()));

@@ -1,6 +1,6 @@
 //! The ordered update: observes, answers the planner's questions, and restarts at most one pod.
 
-pub(crate) mod plan;
+pub mod plan;
 mod snapshot;
 #[cfg(test)]
 mod tests;

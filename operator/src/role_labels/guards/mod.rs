@@ -6,6 +6,8 @@ mod latest_report;
 mod live_labels;
 mod no_lone_bootstrap;
 
+use shakedown_ports::mysql::Report;
+
 use super::{
     labeller::SyncGuard,
     poll::{BootstrapGuard, ReportGuard},
@@ -48,6 +50,11 @@ pub struct Guards {
 impl Guards {
     pub fn of(policy: &Policy) -> Self {
         Self { sync: policy.select(SYNC), report: policy.select(REPORT), bootstrap: policy.select(BOOTSTRAP) }
+    }
+
+    /// The first guard by which the agent of `local` should write nothing from this report, and its reason.
+    pub fn veto(&self, local: &str, report: &Report) -> Option<(GuardName, &'static str)> {
+        self.sync.iter().find_map(|(name, guard)| Some((*name, guard.veto(local, report)?)))
     }
 }
 
