@@ -8,6 +8,7 @@ mod catalogue;
 mod delete;
 mod entry;
 mod error;
+mod index;
 pub mod kinds;
 mod metadata;
 mod object;

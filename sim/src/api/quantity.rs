@@ -9,7 +9,7 @@ pub fn thousandths(quantity: &Quantity) -> Option<u128> {
     let text = quantity.0.strip_prefix('+').unwrap_or(&quantity.0);
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
+    let digits: u128 = if fraction.is_empty() { whole.parse() } else { [whole, fraction].concat().parse() }.ok()?;
     let position = |names: &[&str]| names.iter().position(|name| *name == suffix).and_then(|at| i32::try_from(at).ok());
     let (twos, tens) = if let Some(at) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
         (10 * (at + 1), 0)

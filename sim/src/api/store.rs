@@ -7,10 +7,12 @@ use std::{
 
 use bytes::Bytes;
 
-use super::{ApiError, Entry, Key, Kind, Object, Ref, ResourceId, Result, Stored};
+use super::{ApiError, Entry, Key, Kind, Object, Ref, ResourceId, Result, Stored, index::Index, selector::Labels};
 
 /// How many changes a watch or a paged list may look back over.
 const LOG_LENGTH: usize = 2048;
+/// Finding an object by its key costs about as much as stepping over so many.
+const STEPS_IN_A_LOOK_UP: usize = 8;
 
 /// One write. A creation has no `old`, and a removal no `new`.
 pub struct Change {
@@ -40,8 +42,7 @@ impl Change {
 #[derive(Default)]
 pub struct Store {
     tables: BTreeMap<ResourceId, BTreeMap<Key, Arc<Entry>>>,
-    /// The objects that name each uid as an owner.
-    dependents: BTreeMap<String, BTreeSet<Ref>>,
+    index: Index,
     version: u64,
     log: VecDeque<Arc<Change>>,
     unannounced: VecDeque<Arc<Change>>,
@@ -112,7 +113,20 @@ impl Store {
     }
 
     pub fn dependents(&self, owner_uid: &str) -> impl Iterator<Item = &Ref> {
-        self.dependents.get(owner_uid).into_iter().flatten()
+        self.index.dependents(owner_uid).iter()
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// Some objects, among which are all that have these labels. `None` if going through all is as quick.
+    pub fn shortlist(&self, resource: ResourceId, namespace: &str, labels: Option<&Labels>) -> Option<&BTreeSet<Ref>> {
+        let affordable = self.tables.get(&resource)?.len() / STEPS_IN_A_LOOK_UP;
+        if affordable == 0 {
+            return None;
+        }
+        self.index.rarest(resource, namespace, labels).filter(|found| found.len() <= affordable)
     }
 
     pub fn put(&mut self, resource: ResourceId, mut object: Box<dyn Object>) -> Stored {
@@ -137,14 +151,7 @@ impl Store {
 
     fn record(&mut self, at: Ref, old: Option<Arc<Entry>>, entry: Option<Arc<Entry>>) {
         let (old, new) = (old.map(|old| old.object.clone()), entry.as_ref().map(|new| new.object.clone()));
-        for owner in old.iter().flat_map(|old| old.meta().owner_references.iter().flatten()) {
-            if self.dependents.get_mut(&owner.uid).is_some_and(|set| set.remove(&at) && set.is_empty()) {
-                self.dependents.remove(&owner.uid);
-            }
-        }
-        for owner in new.iter().flat_map(|new| new.meta().owner_references.iter().flatten()) {
-            self.dependents.entry(owner.uid.clone()).or_default().insert(at.clone());
-        }
+        self.index.update(&at, [old.as_deref(), new.as_deref()]);
         self.version += 1;
         let change = Arc::new(Change { version: self.version, at, old, new, entry });
         if self.log.len() == LOG_LENGTH {

@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::{
     Api, Commit, Deletion, Key, Kind, Object, Part, Ref, ResourceId, Result, Stored,
     apply::{Authorship, Writer},
+    selector::Labels,
 };
 
 fn typed<K: Any + Send + Sync>(object: &Stored) -> Option<Arc<K>> {
@@ -24,6 +25,14 @@ impl Api {
 
     pub fn within<'a, K: Kind>(&'a self, namespace: &'a str) -> impl Iterator<Item = Arc<K>> {
         self.store.list(K::ID, Some(namespace)).filter_map(|(_, object)| typed(object))
+    }
+
+    /// Some of [`Self::within`], in the same order, among which are all that have these labels.
+    pub fn shortlist<K: Kind>(&self, namespace: &str, labels: Option<&Labels>) -> Vec<Arc<K>> {
+        match self.store.shortlist(K::ID, namespace, labels) {
+            Some(found) => found.iter().filter_map(|at| self.get(&at.key)).collect(),
+            None => self.within(namespace).collect(),
+        }
     }
 
     /// Like [`Self::get`], for a caller that knows nothing of [`Kind`].

@@ -55,7 +55,9 @@ impl Actor for Budgets {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(budget) = cx.api.get::<PodDisruptionBudget>(&subject.key) else { return Ok(()) };
-        let pods: Vec<_> = cx.api.within::<Pod>(budget.namespace()).filter(|pod| covers(&budget, &**pod)).collect();
+        let labels = budget.spec.as_ref().and_then(|spec| spec.selector.as_ref()?.match_labels.as_ref());
+        let mut pods = cx.api.shortlist::<Pod>(budget.namespace(), labels);
+        pods.retain(|pod| covers(&budget, &**pod));
         let staying = || pods.iter().filter(|pod| !pod.is_terminating());
         let mut status = budget.status.clone().unwrap_or_default();
 
@@ -97,7 +99,9 @@ fn demand(api: &Api, spec: &PodDisruptionBudgetSpec, pods: &[Arc<Pod>]) -> std::
 /// The replicas that the pods' controllers ask for, in all. A pod without one adds nothing.
 fn scale(api: &Api, pods: &[Arc<Pod>]) -> std::result::Result<i32, NoScale> {
     let mut replicas = BTreeMap::new();
-    for pod in pods.iter().filter(|pod| controller_of(&***pod).is_some()) {
+    let mut owned: Vec<_> = pods.iter().filter(|pod| controller_of(&***pod).is_some()).collect();
+    owned.dedup_by(|one, other| controller_of(&***one) == controller_of(&***other));
+    for pod in owned {
         let (uid, count) = scale_above(api, &**pod).ok_or_else(|| NoScale(pod.name().into()))?;
         replicas.insert(uid, count);
     }

@@ -67,11 +67,8 @@ impl Actor for EndpointController {
         else {
             return Ok(());
         };
-        let pods: Vec<_> = cx
-            .api
-            .within::<Pod>(service.namespace())
-            .filter(|pod| picks(&service, &**pod) && !pod.has_finished())
-            .collect();
+        let mut pods = cx.api.shortlist::<Pod>(service.namespace(), spec.selector.as_ref());
+        pods.retain(|pod| picks(&service, &**pod) && !pod.has_finished());
         let endpoints: Vec<_> =
             pods.iter().filter_map(|pod| endpoint(pod, spec.publish_not_ready_addresses == Some(true))).collect();
         let ports: Vec<_> =

@@ -18,13 +18,13 @@ mod replica_set;
 mod resizer;
 mod scheduler;
 mod statefulset;
+mod subset;
 
-use k8s_openapi::api::core::v1::Pod;
 pub use kubelet::register_node;
 pub use scheduler::affinity_terms;
 
 use crate::{
-    api::{Api, Key, Kind, Object, Ref, ResourceId, kinds::pod::PodExt},
+    api::{Api, Key, Kind, Object, Ref, ResourceId},
     engine::Actor,
 };
 
@@ -41,7 +41,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::<namespace::Namespaces>::default(),
         Box::<node_lifecycle::NodeLifecycle>::default(),
         Box::new(protection::StorageProtection),
-        Box::new(provisioner::Provisioner),
+        Box::<provisioner::Provisioner>::default(),
         Box::new(proxy::Proxy),
         Box::new(replica_set::ReplicaSets),
         Box::<resizer::Resizer>::default(),
@@ -55,7 +55,7 @@ fn refs<K: Kind>(objects: impl Iterator<Item = std::sync::Arc<K>>) -> Vec<Ref> {
 }
 
 fn pods_on(api: &Api, node: &str) -> Vec<Ref> {
-    refs(api.all::<Pod>().filter(|pod| pod.node() == Some(node)))
+    api.store.index().pods_on(node).iter().cloned().collect()
 }
 
 fn node_ref(name: &str) -> Ref {

@@ -7,7 +7,8 @@ use shakedown_ports::{NodeName, Timestamp};
 
 use super::{
     kubelet::{is_ready, set_ready},
-    node_ref, pods_on, refs,
+    node_ref, pods_on,
+    subset::Subset,
 };
 use crate::{
     api::{
@@ -27,6 +28,7 @@ pub struct NodeLifecycle {
     /// When each silent node will be given up on.
     deadlines: BTreeMap<NodeName, Timestamp>,
     next_eviction: Option<Timestamp>,
+    unready: Subset,
 }
 
 impl Actor for NodeLifecycle {
@@ -50,7 +52,7 @@ impl Actor for NodeLifecycle {
             Event::Object(change) if change.at.resource == ResourceId::Node => {
                 cx.soon(change.at.clone());
                 // One node's return can end a pause in evictions for the others.
-                cx.soon_each(refs(cx.api.all::<Node>().filter(|node| !is_ready(node))));
+                cx.soon_each(self.unready.current(cx.api, |node: &Node| !is_ready(node)));
             }
             _ => {}
         }
@@ -112,7 +114,8 @@ fn has(node: &Node, key: &str, effect: &str) -> bool {
 
 /// When so many nodes fall silent at once, Kubernetes suspects the network and starts no more evictions.
 fn mostly_down(api: &Api) -> bool {
-    let (all, down) = (api.all::<Node>().count(), api.all::<Node>().filter(|node| !is_ready(node)).count());
+    let nodes = || api.all::<Node>().take(SMALL_CLUSTER + 1);
+    let (all, down) = (nodes().count(), nodes().filter(|node| !is_ready(node)).count());
     all <= SMALL_CLUSTER && down > 2 && down * 100 >= all * 55
 }
 

@@ -57,23 +57,36 @@ pub fn claim<K: Kind, D: Kind>(
     fits: impl Fn(&D) -> bool,
 ) -> Result<Vec<Arc<D>>> {
     let mut owned = Vec::new();
-    for candidate in api.within::<D>(owner.namespace()).collect::<Vec<_>>() {
-        let at = Ref::to::<D>(candidate.key());
+    for candidate in candidates::<D>(api, owner, selector) {
+        let at = || Ref::to::<D>(candidate.key());
         let wanted = selects(selector, labels_of(&*candidate)) && fits(&candidate);
         match controller_of(&*candidate).map(|controller| controller.uid == owner.uid()) {
             Some(true) if wanted => owned.push(candidate),
             _ if owner.is_terminating() => {}
-            Some(true) => disown(api, &at, &[owner.uid()])?,
+            Some(true) => disown(api, &at(), &[owner.uid()])?,
             None if wanted && !candidate.is_terminating() => {
-                api.edit_meta(&at, |meta| {
+                api.edit_meta(&at(), |meta| {
                     meta.owner_references.get_or_insert_default().push(controller_reference(owner))
                 })?;
-                owned.extend(api.get(&at.key));
+                owned.extend(api.get(&candidate.key()));
             }
             _ => {}
         }
     }
     Ok(owned)
+}
+
+/// In key order, all that `owner` has or might want, and perhaps others.
+fn candidates<D: Kind>(api: &Api, owner: &dyn Object, selector: &LabelSelector) -> Vec<Arc<D>> {
+    let namespace = owner.namespace();
+    let Some(labelled) = api.store.shortlist(D::ID, namespace, selector.match_labels.as_ref()) else {
+        return api.within(namespace).collect();
+    };
+    let either = labelled.union(api.store.index().dependents(owner.uid()));
+    either
+        .filter(|at| at.resource == D::ID && at.key.namespace == namespace)
+        .filter_map(|at| api.get(&at.key))
+        .collect()
 }
 
 pub fn disown(api: &mut Api, dependent: &Ref, owner_uids: &[&str]) -> Result<()> {

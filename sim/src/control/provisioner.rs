@@ -17,7 +17,7 @@ use k8s_openapi::{
 use rand::seq::IndexedRandom;
 use shakedown_ports::NodeName;
 
-use super::refs;
+use super::subset::Subset;
 use crate::{
     LOCAL_PROVISIONER,
     api::{
@@ -30,7 +30,11 @@ use crate::{
     engine::{Actor, Context, Event, VolumeName},
 };
 
-pub struct Provisioner;
+#[derive(Default)]
+pub struct Provisioner {
+    unbound: Subset,
+    released: Subset,
+}
 
 impl Actor for Provisioner {
     fn name(&self) -> &'static str {
@@ -58,8 +62,8 @@ impl Actor for Provisioner {
             }
             Event::Object(change) if !matches!(change.at.resource, ResourceId::StorageClass | ResourceId::Node) => {}
             Event::Object(_) | Event::Node(_) => {
-                cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| bound_volume(claim).is_none())));
-                cx.soon_each(refs(cx.api.all::<PersistentVolume>().filter(|volume| is_released(volume))));
+                cx.soon_each(self.unbound.current(cx.api, |claim| bound_volume(claim).is_none()));
+                cx.soon_each(self.released.current(cx.api, is_released));
             }
             _ => {}
         }

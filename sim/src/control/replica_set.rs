@@ -37,9 +37,12 @@ impl Actor for ReplicaSets {
         if !set.is_terminating() {
             let wanted = usize::try_from(spec.replicas.unwrap_or(1)).unwrap_or(0);
             // The pods that are furthest along, and then the oldest, are kept.
-            pods.sort_by_key(|pod| {
-                (!pod.is_ready(), pod.phase() != "Running", pod.node().is_none(), pod.meta().creation_timestamp.clone())
-            });
+            if pods.len() > wanted {
+                pods.sort_by_cached_key(|pod| {
+                    let created = pod.meta().creation_timestamp.clone();
+                    (!pod.is_ready(), pod.phase() != "Running", pod.node().is_none(), created)
+                });
+            }
             for surplus in pods.iter().skip(wanted) {
                 cx.api.delete(&Ref::to::<Pod>(surplus.key()), &Deletion::default())?;
             }

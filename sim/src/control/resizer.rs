@@ -10,7 +10,7 @@ use k8s_openapi::{
 };
 use shakedown_ports::Timestamp;
 
-use super::refs;
+use super::subset::Subset;
 use crate::{
     Simulator,
     api::{
@@ -57,6 +57,7 @@ pub struct Resizer {
     /// When the step that is under way on each volume ends.
     busy: BTreeMap<VolumeName, Timestamp>,
     broken: BTreeMap<VolumeName, Breakage>,
+    short: Subset,
 }
 
 #[derive(Default)]
@@ -91,7 +92,7 @@ impl Actor for Resizer {
                 }
             }
             Event::Node(_) | Event::Started(_) | Event::Model => {
-                cx.soon_each(refs(cx.api.all::<PersistentVolumeClaim>().filter(|claim| is_short(claim))));
+                cx.soon_each(self.short.current(cx.api, is_short));
             }
             _ => {}
         }

@@ -66,9 +66,18 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// Books `subject` for after the actor's reaction time.
     pub fn soon(&mut self, subject: Ref) {
-        let due = self.after_millis(self.reaction.clone());
-        let lag = self.lag.as_mut().map_or(Duration::ZERO, |lag| lag.draw());
-        self.at(subject, due.checked_add(lag).unwrap_or(Timestamp::MAX));
+        let delay = self.draw_reaction();
+        self.after(subject, delay);
+    }
+
+    /// How long the actor takes to get round to the next thing.
+    pub fn draw_reaction(&mut self) -> Duration {
+        let usual = Duration::from_millis(self.random.random_range(self.reaction.clone()));
+        usual.saturating_add(self.lag.as_mut().map_or(Duration::ZERO, |lag| lag.draw()))
+    }
+
+    pub fn after(&mut self, subject: Ref, delay: Duration) {
+        self.at(subject, self.now.checked_add(delay).unwrap_or(Timestamp::MAX));
     }
 
     pub fn soon_each(&mut self, subjects: Vec<Ref>) {

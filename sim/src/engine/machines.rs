@@ -64,6 +64,8 @@ pub struct Machines {
     nodes: BTreeMap<NodeName, Machine>,
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
+    /// The same processes, by their addresses.
+    listeners: BTreeSet<(IpAddr, ProcessId)>,
     /// The codes of the processes that have exited by themselves, until their kubelets ask.
     exit_codes: BTreeMap<ProcessId, i32>,
     disks: BTreeMap<VolumeName, NodeName>,
@@ -152,17 +154,25 @@ impl Machines {
         self.processes.get(&id)
     }
 
+    /// The process that has this pod address.
+    pub fn listener(&self, address: IpAddr) -> Option<ProcessId> {
+        self.listeners.range((address, ProcessId(0))..).next().filter(|(at, _)| *at == address).map(|(_, id)| *id)
+    }
+
     pub fn start(&mut self, pod: Arc<Pod>, node: NodeName, address: IpAddr, volumes: Vec<VolumeName>) -> ProcessId {
         self.processes_started += 1;
         let id = ProcessId(self.processes_started);
         let process = Process { id, pod, node, address, volumes, health: Health { ready: true, live: true } };
         self.processes.insert(id, process.clone());
+        self.listeners.insert((address, id));
         self.announce(Event::Started(process));
         id
     }
 
     pub fn end(&mut self, id: ProcessId) {
-        self.events.extend(self.processes.remove(&id).map(Event::Ended));
+        let Some(process) = self.processes.remove(&id) else { return };
+        self.listeners.remove(&(process.address, id));
+        self.announce(Event::Ended(process));
     }
 
     pub fn exit(&mut self, id: ProcessId, code: i32) {

@@ -41,8 +41,7 @@ impl Socket {
         let (target, node) = shared.with(route).ok_or(NetworkError::Refused)?;
         let listener = |world: &mut World| {
             let machines = &world.machines;
-            answers(machines, caller, &node)
-                .then(|| machines.processes().find(|process| process.address == target.ip()).map(|process| process.id))
+            answers(machines, caller, &node).then(|| machines.listener(target.ip()))
         };
         let process = shared.deliver(DIAL_TIMEOUT, listener).await?.ok_or(NetworkError::Refused)?;
         Ok(Self { world: shared.clone(), caller, node, process, port: target.port() })

@@ -119,8 +119,10 @@ impl Actor for Model {
             Event::Erased(volume) => self.clusters.values_mut().for_each(|cluster| drop(cluster.disks.remove(volume))),
             Event::Object(change) if change.new.is_none() => {
                 let Some(pod) = change.old::<Pod>() else { return };
-                if cx.machines.processes().all(|process| process.pod.uid() != pod.uid()) {
-                    cx.machines.remove_disk(&scratch_volume(pod.uid()));
+                let scratch = scratch_volume(pod.uid());
+                let has_one = cx.machines.host_of_disk(&scratch).is_some();
+                if has_one && cx.machines.processes().all(|process| process.pod.uid() != pod.uid()) {
+                    cx.machines.remove_disk(&scratch);
                 }
                 return;
             }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{
-    Affinity, Namespace, Node, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec,
+    Affinity, Namespace, Node, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, PreferredSchedulingTerm,
 };
 
-use super::fit::Placed;
+use super::cluster::{Cluster, Placed};
 use crate::api::{
     Api, Key, Object,
     selector::{has_all, labels_of, satisfies, selects},
@@ -34,12 +34,14 @@ pub fn wants_node(pod: &Pod, node: &Node) -> bool {
         && required.is_none_or(|selector| node_matches(selector, node))
 }
 
+pub fn preferred_nodes(pod: &Pod) -> &[PreferredSchedulingTerm] {
+    let rules = affinity(pod).and_then(|all| all.node_affinity.as_ref());
+    rules.and_then(|rules| rules.preferred_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
+}
+
 pub fn node_preference(pod: &Pod, node: &Node) -> i64 {
-    let preferred = affinity(pod)
-        .and_then(|all| all.node_affinity.as_ref()?.preferred_during_scheduling_ignored_during_execution.as_ref());
-    preferred
-        .into_iter()
-        .flatten()
+    preferred_nodes(pod)
+        .iter()
         .filter(|term| term_matches(&term.preference, node))
         .map(|term| i64::from(term.weight))
         .sum()
@@ -88,6 +90,10 @@ pub fn affinity_terms(spec: &PodSpec) -> impl Iterator<Item = &PodAffinityTerm> 
     pulls(spec).into_iter().map(|(_, term)| term)
 }
 
+pub fn has_pod_terms(pod: &Pod) -> bool {
+    pod.spec.iter().flat_map(affinity_terms).next().is_some()
+}
+
 /// Whether `term`, which belongs to `owner`, is about `other`.
 fn concerns(api: &Api, term: &PodAffinityTerm, owner: &Pod, other: &Pod) -> bool {
     let listed = term.namespaces.as_deref().unwrap_or_default();
@@ -116,15 +122,15 @@ pub struct Neighbours<'a> {
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(api: &Api, pod: &'a Pod, placed: &'a [Placed]) -> Self {
-        let domain = |term: &'a PodAffinityTerm, other: &'a Placed| {
+    pub fn new(api: &Api, pod: &'a Pod, cluster: &'a Cluster) -> Self {
+        let domain = |term: &'a PodAffinityTerm, other: Placed<'a>| {
             Some((term.topology_key.as_str(), other.node.label(&term.topology_key)?))
         };
         let mut this = Self::default();
         for (pull, term) in pod.spec.iter().flat_map(pulls) {
-            let domains = placed
-                .iter()
-                .filter(|other| concerns(api, term, pod, &other.pod))
+            let domains = cluster
+                .placed()
+                .filter(|other| concerns(api, term, pod, other.pod))
                 .filter_map(|other| domain(term, other));
             match pull {
                 Pull::Together => {
@@ -136,9 +142,9 @@ impl<'a> Neighbours<'a> {
                 Pull::Weight(weight) => domains.for_each(|domain| *this.weights.entry(domain).or_default() += weight),
             }
         }
-        for other in placed {
+        for other in cluster.opinionated() {
             for (pull, term) in
-                other.pod.spec.iter().flat_map(pulls).filter(|(_, term)| concerns(api, term, &other.pod, pod))
+                other.pod.spec.iter().flat_map(pulls).filter(|(_, term)| concerns(api, term, other.pod, pod))
             {
                 let Some(domain) = domain(term, other) else { continue };
                 match pull {
@@ -152,8 +158,9 @@ impl<'a> Neighbours<'a> {
     }
 
     pub fn objection(&self, node: &Node) -> Option<&'static str> {
-        let within =
-            |domains: &BTreeSet<Domain<'_>>| labels_of(node).iter().any(|(key, value)| domains.contains(&(key, value)));
+        let within = |domains: &BTreeSet<Domain<'_>>| {
+            !domains.is_empty() && labels_of(node).iter().any(|(key, value)| domains.contains(&(key, value)))
+        };
         let satisfied = |(key, values): &(&str, Option<BTreeSet<&str>>)| {
             node.label(key).is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(value)))
         };
@@ -164,6 +171,10 @@ impl<'a> Neighbours<'a> {
         } else {
             within(&self.barred).then_some("node(s) didn't satisfy existing pods anti-affinity rules")
         }
+    }
+
+    pub fn has_preferences(&self) -> bool {
+        !self.weights.is_empty()
     }
 
     pub fn preference(&self, node: &Node) -> i64 {

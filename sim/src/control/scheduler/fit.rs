@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::{
-    core::v1::{Container, Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, Taint},
+    core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, Taint},
     storage::v1::StorageClass,
 };
 
 use super::{
-    affinity::{Neighbours, node_matches, node_preference, wants_node},
+    affinity::{Neighbours, node_matches, node_preference, preferred_nodes, wants_node},
+    cluster::Cluster,
+    room::Room,
     spread::Spread,
 };
 use crate::api::{
@@ -16,25 +18,10 @@ use crate::api::{
     kinds::{
         UNSCHEDULABLE_TAINT,
         pod::PodExt,
-        pod_spec::{is_sidecar, lasting_containers},
         storage::{SELECTED_NODE, bound_volume},
         taints,
     },
-    quantity::thousandths,
 };
-
-pub struct Placed {
-    pub pod: Arc<Pod>,
-    pub node: Arc<Node>,
-}
-
-pub struct Cluster {
-    pub nodes: Vec<Arc<Node>>,
-    pub placed: Vec<Placed>,
-}
-
-/// Amounts by resource name, in thousandths.
-type Amounts<'a> = BTreeMap<&'a str, u128>;
 
 /// A pod that awaits a node, with what its claims demand.
 pub struct Candidate<'a> {
@@ -76,26 +63,26 @@ impl<'a> Candidate<'a> {
         Ok(candidate)
     }
 
-    /// The nodes that tie for the best score, or else why none fits. A `held` node that fits wins.
-    pub fn best_nodes<'c>(&self, cluster: &'c Cluster, held: Option<&Key>) -> Result<Vec<&'c Node>, String> {
-        let neighbours = Neighbours::new(self.api, self.pod, &cluster.placed);
+    /// The nodes that tie for the best score, or else why none fits. A `held` node that fits wins. The cluster must
+    /// have been told to expect the pod.
+    pub fn best_nodes<'c>(&self, cluster: &'c Cluster, held: Option<&str>) -> Result<Vec<&'c Node>, String> {
+        let neighbours = Neighbours::new(self.api, self.pod, cluster);
         let spread =
             Spread::new(self.pod, cluster, |node| self.untolerated(node, &["NoSchedule", "NoExecute"]).is_none());
-        let mut used: BTreeMap<&str, Amounts<'_>> = BTreeMap::new();
-        for placed in &cluster.placed {
-            add_requests(used.entry(placed.node.name()).or_default(), &placed.pod);
+        let objection = |node, room| {
+            (self.objection(node, room))
+                .or_else(|| spread.objection(node).or(neighbours.objection(node)).map(String::from))
+        };
+        if let Some((node, room)) = held.and_then(|name| cluster.room_on(name))
+            && objection(node, room).is_none()
+        {
+            return Ok(vec![node]);
         }
         let (mut fitting, mut refusals) = (Vec::new(), BTreeMap::<String, usize>::new());
-        for node in &cluster.nodes {
-            let mut load = used.remove(node.name()).unwrap_or_default();
-            add_requests(&mut load, self.pod);
-            match self
-                .objection(node, &load)
-                .or_else(|| spread.objection(node).or(neighbours.objection(node)).map(String::from))
-            {
+        for (node, room) in cluster.rooms() {
+            match objection(node, room) {
                 Some(why) => *refusals.entry(why).or_default() += 1,
-                None if held == Some(&node.key()) => return Ok(vec![node]),
-                None => fitting.push((node.as_ref(), headroom(node, &load))),
+                None => fitting.extend(room.as_ref().map(|headroom| (node, *headroom))),
             }
         }
         if fitting.is_empty() {
@@ -114,10 +101,18 @@ impl<'a> Candidate<'a> {
                 .zip(raw)
                 .for_each(|(score, raw)| *score += weight * 100 * (raw - low) / (high - low).max(1));
         };
-        add(3, &|node| -i64::from(self.untolerated(node, &["PreferNoSchedule"]).is_some()));
-        add(2, &|node| node_preference(self.pod, node));
-        add(2, &|node| neighbours.preference(node));
-        add(2, &|node| spread.preference(node));
+        if fitting.iter().any(|(node, _)| !taints(node).is_empty()) {
+            add(3, &|node| -i64::from(self.untolerated(node, &["PreferNoSchedule"]).is_some()));
+        }
+        if !preferred_nodes(self.pod).is_empty() {
+            add(2, &|node| node_preference(self.pod, node));
+        }
+        if neighbours.has_preferences() {
+            add(2, &|node| neighbours.preference(node));
+        }
+        if spread.has_preferences() {
+            add(2, &|node| spread.preference(node));
+        }
         let top = scores.iter().max().copied();
         Ok(fitting.iter().zip(scores).filter(|(_, score)| Some(*score) == top).map(|((node, _), _)| *node).collect())
     }
@@ -128,10 +123,10 @@ impl<'a> Candidate<'a> {
             .find(|taint| effects.contains(&taint.effect.as_str()) && self.pod.tolerations_of(taint).next().is_none())
     }
 
-    fn objection(&self, node: &Node, load: &Amounts<'_>) -> Option<String> {
-        let cordon = Taint { key: UNSCHEDULABLE_TAINT.into(), effect: "NoSchedule".into(), ..Default::default() };
+    fn objection(&self, node: &Node, room: &Room) -> Option<String> {
+        let cordon = || Taint { key: UNSCHEDULABLE_TAINT.into(), effect: "NoSchedule".into(), ..Default::default() };
         if node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
-            && self.pod.tolerations_of(&cordon).next().is_none()
+            && self.pod.tolerations_of(&cordon()).next().is_none()
         {
             return Some("node(s) were unschedulable".into());
         }
@@ -145,45 +140,12 @@ impl<'a> Candidate<'a> {
         if !wants_node(self.pod, node) {
             return Some("node(s) didn't match Pod's node affinity/selector".into());
         }
-        if let Some((name, _)) = load.iter().find(|(name, amount)| **amount > allocatable(node, name)) {
-            return Some(if *name == "pods" { "Too many pods".into() } else { format!("Insufficient {name}") });
+        if let Err(shortage) = room {
+            return Some(shortage.clone());
         }
         let elsewhere =
             self.unbound.iter().filter_map(|claim| claim.annotation(SELECTED_NODE)).any(|name| name != node.name());
         (elsewhere || !self.pinned.iter().all(|selector| node_matches(selector, node)))
             .then(|| "node(s) didn't match PersistentVolume's node affinity".into())
     }
-}
-
-fn requests(container: &Container) -> impl Iterator<Item = (&str, u128)> {
-    let asked = container.resources.iter().flat_map(|resources| resources.requests.iter().flatten());
-    asked.map(|(name, quantity)| (name.as_str(), thousandths(quantity).unwrap_or(0)))
-}
-
-/// Init containers run one at a time, so a pod needs the most that any asks, if that is more than the rest do.
-fn add_requests<'a>(total: &mut Amounts<'a>, pod: &'a Pod) {
-    let mut own = Amounts::from([("pods", 1000)]);
-    for (name, asked) in pod.spec.iter().flat_map(lasting_containers).flat_map(requests) {
-        own.entry(name).and_modify(|amount| *amount = amount.saturating_add(asked)).or_insert(asked);
-    }
-    let passing = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten()).filter(|it| !is_sidecar(it));
-    for (name, asked) in passing.flat_map(requests) {
-        own.entry(name).and_modify(|amount| *amount = asked.max(*amount)).or_insert(asked);
-    }
-    for (name, asked) in own {
-        total.entry(name).and_modify(|amount| *amount = amount.saturating_add(asked)).or_insert(asked);
-    }
-}
-
-fn allocatable(node: &Node, resource: &str) -> u128 {
-    node.status.as_ref().and_then(|status| thousandths(status.allocatable.as_ref()?.get(resource)?)).unwrap_or(0)
-}
-
-/// The percentage of the node that would stay free, averaged over processor, memory and pod slots.
-fn headroom(node: &Node, load: &Amounts<'_>) -> i64 {
-    let free = ["cpu", "memory", "pods"].map(|name| {
-        let size = allocatable(node, name).max(1);
-        size.saturating_sub(load.get(name).copied().unwrap_or(0)).saturating_mul(100) / size
-    });
-    i64::try_from(free.iter().sum::<u128>() / 3).unwrap_or(0)
 }

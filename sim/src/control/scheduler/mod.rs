@@ -1,20 +1,20 @@
 //! The scheduler. It does not preempt, and it breaks ties from the seed.
 
 mod affinity;
+mod cluster;
 mod fit;
+mod room;
 mod spread;
 
-use std::{collections::BTreeMap, sync::Arc};
-
 pub use affinity::affinity_terms;
-use fit::{Candidate, Cluster, Placed};
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use cluster::{Cluster, is_waiting};
+use fit::Candidate;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use rand::seq::IndexedRandom;
 
-use super::refs;
 use crate::{
     api::{
-        Api, Key, Object, Part, Ref, ResourceId, Result,
+        Object, Part, Ref, ResourceId, Result,
         kinds::{pod::PodExt, storage::SELECTED_NODE},
     },
     engine::{Actor, Context, Event},
@@ -22,14 +22,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Scheduler {
-    /// The nodes held for pods, by uid, while their volumes are being made.
-    reserved: BTreeMap<String, Key>,
-}
-
-fn is_waiting(pod: &Pod) -> bool {
-    pod.node().is_none()
-        && !pod.is_terminating()
-        && pod.spec.as_ref().is_some_and(|spec| spec.scheduler_name.as_deref() == Some("default-scheduler"))
+    cluster: Cluster,
 }
 
 impl Actor for Scheduler {
@@ -49,7 +42,7 @@ impl Actor for Scheduler {
                 old.metadata.labels != new.metadata.labels || new.has_finished()
             }
             (Some(old), None) => {
-                self.reserved.remove(old.uid());
+                self.cluster.release(cx.api, old);
                 true
             }
             _ => matches!(
@@ -58,39 +51,39 @@ impl Actor for Scheduler {
             ),
         };
         if may_make_room {
-            cx.soon_each(refs(cx.api.all::<Pod>().filter(|pod| is_waiting(pod))));
+            self.retry_all(cx);
         }
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
+        let cluster = &mut self.cluster;
+        cluster.catch_up(cx.api);
+        cluster.waiting.entry(subject.key.clone()).and_modify(|booked| *booked = None);
         let Some(pod) = cx.api.get::<Pod>(&subject.key).filter(|pod| is_waiting(pod)) else { return Ok(()) };
-        let held = self.reserved.remove(pod.uid());
-        let cluster = self.survey(cx.api);
+        let held = cluster.release(cx.api, &pod);
+        cluster.expect(&pod);
         let now = cx.api.stamp();
         let placement = Candidate::new(cx.api, &pod).and_then(|candidate| {
-            let best = candidate.best_nodes(&cluster, held.as_ref())?;
-            Ok((best.choose(cx.random).map(|node| node.key()).unwrap_or_default(), candidate.unbound))
+            let best = candidate.best_nodes(cluster, held.as_deref())?;
+            Ok((best.choose(cx.random).map(|node| node.name().to_owned()).unwrap_or_default(), candidate.unbound))
         });
         match placement {
             Err(why) => {
-                let message = format!("0/{} nodes are available: {why}.", cluster.nodes.len());
+                let message = format!("0/{} nodes are available: {why}.", cluster.nodes().count());
                 cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| {
                     pod.set_condition("PodScheduled", false, Some(("Unschedulable", &message)), &now)
                 })
             }
             Ok((node, unbound)) if unbound.is_empty() => cx.api.edit(&subject.key, Part::Whole, |pod: &mut Pod| {
-                pod.spec.get_or_insert_default().node_name = Some(node.name);
+                pod.spec.get_or_insert_default().node_name = Some(node);
                 pod.set_condition("PodScheduled", true, None, &now);
             }),
             Ok((node, unbound)) => {
-                self.reserved.insert(pod.uid().into(), node.clone());
-                unbound.iter().try_for_each(|claim| {
+                cluster.reserve(&pod, node.clone());
+                let mut untold = unbound.iter().filter(|claim| claim.annotation(SELECTED_NODE) != Some(&node));
+                untold.try_for_each(|claim| {
                     cx.api.edit(&claim.key(), Part::Main, |claim: &mut PersistentVolumeClaim| {
-                        claim
-                            .metadata
-                            .annotations
-                            .get_or_insert_default()
-                            .insert(SELECTED_NODE.into(), node.name.clone());
+                        claim.metadata.annotations.get_or_insert_default().insert(SELECTED_NODE.into(), node.clone());
                     })
                 })
             }
@@ -99,14 +92,17 @@ impl Actor for Scheduler {
 }
 
 impl Scheduler {
-    fn survey(&self, api: &Api) -> Cluster {
-        let place = |pod: Arc<Pod>| {
-            let key = pod.node().map(Key::global).or_else(|| self.reserved.get(pod.uid()).cloned())?;
-            Some(Placed { node: api.get::<Node>(&key)?, pod })
-        };
-        Cluster {
-            nodes: api.all().collect(),
-            placed: api.all::<Pod>().filter(|pod| !pod.has_finished()).filter_map(place).collect(),
+    /// Draws a turn for every waiting pod. Most already have an earlier one, and the agenda is spared those.
+    fn retry_all(&mut self, cx: &mut Context<'_>) {
+        self.cluster.catch_up(cx.api);
+        let now = cx.now.as_duration().unsigned_abs();
+        for (key, booked) in &mut self.cluster.waiting {
+            let delay = cx.draw_reaction();
+            let due = now.saturating_add(delay);
+            if booked.is_none_or(|booked| due < booked) {
+                *booked = Some(due);
+                cx.after(Ref::to::<Pod>(key.clone()), delay);
+            }
         }
     }
 }

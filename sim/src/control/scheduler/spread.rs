@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Pod, TopologySpreadConstraint};
 
-use super::{affinity::wants_node, fit::Cluster};
+use super::{affinity::wants_node, cluster::Cluster};
 use crate::api::{
     Object,
     selector::{labels_of, selects},
@@ -14,6 +14,8 @@ use crate::api::{
 struct Rule<'a> {
     constraint: &'a TopologySpreadConstraint,
     peers: BTreeMap<&'a str, i64>,
+    /// The count against which skew is measured.
+    fewest: i64,
     is_own_peer: bool,
 }
 
@@ -32,9 +34,7 @@ impl Rule<'_> {
         let Some(here) = self.peers_at(node) else {
             return Some("node(s) didn't match pod topology spread constraints (missing required label)");
         };
-        let needed = usize::try_from(self.constraint.min_domains.unwrap_or(1)).unwrap_or(0);
-        let fewest = self.peers.values().min().copied().filter(|_| self.peers.len() >= needed).unwrap_or(0);
-        (here + i64::from(self.is_own_peer) - fewest > self.constraint.max_skew.into())
+        (here + i64::from(self.is_own_peer) - self.fewest > self.constraint.max_skew.into())
             .then_some("node(s) didn't match pod topology spread constraints")
     }
 }
@@ -53,20 +53,25 @@ impl<'a> Spread<'a> {
                     && (constraint.node_taints_policy.as_deref() != Some("Honor") || tolerates(node));
                 node.label(&constraint.topology_key).filter(|_| counts)
             };
-            let mut peers: BTreeMap<_, _> = cluster.nodes.iter().filter_map(|node| Some((domain(node)?, 0))).collect();
-            for other in cluster.placed.iter().filter(|it| it.pod.namespace() == pod.namespace()) {
-                if let Some(domain) = domain(&other.node).filter(|_| !other.pod.is_terminating() && is_peer(&other.pod))
-                {
+            let mut peers: BTreeMap<_, _> = cluster.nodes().filter_map(|node| Some((domain(node)?, 0))).collect();
+            for other in cluster.placed().filter(|it| it.pod.namespace() == pod.namespace()) {
+                if let Some(domain) = domain(other.node).filter(|_| !other.pod.is_terminating() && is_peer(other.pod)) {
                     *peers.entry(domain).or_default() += 1;
                 }
             }
-            Rule { constraint, peers, is_own_peer: is_peer(pod) }
+            let needed = usize::try_from(constraint.min_domains.unwrap_or(1)).unwrap_or(0);
+            let fewest = peers.values().min().copied().filter(|_| peers.len() >= needed).unwrap_or(0);
+            Rule { constraint, peers, fewest, is_own_peer: is_peer(pod) }
         };
         Self(pod.spec.iter().flat_map(|spec| spec.topology_spread_constraints.iter().flatten()).map(rule).collect())
     }
 
     pub fn objection(&self, node: &Node) -> Option<&'static str> {
         self.0.iter().filter(|rule| rule.is_binding()).find_map(|rule| rule.objection(node))
+    }
+
+    pub fn has_preferences(&self) -> bool {
+        self.0.iter().any(|rule| !rule.is_binding())
     }
 
     pub fn preference(&self, node: &Node) -> i64 {

@@ -60,3 +60,22 @@ async fn a_blocker_on_the_control_plane_keeps_one_pods_successor_off_every_node(
         assert_took(cluster.until_object(PODS, "db-1", is_ready).await, 0.0, 10.0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn room_and_waiting_pods_and_claims_are_remembered_past_the_end_of_the_change_log() {
+    let cluster = Cluster::new(1);
+    let large = |name| pod_with(name, container(json!({"resources": {"requests": {"cpu": "5"}}})));
+    cluster.run(large("first")).await;
+    cluster.create(PODS, large("second")).await;
+    cluster.create(CLAIMS, claim("data")).await;
+    cluster.until_object(PODS, "second", is_unschedulable).await;
+    for number in 0..2100 {
+        cluster.create(CONFIG_MAPS, named(&format!("filler-{number}"))).await;
+    }
+
+    cluster.create(CLASSES, with(local_class(), json!({"volumeBindingMode": "Immediate"}))).await;
+    cluster.until_object(CLAIMS, "data", |claim| claim["status"]["phase"] == "Bound").await;
+    assert!(is_unschedulable(&cluster.get(PODS, "second").await));
+    cluster.delete(PODS, "first").await;
+    cluster.until_object(PODS, "second", is_ready).await;
+}

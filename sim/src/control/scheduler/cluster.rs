@@ -1,0 +1,146 @@
+//! The scheduler's picture of the cluster. It is kept up to date from the store's log, so that placing one pod
+//! does not mean going through all the others.
+
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, Pod};
+
+use super::{
+    affinity::has_pod_terms,
+    room::{Amounts, Capacity, Room},
+};
+use crate::api::{Api, Key, Object, ResourceId, kinds::pod::PodExt};
+
+#[derive(Default)]
+pub struct Cluster {
+    /// The pods that await a node. Each has the time, since the epoch, by which its turn is known to be booked.
+    pub waiting: BTreeMap<Key, Option<Duration>>,
+    /// By node name. A pod can be bound to a node that does not exist.
+    hosts: BTreeMap<String, Host>,
+    /// The node that each pod in `hosts` is on.
+    seats: BTreeMap<Key, String>,
+    /// Those of them that have affinity or anti-affinity to other pods, with their nodes.
+    opinionated: BTreeMap<Key, (Arc<Pod>, String)>,
+    /// The nodes held for pods, by uid, while their volumes are being made.
+    reserved: BTreeMap<String, String>,
+    /// What the hosts' rooms are worked out for. One pod after another asks for the same.
+    asked: Amounts,
+    version: u64,
+}
+
+#[derive(Default)]
+struct Host {
+    node: Option<Arc<Node>>,
+    pods: BTreeMap<Key, Arc<Pod>>,
+    capacity: OnceCell<Capacity>,
+    room: OnceCell<Room>,
+}
+
+impl Host {
+    fn room(&self, asked: &Amounts) -> Option<(&Node, &Room)> {
+        let node = self.node.as_deref()?;
+        let capacity = || self.capacity.get_or_init(|| Capacity::of(node, self.pods.values()));
+        Some((node, self.room.get_or_init(|| capacity().room_after(asked))))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub pod: &'a Pod,
+    pub node: &'a Node,
+}
+
+pub fn is_waiting(pod: &Pod) -> bool {
+    pod.node().is_none()
+        && !pod.is_terminating()
+        && pod.spec.as_ref().is_some_and(|spec| spec.scheduler_name.as_deref() == Some("default-scheduler"))
+}
+
+impl Cluster {
+    pub fn catch_up(&mut self, api: &Api) {
+        let Ok(changes) = api.store.changes_since(self.version) else { return self.start_afresh(api) };
+        for change in changes {
+            let key = &change.at.key;
+            match change.at.resource {
+                ResourceId::Pod => self.file(key, api.get(key)),
+                ResourceId::Node => self.changing(&key.name).node = api.get(key),
+                _ => {}
+            }
+        }
+        self.version = api.store.version();
+    }
+
+    fn start_afresh(&mut self, api: &Api) {
+        *self = Self { reserved: std::mem::take(&mut self.reserved), version: api.store.version(), ..Self::default() };
+        api.all::<Node>().for_each(|node| self.changing(node.name()).node = Some(node.clone()));
+        api.all::<Pod>().for_each(|pod| self.file(&pod.key(), Some(pod)));
+    }
+
+    /// Counts the pod as on the node, until it is released.
+    pub fn reserve(&mut self, pod: &Arc<Pod>, node: String) {
+        self.reserved.insert(pod.uid().into(), node);
+        self.file(&pod.key(), Some(pod.clone()));
+    }
+
+    /// Gives the node that was held for the pod.
+    pub fn release(&mut self, api: &Api, pod: &Pod) -> Option<String> {
+        self.reserved.remove(pod.uid()).inspect(|_| self.file(&pod.key(), api.get(&pod.key())))
+    }
+
+    fn file(&mut self, key: &Key, pod: Option<Arc<Pod>>) {
+        if !pod.as_deref().is_some_and(is_waiting) {
+            self.waiting.remove(key);
+        } else if !self.waiting.contains_key(key) {
+            self.waiting.insert(key.clone(), None);
+        }
+        if let Some(node) = self.seats.remove(key) {
+            self.changing(&node).pods.remove(key);
+            self.opinionated.remove(key);
+        }
+        let Some(pod) = pod.filter(|pod| !pod.has_finished()) else { return };
+        let Some(node) = pod.node().map(String::from).or_else(|| self.reserved.get(pod.uid()).cloned()) else { return };
+        self.opinionated.extend(has_pod_terms(&pod).then(|| (key.clone(), (pod.clone(), node.clone()))));
+        self.changing(&node).pods.insert(key.clone(), pod);
+        self.seats.insert(key.clone(), node);
+    }
+
+    fn changing(&mut self, node: &str) -> &mut Host {
+        let host = self.hosts.entry(node.into()).or_default();
+        (host.capacity, host.room) = Default::default();
+        host
+    }
+
+    /// Says which pod [`Self::rooms`] is to be about.
+    pub fn expect(&mut self, pod: &Pod) {
+        let asked = Amounts::asked_by(pod);
+        if asked != self.asked {
+            self.asked = asked;
+            self.hosts.values_mut().for_each(|host| _ = host.room.take());
+        }
+    }
+
+    /// Each node, in name order, with the room that it would have with the expected pod on it.
+    pub fn rooms(&self) -> impl Iterator<Item = (&Node, &Room)> {
+        self.hosts.values().filter_map(|host| host.room(&self.asked))
+    }
+
+    /// One of [`Self::rooms`].
+    pub fn room_on(&self, node: &str) -> Option<(&Node, &Room)> {
+        self.hosts.get(node)?.room(&self.asked)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.hosts.values().filter_map(|host| host.node.as_deref())
+    }
+
+    pub fn placed(&self) -> impl Iterator<Item = Placed<'_>> {
+        let present = self.hosts.values().filter_map(|host| Some((host.node.as_deref()?, &host.pods)));
+        present.flat_map(|(node, pods)| pods.values().map(move |pod| Placed { pod, node }))
+    }
+
+    /// Those of [`Self::placed`] that have terms about other pods.
+    pub fn opinionated(&self) -> impl Iterator<Item = Placed<'_>> {
+        (self.opinionated.values())
+            .filter_map(|(pod, node)| Some(Placed { pod, node: self.hosts.get(node)?.node.as_deref()? }))
+    }
+}

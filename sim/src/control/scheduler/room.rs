@@ -1,0 +1,79 @@
+//! What pods ask for, and what a node has left.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::api::core::v1::{Container, Node, Pod};
+
+use crate::api::{
+    kinds::pod_spec::{is_sidecar, lasting_containers},
+    quantity::thousandths,
+};
+
+/// By resource name, in thousandths.
+#[derive(Default, PartialEq)]
+pub struct Amounts(BTreeMap<String, u128>);
+
+/// The percentage of a node that would stay free, averaged over processor, memory and pod slots, or else the
+/// scheduler's words for what it lacks.
+pub type Room = Result<i64, String>;
+
+pub struct Capacity {
+    allocatable: Amounts,
+    used: Amounts,
+}
+
+fn requests(container: &Container) -> impl Iterator<Item = (&str, u128)> {
+    let asked = container.resources.iter().flat_map(|resources| resources.requests.iter().flatten());
+    asked.map(|(name, quantity)| (name.as_str(), thousandths(quantity).unwrap_or(0)))
+}
+
+impl Amounts {
+    /// Init containers run one at a time, so a pod needs the most that any asks, if that is more than the rest do.
+    pub fn asked_by(pod: &Pod) -> Self {
+        let mut own = Self([("pods".into(), 1000)].into());
+        for (name, asked) in pod.spec.iter().flat_map(lasting_containers).flat_map(requests) {
+            own.merge(name, asked, u128::saturating_add);
+        }
+        let initial = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+        for (name, asked) in initial.filter(|it| !is_sidecar(it)).flat_map(requests) {
+            own.merge(name, asked, u128::max);
+        }
+        own
+    }
+
+    fn merge(&mut self, name: &str, amount: u128, combine: fn(u128, u128) -> u128) {
+        match self.0.get_mut(name) {
+            Some(known) => *known = combine(*known, amount),
+            None => _ = self.0.insert(name.into(), amount),
+        }
+    }
+
+    fn of(&self, name: &str) -> u128 {
+        self.0.get(name).copied().unwrap_or(0)
+    }
+}
+
+impl Capacity {
+    pub fn of<'a>(node: &Node, pods: impl Iterator<Item = &'a Arc<Pod>>) -> Self {
+        let offered = node.status.iter().flat_map(|status| status.allocatable.iter().flatten());
+        let allocatable = offered.map(|(name, amount)| (name.clone(), thousandths(amount).unwrap_or(0))).collect();
+        let mut used = Amounts::default();
+        for (name, asked) in pods.flat_map(|pod| Amounts::asked_by(pod).0) {
+            used.merge(&name, asked, u128::saturating_add);
+        }
+        Self { allocatable: Amounts(allocatable), used }
+    }
+
+    pub fn room_after(&self, asked: &Amounts) -> Room {
+        let load = |name: &str| self.used.of(name).saturating_add(asked.of(name));
+        let names = self.used.0.keys().chain(asked.0.keys());
+        if let Some(name) = names.filter(|name| load(name) > self.allocatable.of(name)).min() {
+            return Err(if name == "pods" { "Too many pods".into() } else { format!("Insufficient {name}") });
+        }
+        let free = ["cpu", "memory", "pods"].map(|name| {
+            let size = self.allocatable.of(name).max(1);
+            size.saturating_sub(load(name)).saturating_mul(100) / size
+        });
+        Ok(i64::try_from(free.iter().sum::<u128>() / 3).unwrap_or(0))
+    }
+}
