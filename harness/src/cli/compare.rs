@@ -5,14 +5,7 @@ use std::sync::Arc;
 use clap::Args;
 use shakedown_ports::Seed;
 
-use super::{
-    Ending,
-    batch::Batch,
-    broken,
-    cluster::Cluster,
-    interrupt, refuse,
-    selection::{Selection, print},
-};
+use super::{Ending, batch::Batch, broken, cluster::Cluster, interrupt, output::Output, refuse, selection::Selection};
 use crate::{
     extension::Extensions,
     report::{Agreement, Comparison, Comparisons},
@@ -31,6 +24,8 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
     cluster: Cluster,
 }
 
@@ -38,8 +33,8 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     let interrupt = interrupt::listen().map_err(broken)?;
     let scenarios = options.selection.dealt(extensions, options.seed, &interrupt).map_err(refuse)?;
     let kind = Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?);
-    options.selection.vet_out().map_err(refuse)?;
-    let (mut batch, selection) = (Batch::new(interrupt), &options.selection);
+    options.output.vet().map_err(refuse)?;
+    let mut batch = Batch::new(interrupt);
     let mut all = Comparisons::default();
     for (path, scenario) in &scenarios {
         let both = batch.run(path, scenario, &Place::Sim).and_then(|sim| Ok((sim, batch.run(path, scenario, &kind)?)));
@@ -48,14 +43,11 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
             (1..=OTHER_SEEDS).filter(|_| scenario.is_deterministic()).map(|step| scenario.seed.0.wrapping_add(step));
         let others = seeds.filter_map(|seed| batch.try_out(path, &scenario.with_seed(Seed(seed))));
         let comparison = Comparison::new(sim, kind, others);
-        if !selection.json {
-            _ = print(&comparison.text());
-        }
+        options.output.tell(|| comparison.text());
         all.done.push(comparison);
     }
     let ran = batch.finish(&kind);
-    let published = selection
-        .publish(&if selection.json { all.json() } else { all.summary() }, |folder| all.publication().save(folder));
+    let published = options.output.publish(all.publication(), &all.summary(), None);
     let statuses = all.done.iter().map(|comparison| match comparison.agreement() {
         Agreement::Agree => Status::AsExpected,
         Agreement::BothInDoubt => Status::Inconclusive,

@@ -5,19 +5,15 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::{
-    Ending,
-    batch::Batch,
-    broken,
-    cluster::Cluster,
-    interrupt, refuse,
-    selection::{Selection, print},
+    Ending, baseline::Baseline, batch::Batch, broken, cluster::Cluster, interrupt, output::Output, refuse,
+    selection::Selection,
 };
 use crate::{
     backend::BackendName,
     extension::Extensions,
+    gate::{Section, Showing},
     report::{Detail, Report, Runs},
     runner::Place,
-    status::Status,
 };
 
 #[derive(Args)]
@@ -30,6 +26,10 @@ pub struct Options {
     /// Replace each scenario's seed
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    baseline: Baseline,
     #[command(flatten)]
     cluster: Cluster,
 }
@@ -44,21 +44,16 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
         BackendName::Kind => Place::Kind(options.cluster.venue(&scenarios).map_err(refuse)?),
         BackendName::Sim => options.cluster.images(&scenarios).map(|_| Place::Sim).map_err(refuse)?,
     };
-    options.selection.vet_out().map_err(refuse)?;
-    let (mut batch, planned, selection) = (Batch::new(interrupt), scenarios.len(), &options.selection);
+    let judge = options.baseline.judge(Section::Runs(options.backend), &scenarios).map_err(refuse)?;
+    options.output.vet().map_err(refuse)?;
+    let mut batch = Batch::new(interrupt);
     let tell = |report: &Report| {
-        if !selection.json {
-            _ = print(&report.text(if planned == 1 || !report.is_as_expected() {
-                Detail::Story
-            } else {
-                Detail::Outcome
-            }));
-        }
+        let detail = if scenarios.len() == 1 || !report.is_as_expected() { Detail::Story } else { Detail::Outcome };
+        options.output.tell(|| report.text(detail));
     };
     let mut runs = Runs::default();
     scenarios.iter().for_each(|(path, scenario)| runs.add(batch.run(path, scenario, &place).inspect(tell)));
-    let ran = batch.finish(&place);
-    let text = if selection.json { runs.json() } else { runs.summary() };
-    let published = selection.publish(&text, |folder| runs.publication().save(folder));
-    Ok(runs.done.iter().map(Status::from).fold(ran.max(published), Status::max))
+    let showings: Vec<_> = runs.done.iter().map(Showing::of_run).collect();
+    let (status, judgement) = judge.decide(&showings, batch.finish(&place));
+    Ok(status.max(options.output.publish(runs.publication(), &runs.summary(), judgement.as_ref())))
 }

@@ -23,6 +23,8 @@ pub enum BadBaseline {
     Malformed(PathBuf, serde_json::Error),
     #[error("{file}: the baseline has format version {1}, and this release reads only version {VERSION}", file = .0.display())]
     Version(PathBuf, u64),
+    #[error("a baseline knows a scenario by its name, and both {} and {} have {name:?}", first.display(), second.display())]
+    SharedName { name: String, first: PathBuf, second: PathBuf },
 }
 
 fn cause(error: &serde_json::Error) -> String {

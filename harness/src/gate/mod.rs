@@ -9,7 +9,7 @@ mod showing;
 mod tests;
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     io,
     path::{self, Path, PathBuf},
 };
@@ -36,8 +36,8 @@ pub struct Gate {
     file: PathBuf,
     baseline: Baseline,
     section: Section,
-    names: BTreeSet<String>,
-    files: BTreeSet<PathBuf>,
+    /// Each with its file.
+    names: BTreeMap<String, PathBuf>,
 }
 
 impl Gate {
@@ -52,9 +52,13 @@ impl Gate {
             Err(BadBaseline::Missing(_)) if may_be_new => Baseline::default(),
             read => read?,
         };
-        let names = scenarios.iter().map(|(_, scenario)| scenario.name.clone()).collect();
-        let files = scenarios.iter().map(|(path, _)| resolved(path)).collect();
-        Ok(Self { file: file.into(), baseline, section, names, files })
+        let mut names = BTreeMap::new();
+        for (path, scenario) in scenarios {
+            if let Some(first) = names.insert(scenario.name.clone(), path.clone()) {
+                return Err(BadBaseline::SharedName { name: scenario.name.clone(), first, second: path.clone() });
+            }
+        }
+        Ok(Self { file: file.into(), baseline, section, names })
     }
 
     pub fn file(&self) -> &Path {
@@ -81,12 +85,12 @@ impl Gate {
     }
 
     fn absent(&self) -> impl Iterator<Item = (&String, &Entry)> {
-        self.baseline.section(self.section).iter().filter(|(name, _)| !self.names.contains(*name))
+        self.baseline.section(self.section).iter().filter(|(name, _)| !self.names.contains_key(*name))
     }
 
     fn has_vanished(&self, entry: &Entry) -> bool {
         let file = resolved(&self.folder().join(&entry.path));
-        !file.exists() || self.files.contains(&file)
+        !file.exists() || self.names.values().any(|given| resolved(given) == file)
     }
 
     /// Paths start here, so that the file means the same in every checkout and from every working directory.

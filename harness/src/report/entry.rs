@@ -30,6 +30,8 @@ pub enum Standing {
     Unexpected,
     NoVerdict,
     Inconclusive,
+    /// It failed only in ways that a baseline accepts.
+    Accepted,
     AsExpected,
 }
 
@@ -66,7 +68,7 @@ pub const STOPPED_BEFORE: &str = "The command was stopped before this scenario h
 
 impl Standing {
     pub fn is_green(self) -> bool {
-        self == Self::AsExpected
+        self >= Self::Accepted
     }
 
     pub fn label(self) -> &'static str {
@@ -74,6 +76,7 @@ impl Standing {
             Self::Unexpected => "not as expected",
             Self::NoVerdict => "without a verdict",
             Self::Inconclusive => "inconclusive",
+            Self::Accepted => "accepted",
             Self::AsExpected => "as expected",
         }
     }
@@ -84,6 +87,7 @@ impl Standing {
             Self::Unexpected => '✗',
             Self::NoVerdict => '!',
             Self::Inconclusive => '?',
+            Self::Accepted => '~',
             Self::AsExpected => '✓',
         }
     }

@@ -21,7 +21,7 @@ pub fn write(command: &str, entries: &[Entry]) -> Result<String, SerializeError>
 fn case(entry: &Entry) -> TestCase {
     let reason = entry.reasons.iter().find_map(|cause| cause.reason);
     let trouble = match entry.standing {
-        Standing::AsExpected => None,
+        Standing::Accepted | Standing::AsExpected => None,
         Standing::Unexpected => Some((
             NonSuccessKind::Failure,
             reason.map_or("unexpected".into(), |it| format!("{}/{}", it.check, it.code)),

@@ -3,6 +3,7 @@
 mod compare;
 mod determinism;
 mod entry;
+mod gated;
 mod guards;
 mod html;
 mod json;
@@ -28,7 +29,7 @@ pub use determinism::Repetitions;
 pub use entry::{Entry, Standing};
 pub use guards::GuardList;
 pub use plain::Plain;
-pub use publication::Publication;
+pub use publication::{Publication, replace};
 pub use runs::Runs;
 pub use search::Searches;
 use stroke::Stroke;
@@ -134,8 +135,28 @@ impl Report {
     }
 
     /// The command that gives this very run again, if any does.
-    fn replay(&self) -> Option<String> {
+    pub fn replay(&self) -> Option<String> {
         self.is_deterministic().then(|| text::replay(&self.path, &self.scenario))
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn has_doubts(&self) -> bool {
+        !self.findings.doubts.is_empty()
+    }
+
+    pub fn disruptions(&self) -> usize {
+        self.operator_actions
+    }
+
+    pub fn seconds_to_converge(&self) -> Option<f64> {
+        self.converged.map(json::seconds)
     }
 
     pub fn expectation(&self) -> Expectation {

@@ -21,6 +21,10 @@ pub struct Publication<'a> {
 }
 
 impl Publication<'_> {
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
     /// The page comes last, since it may take some runs to make.
     pub fn save(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;

@@ -1,16 +1,22 @@
 //! A scenario as plain data, which the search can edit and write out.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use serde_json::{Map, Value, json};
 use shakedown_operator::{Policy, PolicyName};
 
 use super::{Expectation, FORMAT_VERSION, Mistake, Scenario, Setting, plain, read, read_keys, yaml};
+use crate::extension::Extensions;
 
 #[derive(Clone, Debug, Default)]
 pub struct Document(pub Map<String, Value>, pub(super) Arc<Setting>);
 
 impl Document {
+    /// These keys, whose paths start beside `file`. That need not exist.
+    pub fn as_if_at(file: &Path, keys: Map<String, Value>, extensions: &Arc<Extensions>) -> Self {
+        Self(keys, Setting::new(extensions.clone(), file.parent().unwrap_or(file).into()))
+    }
+
     pub fn to_yaml(&self) -> String {
         yaml::write(&self.0)
     }

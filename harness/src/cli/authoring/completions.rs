@@ -5,7 +5,7 @@ use clap_complete::Shell;
 
 use super::program;
 use crate::{
-    cli::{Arguments, Ending, broken, selection::print},
+    cli::{Arguments, Ending, broken, output::print},
     extension::Front,
     status::Status,
 };

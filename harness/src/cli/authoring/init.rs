@@ -11,7 +11,7 @@ use clap::Args;
 
 use super::{program, schema};
 use crate::{
-    cli::{Ending, broken, say, selection::print},
+    cli::{Ending, broken, output::print, say},
     extension::Extensions,
     report::Plain,
     scenario::Survey,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    cli::{Ending, broken, selection::print},
+    cli::{Ending, broken, output::print},
     extension::Extensions,
     scenario::schema,
     status::Status,

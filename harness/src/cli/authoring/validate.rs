@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{Ending, broken, complain, selection::print},
+    cli::{Ending, broken, complain, output::print},
     extension::Extensions,
     scenario::{Diagnostic, Survey},
     status::Status,

@@ -69,7 +69,7 @@ pub fn page(publication: &Publication<'_>) -> String {
 fn card(entry: &Entry, is_open: bool, body: &Markup) -> Markup {
     let tone = match entry.standing {
         Standing::AsExpected => "good",
-        Standing::Inconclusive => "doubtful",
+        Standing::Accepted | Standing::Inconclusive => "doubtful",
         Standing::Unexpected | Standing::NoVerdict => "bad",
     };
     html! {

@@ -2,7 +2,7 @@
 
 use super::{
     Search,
-    text::{counted, verdicts},
+    text::{counted, part, verdicts},
 };
 use crate::{
     report::{
@@ -40,7 +40,11 @@ impl Search {
         let interrupted = self.was_interrupted.then(|| "The search was interrupted.".into());
         Entry {
             reasons: found.chain(doubted).collect(),
-            notes: [setting].into_iter().chain(interrupted).collect(),
+            notes: [setting]
+                .into_iter()
+                .chain(interrupted)
+                .chain(self.exploration.shard.map(|it| format!("Note that {}.", part(it))))
+                .collect(),
             replay: doubts.first().map(|(seed, _)| replay(&self.path, &scenario.with_seed(*seed))),
             ..Entry::new(&scenario.name, &self.path, standing, self.statement())
         }

@@ -32,6 +32,7 @@ fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
         "without": names(&scenario.policy.without),
         "deterministic": scenario.is_deterministic(),
         "asExpected": exploration.conclusion() == Conclusion::AsExpected,
+        "shard": exploration.shard,
         "firstSeed": exploration.first_seed.0,
         "seeds": seeds.runs(),
         "passed": seeds.passed,

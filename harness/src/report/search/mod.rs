@@ -86,6 +86,11 @@ impl Searches {
         all.map(|(finding, file)| (&finding.reproducer.violation, file.as_path()))
     }
 
+    /// The command that replays each reproducer.
+    pub fn replays(&self) -> impl Iterator<Item = &str> {
+        self.done.iter().flat_map(|search| &search.recipes).map(|recipe| &*recipe.replay)
+    }
+
     /// A file name that is safe whatever the scenario is called, and that no other finding has.
     fn stem(&mut self, exploration: &Exploration, finding: &Finding) -> String {
         let code = finding.reproducer.violation.reason.code;

@@ -9,7 +9,7 @@ use crate::{
         text::{policy, replay, replay_as_it_is, tally},
     },
     scenario::flow,
-    search::{Conclusion, Exploration, Finding, Reproducer, Tally},
+    search::{Conclusion, Exploration, Finding, Reproducer, Shard, Tally},
 };
 
 impl Searches {
@@ -38,6 +38,7 @@ impl Search {
             ),
             format!("  {} from {}: {}", counted(seeds.runs(), "seed"), self.exploration.first_seed.0, verdicts(*seeds)),
         ];
+        lines.extend(self.exploration.shard.map(|shard| format!("  {}", part(shard))));
         if let cases @ 1.. = self.exploration.systematic_cases {
             lines.push(format!("  {} of {cases} systematic cases: {}", systematic.runs(), verdicts(*systematic)));
         }
@@ -113,4 +114,8 @@ pub fn verdicts(Tally { passed, failed, inconclusive }: Tally) -> String {
 
 pub fn counted(count: u64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn part(shard: Shard) -> String {
+    format!("this is only shard {shard} of the search; `merge` gives the verdict")
 }

@@ -22,7 +22,10 @@ use tokio::{
     time::sleep,
 };
 
-use super::{Blueprint, Depth, Glimpse, Ground, Margin, RecordError, Records, Shapes, System, SystemName, Weather, blueprints::ReadSystem};
+use super::{
+    Blueprint, Depth, Glimpse, Ground, Margin, RecordError, Records, Shapes, System, SystemName, Weather,
+    blueprints::ReadSystem,
+};
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},

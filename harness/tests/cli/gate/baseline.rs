@@ -99,6 +99,8 @@ fn a_bad_baseline_is_refused_before_anything_runs_and_is_never_overwritten() {
     let folder = Folder::new();
     folder.scenario("a", SMALL);
     assert!(folder.does("run --baseline=none.json").exits(2).stderr.contains("--update-baseline makes it"));
+    folder.write("other/a.yaml", &folder.text("scenarios/a.yaml"));
+    assert!(folder.does("run scenarios other --update-baseline").exits(2).stderr.contains("by its name"));
     for (text, cause) in [
         ("", "baseline.json:1:0: this is no baseline"),
         ("<<<<<<< HEAD", "baseline.json:1:1"),

@@ -29,5 +29,4 @@ steps:\n  - {at: 5s, change: {mariadb: {size: 2Gi}}}\n";
 const CHAOS: &str = "chaos: {count: 3, faults: [crashOperator, failApi]}";
 
 /// It fails under every seed, with `converges/status-untrue`.
-const EPHEMERAL: &str =
-    "timings: quick\nduration: 5s\nsettle: 10s\noperator: {without: [skip-ephemeral]}\nsystems: {mariadb: {ephemeral: true, replicas: 1}}\n";
+const EPHEMERAL: &str = "timings: quick\nduration: 5s\nsettle: 10s\noperator: {without: [skip-ephemeral]}\nsystems: {mariadb: {ephemeral: true, replicas: 1}}\n";
