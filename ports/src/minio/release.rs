@@ -50,7 +50,8 @@ impl FromStr for Release {
 
     fn from_str(text: &str) -> Result<Self, BadRelease> {
         let day = text.strip_prefix("RELEASE.").map_or(Some(text), |tag| tag.split('T').next());
-        day.and_then(|day| Date::strptime("%Y-%m-%d", day).ok()).map(Self).ok_or_else(|| BadRelease(text.into()))
+        let date = day.and_then(|day| Date::strptime("%Y-%m-%d", day).ok());
+        date.filter(|date| date.year() > 0).map(Self).ok_or_else(|| BadRelease(text.into()))
     }
 }
 

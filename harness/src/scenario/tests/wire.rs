@@ -76,7 +76,10 @@ proptest! {
         };
         let create = post(PODS, &pod(&json!({"name": "a", "image": "a"})));
         let statuses = answers(vec![create, list("labelSelector"), list("fieldSelector")]);
-        prop_assert!(matches!(statuses[..], [201, 200 | 400, 200 | 400]), "{statuses:?}");
+        // Comparisons of labels with numbers are not modelled, and say so.
+        let is_unmodelled = statuses[1] == 501 && selector.contains(['<', '>']);
+        prop_assert!(matches!(statuses[..], [201, _, 200 | 400]), "{statuses:?}");
+        prop_assert!(is_unmodelled || matches!(statuses[1], 200 | 400), "{statuses:?}");
     }
 
     #[test]

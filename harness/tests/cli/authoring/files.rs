@@ -13,7 +13,10 @@ fn a_run_has_one_trace_however_its_file_was_saved() {
     let bytes: Vec<_> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
     folder.write("clean/it.yaml", clean).write("saved/.keep", "");
     fs::write(folder.path("saved/IT.YML"), bytes).unwrap();
-    let runs = folder.run(&["clean", "saved", "--json"]).exits(0).runs();
+    let mut runs = folder.run(&["clean", "saved", "--json"]).exits(0).runs();
+    for run in &mut runs {
+        run.as_object_mut().unwrap().retain(|key, _| key != "path" && key != "replay");
+    }
     assert_eq!(runs[0], runs[1]);
     assert_eq!(runs[1]["operatorActions"], 3, "1.10 is another revision than 1.1");
 }

@@ -16,6 +16,10 @@ manifests:                    # Objects, or the paths of files: [../deploy/crd.y
       template:
         metadata: {labels: {app: db}}
         spec:
+          affinity:           # Without this, `explore` finds two members on the drained node.
+            podAntiAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                - {labelSelector: {matchLabels: {app: db}}, topologyKey: kubernetes.io/hostname}
           containers: [{name: db, image: "registry.k8s.io/pause:3.10"}]
       volumeClaimTemplates:
         - metadata: {name: data}
