@@ -62,7 +62,7 @@ fn no_scenario_and_bad_usage_are_2() {
     let misuses = [
         ("--keep", "needs --backend kind"),
         ("--without=nothing", "there is no guard"),
-        ("--image=redis=x", "no system is called"),
+        ("--image=redis=x", "no system or image is called"),
         ("--node-image=--privileged", "not the name of an image"),
         ("--out=scenarios/good.yaml", "cannot write reports"),
     ];
