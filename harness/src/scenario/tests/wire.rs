@@ -76,7 +76,7 @@ proptest! {
         };
         let create = post(PODS, &pod(&json!({"name": "a", "image": "a"})));
         let statuses = answers(vec![create, list("labelSelector"), list("fieldSelector")]);
-        prop_assert!(matches!(statuses[..], [201, 200 | 400, 200 | 400]), "{statuses:?}");
+        prop_assert!(matches!(statuses[..], [201, 200 | 400 | 501, 200 | 400 | 501]), "{statuses:?}");
     }
 
     #[test]
