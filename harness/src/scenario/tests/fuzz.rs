@@ -15,7 +15,7 @@ static DOCUMENTS: LazyLock<Vec<(PathBuf, Document)>> = LazyLock::new(stock_docum
 const SCRAPS: &str =
     "[-:{}\\[\\],&*!<#|>?%'\"\\\\0-9a-z \t\r\né\u{feff}\u{fdd0}]{0,4}|&a |\\*a|<<: |\n---\n|!!str |1\\.10";
 const WORDS: &str = "[-+]?[0-9]{0,22}(\\.[0-9]{0,40}){0,3}(e-?[0-9]{1,3}|[KMGTPE]i?|[smhdw]|ns|-rc[0-9]{1,11})?\
-    |(RELEASE\\.)?[0-9]{1,6}-[0-9]{1,2}-[0-9]{1,2}T?|(Pod|phase|a|Ready)?[=/.~][a-zA-Z0-9/.~=-]{0,6}|(?s).{0,8}";
+    |(RELEASE\\.)?-?[0-9]{1,6}-[0-9]{1,2}-[0-9]{1,2}T?|(Pod|phase|a|Ready)?[=/.~][a-zA-Z0-9/.~=-]{0,6}|(?s).{0,8}";
 
 fn pointers(value: &Value, at: String, all: &mut Vec<String>) {
     let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (index.to_string(), item));
