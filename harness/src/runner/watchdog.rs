@@ -42,6 +42,36 @@ struct Signs {
     thread: Option<rustix::process::Pid>,
 }
 
+impl Signs {
+    /// How long the thread has waited for a processor, in all. It is zero where the system does not tell.
+    fn time_queued(&self) -> Duration {
+        #[cfg(target_os = "linux")]
+        let nanoseconds = self.thread.and_then(|thread| {
+            let figures = std::fs::read_to_string(format!("/proc/self/task/{}/schedstat", thread.as_raw_nonzero()));
+            figures.ok()?.split_whitespace().nth(1)?.parse().ok()
+        });
+        #[cfg(not(target_os = "linux"))]
+        let nanoseconds = None;
+        Duration::from_nanos(nanoseconds.unwrap_or_default())
+    }
+}
+
+/// For how long simulated time has stood still. A run that a busy machine starves is not to blame for that.
+#[derive(Default)]
+struct Stillness {
+    looks: u32,
+    first_queued: Option<Duration>,
+}
+
+impl Stillness {
+    /// Counts one more look.
+    fn has_lasted(&mut self, queued: Duration) -> bool {
+        self.looks += 1;
+        let starved = queued.saturating_sub(*self.first_queued.get_or_insert(queued));
+        LOOK_INTERVAL * self.looks >= LOOK_INTERVAL * PATIENT_LOOKS + starved
+    }
+}
+
 impl Pulse {
     pub async fn of_the_run<T>(&self, run: impl Future<Output = T>) -> T {
         let mut run = pin!(run);
@@ -93,7 +123,7 @@ pub fn keep<T: Send + 'static>(
         }
         sender.send(work(own))
     })?;
-    let (mut last, mut still) = (None, 0);
+    let (mut last, mut stillness) = (None, Stillness::default());
     loop {
         match outcome.recv_timeout(LOOK_INTERVAL) {
             Ok(value) => return Ok(Watched::Finished(value)),
@@ -105,13 +135,30 @@ pub fn keep<T: Send + 'static>(
             Err(RecvTimeoutError::Timeout) => {}
         }
         let signs = *pulse.0.lock();
-        (last, still) = (signs.clock, if signs.clock == last { still + 1 } else { 0 });
-        if still >= PATIENT_LOOKS {
+        if std::mem::replace(&mut last, signs.clock) != signs.clock {
+            stillness = Stillness::default();
+        } else if stillness.has_lasted(signs.time_queued()) {
             // So that it takes little from the runs that follow.
             #[cfg(target_os = "linux")]
             signs.thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));
             let by_the_operator = signs.in_operator || signs.operator_turns > PATIENT_LOOKS * 10;
             return Ok(Watched::Hung { by_the_operator, in_a_task: !signs.in_run, at: signs.moment });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_spent_waiting_for_a_processor_is_no_hang() {
+        let looks_until_hung = |queued_a_look: Duration| {
+            let mut stillness = Stillness::default();
+            (1..=100 * PATIENT_LOOKS).find(|look| stillness.has_lasted(Duration::from_secs(7) + queued_a_look * *look))
+        };
+        assert_eq!(looks_until_hung(Duration::ZERO), Some(PATIENT_LOOKS));
+        assert_eq!(looks_until_hung(LOOK_INTERVAL / 2), Some(2 * PATIENT_LOOKS - 1));
+        assert_eq!(looks_until_hung(LOOK_INTERVAL), None);
     }
 }

@@ -17,6 +17,9 @@ thread_local! {
     static CURRENT: RefCell<Arc<Setting>> = RefCell::default();
 }
 
+/// What came of reading a manifest file.
+type Reading = Result<Arc<[Manifest]>, Mistake>;
+
 /// That of one file, and of every scenario that a search makes from it.
 #[derive(Debug, Default)]
 pub struct Setting {
@@ -24,7 +27,7 @@ pub struct Setting {
     /// Where its relative paths start.
     pub(super) folder: PathBuf,
     /// Each is read once, however many seeds there are.
-    pub(super) files: Mutex<BTreeMap<String, Result<Arc<[Manifest]>, Mistake>>>,
+    pub(super) files: Mutex<BTreeMap<String, Reading>>,
     /// Those that its manifests define.
     pub(super) kinds: Mutex<BTreeSet<ObjectKind>>,
 }
