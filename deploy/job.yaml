@@ -54,7 +54,8 @@ spec:
               test "$JOB_COMPLETION_INDEX" = 0 || exit 0
 
               until shards=("$results"/shards/*/shard-*.json) && test "${#shards[@]}" -ge "$SHARDS"; do sleep 2; done
-              exec shakedown merge "$results/shards" --out "$results/merged"
+              test ! -e scenarios/baseline.json || set -- --baseline scenarios/baseline.json
+              exec shakedown merge "$results/shards" --out "$results/merged" "$@"
           volumeMounts:
             - {name: scenarios, mountPath: /work/scenarios}
             - {name: results, mountPath: /results}

@@ -7,7 +7,7 @@ use clap::Args;
 use super::{complain, say};
 use crate::{
     gate::{Gate, Judgement, Section, Showing, USUAL_BASELINE},
-    report::vet_folder,
+    report::{Plain, vet_folder},
     session::{Found, Refusal},
     status::Status,
 };
@@ -52,7 +52,10 @@ impl Judge {
             say("the baseline is left as it was, since not every scenario came to a verdict");
         } else if self.is_updating {
             match gate.update(showings) {
-                Ok(()) => was_updated = true,
+                Ok(ended) => {
+                    ended.iter().for_each(|line| say(Plain(line)));
+                    was_updated = true;
+                }
                 Err(error) => {
                     complain(format!("cannot write the baseline {}: {error}", gate.file().display()));
                     otherwise = Status::Broken;

@@ -6,9 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Section, Showing, rise::AllowedRise};
+use super::{
+    Section, Showing,
+    rise::{AllowedRise, OwnRise},
+};
 use crate::{backend::BackendName, checks::Reason, report};
 
 const VERSION: u64 = 1;
@@ -35,40 +38,73 @@ fn cause(error: &serde_json::Error) -> String {
 /// By the scenarios' names.
 pub type Entries = BTreeMap<String, Entry>;
 
+/// A careless merge of branches can leave a key twice, and the next update would drop one of the two.
+fn each_key_once<'de, D, K, V>(deserializer: D) -> Result<BTreeMap<K, V>, D::Error>
+where
+    D: Deserializer<'de>,
+    K: Deserialize<'de> + Ord + fmt::Display,
+    V: Deserialize<'de>,
+{
+    struct Once<K, V>(BTreeMap<K, V>);
+
+    impl<'de, K: Deserialize<'de> + Ord + fmt::Display, V: Deserialize<'de>> de::Visitor<'de> for Once<K, V> {
+        type Value = BTreeMap<K, V>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+            while let Some(key) = map.next_key()? {
+                if self.0.contains_key(&key) {
+                    return Err(de::Error::custom(format!("the key `{key}` is there twice")));
+                }
+                self.0.insert(key, map.next_value()?);
+            }
+            Ok(self.0)
+        }
+    }
+
+    deserializer.deserialize_map(Once(BTreeMap::new()))
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Baseline {
     version: u64,
     #[serde(default)]
     pub allowed_rise: AllowedRise,
-    #[serde(default, skip_serializing_if = "Entries::is_empty")]
+    #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "Entries::is_empty")]
     runs: Entries,
-    #[serde(default, skip_serializing_if = "Entries::is_empty")]
+    #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "Entries::is_empty")]
     runs_on_kind: Entries,
-    #[serde(default, skip_serializing_if = "Entries::is_empty")]
+    #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "Entries::is_empty")]
     searches: Entries,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Entry {
     /// The scenario's file, from the baseline's folder.
     pub path: String,
     /// Each with a note, which is the user's to rewrite.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "BTreeMap::is_empty")]
     pub accepted: BTreeMap<Code, String>,
     /// The run that failed had doubts as well.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// How many a search ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seeds: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disruptions: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_to_converge: Option<f64>,
-    /// In place of the baseline's own.
+    /// In place of the baseline's own, figure by figure.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allowed_rise: Option<AllowedRise>,
+    pub allowed_rise: Option<OwnRise>,
 }
 
 /// `CHECK/REASON`. It is text, since it may name a check that is no longer there.
@@ -101,20 +137,27 @@ impl fmt::Display for Code {
 
 impl Entry {
     /// What the user has written into the old one stays.
-    pub fn of(showing: &Showing, path: String, old: Option<Self>) -> Self {
-        let (mut notes, allowed_rise) = old.map(|old| (old.accepted, old.allowed_rise)).unwrap_or_default();
-        let accepted = showing.found.iter().map(|(reason, message)| {
-            notes.remove_entry(&Code::from(*reason)).unwrap_or_else(|| (Code::from(*reason), message.clone()))
-        });
+    pub fn of(showing: &Showing, path: String, old: Option<&Self>) -> Self {
+        // What `expect` names is not accepted, or it would stay so once the scenario no longer expects it.
+        let found = showing.found.iter().filter(|(reason, _)| !showing.expects(**reason));
+        let mut accepted: BTreeMap<_, _> = found.map(|(reason, message)| ((*reason).into(), message.clone())).collect();
+        // A smaller search does not show that a rare finding is gone.
+        let larger = old.filter(|old| old.seeds > showing.seeds);
+        for (code, note) in old.iter().flat_map(|old| &old.accepted) {
+            if larger.is_some() || accepted.contains_key(code) {
+                accepted.insert(code.clone(), note.clone());
+            }
+        }
         let figures = showing.figures;
         Self {
             path,
-            accepted: accepted.collect(),
-            in_doubt: showing.has_doubts && !showing.found.is_empty(),
+            in_doubt: (showing.has_doubts && !accepted.is_empty()) || larger.is_some_and(|old| old.in_doubt),
+            accepted,
+            seeds: larger.map_or(showing.seeds, |old| old.seeds),
             seed: figures.map(|it| it.seed.0),
             disruptions: figures.map(|it| it.disruptions),
             seconds_to_converge: figures.and_then(|it| it.seconds_to_converge),
-            allowed_rise,
+            allowed_rise: old.and_then(|old| old.allowed_rise),
         }
     }
 }

@@ -89,28 +89,53 @@ impl Gate {
     }
 
     fn has_vanished(&self, entry: &Entry) -> bool {
-        let file = resolved(&self.folder().join(&entry.path));
-        !file.exists() || self.names.values().any(|given| resolved(given) == file)
+        let file = located(&self.folder().join(&entry.path));
+        !file.exists() || self.names.values().any(|given| located(given) == file)
     }
 
     /// Paths start here, so that the file means the same in every checkout and from every working directory.
     pub fn folder(&self) -> PathBuf {
-        resolved(self.file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))
+        resolved(folder_of(&self.file))
     }
 
-    /// Makes these results the baseline's, and forgets what has vanished.
-    pub fn update(&mut self, showings: &[Showing]) -> io::Result<()> {
+    /// Makes these results the baseline's, and forgets what has vanished. Gives a line for each acceptance that it ends.
+    pub fn update(&mut self, showings: &[Showing]) -> io::Result<Vec<String>> {
         let (folder, vanished) = (self.folder(), self.vanished());
         let entries = self.baseline.section_mut(self.section);
+        let old = entries.clone();
         entries.retain(|name, _| !vanished.iter().any(|ruling| ruling.scenario == *name));
         for showing in showings {
-            let file = resolved(&showing.path);
-            let path = pathdiff::diff_paths(&file, &folder).unwrap_or(file).to_string_lossy().into();
-            let old = entries.remove(&showing.scenario);
+            let old = old.get(&showing.scenario);
+            // It shows neither that a finding is gone, nor what the figures are.
+            if old.is_some() && showing.status_but_for_findings == Status::Inconclusive {
+                continue;
+            }
+            let file = located(&showing.path);
+            // A merge need not be where the scenarios are.
+            let path = old.filter(|_| !file.exists()).map(|old| old.path.clone());
+            let path =
+                path.unwrap_or_else(|| pathdiff::diff_paths(&file, &folder).unwrap_or(file).to_string_lossy().into());
             entries.insert(showing.scenario.clone(), Entry::of(showing, path, old));
         }
-        self.baseline.write(&self.file)
+        let mut ended = Vec::new();
+        for (name, entry) in &old {
+            let is_kept = |code| entries.get(name).is_some_and(|new| new.accepted.contains_key(code));
+            let dropped = entry.accepted.iter().filter(|(code, _)| !is_kept(*code));
+            ended.extend(
+                dropped.map(|(code, note)| format!("{name}: {code} is no longer accepted; its note was: {note}")),
+            );
+        }
+        self.baseline.write(&self.file).map(|()| ended)
     }
+}
+
+/// As [`resolved`], but a scenario that is a link stays one, so that it vanishes with the link.
+fn located(file: &Path) -> PathBuf {
+    resolved(folder_of(file)).join(file.file_name().unwrap_or_default())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Absolute, and through any links if it exists.

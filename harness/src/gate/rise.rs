@@ -9,6 +9,25 @@ pub struct AllowedRise {
     pub seconds_to_converge: Margin,
 }
 
+/// One scenario's exceptions to it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OwnRise {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    disruptions: Option<Margin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds_to_converge: Option<Margin>,
+}
+
+impl OwnRise {
+    pub fn over(self, usual: AllowedRise) -> AllowedRise {
+        AllowedRise {
+            disruptions: self.disruptions.unwrap_or(usual.disruptions),
+            seconds_to_converge: self.seconds_to_converge.unwrap_or(usual.seconds_to_converge),
+        }
+    }
+}
+
 /// So many percent more, and then so many more again.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -64,7 +64,7 @@ impl Ruling {
             return Self { scenario, status: showing.status, remarks: vec![remark], replays };
         };
         let mut remarks = findings(showing, entry);
-        let rise = entry.allowed_rise.as_ref().unwrap_or(usual_rise);
+        let rise = &entry.allowed_rise.map_or(*usual_rise, |own| own.over(*usual_rise));
         remarks.extend(showing.figures.iter().flat_map(|figures| rises(figures, entry, rise)));
         let statuses = remarks.iter().map(|remark| remark.kind.status());
         Self { scenario, status: statuses.fold(showing.status_but_for_findings, Status::max), remarks, replays }

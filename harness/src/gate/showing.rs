@@ -28,6 +28,8 @@ pub struct Showing {
     /// The one that the scenario's own `expect` asks for, and that is so no news.
     pub expected: Expectation,
     pub has_doubts: bool,
+    /// How many a search ran.
+    pub seeds: Option<u64>,
     /// A search has none.
     pub figures: Option<Figures>,
     /// The commands that replay the run, or the search's reproducers.
@@ -59,6 +61,7 @@ impl Showing {
             found: violations.iter().rev().map(|violation| (violation.reason, violation.message.clone())).collect(),
             expected,
             has_doubts: report.has_doubts(),
+            seeds: None,
             figures: Some(Figures {
                 seed: scenario.seed,
                 disruptions: report.disruptions() as u64,
@@ -81,7 +84,8 @@ impl Showing {
             status_but_for_findings: exploration.conclusion_but_for_surprises().into(),
             found: found.collect(),
             expected: exploration.scenario.expect,
-            has_doubts: false,
+            has_doubts: exploration.has_doubts(),
+            seeds: Some(exploration.seeds.runs()),
             figures: None,
             replays: Vec::new(),
         }

@@ -21,6 +21,7 @@ fn run(found: &[Reason]) -> Showing {
         found: found.iter().map(|reason| (*reason, "it went wrong".into())).collect(),
         expected: Expectation::Pass,
         has_doubts: false,
+        seeds: None,
         figures: Some(Figures { seed: Seed(0), disruptions: 3, seconds_to_converge: Some(100.0) }),
         replays: Vec::new(),
     }
@@ -77,4 +78,29 @@ fn a_figure_may_rise_as_far_as_is_stated_and_no_further() {
     let mut endless = run(&[]);
     endless.figures.as_mut().unwrap().seconds_to_converge = None;
     assert_eq!(ruling(&endless, json!({"secondsToConverge": 1e9})), (Status::Unexpected, vec![SlowerToConverge]));
+}
+
+#[test]
+fn an_entry_s_own_rise_leaves_the_other_figure_to_the_file() {
+    let usual = serde_json::from_value(json!({"secondsToConverge": {}})).unwrap();
+    let entry =
+        json!({"path": "", "disruptions": 2, "secondsToConverge": 99, "allowedRise": {"disruptions": {"plus": 1}}});
+    let ruling = Ruling::on(&run(&[]), Some(&serde_json::from_value(entry).unwrap()), &usual);
+    assert!(ruling.has(SlowerToConverge) && !ruling.has(MoreDisruptions));
+}
+
+#[test]
+fn what_a_scenario_expects_is_not_accepted_for_when_it_no_longer_does() {
+    let expected = Expectation::Violation { check: NO_DATA_LOSS, reason: None, only: false };
+    let entry = Entry::of(&Showing { expected, ..run(&[LOST, UNSAFE]) }, String::new(), None);
+    assert_eq!(Vec::from_iter(entry.accepted.into_keys()), [UNSAFE.into()]);
+}
+
+#[test]
+fn only_a_search_that_is_as_large_ends_an_acceptance() {
+    let search = |found, seeds| Showing { seeds: Some(seeds), figures: None, ..run(found) };
+    let old = Entry::of(&search(&[LOST], 100), String::new(), None);
+    let updated = |seeds| Entry::of(&search(&[], seeds), String::new(), Some(&old));
+    assert_eq!((updated(99).accepted.len(), updated(99).seeds), (1, Some(100)));
+    assert!(updated(100).accepted.is_empty());
 }

@@ -52,6 +52,8 @@ pub struct Exploration {
     pub sightings: BTreeMap<Reason, Sighting>,
     /// The part of the search that this is, unless it is the whole.
     pub shard: Option<Shard>,
+    /// How many of the seeds that failed had doubts as well.
+    failed_in_doubt: u64,
     /// Some seed had the violation that the scenario expects.
     met_expectation: bool,
     /// Some run had a violation that the scenario rules out.
@@ -108,6 +110,7 @@ impl Exploration {
             doubts: Vec::new(),
             sightings: BTreeMap::new(),
             shard,
+            failed_in_doubt: 0,
             met_expectation: false,
             surprised: false,
         }
@@ -135,11 +138,21 @@ impl Exploration {
             }
         }
         if trial.verdict() == Verdict::Fail && !trial.is_broken() {
+            self.failed_in_doubt += u64::from(*origin == Origin::Random && !trial.findings.doubts.is_empty());
             let is_met = self.scenario.expect.is_met_by(&trial.findings);
             // A systematic case has a fault that the scenario has not.
             self.met_expectation |= is_met && *origin == Origin::Random;
             self.surprised |= !is_met && !matches!(self.scenario.expect, Expectation::Violation { only: false, .. });
         }
+    }
+
+    /// Whether too many seeds would have been inconclusive, had none failed.
+    pub fn has_doubts(&self) -> bool {
+        self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
+    }
+
+    fn are_too_many(&self, in_doubt: u64) -> bool {
+        in_doubt * 50 > self.seeds.runs()
     }
 
     pub fn conclusion(&self) -> Conclusion {
@@ -160,7 +173,7 @@ impl Exploration {
             Conclusion::Unexpected
         } else if self.sightings.keys().any(|reason| reason.check == HARNESS) {
             Conclusion::Broken
-        } else if is_whole && (self.seeds.runs() == 0 || self.seeds.inconclusive * 50 > self.seeds.runs()) {
+        } else if is_whole && (self.seeds.runs() == 0 || self.are_too_many(self.seeds.inconclusive)) {
             Conclusion::Inconclusive
         } else {
             Conclusion::AsExpected

@@ -17,10 +17,9 @@ use super::{
     stored::{Damage, guards},
 };
 use crate::{
-    checks::Verdict,
     extension::Extensions,
     scenario::{BadFile, Document, Scenario, intern},
-    search::{Exploration, Lab, Onlooker, Origin, Triage},
+    search::{Exploration, Lab, Onlooker, Origin, Systematic, Triage},
 };
 
 /// No more of the missing shards are named.
@@ -164,14 +163,21 @@ fn read(file: &Path) -> Result<Logbooks, BadShards> {
 }
 
 fn has_its_cases(logbook: &Logbook, Logbooks { shard, has_budget, .. }: &Logbooks) -> bool {
-    let positions: BTreeSet<_> = logbook.cases.iter().map(|case| case.position()).collect();
-    let seeds = positions.iter().filter(|position| position.origin == Origin::Random).count() as u64;
-    // Seeds end at the greatest number, and a scenario that cannot be set up ends its search with a failure.
-    let planned = logbook.terms.seeds.map(|seeds| seeds.min((u64::MAX - logbook.terms.first_seed).saturating_add(1)));
-    let may_be_short = *has_budget || logbook.cases.iter().all(|case| case.entry().verdict == Verdict::Fail);
+    let (terms, positions) = (&logbook.terms, BTreeSet::from_iter(logbook.cases.iter().map(|case| case.position())));
+    let has_share = |origin, planned| {
+        positions.iter().filter(|position| position.origin == origin).count() as u64 == shard.share_of(planned)
+    };
+    let seeds = terms.seeds.unwrap_or(u64::MAX);
+    let systematic = match terms.systematic {
+        Systematic::InProportion => logbook.systematic_cases.min(seeds),
+        Systematic::Of(_) => logbook.systematic_cases,
+    };
+    // Seeds end at the greatest number.
+    let seeds = seeds.min((u64::MAX - terms.first_seed).saturating_add(1));
+    let may_be_short = *has_budget || logbook.cases.iter().any(|case| case.is_bad_input());
     positions.len() == logbook.cases.len()
         && positions.iter().all(|position| shard.has(position.number))
-        && (planned.map(|planned| shard.share_of(planned)) == Some(seeds) || may_be_short && (*has_budget || seeds > 0))
+        && (may_be_short || has_share(Origin::Random, seeds) && has_share(Origin::Systematic, systematic))
 }
 
 /// `shards` are in their order.

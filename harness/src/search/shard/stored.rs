@@ -13,7 +13,7 @@ use crate::{
     scenario::{Scenario, intern},
     search::{
         Entry, Origin, Position, Suspect,
-        trial::{Taken, Trial},
+        trial::{BAD_INPUT, Taken, Trial},
     },
 };
 
@@ -37,6 +37,7 @@ pub struct StoredSuspect {
     awaits_drawn_fault: bool,
     steps: Vec<StoredStep>,
     violations: Vec<StoredViolation>,
+    doubts: Vec<String>,
     guards_off: Vec<String>,
     /// The violations of each run that was made with more guards on.
     guarded: Vec<(Vec<String>, Vec<StoredViolation>)>,
@@ -79,6 +80,12 @@ impl StoredEntry {
         Position { number: self.number, origin: self.origin }
     }
 
+    /// Such a case ends its search.
+    pub fn is_bad_input(&self) -> bool {
+        let mut violations = self.failure.iter().flat_map(|failure| &failure.violations);
+        violations.any(|it| it.check == BAD_INPUT.check.to_string() && it.reason == BAD_INPUT.code)
+    }
+
     pub fn entry(&self) -> Entry {
         let Self { verdict, trace, simulated, .. } = *self;
         Entry { position: self.position(), verdict, trace, simulated, doubt: self.doubt.clone() }
@@ -101,12 +108,13 @@ impl StoredEntry {
             (step.drawn, step.errand) = (stored.drawn, stored.errand);
         }
         let taken = stored.steps.iter().filter_map(|step| step.taken);
-        let trial = Trial {
+        let mut trial = Trial {
             simulated: self.simulated,
             trace: self.trace.unwrap_or_default(),
             steps: taken.map(|(at, took_hold)| Taken { at: at.map(Moment), took_hold }).collect(),
             ..trial_with(&stored.violations)?
         };
+        trial.findings.doubts.clone_from(&stored.doubts);
         let guarded = stored.guarded.iter().map(|(on, found)| Ok((guards(on)?, Arc::new(trial_with(found)?))));
         Ok(Some(Suspect {
             scenario,
@@ -132,6 +140,7 @@ impl From<&Suspect> for StoredSuspect {
             awaits_drawn_fault: scenario.awaits_drawn_fault,
             steps: steps.collect(),
             violations: stored(trial),
+            doubts: trial.findings.doubts.clone(),
             guards_off: off.iter().map(ToString::to_string).collect(),
             guarded: guarded.collect(),
         }

@@ -41,6 +41,9 @@ fn a_known_finding_is_accepted_and_a_lost_guard_is_not() {
 fn a_scenario_that_is_gone_fails_the_gate_and_one_that_is_left_out_does_not() {
     let folder = Folder::new();
     folder.scenario("a", SMALL).scenario("b", SMALL).scenario("c", SMALL);
+    // It is the link that goes, and not what it leads to.
+    fs::rename(folder.path("scenarios/b.yaml"), folder.path("b.yaml")).unwrap();
+    std::os::unix::fs::symlink("../b.yaml", folder.path("scenarios/b.yaml")).unwrap();
     folder.does("run --update-baseline").exits(0);
     assert!(folder.gates("run scenarios/a.yaml", 0).is_empty());
 
@@ -90,6 +93,9 @@ fn searches_and_merges_share_a_baseline_whose_update_keeps_what_its_user_wrote()
 
     (1..=2).for_each(|shard| _ = folder.does(&format!("{search} --shard={shard}/2 --out=s")).exits(1));
     assert_eq!(folder.gates("merge s", 0), ["accepted"]);
+    folder
+        .scenario("a", &format!("{EPHEMERAL}steps: [{{when: {{operator: delete, kind: Node}}, crashOperator: {{}}}}]"));
+    assert_eq!(folder.gates(search, 3), ["accepted", "new-doubt"]);
     folder.edit(BASELINE, |baseline| baseline["searches"]["a"]["accepted"] = json!({}));
     assert_eq!(folder.gates("merge s", 1), ["new-finding"]);
 }
@@ -105,6 +111,7 @@ fn a_bad_baseline_is_refused_before_anything_runs_and_is_never_overwritten() {
         ("", "baseline.json:1:0: this is no baseline"),
         ("<<<<<<< HEAD", "baseline.json:1:1"),
         (r#"{"version": 2, "new": 1}"#, "format version 2"),
+        (r#"{"version": 1, "runs": {"a": {"path": ""}, "a": {"path": ""}}}"#, "`a` is there twice"),
         (r#"{"version": 1, "run": {}}"#, "unknown field `run`"),
         (r#"{"version": 1, "runs": {"a": {"path": "a", "accepted": {"lost": ""}}}}"#, "is not CHECK/REASON"),
         (r#"{"version": 1, "allowedRise": {"disruptions": {"plus": -1}}}"#, "invalid value"),

@@ -58,6 +58,7 @@ fn a_merge_refuses_what_is_not_every_shard_of_one_search_once() {
         ("/shakedown", "0.0.1".into(), "only that release can merge it"),
         ("/wasInterrupted", true.into(), "was interrupted"),
         ("/scenarios/0/cases", Value::Array(Vec::new()), "does not hold just the cases"),
+        ("/scenarios/0/systematicCases", 9.into(), "does not hold just the cases"),
         ("/scenarios/0/cases/0/number", 0.into(), "does not hold just the cases"),
         ("/scenarios/0/cases/0/verdict", "fail".into(), "verdict does not fit"),
         ("/scenarios/0/terms/witness", 1.into(), "the builds differ"),
