@@ -42,6 +42,7 @@ mod history;
 mod interrupt;
 mod kubernetes;
 mod library;
+mod paths;
 mod pod;
 mod portal;
 mod report;

@@ -30,7 +30,12 @@ impl Output {
         self.out.as_deref().unwrap_or(Path::new(USUAL_OUT))
     }
 
-    /// For a command that can do without the default folder.
+    /// The same, as if the folder had been asked for by name.
+    pub fn insisting(&self) -> Self {
+        Self { json: self.json, out: Some(self.folder().into()) }
+    }
+
+    /// The default folder is not vetted.
     pub fn vet(&self) -> Result<(), Refusal> {
         self.out.iter().try_for_each(|folder| vet_folder(folder))
     }

@@ -10,14 +10,14 @@ use super::{
 };
 use crate::{
     gate::{Section, Showing},
-    report::{Searches, cannot_write, vet_folder},
+    report::{Searches, cannot_write},
     search::{Exploration, Lab},
     session::Found,
     status::Status,
 };
 
 pub struct Searching<'a> {
-    output: &'a Output,
+    output: Output,
     lab: &'a Lab,
     judge: Judge,
     searches: Searches,
@@ -26,19 +26,20 @@ pub struct Searching<'a> {
 }
 
 impl<'a> Searching<'a> {
-    pub fn new(output: &'a Output, baseline: &Baseline, scenarios: &Found, lab: &'a Lab) -> Result<Self, Status> {
+    pub fn new(output: &Output, baseline: &Baseline, scenarios: &Found, lab: &'a Lab) -> Result<Self, Status> {
         let judge = baseline.judge(Section::Searches, scenarios).map_err(refuse)?;
         // Its reproducers need the folder, even the default one.
-        vet_folder(output.folder()).map_err(refuse)?;
+        let output = output.insisting();
+        output.vet().map_err(refuse)?;
         let searches = Searches::new(output.folder(), scenarios.len()).heeding(lab.stop());
         Ok(Self { output, lab, judge, searches, showings: Vec::new(), status: Status::AsExpected })
     }
 
     /// Breaks once the command is interrupted.
     pub fn add(&mut self, path: &Path, exploration: Exploration) -> ControlFlow<()> {
-        let (mut showing, known) = (Showing::of_search(path, &exploration), self.searches.replays().count());
+        let mut showing = Showing::of_search(path, &exploration);
         let (text, saved) = self.searches.add(path, exploration);
-        showing.replays = self.searches.replays().skip(known).map(Into::into).collect();
+        showing.replays = self.searches.last_replays().map(Into::into).collect();
         self.showings.push(showing);
         self.output.tell(|| text);
         if let Err(error) = saved {

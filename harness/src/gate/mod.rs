@@ -20,7 +20,7 @@ pub use judgement::Judgement;
 pub use ruling::{RemarkKind, Ruling};
 pub use showing::Showing;
 
-use crate::{backend::BackendName, scenario::Scenario, status::Status};
+use crate::{backend::BackendName, paths::folder_of, scenario::Scenario, status::Status};
 
 pub const USUAL_BASELINE: &str = "reports/baseline.json";
 
@@ -132,10 +132,6 @@ impl Gate {
 /// As [`resolved`], but a scenario that is a link stays one, so that it vanishes with the link.
 fn located(file: &Path) -> PathBuf {
     resolved(folder_of(file)).join(file.file_name().unwrap_or_default())
-}
-
-fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Absolute, and through any links if it exists.

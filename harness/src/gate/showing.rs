@@ -50,7 +50,7 @@ impl Showing {
         let status_but_for_findings = match (expected, report.verdict()) {
             (Expectation::Pass, Verdict::Inconclusive) => Status::Inconclusive,
             (Expectation::Pass, _) => Status::AsExpected,
-            _ if violations.iter().any(|violation| names(expected, violation.reason)) => Status::AsExpected,
+            _ if violations.iter().any(|violation| expected.names(violation.reason)) => Status::AsExpected,
             _ => Status::Unexpected,
         };
         Self {
@@ -97,11 +97,6 @@ impl Showing {
     }
 
     pub(super) fn expects(&self, reason: Reason) -> bool {
-        names(self.expected, reason)
+        self.expected.names(reason)
     }
-}
-
-fn names(expected: Expectation, found: Reason) -> bool {
-    matches!(expected, Expectation::Violation { check, reason, .. }
-        if check == found.check && reason.is_none_or(|reason| reason == found))
 }

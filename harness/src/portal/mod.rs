@@ -23,6 +23,8 @@ use tokio::runtime::{Builder, Handle};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::paths::folder_of;
+
 const AFTER_A_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
@@ -89,10 +91,6 @@ pub fn vet_kubeconfig(path: &Path) -> Result<(), PortalError> {
         false => Err(io::Error::other("it exists, and Shakedown did not write it")),
     });
     vetted.map_err(|error| PortalError::Kubeconfig(path.into(), error))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 async fn accept(listener: tokio::net::TcpListener, tls: TlsAcceptor, relay: Arc<Relay>) {

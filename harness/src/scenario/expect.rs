@@ -27,9 +27,14 @@ pub enum Expectation {
 
 impl Expectation {
     pub fn is_met_by(self, findings: &Findings) -> bool {
-        let Self::Violation { check, reason, only } = self else { return findings.verdict() == Verdict::Pass };
-        let fits = |found: &Violation| found.reason.check == check && reason.is_none_or(|own| own == found.reason);
+        let Self::Violation { only, .. } = self else { return findings.verdict() == Verdict::Pass };
+        let fits = |found: &Violation| self.names(found.reason);
         findings.violations.iter().any(fits) && (!only || findings.violations.iter().all(fits))
+    }
+
+    pub fn names(self, found: Reason) -> bool {
+        matches!(self, Self::Violation { check, reason, .. }
+            if check == found.check && reason.is_none_or(|reason| reason == found))
     }
 }
 

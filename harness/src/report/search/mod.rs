@@ -86,9 +86,9 @@ impl Searches {
         all.map(|(finding, file)| (&finding.reproducer.violation, file.as_path()))
     }
 
-    /// The command that replays each reproducer.
-    pub fn replays(&self) -> impl Iterator<Item = &str> {
-        self.done.iter().flat_map(|search| &search.recipes).map(|recipe| &*recipe.replay)
+    /// The command that replays each reproducer of the search that was added last.
+    pub fn last_replays(&self) -> impl Iterator<Item = &str> {
+        self.done.last().into_iter().flat_map(|search| &search.recipes).map(|recipe| &*recipe.replay)
     }
 
     /// A file name that is safe whatever the scenario is called, and that no other finding has.

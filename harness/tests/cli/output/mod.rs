@@ -52,6 +52,14 @@ fn out_moves_the_reports_and_only_the_default_folder_may_be_unwritable() {
 }
 
 #[test]
+fn a_search_cannot_do_without_the_default_folder() {
+    let folder = Folder::new();
+    fs::create_dir_all(folder.scenario("it", SMALL).path("reports/latest/report.json")).unwrap();
+    let outcome = Outcome::from(folder.shakedown("explore", &["--seeds=1", "--systematic=0"]).output().unwrap());
+    assert!(outcome.exits(4).stderr.contains("error: cannot write reports"));
+}
+
+#[test]
 fn logs_bear_simulated_time_and_stay_off_standard_output() {
     let folder = Folder::new();
     folder.scenario("it", "duration: 2h\nsteps: [{at: 90m, addNode: {}}]");
