@@ -2,10 +2,13 @@
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
+use bytes::Bytes;
+use http::uri::PathAndQuery;
 use kube::{
     Api, Error, Resource, Result,
     api::{GetParams, ListParams, Patch, PatchParams},
-    core::Request,
+    client::Body,
+    core::{Request, Status},
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -24,7 +27,7 @@ pub trait Readable: Resource + Clone + DeserializeOwned + Send + Sync + 'static 
 impl<K: Resource + Clone + DeserializeOwned + Send + Sync + 'static> Readable for K {}
 
 struct Heard {
-    text: String,
+    essence: Bytes,
     meaning: Arc<dyn Any + Send + Sync>,
 }
 
@@ -37,9 +40,8 @@ struct List<K> {
 impl Reader {
     /// As [`Api::get`].
     pub async fn get<K: Readable>(&self, api: &Api<K>, name: &str) -> Result<Arc<K>> {
-        let request = Request::new(api.resource_url()).get(name, &GetParams::default());
-        let (question, text) = ask(api, request).await?;
-        self.understand(question, text, |text| text, |text| serde_json::from_str(text))
+        let answer = ask(api, Request::new(api.resource_url()).get(name, &GetParams::default())).await?;
+        self.understand(answer, 0, |json| serde_json::from_str(json))
     }
 
     /// As [`Api::get_opt`].
@@ -52,51 +54,64 @@ impl Reader {
 
     /// The items of [`Api::list`].
     pub async fn list<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<K>>> {
-        let (question, text) = ask(api, Request::new(api.resource_url()).list(params)).await?;
-        self.understand(question, text, from_items_on, |text| {
-            Ok(serde_json::from_str::<List<K>>(text)?.items.unwrap_or_default())
-        })
+        let answer = ask(api, Request::new(api.resource_url()).list(params)).await?;
+        let items = start_of_items(&answer.json);
+        self.understand(answer, items, |json| Ok(serde_json::from_str::<List<K>>(json)?.items.unwrap_or_default()))
     }
 
     /// As [`Api::patch`], for a patch that a routine repeats and that seldom changes anything.
     pub async fn patch<K: Readable>(&self, api: &Api<K>, name: &str, patch: &Patch<impl Serialize>) -> Result<Arc<K>> {
-        let request = Request::new(api.resource_url()).patch(name, &PatchParams::default(), patch);
-        let (question, text) = ask(api, request).await?;
-        self.understand(question, text, |text| text, |text| serde_json::from_str(text))
+        let answer = ask(api, Request::new(api.resource_url()).patch(name, &PatchParams::default(), patch)).await?;
+        self.understand(answer, 0, |json| serde_json::from_str(json))
     }
 
-    /// Two texts mean the same if their `essence` is the same.
+    /// Two answers mean the same if they are the same but for their first `trivial` bytes.
     fn understand<T: Any + Send + Sync>(
         &self,
-        question: String,
-        text: String,
-        essence: fn(&str) -> &str,
+        Answer { question, json }: Answer,
+        trivial: usize,
         parse: fn(&str) -> serde_json::Result<T>,
     ) -> Result<Arc<T>> {
-        let mut memory = self.0.lock();
-        let known = memory.get(&question).filter(|heard| essence(&heard.text) == essence(&text));
+        let (mut memory, essence) = (self.0.lock(), json.slice(trivial..));
+        let question = question.as_ref().map_or("", PathAndQuery::as_str);
+        let known = memory.get(question).filter(|heard| heard.essence == essence);
         if let Some(meaning) = known.and_then(|heard| heard.meaning.clone().downcast().ok()) {
             return Ok(meaning);
         }
+        // As text, which is how kube has it parsed, so that the two share their code.
+        let text = String::from_utf8(json.into()).map_err(Error::FromUtf8)?;
         let meaning = Arc::new(parse(&text).map_err(Error::SerdeError)?);
         if memory.len() >= MEMORY {
             memory.clear();
         }
-        memory.insert(question, Heard { text, meaning: meaning.clone() });
+        memory.insert(question.into(), Heard { essence, meaning: meaning.clone() });
         Ok(meaning)
     }
 }
 
 /// A list's own version comes before its items, and moves with every change anywhere in the cluster.
-fn from_items_on(list: &str) -> &str {
-    list.split_once(r#""items":"#).map_or(list, |(_, items)| items)
+fn start_of_items(list: &[u8]) -> usize {
+    list.windows(8).position(|window| window == br#""items":"#).unwrap_or(0)
 }
 
+struct Answer {
+    question: Option<PathAndQuery>,
+    json: Bytes,
+}
+
+/// As [`kube::Client::request_text`], without its copy of the answer.
 async fn ask<K: Readable>(
     api: &Api<K>,
     request: std::result::Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-) -> Result<(String, String)> {
+) -> Result<Answer> {
     let request = request.map_err(Error::BuildRequest)?;
-    let question = request.uri().path_and_query().map(|path| path.as_str().into()).unwrap_or_default();
-    Ok((question, api.clone().into_client().request_text(request).await?))
+    let question = request.uri().path_and_query().cloned();
+    let response = api.clone().into_client().send(request.map(Body::from)).await?;
+    let (code, json) = (response.status(), response.into_body().collect_bytes().await?);
+    if !code.is_client_error() && !code.is_server_error() {
+        return Ok(Answer { question, json });
+    }
+    // A proxy's refusal need not be a Status.
+    let in_words = |_| Status::failure(String::from_utf8_lossy(&json).trim(), "Unknown").with_code(code.as_u16());
+    Err(Error::Api(serde_json::from_slice(&json).unwrap_or_else(in_words).boxed()))
 }

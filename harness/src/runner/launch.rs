@@ -6,6 +6,7 @@ use std::{
 };
 
 use shakedown_operator::Marks;
+use shakedown_ports::when_woken;
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
@@ -119,7 +120,14 @@ pub(super) fn drive<T>(
         Ok(runtime) => runtime,
         Err(error) => return Some(Err(Error::Runtime(error))),
     };
+    let until_stopped = async {
+        tokio::select! {
+            biased;
+            () = when_woken(stop.cancelled()) => None,
+            outcome = work => Some(outcome),
+        }
+    };
     // The runtime is dropped inside, since dropping its tasks runs their code too.
-    let outcome = catch_unwind(AssertUnwindSafe(move || runtime.block_on(stop.run_until_cancelled(work))));
+    let outcome = catch_unwind(AssertUnwindSafe(move || runtime.block_on(until_stopped)));
     outcome.unwrap_or_else(|panic| Some(Err(Error::Bug(panic_message(&*panic)))))
 }

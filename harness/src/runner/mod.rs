@@ -126,13 +126,13 @@ async fn play<T>(
     // The steps come first, so that one at 0s precedes the operator's first call.
     tokio::select! {
         biased;
-        error = script.play() => Err(error),
+        error = when_woken(script.play()) => Err(error),
         error = operator::supervise(stage, scenario) => Err(error),
         error = when_woken(rollouts::follow(stage)) => Err(error),
         error = when_woken(onlookers) => Err(error),
-        error = stage.backend.failure() => Err(error),
-        outcome = end => outcome,
-        never = stage.recorder.keep_time() => match never {},
+        error = when_woken(stage.backend.failure()) => Err(error),
+        outcome = when_woken(end) => outcome,
+        never = when_woken(stage.recorder.keep_time()) => match never {},
     }
 }
 

@@ -25,6 +25,7 @@ use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
 pub use modelled::ModelType;
 pub use name::SystemName;
+use objects::Definition;
 pub use objects::Objects;
 use serde_json::{Map, Value};
 use shakedown_operator::Policy;

@@ -1,6 +1,10 @@
 //! The harness's own looks at a system's objects.
 
-use std::{collections::BTreeSet, fmt::Debug, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    fmt::Debug,
+    sync::{Arc, LazyLock},
+};
 
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -26,6 +30,9 @@ use crate::{
 };
 
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// Deriving a schema is slow, so all runs share one.
+pub type Definition = LazyLock<CustomResourceDefinition>;
 
 pub trait Namespaced:
     Readable + Debug + Resource<Scope = NamespaceResourceScope, DynamicType = ()> + k8s_openapi::Resource
@@ -99,7 +106,7 @@ impl Objects {
     }
 
     /// Returns once the kind is served. Another system of the same type may have defined it already.
-    pub async fn define(&self, definition: &CustomResourceDefinition) -> Result<()> {
+    pub async fn define(&self, definition: &Definition) -> Result<()> {
         let (definitions, name) = (Api::<CustomResourceDefinition>::all(self.admin.clone()), definition.name_any());
         match definitions.create(&PostParams::default(), definition).await {
             Err(kube::Error::Api(status)) if status.code == 409 => {}

@@ -102,7 +102,7 @@ impl Routine {
 /// status does not.
 async fn follow<K>(cache: &Cache<K>, api: Api<K>, config: Config, waker: &Waker) -> Infallible
 where
-    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
 {
     let known = Mutex::new(BTreeSet::new());
     let compare = || {

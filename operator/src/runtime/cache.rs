@@ -15,6 +15,8 @@ use serde::de::DeserializeOwned;
 use shakedown_ports::{Random, Seed, when_woken};
 use tokio::sync::Notify;
 
+use super::counted::Counted;
+
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Cache<K> {
@@ -24,7 +26,7 @@ pub struct Cache<K> {
     order: Mutex<Random>,
 }
 
-impl<K: Resource + Clone + Debug + DeserializeOwned + Send + 'static> Cache<K> {
+impl<K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cache<K> {
     /// `seed` decides the order of its lists.
     pub fn new(seed: Seed) -> Self {
         Self { objects: Mutex::new(None), filled: Notify::new(), order: Mutex::new(seed.stream("order")) }
@@ -33,23 +35,23 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + 'static> Cache<K> {
     /// Keeps the cache up to date with the objects of one namespace, and calls `changed` after each
     /// change. Once this is dropped the cache stays as it was, and still counts as filled.
     pub async fn follow(&self, api: Api<K>, config: Config, changed: impl Fn()) -> Infallible {
-        when_woken(self.watch(api, config, changed)).await
+        when_woken(self.watch(Counted::api(api), config, changed)).await
     }
 
-    async fn watch(&self, api: Api<K>, config: Config, changed: impl Fn()) -> Infallible {
+    async fn watch(&self, api: Api<Counted<K>>, config: Config, changed: impl Fn()) -> Infallible {
         loop {
             let (mut events, mut relisted) = (pin!(watcher(api.clone(), config.clone())), BTreeMap::new());
             while let Some(event) = events.next().await {
                 match event {
                     Ok(Event::Init) => relisted.clear(),
-                    Ok(Event::InitApply(object)) => _ = relisted.insert(object.name_any(), Arc::new(object)),
+                    Ok(Event::InitApply(object)) => _ = relisted.insert(object.name_any(), object.0),
                     Ok(Event::InitDone) => {
                         *self.objects.lock() = Some(std::mem::take(&mut relisted));
                         self.filled.notify_waiters();
                         changed();
                     }
                     Ok(Event::Apply(object)) => {
-                        self.objects.lock().get_or_insert_default().insert(object.name_any(), Arc::new(object));
+                        self.objects.lock().get_or_insert_default().insert(object.name_any(), object.0);
                         changed();
                     }
                     Ok(Event::Delete(object)) => {

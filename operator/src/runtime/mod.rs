@@ -4,6 +4,7 @@
 //! all of it.
 
 mod cache;
+mod counted;
 mod passes;
 
 pub use cache::Cache;

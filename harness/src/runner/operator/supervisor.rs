@@ -3,6 +3,7 @@
 use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
+use shakedown_ports::when_woken;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -41,9 +42,9 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
             let own = guest.iter().map(|guest| admit(guest, Start { is_gated: true, ..start.clone() }));
             let ended = tokio::select! {
                 biased;
-                () = life.cancelled() => None,
+                () = when_woken(life.cancelled()) => None,
                 demise = operator.unless_paused(live(stage, routines.chain(own))) => Some(demise),
-                () = shutdown.cancelled().then(|()| sleep(GRACE)) => None,
+                () = when_woken(shutdown.cancelled().then(|()| sleep(GRACE))) => None,
             };
             life.cancel();
             operator.state.lock().running = false;
@@ -71,9 +72,9 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
     };
     tokio::select! {
         biased;
-        error = operator.failure.raised() => error,
+        error = when_woken(operator.failure.raised()) => error,
         error = starts => error,
-        error = agents => error,
+        error = when_woken(agents) => error,
     }
 }
 

@@ -21,7 +21,7 @@ use crate::{
     kubernetes::{create, wait_for},
     runner::STORAGE_CLASS,
     scenario::read_keys,
-    systems::{Depth, Ground, Weather, installer},
+    systems::{Definition, Depth, Ground, Weather, installer},
 };
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -36,9 +36,11 @@ fn parameters(revision: &str) -> Value {
     json!({"storage": arguments(revision), "log": arguments(revision), "stateless": arguments(revision)})
 }
 
+static CLUSTERS: Definition = Definition::new(definition);
+
 impl Installation {
     pub(super) async fn create_database(&self) -> Result<()> {
-        self.objects.define(&definition()).await?;
+        self.objects.define(&CLUSTERS).await?;
         self.servers.prepare(&self.config.operator_numbers().map(operator_name).collect::<Vec<_>>()).await?;
         self.servers.offer(self.config.version).await?;
         let routines = self.config.operator_numbers().map(|number| {

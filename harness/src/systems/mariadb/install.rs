@@ -21,7 +21,7 @@ use crate::{
     faults::{self, FaultError},
     kubernetes::{create, wait_for},
     scenario::read_keys,
-    systems::{Depth, Ground, System, Weather, installer},
+    systems::{Definition, Depth, Ground, System, Weather, installer},
 };
 
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -41,14 +41,17 @@ fn spec(keys: Keys) -> Value {
     given(json!({"replicas": keys.replicas, "storage": given(storage)}))
 }
 
+static CLUSTERS: Definition = Definition::new(definition);
+static BACKUPS: Definition = Definition::new(Backup::crd);
+
 impl Installation {
     pub(super) fn classes(&self) -> Api<StorageClass> {
         Api::all(self.backend.admin())
     }
 
     pub(super) async fn create_objects(&self) -> Result<()> {
-        self.objects.define(&definition()).await?;
-        self.objects.define(&Backup::crd()).await?;
+        self.objects.define(&CLUSTERS).await?;
+        self.objects.define(&BACKUPS).await?;
         let class = json!({
             "metadata": {"name": self.class_name()},
             "provisioner": LOCAL_PROVISIONER,

@@ -23,15 +23,18 @@ use crate::{
     error::{Error, Result},
     kubernetes::wait_for,
     runner::STORAGE_CLASS,
-    systems::{Depth, Ground, System, Weather, installer},
+    systems::{Definition, Depth, Ground, System, Weather, installer},
 };
 
 const PATIENCE: Duration = Duration::from_secs(900);
 
+static CLUSTERS: Definition = Definition::new(PerconaServerMySQL::crd);
+static BACKUPS: Definition = Definition::new(PerconaServerMySQLBackup::crd);
+
 impl Installation {
     pub(super) async fn create_resource(&self) -> Result<()> {
-        self.objects.define(&PerconaServerMySQL::crd()).await?;
-        self.objects.define(&PerconaServerMySQLBackup::crd()).await?;
+        self.objects.define(&CLUSTERS).await?;
+        self.objects.define(&BACKUPS).await?;
         let (config, is_group) = (&self.config, self.config.replication == Replication::Group);
         let labels = [(config.role_labels, CLUSTER_LABEL, SET), (config.multi_master, ROLE_LABEL, "primary")];
         let mysql = ServerSpec {

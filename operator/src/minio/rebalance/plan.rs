@@ -134,7 +134,7 @@ impl<'a> Choice<'a, '_> {
     }
 
     fn objection(&self, candidate: Replacement<'a>) -> Result<Option<String>, Question> {
-        if candidate.cause != Cause::Unschedulable && !self.survey.snapshot.is_removable(candidate.pod)? {
+        if candidate.cause != Cause::Unschedulable && !self.survey.is_removable(candidate.pod)? {
             outcomes::MAINTENANCE_REFUSED.reach();
             return Ok(Some("no pod that should move passes the maintenance check".into()));
         }

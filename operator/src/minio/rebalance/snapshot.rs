@@ -66,10 +66,6 @@ impl Snapshot {
         self.answers.claims.as_deref().map(Vec::as_slice).ok_or(Question::Claims)
     }
 
-    pub(crate) fn is_removable(&self, pod: &Pod) -> Result<bool, Question> {
-        self.answers.removable.get(name_of(pod)).copied().ok_or_else(|| Question::Removable(name_of(pod).into()))
-    }
-
     pub(crate) fn drives(&self) -> Result<&[DriveState], Question> {
         self.answers.drives.as_deref().ok_or(Question::Drives)
     }
@@ -85,8 +81,15 @@ impl Snapshot {
             let address = pod.status.as_ref().and_then(|status| status.host_ip.as_deref()).unwrap_or_default();
             groups.entry(address).or_insert(Group { first: pod, size: 0 }).size += 1;
         }
-        groups.sorted_unstable_by(|one, _, other, _| one.cmp(other)).map(|(_, group)| group).collect()
+        let mut groups: Vec<_> = groups.into_iter().map(|(address, group)| (prefix(address), address, group)).collect();
+        groups.sort_unstable_by_key(|(prefix, address, _)| (*prefix, *address));
+        groups.into_iter().map(|(_, _, group)| group).collect()
     }
+}
+
+/// Sorts as the text's first bytes do. That settles most comparisons without fetching the text.
+fn prefix(text: &str) -> u128 {
+    u128::from_be_bytes(std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0)))
 }
 
 /// The pods of one node.

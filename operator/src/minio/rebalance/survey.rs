@@ -21,6 +21,7 @@ pub struct Survey<'a> {
 #[derive(Default)]
 struct Facts<'a> {
     claims: OnceCell<Map<&'a str, &'a PersistentVolumeClaim>>,
+    removable: OnceCell<Map<&'a str, bool>>,
     doomed: OnceCell<Vec<&'a Pod>>,
     half_replaced: OnceCell<Option<&'a Pod>>,
     not_serving: OnceCell<Option<&'a Pod>>,
@@ -58,6 +59,13 @@ impl<'a> Survey<'a> {
         let claims = self.snapshot.claims()?;
         let by_name = self.facts.claims.get_or_init(|| claims.iter().map(|claim| (name_of(claim), claim)).collect());
         Ok(claim_of(pod).and_then(|name| by_name.get(name).copied()))
+    }
+
+    /// Whether the pod passes the maintenance check.
+    pub fn is_removable(&self, pod: &Pod) -> Result<bool, Question> {
+        let answers = self.snapshot.answers.removable.iter();
+        let by_name = self.facts.removable.get_or_init(|| answers.map(|(name, is)| (name.as_str(), *is)).collect());
+        by_name.get(name_of(pod)).copied().ok_or_else(|| Question::Removable(name_of(pod).into()))
     }
 
     /// The pods whose claims are deleted.

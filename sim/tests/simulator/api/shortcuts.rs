@@ -1,9 +1,9 @@
 //! What is remembered to save work must never be served in place of what has changed.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
-use kube::{Api, api::ListParams};
+use kube::{Api, Client, api::ListParams, client::Body};
 use serde_json::{Value, json};
 use shakedown_ports::Reader;
 
@@ -49,6 +49,16 @@ async fn a_reader_parses_again_only_what_has_changed() {
     cluster.delete(CONFIG_MAPS, "a").await;
     assert_eq!(reader.get_opt(&api, "a").await.unwrap(), None);
     assert!(reader.list(&api, &all).await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reader_tells_of_a_refusal_that_is_not_a_status() {
+    let proxy = tower::service_fn(async |_| {
+        Ok::<_, Infallible>(http::Response::builder().status(502).body(Body::from(b"no upstream\n".to_vec())).unwrap())
+    });
+    let api = Api::<ConfigMap>::default_namespaced(Client::new(proxy, "default"));
+    let status = refusal(Reader::default().get_opt(&api, "a").await);
+    assert_eq!((status.code, &*status.message), (502, "no upstream"));
 }
 
 #[tokio::test(start_paused = true)]
