@@ -138,6 +138,9 @@ pub trait Kind:
     fn same_spec(&self, _other: &Self) -> bool {
         true
     }
+    fn same_status(&self, _other: &Self) -> bool {
+        true
+    }
     fn field(&self, _path: &str) -> Option<&str> {
         None
     }
@@ -158,6 +161,9 @@ macro_rules! spec_and_status {
         }
         fn same_spec(&self, other: &Self) -> bool {
             self.spec == other.spec
+        }
+        fn same_status(&self, other: &Self) -> bool {
+            self.status == other.status
         }
     };
 }

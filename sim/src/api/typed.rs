@@ -62,6 +62,22 @@ impl Api {
         self.update(K::ID, Box::new(object), part)
     }
 
+    /// Like [`Self::edit`] of the status, for an edit that seldom changes it. It is shown the status alone, which
+    /// spares copying the rest.
+    pub fn edit_status<K: Kind + Default>(&mut self, key: &Key, edit: impl FnOnce(&mut K)) -> Result<()> {
+        const { assert!(K::HAS_STATUS) };
+        let Some(current) = self.get::<K>(key) else { return Ok(()) };
+        let mut object = Box::<K>::default();
+        object.copy_status(&current);
+        edit(&mut object);
+        if object.same_status(&current) {
+            return Ok(());
+        }
+        object.meta_mut().clone_from(current.meta());
+        // The update fills the spec in.
+        self.update(K::ID, object, Part::Status)
+    }
+
     pub fn replace<K: Kind>(&mut self, object: K) -> Result<()> {
         self.update(K::ID, Box::new(object), Part::Main)
     }

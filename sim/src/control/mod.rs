@@ -46,7 +46,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(replica_set::ReplicaSets),
         Box::<resizer::Resizer>::default(),
         Box::<scheduler::Scheduler>::default(),
-        Box::new(statefulset::StatefulSets),
+        Box::<statefulset::StatefulSets>::default(),
     ]
 }
 

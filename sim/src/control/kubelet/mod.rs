@@ -117,7 +117,7 @@ fn tend(resident: &mut Resident, subject: &Ref, cx: &mut Context<'_>) -> Result<
     match current {
         Some(pod) if online => {
             let (host, now) = (cx.machines.address(&resident.node), cx.api.stamp());
-            cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| status::report(pod, resident, host, &now))?;
+            cx.api.edit_status(&subject.key, |pod: &mut Pod| status::report(pod, resident, host, &now))?;
             if pod.is_terminating() && resident.has_stopped() {
                 cx.api.delete(subject, &Deletion::immediate())?;
             }

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::api::{Api, Key, Object, ResourceId, kinds::pod::PodExt};
 
+/// The pods of a few workloads come by turns, so rooms are remembered for so many sizes of pod.
+const SIZES: usize = 4;
+
 #[derive(Default)]
 pub struct Cluster {
     /// The pods that await a node. Each has the time, since the epoch, by which its turn is known to be booked.
@@ -23,8 +26,12 @@ pub struct Cluster {
     opinionated: BTreeMap<Key, (Arc<Pod>, String)>,
     /// The nodes held for pods, by uid, while their volumes are being made.
     reserved: BTreeMap<String, String>,
-    /// What the hosts' rooms are worked out for. One pod after another asks for the same.
-    asked: Amounts,
+    /// What the hosts' rooms are worked out for.
+    sizes: [Amounts; SIZES],
+    /// Which of them the expected pod has.
+    expected: usize,
+    /// The one that was filled in last.
+    newest: usize,
     version: u64,
 }
 
@@ -33,14 +40,17 @@ struct Host {
     node: Option<Arc<Node>>,
     pods: BTreeMap<Key, Arc<Pod>>,
     capacity: OnceCell<Capacity>,
-    room: OnceCell<Room>,
+    rooms: [OnceCell<Room>; SIZES],
 }
 
 impl Host {
-    fn room(&self, asked: &Amounts) -> Option<(&Node, &Room)> {
+    fn room(&self, cluster: &Cluster) -> Option<(&Node, &Room)> {
         let node = self.node.as_deref()?;
         let capacity = || self.capacity.get_or_init(|| Capacity::of(node, self.pods.values()));
-        Some((node, self.room.get_or_init(|| capacity().room_after(asked))))
+        Some((
+            node,
+            self.rooms[cluster.expected].get_or_init(|| capacity().room_after(&cluster.sizes[cluster.expected])),
+        ))
     }
 }
 
@@ -106,27 +116,29 @@ impl Cluster {
 
     fn changing(&mut self, node: &str) -> &mut Host {
         let host = self.hosts.entry(node.into()).or_default();
-        (host.capacity, host.room) = Default::default();
+        (host.capacity, host.rooms) = Default::default();
         host
     }
 
     /// Says which pod [`Self::rooms`] is to be about.
     pub fn expect(&mut self, pod: &Pod) {
         let asked = Amounts::asked_by(pod);
-        if asked != self.asked {
-            self.asked = asked;
-            self.hosts.values_mut().for_each(|host| _ = host.room.take());
-        }
+        self.expected = self.sizes.iter().position(|size| *size == asked).unwrap_or_else(|| {
+            self.newest = (self.newest + 1) % SIZES;
+            self.sizes[self.newest] = asked;
+            self.hosts.values_mut().for_each(|host| _ = host.rooms[self.newest].take());
+            self.newest
+        });
     }
 
     /// Each node, in name order, with the room that it would have with the expected pod on it.
     pub fn rooms(&self) -> impl Iterator<Item = (&Node, &Room)> {
-        self.hosts.values().filter_map(|host| host.room(&self.asked))
+        self.hosts.values().filter_map(|host| host.room(self))
     }
 
     /// One of [`Self::rooms`].
     pub fn room_on(&self, node: &str) -> Option<(&Node, &Room)> {
-        self.hosts.get(node)?.room(&self.asked)
+        self.hosts.get(node)?.room(self)
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {

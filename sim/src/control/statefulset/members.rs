@@ -1,11 +1,11 @@
 //! The pod and the claims that belong to one ordinal.
 
 use k8s_openapi::api::{
-    apps::v1::{ControllerRevision, StatefulSet, StatefulSetSpec},
-    core::v1::{PersistentVolumeClaim, PersistentVolumeClaimVolumeSource, Pod, Volume},
+    apps::v1::{StatefulSet, StatefulSetSpec},
+    core::v1::{PersistentVolumeClaim, PersistentVolumeClaimVolumeSource, Pod, PodTemplateSpec, Volume},
 };
 
-use super::{REVISION_LABEL, revisions::template_of};
+use super::REVISION_LABEL;
 use crate::{
     api::{Api, Object, Result},
     control::ownership,
@@ -39,12 +39,12 @@ pub fn ensure_claims(api: &mut Api, set: &StatefulSet, spec: &StatefulSetSpec, o
     Ok(usable)
 }
 
-pub fn pod(set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32, revision: &ControllerRevision) -> Result<Pod> {
+pub fn pod(set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32, revision: &str, template: &PodTemplateSpec) -> Pod {
     let name = format!("{}-{ordinal}", set.name());
-    let mut pod = ownership::pod_from(set, &template_of(revision)?);
+    let mut pod = ownership::pod_from(set, template);
     pod.metadata.name = Some(name.clone());
     pod.metadata.labels.get_or_insert_default().extend([
-        (REVISION_LABEL.into(), revision.name().into()),
+        (REVISION_LABEL.into(), revision.into()),
         ("statefulset.kubernetes.io/pod-name".into(), name.clone()),
         ("apps.kubernetes.io/pod-index".into(), ordinal.to_string()),
     ]);
@@ -67,5 +67,5 @@ pub fn pod(set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32, revision: &C
         }
     }
     pod_spec.volumes = (!volumes.is_empty()).then_some(volumes);
-    Ok(pod)
+    pod
 }

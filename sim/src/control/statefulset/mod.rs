@@ -10,18 +10,21 @@ use k8s_openapi::api::{
     apps::v1::{StatefulSet, StatefulSetSpec},
     core::v1::Pod,
 };
-use revisions::Revisions;
+use revisions::{Hashes, Revisions};
 use shakedown_ports::Field;
 
 use super::{count, ownership, refs, unless_zero};
 use crate::{
-    api::{Deletion, Object, Part, Ref, ResourceId, Result, kinds::pod::PodExt},
+    api::{Deletion, Object, Ref, ResourceId, Result, kinds::pod::PodExt},
     engine::{Actor, Context, Event},
 };
 
 const REVISION_LABEL: &str = "controller-revision-hash";
 
-pub struct StatefulSets;
+#[derive(Default)]
+pub struct StatefulSets {
+    hashes: Hashes,
+}
 
 impl Actor for StatefulSets {
     fn name(&self) -> &'static str {
@@ -44,11 +47,12 @@ impl Actor for StatefulSets {
         let Some(set) = cx.api.get::<StatefulSet>(&subject.key) else { return Ok(()) };
         let Some(spec) = set.spec.given() else { return Ok(()) };
         let owned = ownership::claim(cx.api, &*set, &spec.selector, |pod| members::ordinal(&set, pod).is_some())?;
+        cx.went_through(subject, owned.len());
         let pods = owned.into_iter().filter_map(|pod| Some((members::ordinal(&set, &pod)?, pod))).collect();
         if set.is_terminating() {
             return Ok(());
         }
-        let revisions = Revisions::reconcile(cx.api, &set, spec, &pods)?;
+        let revisions = Revisions::reconcile(cx.api, &set, spec, self.hashes.of(&set, spec), &pods)?;
         let pass = Pass { subject, set: &set, spec, pods, revisions };
         let outcome = pass.advance(cx);
         pass.report(cx).and(outcome)
@@ -103,7 +107,8 @@ impl Pass<'_> {
                     let revision =
                         if self.is_held_back(ordinal) { &self.revisions.current } else { &self.revisions.update };
                     if members::ensure_claims(cx.api, self.set, self.spec, ordinal)? {
-                        cx.api.create(members::pod(self.set, self.spec, ordinal, revision)?)?;
+                        let template = self.revisions.template_of(revision, self.spec)?;
+                        cx.api.create(members::pod(self.set, self.spec, ordinal, revision.name(), &template))?;
                     }
                 }
                 Some(pod) if pod.has_finished() => delete(pod, cx)?,
@@ -151,9 +156,9 @@ impl Pass<'_> {
         // Only a rolling update ever completes: under OnDelete the current revision stays as it was.
         let complete = self.partition().is_some() && running(update) >= self.replicas() && ready >= self.replicas();
         let current = if complete { update } else { self.revisions.current.name() };
-        cx.api.edit(&self.subject.key, Part::Status, |set: &mut StatefulSet| {
+        cx.api.edit_status(&self.subject.key, |set: &mut StatefulSet| {
             let status = set.status.get_or_insert_default();
-            status.observed_generation = set.metadata.generation;
+            status.observed_generation = self.set.metadata.generation;
             status.collision_count = Some(0);
             status.replicas = count(pods());
             status.ready_replicas = unless_zero(ready);

@@ -1,6 +1,6 @@
 //! A StatefulSet's history of templates, kept as ControllerRevisions.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::{
     api::{
@@ -14,9 +14,24 @@ use shakedown_ports::Field;
 
 use super::REVISION_LABEL;
 use crate::{
-    api::{Api, ApiError, Deletion, Object, Part, Ref, Result},
+    api::{Api, ApiError, Deletion, Key, Object, Part, Ref, Result},
     control::ownership,
 };
+
+/// The hash of each set's template, with the uid and the generation that it was worked out for.
+#[derive(Default)]
+pub struct Hashes(BTreeMap<Key, (String, Option<i64>, String)>);
+
+impl Hashes {
+    pub fn of(&mut self, set: &StatefulSet, spec: &StatefulSetSpec) -> &str {
+        let (uid, generation, hash) = self.0.entry(set.key()).or_default();
+        if (uid.as_str(), *generation) != (set.uid(), set.metadata.generation) {
+            (*uid, *generation) = (set.uid().into(), set.metadata.generation);
+            *hash = ownership::template_hash(&spec.template);
+        }
+        hash
+    }
+}
 
 pub struct Revisions {
     /// What the pods ran before the rollout that is under way.
@@ -30,11 +45,11 @@ impl Revisions {
         api: &mut Api,
         set: &StatefulSet,
         spec: &StatefulSetSpec,
+        hash: &str,
         pods: &BTreeMap<i32, Arc<Pod>>,
     ) -> Result<Self> {
         let mut history = ownership::claim::<_, ControllerRevision>(api, set, &spec.selector, |_| true)?;
         history.sort_by_key(|revision| revision.revision);
-        let hash = ownership::template_hash(&spec.template);
         let key = set.key().sibling(&format!("{}-{hash}", set.name()));
         let next = history.last().and_then(|latest| latest.revision.given().copied()).unwrap_or(0).saturating_add(1);
         match history.iter().rposition(|revision| revision.name() == key.name) {
@@ -43,7 +58,7 @@ impl Revisions {
             Some(_) => {
                 api.edit(&key, Part::Main, |revision: &mut ControllerRevision| *revision.revision.given_mut() = next)?
             }
-            None => api.create(record(set, spec, &key.name, hash, next))?,
+            None => api.create(record(set, spec, &key.name, hash.into(), next))?,
         }
         let update = api.get::<ControllerRevision>(&key).ok_or_else(ApiError::no_such_path)?;
         let current_name = set.status.as_ref().and_then(|status| status.current_revision.as_deref());
@@ -58,6 +73,19 @@ impl Revisions {
             api.delete(&Ref::to::<ControllerRevision>(stale.key()), &Deletion::default())?;
         }
         Ok(Self { current, update })
+    }
+
+    /// The template that one of the two records.
+    pub fn template_of<'a>(
+        &self,
+        revision: &ControllerRevision,
+        spec: &'a StatefulSetSpec,
+    ) -> Result<Cow<'a, PodTemplateSpec>> {
+        if revision.name() == self.update.name() {
+            return Ok(Cow::Borrowed(&spec.template));
+        }
+        let template = revision.data.given().map(|data| data.0["spec"]["template"].to_string()).unwrap_or_default();
+        serde_json::from_slice(template.as_bytes()).map(Cow::Owned).map_err(ApiError::bad_request)
     }
 }
 
@@ -77,9 +105,4 @@ fn record(set: &StatefulSet, spec: &StatefulSetSpec, name: &str, hash: String, r
     *record.revision.given_mut() = revision;
     *record.data.given_mut() = RawExtension(json!({"spec": {"template": template}}));
     record
-}
-
-pub fn template_of(revision: &ControllerRevision) -> Result<PodTemplateSpec> {
-    let template = revision.data.given().map(|data| data.0["spec"]["template"].to_string()).unwrap_or_default();
-    serde_json::from_slice(template.as_bytes()).map_err(ApiError::bad_request)
 }

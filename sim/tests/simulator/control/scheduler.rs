@@ -1,6 +1,9 @@
 //! The scheduler, under many seeds.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use crate::support::{manifests::*, *};
 
@@ -78,4 +81,34 @@ async fn room_and_waiting_pods_and_claims_are_remembered_past_the_end_of_the_cha
     assert!(is_unschedulable(&cluster.get(PODS, "second").await));
     cluster.delete(PODS, "first").await;
     cluster.until_object(PODS, "second", is_ready).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn pods_of_many_sizes_are_each_judged_by_their_own() {
+    let cluster = Cluster::new(1);
+    // Those that are too large leave the node as it is, and with it all that is remembered of its room.
+    for (number, cpu) in [9, 10, 11, 12, 13, 3, 9, 10, 11, 12, 3, 3, 2].into_iter().enumerate() {
+        let (name, asked) = (format!("pod-{number}"), json!({"resources": {"requests": {"cpu": cpu.to_string()}}}));
+        cluster.create(PODS, pod_with(&name, container(asked))).await;
+        pass(10).await;
+    }
+    let running: Vec<_> = cluster.list(PODS).await.into_iter().filter(is_ready).collect();
+    assert_eq!(running.iter().map(name).collect::<Vec<_>>(), ["pod-10", "pod-12", "pod-5"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_comes_while_it_goes_round_a_long_queue_is_not_missed() {
+    let (cluster, wanting) = (Cluster::new(1), |label: &str| json!({"nodeSelector": {label: "yes"}}));
+    let label = async |name: &str| cluster.merge(NODES, "node-1", json!({"metadata": {"labels": {name: "yes"}}})).await;
+    cluster.create(DEPLOYMENTS, workload("crowd", 600, json!({"template": {"spec": wanting("never")}}))).await;
+    for name in (0..12).map(|number| format!("late-{number}")) {
+        cluster.create(PODS, pod_with(&name, wanting(&name))).await;
+        pass(10).await;
+        // The first change starts a round, in which the pod may have had its turn before the second.
+        label(&format!("before-{name}")).await;
+        sleep(Duration::from_millis(28)).await;
+        label(&name).await;
+        sleep(Duration::from_millis(200)).await;
+        assert_eq!(cluster.node_of(&name).await, "node-1");
+    }
 }
