@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use criterion::{Criterion, SamplingMode, Throughput};
-use shakedown::Harness;
+use shakedown::{FailureKind, Harness};
 
 const RUNS: [&str; 3] = ["systems", "cluster", "writes"];
 const SEARCHES: [&str; 5] = ["minio", "mysql", "role-labels", "mariadb", "foundationdb"];
@@ -23,7 +23,7 @@ pub fn runs(criterion: &mut Criterion) {
     group.finish();
 }
 
-/// In seeds a second, on all the machine's processors, rehearsals and reports included.
+/// In seeds a second, on all the machine's processors. Up to as many systematic cases, and the reports, are included.
 pub fn searches(criterion: &mut Criterion) {
     let reports = tempfile::tempdir().unwrap();
     let harness = Harness::default().out(reports.path());
@@ -31,7 +31,12 @@ pub fn searches(criterion: &mut Criterion) {
     group.sample_size(10).sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(SEEDS));
     for name in SEARCHES {
         let path = from_the_root(format!("scenarios/{name}/explore.yaml"));
-        group.bench_function(name, |bencher| bencher.iter(|| harness.explore(&path, SEEDS).unwrap()));
+        let search = || match harness.explore(&path, SEEDS) {
+            // Among so few seeds, one in doubt is enough for that. All of them have still run.
+            Err(failure) if failure.kind == FailureKind::Inconclusive => failure.outcome,
+            outcome => outcome.unwrap(),
+        };
+        group.bench_function(name, |bencher| bencher.iter(search));
     }
     group.finish();
 }
