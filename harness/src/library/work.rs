@@ -82,9 +82,7 @@ pub fn run(harness: &Harness, found: Found) -> Result {
     let launch = Launch { place, progress: Arc::new(Unwatched), interrupt: (*interrupt).clone() };
     let (mut outcome, mut runs, mut errors) = (Outcome::default(), Runs::default(), Vec::new());
     for (path, scenario) in &dealt {
-        // Only the page shows a chart.
-        let run = if harness.out.is_some() { Launch::run_charted } else { Launch::run };
-        let ended = (!launch.interrupt.is_cancelled()).then(|| run(&launch, scenario));
+        let ended = (!launch.interrupt.is_cancelled()).then(|| launch.run_charted(scenario));
         let Ended { outcome: ended, leftovers } = ended.unwrap_or(Ended { outcome: None, leftovers: Ok(None) });
         match ended.transpose() {
             Ok(Some(run)) => runs.done.push(Report::new(path, scenario, harness.backend, run)),

@@ -17,18 +17,24 @@ use crate::{
     runner::Stage,
 };
 
-/// Whether anything has changed. A look that fails is left out, since the run's own looks report a broken cluster.
-pub async fn take(stage: &Stage) -> bool {
-    attempt(stage).await.inspect_err(|error| tracing::debug!("a look for the chart failed: {error}")).unwrap_or(false)
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Everything,
+    /// The nodes and the pods are known to be as they were.
+    Systems,
 }
 
-async fn attempt(stage: &Stage) -> Result<bool> {
-    let (now, cluster) = (Moment::now(), Cluster::of(stage).await?);
-    let nodes = cluster.nodes(stage);
-    let pods = cluster.pods.iter().map(|pod| {
-        ((pod.namespace().unwrap_or_default(), pod.name_any()), (cluster.state_of(pod, &nodes), node_of(pod)))
-    });
-    let pods = pods.filter(|((namespace, _), _)| !is_clusters_own(namespace)).collect();
+/// Whether anything has changed. A look that fails is left out, since the run's own looks report a broken cluster.
+pub async fn take(stage: &Stage, scope: Scope) -> bool {
+    attempt(stage, scope)
+        .await
+        .inspect_err(|error| tracing::debug!("a look for the chart failed: {error}"))
+        .unwrap_or(false)
+}
+
+async fn attempt(stage: &Stage, scope: Scope) -> Result<bool> {
+    let now = Moment::now();
+    let has_moved = scope == Scope::Everything && Cluster::of(stage).await?.chart(stage, now);
     let (mut margins, mut shortfalls) = (BTreeMap::new(), BTreeMap::new());
     for (name, system) in &stage.systems {
         let glimpse = system.glimpse(stage.weather()).await?;
@@ -38,12 +44,9 @@ async fn attempt(stage: &Stage) -> Result<bool> {
     let is_content = shortfalls.is_empty() && stage.recorder.with(|history| assertions_hold(history));
     let has_changed = stage.recorder.chart(|chart| {
         chart.content_since = chart.content_since.or(Some(now)).filter(|_| is_content);
-        chart.nodes.update(now, nodes)
-            | chart.pods.update(now, pods)
-            | chart.margins.update(now, margins)
-            | chart.shortfalls.update(now, shortfalls)
+        chart.margins.update(now, margins) | chart.shortfalls.update(now, shortfalls)
     });
-    Ok(has_changed.unwrap_or(false))
+    Ok(has_moved || has_changed == Some(true))
 }
 
 struct Cluster {
@@ -64,6 +67,16 @@ impl Cluster {
         let nodes = Api::<Node>::all(admin.clone()).list(&all).await?.into_iter().map(Arc::new).collect();
         let pods = Api::<Pod>::all(admin).list(&all).await?.into_iter().map(Arc::new).collect();
         Ok(Self { nodes, pods, running: None })
+    }
+
+    /// Whether that is news.
+    fn chart(&self, stage: &Stage, now: Moment) -> bool {
+        let nodes = self.nodes(stage);
+        let pods = self.pods.iter().map(|pod| {
+            ((pod.namespace().unwrap_or_default(), pod.name_any()), (self.state_of(pod, &nodes), node_of(pod)))
+        });
+        let pods = pods.filter(|((namespace, _), _)| !is_clusters_own(namespace)).collect();
+        stage.recorder.chart(|chart| chart.nodes.update(now, nodes) | chart.pods.update(now, pods)) == Some(true)
     }
 
     /// Of the workers that have joined.

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use look::Scope;
 use parking_lot::Mutex;
 
 use super::Stage;
@@ -61,7 +62,7 @@ impl Charter {
     /// On kind.
     pub async fn keep_looking(stage: &Stage) -> Infallible {
         loop {
-            look::take(stage).await;
+            look::take(stage, Scope::Everything).await;
             tokio::time::sleep(WHILE_QUIET).await;
         }
     }
@@ -77,10 +78,11 @@ impl Charter {
         if watch.last.is_some_and(|last| at.since(last.at) < wait(last)) {
             return;
         }
+        let scope = if watch.last.is_some_and(|last| last.news == news) { Scope::Systems } else { Scope::Everything };
         watch.is_looking = true;
         let charter = self.clone();
         tokio::spawn(async move {
-            let has_changed = look::take(&stage).await;
+            let has_changed = look::take(&stage, scope).await;
             let things = stage.recorder.chart(|chart| chart.nodes.0.len() + chart.pods.0.len()).unwrap_or(0);
             let mut watch = charter.0.lock();
             watch.last_change = if has_changed { at } else { watch.last_change };
