@@ -70,6 +70,15 @@ fn a_search_writes_the_same_files_for_any_jobs_and_they_hold_its_reproducer() {
 }
 
 #[test]
+fn the_library_tells_the_same_whether_or_not_it_writes_reports() {
+    let (folder, harness) = (Folder::new(), shakedown::Harness::default);
+    let scenario = || shakedown::Source::Yaml(format!("version: 1\nname: it\n{SMALL}"));
+    let [unwritten, written] = [harness(), harness().out(folder.path("out"))].map(|it| it.run(scenario()).unwrap());
+    assert!(unwritten.json()["runs"][0]["convergedAtSeconds"].is_number());
+    assert_eq!(unwritten.json(), written.json());
+}
+
+#[test]
 fn the_library_writes_the_same_five_files_and_nothing_else() {
     let folder = Folder::new();
     let scenario = shakedown::Source::Yaml(format!("version: 1\nname: it\n{SMALL}"));
