@@ -150,7 +150,11 @@ impl Stage {
             }
             PodRef::PrimaryOf(_) => false,
         };
-        let mut pods = Api::<Pod>::all(self.backend.admin()).list(&ListParams::default()).await?.items;
+        let shortlist = match wanted {
+            PodRef::Named { name, .. } => ListParams::default().fields(&format!("metadata.name={name}")),
+            _ => ListParams::default(),
+        };
+        let mut pods = Api::<Pod>::all(self.backend.admin()).list(&shortlist).await?.items;
         pods.retain(|pod| !is_clusters_own(&pod.namespace().unwrap_or_default()) && fits(pod));
         Ok(pods.choose(&mut self.seed.stream(&format!("pod/{}", Moment::now().0.as_secs()))).cloned())
     }
