@@ -89,7 +89,9 @@ impl Snapshot {
 
 /// Sorts as the text's first bytes do. That settles most comparisons without fetching the text.
 fn prefix(text: &str) -> u128 {
-    u128::from_be_bytes(std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0)))
+    let (mut bytes, length) = ([0; 16], text.len().min(16));
+    bytes[..length].copy_from_slice(&text.as_bytes()[..length]);
+    u128::from_be_bytes(bytes)
 }
 
 /// The pods of one node.
