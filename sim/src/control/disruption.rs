@@ -58,7 +58,6 @@ impl Actor for Budgets {
         let labels = budget.spec.as_ref().and_then(|spec| spec.selector.as_ref()?.match_labels.as_ref());
         let mut pods = cx.api.shortlist::<Pod>(budget.namespace(), labels);
         pods.retain(|pod| covers(&budget, &**pod));
-        cx.went_through(subject, pods.len());
         let staying = || pods.iter().filter(|pod| !pod.is_terminating());
         let mut status = budget.status.clone().unwrap_or_default();
 

@@ -69,7 +69,6 @@ impl Actor for EndpointController {
         };
         let mut pods = cx.api.shortlist::<Pod>(service.namespace(), spec.selector.as_ref());
         pods.retain(|pod| picks(&service, &**pod) && !pod.has_finished());
-        cx.went_through(subject, pods.len());
         let endpoints: Vec<_> =
             pods.iter().filter_map(|pod| endpoint(pod, spec.publish_not_ready_addresses == Some(true))).collect();
         let ports: Vec<_> =

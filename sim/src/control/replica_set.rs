@@ -32,7 +32,6 @@ impl Actor for ReplicaSets {
             return Ok(());
         };
         let mut pods = ownership::claim::<_, Pod>(cx.api, &*set, &spec.selector, |_| true)?;
-        cx.went_through(subject, pods.len());
         pods.retain(|pod| !pod.is_terminating() && !pod.has_finished());
 
         if !set.is_terminating() {

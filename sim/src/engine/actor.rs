@@ -12,9 +12,6 @@ use super::{
 };
 use crate::api::{Api, Change, Ref, Result};
 
-/// How long an actor takes over each of the objects that it goes through.
-const FOR_EACH_OBJECT: Duration = Duration::from_micros(50);
-
 /// Something that has happened.
 pub enum Event {
     Object(Arc<Change>),
@@ -89,18 +86,6 @@ impl Context<'_> {
 
     pub fn at(&mut self, subject: Ref, due: Timestamp) {
         self.agenda.book(Task { actor: self.actor, subject }, due);
-    }
-
-    /// Says that `subject` took a look at so many objects, which keeps it from coming round again at once. A stream of
-    /// events would otherwise have an actor go through thousands at its quickest reaction, as no real one could.
-    ///
-    /// The wait is never beyond the actor's usual reactions. Gives its end, if it is longer than the quickest.
-    pub fn went_through(&mut self, subject: &Ref, objects: usize) -> Option<Timestamp> {
-        let [quickest, slowest] = [self.reaction.start, self.reaction.end - 1].map(Duration::from_millis);
-        let took = FOR_EACH_OBJECT.saturating_mul(objects.try_into().unwrap_or(u32::MAX));
-        let until = (took > quickest).then(|| self.now + took.min(slowest))?;
-        self.agenda.occupy(Task { actor: self.actor, subject: subject.clone() }, until);
-        Some(until)
     }
 
     /// A time drawn from so many milliseconds ahead.

@@ -22,14 +22,11 @@ type Slot = (Timestamp, u64);
 pub struct Agenda {
     queue: BTreeMap<Slot, Task>,
     booked: BTreeMap<Task, Slot>,
-    /// The tasks that cannot come round again before these times.
-    busy: BTreeMap<Task, Timestamp>,
     bookings: u64,
 }
 
 impl Agenda {
     pub fn book(&mut self, task: Task, due: Timestamp) {
-        let due = self.busy.get(&task).map_or(due, |free| due.max(*free));
         match self.booked.get(&task) {
             Some((earlier, _)) if *earlier <= due => return,
             Some(slot) => drop(self.queue.remove(slot)),
@@ -40,11 +37,6 @@ impl Agenda {
         self.queue.insert((due, self.bookings), task);
     }
 
-    /// From now on, the task is booked for no sooner than `until`.
-    pub fn occupy(&mut self, task: Task, until: Timestamp) {
-        self.busy.insert(task, until);
-    }
-
     pub fn next_due(&self) -> Option<Timestamp> {
         self.queue.first_key_value().map(|((due, _), _)| *due)
     }
@@ -52,7 +44,6 @@ impl Agenda {
     pub fn take_due(&mut self, now: Timestamp) -> Option<Task> {
         let task = self.queue.first_entry().filter(|first| first.key().0 <= now)?.remove();
         self.booked.remove(&task);
-        self.busy.remove(&task);
         Some(task)
     }
 }

@@ -100,7 +100,6 @@ impl Jobs {
     fn run(&mut self, subject: &Ref, job: &Job, spec: &JobSpec, cx: &mut Context<'_>) -> Result<()> {
         let Some(selector) = &spec.selector else { return Ok(()) };
         let pods = ownership::claim::<_, Pod>(cx.api, job, selector, |_| true)?;
-        cx.went_through(subject, pods.len());
         let (mut status, now) = (job.status.clone().unwrap_or_default(), cx.api.stamp());
         let mut tally = Tally::read(spec, &status);
         let awaits_exits = spec.pod_replacement_policy.as_deref() == Some("Failed");

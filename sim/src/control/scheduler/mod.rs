@@ -11,11 +11,10 @@ use cluster::{Cluster, is_waiting};
 use fit::Candidate;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use rand::seq::IndexedRandom;
-use shakedown_ports::Timestamp;
 
 use crate::{
     api::{
-        Key, Object, Part, Ref, ResourceId, Result,
+        Object, Part, Ref, ResourceId, Result,
         kinds::{pod::PodExt, storage::SELECTED_NODE},
     },
     engine::{Actor, Context, Event},
@@ -24,13 +23,6 @@ use crate::{
 #[derive(Default)]
 pub struct Scheduler {
     cluster: Cluster,
-    /// Until then it is busy with the last round of a long queue.
-    next_round: Option<Timestamp>,
-}
-
-/// The task of going round the waiting pods. No object has its name.
-fn round() -> Ref {
-    Ref::to::<Pod>(Key::default())
 }
 
 impl Actor for Scheduler {
@@ -64,10 +56,6 @@ impl Actor for Scheduler {
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
-        if *subject == round() {
-            self.retry_all(cx);
-            return Ok(());
-        }
         let cluster = &mut self.cluster;
         cluster.catch_up(cx.api);
         cluster.waiting.entry(subject.key.clone()).and_modify(|booked| *booked = None);
@@ -106,11 +94,7 @@ impl Actor for Scheduler {
 impl Scheduler {
     /// Draws a turn for every waiting pod. Most already have an earlier one, and the agenda is spared those.
     fn retry_all(&mut self, cx: &mut Context<'_>) {
-        if let Some(due) = self.next_round.filter(|due| *due > cx.now) {
-            return cx.at(round(), due);
-        }
         self.cluster.catch_up(cx.api);
-        self.next_round = cx.went_through(&round(), self.cluster.waiting.len());
         let now = cx.now.as_duration().unsigned_abs();
         for (key, booked) in &mut self.cluster.waiting {
             let delay = cx.draw_reaction();

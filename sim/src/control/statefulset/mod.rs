@@ -47,7 +47,6 @@ impl Actor for StatefulSets {
         let Some(set) = cx.api.get::<StatefulSet>(&subject.key) else { return Ok(()) };
         let Some(spec) = set.spec.given() else { return Ok(()) };
         let owned = ownership::claim(cx.api, &*set, &spec.selector, |pod| members::ordinal(&set, pod).is_some())?;
-        cx.went_through(subject, owned.len());
         let pods = owned.into_iter().filter_map(|pod| Some((members::ordinal(&set, &pod)?, pod))).collect();
         if set.is_terminating() {
             return Ok(());

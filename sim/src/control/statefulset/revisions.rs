@@ -18,18 +18,25 @@ use crate::{
     control::ownership,
 };
 
-/// The hash of each set's template, with the uid and the generation that it was worked out for.
+/// The hash of each set's template.
 #[derive(Default)]
-pub struct Hashes(BTreeMap<Key, (String, Option<i64>, String)>);
+pub struct Hashes(BTreeMap<Key, Hashed>);
+
+/// A hash, and the state of the set that it was worked out for.
+#[derive(Default)]
+struct Hashed {
+    uid: String,
+    generation: Option<i64>,
+    hash: String,
+}
 
 impl Hashes {
     pub fn of(&mut self, set: &StatefulSet, spec: &StatefulSetSpec) -> &str {
-        let (uid, generation, hash) = self.0.entry(set.key()).or_default();
-        if (uid.as_str(), *generation) != (set.uid(), set.metadata.generation) {
-            (*uid, *generation) = (set.uid().into(), set.metadata.generation);
-            *hash = ownership::template_hash(&spec.template);
+        let (known, generation) = (self.0.entry(set.key()).or_default(), set.metadata.generation);
+        if known.uid != set.uid() || known.generation != generation {
+            *known = Hashed { uid: set.uid().into(), generation, hash: ownership::template_hash(&spec.template) };
         }
-        hash
+        &known.hash
     }
 }
 
