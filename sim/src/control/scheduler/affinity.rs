@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{
-    Affinity, Namespace, Node, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, PreferredSchedulingTerm,
+    Namespace, Node, NodeAffinity, NodeSelector, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec,
 };
 
 use super::cluster::{Cluster, Placed};
@@ -12,8 +12,8 @@ use crate::api::{
     selector::{has_all, labels_of, satisfies, selects},
 };
 
-fn affinity(pod: &Pod) -> Option<&Affinity> {
-    pod.spec.as_ref()?.affinity.as_ref()
+pub fn node_affinity(pod: &Pod) -> Option<&NodeAffinity> {
+    pod.spec.as_ref()?.affinity.as_ref()?.node_affinity.as_ref()
 }
 
 fn term_matches(term: &NodeSelectorTerm, node: &Node) -> bool {
@@ -28,20 +28,15 @@ pub fn node_matches(selector: &NodeSelector, node: &Node) -> bool {
 }
 
 pub fn wants_node(pod: &Pod, node: &Node) -> bool {
-    let required = affinity(pod)
-        .and_then(|all| all.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref());
+    let required =
+        node_affinity(pod).and_then(|rules| rules.required_during_scheduling_ignored_during_execution.as_ref());
     has_all(labels_of(node), pod.spec.as_ref().and_then(|spec| spec.node_selector.as_ref()))
         && required.is_none_or(|selector| node_matches(selector, node))
 }
 
-pub fn preferred_nodes(pod: &Pod) -> &[PreferredSchedulingTerm] {
-    let rules = affinity(pod).and_then(|all| all.node_affinity.as_ref());
-    rules.and_then(|rules| rules.preferred_during_scheduling_ignored_during_execution.as_deref()).unwrap_or_default()
-}
-
 pub fn node_preference(pod: &Pod, node: &Node) -> i64 {
-    preferred_nodes(pod)
-        .iter()
+    (node_affinity(pod).iter())
+        .flat_map(|rules| rules.preferred_during_scheduling_ignored_during_execution.iter().flatten())
         .filter(|term| term_matches(&term.preference, node))
         .map(|term| i64::from(term.weight))
         .sum()
@@ -155,6 +150,10 @@ impl<'a> Neighbours<'a> {
             }
         }
         this
+    }
+
+    pub fn has_demands(&self) -> bool {
+        !(self.needed.is_empty() && self.shunned.is_empty() && self.barred.is_empty())
     }
 
     pub fn objection(&self, node: &Node) -> Option<&'static str> {

@@ -7,12 +7,13 @@ use k8s_openapi::api::core::v1::{Node, Pod};
 
 use super::{
     affinity::has_pod_terms,
-    room::{Amounts, Capacity, Room},
+    room::Capacity,
+    standing::{Shape, Standing},
 };
 use crate::api::{Api, Key, Object, ResourceId, kinds::pod::PodExt};
 
-/// The pods of a few workloads come by turns, so rooms are remembered for so many sizes of pod.
-const SIZES: usize = 4;
+/// The pods of a few workloads come by turns, so standings are remembered for so many shapes of pod.
+const SHAPES: usize = 4;
 
 #[derive(Default)]
 pub struct Cluster {
@@ -26,8 +27,8 @@ pub struct Cluster {
     opinionated: BTreeMap<Key, (Arc<Pod>, String)>,
     /// The nodes held for pods, by uid, while their volumes are being made.
     reserved: BTreeMap<String, String>,
-    /// What the hosts' rooms are worked out for.
-    sizes: [Amounts; SIZES],
+    /// What the hosts' standings are worked out for.
+    shapes: [Option<Shape>; SHAPES],
     /// Which of them the expected pod has.
     expected: usize,
     /// The one that was filled in last.
@@ -40,17 +41,14 @@ struct Host {
     node: Option<Arc<Node>>,
     pods: BTreeMap<Key, Arc<Pod>>,
     capacity: OnceCell<Capacity>,
-    rooms: [OnceCell<Room>; SIZES],
+    standings: [OnceCell<Standing>; SHAPES],
 }
 
 impl Host {
-    fn room(&self, cluster: &Cluster) -> Option<(&Node, &Room)> {
-        let node = self.node.as_deref()?;
+    fn standing(&self, cluster: &Cluster) -> Option<(&Node, &Standing)> {
+        let (node, shape) = (self.node.as_deref()?, cluster.shapes[cluster.expected].as_ref()?);
         let capacity = || self.capacity.get_or_init(|| Capacity::of(node, self.pods.values()));
-        Some((
-            node,
-            self.rooms[cluster.expected].get_or_init(|| capacity().room_after(&cluster.sizes[cluster.expected])),
-        ))
+        Some((node, self.standings[cluster.expected].get_or_init(|| shape.standing(node, capacity()))))
     }
 }
 
@@ -116,29 +114,29 @@ impl Cluster {
 
     fn changing(&mut self, node: &str) -> &mut Host {
         let host = self.hosts.entry(node.into()).or_default();
-        (host.capacity, host.rooms) = Default::default();
+        (host.capacity, host.standings) = Default::default();
         host
     }
 
-    /// Says which pod [`Self::rooms`] is to be about.
-    pub fn expect(&mut self, pod: &Pod) {
-        let asked = Amounts::asked_by(pod);
-        self.expected = self.sizes.iter().position(|size| *size == asked).unwrap_or_else(|| {
-            self.newest = (self.newest + 1) % SIZES;
-            self.sizes[self.newest] = asked;
-            self.hosts.values_mut().for_each(|host| _ = host.rooms[self.newest].take());
+    /// Says which pod [`Self::standings`] is to be about.
+    pub fn expect(&mut self, pod: &Arc<Pod>) {
+        let shape = Some(Shape::of(pod));
+        self.expected = self.shapes.iter().position(|known| *known == shape).unwrap_or_else(|| {
+            self.newest = (self.newest + 1) % SHAPES;
+            self.shapes[self.newest] = shape;
+            self.hosts.values_mut().for_each(|host| _ = host.standings[self.newest].take());
             self.newest
         });
     }
 
-    /// Each node, in name order, with the room that it would have with the expected pod on it.
-    pub fn rooms(&self) -> impl Iterator<Item = (&Node, &Room)> {
-        self.hosts.values().filter_map(|host| host.room(self))
+    /// Each node, in name order, with what it is worth to the expected pod.
+    pub fn standings(&self) -> impl Iterator<Item = (&Node, &Standing)> {
+        self.hosts.values().filter_map(|host| host.standing(self))
     }
 
-    /// One of [`Self::rooms`].
-    pub fn room_on(&self, node: &str) -> Option<(&Node, &Room)> {
-        self.hosts.get(node)?.room(self)
+    /// One of [`Self::standings`].
+    pub fn standing_of(&self, node: &str) -> Option<(&Node, &Standing)> {
+        self.hosts.get(node)?.standing(self)
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {

@@ -3,23 +3,21 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::{
-    core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, Taint},
+    core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod},
     storage::v1::StorageClass,
 };
 
 use super::{
-    affinity::{Neighbours, node_matches, node_preference, preferred_nodes, wants_node},
+    affinity::{Neighbours, node_matches},
     cluster::Cluster,
-    room::Room,
     spread::Spread,
+    standing::{Merit, Standing, barring_taint},
 };
 use crate::api::{
     Api, Key, Object,
     kinds::{
-        UNSCHEDULABLE_TAINT,
         pod::PodExt,
         storage::{SELECTED_NODE, bound_volume},
-        taints,
     },
 };
 
@@ -67,85 +65,81 @@ impl<'a> Candidate<'a> {
     /// have been told to expect the pod.
     pub fn best_nodes<'c>(&self, cluster: &'c Cluster, held: Option<&str>) -> Result<Vec<&'c Node>, String> {
         let neighbours = Neighbours::new(self.api, self.pod, cluster);
-        let spread =
-            Spread::new(self.pod, cluster, |node| self.untolerated(node, &["NoSchedule", "NoExecute"]).is_none());
-        let objection = |node, room| {
-            (self.objection(node, room))
-                .or_else(|| spread.objection(node).or(neighbours.objection(node)).map(String::from))
+        let spread = Spread::new(self.pod, cluster, |node| barring_taint(self.pod, node).is_none());
+        let chosen: Vec<_> = self.unbound.iter().filter_map(|claim| claim.annotation(SELECTED_NODE)).collect();
+        let volumes_object = |node: &Node| {
+            let fits = chosen.iter().all(|name| *name == node.name())
+                && self.pinned.iter().all(|selector| node_matches(selector, node));
+            (!fits).then_some("node(s) didn't match PersistentVolume's node affinity")
         };
-        if let Some((node, room)) = held.and_then(|name| cluster.room_on(name))
-            && objection(node, room).is_none()
-        {
+        // Most pods have none, and for those no node needs to be read.
+        let has_demands =
+            !chosen.is_empty() || !self.pinned.is_empty() || spread.has_demands() || neighbours.has_demands();
+        let objection =
+            |node| volumes_object(node).or_else(|| spread.objection(node)).or_else(|| neighbours.objection(node));
+        let judge = |(node, standing): (&'c Node, &'c Standing)| -> Result<(&'c Node, Merit), &'c str> {
+            let merit = *standing.as_ref().map_err(String::as_str)?;
+            has_demands.then(|| objection(node)).flatten().map_or(Ok((node, merit)), Err)
+        };
+        if let Some(Ok((node, _))) = held.and_then(|name| cluster.standing_of(name)).map(judge) {
             return Ok(vec![node]);
         }
-        let (mut fitting, mut refusals) = (Vec::new(), BTreeMap::<String, usize>::new());
-        for (node, room) in cluster.rooms() {
-            match objection(node, room) {
-                Some(why) => *refusals.entry(why).or_default() += 1,
-                None => fitting.extend(room.as_ref().map(|headroom| (node, *headroom))),
-            }
-        }
+        let fitting: Vec<_> = cluster.standings().filter_map(|it| judge(it).ok()).collect();
         if fitting.is_empty() {
-            let mut reasons: Vec<_> = refusals.iter().map(|(why, nodes)| format!("{nodes} {why}")).collect();
-            reasons.sort();
-            return Err(reasons.join(", "));
+            return Err(tally(cluster.standings().filter_map(|it| judge(it).err())));
         }
 
-        // As in Kubernetes, each preference is scaled to 0..100 among the nodes and then weighted.
-        let mut scores: Vec<i64> = fitting.iter().map(|(_, headroom)| *headroom).collect();
-        let mut add = |weight: i64, preference: &dyn Fn(&Node) -> i64| {
-            let raw: Vec<i64> = fitting.iter().map(|(node, _)| preference(node)).collect();
-            let (low, high) = (raw.iter().min().copied().unwrap_or(0), raw.iter().max().copied().unwrap_or(0));
-            scores
-                .iter_mut()
-                .zip(raw)
-                .for_each(|(score, raw)| *score += weight * 100 * (raw - low) / (high - low).max(1));
-        };
-        if fitting.iter().any(|(node, _)| !taints(node).is_empty()) {
-            add(3, &|node| -i64::from(self.untolerated(node, &["PreferNoSchedule"]).is_some()));
-        }
-        if !preferred_nodes(self.pod).is_empty() {
-            add(2, &|node| node_preference(self.pod, node));
-        }
+        let mut scores = Scores::by_headroom(&fitting);
+        scores.add(3, |_, merit| -i64::from(merit.is_shunned));
+        scores.add(2, |_, merit| merit.liking);
         if neighbours.has_preferences() {
-            add(2, &|node| neighbours.preference(node));
+            scores.add(2, |node, _| neighbours.preference(node));
         }
         if spread.has_preferences() {
-            add(2, &|node| spread.preference(node));
+            scores.add(2, |node, _| spread.preference(node));
         }
-        let top = scores.iter().max().copied();
-        Ok(fitting.iter().zip(scores).filter(|(_, score)| Some(*score) == top).map(|((node, _), _)| *node).collect())
+        Ok(scores.leaders())
+    }
+}
+
+/// Each reason, with the number of nodes that it rules out.
+fn tally<'a>(refusals: impl Iterator<Item = &'a str>) -> String {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    refusals.for_each(|why| *counts.entry(why).or_default() += 1);
+    let mut reasons: Vec<_> = counts.iter().map(|(why, nodes)| format!("{nodes} {why}")).collect();
+    reasons.sort();
+    reasons.join(", ")
+}
+
+struct Scores<'a, 'c> {
+    fitting: &'a [(&'c Node, Merit)],
+    totals: Vec<i64>,
+}
+
+impl<'a, 'c> Scores<'a, 'c> {
+    fn by_headroom(fitting: &'a [(&'c Node, Merit)]) -> Self {
+        Self { fitting, totals: fitting.iter().map(|(_, merit)| merit.headroom).collect() }
     }
 
-    fn untolerated<'n>(&self, node: &'n Node, effects: &[&str]) -> Option<&'n Taint> {
-        taints(node)
+    /// As in Kubernetes, a preference is scaled to 0..100 among the nodes and then weighted.
+    fn add(&mut self, weight: i64, preference: impl Fn(&Node, &Merit) -> i64) {
+        let raw: Vec<i64> = self.fitting.iter().map(|(node, merit)| preference(node, merit)).collect();
+        let (low, high) = raw.iter().fold((i64::MAX, i64::MIN), |(low, high), raw| (low.min(*raw), high.max(*raw)));
+        if low < high {
+            self.totals
+                .iter_mut()
+                .zip(raw)
+                .for_each(|(total, raw)| *total += weight * 100 * (raw - low) / (high - low));
+        }
+    }
+
+    fn leaders(self) -> Vec<&'c Node> {
+        let top = self.totals.iter().max();
+        self.fitting
             .iter()
-            .find(|taint| effects.contains(&taint.effect.as_str()) && self.pod.tolerations_of(taint).next().is_none())
-    }
-
-    fn objection(&self, node: &Node, room: &Room) -> Option<String> {
-        let cordon = || Taint { key: UNSCHEDULABLE_TAINT.into(), effect: "NoSchedule".into(), ..Default::default() };
-        if node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
-            && self.pod.tolerations_of(&cordon()).next().is_none()
-        {
-            return Some("node(s) were unschedulable".into());
-        }
-        if let Some(taint) = self.untolerated(node, &["NoSchedule", "NoExecute"]) {
-            return Some(format!(
-                "node(s) had untolerated taint {{{}: {}}}",
-                taint.key,
-                taint.value.as_deref().unwrap_or_default()
-            ));
-        }
-        if !wants_node(self.pod, node) {
-            return Some("node(s) didn't match Pod's node affinity/selector".into());
-        }
-        if let Err(shortage) = room {
-            return Some(shortage.clone());
-        }
-        let elsewhere =
-            self.unbound.iter().filter_map(|claim| claim.annotation(SELECTED_NODE)).any(|name| name != node.name());
-        (elsewhere || !self.pinned.iter().all(|selector| node_matches(selector, node)))
-            .then(|| "node(s) didn't match PersistentVolume's node affinity".into())
+            .zip(&self.totals)
+            .filter(|(_, total)| Some(*total) == top)
+            .map(|((node, _), _)| *node)
+            .collect()
     }
 }

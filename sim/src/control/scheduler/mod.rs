@@ -5,6 +5,7 @@ mod cluster;
 mod fit;
 mod room;
 mod spread;
+mod standing;
 
 pub use affinity::affinity_terms;
 use cluster::{Cluster, is_waiting};

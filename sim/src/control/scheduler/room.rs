@@ -13,10 +13,6 @@ use crate::api::{
 #[derive(Default, PartialEq)]
 pub struct Amounts(BTreeMap<String, u128>);
 
-/// The percentage of a node that would stay free, averaged over processor, memory and pod slots, or else the
-/// scheduler's words for what it lacks.
-pub type Room = Result<i64, String>;
-
 pub struct Capacity {
     allocatable: Amounts,
     used: Amounts,
@@ -64,7 +60,9 @@ impl Capacity {
         Self { allocatable: Amounts(allocatable), used }
     }
 
-    pub fn room_after(&self, asked: &Amounts) -> Room {
+    /// The percentage of the node that would stay free, averaged over processor, memory and pod slots, or else the
+    /// scheduler's words for what it lacks.
+    pub fn room_after(&self, asked: &Amounts) -> Result<i64, String> {
         let load = |name: &str| self.used.of(name).saturating_add(asked.of(name));
         let names = self.used.0.keys().chain(asked.0.keys());
         if let Some(name) = names.filter(|name| load(name) > self.allocatable.of(name)).min() {

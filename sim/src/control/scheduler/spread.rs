@@ -66,6 +66,10 @@ impl<'a> Spread<'a> {
         Self(pod.spec.iter().flat_map(|spec| spec.topology_spread_constraints.iter().flatten()).map(rule).collect())
     }
 
+    pub fn has_demands(&self) -> bool {
+        self.0.iter().any(Rule::is_binding)
+    }
+
     pub fn objection(&self, node: &Node) -> Option<&'static str> {
         self.0.iter().filter(|rule| rule.is_binding()).find_map(|rule| rule.objection(node))
     }

@@ -7,6 +7,8 @@ use tokio::time::sleep;
 
 use crate::support::{manifests::*, *};
 
+const HOSTNAME: &str = "kubernetes.io/hostname";
+
 fn required(kind: &str, term: Value) -> Value {
     json!({"affinity": {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}})
 }
@@ -110,5 +112,36 @@ async fn a_change_that_comes_while_it_goes_round_a_long_queue_is_not_missed() {
         label(&name).await;
         sleep(Duration::from_millis(200)).await;
         assert_eq!(cluster.node_of(&name).await, "node-1");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn pods_of_one_size_that_ask_for_different_nodes_are_each_judged_by_their_own_wishes() {
+    let node_affinity = |rule: &str, terms: Value| json!({"affinity": {"nodeAffinity": {rule: terms}}});
+    let term = |node| json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]});
+    let selecting = |node| json!({"nodeSelector": {HOSTNAME: node}});
+    let requiring = |node| {
+        node_affinity("requiredDuringSchedulingIgnoredDuringExecution", json!({"nodeSelectorTerms": [term(node)]}))
+    };
+    let preferring = |node| {
+        node_affinity(
+            "preferredDuringSchedulingIgnoredDuringExecution",
+            json!([{"weight": 1, "preference": term(node)}]),
+        )
+    };
+    let tolerant = json!({"tolerations": [{"operator": "Exists"}]});
+    // The first of each pair leaves the second one's node as it is, and with it what is remembered of that node.
+    for (first, second, node) in [
+        (selecting("node-1"), selecting("node-2"), "node-2"),
+        (requiring("node-1"), requiring("node-2"), "node-2"),
+        (preferring("node-1"), preferring("node-2"), "node-2"),
+        (selecting("control-plane"), with(selecting("control-plane"), tolerant), "control-plane"),
+    ] {
+        let cluster = Cluster::new(6);
+        for (name, spec) in [("first", &first), ("second", &second)] {
+            cluster.create(PODS, pod_with(name, spec.clone())).await;
+            pass(10).await;
+        }
+        assert_eq!(cluster.get(PODS, "second").await["spec"]["nodeName"], node, "{second}");
     }
 }

@@ -1,0 +1,75 @@
+//! What a node is worth to a pod, leaving aside its volumes and its ties to other pods.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{Node, Pod, Taint};
+
+use super::{
+    affinity::{node_affinity, node_preference, wants_node},
+    room::{Amounts, Capacity},
+};
+use crate::api::kinds::{UNSCHEDULABLE_TAINT, pod::PodExt, taints};
+
+/// Stands for all pods that ask the same of a node, as those of one workload do.
+pub struct Shape {
+    pod: Arc<Pod>,
+    asked: Amounts,
+}
+
+/// The node's merit, or else the scheduler's words for why it will not do.
+pub type Standing = Result<Merit, String>;
+
+#[derive(Clone, Copy)]
+pub struct Merit {
+    pub headroom: i64,
+    /// It has a `PreferNoSchedule` taint that the pod does not tolerate.
+    pub is_shunned: bool,
+    /// The weight of the pod's preferred node affinities that it satisfies.
+    pub liking: i64,
+}
+
+impl Shape {
+    pub fn of(pod: &Arc<Pod>) -> Self {
+        Self { pod: pod.clone(), asked: Amounts::asked_by(pod) }
+    }
+
+    pub fn standing(&self, node: &Node, capacity: &Capacity) -> Standing {
+        let pod = &*self.pod;
+        let cordon = || Taint { key: UNSCHEDULABLE_TAINT.into(), effect: "NoSchedule".into(), ..Default::default() };
+        if node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
+            && pod.tolerations_of(&cordon()).next().is_none()
+        {
+            return Err("node(s) were unschedulable".into());
+        }
+        if let Some(Taint { key, value, .. }) = barring_taint(pod, node) {
+            return Err(format!("node(s) had untolerated taint {{{key}: {}}}", value.as_deref().unwrap_or_default()));
+        }
+        if !wants_node(pod, node) {
+            return Err("node(s) didn't match Pod's node affinity/selector".into());
+        }
+        Ok(Merit {
+            headroom: capacity.room_after(&self.asked)?,
+            is_shunned: untolerated(pod, node, &["PreferNoSchedule"]).is_some(),
+            liking: node_preference(pod, node),
+        })
+    }
+}
+
+/// It compares all that [`Shape::standing`] reads.
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|Self { pod, asked }| {
+            (asked, node_affinity(pod), pod.spec.as_ref().map(|spec| (&spec.tolerations, &spec.node_selector)))
+        });
+        own == others
+    }
+}
+
+pub fn barring_taint<'a>(pod: &Pod, node: &'a Node) -> Option<&'a Taint> {
+    untolerated(pod, node, &["NoSchedule", "NoExecute"])
+}
+
+fn untolerated<'a>(pod: &Pod, node: &'a Node, effects: &[&str]) -> Option<&'a Taint> {
+    (taints(node).iter())
+        .find(|taint| effects.contains(&taint.effect.as_str()) && pod.tolerations_of(taint).next().is_none())
+}
