@@ -16,6 +16,7 @@ mod provisioner;
 mod proxy;
 mod replica_set;
 mod resizer;
+mod roster;
 mod scheduler;
 mod statefulset;
 mod subset;
@@ -43,7 +44,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(protection::StorageProtection),
         Box::<provisioner::Provisioner>::default(),
         Box::new(proxy::Proxy),
-        Box::new(replica_set::ReplicaSets),
+        Box::<replica_set::ReplicaSets>::default(),
         Box::<resizer::Resizer>::default(),
         Box::<scheduler::Scheduler>::default(),
         Box::<statefulset::StatefulSets>::default(),

@@ -12,10 +12,9 @@ use super::refs;
 use crate::{
     api::{
         Api, Change, Kind, Object, Ref, ResourceId, Result,
-        kinds::pod::PodExt,
         selector::{labels_of, selects},
     },
-    engine::{Context, later},
+    engine::Context,
 };
 
 pub fn controller_of(object: &dyn Object) -> Option<&OwnerReference> {
@@ -56,28 +55,36 @@ pub fn claim<K: Kind, D: Kind>(
     selector: &LabelSelector,
     fits: impl Fn(&D) -> bool,
 ) -> Result<Vec<Arc<D>>> {
-    let mut owned = Vec::new();
-    for candidate in candidates::<D>(api, owner, selector) {
-        let at = || Ref::to::<D>(candidate.key());
-        let wanted = selects(selector, labels_of(&*candidate)) && fits(&candidate);
-        match controller_of(&*candidate).map(|controller| controller.uid == owner.uid()) {
-            Some(true) if wanted => owned.push(candidate),
-            _ if owner.is_terminating() => {}
-            Some(true) => disown(api, &at(), &[owner.uid()])?,
-            None if wanted && !candidate.is_terminating() => {
-                api.edit_meta(&at(), |meta| {
-                    meta.owner_references.get_or_insert_default().push(controller_reference(owner))
-                })?;
-                owned.extend(api.get(&candidate.key()));
-            }
-            _ => {}
+    let all = candidates::<D>(api, owner, selector).into_iter();
+    all.filter_map(|candidate| claim_one(api, owner, selector, candidate, &fits).transpose()).collect()
+}
+
+/// Adopts or releases one object if that is due, and returns it if `owner` then has it.
+pub fn claim_one<K: Kind, D: Kind>(
+    api: &mut Api,
+    owner: &K,
+    selector: &LabelSelector,
+    candidate: Arc<D>,
+    fits: impl Fn(&D) -> bool,
+) -> Result<Option<Arc<D>>> {
+    let at = || Ref::to::<D>(candidate.key());
+    let wanted = selects(selector, labels_of(&*candidate)) && fits(&candidate);
+    match controller_of(&*candidate).map(|controller| controller.uid == owner.uid()) {
+        Some(true) if wanted => Ok(Some(candidate)),
+        _ if owner.is_terminating() => Ok(None),
+        Some(true) => disown(api, &at(), &[owner.uid()]).map(|()| None),
+        None if wanted && !candidate.is_terminating() => {
+            api.edit_meta(&at(), |meta| {
+                meta.owner_references.get_or_insert_default().push(controller_reference(owner))
+            })?;
+            Ok(api.get(&candidate.key()))
         }
+        _ => Ok(None),
     }
-    Ok(owned)
 }
 
 /// In key order, all that `owner` has or might want, and perhaps others.
-fn candidates<D: Kind>(api: &Api, owner: &dyn Object, selector: &LabelSelector) -> Vec<Arc<D>> {
+pub fn candidates<D: Kind>(api: &Api, owner: &dyn Object, selector: &LabelSelector) -> Vec<Arc<D>> {
     let namespace = owner.namespace();
     let Some(labelled) = api.store.shortlist(D::ID, namespace, selector.match_labels.as_ref()) else {
         return api.within(namespace).collect();
@@ -114,14 +121,4 @@ pub fn pod_from<K: Kind>(owner: &K, template: &PodTemplateSpec) -> Pod {
         ..Default::default()
     };
     Pod { metadata, spec: template.spec.clone(), status: None }
-}
-
-/// Whether the pod has been ready for `minimum` seconds. If it soon will have, `owner` is booked for then.
-pub fn is_available(pod: &Pod, minimum: Option<i32>, owner: &Ref, cx: &mut Context<'_>) -> bool {
-    if !pod.is_ready() {
-        return false;
-    }
-    let since = pod.condition("Ready").and_then(|ready| ready.last_transition_time.as_ref());
-    let due = since.map(|since| later(since.0, minimum.unwrap_or(0))).filter(|due| *due > cx.now);
-    due.inspect(|due| cx.at(owner.clone(), *due)).is_none()
 }

@@ -1,15 +1,36 @@
 //! The ReplicaSet controller. A terminating pod no longer counts, so it is replaced at once.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::{apps::v1::ReplicaSet, core::v1::Pod};
 use shakedown_ports::Field;
 
-use super::{count, ownership, unless_zero};
+use super::{
+    ownership,
+    roster::{Readiness, Rosters},
+    unless_zero,
+};
 use crate::{
-    api::{Deletion, Object, Part, Ref, ResourceId, Result, kinds::pod::PodExt},
+    api::{Deletion, Object, Ref, ResourceId, Result, kinds::pod::PodExt},
     engine::{Actor, Context, Event},
 };
 
-pub struct ReplicaSets;
+#[derive(Default)]
+pub struct ReplicaSets {
+    rosters: Rosters<Replica>,
+}
+
+/// A pod that counts.
+struct Replica {
+    pod: Arc<Pod>,
+    readiness: Readiness,
+}
+
+impl Replica {
+    fn of(pod: Arc<Pod>) -> Option<Self> {
+        (!pod.is_terminating() && !pod.has_finished()).then(|| Self { readiness: Readiness::of(&pod), pod })
+    }
+}
 
 impl Actor for ReplicaSets {
     fn name(&self) -> &'static str {
@@ -23,6 +44,7 @@ impl Actor for ReplicaSets {
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         if let Event::Object(change) = event {
             ownership::wake::<ReplicaSet>(change, ResourceId::Pod, cx);
+            self.rosters.notice::<ReplicaSet>(change, cx.api);
         }
     }
 
@@ -31,33 +53,36 @@ impl Actor for ReplicaSets {
         let Some((spec, template)) = set.spec.given().and_then(|spec| Some((spec, spec.template.as_ref()?))) else {
             return Ok(());
         };
-        let mut pods = ownership::claim::<_, Pod>(cx.api, &*set, &spec.selector, |_| true)?;
-        pods.retain(|pod| !pod.is_terminating() && !pod.has_finished());
+        let replicas = self.rosters.claim(cx.api, &*set, &spec.selector, |_| true, Replica::of)?;
 
         if !set.is_terminating() {
             let wanted = usize::try_from(spec.replicas.unwrap_or(1)).unwrap_or(0);
-            // The pods that are furthest along, and then the oldest, are kept.
-            if pods.len() > wanted {
+            if replicas.len() > wanted {
+                // The pods that are furthest along, and then the oldest, are kept.
+                let mut pods: Vec<_> = replicas.values().map(|replica| &replica.pod).collect();
                 pods.sort_by_cached_key(|pod| {
                     let created = pod.meta().creation_timestamp.clone();
                     (!pod.is_ready(), pod.phase() != "Running", pod.node().is_none(), created)
                 });
+                for surplus in pods.iter().skip(wanted) {
+                    cx.api.delete(&Ref::to::<Pod>(surplus.key()), &Deletion::default())?;
+                }
             }
-            for surplus in pods.iter().skip(wanted) {
-                cx.api.delete(&Ref::to::<Pod>(surplus.key()), &Deletion::default())?;
-            }
-            for _ in pods.len()..wanted {
+            for _ in replicas.len()..wanted {
                 cx.api.create(ownership::pod_from(&*set, template))?;
             }
         }
 
-        let available =
-            count(pods.iter().filter(|pod| ownership::is_available(pod, spec.min_ready_seconds, subject, cx)));
-        cx.api.edit(&subject.key, Part::Status, |set: &mut ReplicaSet| {
-            let status = set.status.get_or_insert_default();
+        let (mut ready, mut available) = (0, 0);
+        for Replica { readiness, .. } in replicas.values() {
+            ready += i32::from(readiness.is_ready());
+            available += i32::from(readiness.is_available(spec.min_ready_seconds, subject, cx));
+        }
+        cx.api.edit_status(&subject.key, |shown: &mut ReplicaSet| {
+            let status = shown.status.get_or_insert_default();
             status.observed_generation = set.metadata.generation;
-            status.replicas = count(pods.iter());
-            status.ready_replicas = unless_zero(count(pods.iter().filter(|pod| pod.is_ready())));
+            status.replicas = replicas.len().try_into().unwrap_or(i32::MAX);
+            status.ready_replicas = unless_zero(ready);
             status.available_replicas = unless_zero(available);
         })
     }

@@ -1,5 +1,7 @@
 //! The pod and the claims that belong to one ordinal.
 
+use std::{cell::Cell, sync::Arc};
+
 use k8s_openapi::api::{
     apps::v1::{StatefulSet, StatefulSetSpec},
     core::v1::{PersistentVolumeClaim, PersistentVolumeClaimVolumeSource, Pod, PodTemplateSpec, Volume},
@@ -7,9 +9,39 @@ use k8s_openapi::api::{
 
 use super::REVISION_LABEL;
 use crate::{
-    api::{Api, Object, Result},
-    control::ownership,
+    api::{Api, Object, Result, kinds::pod::PodExt},
+    control::{ownership, roster::Readiness},
 };
+
+/// A pod, and what every pass asks of it.
+pub struct Member {
+    pub pod: Arc<Pod>,
+    pub ordinal: i32,
+    pub revision: Option<String>,
+    pub readiness: Readiness,
+    pub is_terminating: bool,
+    pub has_finished: bool,
+    /// It is Pending, and its claims have not been seen to exist.
+    pub may_lack_claims: Cell<bool>,
+}
+
+impl Member {
+    pub fn of(set: &StatefulSet, pod: Arc<Pod>) -> Option<Self> {
+        Some(Self {
+            ordinal: ordinal(set, &pod)?,
+            revision: pod.label(REVISION_LABEL).map(Into::into),
+            readiness: Readiness::of(&pod),
+            is_terminating: pod.is_terminating(),
+            has_finished: pod.has_finished(),
+            may_lack_claims: Cell::new(pod.phase() == "Pending"),
+            pod,
+        })
+    }
+
+    pub fn is_at(&self, revision: &str) -> bool {
+        self.revision.as_deref() == Some(revision)
+    }
+}
 
 pub fn ordinal(set: &StatefulSet, pod: &Pod) -> Option<i32> {
     let (parent, number) = pod.name().rsplit_once('-')?;

@@ -4,18 +4,19 @@ mod members;
 mod retention;
 mod revisions;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use k8s_openapi::api::{
     apps::v1::{StatefulSet, StatefulSetSpec},
     core::v1::Pod,
 };
+use members::Member;
 use revisions::{Hashes, Revisions};
 use shakedown_ports::Field;
 
-use super::{count, ownership, refs, unless_zero};
+use super::{count, ownership, roster::Rosters, unless_zero};
 use crate::{
-    api::{Deletion, Object, Ref, ResourceId, Result, kinds::pod::PodExt},
+    api::{Deletion, Object, Ref, ResourceId, Result},
     engine::{Actor, Context, Event},
 };
 
@@ -24,6 +25,7 @@ const REVISION_LABEL: &str = "controller-revision-hash";
 #[derive(Default)]
 pub struct StatefulSets {
     hashes: Hashes,
+    rosters: Rosters<Member>,
 }
 
 impl Actor for StatefulSets {
@@ -38,21 +40,30 @@ impl Actor for StatefulSets {
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         ownership::wake::<StatefulSet>(change, ResourceId::Pod, cx);
-        if change.at.resource == ResourceId::Claim && change.new.is_none() {
-            cx.soon_each(refs(cx.api.within::<StatefulSet>(&change.at.key.namespace)));
+        self.rosters.notice::<StatefulSet>(change, cx.api);
+        match change.at.resource {
+            ResourceId::Claim if change.new.is_none() => {
+                for set in cx.api.within::<StatefulSet>(&change.at.key.namespace).collect::<Vec<_>>() {
+                    self.rosters.forget(&*set);
+                    cx.soon(Ref::to::<StatefulSet>(set.key()));
+                }
+            }
+            ResourceId::StatefulSet if change.new.is_none() => self.hashes.forget(&change.at.key),
+            _ => {}
         }
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(set) = cx.api.get::<StatefulSet>(&subject.key) else { return Ok(()) };
         let Some(spec) = set.spec.given() else { return Ok(()) };
-        let owned = ownership::claim(cx.api, &*set, &spec.selector, |pod| members::ordinal(&set, pod).is_some())?;
-        let pods = owned.into_iter().filter_map(|pod| Some((members::ordinal(&set, &pod)?, pod))).collect();
+        let fits = |pod: &Pod| members::ordinal(&set, pod).is_some();
+        let owned = self.rosters.claim(cx.api, &*set, &spec.selector, fits, |pod| Member::of(&set, pod))?;
+        let members = owned.values().map(|member| (member.ordinal, member)).collect();
         if set.is_terminating() {
             return Ok(());
         }
-        let revisions = Revisions::reconcile(cx.api, &set, spec, self.hashes.of(&set, spec), &pods)?;
-        let pass = Pass { subject, set: &set, spec, pods, revisions };
+        let revisions = Revisions::reconcile(cx.api, &set, spec, self.hashes.of(&set, spec), &members)?;
+        let pass = Pass { subject, set: &set, spec, members, revisions };
         let outcome = pass.advance(cx);
         pass.report(cx).and(outcome)
     }
@@ -62,7 +73,7 @@ struct Pass<'a> {
     subject: &'a Ref,
     set: &'a StatefulSet,
     spec: &'a StatefulSetSpec,
-    pods: BTreeMap<i32, Arc<Pod>>,
+    members: BTreeMap<i32, &'a Member>,
     revisions: Revisions,
 }
 
@@ -87,21 +98,26 @@ impl Pass<'_> {
         ordinal < if given { partition } else { not_reached }
     }
 
-    fn is_healthy(&self, pod: &Pod, cx: &mut Context<'_>) -> bool {
-        !pod.is_terminating() && ownership::is_available(pod, self.spec.min_ready_seconds, self.subject, cx)
+    fn is_available(&self, member: &Member, cx: &mut Context<'_>) -> bool {
+        member.readiness.is_available(self.spec.min_ready_seconds, self.subject, cx)
+    }
+
+    fn is_healthy(&self, member: &Member, cx: &mut Context<'_>) -> bool {
+        !member.is_terminating && self.is_available(member, cx)
     }
 
     fn advance(&self, cx: &mut Context<'_>) -> Result<()> {
         let ordered = self.spec.pod_management_policy.as_deref() != Some("Parallel");
-        let delete = |pod: &Pod, cx: &mut Context<'_>| cx.api.delete(&Ref::to::<Pod>(pod.key()), &Deletion::default());
+        let delete = |member: &Member, cx: &mut Context<'_>| {
+            cx.api.delete(&Ref::to::<Pod>(member.pod.key()), &Deletion::default())
+        };
 
-        for (ordinal, pod) in &self.pods {
-            retention::assign_claims(cx.api, self.set, self.spec, *ordinal, pod)?;
-        }
+        retention::assign_claims(cx.api, self.set, self.spec, self.members.values().copied())?;
 
+        let mut present = self.members.range(0..).map(|(_, member)| *member).peekable();
         for ordinal in 0..self.replicas() {
-            let pod = self.pods.get(&ordinal);
-            match pod {
+            let member = present.next_if(|member| member.ordinal == ordinal);
+            match member {
                 None => {
                     let revision =
                         if self.is_held_back(ordinal) { &self.revisions.current } else { &self.revisions.update };
@@ -110,21 +126,23 @@ impl Pass<'_> {
                         cx.api.create(members::pod(self.set, self.spec, ordinal, revision.name(), &template))?;
                     }
                 }
-                Some(pod) if pod.has_finished() => delete(pod, cx)?,
-                Some(pod) if pod.phase() == "Pending" => {
-                    _ = members::ensure_claims(cx.api, self.set, self.spec, ordinal)?
+                Some(member) if member.has_finished => delete(member, cx)?,
+                Some(member) if member.may_lack_claims.get() => {
+                    members::ensure_claims(cx.api, self.set, self.spec, ordinal)?;
+                    member.may_lack_claims.set(false);
                 }
                 Some(_) => {}
             }
-            if ordered && !pod.is_some_and(|pod| self.is_healthy(pod, cx)) {
+            if ordered && !member.is_some_and(|member| self.is_healthy(member, cx)) {
                 return Ok(());
             }
         }
 
-        let first_unhealthy = self.pods.iter().find(|(_, pod)| !self.is_healthy(pod, cx)).map(|(ordinal, _)| *ordinal);
-        for (ordinal, pod) in self.pods.range(self.replicas()..).rev() {
-            if !pod.is_terminating() && (!ordered || first_unhealthy == Some(*ordinal) || self.is_healthy(pod, cx)) {
-                delete(pod, cx)?;
+        let first_unhealthy = self.members.values().find(|it| !self.is_healthy(it, cx)).map(|it| it.ordinal);
+        for (ordinal, member) in self.members.range(self.replicas()..).rev() {
+            if !member.is_terminating && (!ordered || first_unhealthy == Some(*ordinal) || self.is_healthy(member, cx))
+            {
+                delete(member, cx)?;
             }
             if ordered {
                 return Ok(());
@@ -132,11 +150,11 @@ impl Pass<'_> {
         }
 
         for ordinal in (self.partition().unwrap_or(i32::MAX)..self.replicas()).rev() {
-            let Some(pod) = self.pods.get(&ordinal) else { break };
-            if pod.label(REVISION_LABEL) != Some(self.revisions.update.name()) && !pod.is_terminating() {
-                return delete(pod, cx);
+            let Some(member) = self.members.get(&ordinal) else { break };
+            if !member.is_at(self.revisions.update.name()) && !member.is_terminating {
+                return delete(member, cx);
             }
-            if !self.is_healthy(pod, cx) {
+            if !self.is_healthy(member, cx) {
                 break;
             }
         }
@@ -144,26 +162,23 @@ impl Pass<'_> {
     }
 
     fn report(&self, cx: &mut Context<'_>) -> Result<()> {
-        let pods = || self.pods.values();
-        let running = |revision: &str| {
-            count(pods().filter(|pod| !pod.is_terminating() && pod.label(REVISION_LABEL) == Some(revision)))
-        };
+        let members = || self.members.values();
+        let running = |revision: &str| count(members().filter(|it| !it.is_terminating && it.is_at(revision)));
         let update = self.revisions.update.name();
-        let ready = count(pods().filter(|pod| pod.is_ready()));
-        let available =
-            count(pods().filter(|pod| ownership::is_available(pod, self.spec.min_ready_seconds, self.subject, cx)));
+        let (ready, updated) = (count(members().filter(|member| member.readiness.is_ready())), running(update));
+        let available = count(members().filter(|member| self.is_available(member, cx)));
         // Only a rolling update ever completes: under OnDelete the current revision stays as it was.
-        let complete = self.partition().is_some() && running(update) >= self.replicas() && ready >= self.replicas();
+        let complete = self.partition().is_some() && updated >= self.replicas() && ready >= self.replicas();
         let current = if complete { update } else { self.revisions.current.name() };
         cx.api.edit_status(&self.subject.key, |set: &mut StatefulSet| {
             let status = set.status.get_or_insert_default();
             status.observed_generation = self.set.metadata.generation;
             status.collision_count = Some(0);
-            status.replicas = count(pods());
+            status.replicas = count(members());
             status.ready_replicas = unless_zero(ready);
             status.available_replicas = Some(available);
-            status.current_replicas = unless_zero(running(current));
-            status.updated_replicas = unless_zero(running(update));
+            status.current_replicas = unless_zero(if current == update { updated } else { running(current) });
+            status.updated_replicas = unless_zero(updated);
             status.current_revision = Some(current.into());
             status.update_revision = Some(update.into());
         })

@@ -1,18 +1,26 @@
 //! The retention policy. It only gives claims an owner, and the garbage collector does the rest.
 
-use k8s_openapi::api::{
-    apps::v1::{StatefulSet, StatefulSetSpec},
-    core::v1::{PersistentVolumeClaim, Pod},
+use k8s_openapi::{
+    api::{
+        apps::v1::{StatefulSet, StatefulSetSpec},
+        core::v1::PersistentVolumeClaim,
+    },
+    apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 
-use super::members::claim_name;
+use super::members::{Member, claim_name};
 use crate::{
     api::{Api, Object, Part, Result},
     control::ownership::controller_reference,
 };
 
 /// Makes the claims of a member belong to its pod if scaling has doomed them, else to the set if they go with it.
-pub fn assign_claims(api: &mut Api, set: &StatefulSet, spec: &StatefulSetSpec, ordinal: i32, pod: &Pod) -> Result<()> {
+pub fn assign_claims<'a>(
+    api: &mut Api,
+    set: &StatefulSet,
+    spec: &StatefulSetSpec,
+    mut members: impl Iterator<Item = &'a Member>,
+) -> Result<()> {
     let Some(policy) = &spec.persistent_volume_claim_retention_policy else { return Ok(()) };
     let [when_scaled, when_deleted] =
         [&policy.when_scaled, &policy.when_deleted].map(|it| it.as_deref() == Some("Delete"));
@@ -21,13 +29,25 @@ pub fn assign_claims(api: &mut Api, set: &StatefulSet, spec: &StatefulSetSpec, o
     if !when_scaled && !when_deleted && is_seen {
         return Ok(());
     }
-    let owner = if when_scaled && ordinal >= spec.replicas.unwrap_or(1) {
-        Some(controller_reference(pod))
-    } else {
-        when_deleted.then(|| controller_reference(set))
-    };
+    members.try_for_each(|member| {
+        let owner = if when_scaled && member.ordinal >= spec.replicas.unwrap_or(1) {
+            Some(controller_reference(&*member.pod))
+        } else {
+            when_deleted.then(|| controller_reference(set))
+        };
+        hand_over(api, set, spec, member, owner)
+    })
+}
+
+fn hand_over(
+    api: &mut Api,
+    set: &StatefulSet,
+    spec: &StatefulSetSpec,
+    Member { pod, ordinal, .. }: &Member,
+    owner: Option<OwnerReference>,
+) -> Result<()> {
     spec.volume_claim_templates.iter().flatten().try_for_each(|template| {
-        let key = set.key().sibling(&claim_name(set, template, ordinal));
+        let key = set.key().sibling(&claim_name(set, template, *ordinal));
         api.edit(&key, Part::Main, |claim: &mut PersistentVolumeClaim| {
             let mut owners = claim.metadata.owner_references.take().unwrap_or_default();
             let is_wanted = |uid: &str| owner.as_ref().is_some_and(|owner| owner.uid == uid);

@@ -5,14 +5,14 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 use k8s_openapi::{
     api::{
         apps::v1::{ControllerRevision, StatefulSet, StatefulSetSpec},
-        core::v1::{Pod, PodTemplateSpec},
+        core::v1::PodTemplateSpec,
     },
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, runtime::RawExtension},
 };
 use serde_json::json;
 use shakedown_ports::Field;
 
-use super::REVISION_LABEL;
+use super::members::Member;
 use crate::{
     api::{Api, ApiError, Deletion, Key, Object, Part, Ref, Result},
     control::ownership,
@@ -38,6 +38,10 @@ impl Hashes {
         }
         &known.hash
     }
+
+    pub fn forget(&mut self, set: &Key) {
+        self.0.remove(set);
+    }
 }
 
 pub struct Revisions {
@@ -53,7 +57,7 @@ impl Revisions {
         set: &StatefulSet,
         spec: &StatefulSetSpec,
         hash: &str,
-        pods: &BTreeMap<i32, Arc<Pod>>,
+        members: &BTreeMap<i32, &Member>,
     ) -> Result<Self> {
         let mut history = ownership::claim::<_, ControllerRevision>(api, set, &spec.selector, |_| true)?;
         history.sort_by_key(|revision| revision.revision);
@@ -72,8 +76,7 @@ impl Revisions {
         let current = history.iter().find(|revision| Some(revision.name()) == current_name).unwrap_or(&update).clone();
 
         let in_use = |name: &str| {
-            [current.name(), update.name()].contains(&name)
-                || pods.values().any(|pod| pod.label(REVISION_LABEL) == Some(name))
+            [current.name(), update.name()].contains(&name) || members.values().any(|member| member.is_at(name))
         };
         let kept = usize::try_from(spec.revision_history_limit.unwrap_or(10)).unwrap_or(usize::MAX);
         for stale in history.iter().rev().filter(|revision| !in_use(revision.name())).skip(kept) {

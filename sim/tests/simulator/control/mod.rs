@@ -6,6 +6,7 @@ mod jobs;
 mod kubelets;
 mod levers;
 mod nodes;
+mod rosters;
 mod scheduler;
 mod services;
 mod slowness;
