@@ -1,5 +1,7 @@
 //! Keeps an EndpointSlice and an Endpoints object for each Service that has a selector.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use k8s_openapi::{
     api::{
         core::v1::{self, EndpointAddress, EndpointSubset, Endpoints, ObjectReference, Pod, Service, ServicePort},
@@ -8,10 +10,10 @@ use k8s_openapi::{
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
 };
 
-use super::{ownership, refs};
+use super::ownership;
 use crate::{
     api::{
-        Api, Deletion, Kind, Object, Ref, ResourceId, Result,
+        Api, Deletion, Key, Kind, Object, Ref, ResourceId, Result,
         kinds::{pod::PodExt, service::is_alias},
         selector::{has_all, labels_of},
     },
@@ -20,7 +22,29 @@ use crate::{
 
 pub const SERVICE_LABEL: &str = "kubernetes.io/service-name";
 
-pub struct EndpointController;
+#[derive(Default)]
+pub struct EndpointController {
+    /// By Service. Each is dropped when its Service changes.
+    selections: BTreeMap<Key, Selection>,
+}
+
+/// The pods of one Service, kept so that a pass reads only those that have changed.
+struct Selection {
+    /// A pod has an endpoint once it has an address.
+    pods: BTreeMap<Key, Option<Box<Endpoint>>>,
+    stale: BTreeSet<Key>,
+}
+
+impl Selection {
+    fn refresh(&mut self, api: &Api, service: &Service, always_ready: bool) {
+        for key in std::mem::take(&mut self.stale) {
+            match api.get::<Pod>(&key).filter(|pod| picks(service, &**pod) && !pod.has_finished()) {
+                Some(pod) => self.pods.insert(key, endpoint(&pod, always_ready).map(Box::new)),
+                None => self.pods.remove(&key),
+            };
+        }
+    }
+}
 
 fn picks(service: &Service, pod: &dyn Object) -> bool {
     service
@@ -42,7 +66,10 @@ impl Actor for EndpointController {
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
         match change.at.resource {
-            ResourceId::Service => cx.soon(change.at.clone()),
+            ResourceId::Service => {
+                self.selections.remove(&change.at.key);
+                cx.soon(change.at.clone());
+            }
             ResourceId::EndpointSlice if change.new.is_none() => {
                 for name in change.states().filter_map(|slice| slice.label(SERVICE_LABEL)) {
                     cx.soon(Ref::to::<Service>(change.at.key.sibling(name)));
@@ -50,7 +77,13 @@ impl Actor for EndpointController {
             }
             ResourceId::Pod => {
                 let services = cx.api.within::<Service>(&change.at.key.namespace);
-                cx.soon_each(refs(services.filter(|service| change.states().any(|pod| picks(service, pod)))));
+                let concerned = services.filter(|service| change.states().any(|pod| picks(service, pod)));
+                for service in concerned.map(|service| service.key()).collect::<Vec<_>>() {
+                    if let Some(selection) = self.selections.get_mut(&service) {
+                        selection.stale.insert(change.at.key.clone());
+                    }
+                    cx.soon(Ref::to::<Service>(service));
+                }
             }
             _ => {}
         }
@@ -67,12 +100,19 @@ impl Actor for EndpointController {
         else {
             return Ok(());
         };
-        let mut pods = cx.api.shortlist::<Pod>(service.namespace(), spec.selector.as_ref());
-        pods.retain(|pod| picks(&service, &**pod) && !pod.has_finished());
-        let endpoints: Vec<_> =
-            pods.iter().filter_map(|pod| endpoint(pod, spec.publish_not_ready_addresses == Some(true))).collect();
-        let ports: Vec<_> =
-            spec.ports.iter().flatten().filter_map(|port| Some((port, target_port(port, pods.first()?)?))).collect();
+        let selection = self.selections.entry(subject.key.clone()).or_insert_with(|| {
+            let candidates = cx.api.shortlist::<Pod>(service.namespace(), spec.selector.as_ref());
+            Selection { pods: BTreeMap::new(), stale: candidates.iter().map(|pod| pod.key()).collect() }
+        });
+        selection.refresh(cx.api, &service, spec.publish_not_ready_addresses == Some(true));
+        let endpoints: Vec<Endpoint> = selection.pods.values().filter_map(|it| it.as_deref().cloned()).collect();
+        let first = selection.pods.keys().next().and_then(|key| cx.api.get::<Pod>(key));
+        let ports: Vec<_> = spec
+            .ports
+            .iter()
+            .flatten()
+            .filter_map(|port| Some((port, target_port(port, first.as_deref()?)?)))
+            .collect();
 
         let named = |name: String| ObjectMeta {
             name: Some(name),

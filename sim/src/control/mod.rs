@@ -34,7 +34,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(definition::Definitions),
         Box::new(deployment::Deployments),
         Box::new(disruption::Budgets),
-        Box::new(endpoints::EndpointController),
+        Box::<endpoints::EndpointController>::default(),
         Box::<eviction::Evictor>::default(),
         Box::new(garbage::Collector),
         Box::<job::Jobs>::default(),
