@@ -1,7 +1,7 @@
 version: 1
 name: mariadb-explore-member-down
-description: "Found by exploring mariadb-explore, at seed 18. mariadb: mariadb-0 is in no primary component, mariadb-1 is in no primary component, mariadb-2 is in no primary component. It is prevented by recover-during-resize with run-later-phases."
-seed: 18
+description: "Found by exploring mariadb-explore. mariadb: mariadb-0 is in no primary component, mariadb-1 is in no primary component, mariadb-2 is in no primary component. It is prevented by recover-during-resize with run-later-phases."
+seed: 0
 timings: quick
 systems:
   mariadb: {}

@@ -1,7 +1,7 @@
 version: 1
 name: minio-explore-last-spare-shard-wiped
-description: "Found by exploring minio-explore, at seed 4. minio: the operator deleted PersistentVolumeClaim/minio-data-ha-minio-0 and left no shard to spare for 29 of the objects: client0-10 keeps 3, and it takes 3 to read one. It is prevented by spare-shard."
-seed: 4
+description: "Found by exploring minio-explore. minio: the operator deleted PersistentVolumeClaim/minio-data-ha-minio-0 and left no shard to spare for 28 of the objects: client0-10 keeps 3, and it takes 3 to read one. It is prevented by spare-shard."
+seed: 2
 timings: quick
 systems:
   minio: {start: distributed}

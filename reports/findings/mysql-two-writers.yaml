@@ -1,7 +1,7 @@
 version: 1
 name: mysql-explore-two-writers
-description: "Found by exploring mysql-explore, at seed 174. mysql: db-mysql-0 and db-mysql-1 both acknowledged writes, until 0:20.3. It is prevented by semi-sync."
-seed: 174
+description: "Found by exploring mysql-explore. mysql: db-mysql-0 and db-mysql-1 both acknowledged writes, until 0:20.2. It is prevented by semi-sync."
+seed: 10
 nodes: 5
 timings: quick
 systems:

@@ -1,7 +1,7 @@
 version: 1
 name: role-labels-explore-write-missing
-description: "Found by exploring role-labels-explore, at seed 33. mysql: 1 of the acknowledged writes are missing: client3-33. It is prevented by no-lone-bootstrap."
-seed: 33
+description: "Found by exploring role-labels-explore. mysql: 1 of the acknowledged writes are missing: client3-34. It is prevented by no-lone-bootstrap."
+seed: 3
 nodes: 4
 timings: quick
 systems:

@@ -2,7 +2,7 @@ version: 1
 name: mysql-newcomer-takes-a-node
 description: >-
   The primary is deleted just as a lost member starts afresh, which may then land on the primary's node.
-seed: 6741
+seed: 3
 nodes: 5
 timings: quick
 systems:

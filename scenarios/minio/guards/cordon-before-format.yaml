@@ -2,7 +2,7 @@ version: 1
 name: minio-cordon-before-format
 description: >-
   A node is cordoned for good between a new server's volume and its pod, so the set cannot format.
-seed: 8354
+seed: 1
 nodes: 4
 timings: quick
 systems:

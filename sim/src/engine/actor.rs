@@ -66,14 +66,9 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// Books `subject` for after the actor's reaction time.
     pub fn soon(&mut self, subject: Ref) {
-        let delay = self.draw_reaction();
-        self.after(subject, delay);
-    }
-
-    /// How long the actor takes to get round to the next thing.
-    pub fn draw_reaction(&mut self) -> Duration {
         let usual = Duration::from_millis(self.random.random_range(self.reaction.clone()));
-        usual.saturating_add(self.lag.as_mut().map_or(Duration::ZERO, |lag| lag.draw()))
+        let lag = self.lag.as_mut().map_or(Duration::ZERO, |lag| lag.draw());
+        self.after(subject, usual.saturating_add(lag));
     }
 
     pub fn after(&mut self, subject: Ref, delay: Duration) {

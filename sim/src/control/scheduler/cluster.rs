@@ -1,7 +1,7 @@
 //! The scheduler's picture of the cluster. It is kept up to date from the store's log, so that placing one pod
 //! does not mean going through all the others.
 
-use std::{cell::OnceCell, collections::BTreeMap, sync::Arc, time::Duration};
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 
@@ -17,8 +17,6 @@ const SHAPES: usize = 4;
 
 #[derive(Default)]
 pub struct Cluster {
-    /// The pods that await a node. Each has the time, since the epoch, by which its turn is known to be booked.
-    pub waiting: BTreeMap<Key, Option<Duration>>,
     /// By node name. A pod can be bound to a node that does not exist.
     hosts: BTreeMap<String, Host>,
     /// The node that each pod in `hosts` is on.
@@ -95,12 +93,12 @@ impl Cluster {
         self.reserved.remove(pod.uid()).inspect(|_| self.file(&pod.key(), api.get(&pod.key())))
     }
 
+    /// The pods that the node is held for.
+    pub fn holding(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> {
+        self.hosts.get(node).into_iter().flat_map(|host| host.pods.values()).filter(|pod| is_waiting(pod))
+    }
+
     fn file(&mut self, key: &Key, pod: Option<Arc<Pod>>) {
-        if !pod.as_deref().is_some_and(is_waiting) {
-            self.waiting.remove(key);
-        } else if !self.waiting.contains_key(key) {
-            self.waiting.insert(key.clone(), None);
-        }
         if let Some(node) = self.seats.remove(key) {
             self.changing(&node).pods.remove(key);
             self.opinionated.remove(key);

@@ -7,15 +7,18 @@ mod room;
 mod spread;
 mod standing;
 
+use std::{collections::BTreeSet, sync::Arc};
+
 pub use affinity::affinity_terms;
 use cluster::{Cluster, is_waiting};
 use fit::Candidate;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use rand::seq::IndexedRandom;
 
+use super::refs;
 use crate::{
     api::{
-        Object, Part, Ref, ResourceId, Result,
+        Change, Key, Object, Part, Ref, ResourceId, Result,
         kinds::{pod::PodExt, storage::SELECTED_NODE},
     },
     engine::{Actor, Context, Event},
@@ -24,6 +27,8 @@ use crate::{
 #[derive(Default)]
 pub struct Scheduler {
     cluster: Cluster,
+    /// The pods that fitted nowhere. As in Kubernetes, only these are tried again when the cluster changes.
+    refused: BTreeSet<Key>,
 }
 
 impl Actor for Scheduler {
@@ -52,14 +57,15 @@ impl Actor for Scheduler {
             ),
         };
         if may_make_room {
-            self.retry_all(cx);
+            self.refused.extend(change.new_state::<Pod>().filter(|pod| is_waiting(pod)).map(Object::key));
+            retry(&mut self.refused, cx);
+            self.revisit_held(change, cx);
         }
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let cluster = &mut self.cluster;
         cluster.catch_up(cx.api);
-        cluster.waiting.entry(subject.key.clone()).and_modify(|booked| *booked = None);
         let Some(pod) = cx.api.get::<Pod>(&subject.key).filter(|pod| is_waiting(pod)) else { return Ok(()) };
         let held = cluster.release(cx.api, &pod);
         cluster.expect(&pod);
@@ -68,8 +74,12 @@ impl Actor for Scheduler {
             let best = candidate.best_nodes(cluster, held.as_deref())?;
             Ok((best.choose(cx.random).map(|node| node.name().to_owned()).unwrap_or_default(), candidate.unbound))
         });
+        if held.is_some_and(|held| !placement.as_ref().is_ok_and(|(node, _)| *node == held)) {
+            retry(&mut self.refused, cx);
+        }
         match placement {
             Err(why) => {
+                self.refused.insert(subject.key.clone());
                 let message = format!("0/{} nodes are available: {why}.", cluster.nodes().count());
                 cx.api.edit(&subject.key, Part::Status, |pod: &mut Pod| {
                     pod.set_condition("PodScheduled", false, Some(("Unschedulable", &message)), &now)
@@ -93,17 +103,28 @@ impl Actor for Scheduler {
 }
 
 impl Scheduler {
-    /// Draws a turn for every waiting pod. Most already have an earlier one, and the agenda is spared those.
-    fn retry_all(&mut self, cx: &mut Context<'_>) {
-        self.cluster.catch_up(cx.api);
-        let now = cx.now.as_duration().unsigned_abs();
-        for (key, booked) in &mut self.cluster.waiting {
-            let delay = cx.draw_reaction();
-            let due = now.saturating_add(delay);
-            if booked.is_none_or(|booked| due < booked) {
-                *booked = Some(due);
-                cx.after(Ref::to::<Pod>(key.clone()), delay);
-            }
+    /// Wakes the pods that hold a node while their volumes are made, if the change is to that node or those volumes.
+    fn revisit_held(&mut self, change: &Change, cx: &mut Context<'_>) {
+        let Ref { resource, key } = &change.at;
+        if !matches!(resource, ResourceId::Node | ResourceId::Claim | ResourceId::StorageClass) {
+            return;
         }
+        self.cluster.catch_up(cx.api);
+        let cluster = &self.cluster;
+        let concerned = match resource {
+            ResourceId::Node => refs(cluster.holding(&key.name).cloned()),
+            ResourceId::Claim => {
+                let nodes: BTreeSet<_> = change.states().filter_map(|claim| claim.annotation(SELECTED_NODE)).collect();
+                let uses_it =
+                    |pod: &&Arc<Pod>| pod.namespace() == key.namespace && pod.claims().any(|name| name == key.name);
+                refs(nodes.into_iter().flat_map(|node| cluster.holding(node)).filter(uses_it).cloned())
+            }
+            _ => refs(cluster.nodes().flat_map(|node| cluster.holding(node.name())).cloned()),
+        };
+        cx.soon_each(concerned);
     }
+}
+
+fn retry(refused: &mut BTreeSet<Key>, cx: &mut Context<'_>) {
+    std::mem::take(refused).into_iter().for_each(|pod| cx.soon(Ref::to::<Pod>(pod)));
 }

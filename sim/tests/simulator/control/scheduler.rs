@@ -145,3 +145,53 @@ async fn pods_of_one_size_that_ask_for_different_nodes_are_each_judged_by_their_
         assert_eq!(cluster.get(PODS, "second").await["spec"]["nodeName"], node, "{second}");
     }
 }
+
+/// Has `held` hold five of the eight cores of the only node, whose volume cannot be made, and `next` wait for them.
+async fn with_a_held_node(seed: u64) -> Cluster {
+    let cluster = Cluster::seeded(1, seed);
+    let large = container(json!({"resources": {"requests": {"cpu": "5"}}}));
+    cluster.create(CLASSES, local_class()).await;
+    cluster.create(CLAIMS, claim("data")).await;
+    cluster.kill_node("node-1");
+    let mut held = pod_with("held", mounting("data"));
+    held["spec"]["containers"][0]["resources"] = large["containers"][0]["resources"].clone();
+    cluster.create(PODS, held).await;
+    pass(2).await;
+    cluster.create(PODS, pod_with("next", large)).await;
+    pass(2).await;
+    assert!(!is_unschedulable(&cluster.get(PODS, "held").await) && is_unschedulable(&cluster.get(PODS, "next").await));
+    cluster
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_gives_up_the_node_that_it_holds_to_the_next_when_its_claim_or_class_goes() {
+    for seed in 0..10 {
+        for (kind, name) in [(CLAIMS, "data"), (CLASSES, name(&local_class()))] {
+            let cluster = with_a_held_node(seed).await;
+            cluster.delete(kind, name).await;
+            pass(1).await;
+            assert!(is_unschedulable(&cluster.get(PODS, "held").await), "{name}, seed {seed}");
+            assert_eq!(cluster.node_of("next").await, "node-1");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_gives_up_the_node_that_it_holds_when_that_is_cordoned() {
+    let cluster = with_a_held_node(0).await;
+    cluster.merge(NODES, "node-1", json!({"spec": {"unschedulable": true}})).await;
+    pass(1).await;
+    assert!(is_unschedulable(&cluster.get(PODS, "held").await));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_pod_is_tried_again_when_it_gains_a_toleration() {
+    let cluster = Cluster::new(1);
+    cluster.create(PODS, pod_with("picky", json!({"nodeSelector": {HOSTNAME: "control-plane"}}))).await;
+    cluster.until_object(PODS, "picky", is_unschedulable).await;
+    let mut tolerations = items(&cluster.get(PODS, "picky").await["spec"]["tolerations"]).to_vec();
+    tolerations.push(json!({"operator": "Exists"}));
+    cluster.merge(PODS, "picky", json!({"spec": {"tolerations": tolerations}})).await;
+    pass(1).await;
+    assert_eq!(cluster.node_of("picky").await, "control-plane");
+}
