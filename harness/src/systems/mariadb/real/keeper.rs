@@ -69,9 +69,7 @@ impl Keeper {
                 status = server.wait() => tracing::warn!(status = %status?, "the server ended"),
                 () = self.follow(generation) => server.kill().await?,
                 () = stop.cancelled() => {
-                    let look = self.look.lock().clone();
-                    self.remember(look.membership.map(|it| Membership { left: it.left || !look.component.is_empty(), ..it }));
-                    self.publish(None, Vec::new());
+                    self.take_leave(generation).await;
                     return server.stop().await;
                 }
             }
@@ -109,7 +107,7 @@ impl Keeper {
                 connection = Sql::local(SOCKET).await.ok();
                 continue;
             };
-            let Ok(Reading { role, configuration, component, size, position }) = mariadbd::read(sql).await else {
+            let Ok(reading @ Reading { role, .. }) = mariadbd::read(sql).await else {
                 connection = None;
                 continue;
             };
@@ -117,18 +115,33 @@ impl Keeper {
                 has_table = sql.fetch("").await.is_ok() || sql.execute(&sql::schema()).await.is_ok();
                 continue;
             }
-            if role != Role::NonPrimary {
-                let view = ViewId(generation * GENERATION + configuration);
-                self.remember(Some(Membership { view, size, synced: role == Role::Synced, left: false }));
-            }
-            self.look.lock().position = position;
-            self.publish(Some(role), component);
+            self.record(reading, generation);
             if role != Role::NonPrimary || synced_peers().await.is_empty() {
                 last_well = Instant::now();
             } else if last_well.elapsed() > ASTRAY_FOR {
                 return;
             }
         }
+    }
+
+    /// The server is read once more, since a peer may have left since the last reading.
+    async fn take_leave(&self, generation: u64) {
+        let last = async { mariadbd::read(&mut Sql::local(SOCKET).await?).await };
+        if let Ok(Ok(reading)) = timeout(rpc::QUICK, last).await {
+            self.record(reading, generation);
+        }
+        let look = self.look.lock().clone();
+        self.remember(look.membership.map(|it| Membership { left: it.left || !look.component.is_empty(), ..it }));
+        self.publish(None, Vec::new());
+    }
+
+    fn record(&self, Reading { role, configuration, component, size, position }: Reading, generation: u64) {
+        if role != Role::NonPrimary {
+            let view = ViewId(generation * GENERATION + configuration);
+            self.remember(Some(Membership { view, size, synced: role == Role::Synced, left: false }));
+        }
+        self.look.lock().position = position;
+        self.publish(Some(role), component);
     }
 
     fn publish(&self, role: Option<Role>, component: Vec<String>) {
