@@ -24,13 +24,16 @@ impl UpdateGuard for MembersInStep {
             primaries.extend(status.writable.then_some(status));
         }
         let due = if snapshot.cluster.spec.mysql.multi_primary { answers.len() } else { 1 };
-        let Some(primary) = primaries.first().filter(|_| primaries.len() == due) else {
+        if primaries.is_empty() || primaries.len() != due {
             return Err(Stop::Wait(format!("{} servers take writes", primaries.len())));
-        };
+        }
+        // An expelled writer goes on listing all the others for a while, so no one writer's view will do.
         let suffix = host_of(&snapshot.cluster, "");
-        let mut followers = set_for(primary.view.len());
-        followers.extend(primary.view.iter().filter_map(|it| it.host.strip_suffix(&suffix)));
-        let stray = answers.keys().find(|pod| !followers.contains(pod.as_str()));
+        let stray = primaries.iter().find_map(|primary| {
+            let mut followers = set_for(primary.view.len());
+            followers.extend(primary.view.iter().filter_map(|it| it.host.strip_suffix(&suffix)));
+            answers.keys().find(|pod| !followers.contains(pod.as_str()))
+        });
         stray.map_or(Ok(()), |pod| Err(Stop::Wait(format!("{pod} does not follow the primary"))))
     }
 }
