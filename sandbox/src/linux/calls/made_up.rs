@@ -1,0 +1,88 @@
+//! The files under `/proc` and `/sys` that would tell the host's time, load, size or ids.
+
+use rand::RngExt;
+use rustix::io::Errno;
+
+use super::call::{Call, as_errno};
+use crate::linux::{
+    host::{Clock, ClockKind},
+    kernel::{MEMORY, Thread},
+};
+
+/// What each process is said to use, in pages.
+const RESIDENT: u64 = 16_384;
+
+fn real(path: impl AsRef<std::path::Path>) -> Result<String, Errno> {
+    std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(as_errno)
+}
+
+fn uuid(bits: u128) -> String {
+    let hex = format!("{bits:032x}");
+    format!("{}-{}-4{}-8{}-{}\n", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+/// `None` if the host's file will do.
+pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno> {
+    let (kernel, kibibytes) = (call.kernel, MEMORY >> 10);
+    let (uptime, free) = (kernel.clock.now(), kibibytes / 2);
+    Ok(Some(match path {
+        ["sys", "fs", "cgroup", ..] | ["sys", "class", "net", ..] | ["proc", "cgroups" | "net", ..] => {
+            return Err(Errno::NOENT);
+        }
+        ["sys", "devices", "system", "cpu", "online" | "possible" | "present"] => "0\n".into(),
+        ["proc", "cpuinfo"] => {
+            let is_steady = |line: &&str| !line.starts_with("cpu MHz") && !line.starts_with("bogomips");
+            let all = real("/proc/cpuinfo")?;
+            all.lines().take_while(|line| !line.is_empty()).filter(is_steady).flat_map(|line| [line, "\n"]).collect()
+        }
+        ["proc", "meminfo"] => format!(
+            "MemTotal: {kibibytes} kB\nMemFree: {free} kB\nMemAvailable: {free} kB\nBuffers: 0 kB\nCached: 0 kB\n\
+             SwapTotal: 0 kB\nSwapFree: 0 kB\nHugepagesize: 2048 kB\n"
+        ),
+        ["proc", "stat"] => {
+            let (idle, boot) = (uptime.as_millis() / 10, kernel.clock.peek(ClockKind::Wall).saturating_sub(uptime));
+            format!("cpu  0 0 0 {idle} 0 0 0 0 0 0\ncpu0 0 0 0 {idle} 0 0 0 0 0 0\nbtime {}\n", boot.as_secs())
+        }
+        ["proc", "uptime"] => format!("{0:.2} {0:.2}\n", uptime.as_secs_f64()),
+        ["proc", "loadavg"] => "0.00 0.00 0.00 1/1 1\n".into(),
+        ["proc", "sys", "kernel", "hostname"] => format!("{}\n", kernel.host_name),
+        ["proc", "sys", "kernel", "random", "uuid"] => uuid(kernel.random.borrow_mut().random()),
+        ["proc", "sys", "kernel", "random", "boot_id"] => uuid(0),
+        _ => return Ok(None),
+    }))
+}
+
+/// For a path under the thread's own folder.
+pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Option<Vec<u8>>, Errno> {
+    let (process, host_path) = (&thread.process, |name| format!("/proc/{}/{name}", thread.tracee.id()));
+    let (id, parent, threads) = (process.id, process.parent.get(), || call.kernel.threads_of(process).len());
+    let text = match path {
+        ["auxv"] => return Ok(Some(process.memory.borrow().auxiliary_vector.clone())),
+        ["net", ..] => return Err(Errno::NOENT),
+        ["cgroup"] => "0::/\n".into(),
+        ["statm"] => format!("{RESIDENT} {RESIDENT} 0 0 0 0 0\n"),
+        ["stat"] => {
+            let stat = real(host_path("stat"))?;
+            let (name, rest) = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") ")).ok_or(Errno::IO)?;
+            // Its limit on memory, and the addresses of its code and stack.
+            let layout = rest.split(' ').skip(22).take(4).collect::<Vec<_>>().join(" ");
+            let (group, session, start) = (process.group.get(), process.session.get(), Clock::START.as_millis() / 10);
+            let (threads, size, zeros) = (threads(), RESIDENT << 12, " 0".repeat(24));
+            format!(
+                "{id} ({name}) R {parent} {group} {session} 0 -1 0 0 0 0 0 0 0 0 0 20 0 {threads} 0 {start} {size} {RESIDENT} {layout}{zeros}\n"
+            )
+        }
+        ["status"] => {
+            let is_steady =
+                |line: &&str| ["Name", "Umask", "Uid", "Gid", "Groups", "Cap"].iter().any(|key| line.starts_with(key));
+            let steady: String = real(host_path("status"))?.split_inclusive('\n').filter(is_steady).collect();
+            let (threads, size, own) = (threads(), RESIDENT << 2, thread.id.get());
+            format!(
+                "{steady}State:\tR (running)\nTgid:\t{id}\nPid:\t{own}\nPPid:\t{parent}\nTracerPid:\t0\nVmSize:\t{size} kB\n\
+                 VmHWM:\t{size} kB\nVmRSS:\t{size} kB\nThreads:\t{threads}\nCpus_allowed_list:\t0\n"
+            )
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(text.into()))
+}

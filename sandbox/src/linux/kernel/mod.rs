@@ -1,0 +1,158 @@
+//! What the tracer keeps in the kernel's place.
+
+mod events;
+pub mod files;
+mod futex;
+mod lifecycle;
+pub mod network;
+pub mod paths;
+mod process;
+mod signal;
+mod thread;
+mod timers;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
+
+use events::Events;
+use files::{OpenFile, Output};
+pub use futex::FutexKey;
+use futex::Futexes;
+use network::Network;
+use paths::FileSystem;
+pub use process::{AddressSpace, Change, Id, Process};
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+pub use signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, UNBLOCKABLE, signal_bit};
+use syscalls::Sysno;
+pub use thread::Thread;
+pub use timers::Timer;
+use timers::Timers;
+
+use super::host::{self, Clock, Pinned, ProcessGroup, Watchdog};
+use crate::{Config, Error, State};
+
+/// It is not there, but is the parent of the first process and of orphans.
+pub const INIT: Id = 1;
+const FIRST: Id = 2;
+/// In bytes. The program's machine is the same on every host.
+pub const MEMORY: u64 = 8 << 30;
+
+/// Counts of system calls, by which a program that polls or spins is told.
+#[derive(Default)]
+pub struct Activity {
+    pub calls: Cell<u64>,
+    pub host_calls: Cell<u64>,
+    pub since_rest: Cell<u64>,
+}
+
+pub struct Kernel {
+    pub clock: Clock,
+    /// No call is answered at or after this time, until the caller's clock has moved.
+    pub horizon: Cell<Duration>,
+    pub timers: Timers,
+    pub futexes: Futexes,
+    pub network: Rc<Network>,
+    pub file_system: FileSystem,
+    pub host_name: String,
+    /// What the program draws on. The scheduler has a stream of its own.
+    pub random: Rc<RefCell<ChaCha8Rng>>,
+    pub schedule: RefCell<ChaCha8Rng>,
+    /// Those that have ended stay until their parents have waited for them.
+    pub processes: RefCell<BTreeMap<Id, Rc<Process>>>,
+    pub threads: RefCell<BTreeMap<Id, Rc<Thread>>>,
+    /// For the scheduler to take.
+    pub new_threads: RefCell<Vec<Rc<Thread>>>,
+    last_id: Cell<Id>,
+    /// Something has happened that may let another thread go on.
+    pub has_progressed: Cell<bool>,
+    pub activity: Activity,
+    pub call_counts: RefCell<BTreeMap<Sysno, u64>>,
+    pub events: Rc<Events>,
+    pub end: Cell<Option<State>>,
+    pub watchdog: Watchdog,
+    _group: ProcessGroup,
+    _pinned: Option<Rc<Pinned>>,
+}
+
+impl Kernel {
+    pub fn start(config: Config, seed: &mut impl Rng) -> Result<Self, Error> {
+        let mut random = ChaCha8Rng::from_rng(seed);
+        let clock = Clock::new(config.date).map_err(|error| Error::Setup("make the clock", error))?;
+        let file_system = FileSystem::new(config.mounts, config.scratch, config.date)
+            .map_err(|error| Error::Setup("read the scratch folder", error))?;
+        let watchdog = Watchdog::start(config.patience).map_err(|error| Error::Setup("start a thread", error))?;
+        // The program inherits this.
+        let pinned = Pinned::current_thread();
+        let (group, tracee, is_randomised) = host::spawn(config.command).map_err(Error::Spawn)?;
+        let auxiliary_vector = host::prepare_program(&tracee, &clock, random.random())
+            .map_err(|error| Error::Setup("give it the clock", error))?;
+        host::install_filter(&tracee, is_randomised)
+            .map_err(|error| Error::Setup("install a seccomp filter", error))?;
+
+        let events = Rc::new(Events::default());
+        let kernel = Self {
+            clock,
+            horizon: Cell::default(),
+            timers: Timers::default(),
+            futexes: Futexes::default(),
+            network: Rc::new(Network::new(config.address, events.clone())),
+            file_system,
+            host_name: config.host_name,
+            random: Rc::new(random.into()),
+            schedule: ChaCha8Rng::from_rng(seed).into(),
+            processes: RefCell::default(),
+            threads: RefCell::default(),
+            new_threads: RefCell::default(),
+            last_id: INIT.into(),
+            has_progressed: false.into(),
+            activity: Activity::default(),
+            call_counts: RefCell::default(),
+            events,
+            end: None.into(),
+            watchdog,
+            _group: group,
+            _pinned: pinned,
+        };
+        let (tracee, memory) = (Rc::new(tracee), kernel.new_address_space(auxiliary_vector));
+        let process = Rc::new(Process::new(kernel.new_id(), INIT, tracee.clone(), memory, &kernel.timers));
+        for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+            let output = OpenFile::new(Rc::new(Output(kernel.events.clone())), libc::O_WRONLY);
+            process.descriptors.set(descriptor, Some(output));
+        }
+        kernel.add_thread(Thread::new(FIRST, process, tracee, 0));
+        Ok(kernel)
+    }
+
+    pub fn new_id(&self) -> Id {
+        self.last_id.update(|id| id + 1);
+        self.last_id.get()
+    }
+
+    pub fn process(&self, id: Id) -> Option<Rc<Process>> {
+        self.processes.borrow().get(&id).cloned()
+    }
+
+    pub fn thread(&self, id: Id) -> Option<Rc<Thread>> {
+        self.threads.borrow().get(&id).cloned()
+    }
+
+    pub fn processes_where(&self, is_wanted: impl Fn(&Process) -> bool) -> Vec<Rc<Process>> {
+        self.processes.borrow().values().filter(|process| is_wanted(process)).cloned().collect()
+    }
+
+    pub fn threads_of(&self, process: &Process) -> Vec<Rc<Thread>> {
+        self.threads.borrow().values().filter(|thread| thread.process.id == process.id).cloned().collect()
+    }
+
+    /// Every thread waits of its own accord.
+    pub fn note_rest(&self) {
+        let Activity { calls, host_calls, since_rest } = &self.activity;
+        [calls, host_calls, since_rest].iter().for_each(|count| count.set(0));
+        self.watchdog.note_rest();
+    }
+}

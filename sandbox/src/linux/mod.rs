@@ -1,0 +1,86 @@
+//! The sandbox itself.
+
+mod calls;
+mod host;
+mod kernel;
+mod scheduler;
+mod task;
+mod x86_64;
+
+use std::{
+    collections::BTreeMap,
+    net::Ipv4Addr,
+    process::Command,
+    task::{Context, Poll},
+    time::{Duration, SystemTime},
+};
+
+use kernel::Kernel;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use scheduler::Scheduler;
+
+use crate::{Config, Datagram, Error, Event, State};
+
+/// Says why no sandbox can be had here, if so. It starts one, in which no instruction of the program runs.
+pub fn check_support() -> Result<(), Error> {
+    let config = Config {
+        command: Command::new("/bin/sh"),
+        date: SystemTime::UNIX_EPOCH,
+        host_name: String::new(),
+        address: Ipv4Addr::LOCALHOST,
+        mounts: Vec::new(),
+        scratch: "/proc/self".into(),
+        patience: Duration::MAX,
+    };
+    Sandbox::start(config, &mut ChaCha8Rng::seed_from_u64(0)).map(drop)
+}
+
+/// The system calls that the tracer answers, or looks at and passes on.
+pub fn handled_calls() -> impl Iterator<Item = &'static str> {
+    syscalls::Sysno::iter().filter(|call| calls::handler(*call).is_some()).map(|call| call.name())
+}
+
+/// A program and all its descendants. They run only during [`Self::run`], and are killed when this is dropped or its
+/// thread ends, however that ends.
+///
+/// Until then the thread is kept on one processor, which it shares with the program.
+pub struct Sandbox(Scheduler);
+
+impl Sandbox {
+    /// Loads the program, and holds it before its first instruction. `random` decides all that is left to chance.
+    pub fn start(config: Config, random: &mut impl Rng) -> Result<Self, Error> {
+        Kernel::start(config, random).map(Scheduler::new).map(Self)
+    }
+
+    /// Sets the clock to `now`, counted from the start, and runs threads until all wait for a later time.
+    pub fn run(&mut self, now: Duration) -> Result<State, Error> {
+        self.0.kernel.network.notifier.clear();
+        self.0.run(now)
+    }
+
+    /// What the program has done since the last call, in order.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.0.kernel.events.take()
+    }
+
+    /// Is ready if a [`Dial`](crate::Dial) or a [`Stream`](crate::Stream) has had news for the program since it ran.
+    pub fn poll_input(&self, context: &mut Context<'_>) -> Poll<()> {
+        self.0.kernel.network.notifier.poll(context)
+    }
+
+    /// Hands a packet to the socket that it is for, if there is one.
+    pub fn deliver(&mut self, datagram: Datagram) {
+        self.0.kernel.network.deliver(datagram);
+    }
+
+    /// Sends `SIGTERM` to the first process.
+    pub fn terminate(&mut self) {
+        self.0.kernel.signal_first(libc::SIGTERM);
+    }
+
+    /// How often each system call has stopped the program.
+    pub fn call_counts(&self) -> BTreeMap<&'static str, u64> {
+        self.0.kernel.call_counts.borrow().iter().map(|(call, count)| (call.name(), *count)).collect()
+    }
+}

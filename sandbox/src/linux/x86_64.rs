@@ -1,0 +1,266 @@
+//! All that depends on the processor: registers, instructions, the clock's machine code, and the layout of structures.
+#![allow(unsafe_code, reason = "machine code and its symbols")]
+
+use std::arch::{global_asm, x86_64::__cpuid_count};
+
+use syscalls::Sysno;
+
+pub const ELF_MACHINE: u16 = libc::EM_X86_64;
+pub const FILTER_ARCH: seccompiler::TargetArch = seccompiler::TargetArch::x86_64;
+pub const PAGE: u64 = 4096;
+pub const SYSCALL_INSTRUCTION: [u8; 2] = [0x0f, 0x05];
+
+/// The sandbox's own pages in each program, far from where Linux or any runtime puts things.
+pub const VDSO_ADDRESS: u64 = 0x6fff_0000_0000;
+pub const CLOCK_ADDRESS: u64 = VDSO_ADDRESS + PAGE;
+pub const SCRATCH_ADDRESS: u64 = CLOCK_ADDRESS + PAGE;
+pub const SCRATCH_SIZE: u64 = 4 * PAGE;
+/// Where the heap and other mappings go when Linux would put them at random.
+pub const HEAP_ADDRESS: u64 = 0x5000_0000_0000;
+pub const MAPPINGS_ADDRESS: u64 = 0x6000_0000_0000;
+
+/// What a reading adds to the clock, in nanoseconds, so that a loop that spins on the clock ends.
+pub const READING_COST: u64 = 100;
+
+/// Sets of clock ids, as bits. A negative id is some thread's processor time, and all others are monotonic.
+pub const WALL_CLOCKS: u32 = 1 << libc::CLOCK_REALTIME
+    | 1 << libc::CLOCK_REALTIME_COARSE
+    | 1 << libc::CLOCK_REALTIME_ALARM
+    | 1 << libc::CLOCK_TAI;
+pub const PROCESSOR_CLOCKS: u32 = 1 << libc::CLOCK_PROCESS_CPUTIME_ID | 1 << libc::CLOCK_THREAD_CPUTIME_ID;
+
+/// `arch_prctl`'s code that makes `cpuid` fault. Not every processor can.
+pub const FAULT_ON_CPUID: (Sysno, [u64; 2]) = (Sysno::arch_prctl, [0x1012, 0]);
+
+/// `struct stat` and `struct statx` as words: where the inode number is, and each time that they give.
+pub struct StatLayout {
+    /// In bytes, as it is no whole word.
+    pub mode_offset: u64,
+    pub inode: usize,
+    pub modified: usize,
+    pub accessed: usize,
+    pub other_times: &'static [usize],
+}
+
+pub const STAT_WORDS: usize = 16;
+pub const STAT: StatLayout = StatLayout { mode_offset: 24, inode: 1, accessed: 9, modified: 11, other_times: &[13] };
+pub const STATX: StatLayout =
+    StatLayout { mode_offset: 28, inode: 4, accessed: 8, modified: 14, other_times: &[10, 12] };
+
+/// `struct epoll_event`, which is packed here: the events, and the two halves of the user's data.
+pub type EpollEvent = [u32; 3];
+
+/// The arguments of `clone`.
+pub struct CloneArguments {
+    pub flags: u64,
+    pub parent_tid: u64,
+    pub child_tid: u64,
+}
+
+impl CloneArguments {
+    pub fn of([flags, _stack, parent_tid, child_tid, ..]: [u64; 6]) -> Self {
+        Self { flags, parent_tid, child_tid }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Registers(libc::user_regs_struct);
+
+impl Default for Registers {
+    fn default() -> Self {
+        // SAFETY: the structure is all integers.
+        Self(unsafe { std::mem::zeroed() })
+    }
+}
+
+impl Registers {
+    pub fn number(&self) -> u64 {
+        self.0.orig_rax
+    }
+
+    pub fn arguments(&self) -> [u64; 6] {
+        let r = &self.0;
+        [r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9]
+    }
+
+    pub fn result(&self) -> i64 {
+        self.0.rax as i64
+    }
+
+    pub fn instruction(&self) -> u64 {
+        self.0.rip
+    }
+
+    pub fn stack(&self) -> u64 {
+        self.0.rsp
+    }
+
+    /// For a thread at the entry of a call: it makes this one instead.
+    pub fn with_call(mut self, number: Sysno, arguments: [u64; 6]) -> Self {
+        let r = &mut self.0;
+        r.orig_rax = number.id() as u64;
+        [r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9] = arguments;
+        self
+    }
+
+    /// The call is skipped, if it has yet to be made, and gives this.
+    pub fn with_result(mut self, result: i64) -> Self {
+        (self.0.orig_rax, self.0.rax) = (u64::MAX, result as u64);
+        self
+    }
+
+    /// The thread goes back to make the call again.
+    pub fn repeating(self) -> Self {
+        self.calling_at(self.0.rip - SYSCALL_INSTRUCTION.len() as u64)
+    }
+
+    /// The thread makes the call anew, by the instruction at `address`.
+    pub fn calling_at(mut self, address: u64) -> Self {
+        self.0.rip = address;
+        self.with_result(self.0.orig_rax as i64)
+    }
+
+    /// Carries out `code`, if it is an instruction that was made to fault because its result is not repeatable.
+    pub fn emulating(mut self, code: &[u8], cycles: impl FnOnce() -> u64) -> Option<Self> {
+        let r = &mut self.0;
+        match code {
+            [0x0f, 0xa2, ..] => {
+                [r.rax, r.rbx, r.rcx, r.rdx] = processor_identity(r.rax as u32, r.rcx as u32).map(u64::from);
+                r.rip += 2;
+                return Some(self);
+            }
+            // rdtsc and rdtscp
+            [0x0f, 0x31, ..] => r.rip += 2,
+            [0x0f, 0x01, 0xf9, ..] => (r.rip, r.rcx) = (r.rip + 3, 0),
+            _ => return None,
+        }
+        let cycles = cycles();
+        (r.rax, r.rdx) = (cycles & 0xffff_ffff, cycles >> 32);
+        Some(self)
+    }
+}
+
+/// `cpuid`, less the processor's number and the instructions that give chance results.
+fn processor_identity(leaf: u32, subleaf: u32) -> [u32; 4] {
+    const RDRAND: u32 = 1 << 30;
+    const RDSEED_AND_TRANSACTIONS: u32 = 1 << 18 | 1 << 11 | 1 << 4;
+    const RDPID: u32 = 1 << 22;
+    let real = __cpuid_count(leaf, subleaf);
+    let (a, b, c, d) = (real.eax, real.ebx, real.ecx, real.edx);
+    match (leaf, subleaf) {
+        (1, _) => [a, b & 0x00ff_ffff, c & !RDRAND, d],
+        (7, 0) => [a, b & !RDSEED_AND_TRANSACTIONS, c & !RDPID, d],
+        (0xb | 0x1f | 0x8000_0026, _) => [a, b, c, 0],
+        (0x8000_001e, _) => [0, b & !0xff, c & !0xff, d],
+        _ => [a, b, c, d],
+    }
+}
+
+/// Makes the cycle counter fault in this thread and its descendants. It is safe between `fork` and `exec`.
+pub fn fault_on_cycle_counter() -> libc::c_int {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::prctl(libc::PR_SET_TSC, libc::PR_TSC_SIGSEGV) }
+}
+
+// The vDSO's functions, 128 bytes apart. They read the clock page, so telling the time costs no system call. Its words
+// are the monotonic time, the wall clock's lead over that, and the processor time.
+global_asm!(
+    ".pushsection .rodata",
+    ".globl shakedown_vdso_code",
+    ".hidden shakedown_vdso_code",
+    ".balign 128",
+    "shakedown_vdso_code:",
+    // clock_gettime
+    "call 2f",
+    "mov [rsi], rax",
+    "mov [rsi + 8], rdx",
+    "xor eax, eax",
+    "ret",
+    // gettimeofday
+    ".balign 128",
+    "mov r9, rdi",
+    "xor edi, edi",
+    "call 2f",
+    "test r9, r9",
+    "jz 3f",
+    "mov [r9], rax",
+    "mov rax, rdx",
+    "xor edx, edx",
+    "mov ecx, 1000",
+    "div rcx",
+    "mov [r9 + 8], rax",
+    "3: test rsi, rsi",
+    "jz 4f",
+    "mov qword ptr [rsi], 0",
+    "4: xor eax, eax",
+    "ret",
+    // time
+    ".balign 128",
+    "mov r9, rdi",
+    "xor edi, edi",
+    "call 2f",
+    "test r9, r9",
+    "jz 5f",
+    "mov [r9], rax",
+    "5: ret",
+    // clock_getres
+    ".balign 128",
+    "test rsi, rsi",
+    "jz 7f",
+    "mov qword ptr [rsi], 0",
+    "mov qword ptr [rsi + 8], 1",
+    "7: xor eax, eax",
+    "ret",
+    // getcpu
+    ".balign 128",
+    "xor eax, eax",
+    "test rdi, rdi",
+    "jz 8f",
+    "mov [rdi], eax",
+    "8: test rsi, rsi",
+    "jz 9f",
+    "mov [rsi], eax",
+    "9: ret",
+    // Reads the clock in edi: seconds to rax, nanoseconds to rdx.
+    ".balign 128",
+    "2: movabs r8, {page}",
+    "add qword ptr [r8], {cost}",
+    "add qword ptr [r8 + 16], {cost}",
+    "mov rax, [r8 + 16]",
+    "test edi, edi",
+    "js 6f",
+    "mov ecx, {processor_clocks}",
+    "bt ecx, edi",
+    "jc 6f",
+    "mov rax, [r8]",
+    "mov ecx, {wall_clocks}",
+    "bt ecx, edi",
+    "jnc 6f",
+    "add rax, [r8 + 8]",
+    "6: xor edx, edx",
+    "mov ecx, 1000000000",
+    "div rcx",
+    "ret",
+    ".balign 128",
+    ".popsection",
+    page = const CLOCK_ADDRESS,
+    cost = const READING_COST,
+    processor_clocks = const PROCESSOR_CLOCKS,
+    wall_clocks = const WALL_CLOCKS,
+);
+
+// SAFETY: the assembly above defines it, with this size, and nothing writes to it.
+unsafe extern "C" {
+    #[link_name = "shakedown_vdso_code"]
+    pub safe static VDSO_CODE: [u8; 768];
+}
+
+/// Each with its offset in [`VDSO_CODE`].
+pub const VDSO_FUNCTIONS: [(&str, usize); 5] = [
+    ("__vdso_clock_gettime", 0),
+    ("__vdso_gettimeofday", 128),
+    ("__vdso_time", 256),
+    ("__vdso_clock_getres", 384),
+    ("__vdso_getcpu", 512),
+];

@@ -1,0 +1,43 @@
+//! The same interface where no sandbox can be had, so that callers need no conditional code.
+
+use std::{
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use crate::{Config, Datagram, Error, Event, State};
+
+/// Says why there is no sandbox here.
+pub fn check_support() -> Result<(), Error> {
+    Err(Error::Platform)
+}
+
+/// It cannot be made on this platform.
+pub enum Sandbox {}
+
+#[allow(missing_docs, reason = "they are documented where they can be called")]
+impl Sandbox {
+    pub fn start(_: Config, _: &mut impl rand::Rng) -> Result<Self, Error> {
+        Err(Error::Platform)
+    }
+
+    pub fn run(&mut self, _: Duration) -> Result<State, Error> {
+        match *self {}
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        match *self {}
+    }
+
+    pub fn poll_input(&self, _: &mut Context<'_>) -> Poll<()> {
+        match *self {}
+    }
+
+    pub fn deliver(&mut self, _: Datagram) {
+        match *self {}
+    }
+
+    pub fn terminate(&mut self) {
+        match *self {}
+    }
+}
