@@ -29,6 +29,8 @@ pub enum Error {
     Program { program: String, cause: io::Error },
     #[error("manifests: the cluster refuses {object}: {cause}")]
     Manifest { object: String, cause: String },
+    #[error("the API server accepted the operator's {call}, but Shakedown cannot read its body: {cause}")]
+    UnreadableCall { call: String, cause: String },
     #[error(transparent)]
     Portal(#[from] PortalError),
 }

@@ -22,5 +22,5 @@ mod simulator;
 
 pub use api::NOT_MODELLED;
 pub use engine::{DiskFate, Health};
-pub use http::ApiService;
+pub use http::{ApiService, ProtobufError, decode_protobuf};
 pub use simulator::{LOCAL_PROVISIONER, RunningPod, Settings, Simulator, SimulatorError};

@@ -7,6 +7,7 @@ pub mod manifests;
 mod operator;
 mod pace;
 mod pods;
+mod query;
 mod rollouts;
 mod serve;
 mod settle;

@@ -57,7 +57,10 @@ impl Call {
         }
 
         let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let mut query = BTreeMap::new();
+        for (name, value) in form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned() {
+            query.entry(name).or_insert(value);
+        }
         let mut call = Self {
             method: head.method.clone(),
             resource,
@@ -90,7 +93,7 @@ impl Call {
         match self.media_type.as_str() {
             JSON | "" => {}
             _ if self.body.is_empty() || self.method == Method::PATCH => {}
-            protobuf::MEDIA_TYPE if !self.resource.is_custom() => {
+            protobuf::MEDIA_TYPE if !self.resource.is_custom() || self.method == Method::DELETE => {
                 (self.body, self.media_type) = (protobuf::to_json(&self.body)?.into(), JSON.into());
             }
             "application/yaml" => return Err(ApiError::not_modelled("objects sent as YAML; send application/json")),
@@ -131,8 +134,9 @@ impl Call {
         self.query.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// To a real server, even an empty value is true.
     pub fn flag(&self, name: &str) -> bool {
-        self.text(name).is_some_and(|value| value != "false" && value != "0")
+        self.query.get(name).is_some_and(|value| !value.eq_ignore_ascii_case("false") && value != "0")
     }
 
     pub fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>> {
@@ -158,6 +162,7 @@ impl Call {
         Ok(DeleteOptions {
             dry_run: self.text("dryRun").map(|stage| vec![stage.into()]),
             grace_period_seconds: self.number("gracePeriodSeconds")?,
+            orphan_dependents: self.query.contains_key("orphanDependents").then(|| self.flag("orphanDependents")),
             propagation_policy: self.text("propagationPolicy").map(Into::into),
             ..Default::default()
         })

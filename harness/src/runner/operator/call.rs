@@ -1,15 +1,24 @@
 //! What an HTTP request to the API server means.
 
+pub mod body;
+mod options;
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 
+use body::BodyError;
 use http::{Method, request::Parts};
+use options::Options;
+use percent_encoding::percent_decode_str;
 
 use crate::{
     history::Target,
+    runner::query::Query,
     scenario::{CallFilter, ObjectKind, Setting, Verb},
 };
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Call {
     pub verb: Verb,
     /// As the URL spells it.
@@ -18,16 +27,15 @@ pub struct Call {
     pub namespace: Option<String>,
     name: Option<String>,
     subresource: Option<String>,
-    dry_run: bool,
-    /// A deletion that leaves the object's pods as they are.
-    orphans: bool,
-    /// A deletion with no grace period.
-    pub is_forced: bool,
+    pub options: Options,
+    /// Why its body could not be read. The name and the options that were there are then unknown.
+    pub unreadable: Option<BodyError>,
 }
 
 impl Call {
     pub fn parse(head: &Parts, body: &[u8], setting: &Setting) -> Self {
-        let segments: Vec<_> = head.uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
+        let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
+        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
         let (group, rest) = match &segments[..] {
             ["api", _, rest @ ..] => ("", rest),
             ["apis", group, _, rest @ ..] => (*group, rest),
@@ -39,42 +47,36 @@ impl Call {
             _ => (None, rest),
         };
         let part = |index: usize| rest.get(index).map(ToString::to_string);
-        let query: Vec<_> = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect();
-        let has = |key: &str, values: &[&str]| query.iter().any(|(k, value)| k == key && values.contains(&&**value));
+        let query = Query::of(&head.uri);
         let verb = match (&head.method, part(1)) {
             (&Method::POST, _) => Verb::Create,
             (&Method::PUT, _) => Verb::Update,
             (&Method::PATCH, _) => Verb::Patch,
             (&Method::DELETE, Some(_)) => Verb::Delete,
             (&Method::DELETE, None) => Verb::DeleteCollection,
-            _ if has("watch", &["true", "1"]) => Verb::Watch,
             (_, Some(_)) => Verb::Get,
+            (_, None) if query.flag("watch") => Verb::Watch,
             (_, None) => Verb::List,
         };
-        // A new object's name, and a deletion's options, are in the body.
-        let needs_body = matches!(verb, Verb::Create | Verb::Delete);
-        // In protobuf, as Go's clients may send it, a deletion's only texts are its options.
-        let says = |word: &[u8]| {
-            verb == Verb::Delete && body.starts_with(b"k8s\0") && body.windows(word.len()).any(|it| it == word)
+        let mut name = part(1);
+        let options = match (verb, rest) {
+            (Verb::Delete | Verb::DeleteCollection, [_] | [_, _]) => Options::of_delete(head, body),
+            (Verb::Create, ["pods", _, "eviction"]) => Options::of_eviction(head, body),
+            (Verb::Create, [_]) => body::read(head, body).map(|object| {
+                name = object["metadata"]["name"].as_str().filter(|name| !name.is_empty()).map(Into::into);
+                Options::default()
+            }),
+            _ => Ok(Options::default()),
         };
-        let (is_dry, orphans) = (says(b"\x03All"), says(b"\x06Orphan"));
-        let body =
-            needs_body.then(|| serde_json::from_slice::<serde_json::Value>(body).ok()).flatten().unwrap_or_default();
-        let options = if body["deleteOptions"].is_object() { &body["deleteOptions"] } else { &body };
         Self {
             verb,
             kind: rest.first().and_then(|plural| setting.kind_at(group, plural)),
             resource: part(0).unwrap_or_else(|| head.uri.path().into()),
             namespace,
-            name: part(1).or_else(|| Some(body["metadata"]["name"].as_str()?.into())),
+            name,
             subresource: part(2),
-            is_forced: has("gracePeriodSeconds", &["0"]) || options["gracePeriodSeconds"] == 0,
-            dry_run: is_dry || has("dryRun", &["All"]) || options["dryRun"][0] == "All",
-            orphans: orphans
-                || has("orphanDependents", &["true"])
-                || options["orphanDependents"] == true
-                || has("propagationPolicy", &["Orphan"])
-                || options["propagationPolicy"] == "Orphan",
+            options: options.as_ref().copied().unwrap_or_default(),
+            unreadable: options.err(),
         }
     }
 
@@ -88,9 +90,8 @@ impl Call {
             namespace: None,
             name: None,
             subresource: None,
-            dry_run: false,
-            orphans: false,
-            is_forced: false,
+            options: Options::default(),
+            unreadable: None,
         }
     }
 
@@ -117,7 +118,7 @@ impl Call {
     /// Whether it deletes many objects with which pods or data go.
     pub fn has_many_victims(&self) -> bool {
         let kinds = [ObjectKind::POD, ObjectKind::CLAIM, ObjectKind::DEPLOYMENT, ObjectKind::STATEFUL_SET];
-        self.verb == Verb::DeleteCollection && self.kind.is_some_and(|kind| kinds.contains(&kind))
+        self.verb == Verb::DeleteCollection && self.namespace.is_some() && self.kind.is_some_and(|kind| kinds.contains(&kind))
     }
 
     /// The narrowest filter that it fits, unless no trigger can name its kind.
@@ -130,7 +131,7 @@ impl Call {
 
     /// What it deletes, of whatever kind.
     pub fn deleted(&self) -> Option<Target> {
-        let kind = self.kind.filter(|_| self.verb == Verb::Delete && self.subresource.is_none() && !self.dry_run)?;
+        let kind = self.kind.filter(|_| self.verb == Verb::Delete && self.subresource.is_none() && !self.options.is_dry_run)?;
         Some(Target::Object { kind, name: self.name.clone()? })
     }
 
@@ -140,10 +141,10 @@ impl Call {
             matches!((self.verb, self.subresource.as_deref()), (Verb::Delete, None) | (Verb::Create, Some("eviction")));
         let takes_pods_or_data = |kind: &ObjectKind| match *kind {
             ObjectKind::POD | ObjectKind::CLAIM => true,
-            ObjectKind::DEPLOYMENT | ObjectKind::STATEFUL_SET => !self.orphans,
+            ObjectKind::DEPLOYMENT | ObjectKind::STATEFUL_SET => !self.options.orphans,
             _ => false,
         };
-        let kind = self.kind.filter(|kind| deletes && !self.dry_run && takes_pods_or_data(kind))?;
+        let kind = self.kind.filter(|kind| deletes && !self.options.is_dry_run && takes_pods_or_data(kind))?;
         Some(Target::Object { kind, name: self.name.clone()? })
     }
 }
@@ -155,47 +156,5 @@ impl fmt::Display for Call {
             None => write!(f, "{} {}", self.verb, self.resource)?,
         }
         self.name.iter().chain(&self.subresource).try_for_each(|part| write!(f, "/{part}"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn call(method: &str, uri: &str, body: &str) -> Call {
-        Call::parse(
-            &http::Request::builder().method(method).uri(uri).body(()).unwrap().into_parts().0,
-            body.as_bytes(),
-            &Setting::default(),
-        )
-    }
-
-    #[test]
-    fn requests_are_named_as_rbac_names_them() {
-        let cases = [
-            ("GET", "/api/v1/nodes?", "", "list Node"),
-            ("GET", "/api/v1/namespaces/a", "", "get Namespace/a"),
-            ("GET", "/api/v1/namespaces/a/pods?&watch=true", "", "watch Pod"),
-            ("PUT", "/apis/apps/v1/namespaces/a/statefulsets/b/scale?", "", "update StatefulSet/b/scale"),
-            ("POST", "/api/v1/namespaces/a/secrets?", r#"{"metadata":{"name":"b"}}"#, "create Secret/b"),
-            ("DELETE", "/api/v1/namespaces/a/pods?", "", "deletecollection Pod"),
-            ("GET", "/version", "", "list /version"),
-        ];
-        for (method, uri, body, expected) in cases {
-            assert_eq!(call(method, uri, body).to_string(), expected);
-        }
-    }
-
-    #[test]
-    fn an_eviction_deletes_and_a_dry_run_does_not() {
-        let victim = |method, path, body| call(method, &format!("/api/v1/namespaces/a/{path}"), body).victim();
-        let pod = Some(Target::Object { kind: ObjectKind::POD, name: "b".into() });
-        assert_eq!(victim("DELETE", "pods/b", "{}"), pod);
-        assert_eq!(victim("POST", "pods/b/eviction", "{}"), pod);
-        assert_eq!(victim("DELETE", "pods/b", r#"{"dryRun":["All"]}"#), None);
-        assert_eq!(victim("POST", "pods/b/eviction?dryRun=All", "{}"), None);
-        assert_eq!(victim("DELETE", "secrets/b", "{}"), None);
-        let set = |body| call("DELETE", "/apis/apps/v1/namespaces/a/statefulsets/b", body).victim().is_some();
-        assert!(set("{}") && !set(r#"{"orphanDependents":true}"#) && !set("k8s\0\x22\x06Orphan"));
     }
 }

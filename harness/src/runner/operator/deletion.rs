@@ -42,7 +42,7 @@ impl<'a> Deletion<'a> {
             return Err(NetworkError::TimedOut);
         }
         let deletion = Self { stage, namespace, target, sent, seen: sent, owner: None };
-        deletion.with_ground(start.is_gated && !call.is_forced).await.map_err(|error| {
+        deletion.with_ground(start.is_gated && !call.options.is_forced).await.map_err(|error| {
             stage.operator.failure.raise(error);
             NetworkError::Reset
         })

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use super::tampering::Piece;
-use crate::{error::Error, history::Moment, scenario::Scenario};
+use crate::{error::Error, history::Moment, runner::query::Query, scenario::Scenario};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 const BETWEEN_EVENTS: Duration = Duration::from_secs(1);
@@ -32,12 +32,8 @@ struct View {
     until: Moment,
 }
 
-fn query(uri: &Uri) -> form_urlencoded::Parse<'_> {
-    form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
-}
-
 fn asks_for(uri: &Uri, version: &str) -> bool {
-    query(uri).any(|(key, value)| key == "resourceVersion" && value == version)
+    Query::of(uri).first("resourceVersion").is_some_and(|value| value == version)
 }
 
 impl Past {
@@ -71,13 +67,8 @@ impl Past {
     /// Where to get what the cache would answer to this list, if it would answer it.
     pub(super) fn redirect(&self, list: &Uri) -> Option<Uri> {
         let view = self.view().filter(|_| asks_for(list, "0"))?;
-        let kept =
-            query(list).filter(|(key, _)| !["resourceVersion", "resourceVersionMatch", "limit"].contains(&&**key));
-        let mut exact = form_urlencoded::Serializer::new(String::new());
-        exact
-            .extend_pairs(kept)
-            .append_pair("resourceVersion", &view.version)
-            .append_pair("resourceVersionMatch", "Exact");
+        let mut exact = Query::of(list).without(&["resourceVersion", "resourceVersionMatch", "limit"]);
+        exact.append_pair("resourceVersion", &view.version).append_pair("resourceVersionMatch", "Exact");
         format!("{}?{}", list.path(), exact.finish()).parse().ok()
     }
 

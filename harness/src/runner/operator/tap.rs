@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{Method, Request, Response, StatusCode};
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody, combinators::UnsyncBoxBody};
 use kube::client::Body;
 use shakedown_ports::network::{End, NetworkError};
@@ -12,12 +12,13 @@ use shakedown_sim::NOT_MODELLED;
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{call::Call, deletion::Deletion, past, start::Start, tampering::Failure};
+use super::{call::{self, Call}, deletion::Deletion, past, start::Start, tampering::Failure};
 use crate::{
     backend::World,
+    error::Error,
     history::{Lane, Moment},
     kubernetes::refusal,
-    runner::{Stage, pods},
+    runner::{Stage, pods, query::Query},
     scenario::{ObjectKind, Phase, Verb},
 };
 
@@ -48,7 +49,7 @@ impl Tap {
             stage.recorder.with(|history| history.awaits_first_call = false);
         }
         if !call.is_about_events() {
-            stage.recorder.request(|| format!("{} {} {}", head.method, head.uri, String::from_utf8_lossy(&body)));
+            stage.recorder.request(|| format!("{} {} {}", head.method, head.uri, call::body::show(&head, &body)));
         }
         let (is_write, is_watch, watched) = (call.is_write(), call.verb == Verb::Watch, call.watched());
         let behind = is_watch.then(|| stage.operator.past.holds_back(&head.uri)).flatten();
@@ -125,14 +126,15 @@ impl Tap {
     /// An API server deletes a collection an object at a time. Doing that here lets each deletion be judged.
     async fn land_each(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let (head, options) = request.into_parts();
-        let listing =
-            self.onward.send(Request::builder().method(Method::GET).uri(&head.uri).body(Body::empty())?).await?;
+        // A deletion ignores `watch`, with which the list would never end.
+        let (path, query) = (head.uri.path().trim_end_matches('/'), Query::of(&head.uri).without(&["watch"]).finish());
+        let listing = self.onward.send(Request::get(format!("{path}?{query}")).body(Body::empty())?).await?;
         let (answer, list) = listing.into_parts();
         let list = list.collect_bytes().await?;
         let items = serde_json::from_slice::<serde_json::Value>(&list).unwrap_or_default()["items"].take();
         for name in items.as_array().into_iter().flatten().filter_map(|item| item["metadata"]["name"].as_str()) {
             let mut one = head.clone();
-            one.uri = format!("{}/{name}?{}", head.uri.path(), head.uri.query().unwrap_or_default()).parse()?;
+            one.uri = format!("{path}/{name}?{query}").parse()?;
             let call = Call::parse(&one, &options, &self.stage.setting);
             let response = self.land_one(&call, Request::from_parts(one, options.clone())).await?;
             if !response.status().is_success() && response.status() != StatusCode::NOT_FOUND {
@@ -173,6 +175,10 @@ impl Tap {
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
 
+        // What the server refuses does no harm. What it accepts would be judged on a guess.
+        if let Some(cause) = call.unreadable.as_ref().filter(|_| status.is_some_and(|status| status.is_success())) {
+            operator.failure.raise(Error::UnreadableCall { call: call.to_string(), cause: cause.to_string() });
+        }
         if let Some(deletion) = deletion {
             deletion.record(status).await;
         }

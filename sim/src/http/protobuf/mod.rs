@@ -14,7 +14,7 @@ use shakedown_ports::Timestamp;
 
 use self::{
     schema::{Arity, Message, Type},
-    wire::{Datum, Fields, Malformed},
+    wire::{Datum, Fields, ProtobufError},
 };
 use crate::api::ApiError;
 
@@ -22,34 +22,63 @@ pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 
 const MAGIC: &[u8] = b"k8s\0";
 
+/// Reads a request body in Kubernetes' protobuf as the simulator does.
+///
+/// Of a kind that the simulator does not know it reads `metadata`, which every kind has first. The whole object is
+/// then under `raw`, in base64.
+pub fn decode_protobuf(body: &[u8]) -> Result<Value, ProtobufError> {
+    let (api_version, kind, content) = open(body.strip_prefix(MAGIC).ok_or(ProtobufError::Prefix)?)?;
+    let object = match message_of(api_version, kind) {
+        Some(message) => read_message(message, content)?,
+        None => {
+            let metadata = Datum::Bytes(Fields::read(content)?.bytes(1)?);
+            Map::from_iter([
+                ("metadata".into(), read_value(Type::Message("meta.ObjectMeta"), metadata)?),
+                ("raw".into(), json!(ByteString(content.into()))),
+            ])
+        }
+    };
+    Ok(with_type(object, api_version, kind))
+}
+
 pub fn to_json(body: &[u8]) -> Result<Vec<u8>, ApiError> {
-    let malformed = |why: Malformed| ApiError::bad_request(format_args!("the protobuf body cannot be read: {why}"));
+    let malformed = |why: ProtobufError| ApiError::bad_request(format_args!("the protobuf body cannot be read: {why}"));
     let envelope = body.strip_prefix(MAGIC).ok_or_else(|| {
         ApiError::bad_request("provided data does not appear to be a protobuf message, expected prefix [107 56 115 0]")
     })?;
     let (api_version, kind, content) = open(envelope).map_err(malformed)?;
-    let package = match (api_version, kind) {
-        // These are sent under the group and version of whatever is deleted.
-        (_, "DeleteOptions") => Some("meta"),
-        ("v1", _) => Some("core"),
-        _ => api_version.strip_suffix("/v1").and_then(|group| group.split('.').next()),
-    };
-    let message = package.and_then(|package| schema::message(&format!("{package}.{kind}"))).ok_or_else(|| {
+    let message = message_of(api_version, kind).ok_or_else(|| {
         ApiError::not_modelled(format_args!("a {kind:?} of {api_version:?} in protobuf; send application/json"))
     })?;
-    let mut object = read_message(message, content).map_err(malformed)?;
+    let object = read_message(message, content).map_err(malformed)?;
+    Ok(serde_json::to_vec(&with_type(object, api_version, kind)).unwrap_or_default())
+}
+
+fn message_of(api_version: &str, kind: &str) -> Option<&'static Message> {
+    let package = match (api_version, kind) {
+        // These are sent under the group and version of whatever is deleted.
+        (_, "DeleteOptions") => "meta",
+        // An API server still takes it, and its fields are those of v1.
+        ("policy/v1beta1", "Eviction") => "policy",
+        ("v1", _) => "core",
+        _ => api_version.strip_suffix("/v1")?.split('.').next()?,
+    };
+    schema::message(&format!("{package}.{kind}"))
+}
+
+fn with_type(mut object: Map<String, Value>, api_version: &str, kind: &str) -> Value {
     object.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
-    Ok(serde_json::to_vec(&object).unwrap_or_default())
+    object.into()
 }
 
 /// The API version, the kind and the object itself.
-fn open(envelope: &[u8]) -> Result<(&str, &str, &[u8]), Malformed> {
+fn open(envelope: &[u8]) -> Result<(&str, &str, &[u8]), ProtobufError> {
     let envelope = Fields::read(envelope)?;
     let type_meta = Fields::read(envelope.bytes(1)?)?;
     Ok((type_meta.text(1)?, type_meta.text(2)?, envelope.bytes(2)?))
 }
 
-fn read_message(message: &Message, bytes: &[u8]) -> Result<Map<String, Value>, Malformed> {
+fn read_message(message: &Message, bytes: &[u8]) -> Result<Map<String, Value>, ProtobufError> {
     let mut object = Map::new();
     for (number, datum) in Fields::read(bytes)?.0 {
         // A real server also skips the fields of later versions.
@@ -78,7 +107,7 @@ fn read_message(message: &Message, bytes: &[u8]) -> Result<Map<String, Value>, M
     Ok(object)
 }
 
-fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, Malformed> {
+fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, ProtobufError> {
     let fields = || Fields::read(datum.bytes()?);
     Ok(match holds {
         Type::Text => datum.text()?.into(),
@@ -88,11 +117,11 @@ fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, Malformed> {
         Type::Quantity => fields()?.text(1)?.into(),
         Type::IntOrText if fields()?.integer(1)? == 0 => fields()?.integer(2)?.into(),
         Type::IntOrText => fields()?.text(3)?.into(),
-        Type::Time => serde_json::to_value(read_time(&fields()?)?.map(Time)).map_err(|_| Malformed::Time)?,
-        Type::MicroTime => serde_json::to_value(read_time(&fields()?)?.map(MicroTime)).map_err(|_| Malformed::Time)?,
+        Type::Time => serde_json::to_value(read_time(&fields()?)?.map(Time)).map_err(|_| ProtobufError::Time)?,
+        Type::MicroTime => serde_json::to_value(read_time(&fields()?)?.map(MicroTime)).map_err(|_| ProtobufError::Time)?,
         Type::Json => match fields()?.bytes(1)? {
             [] => Value::Null,
-            json => serde_json::from_slice(json).map_err(|_| Malformed::Json)?,
+            json => serde_json::from_slice(json).map_err(|_| ProtobufError::Json)?,
         },
         Type::Message(name) => {
             schema::message(name).map(|message| read_message(message, datum.bytes()?)).transpose()?.into()
@@ -101,10 +130,10 @@ fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, Malformed> {
 }
 
 /// A time that is not set is sent as an empty message.
-fn read_time(fields: &Fields<'_>) -> Result<Option<Timestamp>, Malformed> {
+fn read_time(fields: &Fields<'_>) -> Result<Option<Timestamp>, ProtobufError> {
     if fields.0.is_empty() {
         return Ok(None);
     }
-    let nanoseconds = i32::try_from(fields.integer(2)?).map_err(|_| Malformed::Time)?;
-    Timestamp::new(fields.integer(1)?, nanoseconds).map(Some).map_err(|_| Malformed::Time)
+    let nanoseconds = i32::try_from(fields.integer(2)?).map_err(|_| ProtobufError::Time)?;
+    Timestamp::new(fields.integer(1)?, nanoseconds).map(Some).map_err(|_| ProtobufError::Time)
 }

@@ -1,7 +1,11 @@
 //! Protobuf's wire format: numbered fields, each an integer or a run of bytes.
 
+/// Why a body in protobuf cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub enum Malformed {
+#[allow(missing_docs, reason = "each message says it")]
+pub enum ProtobufError {
+    #[error("it lacks Kubernetes' prefix")]
+    Prefix,
     #[error("it ends in the middle of a field")]
     Truncated,
     #[error("an integer is too long")]
@@ -25,16 +29,16 @@ pub enum Datum<'a> {
 }
 
 impl<'a> Datum<'a> {
-    pub fn integer(self) -> Result<i64, Malformed> {
-        if let Self::Integer(value) = self { Ok(value) } else { Err(Malformed::WireType) }
+    pub fn integer(self) -> Result<i64, ProtobufError> {
+        if let Self::Integer(value) = self { Ok(value) } else { Err(ProtobufError::WireType) }
     }
 
-    pub fn bytes(self) -> Result<&'a [u8], Malformed> {
-        if let Self::Bytes(bytes) = self { Ok(bytes) } else { Err(Malformed::WireType) }
+    pub fn bytes(self) -> Result<&'a [u8], ProtobufError> {
+        if let Self::Bytes(bytes) = self { Ok(bytes) } else { Err(ProtobufError::WireType) }
     }
 
-    pub fn text(self) -> Result<&'a str, Malformed> {
-        str::from_utf8(self.bytes()?).map_err(|_| Malformed::Text)
+    pub fn text(self) -> Result<&'a str, ProtobufError> {
+        str::from_utf8(self.bytes()?).map_err(|_| ProtobufError::Text)
     }
 }
 
@@ -42,7 +46,7 @@ impl<'a> Datum<'a> {
 pub struct Fields<'a>(pub Vec<(u64, Datum<'a>)>);
 
 impl<'a> Fields<'a> {
-    pub fn read(mut input: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn read(mut input: &'a [u8]) -> Result<Self, ProtobufError> {
         let mut fields = Vec::new();
         while !input.is_empty() {
             let key = varint(&mut input)?;
@@ -51,7 +55,7 @@ impl<'a> Fields<'a> {
                 1 => take(&mut input, 8).map(|_| Datum::Fixed)?,
                 2 => varint(&mut input).and_then(|length| take(&mut input, length)).map(Datum::Bytes)?,
                 5 => take(&mut input, 4).map(|_| Datum::Fixed)?,
-                _ => return Err(Malformed::WireType),
+                _ => return Err(ProtobufError::WireType),
             };
             fields.push((key >> 3, datum));
         }
@@ -62,33 +66,33 @@ impl<'a> Fields<'a> {
         self.0.iter().rfind(|(found, _)| *found == number).map(|(_, datum)| *datum)
     }
 
-    pub fn integer(&self, number: u64) -> Result<i64, Malformed> {
+    pub fn integer(&self, number: u64) -> Result<i64, ProtobufError> {
         self.get(number).map_or(Ok(0), Datum::integer)
     }
 
-    pub fn bytes(&self, number: u64) -> Result<&'a [u8], Malformed> {
+    pub fn bytes(&self, number: u64) -> Result<&'a [u8], ProtobufError> {
         self.get(number).map_or(Ok(&[]), Datum::bytes)
     }
 
-    pub fn text(&self, number: u64) -> Result<&'a str, Malformed> {
+    pub fn text(&self, number: u64) -> Result<&'a str, ProtobufError> {
         self.get(number).map_or(Ok(""), Datum::text)
     }
 }
 
-fn take<'a>(input: &mut &'a [u8], length: u64) -> Result<&'a [u8], Malformed> {
-    usize::try_from(length).ok().and_then(|length| input.split_off(..length)).ok_or(Malformed::Truncated)
+fn take<'a>(input: &mut &'a [u8], length: u64) -> Result<&'a [u8], ProtobufError> {
+    usize::try_from(length).ok().and_then(|length| input.split_off(..length)).ok_or(ProtobufError::Truncated)
 }
 
-fn varint(input: &mut &[u8]) -> Result<u64, Malformed> {
+fn varint(input: &mut &[u8]) -> Result<u64, ProtobufError> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
-        let byte = input.split_off_first().ok_or(Malformed::Truncated)?;
+        let byte = input.split_off_first().ok_or(ProtobufError::Truncated)?;
         value |= u64::from(byte & 0x7f) << shift;
         if byte & 0x80 == 0 {
             return Ok(value);
         }
     }
-    Err(Malformed::Overflow)
+    Err(ProtobufError::Overflow)
 }
 
 /// A field that holds a string or a message.
