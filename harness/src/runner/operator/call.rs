@@ -118,7 +118,9 @@ impl Call {
     /// Whether it deletes many objects with which pods or data go.
     pub fn has_many_victims(&self) -> bool {
         let kinds = [ObjectKind::POD, ObjectKind::CLAIM, ObjectKind::DEPLOYMENT, ObjectKind::STATEFUL_SET];
-        self.verb == Verb::DeleteCollection && self.namespace.is_some() && self.kind.is_some_and(|kind| kinds.contains(&kind))
+        self.verb == Verb::DeleteCollection
+            && self.namespace.is_some()
+            && self.kind.is_some_and(|kind| kinds.contains(&kind))
     }
 
     /// The narrowest filter that it fits, unless no trigger can name its kind.
@@ -131,7 +133,9 @@ impl Call {
 
     /// What it deletes, of whatever kind.
     pub fn deleted(&self) -> Option<Target> {
-        let kind = self.kind.filter(|_| self.verb == Verb::Delete && self.subresource.is_none() && !self.options.is_dry_run)?;
+        let kind = self
+            .kind
+            .filter(|_| self.verb == Verb::Delete && self.subresource.is_none() && !self.options.is_dry_run)?;
         Some(Target::Object { kind, name: self.name.clone()? })
     }
 

@@ -12,7 +12,13 @@ use shakedown_sim::NOT_MODELLED;
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{call::{self, Call}, deletion::Deletion, past, start::Start, tampering::Failure};
+use super::{
+    call::{self, Call},
+    deletion::Deletion,
+    past,
+    start::Start,
+    tampering::Failure,
+};
 use crate::{
     backend::World,
     error::Error,

@@ -1,6 +1,7 @@
 //! Users' own operators, objects, models and checks.
 
 mod assertions;
+mod bodies;
 mod environment;
 mod extensions;
 mod program;

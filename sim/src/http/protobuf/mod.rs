@@ -118,7 +118,9 @@ fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, ProtobufError> {
         Type::IntOrText if fields()?.integer(1)? == 0 => fields()?.integer(2)?.into(),
         Type::IntOrText => fields()?.text(3)?.into(),
         Type::Time => serde_json::to_value(read_time(&fields()?)?.map(Time)).map_err(|_| ProtobufError::Time)?,
-        Type::MicroTime => serde_json::to_value(read_time(&fields()?)?.map(MicroTime)).map_err(|_| ProtobufError::Time)?,
+        Type::MicroTime => {
+            serde_json::to_value(read_time(&fields()?)?.map(MicroTime)).map_err(|_| ProtobufError::Time)?
+        }
         Type::Json => match fields()?.bytes(1)? {
             [] => Value::Null,
             json => serde_json::from_slice(json).map_err(|_| ProtobufError::Json)?,

@@ -58,6 +58,14 @@ async fn the_options_of_a_delete_are_obeyed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_custom_resource_takes_the_options_of_a_delete() {
+    let cluster = Cluster::new(0);
+    let widgets = cluster.define(json!({}), json!({"type": "object"})).await;
+    let (path, options) = (format!("{widgets}/absent"), body("v1", "DeleteOptions", &[]));
+    assert_refused(cluster.send("DELETE", &path, PROTOBUF, options).await, 404, "NotFound");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_damaged_body_is_refused_and_nothing_is_stored() {
     let (cluster, whole) = (Cluster::new(0), a_pod());
     for length in 1..whole.len() {
