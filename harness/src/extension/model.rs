@@ -46,6 +46,17 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         None
     }
 
+    /// Whether the command waits for more standard input, having `read` this much. Always `true` reads to the end, as
+    /// `cat` does. With `false` it is answered at once, even if the client never closes its input.
+    fn wants_stdin(&self, process: &Process, command: &[String], read: &[u8]) -> bool {
+        false
+    }
+
+    /// Answers `pods/exec` in place of [`Model::exec`], with the standard input that [`Model::wants_stdin`] asked for.
+    fn exec_with_stdin(&mut self, process: &Process, command: &[String], stdin: &[u8]) -> Option<Output> {
+        self.exec(process, command)
+    }
+
     /// Answers [`Environment::http`](crate::Environment::http), on the same terms.
     fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
         None

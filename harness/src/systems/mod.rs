@@ -151,11 +151,16 @@ pub trait System: Any + Send + Sync {
     }
 
     /// What a command does in one of its running pods, in the simulator. `None` if that is not modelled.
-    async fn exec(&self, _pod: &str, _command: &[String]) -> Option<Output> {
+    async fn exec(&self, _pod: &str, _command: &[String], _stdin: &[u8]) -> Option<Output> {
         None
     }
 
-    /// Likewise for a request.
+    /// Whether such a command waits for more standard input than it has read.
+    async fn wants_stdin(&self, _pod: &str, _command: &[String], _read: &[u8]) -> bool {
+        false
+    }
+
+    /// What one of its running pods answers to a request, in the simulator. `None` if that is not modelled.
     async fn http(&self, _pod: &str, _port: u16, _request: &Request<Bytes>) -> Option<Response<Bytes>> {
         None
     }

@@ -1,23 +1,38 @@
-//! `pods/exec` in the simulator.
+//! `pods/exec` in the simulator, over WebSocket and SPDY/3.1.
+//!
+//! A model answers a command at one instant, with all its output. There is no terminal.
 
-use std::time::Duration;
+mod command;
+mod error;
+mod handshake;
+mod spdy;
+mod streams;
+mod websocket;
 
-use http::{Request, Response, StatusCode, Uri, header::UPGRADE, request::Parts};
-use k8s_openapi::api::core::v1::Pod;
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use command::Command;
+use error::ExecError;
+use handshake::{Handshake, Transport};
+use http::{Request, Response, Uri, request::Parts};
 use kube::client::Body;
-use serde_json::json;
 use shakedown_ports::network::{End, NetworkError};
 use shakedown_sim::Simulator;
+use streams::Streams;
+use tokio::{io::DuplexStream, sync::mpsc, time::sleep};
 use tower::BoxError;
 
-use super::{connects, websocket};
+use super::connects;
 use crate::{
     extension::Output,
-    kubernetes::{PodUid, node_of, refusal},
-    runner::Stage,
+    kubernetes::refusal,
+    runner::{Stage, query::Query},
 };
 
 const ROUND_TRIP: Duration = Duration::from_millis(20);
+/// How long a kubelet waits for a SPDY client to open its streams.
+const STREAM_CREATION_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The namespace and the name of the pod, if the call runs a command in one.
 pub fn is_exec(uri: &Uri) -> Option<(&str, &str)> {
@@ -27,76 +42,76 @@ pub fn is_exec(uri: &Uri) -> Option<(&str, &str)> {
 
 /// `caller` is `None` for a visitor, who always reaches the API server.
 pub async fn exec<B>(
-    stage: &Stage,
+    stage: &Arc<Stage>,
     simulator: &Simulator,
     caller: Option<End>,
     request: Request<B>,
 ) -> Result<Response<Body>, BoxError> {
     let (head, _) = request.into_parts();
-    tokio::time::sleep(ROUND_TRIP).await;
-    if let Some(caller) = caller
-        && !connects(simulator, caller, End::Api).await
+    sleep(ROUND_TRIP).await;
+    if let Some(caller) = &caller
+        && !connects(simulator, caller.clone(), End::Api).await
     {
         return Err(NetworkError::TimedOut.into());
     }
-    match run(stage, simulator, &head).await {
-        Ok(output) => websocket::send(&head, frames(&head, output)).await,
-        Err((status, message)) => Ok(refusal(status, &message)),
-    }
+    let (handshake, session) = match Session::start(stage, simulator, caller, &head).await {
+        Ok(started) => started,
+        Err(error) => return Ok(refusal(error.status(), &error.to_string())),
+    };
+    let transport = handshake.transport;
+    let (response, connection) = handshake.switch().await?;
+    tokio::spawn(session.serve(transport, connection));
+    Ok(response)
 }
 
-fn values<'a>(head: &'a Parts, key: &'a str) -> impl Iterator<Item = String> {
-    let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    query.filter(move |(name, _)| name == key).map(|(_, value)| value.into_owned())
+struct Session {
+    command: Command,
+    streams: Streams,
+    /// `None` while the command waits for its standard input.
+    output: Option<Output>,
 }
 
-fn wants(head: &Parts, stream: &str) -> bool {
-    values(head, stream).any(|value| value == "true" || value == "1")
-}
+impl Session {
+    /// A command that needs no input is run here, while the call can still be refused for want of a model.
+    async fn start(
+        stage: &Arc<Stage>,
+        simulator: &Simulator,
+        caller: Option<End>,
+        head: &Parts,
+    ) -> Result<(Handshake, Self), ExecError> {
+        let command = Command::new(stage, simulator, caller, &head.uri)?;
+        let handshake = Handshake::negotiate(&head.headers)?;
+        let streams = Streams::asked_for(Query::of(&head.uri))?;
+        command.reach(simulator).await?;
+        let waits = streams.stdin && command.wants_stdin(&[]).await;
+        let output = if waits { None } else { Some(command.run(&[]).await?) };
+        Ok((handshake, Self { command, streams, output }))
+    }
 
-async fn run(stage: &Stage, simulator: &Simulator, head: &Parts) -> Result<Output, (StatusCode, String)> {
-    let (namespace, name) = is_exec(&head.uri).unwrap_or_default();
-    let unmodelled = |what: &str| (StatusCode::NOT_IMPLEMENTED, format!("the simulator does not model {what}"));
-    let failed = |message: &str| Err((StatusCode::INTERNAL_SERVER_ERROR, message.into()));
-    let pod = simulator.object::<Pod>(namespace, name);
-    let pod = pod.ok_or_else(|| (StatusCode::NOT_FOUND, format!("pods {name:?} not found")))?;
-    let node =
-        node_of(&pod).ok_or_else(|| (StatusCode::BAD_REQUEST, format!("pod {name} does not have a host assigned")))?;
-    if !head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        return Err(unmodelled("exec, but for the commands that a model answers over a WebSocket"));
-    }
-    if wants(head, "stdin") || wants(head, "tty") {
-        return Err(unmodelled("exec with standard input or a terminal"));
-    }
-    if !connects(simulator, End::Api, End::Node(node)).await {
-        return failed("error dialing backend: i/o timeout");
-    }
-    if !simulator.running_pods().contains(&PodUid::of(&pod).0) {
-        return failed("unable to upgrade connection: container not found");
-    }
-    let command: Vec<_> = values(head, "command").collect();
-    for system in stage.systems_in(namespace) {
-        if let Some(output) = system.exec(name, &command).await {
-            return Ok(output);
+    async fn serve(self, transport: Transport, connection: DuplexStream) {
+        let Self { command, streams, output } = self;
+        let (stdin, input) = mpsc::channel::<Bytes>(1);
+        let frames = async {
+            let ending = match output {
+                Some(output) => {
+                    // The transport goes on reading, and throws away what nobody takes.
+                    drop(input);
+                    Ok(output)
+                }
+                None => command.run_on(input).await,
+            };
+            streams.frames(ending)
+        };
+        match transport {
+            Transport::WebSocket => websocket::serve(connection, streams, stdin, frames).await,
+            Transport::Spdy => {
+                // A visitor keeps the wall clock, which simulated time may outrun by far.
+                let limit = command.is_from_operator().then_some(STREAM_CREATION_TIMEOUT);
+                if let Err(error) = spdy::serve(connection, streams, limit, stdin, frames).await {
+                    // A kubelet would not have run the command, but the model may have.
+                    command.note_unmodelled(&error);
+                }
+            }
         }
     }
-    Err(unmodelled(&format!("the command {:?}, which no model answers", command.join(" "))))
-}
-
-/// Each begins with the number of its stream. The third tells how the command ended.
-fn frames(head: &Parts, Output { code, stdout, stderr }: Output) -> Vec<Vec<u8>> {
-    let status = match code {
-        0 => json!({"metadata": {}, "status": "Success"}),
-        _ => json!({
-            "metadata": {},
-            "status": "Failure",
-            "reason": "NonZeroExitCode",
-            "message": format!("command terminated with non-zero exit code: {code}"),
-            "details": {"causes": [{"reason": "ExitCode", "message": code.to_string()}]},
-        }),
-    };
-    let streams =
-        [(1, wants(head, "stdout"), stdout), (2, wants(head, "stderr"), stderr), (3, true, status.to_string())];
-    let sent = streams.into_iter().filter(|(_, is_wanted, text)| *is_wanted && !text.is_empty());
-    sent.map(|(number, _, text)| [&[number], text.as_bytes()].concat()).collect()
 }

@@ -2,7 +2,6 @@
 
 mod exec;
 mod request;
-mod websocket;
 
 pub use exec::{exec, is_exec};
 pub use request::http;

@@ -217,9 +217,14 @@ impl<M: Model> System for Modelled<M> {
         })
     }
 
-    async fn exec(&self, pod: &str, command: &[String]) -> Option<Output> {
+    async fn wants_stdin(&self, pod: &str, command: &[String], read: &[u8]) -> bool {
+        let State { model, scene, .. } = &*self.0.current().await;
+        scene.process(pod).is_some_and(|process| model.wants_stdin(process, command, read))
+    }
+
+    async fn exec(&self, pod: &str, command: &[String], stdin: &[u8]) -> Option<Output> {
         let State { model, scene, .. } = &mut *self.0.current().await;
-        let output = model.exec(scene.process(pod)?, command);
+        let output = model.exec_with_stdin(scene.process(pod)?, command, stdin);
         self.0.surveyor.stir();
         output
     }

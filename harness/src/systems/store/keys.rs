@@ -45,6 +45,8 @@ pub struct Keys {
 pub struct Answers {
     /// The command's first words.
     pub command: Vec<String>,
+    /// Text that its standard input must contain. The command then reads that to its end.
+    pub stdin: Option<String>,
     /// What it prints in a member that serves.
     pub serving: String,
     /// What it prints in the primary. Without it, as for any member that serves.
@@ -60,6 +62,12 @@ impl Keys {
 
     pub fn ordinal_of_pod(&self, pod: &str) -> Option<u32> {
         pod.strip_prefix(&self.stateful_set)?.strip_prefix('-')?.parse().ok()
+    }
+
+    /// Those that fit the command's words, if the pod is a member.
+    pub fn answers_to(&self, pod: &str, command: &[String]) -> impl Iterator<Item = &Answers> {
+        let is_member = self.ordinal_of_pod(pod).is_some();
+        self.exec.iter().filter(move |answers| is_member && command.starts_with(&answers.command))
     }
 }
 

@@ -111,9 +111,15 @@ impl Model for Store {
         self.state.members.get(&process.id).is_none_or(|member| member.busy_until.is_none())
     }
 
-    fn exec(&mut self, process: &Process, command: &[String]) -> Option<Output> {
-        self.keys.ordinal_of_pod(process.name())?;
-        let answers = self.keys.exec.iter().find(|answers| command.starts_with(&answers.command))?;
+    fn wants_stdin(&self, process: &Process, command: &[String], _: &[u8]) -> bool {
+        let first = self.keys.answers_to(process.name(), command).next();
+        first.is_some_and(|answers| answers.stdin.is_some())
+    }
+
+    fn exec_with_stdin(&mut self, process: &Process, command: &[String], stdin: &[u8]) -> Option<Output> {
+        let stdin = String::from_utf8_lossy(stdin);
+        let mut candidates = self.keys.answers_to(process.name(), command);
+        let answers = candidates.find(|answers| answers.stdin.as_ref().is_none_or(|text| stdin.contains(text)))?;
         let text = match self.state.group.iter().position(|id| *id == process.id) {
             Some(0) if self.primary().is_some() => answers.primary.as_ref().or(Some(&answers.serving)),
             Some(_) => Some(&answers.serving),

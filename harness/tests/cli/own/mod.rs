@@ -3,6 +3,7 @@
 mod assertions;
 mod bodies;
 mod environment;
+mod exec;
 mod extensions;
 mod program;
 mod search;
