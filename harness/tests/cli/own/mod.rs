@@ -1,7 +1,9 @@
 //! Users' own operators, objects, models and checks.
 
 mod assertions;
+mod bodies;
 mod environment;
+mod exec;
 mod extensions;
 mod program;
 mod search;
