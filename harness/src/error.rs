@@ -23,6 +23,11 @@ pub enum Error {
     Bug(String),
     #[error("a bug in Shakedown stopped the simulated clock at {0}")]
     Hung(Moment),
+    /// It ends the run, but is the operator's fault, and becomes a violation wherever a run is judged.
+    #[error("the operator went into a loop that never waits, at {0}")]
+    OperatorHung(Moment),
+    #[error("the sandbox failed: {0}")]
+    Sandbox(#[from] shakedown_sandbox::Error),
     #[error("cannot start a runtime: {0}")]
     Runtime(io::Error),
     #[error("cannot run the operator {program}: {cause}")]

@@ -58,8 +58,7 @@ fn located(path: &Path, text: &str) -> String {
 
 /// For what needs a seed to give the same run again.
 pub fn require_determinism(found: &Found) -> Result<(), Refusal> {
-    let why = "operator.command: a program of its own keeps time by the wall clock, so no run of it can be replayed";
-    refuse(found, |scenario| (!scenario.is_deterministic()).then(|| why.into()))
+    refuse(found, |scenario| Some(format!("{}, so no run of it can be replayed", scenario.why_real_clock()?)))
 }
 
 /// Each as `seed`, or else its own, deals it.

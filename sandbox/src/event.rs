@@ -22,6 +22,8 @@ pub enum Event {
     Output(Vec<u8>),
     /// It is opening a TCP connection to another machine.
     Dial(Dial),
+    /// It dialled a port of its own machine on which nothing listens.
+    Refused(SocketAddr),
     /// It sent this over UDP to another machine.
     Datagram(Datagram),
     /// It made a system call that the sandbox does not handle, and got `ENOSYS`. Each is told once.

@@ -10,6 +10,7 @@
 //!
 //! Run it on a current-thread tokio runtime whose time is paused. The seed then decides every event.
 
+mod addresses;
 mod api;
 mod control;
 mod engine;
@@ -18,9 +19,11 @@ pub mod galera;
 mod http;
 pub mod minio;
 pub mod mysql;
+mod network;
 mod simulator;
 
 pub use api::NOT_MODELLED;
 pub use engine::{DiskFate, Health};
 pub use http::{ApiService, ProtobufError, decode_protobuf};
+pub use network::{API_ADDRESS, CLUSTER_DOMAIN, DNS_ADDRESS, DnsRecord, Route};
 pub use simulator::{LOCAL_PROVISIONER, RunningPod, Settings, Simulator, SimulatorError};

@@ -15,16 +15,17 @@ use tokio::task::JoinHandle;
 
 use crate::{
     ApiService, DiskFate, Health,
+    addresses::AddressPlan,
     api::{Api, Key, Object},
     control,
-    engine::{Machines, ProcessId, Shared, VolumeName, World},
+    engine::{Machines, Process, ProcessId, Shared, VolumeName, World},
     minio,
 };
 
 /// The provisioner that a StorageClass names to get volumes that are local to a node.
 pub const LOCAL_PROVISIONER: &str = "shakedown.dev/local";
 
-/// Every simulation begins at 2025-01-01T00:00:00Z.
+/// A simulation usually begins at 2025-01-01T00:00:00Z.
 const EPOCH: Timestamp = Timestamp::constant(1_735_689_600, 0);
 
 /// What a simulated cluster starts as.
@@ -67,6 +68,18 @@ pub struct RunningPod {
     pub volumes: Vec<String>,
 }
 
+impl From<&Process> for RunningPod {
+    fn from(process: &Process) -> Self {
+        Self {
+            id: process.id.0,
+            pod: process.pod.clone(),
+            node: process.node.clone(),
+            address: process.address,
+            volumes: process.volumes.iter().map(|volume| volume.0.to_string()).collect(),
+        }
+    }
+}
+
 /// A running simulated cluster. It stops when dropped.
 pub struct Simulator {
     pub(crate) world: Shared,
@@ -76,7 +89,17 @@ pub struct Simulator {
 impl Simulator {
     /// Starts a cluster on the current tokio runtime.
     pub fn start(settings: Settings) -> Result<Self, SimulatorError> {
-        let mut api = Api::new(Clock::starting_at(EPOCH), settings.timings, settings.seed.stream("api"));
+        Self::start_with(settings, EPOCH, AddressPlan::USUAL)
+    }
+
+    /// Starts one for a program that runs on the host: at `date`, and with addresses that lead nowhere from there.
+    pub fn start_beside_host(settings: Settings, date: Timestamp) -> Result<Self, SimulatorError> {
+        Self::start_with(settings, date, AddressPlan::UNROUTABLE)
+    }
+
+    fn start_with(settings: Settings, date: Timestamp, addresses: AddressPlan) -> Result<Self, SimulatorError> {
+        let mut api = Api::new(Clock::starting_at(date), settings.timings, settings.seed.stream("api"));
+        api.admission.last_service_address = addresses.before_services;
         for name in ["default", "kube-system"] {
             let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
             api.create(Namespace { metadata, ..Default::default() })
@@ -87,7 +110,9 @@ impl Simulator {
         actors.extend(
             [crate::mysql::actors(), crate::galera::actors(), crate::foundationdb::actors()].into_iter().flatten(),
         );
-        let world = Shared::new(World::new(api, actors, settings.seed));
+        let mut world = World::new(api, actors, settings.seed);
+        world.machines.address_plan = addresses;
+        let world = Shared::new(world);
         let simulator = Self { driver: tokio::spawn(world.clone().drive()), world };
         simulator.add_node(NodeName::control_plane())?;
         (1..=settings.workers).try_for_each(|number| simulator.add_node(NodeName::worker(number)))?;
@@ -207,13 +232,7 @@ impl Simulator {
     pub fn processes(&self, namespace: &str) -> Vec<RunningPod> {
         self.world.with(|world| {
             (world.machines.processes().filter(|process| process.pod.namespace() == namespace))
-                .map(|process| RunningPod {
-                    id: process.id.0,
-                    pod: process.pod.clone(),
-                    node: process.node.clone(),
-                    address: process.address,
-                    volumes: process.volumes.iter().map(|volume| volume.0.to_string()).collect(),
-                })
+                .map(RunningPod::from)
                 .collect()
         })
     }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use shakedown_ports::{
-    Clock, NodeName,
+    Clock, NodeName, Timestamp,
     network::{Cuts, End, Link},
 };
 use shakedown_sim::{Settings, Simulator, SimulatorError};
@@ -29,7 +29,11 @@ impl Sim {
     pub fn start(scenario: &Scenario) -> Result<Self> {
         let settings =
             Settings { seed: scenario.seed.child("cluster"), workers: scenario.nodes, timings: scenario.timings };
-        let simulator = Arc::new(Simulator::start(settings)?);
+        let simulator = Arc::new(match scenario.is_on_real_clock() {
+            #[allow(clippy::disallowed_methods, reason = "the program's own clock tells this time")]
+            true => Simulator::start_beside_host(settings, Timestamp::now())?,
+            false => Simulator::start(settings)?,
+        });
         Ok(Self { admin: simulator.client(), simulator, cuts: Mutex::default() })
     }
 }

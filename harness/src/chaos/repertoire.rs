@@ -27,11 +27,16 @@ impl Repertoire {
         for (number, policy) in (0..REHEARSALS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()) {
             let Ok(rehearsal) = deck.draw(Seed(number).child("rehearsal"), 0, u32::MAX) else { continue };
             let mut times = BTreeMap::<_, u32>::new();
-            for (_, call) in calls_of(&rehearsal.under(policy.into()), interrupt) {
+            let (calls, has_hung) = rehearse(&rehearsal.under(policy.into()), interrupt);
+            for (_, call) in calls {
                 *times.entry(CallFilter { name: None, ..call }).or_default() += 1;
             }
             for (call, times) in times {
                 most.entry(call).and_modify(|most| *most = times.max(*most)).or_insert(times);
+            }
+            // The next would most likely take as long.
+            if has_hung {
+                break;
             }
         }
         Self(most)
@@ -56,6 +61,11 @@ impl Repertoire {
 
 /// The operator's calls in one simulated run, in order, as far as the run got.
 pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> Vec<(Moment, CallFilter)> {
+    rehearse(scenario, interrupt).0
+}
+
+/// Also says whether the operator hung.
+fn rehearse(scenario: &Scenario, interrupt: &CancellationToken) -> (Vec<(Moment, CallFilter)>, bool) {
     #[derive(Default)]
     struct Listener(Mutex<Vec<(Moment, CallFilter)>>);
 
@@ -70,6 +80,7 @@ pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> Vec<(Mome
     }
 
     let listener = Arc::new(Listener::default());
-    Launch { place: Place::Sim, progress: listener.clone(), interrupt: interrupt.clone() }.run(scenario);
-    std::mem::take(&mut listener.0.lock())
+    let ended = Launch { place: Place::Sim, progress: listener.clone(), interrupt: interrupt.clone() }.run(scenario);
+    let calls = std::mem::take(&mut *listener.0.lock());
+    (calls, matches!(ended.outcome, Some(Ok(run)) if run.history.was_cut_short()))
 }

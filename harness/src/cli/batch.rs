@@ -47,7 +47,7 @@ impl Batch {
         let backend = if matches!(place, Place::Sim) { BackendName::Sim } else { BackendName::Kind };
         let display = Arc::new(progress::Display::new(
             &scenario.name,
-            backend == BackendName::Kind || !scenario.is_deterministic(),
+            backend == BackendName::Kind || scenario.is_on_real_clock(),
         ));
         let launch = Launch { place: place.clone(), progress: display.clone(), interrupt: self.interrupt.clone() };
         let Ended { outcome, leftovers } = start(&launch, scenario);

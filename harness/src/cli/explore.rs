@@ -11,14 +11,14 @@ use super::{
     broken,
     output::Output,
     progress::Bar,
-    refuse,
+    refuse, say,
     searching::Searching,
     selection::Selection,
     workers::{Budget, Workers},
 };
 use crate::{
     extension::Extensions,
-    report::cannot_write,
+    report::{Plain, cannot_write},
     scenario::{Scenario, Span},
     search::{self, Lab, Logbook, Logbooks, Plan, Shard, Systematic},
     status::Status,
@@ -71,6 +71,7 @@ pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
     let mut logbooks = Vec::new();
     for ((path, scenario), left) in scenarios.iter().zip((1..=scenarios.len()).rev()) {
         let plan = options.plan(scenario);
+        scenario.why_real_clock().inspect(|why| say(format!("{}: {why}", Plain(&scenario.name))));
         let seeds = plan.seeds.map(|seeds| options.shard.map_or(seeds, |shard| shard.share_of(seeds)));
         let bar = Bar::new(&scenario.name, seeds);
         let mut logbook = options.shard.map(|shard| Logbook::new(shard, path, scenario, plan, lab.stop()));

@@ -58,7 +58,7 @@ impl Progress for Display {
     }
 
     fn event(&self, event: &Event) {
-        if event.lane != Lane::Api {
+        if !event.lane.is_detail() {
             self.tell(&timeline_line(event));
         }
     }

@@ -57,7 +57,15 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         self.exec(process, command)
     }
 
-    /// Answers [`Environment::http`](crate::Environment::http), on the same terms.
+    /// Whether it accepts a program's connections to that port, and answers HTTP there. By default it does on the ports
+    /// that the pod declares, or on any if it declares none.
+    fn listens(&self, process: &Process, port: u16) -> bool {
+        let containers = process.pod.spec.iter().flat_map(|spec| &spec.containers);
+        let mut declared = containers.flat_map(|container| container.ports.iter().flatten()).peekable();
+        declared.peek().is_none() || declared.any(|declared| declared.container_port == i32::from(port))
+    }
+
+    /// Answers a program's request, or [`Environment::http`](crate::Environment::http), on the same terms as `exec`.
     fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
         None
     }

@@ -125,6 +125,11 @@ pub trait Fault: Debug + Send + Sync {
         false
     }
 
+    /// The program that it has the operator come back as.
+    fn command(&self) -> Option<&[String]> {
+        None
+    }
+
     fn runs_on_kind(&self) -> bool {
         true
     }

@@ -4,6 +4,7 @@ mod chart;
 mod ledger;
 mod moment;
 pub mod primacy;
+mod program;
 mod recorder;
 
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
@@ -12,6 +13,7 @@ pub use chart::{Chart, NodeState, PodState, Stance, Track};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
+pub use program::ProgramNotes;
 pub use recorder::{Progress, Recorder, Unwatched};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
@@ -44,6 +46,9 @@ pub struct History {
     pub stops: Vec<Stop>,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
+    pub program: ProgramNotes,
+    /// How much a program has printed.
+    pub bytes_logged: usize,
     /// The seed was to draw faults, so one of them must take hold.
     pub awaits_drawn_fault: bool,
     /// The stretches in which a step kept every patch of a pod from landing, so that no label could change.
@@ -231,6 +236,15 @@ pub enum Lane {
     Operator,
     /// What it writes.
     Api,
+    /// What it prints, if it is a program.
+    Log,
+}
+
+impl Lane {
+    /// Whether it has too many events for a short account.
+    pub fn is_detail(self) -> bool {
+        matches!(self, Self::Api | Self::Log)
+    }
 }
 
 impl History {
@@ -288,7 +302,8 @@ impl History {
             hash.update(&at.0.as_micros().to_le_bytes());
             hash.update(text.as_bytes());
         };
-        self.timeline.iter().for_each(|event| add(event.at, &event.text));
+        // A log may name paths and addresses, which differ between machines and decide nothing.
+        self.timeline.iter().filter(|event| event.lane != Lane::Log).for_each(|event| add(event.at, &event.text));
         for (key, writes) in self.ledgers.values().flat_map(|ledger| &ledger.writes) {
             writes.iter().for_each(|write| add(write.at, &key.0));
         }
@@ -320,6 +335,7 @@ impl fmt::Display for Lane {
             Self::Step(number) => f.pad(&format!("step {number}")),
             Self::Operator => f.pad("operator"),
             Self::Api => f.pad("api"),
+            Self::Log => f.pad("log"),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::{Chart, Event, History, Lane, Moment};
 use crate::scenario::CallFilter;
 
 const TICK: Duration = Duration::from_secs(5);
+const MOST_LOGGED: usize = 16 << 20;
 
 /// Follows a run as it goes.
 pub trait Progress: Send + Sync {
@@ -49,6 +50,25 @@ impl Recorder {
     /// Adds a line to the timeline.
     pub fn tell(&self, lane: Lane, text: String) {
         tracing::info!("{lane}: {}", text.escape_debug());
+        self.add(lane, text);
+    }
+
+    /// Adds a line that a program has printed.
+    pub fn log(&self, line: String) {
+        tracing::info!(target: "operator", "{}", line.escape_debug());
+        let cost = line.len() + size_of::<Event>();
+        let total = self.with(|history| {
+            history.bytes_logged += cost;
+            history.bytes_logged
+        });
+        if total <= MOST_LOGGED {
+            self.add(Lane::Log, line);
+        } else if total - cost <= MOST_LOGGED {
+            self.add(Lane::Log, format!("(the log has reached {} MiB, and the rest is left out)", MOST_LOGGED >> 20));
+        }
+    }
+
+    fn add(&self, lane: Lane, text: String) {
         let event = Event { at: Moment::now(), lane, text };
         self.progress.event(&event);
         self.with(|history| history.timeline.push(event));
@@ -69,6 +89,17 @@ impl Recorder {
                 history.unmodelled.push(note);
             }
         });
+    }
+
+    /// Notes something that a program dialled with nobody listening.
+    pub fn unanswered(&self, what: String) {
+        self.with(|history| history.program.add_unanswered(what));
+    }
+
+    /// Notes a system call that the sandbox has refused.
+    pub fn unhandled(&self, call: String) {
+        self.tell(Lane::Run, format!("the sandbox does not handle the operator's system call {call}"));
+        self.with(|history| history.program.unhandled_calls.insert(call));
     }
 
     pub fn phase(&self, name: &str) {

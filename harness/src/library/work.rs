@@ -59,7 +59,7 @@ impl Harness {
 
 /// A cluster or a program would outlive a test that Ctrl-C simply killed.
 fn listen(found: &Found, is_on_kind: bool) -> Result<Arc<CancellationToken>> {
-    let must_clear_up = is_on_kind || found.iter().any(|(_, scenario)| !scenario.is_deterministic());
+    let must_clear_up = is_on_kind || found.iter().any(|(_, scenario)| scenario.is_on_real_clock());
     if must_clear_up { interrupt::listen_for_a_while().map_err(broken) } else { Ok(Arc::default()) }
 }
 

@@ -4,10 +4,12 @@ use std::{fmt::Display, net::SocketAddr, sync::Arc};
 
 use k8s_openapi::ByteString;
 use kube::config::Kubeconfig;
+use rcgen::{CertificateParams, KeyPair};
 use serde_json::json;
+use shakedown_sim::{API_ADDRESS, CLUSTER_DOMAIN};
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer},
+    rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer, server::NoServerSessionStorage},
 };
 
 use super::PortalError;
@@ -18,7 +20,7 @@ const NAME: &str = "shakedown-simulator";
 pub struct Credentials {
     pub tls: TlsAcceptor,
     pub token: String,
-    authority: String,
+    pub authority: String,
 }
 
 fn failed(error: impl Display) -> PortalError {
@@ -26,19 +28,36 @@ fn failed(error: impl Display) -> PortalError {
 }
 
 impl Credentials {
+    /// For a loopback port, which other users of the machine can reach.
     pub fn new() -> Result<Self, PortalError> {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()]).map_err(failed)?;
-        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-        #[allow(deprecated, reason = "it lacks post-quantum algorithms, which a loopback port does not need")]
-        let provider = Arc::new(ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key))
-            .map_err(failed)?;
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(failed)?;
-        let token = format!("{:032x}", u128::from_le_bytes(secret));
-        Ok(Self { tls: Arc::new(config).into(), token, authority: made.cert.pem() })
+        let names = ["127.0.0.1", "localhost"].map(String::from);
+        Self::of(&KeyPair::generate().map_err(failed)?, &names, format!("{:032x}", u128::from_le_bytes(secret)))
+    }
+
+    /// For the simulated network, which nothing outside can reach. They guard nothing, and are the same in every run.
+    /// So is the size of each message, since an Ed25519 signature has only one length.
+    pub fn constant() -> Result<Self, PortalError> {
+        const ED25519_IN_PKCS8: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+        let key = KeyPair::try_from([ED25519_IN_PKCS8, &[0; 32]].concat()).map_err(failed)?;
+        let names = ["kubernetes", "kubernetes.default", "kubernetes.default.svc"].map(String::from);
+        let others = [API_ADDRESS.to_string(), format!("kubernetes.default.svc.{CLUSTER_DOMAIN}")];
+        Self::of(&key, &[&names[..], &others].concat(), NAME.into())
+    }
+
+    fn of(key: &KeyPair, names: &[String], token: String) -> Result<Self, PortalError> {
+        let certificate = CertificateParams::new(names).and_then(|wanted| wanted.self_signed(key)).map_err(failed)?;
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        #[allow(deprecated, reason = "it lacks post-quantum algorithms, which a loopback port does not need")]
+        let provider = Arc::new(ring::default_provider());
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key))
+            .map_err(failed)?;
+        // Whether a session can be resumed goes by the real time.
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+        Ok(Self { tls: Arc::new(config).into(), token, authority: certificate.pem() })
     }
 
     /// JSON is YAML, so every client reads it.

@@ -1,26 +1,23 @@
-//! A cluster's API on a loopback port, for kubectl and for operators that are programs of their own.
+//! A cluster's API on a loopback port, for kubectl and for programs on the real clock.
 //!
 //! A simulated run's runtime has no I/O and a clock of its own. So the sockets are served by another thread, and each
 //! call is handed over to the runtime that opened the portal.
 
 mod credentials;
 mod relay;
+mod server;
 
 use std::{
     io::{self, Write},
     net::{Ipv4Addr, SocketAddr, TcpListener},
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
-use credentials::Credentials;
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
-use relay::Relay;
+pub use credentials::Credentials;
+pub use server::Server;
 use tempfile::NamedTempFile;
-use tokio::runtime::{Builder, Handle};
-use tokio_rustls::TlsAcceptor;
+use tokio::runtime::Builder;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::paths::folder_of;
@@ -50,7 +47,7 @@ impl Portal {
         listener.set_nonblocking(true)?;
         let (address, credentials) = (listener.local_addr()?, Credentials::new()?);
         let kubeconfig = credentials.kubeconfig(address);
-        let relay = Arc::new(Relay { onward, home: Handle::current(), token: credentials.token });
+        let server = Server::new(credentials, onward);
         let (closed, (ready, readiness)) = (CancellationToken::new(), std::sync::mpsc::channel());
         let _open = closed.clone().drop_guard();
         std::thread::Builder::new().name("portal".into()).spawn(move || {
@@ -58,7 +55,7 @@ impl Portal {
                 runtime.block_on(async {
                     let listener = tokio::net::TcpListener::from_std(listener)?;
                     _ = ready.send(Ok(()));
-                    closed.run_until_cancelled(accept(listener, credentials.tls, relay)).await;
+                    closed.run_until_cancelled(accept(listener, server)).await;
                     Ok(())
                 })
             });
@@ -93,18 +90,14 @@ pub fn vet_kubeconfig(path: &Path) -> Result<(), PortalError> {
     vetted.map_err(|error| PortalError::Kubeconfig(path.into(), error))
 }
 
-async fn accept(listener: tokio::net::TcpListener, tls: TlsAcceptor, relay: Arc<Relay>) {
+async fn accept(listener: tokio::net::TcpListener, server: Server) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(AFTER_A_FAILED_ACCEPT).await;
             continue;
         };
-        let (tls, relay) = (tls.clone(), relay.clone());
-        tokio::spawn(async move {
-            stream.set_nodelay(true).ok()?;
-            let stream = TokioIo::new(tls.accept(stream).await.ok()?);
-            let service = service_fn(|request| relay.clone().answer(request));
-            http1::Builder::new().serve_connection(stream, service).with_upgrades().await.ok()
-        });
+        let server = server.clone();
+        _ = stream.set_nodelay(true);
+        tokio::spawn(async move { server.serve(stream).await });
     }
 }

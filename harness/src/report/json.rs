@@ -30,6 +30,8 @@ pub fn run(report: &Report) -> Value {
         "backend": report.backend.to_string(),
         "standIns": report.stand_ins(),
         "deterministic": report.is_deterministic(),
+        "notDeterministicBecause": report.why_not_deterministic(),
+        "unanswered": report.program.unanswered().collect::<Vec<_>>(),
         "seed": scenario.seed.0,
         "policy": scenario.policy.name.to_string(),
         "without": scenario.policy.without.iter().map(ToString::to_string).collect::<Vec<_>>(),

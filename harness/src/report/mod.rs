@@ -10,6 +10,7 @@ mod json;
 mod junit;
 mod markdown;
 mod plain;
+mod program;
 mod publication;
 mod runs;
 mod search;
@@ -39,7 +40,7 @@ pub use text::{Detail, shell_word, timeline_line};
 use crate::{
     backend::BackendName,
     checks::{Findings, Verdict, Violation},
-    history::{Chart, Disruption, Ending, Event, Moment, Outcome, TraceHash},
+    history::{Chart, Disruption, Ending, Event, Moment, Outcome, ProgramNotes, TraceHash},
     runner::Run,
     scenario::{Expectation, Scenario},
 };
@@ -53,6 +54,7 @@ pub struct Report {
     backend: BackendName,
     findings: Findings,
     timeline: Vec<Event>,
+    program: ProgramNotes,
     acknowledged: usize,
     unknown: usize,
     faults_injected: usize,
@@ -102,6 +104,7 @@ impl Report {
             converged: history.converged_at(),
             ended: history.ending.at,
             timeline: history.timeline,
+            program: history.program,
             chart: history.chart.unwrap_or_default(),
             trace,
         }
@@ -131,7 +134,17 @@ impl Report {
     }
 
     fn is_deterministic(&self) -> bool {
-        self.backend == BackendName::Sim && self.scenario.is_deterministic()
+        self.backend == BackendName::Sim && self.why_not_deterministic().is_empty()
+    }
+
+    /// On kind that goes without saying.
+    fn why_not_deterministic(&self) -> Vec<String> {
+        let is_simulated = self.backend == BackendName::Sim;
+        if is_simulated { program::why_not_deterministic(&self.scenario, &self.program) } else { Vec::new() }
+    }
+
+    fn program_notes(&self) -> Vec<String> {
+        program::lines(&self.why_not_deterministic(), &self.program)
     }
 
     /// The command that gives this very run again, if any does.

@@ -6,7 +6,7 @@ use super::{Plain, Report};
 use crate::{
     checks::Verdict,
     extension::Front,
-    history::{Event, Lane},
+    history::Event,
     scenario::{Guest, Scenario},
 };
 
@@ -19,7 +19,7 @@ pub enum Detail {
     Outcome,
     /// Also the timeline, and how to run it again.
     Story,
-    /// Also the operator's API writes, and nothing is shortened.
+    /// Also the operator's API writes and log, and nothing is shortened.
     Everything,
 }
 
@@ -41,6 +41,7 @@ impl Report {
         if detail >= Detail::Story {
             lines.extend(self.losses(detail));
         }
+        lines.extend(self.program_notes().iter().map(|note| format!("  {note}")));
         lines.push(format!("  {}", self.figures()));
         lines.extend(self.replay().filter(|_| detail >= Detail::Story).map(|command| format!("  replay: {command}")));
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
@@ -61,7 +62,7 @@ impl Report {
     }
 
     fn story(&self, detail: Detail) -> Vec<String> {
-        let told = self.timeline.iter().filter(|event| detail == Detail::Everything || event.lane != Lane::Api);
+        let told = self.timeline.iter().filter(|event| detail == Detail::Everything || !event.lane.is_detail());
         let mut lines: Vec<_> = told.map(timeline_line).collect();
         if detail < Detail::Everything && lines.len() > MOST_LINES {
             let middle = MOST_LINES / 2..lines.len() - MOST_LINES / 2;
@@ -124,7 +125,7 @@ pub fn policy(scenario: &Scenario) -> String {
         (scenario.has_routines() || !scenario.is_bespoke()).then(|| format!("{}{without}", scenario.policy.name));
     let own = scenario.guest().map(|guest| match guest {
         Guest::Function(_) => "your operator".into(),
-        Guest::Command(words) => words.first().cloned().unwrap_or_default(),
+        Guest::Program(program) => program.name().into(),
     });
     built_in.into_iter().chain(own).reduce(|one, other| format!("{one} and {other}")).unwrap_or("no operator".into())
 }

@@ -87,6 +87,7 @@ impl Launch {
         };
         match watchdog::keep(&self.interrupt, work) {
             Err(error) => Some(Err(Error::Runtime(error))),
+            Ok(Watched::Finished(Some(Err(Error::OperatorHung(at))))) => Some(Ok(hung(scenario, &recorder, at))),
             Ok(Watched::Finished(outcome)) => outcome,
             Ok(Watched::Interrupted) => None,
             Ok(Watched::Hung { by_the_operator, in_a_task, at }) => {

@@ -84,7 +84,7 @@ async fn run(
     charter.iter().for_each(|charter| charter.begin(&stage));
     let script = steps::Script::arm(scenario, &stage);
     let is_simulated = stage.simulator().is_ok();
-    let is_paced = is_simulated && !scenario.is_deterministic();
+    let is_paced = is_simulated && scenario.is_on_real_clock();
     let end = async {
         tokio::select! {
             biased;

@@ -23,6 +23,8 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const TO_CLEAR_UP: Duration = Duration::from_secs(2);
 /// Looks are counted, and not the time, so that a process that was suspended is not taken for hung.
 const PATIENT_LOOKS: u32 = if cfg!(test) { 100 } else { 600 };
+/// A program may be starved by a busy machine, which its tracer's figures do not show. So it gets this many times as long.
+const SANDBOX_LENIENCE: u32 = 10;
 /// The depth of the runs' futures needs more than a thread's usual stack, in a debug build.
 pub const STACK: usize = 16 << 20;
 
@@ -36,6 +38,8 @@ struct Signs {
     in_operator: bool,
     /// The run itself is being polled, and not some task that was spawned.
     in_run: bool,
+    /// A sandboxed program is running. The sandbox tells whether that hangs, by the processor time that it uses.
+    in_sandbox: bool,
     /// How often the operator has been polled since the clock last moved.
     operator_turns: u32,
     #[cfg(target_os = "linux")]
@@ -90,6 +94,13 @@ impl Pulse {
         .await
     }
 
+    pub fn of_the_sandbox<T>(&self, run: impl FnOnce() -> T) -> T {
+        self.0.lock().in_sandbox = true;
+        let outcome = run();
+        self.0.lock().in_sandbox = false;
+        outcome
+    }
+
     pub async fn of_the_operator<T>(&self, routines: impl Future<Output = T>) -> T {
         let mut routines = pin!(routines);
         poll_fn(|context| {
@@ -123,8 +134,9 @@ pub fn keep<T: Send + 'static>(
         }
         sender.send(work(own))
     })?;
-    let (mut last, mut stillness) = (None, Stillness::default());
+    let (mut last, mut stillness, mut looks) = (None, Stillness::default(), 0_u32);
     loop {
+        looks = looks.wrapping_add(1);
         match outcome.recv_timeout(LOOK_INTERVAL) {
             Ok(value) => return Ok(Watched::Finished(value)),
             Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the run's thread died")),
@@ -137,7 +149,7 @@ pub fn keep<T: Send + 'static>(
         let signs = *pulse.0.lock();
         if std::mem::replace(&mut last, signs.clock) != signs.clock {
             stillness = Stillness::default();
-        } else if stillness.has_lasted(signs.time_queued()) {
+        } else if (!signs.in_sandbox || looks % SANDBOX_LENIENCE == 0) && stillness.has_lasted(signs.time_queued()) {
             // So that it takes little from the runs that follow.
             #[cfg(target_os = "linux")]
             signs.thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));

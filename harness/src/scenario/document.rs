@@ -42,7 +42,7 @@ impl Document {
     pub(super) fn vet(self) -> Result<Scenario, Mistake> {
         let scenario = self.into_scenario()?;
         scenario.validate_draws()?;
-        scenario.operator.find_program().map_err(|mistake| mistake.within("operator"))?;
+        scenario.vet_programs()?;
         Ok(scenario)
     }
 

@@ -1,12 +1,12 @@
 //! The `operator` key, and what follows from a scenario's having parts of the user's own.
 
-use std::{collections::BTreeSet, os::unix::fs::PermissionsExt, path::Path, time::Duration};
+use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use shakedown_operator::{GuardName, Policy, PolicyName};
 
-use super::{Mistake, Scenario, Span, scalar::named, schema};
+use super::{ClockKind, Program, program, Mistake, Scenario, Span, scalar::named, schema};
 use crate::{backend::ImageRole, extension::Function};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -23,6 +23,10 @@ pub struct OperatorKeys {
     /// Your operator as a program, with its arguments.
     #[schemars(length(min = 1))]
     pub command: Option<Vec<String>>,
+    /// Variables for the program. `$(NAME)` in its command is replaced, as in a pod.
+    pub(super) env: BTreeMap<String, String>,
+    /// The program's clock. Without it, virtual wherever that can be had.
+    pub(super) clock: Option<ClockKind>,
     /// It may end on purpose, as one that has lost its lease does.
     pub may_exit: bool,
     /// How long your operator may take to notice that there is work.
@@ -32,7 +36,7 @@ pub struct OperatorKeys {
 impl Default for OperatorKeys {
     fn default() -> Self {
         let pass_interval = Span(Duration::from_secs(10));
-        Self { policy: PolicyName::default(), without: BTreeSet::new(), command: None, may_exit: false, pass_interval }
+        Self { policy: PolicyName::default(), without: BTreeSet::new(), command: None, env: BTreeMap::new(), clock: None, may_exit: false, pass_interval }
     }
 }
 
@@ -42,25 +46,14 @@ impl OperatorKeys {
     }
 
     pub(super) fn validate(&self) -> Result<(), Mistake> {
-        if self.command.iter().any(|words| words.first().is_none_or(String::is_empty)) {
-            return Err(Mistake::at("command", "it needs a program, as in [./my-operator, --verbose]"));
+        self.command.iter().try_for_each(|command| program::validate_command(command))?;
+        program::validate_variables(&self.env).map_err(|mistake| mistake.within("env"))?;
+        let for_programs = [("env", !self.env.is_empty()), ("clock", self.clock.is_some())];
+        if let Some((key, _)) = for_programs.iter().find(|(_, is_set)| *is_set && self.command.is_none()) {
+            return Err(Mistake::at(key, "it is for an operator that is a program").help("add `command`"));
         }
         Ok(self.pass_interval.require_length("passInterval")?)
     }
-
-    pub(super) fn find_program(&self) -> Result<(), Mistake> {
-        let Some(program) = self.command.iter().flatten().next().filter(|it| !can_run(it)) else { return Ok(()) };
-        let cause = format_args!("there is no program {program:?} in the working directory or on the PATH");
-        Err(Mistake::at("command", cause).on_text(program))
-    }
-}
-
-fn can_run(program: &str) -> bool {
-    let is_program = |path: &Path| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    if program.contains('/') {
-        return is_program(Path::new(program));
-    }
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| is_program(&folder.join(program)))
 }
 
 fn guards<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<GuardName>, D::Error> {
@@ -89,14 +82,13 @@ enum PolicyKey {
 #[derive(Clone)]
 pub enum Guest {
     Function(Function),
-    /// A program and its arguments.
-    Command(Vec<String>),
+    Program(Program),
 }
 
 impl Scenario {
     pub fn guest(&self) -> Option<Guest> {
         let function = || self.setting.extensions.operator.clone().map(Guest::Function);
-        self.operator.command.clone().map(Guest::Command).or_else(function)
+        self.program().map(Guest::Program).or_else(function)
     }
 
     /// Whether any of the built-in routines runs, so that the policy matters.
@@ -104,9 +96,9 @@ impl Scenario {
         self.systems.iter().any(|(_, system)| system.has_routine())
     }
 
-    /// Whether its seed decides a simulated run. Another process keeps time by the wall clock.
+    /// Whether its seed decides a simulated run, as far as can be told before one.
     pub fn is_deterministic(&self) -> bool {
-        self.operator.command.is_none()
+        !self.is_on_real_clock()
     }
 
     /// Whether it has an operator, objects, models or assertions of the user's own, whose meaning the harness

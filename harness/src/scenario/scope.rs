@@ -72,11 +72,13 @@ pub struct Scope<'a> {
     systems: &'a Blueprints,
     /// Pods may then have any name.
     is_bespoke: bool,
+    /// The operator is a program.
+    pub has_program: bool,
 }
 
 impl Scenario {
     pub(super) fn scope(&self) -> Scope<'_> {
-        Scope { workers: self.most_nodes(), systems: &self.systems, is_bespoke: self.is_bespoke() }
+        Scope { workers: self.most_nodes(), systems: &self.systems, is_bespoke: self.is_bespoke(), has_program: self.operator.command.is_some() }
     }
 }
 

@@ -6,12 +6,13 @@ use shakedown_ports::Seed;
 
 use super::{Coverage, Finding, Origin, Position, Shard, Suspect, trial::BAD_INPUT};
 use crate::{
-    checks::{HARNESS, Reason, Verdict},
-    history::TraceHash,
+    checks::{HARNESS, HUNG, Reason, Verdict},
+    history::{ProgramNotes, TraceHash},
     scenario::{BadFile, Expectation, Scenario},
 };
 
 const DOUBTS_KEPT: usize = 10;
+const MOST_HANGS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -46,6 +47,9 @@ pub struct Exploration {
     pub trace: TraceHash,
     pub findings: Vec<Finding>,
     pub coverage: Coverage,
+    /// Of all its runs.
+    pub program: ProgramNotes,
+    hangs: u32,
     /// The first few inconclusive seeds, each with its first doubt.
     pub doubts: Vec<(Seed, String)>,
     /// Every reason that any run failed for, whichever finding it was put down to.
@@ -107,6 +111,8 @@ impl Exploration {
             trace: TraceHash::default(),
             findings: Vec::new(),
             coverage: Coverage::of(scenario),
+            program: ProgramNotes::default(),
+            hangs: 0,
             doubts: Vec::new(),
             sightings: BTreeMap::new(),
             shard,
@@ -129,7 +135,9 @@ impl Exploration {
 
     /// Holds a run against what the scenario expects.
     pub(super) fn weigh(&mut self, Suspect { scenario, origin, trial, .. }: &Suspect) {
+        self.program.add(&trial.program);
         for violation in &trial.findings.violations {
+            self.hangs += u32::from(violation.reason == HUNG);
             let sighting = || Sighting { seed: scenario.seed, origin: *origin, message: violation.message.clone() };
             let first = self.sightings.entry(violation.reason).or_insert_with(sighting);
             // Only a seed's own run can be replayed by its seed.
@@ -144,6 +152,11 @@ impl Exploration {
             self.met_expectation |= is_met && *origin == Origin::Random;
             self.surprised |= !is_met && !matches!(self.scenario.expect, Expectation::Violation { only: false, .. });
         }
+    }
+
+    /// Each hang takes as long to tell as hundreds of runs. A shard goes on, as `merge` needs all its cases.
+    pub fn has_hung_enough(&self) -> bool {
+        self.hangs >= MOST_HANGS && self.shard.is_none()
     }
 
     /// Whether too many seeds would have been inconclusive, had none failed.

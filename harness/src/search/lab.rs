@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
+use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
 use tokio_util::sync::CancellationToken;
 
@@ -38,6 +39,9 @@ impl Lab {
     }
 
     pub(super) fn run(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
+        // Outside the sandbox, two copies of a program would fight over its ports.
+        static HOST: Mutex<()> = Mutex::new(());
+        let _alone = scenario.is_on_real_clock().then(|| HOST.lock());
         if self.stop.is_cancelled() {
             return Err(Stopped);
         }

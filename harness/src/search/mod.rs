@@ -117,7 +117,7 @@ fn search(
     // Few at first, so that a short search has time to shrink what it finds.
     for ahead in (1..).map(|round: usize| round.min(AHEAD) * lab.jobs()).take_while(|_| !lab.stop().is_cancelled()) {
         let cases: Vec<_> = (0..ahead).flat_map(|_| [random.next(), systematic.next()]).flatten().collect();
-        if cases.is_empty() || triage.has_bad_input() {
+        if cases.is_empty() || triage.has_bad_input() || exploration.has_hung_enough() {
             break;
         }
         let attempt = |(position, case): &(Position, Case)| {
@@ -127,6 +127,9 @@ fn search(
             Ok((Entry::of(*position, &outcome), outcome.ok()))
         };
         for (entry, suspect) in lab.until_stopped(&cases, attempt) {
+            if exploration.has_hung_enough() {
+                break;
+            }
             exploration.count(&entry);
             if let Some(suspect) = &suspect {
                 exploration.coverage.add(&suspect.scenario, &suspect.trial);

@@ -7,7 +7,7 @@ use shakedown_operator::Marks;
 use crate::{
     checks::{Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, Reason, Verdict, Violation},
     error::{Error, Result},
-    history::{Fate, Moment, TraceHash},
+    history::{Fate, Moment, ProgramNotes, TraceHash},
     runner::Run,
     systems::SystemName,
 };
@@ -25,6 +25,7 @@ pub struct Trial {
     /// One for each step, or none at all if the harness failed.
     pub steps: Vec<Taken>,
     pub marks: Marks,
+    pub program: ProgramNotes,
     pub trace: TraceHash,
     /// As [`Run::is_empty`].
     pub is_empty: bool,
@@ -70,7 +71,7 @@ impl From<Result<Run>> for Trial {
             Fate::Unconfirmed(injection, _) => Taken { at: Some(injection.began), took_hold: false },
             Fate::NeverFired | Fate::NoEffect(_) => Taken { at: None, took_hold: false },
         });
-        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, trace, is_empty }
+        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, program: history.program, trace, is_empty }
     }
 }
 

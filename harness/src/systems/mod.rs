@@ -165,6 +165,11 @@ pub trait System: Any + Send + Sync {
         None
     }
 
+    /// Whether a connection to that port is accepted.
+    async fn listens(&self, _pod: &str, _port: u16) -> bool {
+        false
+    }
+
     /// The pod of the member that truly is primary now.
     async fn primary(&self) -> Result<Option<Pod>> {
         Ok(None)

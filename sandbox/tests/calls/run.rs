@@ -85,7 +85,7 @@ impl Run {
     pub fn output_at_success(&mut self) -> String {
         let state = self.finish();
         assert!(matches!(state, State::Ended(status) if status.success()), "{state:?} after:\n{}", self.output);
-        assert!(self.events.is_empty(), "{:?}", self.events);
+        assert!(self.events.iter().all(|event| matches!(event, Event::Refused(_))), "{:?}", self.events);
         self.output.clone()
     }
 }

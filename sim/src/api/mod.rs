@@ -44,13 +44,14 @@ pub struct Admission {
     pub clock: Clock,
     pub timings: Timings,
     random: Random,
-    service_addresses: u32,
+    pub last_service_address: std::net::Ipv4Addr,
     events_created: u64,
 }
 
 impl Api {
     pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
-        let admission = Admission { clock, timings, random, service_addresses: 0, events_created: 0 };
+        let last_service_address = crate::addresses::AddressPlan::USUAL.before_services;
+        let admission = Admission { clock, timings, random, last_service_address, events_created: 0 };
         Self { catalogue: Catalogue::built_in(), store: Store::default(), admission }
     }
 

@@ -24,6 +24,8 @@ mod subset;
 pub use kubelet::register_node;
 pub use scheduler::affinity_terms;
 
+pub use endpoints::SERVICE_LABEL;
+
 use crate::{
     api::{Api, Key, Kind, Object, Ref, ResourceId},
     engine::Actor,

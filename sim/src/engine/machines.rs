@@ -13,10 +13,7 @@ use shakedown_ports::{
 };
 
 use super::Event;
-use crate::api::Key;
-
-const NODE_NETWORK: Ipv4Addr = Ipv4Addr::new(172, 18, 0, 2);
-const POD_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 2);
+use crate::{addresses::{AddressPlan, nth}, api::Key};
 
 /// What becomes of a lost node's volumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +58,7 @@ struct Machine {
 
 #[derive(Default)]
 pub struct Machines {
+    pub address_plan: AddressPlan,
     nodes: BTreeMap<NodeName, Machine>,
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
@@ -80,10 +78,6 @@ pub struct Machines {
     events: VecDeque<Event>,
 }
 
-fn nth(network: Ipv4Addr, count: usize) -> Ipv4Addr {
-    Ipv4Addr::from_bits(network.to_bits().wrapping_add(u32::try_from(count).unwrap_or(u32::MAX)))
-}
-
 impl Machines {
     pub fn announce(&mut self, event: Event) {
         self.events.push_back(event);
@@ -94,9 +88,13 @@ impl Machines {
     }
 
     pub fn add(&mut self, node: NodeName) {
-        let address = nth(NODE_NETWORK, self.nodes.len());
+        let address = nth(self.address_plan.first_node, self.nodes.len());
         self.nodes.entry(node.clone()).or_insert(Machine { address, powered: true });
         self.announce(Event::Node(node));
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &NodeName> {
+        self.nodes.keys()
     }
 
     pub fn address(&self, node: &NodeName) -> Option<Ipv4Addr> {
@@ -136,7 +134,7 @@ impl Machines {
     }
 
     pub fn allocate_address(&mut self, node: &NodeName) -> IpAddr {
-        let address = nth(POD_NETWORK, self.addresses.len()).into();
+        let address = nth(self.address_plan.first_pod, self.addresses.len()).into();
         self.addresses.insert(address, node.clone());
         address
     }

@@ -34,6 +34,7 @@ pub fn story(report: &Report, violation: Option<&Violation>, flag: Option<Flag>)
             (report.figures())
             @if let Some(at) = report.converged { "; at rest from " (at) }
         }
+        @for note in report.program_notes() { p.note { (brief(&note)) } }
         (events(report, violation.map_or(Moment::default(), |it| it.at)))
     }
 }
@@ -57,11 +58,11 @@ fn events(report: &Report, focus: Moment) -> Markup {
     let start = end.saturating_sub(MOST_EVENTS);
     html! {
         details.more {
-            summary { "Events and API writes (" (all.len()) ")" }
+            summary { (if all.iter().any(|event| event.lane == Lane::Log) { "Events, API writes and log lines" } else { "Events and API writes" }) " (" (all.len()) ")" }
             (super::left_out(start, "events before these", "report.txt of a run has them all"))
             table.events {
                 @for event in &all[start..end] {
-                    tr.api[event.lane == Lane::Api] { td { (event.at) } td { (event.lane) } td { (brief(&event.text)) } }
+                    tr.api[event.lane.is_detail()] { td { (event.at) } td { (event.lane) } td { (brief(&event.text)) } }
                 }
             }
             (super::left_out(all.len() - end, "events after these", "report.txt of a run has them all"))

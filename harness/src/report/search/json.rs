@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Search, Searches};
 use crate::{
-    report::json::{self, VERSION},
+    report::{json::{self, VERSION}, program},
     search::{Conclusion, Finding},
 };
 
@@ -18,7 +18,7 @@ impl Searches {
 
 fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
     let (scenario, seeds, systematic) = (&exploration.scenario, exploration.seeds, exploration.systematic);
-    let coverage = &exploration.coverage;
+    let (coverage, why_not_deterministic) = (&exploration.coverage, program::why_not_deterministic(scenario, &exploration.program));
     let actions = coverage
         .actions
         .iter()
@@ -30,7 +30,9 @@ fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
         "path": json::path(path),
         "policy": scenario.policy.name.to_string(),
         "without": names(&scenario.policy.without),
-        "deterministic": scenario.is_deterministic(),
+        "deterministic": why_not_deterministic.is_empty(),
+        "notDeterministicBecause": why_not_deterministic,
+        "unanswered": exploration.program.unanswered().collect::<Vec<_>>(),
         "asExpected": exploration.conclusion() == Conclusion::AsExpected,
         "shard": exploration.shard,
         "firstSeed": exploration.first_seed.0,

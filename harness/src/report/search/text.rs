@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Search, Searches};
 use crate::{
     report::{
-        Plain,
+        Plain, program,
         text::{policy, replay, replay_as_it_is, tally},
     },
     scenario::flow,
@@ -53,6 +53,10 @@ impl Search {
         if let Some((seed, _)) = self.exploration.doubts.first() {
             lines.push(format!("  replay: {}", replay(&self.path, &scenario.with_seed(*seed))));
         }
+        let notes = &self.exploration.program;
+        let notes = program::lines(&program::why_not_deterministic(scenario, notes), notes);
+        lines.extend(notes.iter().map(|note| format!("  {note}")));
+        lines.extend(self.exploration.has_hung_enough().then(|| "  it stopped early, since each hang is slow to tell".into()));
         lines.extend(self.coverage());
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
     }

@@ -17,7 +17,7 @@ use std::{future::poll_fn, pin::pin, task::Poll};
 use futures::task::AtomicWaker;
 pub use host::Host;
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 pub use supervisor::supervise;
 pub use tampering::{Failure, Lag, Rule};
 use tokio::sync::Notify;
@@ -33,6 +33,8 @@ pub struct Operator {
     thawed: AtomicWaker,
     /// For the tasks that it has spawned.
     resumed: Notify,
+    /// The command that a step has replaced the scenario's with.
+    pub upgrade: Mutex<Option<Vec<String>>>,
     pub past: past::Past,
     pub tampering: tampering::Tampering,
     /// The harness failed while it handled one of the operator's calls.
@@ -52,13 +54,16 @@ struct State {
     /// Cancelled to ask the present start to end, if it listens for that.
     shutdown: CancellationToken,
     heeds_shutdown: bool,
-    /// That of an operator which is a program of its own.
+    /// That of a program on the real clock. Its leader is no part of the program, and must stay awake to clear up.
     process_group: Option<Pid>,
 }
 
 impl State {
     fn signal(&self, signal: Signal) {
-        self.process_group.into_iter().for_each(|group| _ = kill_process_group(group, signal));
+        if let Some(group) = self.process_group {
+            _ = kill_process_group(group, signal);
+            _ = kill_process(group, Signal::CONT);
+        }
     }
 }
 

@@ -40,6 +40,11 @@ impl Start {
         }
     }
 
+    /// A user's operator is handed the same environment as a built-in routine.
+    pub fn guest_environment(&self) -> Environment {
+        self.environment(self.stage.backend.operator_path(), &self.number.to_string(), String::new())
+    }
+
     /// Holds its caller while the operator is paused, and for ever once this start is over.
     pub async fn gate(&self) {
         if self.is_gated {

@@ -52,7 +52,8 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
             if let Some(demise) = ended.filter(|demise| !was_asked(demise)) {
                 let has_cause = stage.recorder.with(|history| history.faults_begun > 0);
                 let is_excused = scenario.operator.may_exit && has_cause && matches!(demise, Demise::Ended { .. });
-                mourn(stage, demise, is_excused).await;
+                let is_our_doing = !is_excused && doubt_exit(stage, &demise);
+                mourn(stage, demise, is_excused || is_our_doing).await;
             }
         }
         pending().await
@@ -78,20 +79,27 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
     }
 }
 
+/// A program that was refused a system call may have ended for that. Then the run is in doubt, and this says so.
+fn doubt_exit(stage: &Stage, demise: &Demise) -> bool {
+    let calls = stage.recorder.with(|history| Vec::from_iter(history.program.unhandled_calls.clone()));
+    let (Demise::Ended { how, .. }, [_, ..]) = (demise, &calls[..]) else { return false };
+    stage.recorder.unmodelled(format!("system call {}, after which it {how}", calls.join(" or ")));
+    true
+}
+
 fn returned((): ()) -> Demise {
     Demise::Ended { how: "returned".into(), words: String::new() }
 }
 
-/// A user's operator is handed the same environment as a built-in routine.
 fn admit(guest: &Guest, start: Start) -> Part {
-    let env = start.environment(start.stage.backend.operator_path(), &start.number.to_string(), String::new());
     match guest.clone() {
         Guest::Function(function) => {
-            Box::pin(function(env).map(|words| Demise::Ended { how: "returned".into(), words }))
+            Box::pin(function(start.guest_environment()).map(|words| Demise::Ended { how: "returned".into(), words }))
         }
-        Guest::Command(command) => Box::pin(async move {
+        Guest::Program(mut program) => Box::pin(async move {
             let operator = &start.stage.operator;
-            match program::run(&command, env, operator).await {
+            program.command = operator.upgrade.lock().clone().unwrap_or(program.command);
+            match program::run(&program, &start).await {
                 Ok(demise) => demise,
                 Err(error) => {
                     operator.failure.raise(error);

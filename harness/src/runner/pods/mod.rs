@@ -4,7 +4,7 @@ mod exec;
 mod request;
 
 pub use exec::{exec, is_exec};
-pub use request::http;
+pub use request::{ask_model, http, listens};
 use shakedown_ports::network::{DIAL_TIMEOUT, End, Link};
 use shakedown_sim::Simulator;
 

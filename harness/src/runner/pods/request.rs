@@ -76,14 +76,29 @@ async fn simulated(stage: &Stage, simulator: &Simulator, to: &Address, request: 
     if !simulator.running_pods().contains(&PodUid::of(&pod).0) {
         return Err(NetworkError::Refused);
     }
+    ask_model(stage, &pod, target.port(), request).await.ok_or(NetworkError::Refused)
+}
+
+/// Whether some model serves that port of the running pod.
+pub async fn listens(stage: &Stage, pod: &Pod, port: u16) -> bool {
     for system in stage.systems_in(&pod.namespace().unwrap_or_default()) {
-        if let Some(answer) = system.http(&pod.name_any(), target.port(), request).await {
-            return Ok(answer);
+        if system.listens(&pod.name_any(), port).await {
+            return true;
+        }
+    }
+    false
+}
+
+/// If no model answers, the run is in doubt.
+pub async fn ask_model(stage: &Stage, pod: &Pod, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
+    for system in stage.systems_in(&pod.namespace().unwrap_or_default()) {
+        if let Some(answer) = system.http(&pod.name_any(), port, request).await {
+            return Some(answer);
         }
     }
     let (method, path, pod) = (request.method(), request.uri().path(), pod.name_any());
-    stage.recorder.unmodelled(format!("{method} {path} to port {} of {pod}: no model answers it", target.port()));
-    Err(NetworkError::Refused)
+    stage.recorder.unmodelled(format!("{method} {path} to port {port} of {pod}: no model answers it"));
+    None
 }
 
 fn route(stage: &Stage, simulator: &Simulator, to: &Address) -> Option<SocketAddr> {

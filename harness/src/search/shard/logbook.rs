@@ -20,7 +20,7 @@ use super::{
 use crate::{
     chaos::Deck,
     checks::Verdict,
-    history::TraceHash,
+    history::{ProgramNotes, TraceHash},
     report,
     runner::Launch,
     scenario::Scenario,
@@ -68,6 +68,7 @@ pub struct Logbook {
     pub(super) guards_at_hand: BTreeSet<String>,
     pub(super) guards_that_acted: BTreeSet<String>,
     pub(super) outcomes: BTreeSet<String>,
+    pub(super) program: ProgramNotes,
     pub(super) cases: Vec<StoredEntry>,
 }
 
@@ -135,6 +136,7 @@ impl Logbook {
             guards_at_hand: BTreeSet::new(),
             guards_that_acted: BTreeSet::new(),
             outcomes: BTreeSet::new(),
+            program: ProgramNotes::default(),
             cases: Vec::new(),
         }
     }
@@ -148,7 +150,8 @@ impl Logbook {
         self.cases.push(StoredEntry::new(entry, failure));
     }
 
-    pub(in crate::search) fn close(&mut self, Exploration { coverage, systematic_cases, .. }: &Exploration) {
+    pub(in crate::search) fn close(&mut self, Exploration { coverage, systematic_cases, program, .. }: &Exploration) {
+        self.program.clone_from(program);
         self.systematic_cases = *systematic_cases;
         self.actions = coverage.actions.iter().map(|(key, uses)| ((*key).into(), *uses)).collect();
         self.guards_at_hand = coverage.marks.at_hand.iter().map(ToString::to_string).collect();

@@ -112,6 +112,7 @@ impl Merger {
 
 fn add_coverage(exploration: &mut Exploration, logbook: &Logbook) -> Result<(), Damage> {
     exploration.systematic_cases = exploration.systematic_cases.max(logbook.systematic_cases);
+    exploration.program.add(&logbook.program);
     let coverage = &mut exploration.coverage;
     for (key, uses) in &logbook.actions {
         let sum = coverage.actions.entry(intern(key)).or_default();

@@ -229,6 +229,11 @@ impl<M: Model> System for Modelled<M> {
         output
     }
 
+    async fn listens(&self, pod: &str, port: u16) -> bool {
+        let State { model, scene, .. } = &*self.0.current().await;
+        model.owns(Removal::Pod(pod)) && scene.process(pod).is_some_and(|process| model.listens(process, port))
+    }
+
     async fn http(&self, pod: &str, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
         let State { model, scene, .. } = &mut *self.0.current().await;
         let response = model.http(scene.process(pod)?, port, request);

@@ -37,6 +37,25 @@ pub struct Keys {
     /// What commands print in a member.
     #[serde(default)]
     pub exec: Vec<Answers>,
+    /// What members answer over HTTP. Their other ports are closed.
+    #[serde(default)]
+    pub http: Vec<Endpoint>,
+}
+
+/// What a path gives, by the state of the member that is asked.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Endpoint {
+    /// The pod's own port.
+    pub port: u16,
+    /// Without its query.
+    pub path: String,
+    /// The body from a member that serves.
+    pub serving: String,
+    /// The body from the primary. Without it, as for any member that serves.
+    pub primary: Option<String>,
+    /// The body from any other member. Without it, the answer has the status 503.
+    pub otherwise: Option<String>,
 }
 
 /// What a command prints, by the state of the member that it runs in.

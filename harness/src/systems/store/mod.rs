@@ -16,6 +16,8 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
 use keys::Keys;
 use log::{Length, Log};
 use members::Member;
@@ -27,6 +29,8 @@ use crate::{
     checks::{CONVERGES, NO_UNSAFE_RESTART, Reason},
     extension::{DiskId, Loss, Model, Output, Problem, Process, ProcessId, Removal, Scene, Unavailable},
 };
+
+const NOT_SERVING: &str = "this member does not serve\n";
 
 pub const TYPE: ModelType =
     ModelType { shapes: Shapes { keys: Keys::json_schema, change: None }, ..ModelType::of::<Store>("store") };
@@ -76,6 +80,21 @@ impl Store {
         pods.find_map(|pod| self.keys.ordinal_of_pod(pod))
     }
 
+    /// Picks the answer that fits the member.
+    fn by_state<'a>(
+        &self,
+        member: &Process,
+        serving: &'a str,
+        primary: Option<&'a str>,
+        otherwise: Option<&'a str>,
+    ) -> Option<&'a str> {
+        match self.state.group.iter().position(|id| *id == member.id) {
+            Some(0) if self.primary().is_some() => primary.or(Some(serving)),
+            Some(_) => Some(serving),
+            None => otherwise,
+        }
+    }
+
     fn serves(&self) -> Result<(), Unavailable> {
         if self.state.group.is_empty() || self.state.electing.is_some() { Err(Unavailable) } else { Ok(()) }
     }
@@ -120,12 +139,20 @@ impl Model for Store {
         let stdin = String::from_utf8_lossy(stdin);
         let mut candidates = self.keys.answers_to(process.name(), command);
         let answers = candidates.find(|answers| answers.stdin.as_ref().is_none_or(|text| stdin.contains(text)))?;
-        let text = match self.state.group.iter().position(|id| *id == process.id) {
-            Some(0) if self.primary().is_some() => answers.primary.as_ref().or(Some(&answers.serving)),
-            Some(_) => Some(&answers.serving),
-            None => answers.otherwise.as_ref(),
-        };
-        Some(text.map_or_else(|| Output::failure(1, "this member does not serve\n"), Output::success))
+        let text = self.by_state(process, &answers.serving, answers.primary.as_deref(), answers.otherwise.as_deref());
+        Some(text.map_or_else(|| Output::failure(1, NOT_SERVING), Output::success))
+    }
+
+    fn listens(&self, _: &Process, port: u16) -> bool {
+        self.keys.http.iter().any(|endpoint| endpoint.port == port)
+    }
+
+    fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
+        self.keys.ordinal_of_pod(process.name())?;
+        let asked = self.keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
+        let text = self.by_state(process, &asked.serving, asked.primary.as_deref(), asked.otherwise.as_deref());
+        let status = if text.is_some() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        Response::builder().status(status).body(text.unwrap_or(NOT_SERVING).to_owned().into()).ok()
     }
 
     fn dangers(&self, scene: &Scene, removal: Removal<'_>) -> Vec<Problem> {

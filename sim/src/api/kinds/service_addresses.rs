@@ -1,13 +1,12 @@
 //! What the server allocates to a Service: its address and its node ports.
 
-use std::{collections::BTreeSet, net::Ipv4Addr, ops::RangeInclusive};
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
 use super::service::is_alias;
-use crate::api::{Api, Key, Object, Problems};
+use crate::{addresses::nth, api::{Api, Key, Object, Problems}};
 
-const SERVICE_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
 const NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
 /// Those below are left for Services that ask for a number, for as long as there are others.
 const FIRST_DYNAMIC_PORT: i32 = 30086;
@@ -30,8 +29,8 @@ impl Api {
 
     fn allocate_address(&mut self, spec: &mut ServiceSpec) {
         let address = spec.cluster_ip.get_or_insert_with(|| {
-            self.admission.service_addresses += 1;
-            Ipv4Addr::from_bits(SERVICE_NETWORK.to_bits() + self.admission.service_addresses).to_string()
+            self.admission.last_service_address = nth(self.admission.last_service_address, 1);
+            self.admission.last_service_address.to_string()
         });
         spec.cluster_ips = Some(vec![address.clone()]);
         // With neither an address nor pods, nothing ties a Service to the cluster's one family.

@@ -293,6 +293,9 @@ impl Socket {
                 let notifier = self.network.notifier.clone();
                 self.network.events.push(Event::Dial(Dial { to, outcome: outcome.clone(), notifier }));
             } else {
+                if let (None, Address::Inet(to)) = (&target, &to) {
+                    self.network.events.push(Event::Refused(*to));
+                }
                 *outcome.lock() = Some(target.map(|listener| listener.admit(self, from, to)).ok_or(Refused));
             }
             self.enter(State::Connecting(outcome, timer));

@@ -1,0 +1,40 @@
+//! What the sandbox noticed of an operator that is a program.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+/// So that a program that scans a network fills no report.
+const MOST_UNANSWERED: usize = 50;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProgramNotes {
+    /// What it dialled with nobody listening, and the names that it looked up in vain.
+    unanswered: BTreeSet<String>,
+    pub unhandled_calls: BTreeSet<String>,
+    pub was_preempted: bool,
+}
+
+impl ProgramNotes {
+    pub fn add_unanswered(&mut self, what: String) {
+        self.unanswered.insert(what);
+        // The same ones stay whatever order they came in.
+        if self.unanswered.len() > MOST_UNANSWERED {
+            self.unanswered.pop_last();
+        }
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = &String> {
+        // A short name that fails has been tried in full too.
+        let is_short = |what: &String| self.unanswered.iter().any(|other| other.starts_with(&format!("{what}.")));
+        self.unanswered.iter().filter(move |what| !is_short(what))
+    }
+
+    /// Takes in those of another run.
+    pub fn add(&mut self, other: &Self) {
+        other.unanswered.iter().for_each(|what| self.add_unanswered(what.clone()));
+        self.unhandled_calls.extend(other.unhandled_calls.iter().cloned());
+        self.was_preempted |= other.was_preempted;
+    }
+}
