@@ -150,8 +150,8 @@ func (r *CacheReconciler) converge(ctx context.Context, cache *cachev1.Cache, se
 	if seen.set == nil || seen.set.Status.ObservedGeneration != *applied.Generation {
 		return progressing, nil
 	}
-	if pod := seen.members.nextToRestart(replicas, seen.set.Status.UpdateRevision); pod != nil {
-		return progressing, r.restart(ctx, cache, pod, seen.at)
+	if revision := seen.set.Status.UpdateRevision; seen.members.nextToRestart(replicas, revision) != nil {
+		return progressing, r.restartNext(ctx, cache, replicas, revision)
 	}
 	if len(seen.members) != int(replicas) || !seen.members.readyBelow(replicas) {
 		return progressing, nil

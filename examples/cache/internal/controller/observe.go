@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +21,6 @@ type observation struct {
 	set     *appsv1.StatefulSet
 	pvcs    []corev1.PersistentVolumeClaim
 	members members
-	// at is when the pods were asked for.
-	at time.Time
 }
 
 func (r *CacheReconciler) observe(ctx context.Context, cache *cachev1.Cache) (observation, error) {
@@ -35,25 +32,34 @@ func (r *CacheReconciler) observe(ctx context.Context, cache *cachev1.Cache) (ob
 		return seen, fmt.Errorf("get StatefulSet: %w", err)
 	}
 
-	own := []client.ListOption{client.InNamespace(cache.Namespace), client.MatchingLabels(labels(cache))}
 	var pvcs corev1.PersistentVolumeClaimList
-	if err := r.APIReader.List(ctx, &pvcs, own...); err != nil {
+	if err := r.APIReader.List(ctx, &pvcs, belongingTo(cache)...); err != nil {
 		return seen, fmt.Errorf("list PVCs: %w", err)
 	}
 	seen.pvcs = pvcs.Items
 
-	seen.at = time.Now()
+	var err error
+	seen.members, err = r.listMembers(ctx, cache)
+	return seen, err
+}
+
+func (r *CacheReconciler) listMembers(ctx context.Context, cache *cachev1.Cache) (members, error) {
 	var pods corev1.PodList
-	if err := r.APIReader.List(ctx, &pods, own...); err != nil {
-		return seen, fmt.Errorf("list pods: %w", err)
+	if err := r.APIReader.List(ctx, &pods, belongingTo(cache)...); err != nil {
+		return nil, fmt.Errorf("list pods: %w", err)
 	}
+	var all members
 	for _, pod := range pods.Items {
 		if ordinal, ok := ordinalOf(pod.Name); ok {
-			seen.members = append(seen.members, member{pod: &pod, ordinal: ordinal, ready: r.isReady(ctx, &pod)})
+			all = append(all, member{pod: &pod, ordinal: ordinal, ready: r.isReady(ctx, &pod)})
 		}
 	}
-	slices.SortFunc(seen.members, func(a, b member) int { return cmp.Compare(a.ordinal, b.ordinal) })
-	return seen, nil
+	slices.SortFunc(all, func(a, b member) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	return all, nil
+}
+
+func belongingTo(cache *cachev1.Cache) []client.ListOption {
+	return []client.ListOption{client.InNamespace(cache.Namespace), client.MatchingLabels(labels(cache))}
 }
 
 // isReady says whether a member has caught up and is staying. A terminating pod keeps its Ready condition until its

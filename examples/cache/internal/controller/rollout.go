@@ -71,12 +71,20 @@ func cannotStart(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" || slices.ContainsFunc(pod.Status.ContainerStatuses, lacksImage)
 }
 
-func (r *CacheReconciler) restart(ctx context.Context, cache *cachev1.Cache, pod *corev1.Pod, seenAt time.Time) error {
-	if pod.DeletionTimestamp != nil {
+// restartNext lists the pods afresh, so that no slow call comes between the evidence and the deletion.
+func (r *CacheReconciler) restartNext(
+	ctx context.Context, cache *cachev1.Cache, replicas int32, revision string,
+) error {
+	ctx, cancel := context.WithTimeout(ctx, freshFor)
+	defer cancel()
+	members, err := r.listMembers(ctx, cache)
+	if err != nil {
+		return err
+	}
+	pod := members.nextToRestart(replicas, revision)
+	if pod == nil || pod.DeletionTimestamp != nil {
 		return nil
 	}
-	ctx, cancel := context.WithDeadline(ctx, seenAt.Add(freshFor))
-	defer cancel()
 	if err := r.delete(ctx, pod); err != nil {
 		return err
 	}
