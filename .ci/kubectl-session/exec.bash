@@ -1,7 +1,7 @@
 # Sourced by .ci/kubectl: `kubectl exec` in the generic store's members, over WebSocket and over SPDY.
 
-# Many times the size of a frame, and of the pipe that carries it.
-seq 100000 >"$scratch/large"
+# Several times the size of a frame, and more than the pipe that carries it holds.
+seq 30000 >"$scratch/large"
 set_of() {
   echo "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: $1}, spec: {selector: {matchLabels: {app: $1}},
     template: {metadata: {labels: {app: $1}}, spec: {containers: [{name: db, image: db}]}}}}"
@@ -17,7 +17,7 @@ systems:
     exec:
       - {command: [role], serving: leader}
       - {command: [dump], serving: $(jq --raw-input --slurp . "$scratch/large")}
-      - {command: [sql], stdin: "99999\n100000", serving: read it all}
+      - {command: [sql], stdin: "29999\n30000", serving: read it all}
       - {command: [sql], serving: something else}
       - {command: [strict], stdin: known, serving: fine}
   slow:
