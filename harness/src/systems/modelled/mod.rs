@@ -5,7 +5,7 @@
 mod ground;
 mod survey;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -29,7 +29,7 @@ use super::{
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},
-    extension::{Loss, Model, Output, Removal, Scene},
+    extension::{Loss, Model, Output, ProcessId, Removal, Scene},
     history::{Change, Found, Key, Mark, Moment, Target},
     kubernetes::PodUid,
     runner::Host,
@@ -102,7 +102,8 @@ impl<M: Model> Blueprint for Plan<M> {
     fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let surveyor = Surveyor::new(self.model.namespace(), self.resource.clone(), backend);
         let resource = self.resource.clone().map(|it| Target::Object { kind: it.kind, name: it.name });
-        let state = State { model: self.model.clone(), scene: Arc::default(), seen: None, due: None };
+        let state =
+            State { model: self.model.clone(), scene: Arc::default(), seen: None, due: None, unready: BTreeSet::new() };
         Ok(Arc::new(Modelled(Arc::new(Shared { surveyor, resource, state: Mutex::new(state) }))))
     }
 }
@@ -121,6 +122,8 @@ struct State<M> {
     /// What [`Surveyor::events`] was when the scene was taken.
     seen: Option<u64>,
     due: Option<Moment>,
+    /// The processes whose probes the model last failed.
+    unready: BTreeSet<ProcessId>,
 }
 
 impl<M: Model> Shared<M> {
@@ -131,10 +134,16 @@ impl<M: Model> Shared<M> {
         let scene = self.surveyor.look(weather).await?;
         state.due = state.model.observe(&scene).map(|due| Moment(due.max(scene.now + SHORTEST_WAIT)));
         if let Some(simulator) = self.surveyor.simulator() {
+            let failing = scene.processes.iter().filter(|process| !state.model.is_ready(process));
+            let unready: BTreeSet<_> = failing.map(|process| process.id).collect();
+            // Only changes are told. Models that share a namespace would otherwise overrule each other for ever.
             for process in &scene.processes {
-                let health = Health { ready: state.model.is_ready(process), live: true };
-                simulator.set_health(&PodUid::of(&process.pod).0, health)?;
+                let ready = !unready.contains(&process.id);
+                if ready == state.unready.contains(&process.id) {
+                    simulator.set_health(&PodUid::of(&process.pod).0, Health { ready, live: true })?;
+                }
             }
+            state.unready = unready;
         }
         state.scene = Arc::new(scene);
         Ok(state)

@@ -157,3 +157,17 @@ fn a_config_map_that_is_not_there_is_no_pass() {
         "there is no ConfigMap mop",
     );
 }
+
+#[test]
+fn two_stores_in_one_namespace_each_answer_their_own_probes() {
+    let sets = format!("{}, {}", set(PROBE), set(PROBE).replace(": db", ": other"));
+    let systems = "store: {statefulSet: db, catchUp: 1s}, other: {type: store, statefulSet: other, catchUp: 1m}";
+    let asking = once(async |env| {
+        seconds(30).await;
+        for (name, expected) in [("db-0", "True"), ("other-0", "False")] {
+            let conditions = pods(&env).get(name).await.unwrap().status.unwrap().conditions.unwrap();
+            assert!(conditions.iter().any(|condition| condition.type_ == "Ready" && condition.status == expected));
+        }
+    });
+    asking.run(scenario(&format!("manifests: [{sets}], systems: {{{systems}}}"))).unwrap();
+}
