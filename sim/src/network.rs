@@ -64,7 +64,9 @@ impl Simulator {
     pub fn serves_dns(&self, caller: &End) -> bool {
         self.world.with(|world| {
             let machines = &world.machines;
-            machines.nodes().any(|node| machines.is_powered(node) && machines.cuts().allow(caller, &End::Node(node.clone())))
+            machines
+                .nodes()
+                .any(|node| machines.is_powered(node) && machines.cuts().allow(caller, &End::Node(node.clone())))
         })
     }
 
@@ -150,7 +152,8 @@ fn records(api: &Api, service: &Service, within: &[&str]) -> Vec<DnsRecord> {
 
 /// A ready endpoint's label in the DNS, and its address.
 fn ready_host(api: &Api, service: &Service, endpoint: &Endpoint) -> Option<(String, Ipv4Addr)> {
-    let address = endpoint.addresses.first().filter(|_| endpoint.conditions.iter().all(|state| state.ready != Some(false)))?;
+    let address =
+        endpoint.addresses.first().filter(|_| endpoint.conditions.iter().all(|state| state.ready != Some(false)))?;
     let pod = endpoint.target_ref.iter().find_map(|pod| api.get::<Pod>(&service.key().sibling(pod.name.as_ref()?)));
     let spec = pod.iter().flat_map(|pod| &pod.spec).find(|spec| spec.subdomain.as_deref() == Some(service.name()));
     let host = endpoint.hostname.clone().or_else(|| spec?.hostname.clone());

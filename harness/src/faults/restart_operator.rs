@@ -79,10 +79,12 @@ impl Fault for RestartOperator {
         if self.command.is_some() {
             stage.operator.upgrade.lock().clone_from(&self.command);
         }
-        Ok(Injected::new(format!("stop the operator{}{note}", upgrade.unwrap_or_default()), confirmation).healed_by(async move {
-            stale.into_iter().for_each(|by| stage.operator.past.rewind(by.0));
-            stage.operator.let_up();
-            Ok(())
-        }))
+        Ok(Injected::new(format!("stop the operator{}{note}", upgrade.unwrap_or_default()), confirmation).healed_by(
+            async move {
+                stale.into_iter().for_each(|by| stage.operator.past.rewind(by.0));
+                stage.operator.let_up();
+                Ok(())
+            },
+        ))
     }
 }

@@ -28,6 +28,10 @@ impl Server {
         let Ok(stream) = self.tls.accept(stream).await else { return };
         let service = service_fn(|request| self.relay.clone().answer(request));
         // That header would tell the real time.
-        _ = http1::Builder::new().auto_date_header(false).serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+        _ = http1::Builder::new()
+            .auto_date_header(false)
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades()
+            .await;
     }
 }

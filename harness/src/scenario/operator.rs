@@ -1,12 +1,15 @@
 //! The `operator` key, and what follows from a scenario's having parts of the user's own.
 
-use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use shakedown_operator::{GuardName, Policy, PolicyName};
 
-use super::{ClockKind, Program, program, Mistake, Scenario, Span, scalar::named, schema};
+use super::{ClockKind, Mistake, Program, Scenario, Span, program, scalar::named, schema};
 use crate::{backend::ImageRole, extension::Function};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -36,7 +39,15 @@ pub struct OperatorKeys {
 impl Default for OperatorKeys {
     fn default() -> Self {
         let pass_interval = Span(Duration::from_secs(10));
-        Self { policy: PolicyName::default(), without: BTreeSet::new(), command: None, env: BTreeMap::new(), clock: None, may_exit: false, pass_interval }
+        Self {
+            policy: PolicyName::default(),
+            without: BTreeSet::new(),
+            command: None,
+            env: BTreeMap::new(),
+            clock: None,
+            may_exit: false,
+            pass_interval,
+        }
     }
 }
 

@@ -93,7 +93,9 @@ pub(super) fn validate_variables(variables: &BTreeMap<String, String>) -> Result
     variables.iter().try_for_each(|(name, value)| {
         let cause = match name.as_str() {
             KUBECONFIG => "Shakedown sets it, so that the operator finds the cluster under test",
-            _ if name.is_empty() || name.contains(['=', '\0']) => "a variable's name cannot be empty, or hold = or a null character",
+            _ if name.is_empty() || name.contains(['=', '\0']) => {
+                "a variable's name cannot be empty, or hold = or a null character"
+            }
             _ if value.contains('\0') => "no variable can hold a null character",
             _ => return Ok(()),
         };

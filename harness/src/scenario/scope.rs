@@ -78,7 +78,12 @@ pub struct Scope<'a> {
 
 impl Scenario {
     pub(super) fn scope(&self) -> Scope<'_> {
-        Scope { workers: self.most_nodes(), systems: &self.systems, is_bespoke: self.is_bespoke(), has_program: self.operator.command.is_some() }
+        Scope {
+            workers: self.most_nodes(),
+            systems: &self.systems,
+            is_bespoke: self.is_bespoke(),
+            has_program: self.operator.command.is_some(),
+        }
     }
 }
 

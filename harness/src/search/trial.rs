@@ -71,7 +71,15 @@ impl From<Result<Run>> for Trial {
             Fate::Unconfirmed(injection, _) => Taken { at: Some(injection.began), took_hold: false },
             Fate::NeverFired | Fate::NoEffect(_) => Taken { at: None, took_hold: false },
         });
-        Self { findings, simulated: history.ending.at.0, steps: steps.collect(), marks, program: history.program, trace, is_empty }
+        Self {
+            findings,
+            simulated: history.ending.at.0,
+            steps: steps.collect(),
+            marks,
+            program: history.program,
+            trace,
+            is_empty,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::{
     api::{
         apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
-        batch::v1::Job,
+        batch::v1::{CronJob, Job},
         coordination::v1::Lease,
         core::v1::{
             ConfigMap, Endpoints, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod,
@@ -33,6 +33,7 @@ impl Catalogue {
             Resource::of::<ClusterRoleBinding>(false),
             Resource::of::<ConfigMap>(true),
             Resource::of::<ControllerRevision>(true),
+            Resource::of::<CronJob>(true),
             Resource::of::<CustomResourceDefinition>(false),
             Resource::of::<Deployment>(true).scalable(),
             Resource::of::<Endpoints>(true),

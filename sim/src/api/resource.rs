@@ -13,6 +13,7 @@ pub enum ResourceId {
     ClusterRole,
     ClusterRoleBinding,
     ConfigMap,
+    CronJob,
     Definition,
     Deployment,
     Endpoints,

@@ -13,7 +13,10 @@ use shakedown_ports::{
 };
 
 use super::Event;
-use crate::{addresses::{AddressPlan, nth}, api::Key};
+use crate::{
+    addresses::{AddressPlan, nth},
+    api::Key,
+};
 
 /// What becomes of a lost node's volumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

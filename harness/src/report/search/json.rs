@@ -6,7 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Search, Searches};
 use crate::{
-    report::{json::{self, VERSION}, program},
+    report::{
+        json::{self, VERSION},
+        program,
+    },
     search::{Conclusion, Finding},
 };
 
@@ -18,7 +21,8 @@ impl Searches {
 
 fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
     let (scenario, seeds, systematic) = (&exploration.scenario, exploration.seeds, exploration.systematic);
-    let (coverage, why_not_deterministic) = (&exploration.coverage, program::why_not_deterministic(scenario, &exploration.program));
+    let (coverage, why_not_deterministic) =
+        (&exploration.coverage, program::why_not_deterministic(scenario, &exploration.program));
     let actions = coverage
         .actions
         .iter()

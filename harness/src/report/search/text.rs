@@ -56,7 +56,9 @@ impl Search {
         let notes = &self.exploration.program;
         let notes = program::lines(&program::why_not_deterministic(scenario, notes), notes);
         lines.extend(notes.iter().map(|note| format!("  {note}")));
-        lines.extend(self.exploration.has_hung_enough().then(|| "  it stopped early, since each hang is slow to tell".into()));
+        lines.extend(
+            self.exploration.has_hung_enough().then(|| "  it stopped early, since each hang is slow to tell".into()),
+        );
         lines.extend(self.coverage());
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
     }

@@ -4,7 +4,7 @@ use std::{future::pending, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use k8s_openapi::api::{batch::v1::CronJob, core::v1::Pod};
+use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
 use kube::api::EvictParams;
 use shakedown_ports::{Environment, Timings};
 use tokio::time::sleep;
@@ -88,11 +88,11 @@ fn an_operator_that_restarts_one_pod_for_ever_is_safe_but_does_not_converge() {
 fn a_call_that_is_not_modelled_is_inconclusive_even_if_the_operator_ignores_the_error() {
     let routine: Routine = |env| {
         Box::pin(async move {
-            Api::<CronJob>::namespaced(env.client, "minio").get("leader").await.ok();
+            Api::<DaemonSet>::namespaced(env.client, "minio").get("leader").await.ok();
             pending().await
         })
     };
-    under(routine, "").is_inconclusive("does not model the operator's get CronJob/leader");
+    under(routine, "").is_inconclusive("does not model the operator's get DaemonSet/leader");
 }
 
 #[test]

@@ -149,7 +149,8 @@ impl Model for Store {
 
     fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
         self.keys.ordinal_of_pod(process.name())?;
-        let asked = self.keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
+        let asked =
+            self.keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
         let text = self.by_state(process, &asked.serving, asked.primary.as_deref(), asked.otherwise.as_deref());
         let status = if text.is_some() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
         Response::builder().status(status).body(text.unwrap_or(NOT_SERVING).to_owned().into()).ok()

@@ -2,6 +2,7 @@
 
 pub mod budget;
 mod config;
+mod cron_job;
 pub mod custom;
 pub mod definition;
 pub mod event;

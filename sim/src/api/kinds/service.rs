@@ -87,6 +87,9 @@ impl Kind for Service {
         for port in spec.ports.iter_mut().flatten() {
             omit_zero!(port: node_port);
             port.protocol.get_or_insert_with(|| "TCP".into());
+            // Go's types cannot leave it out.
+            port.target_port
+                .take_if(|target| [IntOrString::Int(0), IntOrString::String(String::new())].contains(target));
             port.target_port.get_or_insert(IntOrString::Int(port.port));
         }
     }

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, ops::RangeInclusive};
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
 use super::service::is_alias;
-use crate::{addresses::nth, api::{Api, Key, Object, Problems}};
+use crate::{
+    addresses::nth,
+    api::{Api, Key, Object, Problems},
+};
 
 const NODE_PORTS: RangeInclusive<i32> = 30000..=32767;
 /// Those below are left for Services that ask for a number, for as long as there are others.

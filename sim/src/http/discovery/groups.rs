@@ -162,6 +162,7 @@ fn nicknames(group: &str, plural: &str) -> (&'static [&'static str], &'static [&
         ("apps", "deployments") => (&["deploy"], &["all"]),
         ("apps", "replicasets") => (&["rs"], &["all"]),
         ("apps", "statefulsets") => (&["sts"], &["all"]),
+        ("batch", "cronjobs") => (&["cj"], &["all"]),
         ("batch", "jobs") => (&[], &["all"]),
         ("networking.k8s.io", "ingresses") => (&["ing"], &[]),
         ("networking.k8s.io", "networkpolicies") => (&["netpol"], &[]),

@@ -18,7 +18,7 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.create(PODS, pod("a")).await;
     let cases = [
-        ("/apis/batch/v1/namespaces/default/cronjobs", "cronjobs"),
+        ("/apis/apps/v1/namespaces/default/daemonsets", "daemonsets"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
         ("/api/v1/pods?labelSelector=size%3E1", "numeric comparisons"),
         ("/api/v1/pods?fieldSelector=spec.hostNetwork%3Dtrue", "spec.hostNetwork"),

@@ -156,6 +156,15 @@ async fn a_service_gets_an_address_and_its_policies(k: &Kubernetes) {
 }
 
 #[apply(behaviour)]
+async fn a_target_port_of_zero_or_no_name_is_the_port_itself(k: &Kubernetes) {
+    for (name, target) in [("a", json!(0)), ("b", json!(""))] {
+        let ports = json!({"ports": [{"port": 80, "targetPort": target}]});
+        let created = k.create(SERVICES, with(service(name, name), spec(ports))).await;
+        assert_eq!(created["spec"]["ports"][0]["targetPort"], 80);
+    }
+}
+
+#[apply(behaviour)]
 async fn a_secret_is_opaque_and_its_text_becomes_data(k: &Kubernetes) {
     let given = json!({"data": {"a": "b2xk", "b": "b2xk"}, "stringData": {"b": "new"}});
     let created = k.create(SECRETS, with(named("a"), given)).await;

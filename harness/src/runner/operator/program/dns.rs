@@ -35,7 +35,8 @@ pub async fn serve(simulator: &Simulator, recorder: &Recorder, mut stream: Strea
         let mut query = vec![0; stream.read_u16().await?.into()];
         stream.read_exact(&mut query).await?;
         let reply = Packet::parse(&query).ok().and_then(|query| reply(simulator, recorder, &query));
-        let reply = reply.and_then(|reply| reply.build_bytes_vec_compressed().ok()).ok_or(io::ErrorKind::InvalidData)?;
+        let reply =
+            reply.and_then(|reply| reply.build_bytes_vec_compressed().ok()).ok_or(io::ErrorKind::InvalidData)?;
         tokio::time::sleep(simulator.latency()).await;
         stream.write_u16(reply.len().try_into().map_err(io::Error::other)?).await?;
         stream.write_all(&reply).await?;
@@ -60,9 +61,12 @@ fn reply(simulator: &Simulator, recorder: &Recorder, query: &Packet) -> Option<P
     }
     let data = records.iter().filter_map(|record| match (record, question.qtype) {
         (DnsRecord::Address(address), QTYPE::TYPE(TYPE::A) | QTYPE::ANY) => Some(RData::A((*address).into())),
-        (DnsRecord::Port(port, target), QTYPE::TYPE(TYPE::SRV) | QTYPE::ANY) => {
-            Some(RData::SRV(SRV { priority: 0, weight: 100, port: *port, target: Name::new_unchecked(target).into_owned() }))
-        }
+        (DnsRecord::Port(port, target), QTYPE::TYPE(TYPE::SRV) | QTYPE::ANY) => Some(RData::SRV(SRV {
+            priority: 0,
+            weight: 100,
+            port: *port,
+            target: Name::new_unchecked(target).into_owned(),
+        })),
         _ => None,
     });
     reply.answers.extend(data.map(|data| ResourceRecord::new(name.clone(), CLASS::IN, SECONDS_TO_LIVE, data)));

@@ -31,7 +31,8 @@ pub async fn run(program: &Program, start: &Start, env: Environment, simulator: 
         shakedown_sandbox::Error::Spawn(cause) => failed(cause),
         other => other.into(),
     })?;
-    let network = Arc::new(Network { stage: stage.clone(), simulator, api: Server::new(credentials, env.client.clone()) });
+    let network =
+        Arc::new(Network { stage: stage.clone(), simulator, api: Server::new(credentials, env.client.clone()) });
 
     let (mut log, mut exchanges) = (Log::new(stage.recorder.clone()), JoinSet::new());
     let (mut asked_to_stop, mut timer) = (pin!(env.shutdown().fuse()), pin!(sleep_until(origin)));
