@@ -1,10 +1,17 @@
 //! The resources that the server serves.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use k8s_openapi::{
     api::{
         apps::v1::{ControllerRevision, Deployment, ReplicaSet, StatefulSet},
+        authentication::v1::{SelfSubjectReview, TokenReview},
+        authorization::v1::{
+            LocalSubjectAccessReview, SelfSubjectAccessReview, SelfSubjectRulesReview, SubjectAccessReview,
+        },
         batch::v1::Job,
         coordination::v1::Lease,
         core::v1::{
@@ -22,6 +29,18 @@ use k8s_openapi::{
 };
 
 use super::{ApiError, Resource, ResourceId, Result, kinds::event};
+
+static REVIEWS: LazyLock<[Arc<Resource>; 6]> = LazyLock::new(|| {
+    [
+        Resource::unstored::<LocalSubjectAccessReview>(true),
+        Resource::unstored::<SelfSubjectAccessReview>(false),
+        Resource::unstored::<SelfSubjectReview>(false),
+        Resource::unstored::<SelfSubjectRulesReview>(false),
+        Resource::unstored::<SubjectAccessReview>(false),
+        Resource::unstored::<TokenReview>(false),
+    ]
+    .map(Arc::new)
+});
 
 /// The versions of each resource, the storage version first.
 pub struct Catalogue(BTreeMap<ResourceId, Vec<Arc<Resource>>>);
@@ -83,7 +102,7 @@ impl Catalogue {
 
     /// Every version of every resource that is served.
     pub fn all(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        self.0.values().flatten().filter(|resource| resource.served)
+        self.0.values().flatten().filter(|resource| resource.served).chain(REVIEWS.iter())
     }
 
     /// Each resource once, served or not, in its storage version.

@@ -139,6 +139,12 @@ impl Problems {
         self.causes.is_empty() && self.not_modelled.is_empty() && self.unreadable.is_none()
     }
 
+    /// Whether a value is missing, too large or of the wrong sort, so that no CEL rule can be trusted with it.
+    pub fn has_malformed_value(&self) -> bool {
+        let reasons = ["NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid"];
+        self.causes.iter().any(|cause| reasons.contains(&cause.reason.trim_start_matches("FieldValue")))
+    }
+
     pub fn required(&mut self, field: &str) {
         self.add("FieldValueRequired", field, "Required value".into());
     }
@@ -149,6 +155,22 @@ impl Problems {
 
     pub fn invalid(&mut self, field: &str, value: impl Serialize, why: impl Display) {
         self.add("FieldValueInvalid", field, format!("Invalid value: {}: {why}", json!(value)));
+    }
+
+    /// Shows the value as Go does: its fields in their order, and HTML's marks escaped.
+    pub fn invalid_struct(&mut self, field: &str, value: impl Serialize, why: impl Display) {
+        let shown = serde_json::to_string(&value).unwrap_or_default();
+        let shown = shown.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+        self.add("FieldValueInvalid", field, format!("Invalid value: {shown}: {why}"));
+    }
+
+    pub fn wrong_type(&mut self, field: &str, value: impl Serialize) {
+        self.add("FieldValueTypeInvalid", field, format!("Invalid value: {}: has the wrong type", json!(value)));
+    }
+
+    pub fn too_many(&mut self, field: &str, count: usize, most: &f64) {
+        let items = if *most == 1.0 { "item" } else { "items" };
+        self.add("FieldValueTooMany", field, format!("Too many: {count}: must have at most {most} {items}"));
     }
 
     pub fn duplicate(&mut self, field: &str, value: impl Serialize) {
@@ -210,6 +232,11 @@ impl Problems {
     /// The verdict on a patch, which a real server gives without a kind or a name.
     pub fn into_result_for_patch(self) -> Result<()> {
         if self.causes.is_empty() { Ok(()) } else { Err(invalid("", "", "", self.causes)) }
+    }
+
+    /// The verdict on a review, which a real server gives with only its group.
+    pub fn into_result_for_review(self, group: &str) -> Result<()> {
+        if self.causes.is_empty() { Ok(()) } else { Err(invalid(group, "", "", self.causes)) }
     }
 
     /// The verdict on the options of a call, which are of this `kind`.

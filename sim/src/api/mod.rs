@@ -5,6 +5,7 @@
 
 pub mod apply;
 mod catalogue;
+mod cel;
 mod delete;
 mod entry;
 mod error;

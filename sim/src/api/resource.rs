@@ -29,6 +29,8 @@ pub enum ResourceId {
     PriorityClass,
     Quota,
     ReplicaSet,
+    /// Any of the reviews, which are answered and never stored.
+    Review,
     Revision,
     Role,
     RoleBinding,
@@ -83,15 +85,26 @@ impl Resource {
     pub(super) fn of<K: Kind>(namespaced: bool) -> Self {
         Self {
             id: K::ID,
+            has_status: K::HAS_STATUS,
+            selectable: K::SELECTABLE,
+            decoder: |_, json| Ok(Box::new(serde_json::from_slice::<K>(json)?)),
+            ..Self::unstored::<K>(namespaced)
+        }
+    }
+
+    /// A review.
+    pub(super) fn unstored<K: k8s_openapi::Resource>(namespaced: bool) -> Self {
+        Self {
+            id: ResourceId::Review,
             group: K::GROUP.into(),
             version: K::VERSION.into(),
             kind: K::KIND.into(),
             plural: K::URL_PATH_SEGMENT.into(),
             namespaced,
-            has_status: K::HAS_STATUS,
+            has_status: false,
             scale: None,
-            selectable: K::SELECTABLE,
-            decoder: |_, json| Ok(Box::new(serde_json::from_slice::<K>(json)?)),
+            selectable: &[],
+            decoder: |_, _| Err(serde::de::Error::custom("it is never stored")),
             schema: Schema::default(),
             selectable_fields: Vec::new(),
             held_as: None,

@@ -34,7 +34,7 @@ impl Api {
         let mut problems = Problems::default();
         custom::shape(resource, object.as_mut());
         object.prepare_create(&mut self.admission, &mut problems);
-        custom::check(resource, object.as_mut(), &mut problems);
+        custom::check(resource, object.as_mut(), None, &mut problems);
         // A status that was dropped gets its defaults back.
         custom::shape(&*self.catalogue.get(resource.id)?, object.as_mut());
         event::check(resource, object.as_ref(), None, &mut problems);
@@ -84,7 +84,7 @@ impl Api {
         if object.prepare_update(old.as_ref(), part, &mut problems) {
             object.meta_mut().generation = old.meta().generation.map(|generation| generation + 1);
         }
-        custom::check(resource, object.as_mut(), &mut problems);
+        custom::check(resource, object.as_mut(), Some(old.as_ref()), &mut problems);
         self.allocate_for_service(object.as_mut(), &mut problems);
         event::check(resource, object.as_ref(), Some(old.as_ref()), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);

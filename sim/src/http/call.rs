@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::BTreeMap, str::FromStr, sync::Arc};
 
 use bytes::Bytes;
 use http::{Method, header, request::Parts};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, ObjectMeta};
 use percent_encoding::percent_decode_str;
 
 use super::{accept::Shape, protobuf};
@@ -125,6 +125,18 @@ impl Call {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Gives an object the namespace of the path, which it must not contradict.
+    pub fn place(&self, metadata: &mut ObjectMeta) -> Result<()> {
+        let given = metadata.namespace.as_deref().unwrap_or_default();
+        if self.namespace.as_deref().is_some_and(|namespace| !["", namespace].contains(&given)) {
+            return Err(ApiError::bad_request(
+                "the namespace of the provided object does not match the namespace sent on the request",
+            ));
+        }
+        metadata.namespace.clone_from(&self.namespace);
+        Ok(())
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

@@ -6,6 +6,7 @@ mod discovery;
 mod list;
 mod objects;
 mod protobuf;
+mod reviews;
 mod route;
 mod service;
 mod subresources;

@@ -191,16 +191,10 @@ fn decode(call: &Call) -> Result<Box<dyn Object>> {
     Ok(object)
 }
 
-/// Gives the object the namespace of the path, which it must not contradict.
+/// Holds the object to the name and the namespace of the path.
 fn place(call: &Call, object: &mut dyn Object) -> Result<()> {
     call.require_name(object.name())?;
-    if call.namespace.as_deref().is_some_and(|namespace| !["", namespace].contains(&object.namespace())) {
-        return Err(ApiError::bad_request(
-            "the namespace of the provided object does not match the namespace sent on the request",
-        ));
-    }
-    object.meta_mut().namespace.clone_from(&call.namespace);
-    Ok(())
+    call.place(object.meta_mut())
 }
 
 fn delete_collection(api: &mut Api, call: &Call) -> Result<Reply> {

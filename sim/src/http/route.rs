@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::request::Parts;
 
-use super::{Reply, call::Call, discovery, objects, table::Heading, view::View};
+use super::{Reply, call::Call, discovery, objects, reviews, table::Heading, view::View};
 use crate::{
     api::{ResourceId, Result},
     engine::World,
@@ -30,6 +30,9 @@ fn names_a_resource(path: &str) -> bool {
 }
 
 fn carry_out(world: &mut World, call: &Call) -> Result<Reply> {
+    if call.resource.id == ResourceId::Review {
+        return reviews::answer(&world.api, call);
+    }
     if call.resource.id == ResourceId::Endpoints {
         call.warn("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice");
     }

@@ -17,19 +17,43 @@ pub fn shape(resource: &Resource, object: &mut dyn Object) {
     }
 }
 
-/// Holds the object to its schema, if it is a custom one.
-pub fn check(resource: &Resource, object: &mut dyn Object, problems: &mut Problems) {
+/// Holds the object to its schema, if it is a custom one. `old` is what an update replaces.
+pub fn check(resource: &Resource, object: &mut dyn Object, old: Option<&dyn Object>, problems: &mut Problems) {
     let Some(custom) = object.downcast_mut::<Custom>() else { return };
     // The content is lent to the document, since a copy would cost more than the check.
     let mut fields = std::mem::take(&mut custom.content);
-    let envelope = [json!(custom.api_version), json!(custom.kind), json!(custom.metadata)];
+    let envelope = [json!(resource.api_version()), json!(custom.kind), json!(custom.metadata)];
     fields.extend(ENVELOPE.map(String::from).into_iter().zip(envelope));
     let document = Value::Object(fields);
-    resource.schema.check(&document, problems);
+    check_document(resource, &document, old, problems);
     if let Value::Object(mut fields) = document {
         ENVELOPE.into_iter().for_each(|name| drop(fields.remove(name)));
         custom.content = fields;
     }
+}
+
+fn check_document(resource: &Resource, document: &Value, old: Option<&dyn Object>, problems: &mut Problems) {
+    let (schema, mut found) = (&resource.schema, Problems::default());
+    schema.check(document, None, &mut found);
+    // Most writes are valid and have no rules, and so need no copy of the old object.
+    if found.is_empty() && !schema.has_rules {
+        return;
+    }
+    let old = old.map(|old| as_read(resource, old.to_value()));
+    // An update takes its status, or all but that, from the old object.
+    let document = if old.is_some() { &as_read(resource, document.clone()) } else { document };
+    if !found.is_empty() {
+        schema.check(document, old.as_ref(), problems);
+    }
+    schema.enforce_rules(document, old.as_ref(), problems);
+}
+
+/// A real server prunes and defaults what it reads from storage, so a default that is new to the CRD is no change.
+fn as_read(resource: &Resource, mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        resource.schema.shape_root(fields);
+    }
+    resource.present(object)
 }
 
 #[derive(Clone, PartialEq, Serialize)]

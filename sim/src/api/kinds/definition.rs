@@ -99,11 +99,18 @@ impl Kind for CustomResourceDefinition {
         let is_by_webhook = spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy != "None");
         problems.not_modelled_if(is_by_webhook, "conversion webhooks");
         problems.not_modelled_if(spec.group.ends_with(".k8s.io"), "definitions in Kubernetes' own groups");
+        // A real server holds a schema that all versions share in one place, and its errors name that.
+        let is_shared = spec.versions.windows(2).all(|pair| pair[0].schema == pair[1].schema);
         for (at, schema) in spec.versions.iter().map(schema_of).enumerate() {
+            let path = format!("spec.versions[{at}].schema.openAPIV3Schema");
             if schema.is_null() {
-                problems.required(&format!("spec.versions[{at}].schema.openAPIV3Schema"));
+                problems.required(&path);
             } else if let Some(rule) = schema::unenforced_rule(&schema) {
                 problems.not_modelled_if(true, &format!("the schema rule {rule}"));
+            } else if !is_shared {
+                schema::admit_rules(&schema, &path, problems);
+            } else if at == 0 {
+                schema::admit_rules(&schema, "spec.validation.openAPIV3Schema", problems);
             }
         }
     }

@@ -1,30 +1,11 @@
 //! Holding a value to a schema.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Bound, Schema, list};
+use super::{Bound, Schema, list, place::Place};
 use crate::api::{Problems, apply::Layout};
-
-/// Where a value is. It is spelt out only for an error.
-#[derive(Clone, Copy)]
-enum Place<'a> {
-    Root,
-    Field(&'a Place<'a>, &'a str),
-    Item(&'a Place<'a>, usize),
-}
-
-impl fmt::Display for Place<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Root => Ok(()),
-            Self::Field(Self::Root, name) => f.write_str(name),
-            Self::Field(parent, name) => write!(f, "{parent}.{name}"),
-            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
-        }
-    }
-}
 
 /// With room for the error of binary fractions, in which 0.3 is no multiple of 0.1.
 fn is_multiple(number: f64, factor: f64) -> bool {
@@ -33,17 +14,17 @@ fn is_multiple(number: f64, factor: f64) -> bool {
 }
 
 impl Schema {
-    /// Notes each way in which `value` breaks the schema.
-    pub fn check(&self, value: &Value, problems: &mut Problems) {
-        self.check_at(Place::Root, value, problems);
+    /// Notes each way in which `value` breaks the schema, except in the parts that are as they were in `old`.
+    pub fn check(&self, value: &Value, old: Option<&Value>, problems: &mut Problems) {
+        self.check_at(Place::Root, value, old, problems);
     }
 
-    fn check_at(&self, place: Place<'_>, value: &Value, problems: &mut Problems) {
-        if value.is_null() && self.nullable {
+    fn check_at(&self, place: Place<'_>, value: &Value, old: Option<&Value>, problems: &mut Problems) {
+        if (value.is_null() && self.nullable) || old.is_some_and(|old| self.is_unchanged(value, old)) {
             return;
         }
-        if self.admits.is_some_and(|admits| !admits(value)) {
-            return problems.invalid(&place.to_string(), value, "has the wrong type");
+        if !self.value_type.admits(value) {
+            return problems.wrong_type(&place.to_string(), value);
         }
         if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
             problems.unsupported(&place.to_string(), value, list(allowed));
@@ -53,6 +34,10 @@ impl Schema {
         {
             match *keyword {
                 "maxLength" => problems.too_long(&place.to_string(), limit),
+                "maxItems" | "maxProperties" => {
+                    let count = value.as_object().map_or(list(value).len(), |fields| fields.len());
+                    problems.too_many(&place.to_string(), count, limit);
+                }
                 "minimum" | "maximum" => {
                     let side = if *is_upper { "less" } else { "greater" };
                     let or_equal = if *is_exclusive { "" } else { " or equal to" };
@@ -82,7 +67,7 @@ impl Schema {
                 if Layout::Custom(self).step_to(item).is_some_and(|step| !seen.insert(step)) {
                     problems.duplicate(&Place::Item(&place, index).to_string(), item);
                 }
-                schema.check_at(Place::Item(&place, index), item, problems);
+                schema.check_at(Place::Item(&place, index), item, self.old_item(item, old), problems);
             }
         }
         let Some(fields) = value.as_object() else { return };
@@ -93,14 +78,16 @@ impl Schema {
             problems.required(&Place::Field(&place, name).to_string());
         }
         for (name, value) in fields {
-            self.field(name).into_iter().for_each(|field| field.check_at(Place::Field(&place, name), value, problems));
+            if let Some(field) = self.field(name) {
+                field.check_at(Place::Field(&place, name), value, old.and_then(|old| old.get(name)), problems);
+            }
         }
     }
 
     fn fits_branches(&self, value: &Value) -> bool {
         let fits = |branch: &Self| {
             let mut problems = Problems::default();
-            branch.check(value, &mut problems);
+            branch.check(value, None, &mut problems);
             problems.is_empty()
         };
         self.all_of.iter().all(fits)

@@ -1,17 +1,24 @@
 //! The structural schema of a custom resource: pruning, defaults and validation.
 
 mod check;
+mod correlate;
+mod place;
+mod rules;
+mod value_type;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use regex::Regex;
+pub use rules::admit_rules;
 use serde_json::{Map, Value};
+
+use self::{rules::Rule, value_type::ValueType};
 
 pub const ENVELOPE: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// Each pattern is compiled once in a process, since that can cost more than a whole run.
-fn compile(pattern: &str) -> Option<Arc<Regex>> {
+pub fn compile(pattern: &str) -> Option<Arc<Regex>> {
     static KNOWN: Mutex<BTreeMap<String, Option<Arc<Regex>>>> = Mutex::new(BTreeMap::new());
     KNOWN.lock().entry(pattern.into()).or_insert_with(|| Regex::new(pattern).ok().map(Arc::new)).clone()
 }
@@ -28,14 +35,14 @@ fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
-/// The first rule, at any depth, that [`Schema::check`] would pass over.
+fn branches(schema: &Value) -> impl Iterator<Item = &Value> {
+    ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| list(&schema[keyword])).chain(schema.get("not"))
+}
+
+/// The first pattern, at any depth, that [`Schema::check`] would pass over.
 pub fn unenforced_rule(schema: &Value) -> Option<String> {
-    let single = ["items", "additionalProperties", "not"].into_iter().filter_map(|keyword| schema.get(keyword));
-    let branches = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| list(&schema[keyword]));
-    let mut inner = properties(schema).map(|(_, field)| field).chain(single).chain(branches);
-    if !list(&schema["x-kubernetes-validations"]).is_empty() {
-        return Some("x-kubernetes-validations".into());
-    }
+    let single = ["items", "additionalProperties"].into_iter().filter_map(|keyword| schema.get(keyword));
+    let mut inner = properties(schema).map(|(_, field)| field).chain(single).chain(branches(schema));
     let unreadable = schema["pattern"].as_str().filter(|pattern| compile(pattern).is_none());
     unreadable.map(|pattern| format!("pattern {pattern:?}")).or_else(|| inner.find_map(unenforced_rule))
 }
@@ -59,8 +66,7 @@ enum Defaults {
 /// An OpenAPI schema, read once so that no write has to look its keywords up. The default allows anything.
 #[derive(Default)]
 pub struct Schema {
-    /// Whether a value has the right type.
-    admits: Option<fn(&Value) -> bool>,
+    value_type: ValueType,
     nullable: bool,
     embedded: bool,
     keeps_unknown: bool,
@@ -80,6 +86,9 @@ pub struct Schema {
     any_of: Option<Vec<Schema>>,
     one_of: Option<Vec<Schema>>,
     not: Option<Box<Schema>>,
+    rules: Vec<Rule>,
+    /// Whether it has CEL rules, at any depth.
+    pub has_rules: bool,
 }
 
 /// The size of a value, if it is of the sort that a bound applies to.
@@ -91,22 +100,6 @@ struct Bound {
     limit: f64,
     is_upper: bool,
     is_exclusive: bool,
-}
-
-fn type_rule(schema: &Value) -> Option<fn(&Value) -> bool> {
-    fn is_integer(value: &Value) -> bool {
-        value.as_f64().is_some_and(|number| number.fract() == 0.0)
-    }
-    Some(match schema["type"].as_str() {
-        Some("object") => Value::is_object,
-        Some("array") => Value::is_array,
-        Some("string") => Value::is_string,
-        Some("boolean") => Value::is_boolean,
-        Some("number") => Value::is_number,
-        Some("integer") => is_integer,
-        _ if schema["x-kubernetes-int-or-string"] == true => |value| is_integer(value) || value.is_string(),
-        _ => return None,
-    })
 }
 
 fn bounds(schema: &Value) -> Vec<Bound> {
@@ -138,8 +131,8 @@ impl Schema {
     pub fn read(schema: &Value) -> Self {
         let inner = |keyword| schema.get(keyword).filter(|inner| **inner != false).map(Self::read).map(Box::new);
         let branches = |keyword| schema.get(keyword).map(|all| list(all).iter().map(Self::read).collect());
-        Self {
-            admits: type_rule(schema),
+        let read = Self {
+            value_type: ValueType::read(schema),
             nullable: schema["nullable"] == true,
             embedded: schema["x-kubernetes-embedded-resource"] == true,
             keeps_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,
@@ -162,7 +155,13 @@ impl Schema {
             any_of: branches("anyOf"),
             one_of: branches("oneOf"),
             not: inner("not"),
-        }
+            rules: Rule::all_of(schema),
+            has_rules: false,
+        };
+        let mut parts = read.properties.values().chain(read.other_properties.as_deref()).chain(read.items());
+        let has_rules =
+            !read.rules.is_empty() || parts.any(|part| part.has_rules) || read.all_of.iter().any(|part| part.has_rules);
+        Self { has_rules, ..read }
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
@@ -180,6 +179,11 @@ impl Schema {
     /// Drops the fields that the schema does not know, and fills in its defaults.
     pub fn shape(&self, fields: &mut Map<String, Value>) {
         self.shape_fields(fields, self.embedded, Defaults::Filled);
+    }
+
+    /// The same for a whole object.
+    pub fn shape_root(&self, fields: &mut Map<String, Value>) {
+        self.shape_fields(fields, true, Defaults::Filled);
     }
 
     /// Only drops, from a whole object.

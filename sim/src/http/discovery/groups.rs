@@ -125,6 +125,9 @@ impl<'a> Listing<'a> {
     }
 
     pub fn verbs(&self) -> Vec<&'static str> {
+        if self.resource.id == ResourceId::Review {
+            return vec!["create"];
+        }
         let mut verbs = Vec::from(if self.resource.is_custom() { CUSTOM_VERBS } else { VERBS });
         verbs.retain(|verb| *verb != "deletecollection" || self.resource.id != ResourceId::Namespace);
         verbs

@@ -11,7 +11,7 @@ use super::{
     groups::{Group, Version},
 };
 use crate::{
-    api::{Resource, patch},
+    api::{Resource, ResourceId, patch},
     http::{Reply, protobuf::wire},
 };
 
@@ -30,7 +30,7 @@ pub fn index(groups: &[Group<'_>]) -> Value {
 
 pub fn v3(version: &Version<'_>) -> Value {
     let (mut paths, mut schemas) = (Map::new(), Map::new());
-    for listing in &version.listings {
+    for listing in version.listings.iter().filter(|listing| listing.resource.id != ResourceId::Review) {
         let resource = listing.resource;
         let scope = if resource.namespaced { "namespaces/{namespace}/" } else { "" };
         paths.insert(format!("/{}/{scope}{}/{{name}}", root(version), resource.plural), path_item(resource));

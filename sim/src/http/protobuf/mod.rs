@@ -82,6 +82,7 @@ fn read_value(holds: Type, datum: Datum<'_>) -> Result<Value, Malformed> {
     let fields = || Fields::read(datum.bytes()?);
     Ok(match holds {
         Type::Text => datum.text()?.into(),
+        Type::Texts => fields()?.0.iter().map(|(_, item)| item.text()).collect::<Result<_, _>>()?,
         Type::Bool => (datum.integer()? != 0).into(),
         Type::Int => datum.integer()?.into(),
         Type::Bytes => json!(ByteString(datum.bytes()?.into())),

@@ -25,6 +25,8 @@ pub enum Arity {
 #[derive(Clone, Copy)]
 pub enum Type {
     Text,
+    /// A list in a message of its own, as the value of a map.
+    Texts,
     Bool,
     Int,
     Bytes,
@@ -62,6 +64,7 @@ fn field(word: &'static str) -> Option<(u64, Field)> {
     };
     let holds = match held.trim_end_matches('?') {
         "text" => Type::Text,
+        "texts" => Type::Texts,
         "bool" => Type::Bool,
         "int" => Type::Int,
         "bytes" => Type::Bytes,

@@ -20,7 +20,7 @@ async fn both_kinds(cluster: &Cluster) -> [Discovery; 2] {
 }
 
 #[tokio::test(start_paused = true)]
-async fn both_kinds_of_discovery_name_the_same_resources_and_each_can_be_listed() {
+async fn both_kinds_of_discovery_name_the_same_resources_and_each_that_is_stored_can_be_listed() {
     let cluster = Cluster::new(0);
     cluster.define(json!({}), json!({"type": "object"})).await;
     let [legacy, aggregated] = both_kinds(&cluster).await.map(|found| {
@@ -31,7 +31,7 @@ async fn both_kinds_of_discovery_name_the_same_resources_and_each_can_be_listed(
     });
     assert_eq!(legacy, aggregated);
     assert!(legacy.iter().any(|(resource, ..)| resource.kind == "Widget"));
-    for (resource, ..) in legacy {
+    for (resource, ..) in legacy.into_iter().filter(|(resource, ..)| !resource.kind.ends_with("Review")) {
         let root = if resource.group.is_empty() { "api" } else { "apis" };
         let list = cluster.read(&format!("/{root}/{}/{}", resource.api_version, resource.plural)).await.unwrap();
         assert_eq!(list["kind"], resource.kind + "List");

@@ -6,7 +6,7 @@ use shakedown_sim::NOT_MODELLED;
 use crate::support::{manifests::*, *};
 
 #[track_caller]
-fn assert_not_modelled<T>(outcome: kube::Result<T>, what: &str) {
+pub fn assert_not_modelled<T>(outcome: kube::Result<T>, what: &str) {
     assert!(outcome.is_err(), "{what} was accepted");
     let status = refusal(outcome);
     assert_eq!((status.code, &*status.reason), (501, NOT_MODELLED), "{}", status.message);
@@ -68,7 +68,7 @@ async fn a_conversion_webhook_is_not_modelled() {
 async fn a_schema_with_a_rule_that_would_not_be_enforced_is_not_modelled() {
     let cluster = Cluster::new(0);
     for (rule, value) in
-        [("pattern", json!(r"\Qa\E")), ("x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]))]
+        [("pattern", json!(r"\Qa\E")), ("allOf", json!([{"x-kubernetes-validations": [{"rule": "true"}]}]))]
     {
         let spec = json!({"type": "array", "items": {"type": "string", rule: value}});
         assert_not_modelled(cluster.try_create(DEFINITIONS, cluster.definition(json!({}), spec)).await, rule);

@@ -58,6 +58,18 @@ async fn the_options_of_a_delete_are_obeyed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_review_is_read_with_its_map_of_lists() {
+    let extra = message(5, &[string(1, "scopes"), message(2, &[string(1, "a"), string(1, "b")])]);
+    let spec = message(2, &[message(2, &[string(1, "/metrics"), string(2, "get")]), string(3, "ann"), extra]);
+    let review = body("authorization.k8s.io/v1", "SubjectAccessReview", &[message(1, &[string(1, "")]), spec]);
+    let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+    let answer = Cluster::new(0).send("POST", path, PROTOBUF, review).await.unwrap();
+    let asked = json!({"path": "/metrics", "verb": "get"});
+    assert_eq!(answer["spec"], json!({"nonResourceAttributes": asked, "user": "ann", "extra": {"scopes": ["a", "b"]}}));
+    assert_eq!(answer["status"]["allowed"], true);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_damaged_body_is_refused_and_nothing_is_stored() {
     let (cluster, whole) = (Cluster::new(0), a_pod());
     for length in 1..whole.len() {

@@ -2,16 +2,6 @@
 
 use super::prelude::*;
 
-fn object(properties: Value) -> Value {
-    json!({"type": "object", "properties": properties})
-}
-
-async fn install(k: &Kubernetes, definition: Value) -> String {
-    k.create(DEFINITIONS, definition).await;
-    k.until("widgets are served", async || k.read(&k.widgets()).await.is_ok()).await;
-    k.widgets()
-}
-
 #[apply(behaviour)]
 async fn a_definition_gets_its_defaults_and_conditions(k: &Kubernetes) {
     let created = k.create(DEFINITIONS, k.definition(json!({}), anything())).await;

@@ -35,6 +35,10 @@ mod apply;
 mod apply_lists;
 mod apply_subresources;
 mod budgets;
+mod cel_definitions;
+mod cel_functions;
+mod cel_rules;
+mod cel_updates;
 mod claims;
 mod custom_resources;
 mod defaults;
@@ -56,6 +60,7 @@ mod orphaned_sets;
 mod patches;
 mod pods;
 mod retention;
+mod reviews;
 mod revisions;
 mod rig;
 mod scheduling;
@@ -75,6 +80,8 @@ mod prelude {
     pub use macro_rules_attribute::apply;
     pub use serde_json::{Value, json};
 
-    pub use super::rig::{budgets::*, claims::*, objects::*, owners::*, paths::*, placement::*, refusals::*, watch::*};
+    pub use super::rig::{
+        budgets::*, claims::*, objects::*, owners::*, paths::*, placement::*, refusals::*, schemas::*, watch::*,
+    };
     pub use crate::support::{manifests::*, *};
 }

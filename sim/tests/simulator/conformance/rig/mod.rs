@@ -11,6 +11,7 @@ pub mod paths;
 pub mod placement;
 mod provisioner;
 pub mod refusals;
+pub mod schemas;
 pub mod watch;
 
 use std::{
