@@ -50,6 +50,11 @@ pub fn selected_node(claim: &PersistentVolumeClaim) -> Option<NodeName> {
     Some(claim.metadata.annotations.as_ref()?.get("volume.kubernetes.io/selected-node")?.as_str().into())
 }
 
+/// Whether it is an access or token review, which is posted but changes nothing.
+pub fn is_review(uri: &http::Uri) -> bool {
+    ["/apis/authorization.k8s.io/", "/apis/authentication.k8s.io/"].iter().any(|group| uri.path().starts_with(group))
+}
+
 pub fn is_terminating(object: &impl Resource) -> bool {
     object.meta().deletion_timestamp.is_some()
 }

@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use store_operator::{Flaw, Store};
 
-#[tokio::main(flavor = "current_thread")]
+#[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     if std::env::args().nth(1).as_deref() == Some("crd") {
         println!("{}", serde_json::to_string_pretty(&Store::crd())?);

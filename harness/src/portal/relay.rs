@@ -17,6 +17,8 @@ use crate::kubernetes::refusal;
 
 /// An API server's own limit.
 const LARGEST_BODY: usize = 3 << 20;
+/// Python's client writes it in lower case.
+const SCHEME: &[u8] = b"Bearer ";
 
 type Reply = Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
@@ -54,8 +56,9 @@ impl Relay {
 
     /// It takes as long wherever the token is wrong.
     fn admits(&self, headers: &HeaderMap) -> bool {
-        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-        given.is_some_and(|given| {
+        let given =
+            headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(SCHEME.len()));
+        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME)).is_some_and(|(_, given)| {
             let difference = given.iter().zip(self.token.bytes()).fold(0, |all, (one, other)| all | (one ^ other));
             given.len() == self.token.len() && difference == 0
         })

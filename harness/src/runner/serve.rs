@@ -18,7 +18,7 @@ use crate::{
     backend::Sim,
     error::{Error, Result},
     history::{Moment, Progress, Recorder},
-    kubernetes::refusal,
+    kubernetes::{is_review, refusal},
     portal::Portal,
     scenario::Scenario,
 };
@@ -84,7 +84,7 @@ fn visitors(stage: &Arc<Stage>, frozen_at: Option<Moment>) -> kube::Client {
     let answer = move |request: Request<Body>| {
         let (stage, is_exec) = (stage.clone(), pods::is_exec(request.uri()).is_some());
         async move {
-            match frozen_at.filter(|_| request.method() != Method::GET || is_exec) {
+            match frozen_at.filter(|_| request.method() != Method::GET && !is_review(request.uri()) || is_exec) {
                 Some(at) => {
                     Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only")))
                 }

@@ -14,6 +14,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     history::Target,
+    kubernetes::is_review,
     runner::query::Query,
     scenario::{CallFilter, ObjectKind, Setting, Verb},
 };
@@ -27,6 +28,8 @@ pub struct Call {
     pub namespace: Option<String>,
     name: Option<String>,
     subresource: Option<String>,
+    /// It asks who somebody is or what they may do, and stores nothing.
+    is_review: bool,
     pub options: Options,
     /// Why its body could not be read. The name and the options that were there are then unknown.
     pub unreadable: Option<BodyError>,
@@ -75,6 +78,7 @@ impl Call {
             namespace,
             name,
             subresource: part(2),
+            is_review: is_review(&head.uri),
             options: options.as_ref().copied().unwrap_or_default(),
             unreadable: options.err(),
         }
@@ -90,6 +94,7 @@ impl Call {
             namespace: None,
             name: None,
             subresource: None,
+            is_review: false,
             options: Options::default(),
             unreadable: None,
         }
@@ -107,7 +112,7 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        self.verb.is_write()
+        self.verb.is_write() && !self.is_review
     }
 
     /// An Event's name and times come from the wall clock, so it is kept out of all that a seed must decide.
