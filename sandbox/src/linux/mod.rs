@@ -56,7 +56,9 @@ impl Sandbox {
     /// Sets the clock to `now`, counted from the start, and runs threads until all wait for a later time.
     pub fn run(&mut self, now: Duration) -> Result<State, Error> {
         self.0.kernel.network.notifier.clear();
-        self.0.run(now)
+        let state = self.0.run(now);
+        host::stop_faulting();
+        state
     }
 
     /// What the program has done since the last call, in order.

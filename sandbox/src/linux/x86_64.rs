@@ -157,10 +157,16 @@ fn processor_identity(leaf: u32, subleaf: u32) -> [u32; 4] {
     }
 }
 
-/// Makes the cycle counter fault in this thread and its descendants. It is safe between `fork` and `exec`.
-pub fn fault_on_cycle_counter() -> libc::c_int {
+/// Sets whether the cycle counter faults in this thread and its descendants. It is safe between `fork` and `exec`.
+pub fn fault_on_cycle_counter(faults: bool) -> libc::c_int {
     // SAFETY: it takes no pointer.
-    unsafe { libc::prctl(libc::PR_SET_TSC, libc::PR_TSC_SIGSEGV) }
+    unsafe { libc::prctl(libc::PR_SET_TSC, if faults { libc::PR_TSC_SIGSEGV } else { libc::PR_TSC_ENABLE }) }
+}
+
+/// The same for `cpuid`, where the processor can.
+pub fn fault_on_cpuid(faults: bool) {
+    // SAFETY: with this code it takes no pointer.
+    unsafe { libc::syscall(libc::SYS_arch_prctl, FAULT_ON_CPUID.1[0], u64::from(!faults)) };
 }
 
 // The vDSO's functions, 128 bytes apart. They read the clock page, so telling the time costs no system call. Its words

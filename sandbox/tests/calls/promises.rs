@@ -41,6 +41,7 @@ pub const TESTS: &[Named] = named![
     mounts_and_file_times_are_virtual,
     terminate_sends_sigterm,
     the_whole_tree_dies_when_the_tracer_is_killed,
+    the_tracer_keeps_its_own_clock_and_its_own_faults,
 ];
 
 pub const PROGRAMS: &[Named] = named![
@@ -59,6 +60,7 @@ pub const PROGRAMS: &[Named] = named![
     mount_user,
     tracer,
     family,
+    overflowing_tracer,
 ];
 
 fn every_handled_call_is_compared_with_linux() {
@@ -360,4 +362,22 @@ fn the_whole_tree_dies_when_the_tracer_is_killed() {
     tracer.wait().unwrap();
     assert_eq!((said.unwrap().unwrap().as_str(), was_held), ("Waiting(None)", true));
     assert!((0..3000).any(|_| lock.try_lock().inspect_err(|_| nap(10)).is_ok()));
+}
+
+#[allow(clippy::disallowed_methods, unconditional_recursion, reason = "the real clock and a real fault are the point")]
+fn overflowing_tracer() {
+    fn descend() -> u8 {
+        std::hint::black_box([0; 4096])[0] + std::hint::black_box(descend())
+    }
+    let began = std::time::Instant::now();
+    Run::of("sleeper", 0).output_at_success();
+    println!("{}", began.elapsed() < Duration::from_secs(3600));
+    descend();
+}
+
+fn the_tracer_keeps_its_own_clock_and_its_own_faults() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = command("overflowing_tracer", folder.path()).output().unwrap();
+    assert_eq!((&output.stdout[..], output.status.signal()), (&b"true\n"[..], Some(libc::SIGABRT)));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("has overflowed its stack"));
 }

@@ -62,5 +62,5 @@ fn prepare() -> io::Result<()> {
         libc::personality(libc::ADDR_NO_RANDOMIZE as _);
         checked(libc::ptrace(libc::PTRACE_TRACEME, 0, 0, 0))?;
     }
-    checked(fault_on_cycle_counter()).map(drop)
+    checked(fault_on_cycle_counter(true)).map(drop)
 }
