@@ -67,6 +67,29 @@ async fn a_frozen_cluster_shows_that_instant_and_takes_no_writes() {
     }
 }
 
+#[tokio::test]
+async fn a_frozen_cluster_answers_reviews_whatever_the_case_of_the_scheme() {
+    let folder = Folder::new();
+    let _server = serve(folder.scenario("empty", ""), &["--at", "1s"]);
+    let file = Kubeconfig::read_from(folder.path("config")).unwrap();
+    let token = serde_json::to_value(&file).unwrap()["users"][0]["user"]["token"].take();
+    let client = client(&folder, |config| config.auth_info.token = None).await;
+    let review = http::Request::post("/apis/authentication.k8s.io/v1/selfsubjectreviews")
+        .header("Authorization", format!("bearer {}", token.as_str().unwrap()))
+        .header("Content-Type", "application/json");
+    assert!(client.request_text(review.body(b"{}".into()).unwrap()).await.unwrap().contains("userInfo"));
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[tokio::test]
+async fn a_program_is_frozen_with_its_cluster() {
+    let folder = Folder::new();
+    folder.scenario("own", "operator: {command: [sh, -c, 'while :; do date +%M >minute; sleep 60; done']}");
+    let _server = serve(&folder, &["--at", "42m30s"]);
+    assert!(Api::<Node>::all(client(&folder, |_| ()).await).get("node-1").await.is_ok());
+    assert_eq!(fs::read_to_string(folder.path("minute")).unwrap(), "42\n");
+}
+
 #[test]
 fn a_file_of_the_user_s_is_never_overwritten() {
     let folder = Folder::new();
