@@ -16,6 +16,9 @@ use crate::linux::{
 
 /// Linux lets each sleep run over by this much, and so a loop of tiny sleeps does not take for ever.
 const TIMER_SLACK: Duration = Duration::from_micros(50);
+const LONG_WAIT: Duration = Duration::from_millis(10);
+/// A runtime that rounds its timeout down to milliseconds would otherwise wake early, and then again, for each timer.
+const LONG_SLACK: Duration = Duration::from_millis(2);
 
 pub enum Reply {
     Return(i64),
@@ -157,8 +160,15 @@ impl<'a> Call<'a> {
     }
 
     pub fn deadline_after(&self, timeout: Duration) -> Duration {
-        let slack = if timeout.is_zero() { Duration::ZERO } else { TIMER_SLACK };
-        self.kernel.clock.now().saturating_add(timeout).saturating_add(slack)
+        self.kernel.clock.now().saturating_add(timeout)
+    }
+
+    /// As on Linux, a wait has slack: it ends with any other wake-up that comes between its deadline and this time.
+    fn latest(&self, deadline: Duration) -> Duration {
+        if deadline < self.deadline_after(LONG_WAIT) {
+            return deadline + TIMER_SLACK;
+        }
+        Duration::new(deadline.as_secs(), deadline.subsec_millis() * 1_000_000).saturating_add(LONG_SLACK)
     }
 
     /// Tries `attempt` until it gives something or a signal comes. `None` if the deadline comes first.
@@ -167,7 +177,7 @@ impl<'a> Call<'a> {
         deadline: Option<Duration>,
         mut attempt: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>, Failure> {
-        self.thread.deadline.set(deadline);
+        self.thread.deadline.set(deadline.map(|deadline| self.latest(deadline)));
         let outcome = poll_fn(|_| match attempt() {
             None if deadline.is_none_or(|deadline| deadline > self.kernel.clock.now()) => {
                 self.thread.next_signal().map_or(Poll::Pending, |_| Poll::Ready(Err(Failure::Interrupted)))
