@@ -57,7 +57,7 @@ impl Sandbox {
     pub fn run(&mut self, now: Duration) -> Result<State, Error> {
         self.0.kernel.network.notifier.clear();
         let state = self.0.run(now);
-        host::stop_faulting();
+        self.0.kernel.faulting.pause();
         state
     }
 

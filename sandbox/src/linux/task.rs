@@ -9,7 +9,7 @@ use syscalls::Sysno;
 
 use super::{
     calls::{self, Call, Failure, Handler, Reply},
-    host::{self, ClockKind, Stop},
+    host::{ClockKind, Stop},
     kernel::{Disposition, Kernel, SignalInfo, Thread, signal_bit},
     x86_64::SCRATCH_ADDRESS,
 };
@@ -38,7 +38,7 @@ pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
         if thread.is_gone.get() {
             return Ok(());
         }
-        host::start_faulting();
+        kernel.faulting.start();
         match kernel.watchdog.during(tracee, || tracee.resume(std::mem::take(&mut signal)))? {
             Stop::Call => make_call(&kernel, &thread).await?,
             Stop::Signal(libc::SIGSTOP) if kernel.watchdog.was_overdue() => preempt(&kernel, &thread).await,

@@ -169,6 +169,12 @@ pub fn fault_on_cpuid(faults: bool) {
     unsafe { libc::syscall(libc::SYS_arch_prctl, FAULT_ON_CPUID.1[0], u64::from(!faults)) };
 }
 
+pub fn does_cpuid_fault() -> bool {
+    const ARCH_GET_CPUID: u64 = 0x1011;
+    // SAFETY: with this code it takes no pointer.
+    unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_GET_CPUID, 0) == 0 }
+}
+
 // The vDSO's functions, 128 bytes apart. They read the clock page, so telling the time costs no system call. Its words
 // are the monotonic time, the wall clock's lead over that, and the processor time.
 global_asm!(

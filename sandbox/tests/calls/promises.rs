@@ -370,7 +370,12 @@ fn overflowing_tracer() {
         std::hint::black_box([0; 4096])[0] + std::hint::black_box(descend())
     }
     let began = std::time::Instant::now();
-    Run::of("sleeper", 0).output_at_success();
+    let mut run = Run::of("sleeper", 0);
+    run.step();
+    let vendor = || std::arch::x86_64::__cpuid(0).ebx;
+    assert_eq!(std::thread::spawn(vendor).join().unwrap(), vendor());
+    run.output_at_success();
+    drop(run);
     println!("{}", began.elapsed() < Duration::from_secs(3600));
     descend();
 }

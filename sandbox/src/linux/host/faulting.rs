@@ -6,32 +6,51 @@
 
 use std::{cell::Cell, ffi::c_void, ptr::null_mut, sync::OnceLock};
 
-use crate::linux::x86_64::{fault_on_cpuid, fault_on_cycle_counter};
+use crate::linux::x86_64::{does_cpuid_fault, fault_on_cpuid, fault_on_cycle_counter};
 
 thread_local! {
-    static IS_FAULTING: Cell<bool> = const { Cell::new(false) };
+    static COUNTER_FAULTS: Cell<bool> = const { Cell::new(false) };
+    static CPUID_FAULTS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// What `SIGSEGV` did before. `None` if it could not be caught.
 static EARLIER: OnceLock<Option<libc::sigaction>> = OnceLock::new();
 
-/// It holds until [`stop_faulting`], or until this thread meets such an instruction, as an allocator may to tell the time.
-pub fn start_faulting() {
-    if !IS_FAULTING.get() && EARLIER.get_or_init(catch_faults).is_some() {
-        set(true);
+/// The thread has its instructions back when this is dropped. It also gets back one that it meets, as an allocator may
+/// to tell the time.
+pub struct Faulting;
+
+impl Faulting {
+    pub fn start(&self) {
+        if EARLIER.get_or_init(catch_faults).is_some() {
+            set_counter(true);
+            set_cpuid(true);
+        }
+    }
+
+    /// The caller is sure to read the clock, but seldom asks what the processor is.
+    pub fn pause(&self) {
+        set_counter(false);
     }
 }
 
-pub fn stop_faulting() {
-    if IS_FAULTING.get() {
-        set(false);
+impl Drop for Faulting {
+    fn drop(&mut self) {
+        set_counter(false);
+        set_cpuid(false);
     }
 }
 
-fn set(is_faulting: bool) {
-    IS_FAULTING.set(is_faulting);
-    fault_on_cycle_counter(is_faulting);
-    fault_on_cpuid(is_faulting);
+fn set_counter(faults: bool) {
+    if COUNTER_FAULTS.replace(faults) != faults {
+        fault_on_cycle_counter(faults);
+    }
+}
+
+fn set_cpuid(faults: bool) {
+    if CPUID_FAULTS.replace(faults) != faults {
+        fault_on_cpuid(faults);
+    }
 }
 
 fn catch_faults() -> Option<libc::sigaction> {
@@ -46,8 +65,13 @@ fn catch_faults() -> Option<libc::sigaction> {
 
 /// The instruction runs again when this returns. If the fault had another cause, it then comes back.
 extern "C" fn on_fault(signal: libc::c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    if IS_FAULTING.get() {
-        return set(false);
+    if COUNTER_FAULTS.get() {
+        return set_counter(false);
+    }
+    // A thread that the tracer has started inherits this.
+    if does_cpuid_fault() {
+        CPUID_FAULTS.set(true);
+        return set_cpuid(false);
     }
     let Some(Some(earlier)) = EARLIER.get() else { return };
     if earlier.sa_flags & libc::SA_SIGINFO == 0 {

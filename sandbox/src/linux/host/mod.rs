@@ -13,7 +13,7 @@ mod watchdog;
 
 pub use affinity::Pinned;
 pub use clock::{Clock, ClockKind};
-pub use faulting::{start_faulting, stop_faulting};
+pub use faulting::Faulting;
 pub use load::{install_filter, prepare_program};
 pub use spawn::{ProcessGroup, spawn};
 pub use tracee::{RawSignalInfo, Stop, Tracee};

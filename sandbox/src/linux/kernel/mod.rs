@@ -33,7 +33,7 @@ pub use thread::Thread;
 pub use timers::Timer;
 use timers::Timers;
 
-use super::host::{self, Clock, Pinned, ProcessGroup, Watchdog};
+use super::host::{self, Clock, Faulting, Pinned, ProcessGroup, Watchdog};
 use crate::{Config, Error, State};
 
 /// It is not there, but is the parent of the first process and of orphans.
@@ -75,6 +75,7 @@ pub struct Kernel {
     pub events: Rc<Events>,
     pub end: Cell<Option<State>>,
     pub watchdog: Watchdog,
+    pub faulting: Faulting,
     _group: ProcessGroup,
     _pinned: Option<Rc<Pinned>>,
 }
@@ -115,6 +116,7 @@ impl Kernel {
             events,
             end: None.into(),
             watchdog,
+            faulting: Faulting,
             _group: group,
             _pinned: pinned,
         };
