@@ -9,10 +9,15 @@ use serde_json::json;
 use shakedown_sim::{API_ADDRESS, CLUSTER_DOMAIN};
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer, server::NoServerSessionStorage},
+    rustls::{
+        ServerConfig,
+        crypto::{CryptoProvider, ring},
+        pki_types::PrivateKeyDer,
+        server::NoServerSessionStorage,
+    },
 };
 
-use super::PortalError;
+use super::{PortalError, constant_tls::without_chance};
 
 /// Of the kubeconfig's cluster, user and context.
 const NAME: &str = "shakedown-simulator";
@@ -27,31 +32,35 @@ fn failed(error: impl Display) -> PortalError {
     PortalError::Credentials(error.to_string())
 }
 
+#[allow(deprecated, reason = "it lacks post-quantum algorithms, which a loopback port does not need")]
+fn provider() -> CryptoProvider {
+    ring::default_provider()
+}
+
 impl Credentials {
     /// For a loopback port, which other users of the machine can reach.
     pub fn new() -> Result<Self, PortalError> {
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(failed)?;
         let names = ["127.0.0.1", "localhost"].map(String::from);
-        Self::of(&KeyPair::generate().map_err(failed)?, &names, format!("{:032x}", u128::from_le_bytes(secret)))
+        let token = format!("{:032x}", u128::from_le_bytes(secret));
+        Self::of(provider(), &KeyPair::generate().map_err(failed)?, &names, token)
     }
 
     /// For the simulated network, which nothing outside can reach. They guard nothing, and are the same in every run.
-    /// So is the size of each message, since an Ed25519 signature has only one length.
+    /// So is each byte that is sent, since an Ed25519 signature leaves nothing to chance either.
     pub fn constant() -> Result<Self, PortalError> {
         const ED25519_IN_PKCS8: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
         let key = KeyPair::try_from([ED25519_IN_PKCS8, &[0; 32]].concat()).map_err(failed)?;
         let names = ["kubernetes", "kubernetes.default", "kubernetes.default.svc"].map(String::from);
         let others = [API_ADDRESS.to_string(), format!("kubernetes.default.svc.{CLUSTER_DOMAIN}")];
-        Self::of(&key, &[&names[..], &others].concat(), NAME.into())
+        Self::of(without_chance(provider()), &key, &[&names[..], &others].concat(), NAME.into())
     }
 
-    fn of(key: &KeyPair, names: &[String], token: String) -> Result<Self, PortalError> {
+    fn of(provider: CryptoProvider, key: &KeyPair, names: &[String], token: String) -> Result<Self, PortalError> {
         let certificate = CertificateParams::new(names).and_then(|wanted| wanted.self_signed(key)).map_err(failed)?;
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        #[allow(deprecated, reason = "it lacks post-quantum algorithms, which a loopback port does not need")]
-        let provider = Arc::new(ring::default_provider());
-        let mut config = ServerConfig::builder_with_provider(provider)
+        let mut config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key))
             .map_err(failed)?;
@@ -82,4 +91,30 @@ pub fn is_ours(file: &[u8]) -> bool {
         let names = file.clusters.iter().map(|it| &it.name).chain(file.auth_infos.iter().map(|it| &it.name));
         names.eq([NAME; 2])
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConnection};
+
+    use super::*;
+
+    #[test]
+    fn only_constant_credentials_answer_a_hello_with_the_same_bytes() {
+        let client = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        let client = client.unwrap().with_root_certificates(RootCertStore::empty()).with_no_client_auth();
+        let mut hello = Vec::new();
+        ClientConnection::new(client.into(), "kubernetes".try_into().unwrap()).unwrap().write_tls(&mut hello).unwrap();
+        let answer = |credentials: &Credentials| {
+            let (mut server, mut bytes) =
+                (ServerConnection::new(credentials.tls.config().clone()).unwrap(), Vec::new());
+            server.read_tls(&mut &hello[..]).unwrap();
+            server.process_new_packets().unwrap();
+            server.write_tls(&mut bytes).unwrap();
+            bytes
+        };
+        assert_eq!(answer(&Credentials::constant().unwrap()), answer(&Credentials::constant().unwrap()));
+        let secret = Credentials::new().unwrap();
+        assert_ne!(answer(&secret), answer(&secret));
+    }
 }

@@ -3,6 +3,7 @@
 //! A simulated run's runtime has no I/O and a clock of its own. So the sockets are served by another thread, and each
 //! call is handed over to the runtime that opened the portal.
 
+mod constant_tls;
 mod credentials;
 mod relay;
 mod server;
