@@ -56,6 +56,7 @@ pub fn set_up(program: &Program, folder: &Path, credentials: &Credentials, date:
         ("KUBERNETES_SERVICE_PORT", &port),
         ("HOSTNAME", HOST_NAME),
         ("TMPDIR", &temporary),
+        ("TZ", "UTC"),
     ];
     let mut command = command(program, &Path::new(OWN).join("kube/config"), &variables);
     UNSTEADY.iter().for_each(|name| _ = command.env_remove(name));

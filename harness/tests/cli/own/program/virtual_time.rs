@@ -38,11 +38,17 @@ fn it_is_crashed_paused_stopped_and_upgraded() {
 }
 
 #[test]
-fn it_sees_neither_the_users_kubeconfig_nor_their_proxy() {
-    let folder = with_script("cat ~/.kube/config | grep -c production; echo ${HTTP_PROXY:-none}; sleep 1d", "", "");
+fn it_sees_neither_the_users_kubeconfig_nor_their_proxy_nor_their_time_zone() {
+    let script = "cat ~/.kube/config | grep -c production; echo ${HTTP_PROXY:-none}; date +%R; sleep 1d";
+    let folder = with_script(script, "", "");
     folder.write("home/.kube/config", "production");
-    folder.command(&[]).env("HOME", folder.path("home")).env("HTTP_PROXY", "proxy").output().unwrap();
-    assert_eq!(folder.log(), ["0:00.0 0", "0:00.0 none"]);
+    folder
+        .command(&[])
+        .env("HOME", folder.path("home"))
+        .envs([("HTTP_PROXY", "proxy"), ("TZ", "JST-9")])
+        .output()
+        .unwrap();
+    assert_eq!(folder.log(), ["0:00.0 0", "0:00.0 none", "0:00.0 00:00"]);
 }
 
 #[test]
