@@ -33,7 +33,7 @@ fn failed(error: impl Display) -> PortalError {
 }
 
 #[allow(deprecated, reason = "it lacks post-quantum algorithms, which a loopback port does not need")]
-fn provider() -> CryptoProvider {
+pub(super) fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
@@ -95,13 +95,16 @@ pub fn is_ours(file: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConnection};
+    use tokio_rustls::rustls::{ClientConfig, ClientConnection, NamedGroup, RootCertStore, ServerConnection};
 
     use super::*;
 
     #[test]
     fn only_constant_credentials_answer_a_hello_with_the_same_bytes() {
-        let client = ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+        // It sends a share for its first group, which must be one that is not turned down.
+        let mut groups = provider();
+        groups.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
+        let client = ClientConfig::builder_with_provider(groups.into()).with_safe_default_protocol_versions();
         let client = client.unwrap().with_root_certificates(RootCertStore::empty()).with_no_client_auth();
         let mut hello = Vec::new();
         ClientConnection::new(client.into(), "kubernetes".try_into().unwrap()).unwrap().write_tls(&mut hello).unwrap();
