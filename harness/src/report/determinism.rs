@@ -8,7 +8,10 @@ use crate::search::{Divergence, Happening, Repetition};
 /// In characters: a request can be a whole manifest.
 const WIDTH: usize = 150;
 
-const CAUSES: &str = "  The usual causes:
+const CAUSES: &str = "  The usual causes, in a program:
+    - a file that it keeps between runs or shares with others, as a JVM does in /tmp: use $TMPDIR
+    - a system call that is not handled, or a long computation: `shakedown run` names those
+  In a Rust function:
     - the wall clock, as in Timestamp::now or SystemTime::now: use the environment's clock
     - randomness, as in rand::rng or Uuid::new_v4: use the environment's seed
     - the order of a HashMap or a HashSet, or of Store::state: sort, or use a BTreeMap
