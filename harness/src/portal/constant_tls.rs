@@ -1,6 +1,6 @@
 //! TLS that leaves nothing to chance, for the simulated network. It keeps no secret.
 //!
-//! A client's work depends on the numbers that it is sent. A JVM's, for one, decides what is compiled and when.
+//! A client's work can depend on the numbers that it is sent, so the host's randomness must not reach it.
 
 use tokio_rustls::rustls::{
     Error, NamedGroup, PeerMisbehaved,

@@ -101,9 +101,15 @@ mod tests {
 
     #[test]
     fn only_constant_credentials_answer_a_hello_with_the_same_bytes() {
-        // It sends a share for its first group, which must be one that is not turned down.
-        let mut groups = provider();
-        groups.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
+        for group in provider().kx_groups.iter() {
+            check_hello(CryptoProvider { kx_groups: vec![*group], ..provider() }, group.name());
+        }
+    }
+
+    /// The client prefers `preferred`, and can fall back on X25519.
+    fn check_hello(mut groups: CryptoProvider, preferred: NamedGroup) {
+        let is_fallback = |name| name == NamedGroup::X25519 && name != preferred;
+        groups.kx_groups.extend(provider().kx_groups.iter().filter(|group| is_fallback(group.name())));
         let client = ClientConfig::builder_with_provider(groups.into()).with_safe_default_protocol_versions();
         let client = client.unwrap().with_root_certificates(RootCertStore::empty()).with_no_client_auth();
         let mut hello = Vec::new();
