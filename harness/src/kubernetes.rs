@@ -1,20 +1,32 @@
 //! The harness's own reading of Kubernetes objects, and its waiting for them.
 
-use std::{collections::BTreeSet, fmt::Debug, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    sync::Arc,
+    time::Duration,
+};
 
 use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
-use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
+use k8s_openapi::{
+    api::core::v1::{Node, PersistentVolumeClaim, Pod},
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
+};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{ListParams, PostParams},
     client::Body,
+    core::{DynamicObject, GroupVersionKind},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use shakedown_ports::NodeName;
 use shakedown_sim::NOT_MODELLED;
 use tokio::time::{Instant, sleep};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    runner::manifests::api_of,
+};
 
 /// Marks the namespace of a system under test.
 pub const SYSTEM_LABEL: &str = "shakedown.dev/system";
@@ -59,6 +71,17 @@ pub fn is_terminating(object: &impl Resource) -> bool {
     object.meta().deletion_timestamp.is_some()
 }
 
+/// The same object, marked for deletion.
+pub fn leaving<K: Resource + Clone>(object: &K) -> Arc<K> {
+    let mut object = object.clone();
+    object.meta_mut().deletion_timestamp.get_or_insert(Time(Default::default()));
+    Arc::new(object)
+}
+
+pub fn has_labels(object: &impl Resource, labels: &BTreeMap<String, String>) -> bool {
+    labels.iter().all(|(key, value)| object.labels().get(key) == Some(value))
+}
+
 pub fn has_condition(pod: &Pod, name: &str, status: &str) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     conditions.any(|condition| condition.type_ == name && condition.status == status)
@@ -85,6 +108,21 @@ pub fn takes_pods(node: &Node) -> bool {
 pub async fn open_nodes(client: Client) -> Result<BTreeSet<NodeName>> {
     let nodes = Api::<Node>::all(client).list(&ListParams::default()).await?;
     Ok(nodes.iter().filter(|node| takes_pods(node)).map(|node| node.name_any().as_str().into()).collect())
+}
+
+/// What the reference of an object in `namespace` points at, if that exists.
+pub async fn owner(client: &Client, namespace: &str, reference: &OwnerReference) -> Result<Option<DynamicObject>> {
+    let found = match api_of(client, &GroupVersionKind::from(reference.clone()), Some(namespace)).await {
+        Ok(api) => api.get_opt(&reference.name).await,
+        Err(error) => Err(error),
+    };
+    match found {
+        Ok(found) => Ok(found.filter(|owner| owner.metadata.uid.as_ref() == Some(&reference.uid))),
+        // A reference may name anything, even a kind that the cluster lacks.
+        Err(kube::Error::Api(status)) if status.code < 502 => Ok(None),
+        Err(kube::Error::Discovery(_) | kube::Error::BuildRequest(_)) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub async fn create<K>(api: &Api<K>, manifest: serde_json::Value) -> Result<K>

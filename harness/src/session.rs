@@ -115,6 +115,6 @@ impl Replacements {
 
 /// Nothing is made until the first run.
 pub fn venue(found: &Found, images: Images, keep: bool) -> Result<Arc<Venue>, Refusal> {
-    refuse(found, |scenario| Some(format!("the action {} runs only in the simulator", scenario.simulator_only()?)))?;
+    refuse(found, |scenario| Some(format!("the {} runs only in the simulator", scenario.simulator_only()?)))?;
     Ok(Arc::new(Venue::new(images, keep, found.iter().map(|(_, scenario)| scenario))))
 }

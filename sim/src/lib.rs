@@ -13,6 +13,7 @@
 mod addresses;
 mod api;
 mod control;
+mod deletions;
 mod engine;
 pub mod foundationdb;
 pub mod galera;
@@ -23,6 +24,7 @@ mod network;
 mod simulator;
 
 pub use api::NOT_MODELLED;
+pub use deletions::{Deletions, HeldDeletion};
 pub use engine::{DiskFate, Health};
 pub use http::{ApiService, ProtobufError, decode_protobuf};
 pub use network::{API_ADDRESS, CLUSTER_DOMAIN, DNS_ADDRESS, DnsRecord, Route};

@@ -105,6 +105,9 @@ impl<'a> Dice<'a> {
         if system.has_primary() && self.chance(0.4) {
             return Some(json!({"primaryOf": name.as_str()}));
         }
+        if let Some(labels) = system.pod_labels() {
+            return Some(json!({"labels": labels}));
+        }
         self.pod_of(name, system).map(Value::from)
     }
 

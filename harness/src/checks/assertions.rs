@@ -16,7 +16,11 @@ const NOT_MET: Reason = NAME.reason("not-met");
 const BROKEN: Reason = NAME.reason("broken");
 const DISRUPTIONS: Reason = NAME.reason("disruptions");
 
-pub(super) const CHECK: Check = Check { name: NAME, reasons: &[NOT_MET, BROKEN, DISRUPTIONS], judge };
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[NOT_MET, BROKEN, DISRUPTIONS], judge, proves };
+
+fn proves(history: &History) -> Option<String> {
+    (!history.assertions.is_empty()).then(|| "every assertion held".into())
+}
 
 fn judge(history: &History, findings: &mut Findings) {
     if history.was_cut_short() {
@@ -36,8 +40,15 @@ fn judge(history: &History, findings: &mut Findings) {
                 .extend(unmatched(assertion, history).map(|it| format!("assert[{index}]: there never was any {it}")));
             continue;
         };
+        let what = if usual == NOT_MET { converges::explained(history, what) } else { what };
         let reason = assertion.id.unwrap_or(usual);
-        let violation = Violation { reason, system: None, at, message: format!("assert[{index}]: {what}") };
+        let violation = Violation {
+            reason,
+            system: None,
+            at,
+            message: format!("assert[{index}]: {what}"),
+            variant: assertion.text.clone(),
+        };
         match obstacle.as_ref().filter(|_| usual == NOT_MET) {
             Some(obstacle) => {
                 let message = format!("{}, but {obstacle}", violation.message);

@@ -1,50 +1,52 @@
 //! `converges`: once the faults have ended, each system reaches its goal and is left alone.
 
-use super::{Check, CheckName, Findings, Reason, Violation};
+use super::{Check, CheckName, Findings, Reason, Violation, judged_by};
 use crate::{
-    history::{Harm, History, Injection},
+    history::{BlockedDrain, Disruption, Harm, History, Injection},
     systems::{Ground, SystemName},
 };
 
 pub const NAME: CheckName = CheckName("converges");
 const STILL_DISRUPTING: Reason = NAME.reason("still-disrupting");
+const DRAIN_BLOCKED: Reason = NAME.reason("drain-blocked");
 const OUT_OF_REACH: Reason = NAME.reason("out-of-reach");
 
-pub(super) const CHECK: Check = Check { name: NAME, reasons: &[STILL_DISRUPTING, OUT_OF_REACH], judge };
+pub(super) const CHECK: Check =
+    Check { name: NAME, reasons: &[STILL_DISRUPTING, OUT_OF_REACH, DRAIN_BLOCKED], judge, proves };
+
+fn proves(history: &History) -> Option<String> {
+    Some(format!("{} came to rest in the desired state", judged_by(history, NAME, |_| true)?))
+}
+
+/// Adds why the pod that it names cannot start, if it names such a pod.
+pub(super) fn explained(history: &History, what: String) -> String {
+    let words: Vec<_> = what.split([' ', ',', ':', '/']).collect();
+    match history.ending.stuck_pods.iter().find(|pod| words.contains(&&*pod.name)) {
+        Some(pod) => format!("{what}; {pod}"),
+        None => what,
+    }
+}
 
 fn judge(history: &History, findings: &mut Findings) {
     let ending = &history.ending;
     for (system, ground) in &ending.grounds {
         for (at, report) in ground.false_reports() {
-            findings.violations.push(Violation {
-                system: Some(system.clone()),
-                reason: report.reason,
-                at,
-                message: format!("{system}: {}", report.what),
-            });
+            findings.violations.push(Violation::of(system, report.reason, at, report.what));
         }
     }
-    if let Some((at, target)) =
-        history.strays.last().filter(|(at, _)| ending.is_late && *at >= ending.quiet_expected_from)
-    {
-        let message = format!("the operator was still at it: it {} {target} at {at}", target.fate());
-        findings.violations.push(Violation { reason: STILL_DISRUPTING, system: None, at: ending.at, message });
+    for BlockedDrain { at, since, system, pod } in &history.blocked_drains {
+        let what = format!("a PDB kept {pod} from being drained from {since} to {at}, though every member was healthy");
+        findings.violations.push(Violation::of(system, DRAIN_BLOCKED, *at, what));
     }
     for (system, ground) in &ending.restless {
         let violation = |reason, text| Violation::of(system, reason, ending.at, text);
-        let late = history.disruptions.iter().rfind(|it| it.system == *system && it.at >= ending.quiet_expected_from);
-        let disrupting = late.map(|disruption| {
-            (
-                STILL_DISRUPTING,
-                format!(
-                    "the operator was still at it: it {} {} at {}",
-                    disruption.target.fate(),
-                    disruption.target,
-                    disruption.at
-                ),
-            )
-        });
-        let shortfalls = ground.shortfalls().into_iter().map(|shortfall| (shortfall.reason, shortfall.what));
+        let is_late =
+            |one: &&Disruption| one.system == *system && one.unsettles() && one.at >= ending.quiet_expected_from;
+        let late = history.disruptions.iter().rfind(is_late);
+        let disrupting =
+            late.map(|late| (STILL_DISRUPTING, format!("the operator was still at it: {late} at {}", late.at)));
+        let shortfalls =
+            ground.shortfalls().into_iter().map(|shortfall| (shortfall.reason, explained(history, shortfall.what)));
         let mut troubles = shortfalls.chain(disrupting);
         match obstacle(history, system, &**ground) {
             None => findings.violations.extend(troubles.map(|(reason, text)| violation(reason, text))),

@@ -1,5 +1,6 @@
 //! No empty passes: what must have happened for the checks' silence to mean something.
 
+use super::converges::explained;
 use crate::{
     history::{Fate, Found, History, Ledger, Outcome},
     systems::Ground,
@@ -14,7 +15,15 @@ pub fn gaps(history: &History) -> Vec<String> {
     let calm = history.lacks_drawn_fault().then(|| "none of the faults that the seed drew took hold".into());
     let idle = (history.ledgers.iter())
         .filter(|(_, ledger)| ledger.count(Outcome::Acknowledged) == ledger.stored_beforehand)
-        .map(|(system, _)| format!("{system}: no write was acknowledged during the run"));
+        .map(|(system, ledger)| {
+            let shortfall =
+                history.ending.grounds.get(system).and_then(|ground| ground.shortfalls().into_iter().next());
+            let cause = shortfall.map(|shortfall| explained(history, shortfall.what)).or(ledger.write_error.clone());
+            format!(
+                "{system}: no write was acknowledged during the run ({})",
+                cause.as_deref().unwrap_or("none was tried")
+            )
+        });
     let unmodelled =
         history.unmodelled.iter().map(|call| format!("the simulator does not model the operator's {call}"));
     let unseen = (history.ledgers.iter())
@@ -25,7 +34,14 @@ pub fn gaps(history: &History) -> Vec<String> {
             format!("{system}: records were read back, but the harness found none of them on its disks")
         });
     let silent = history.awaits_first_call.then(|| "the operator never called the API server through Shakedown".into());
-    steps.chain(calm).chain(silent).chain(idle).chain(unmodelled).chain(unseen).collect()
+    unmodelled
+        .chain(steps)
+        .chain(calm)
+        .chain(silent)
+        .chain(idle)
+        .chain(unseen)
+        .chain(history.unjudged.iter().cloned())
+        .collect()
 }
 
 /// A probe that cannot see records, perhaps because a release stores them differently, would find every

@@ -2,6 +2,7 @@
 //! its policy.
 
 mod assertions;
+mod availability;
 mod converges;
 mod evidence;
 mod no_data_loss;
@@ -14,10 +15,12 @@ mod tests;
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
 pub use assertions::{NAME as ASSERTIONS, hold_now as assertions_hold};
+pub use availability::Outage;
 pub use converges::NAME as CONVERGES;
 pub use no_data_loss::NAME as NO_DATA_LOSS;
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
 pub use operator_alive::HUNG;
+pub use single_primary::NAME as SINGLE_PRIMARY;
 
 use crate::{
     extension::Record,
@@ -31,6 +34,7 @@ const CHECKS: &[Check] = &[
     no_unsafe_restart::CHECK,
     single_primary::CHECK,
     converges::CHECK,
+    availability::CHECK,
     operator_alive::CHECK,
     assertions::CHECK,
 ];
@@ -43,6 +47,8 @@ struct Check {
     /// Those that it gives whatever the system. Systems add their own.
     reasons: &'static [Reason],
     judge: fn(&History, &mut Findings),
+    /// What its silence shows, unless it could not have failed.
+    proves: fn(&History) -> Option<String>,
 }
 
 pub fn judge(history: &History, faults_exceeded: FaultsExceeded) -> Findings {
@@ -54,9 +60,20 @@ pub fn judge(history: &History, faults_exceeded: FaultsExceeded) -> Findings {
             system: None,
             at: problem.at.map_or(history.ending.at, Moment),
             message: problem.message,
+            variant: String::new(),
         }));
+        findings.applied.push((CheckName(check.name()), "it held".into()));
     }
-    findings.doubts.extend(evidence::gaps(history));
+    findings.applied.splice(..0, CHECKS.iter().filter_map(|check| Some((check.name, (check.proves)(history)?))));
+    if findings.applied.is_empty() {
+        findings
+            .doubts
+            .push("no check could have failed: give the scenario a system, an assertion or an operator".into());
+    }
+    if !history.unmodelled.is_empty() {
+        findings.doubt_what_may_follow();
+    }
+    findings.doubts.splice(..0, evidence::gaps(history));
     findings.violations.sort_by_key(|violation| violation.at);
     findings
 }
@@ -66,6 +83,9 @@ pub struct Findings {
     pub violations: Vec<Violation>,
     /// What would be violations, had a fault not only just made them so.
     pub excused: Vec<Violation>,
+    /// The checks that could have failed, each with what it shows if it did not.
+    pub applied: Vec<(CheckName, String)>,
+    pub outages: Vec<Outage>,
     /// Why a run without violations would prove nothing.
     pub doubts: Vec<String>,
     /// Every acknowledged change that did not last, whoever is to blame.
@@ -80,6 +100,17 @@ impl Findings {
             ([], _) => Verdict::Inconclusive,
             _ => Verdict::Fail,
         }
+    }
+
+    /// An operator that the simulator could not answer may exit or get stuck for that alone.
+    fn doubt_what_may_follow(&mut self) {
+        let stalls = [operator_alive::NAME, CONVERGES, ASSERTIONS, availability::NAME];
+        let may_follow =
+            |violation: &mut Violation| stalls.contains(&violation.reason.check) && violation.reason != HUNG;
+        let doubted = self.violations.extract_if(.., may_follow);
+        self.doubts.extend(
+            doubted.map(|violation| format!("{}, perhaps for what the simulator does not model", violation.message)),
+        );
     }
 
     /// Notes harm that is the faults' doing, not the operator's.
@@ -106,11 +137,26 @@ pub struct Violation {
     pub system: Option<SystemName>,
     pub at: Moment,
     pub message: String,
+    /// What tells it from another of the same reason and system: the assertion, or the cause. It may be empty.
+    pub variant: String,
 }
 
 impl Violation {
     fn of(system: &SystemName, reason: Reason, at: Moment, what: String) -> Self {
-        Self { reason, system: Some(system.clone()), at, message: format!("{system}: {what}") }
+        Self { reason, system: Some(system.clone()), at, message: format!("{system}: {what}"), variant: String::new() }
+    }
+
+    fn caused(self, variant: impl Into<String>) -> Self {
+        Self { variant: variant.into(), ..self }
+    }
+
+    /// With its reason, it says which finding this is. Baselines store it.
+    pub fn subject(&self) -> String {
+        match (&self.system, &*self.variant) {
+            (Some(system), "") => system.to_string(),
+            (Some(system), variant) => format!("{system}: {variant}"),
+            (None, variant) => variant.into(),
+        }
     }
 }
 
@@ -159,6 +205,12 @@ impl CheckName {
         let own = Setting::current().extensions.checks.iter().map(|check| Self(check.name())).collect::<Vec<_>>();
         CHECKS.iter().map(|check| check.name).chain(own).collect()
     }
+}
+
+/// The names of the systems for which the check could have failed, if there are any.
+fn judged_by(history: &History, check: CheckName, applies: impl Fn(&SystemName) -> bool) -> Option<String> {
+    let judged = history.ending.grounds.iter().filter(|(name, ground)| applies(name) && ground.can_fail(check));
+    judged.map(|(name, _)| name.to_string()).reduce(|all, name| format!("{all}, {name}"))
 }
 
 pub fn is_built_in(name: &str) -> bool {

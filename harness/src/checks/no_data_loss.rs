@@ -7,7 +7,7 @@ use super::{
     no_unsafe_restart::{dangerous_disruptions, is_excused},
 };
 use crate::{
-    history::{Change, Disruption, Found, Harm, History, Injection, Key, Ledger, Outcome, Write},
+    history::{Asked, Change, Disruption, Found, Harm, History, Injection, Key, Ledger, Outcome, Write},
     systems::{Danger, SystemName},
 };
 
@@ -19,7 +19,12 @@ const CORRUPT: Reason = NAME.reason("write-corrupt");
 const FAULTS_EXCEEDED: Reason = NAME.reason("faults-exceeded");
 
 pub(super) const CHECK: Check =
-    Check { name: NAME, reasons: &[MISSING, REVERTED, UNDONE, CORRUPT, FAULTS_EXCEEDED], judge };
+    Check { name: NAME, reasons: &[MISSING, REVERTED, UNDONE, CORRUPT, FAULTS_EXCEEDED], judge, proves };
+
+fn proves(history: &History) -> Option<String> {
+    let read: usize = history.ledgers.values().map(|ledger| ledger.read_back.len()).sum();
+    (!history.ledgers.is_empty()).then(|| format!("{read} keys were read back, and no acknowledged write was lost"))
+}
 
 /// A message names this many keys. Reports list them all.
 const KEYS_NAMED: usize = 8;
@@ -30,15 +35,22 @@ fn judge(history: &History, findings: &mut Findings) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         losses.iter().for_each(|loss| groups.entry(loss.reason).or_default().push(&loss.key));
         for (reason, keys) in groups {
+            let is_requested =
+                |key: &&Key| history.requested.iter().any(|one| one.system == *system && one.took_the_last_of(key));
+            let if_faults = match keys.iter().any(is_requested) {
+                true => "were destroyed by what a user's step asked for",
+                false => "were destroyed by the faults alone",
+            };
             let what = match reason {
                 MISSING => "are missing",
                 REVERTED => "were reverted",
                 UNDONE => "were deletes, and were undone",
                 CORRUPT => "hold something that no client stored",
-                _ => "were destroyed by the faults alone",
+                _ => if_faults,
             };
             let message = format!("{} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
-            let violation = Violation::of(system, reason, history.ending.at, message);
+            let violation =
+                Violation::of(system, reason, history.ending.at, message).caused(taken_by(history, system, &keys));
             if reason == FAULTS_EXCEEDED {
                 findings.blame_faults(violation)
             } else {
@@ -64,12 +76,21 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
     let is_blameless_at = |moment| first_unsafe_wipe.is_none_or(|wipe| wipe > moment);
     let excused_wipes: Vec<_> = excused.iter().filter(is_wipe).map(|(disruption, _)| *disruption).collect();
     // What a fragile system loses under faults is the operator's doing only if it then did something unsafe.
-    let is_exposed = history.ending.grounds.get(system).is_some_and(|ground| ground.is_fragile())
-        && history.injections().any(|fault| fault.harm != Harm::None);
+    let earlier = history.injections().filter_map(|fault| fault.before.get(system));
+    let is_fragile = earlier.chain(history.ending.grounds.get(system)).any(|ground| ground.is_fragile());
     let last_unsafe = unsafe_ones.iter().map(|(it, _)| it.at).max();
-    let is_owed = |key| !history.ending.grounds.get(system).is_some_and(|ground| ground.has_discarded(key));
-    for (key, writes) in ledger.writes.iter().filter(|(key, _)| is_owed(key)) {
+    let is_asked_for = |disruption: &&Disruption| matches!(history.asked_for(disruption), Asked::Nobody(_));
+    let (asked_for, unasked): (Vec<_>, Vec<_>) =
+        history.disruptions.iter().filter(|one| one.system == *system).partition(is_asked_for);
+    let asked_for: Vec<_> = history.requested.iter().filter(|one| one.system == *system).chain(asked_for).collect();
+    for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
+        // Only a user can give data up.
+        let is_given_up = history.ending.grounds.get(system).is_some_and(|ground| ground.has_discarded(key))
+            && history.requests.last().is_some_and(|request| request.at >= writes[last].sent);
+        if is_given_up {
+            continue;
+        }
         let is_allowed = |found: &Found| {
             writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)
         };
@@ -88,8 +109,14 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
         let write = &writes[last];
         let by_faults =
             history.injections().any(|fault| is_blameless_at(fault.at) && destroyed(fault, system, key, write))
-                || excused_wipes.iter().any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write))
-                || (is_exposed && last_unsafe.is_none_or(|at| at < write.sent));
+                || excused_wipes
+                    .iter()
+                    .chain(&asked_for)
+                    .any(|wipe| is_blameless_at(wipe.at) && took_the_last(wipe, key, write))
+                || (is_fragile
+                    && last_unsafe.is_none_or(|at| at < write.sent)
+                    && !unasked.iter().any(|disruption| took_the_last(disruption, key, write))
+                    && history.injections().any(|fault| may_have_cost(fault, system, key, write)));
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
     }
@@ -116,7 +143,19 @@ fn destroyed(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -
 }
 
 fn took_the_last(wipe: &Disruption, key: &Key, write: &Write) -> bool {
-    write.sent <= wipe.at && wipe.ground.hangs_on(key, &wipe.target)
+    write.sent <= wipe.at && wipe.took_the_last_of(key)
+}
+
+/// A fault that came after the write was lost did not.
+fn may_have_cost(fault: &Injection, system: &SystemName, key: &Key, write: &Write) -> bool {
+    let was_still_there = || fault.before.get(system).is_some_and(|ground| ground.holds(key, None));
+    fault.harm != Harm::None && (write.at >= fault.began || was_still_there())
+}
+
+/// The way in which the operator took the last copy of one of them, if it did.
+fn taken_by(history: &History, system: &SystemName, keys: &[&Key]) -> &'static str {
+    let took_one = |one: &&Disruption| one.system == *system && keys.iter().any(|key| one.took_the_last_of(key));
+    history.disruptions.iter().find(took_one).map_or("", |disruption| disruption.cause.way.code())
 }
 
 fn name(keys: &[&Key]) -> String {

@@ -2,14 +2,20 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Check, CheckName, Findings, Reason, Violation};
+use super::{Check, CheckName, Findings, Reason, Violation, judged_by};
 use crate::history::{History, Moment, primacy::Primacy};
 
-const NAME: CheckName = CheckName("single-primary");
+pub const NAME: CheckName = CheckName("single-primary");
 const TWO_WRITERS: Reason = NAME.reason("two-writers");
 const STALE_LABEL: Reason = NAME.reason("stale-label");
 
-pub(super) const CHECK: Check = Check { name: NAME, reasons: &[TWO_WRITERS, STALE_LABEL], judge };
+pub(super) const CHECK: Check = Check { name: NAME, reasons: &[TWO_WRITERS, STALE_LABEL], judge, proves };
+
+fn proves(history: &History) -> Option<String> {
+    let had_one =
+        |name: &_| history.primacies.get(name).is_some_and(|one| !one.tenures.is_empty() || !one.scenes.is_empty());
+    Some(format!("{} had one primary at a time", judged_by(history, NAME, had_one)?))
+}
 
 /// How long new primaries have to take the label from another pod.
 const LABEL_GRACE: Duration = Duration::from_secs(45);

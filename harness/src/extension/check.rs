@@ -50,7 +50,7 @@ impl Record<'_> {
         &self.0.changes
     }
 
-    /// What the operator deleted, and when.
+    /// What the operator deleted, or had Kubernetes delete or restart, and when.
     pub fn removals(&self) -> Vec<(Duration, Removal<'_>)> {
         let judged = self.0.disruptions.iter().map(|it| (it.at, &it.target));
         let all = judged.chain(self.0.strays.iter().map(|(at, target)| (*at, target)));

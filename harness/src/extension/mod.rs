@@ -11,6 +11,7 @@ pub use check::{Check, ObjectChange, Record};
 use futures::future::LocalBoxFuture;
 pub use model::{Loss, Model, Output, Removal, Unavailable};
 pub use problem::Problem;
+pub(crate) use scene::Hook;
 pub use scene::{Disk, DiskId, Process, ProcessId, Scene};
 use shakedown_ports::Environment;
 

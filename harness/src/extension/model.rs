@@ -1,11 +1,11 @@
 //! A user's own model of what runs in their pods.
 
-use std::{fmt::Debug, time::Duration};
+use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response};
 
-use super::{Problem, Process, Scene};
+use super::{Hook, Problem, Process, ProcessId, Scene};
 
 /// What runs in some pods, as a state machine. It gives `no-unsafe-restart`, `converges` and `no-data-loss` their
 /// meaning for those pods, and answers for them in the simulator.
@@ -16,6 +16,11 @@ use super::{Problem, Process, Scene};
 pub trait Model: Clone + Debug + Send + Sync + 'static {
     /// The pods that drawn faults may strike.
     fn pods(&self) -> Vec<String>;
+
+    /// The labels of those pods, where their names cannot be known beforehand. Drawn faults then go by these.
+    fn pod_labels(&self) -> Option<&BTreeMap<String, String>> {
+        None
+    }
 
     /// Takes in the cluster as it now is, after any change. Gives the time at which to be shown it again though
     /// nothing has changed.
@@ -33,6 +38,16 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
 
     /// Whether the pod, claim or workload is its own, where several models share a namespace.
     fn owns(&self, removal: Removal<'_>) -> bool {
+        true
+    }
+
+    /// Whether it acts on [`Process::is_disk_full`]. If not, a `fillDisk` step has no effect on it.
+    fn obeys_full_disks(&self) -> bool {
+        false
+    }
+
+    /// Whether it can follow real pods. It cannot if commands or requests change it, since on kind it sees none.
+    fn runs_on_kind(&self) -> bool {
         true
     }
 
@@ -71,12 +86,15 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
     }
 
     /// Why it cannot afford that now, for `no-unsafe-restart`. Each message goes on from "the operator deleted it".
+    /// It is asked before every stop of one of its pods, whichever call led to that.
     fn dangers(&self, scene: &Scene, removal: Removal<'_>) -> Vec<Problem> {
+        scene.defaulted.lock().insert(Hook::Dangers);
         Vec::new()
     }
 
     /// What keeps it from its desired state, for `converges`.
     fn shortfalls(&self, scene: &Scene) -> Vec<Problem> {
+        scene.defaulted.lock().insert(Hook::Shortfalls);
         Vec::new()
     }
 
@@ -100,6 +118,17 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         None
     }
 
+    /// The pods that would acknowledge a write as its primary now. Two that do at once fail `single-primary`.
+    fn primaries(&self, scene: &Scene) -> Vec<&str> {
+        scene.defaulted.lock().insert(Hook::Primaries);
+        Vec::from_iter(self.primary())
+    }
+
+    /// The labels that only the primary's pod should have. Another pod that keeps them fails `single-primary`.
+    fn primary_labels(&self) -> Option<&BTreeMap<String, String>> {
+        None
+    }
+
     /// Whether clients write to it, for `no-data-loss`. If so, it needs the next three methods.
     fn keeps_records(&self) -> bool {
         false
@@ -115,6 +144,27 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         Err(Unavailable)
     }
 
+    /// The processes that a client's new connection may go to, such as those [behind](Scene::behind) a Service. The
+    /// client then keeps to one, through the next two methods. With `None`, it calls `write` and `read`.
+    fn entrances(&self, scene: &Scene) -> Option<Vec<ProcessId>> {
+        None
+    }
+
+    /// As [`Model::write`], over a connection to `member`. It gives the process that acknowledged the write.
+    fn write_through(&mut self, member: ProcessId, key: &str, value: Option<u64>) -> Result<ProcessId, Unavailable> {
+        self.write(key, value).map(|()| member)
+    }
+
+    /// As [`Model::read`], over a connection to `member`.
+    fn read_through(&self, member: ProcessId, key: &str) -> Result<Option<u64>, Unavailable> {
+        self.read(key)
+    }
+
+    /// Whether, as its user set it up, it can lose acknowledged writes to a fault that takes no disk.
+    fn is_fragile(&self) -> bool {
+        false
+    }
+
     /// Whether the key's last write is on some disk that is not doomed, and would be `without` that. It tells a loss
     /// that the faults caused from one that the operator did.
     fn holds(&self, scene: &Scene, key: &str, without: Option<Removal<'_>>) -> bool {
@@ -127,11 +177,11 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
     }
 }
 
-/// What the operator deletes, by name.
+/// What is about to go, by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Removal<'a> {
-    /// A pod: deleted, evicted, or replaced by a StatefulSet's rolling update.
+    /// A pod: deleted or evicted, by the operator or by Kubernetes, or restarted where it is.
     Pod(&'a str),
     /// A PersistentVolumeClaim.
     Claim(&'a str),

@@ -39,10 +39,11 @@ impl Fault for Apply {
             // What is applied to an object on its way out goes with it.
             let is_free =
                 || async { Ok(!api.get_opt(&manifest.name).await.is_ok_and(|it| it.iter().any(is_terminating))) };
-            if !eventually(stage.end.since(Moment::now()) + PATIENCE, is_free).await? {
+            if !eventually(stage.end().since(Moment::now()) + PATIENCE, is_free).await? {
                 return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
             }
-            stage.note_edit(&manifests::apply(&api, manifest).await.map_err(refused)?);
+            let before = api.get_opt(&manifest.name).await.map_err(refused)?;
+            stage.note_edit(before.as_ref(), &manifests::apply(&api, manifest).await.map_err(refused)?);
         }
         let names: Vec<_> = self.0.iter().map(ToString::to_string).collect();
         Ok(accepted(format!("apply {}", names.join(", "))))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, accepted};
 use crate::{
@@ -39,6 +39,8 @@ impl Fault for Change {
         let mut changes = Vec::new();
         for (name, system) in &stage.systems {
             let Some(Unread(keys)) = self.0.get(name) else { continue };
+            let meant = keys.iter().map(|(key, value)| (key.clone(), told(value))).collect::<Value>();
+            stage.note_request(name.to_string(), &json!({"spec": {}}), &json!({"spec": meant}));
             system.change(keys).await?;
             changes.extend(keys.iter().map(|(key, value)| format!("{key} of {name} to {}", told(value))));
         }

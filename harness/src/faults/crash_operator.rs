@@ -9,7 +9,7 @@ use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
     chaos::Dice,
     history::Harm,
-    runner::Stage,
+    runner::{Hindrance, Stage},
     scenario::{Invalid, Scope, Span},
 };
 
@@ -35,6 +35,14 @@ impl Fault for CrashOperator {
 
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        Some(Hindrance::Delayed)
+    }
+
+    fn needs_operator(&self) -> bool {
+        true
     }
 
     fn lasts(&self) -> Option<Span> {

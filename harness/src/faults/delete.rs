@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use kube::api::DeleteParams;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Fault, Injected, Result, accepted, refused};
 use crate::{
@@ -49,17 +50,18 @@ impl Fault for Delete {
     }
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let ObjectRef { kind, name, namespace } = &self.object;
+        let _turn = stage.users.lock().await;
         let api = manifests::api_for(&stage.backend.admin(), &self.object).await.map_err(refused)?;
-        if *kind == ObjectKind::POD {
-            stage.own_deletions.announce(namespace.as_deref().unwrap_or("default"), name);
-        }
+        let object = api.get(&self.object.name).await.map_err(refused)?;
+        let announcement = stage.announce_deletion(&object, !matches!(self.cascade, Cascade::Orphan)).await?;
         let options = match self.cascade {
             Cascade::Background => DeleteParams::background(),
             Cascade::Foreground => DeleteParams::foreground(),
             Cascade::Orphan => DeleteParams::orphan(),
         };
-        api.delete(name, &options).await.map_err(refused)?;
+        let deleted = api.delete(&self.object.name, &options).await;
+        deleted.inspect_err(|_| stage.provenance.withdraw(&announcement)).map_err(refused)?;
+        stage.note_request(self.object.to_string(), &json!(object), &Value::Null);
         Ok(accepted(format!("delete {}", self.object)))
     }
 }

@@ -1,5 +1,7 @@
 //! `drain`: a node is cordoned, and its pods are evicted.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -17,14 +19,18 @@ use super::{
 };
 use crate::{
     chaos::Dice,
-    history::{Harm, Moment},
-    kubernetes::unless_gone,
+    history::{BlockedDrain, Harm, Moment, Target},
+    kubernetes::{PodUid, unless_gone},
     runner::Stage,
-    scenario::{Invalid, Scope, Span},
+    scenario::{Invalid, ObjectKind, Scope, Span},
+    systems::Depth,
 };
 
 /// As often as kubectl tries again.
 const RETRY: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// For so many of its reconcile intervals an operator may keep a healthy system from being drained.
+const PATIENT_RECONCILES: u32 = 10;
 
 /// A node is cordoned, and its pods are evicted.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -59,10 +65,13 @@ impl Fault for Drain {
         let (lasts, began) = (self.lasts(), Moment::now());
         let confirmation = async move {
             let mut evidence = vec![cordoned.await?];
-            let until = lasts.map_or(stage.end, |span| stage.end.min(began + span.0));
-            while !kept.is_empty() && Moment::now() + RETRY < until {
+            let until = || lasts.map_or(stage.end(), |span| stage.end().min(began + span.0));
+            let mut blockade = Blockade::default();
+            blockade.look(stage, &kept).await?;
+            while !kept.is_empty() && Moment::now() + RETRY < until() {
                 tokio::time::sleep(RETRY).await;
                 kept = evict(stage, kept).await?;
+                blockade.look(stage, &kept).await?;
             }
             for pod in pods {
                 evidence.push(match kept.contains(&pod) {
@@ -76,6 +85,37 @@ impl Fault for Drain {
     }
 }
 
+/// Since when each pod has been kept with nothing to excuse that.
+#[derive(Default)]
+struct Blockade(BTreeMap<PodUid, Moment>);
+
+impl Blockade {
+    async fn look(&mut self, stage: &Stage, kept: &[Pod]) -> Result<()> {
+        let (now, mut blocked) = (Moment::now(), BTreeMap::new());
+        for pod in kept {
+            let target = Target::Object { kind: ObjectKind::POD, name: pod.name_any() };
+            let Some(system) = stage.owner_of(pod.namespace().as_deref(), &target).await else { continue };
+            let members = stage.recorder.with(|history| Some(history.turnovers.get(system)?.last()?.members));
+            let ground = stage.systems[system].ground(stage.weather(), Depth::Glance).await?;
+            if members < Some(2) || !ground.shortfalls().is_empty() {
+                continue;
+            }
+            let since = self.0.get(&PodUid::of(pod)).copied();
+            let since = since.filter(|since| !stage.operator.hindrances.any_since(*since)).unwrap_or(now);
+            blocked.insert(PodUid::of(pod), since);
+            if now.since(since) >= stage.reconcile_interval * PATIENT_RECONCILES {
+                let drain = BlockedDrain { at: now, since, system: system.clone(), pod: pod.name_any() };
+                stage.recorder.with(|history| {
+                    history.blocked_drains.retain(|known| (known.since, &known.pod) != (since, &drain.pod));
+                    history.blocked_drains.push(drain);
+                });
+            }
+        }
+        self.0 = blocked;
+        Ok(())
+    }
+}
+
 /// Gives the pods that a budget protects, or that several budgets claim.
 async fn evict(stage: &Stage, pods: Vec<Pod>) -> Result<Vec<Pod>> {
     let mut kept = Vec::new();
@@ -83,7 +123,9 @@ async fn evict(stage: &Stage, pods: Vec<Pod>) -> Result<Vec<Pod>> {
         // Its successor may be on another node.
         let itself = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
         let options = EvictParams { delete_options: Some(itself), ..EvictParams::default() };
-        match stage.pods_beside(&pod).evict(&pod.name_any(), &options).await {
+        let announcement = stage.provenance.announce(&pod);
+        let outcome = stage.pods_beside(&pod).evict(&pod.name_any(), &options).await;
+        match outcome.inspect_err(|_| stage.provenance.withdraw(&announcement)) {
             Err(kube::Error::Api(status)) if [429, 500].contains(&status.code) => kept.push(pod),
             Err(kube::Error::Api(status)) if status.code == 409 => {}
             outcome => drop(unless_gone(outcome)?),

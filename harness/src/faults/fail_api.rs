@@ -12,7 +12,7 @@ use super::{Fault, Injected, Result, if_lasting, tampering};
 use crate::{
     chaos::Dice,
     history::{Harm, Moment},
-    runner::{Failure, Stage},
+    runner::{Failure, Hindrance, Stage},
     scenario::{CallFilter, Invalid, ObjectKind, Scope, Span, Verb},
 };
 
@@ -89,6 +89,15 @@ impl Fault for FailApi {
 
     fn harm(&self) -> Harm {
         if self.occurrence.is_some() { Harm::Passing } else { if_lasting(self.lasts, Harm::Blocking) }
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        let is_narrowed = self.occurrence.is_some() || self.kind.is_some() || self.name.is_some();
+        Some(if is_narrowed || self.subresource.is_some() { Hindrance::Delayed } else { Hindrance::CutOff })
+    }
+
+    fn needs_operator(&self) -> bool {
+        true
     }
 
     fn lasts(&self) -> Option<Span> {

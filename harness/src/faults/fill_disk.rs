@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::{Fault, FaultError, Injected, Result, if_lasting};
 use crate::{
     chaos::Dice,
-    history::Harm,
+    history::{Harm, Target},
     runner::Stage,
-    scenario::{Invalid, PodRef, Scope, Span},
+    scenario::{Invalid, ObjectKind, PodRef, Scope, Span},
 };
 
 /// A pod's volumes take no more writes. Not on kind.
@@ -49,7 +49,13 @@ impl Fault for FillDisk {
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let simulator = stage.simulator()?;
-        let volumes = volumes_of(stage, &stage.pod(&self.pod).await?).await?;
+        let pod = stage.pod(&self.pod).await?;
+        let target = Target::Object { kind: ObjectKind::POD, name: pod.name_any() };
+        let owner = stage.owner_of(pod.namespace().as_deref(), &target).await;
+        if !owner.is_some_and(|name| stage.systems[name].obeys_full_disks()) {
+            return Err(FaultError::NoEffect(format!("nothing that runs in {} would notice a full disk", self.pod)));
+        }
+        let volumes = volumes_of(stage, &pod).await?;
         volumes.iter().for_each(|volume| simulator.set_filled(volume, true));
         if !volumes.iter().any(|volume| simulator.is_full(volume)) {
             return Err(FaultError::NoEffect(format!("{} had no volume to fill", self.pod)));

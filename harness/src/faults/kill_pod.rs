@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Fault, FaultError, Injected, Result};
 use crate::{
     chaos::Dice,
-    history::Harm,
+    history::{Harm, Way},
     runner::Stage,
     scenario::{Invalid, PodRef, Scope},
 };
@@ -40,6 +40,7 @@ impl Fault for KillPod {
         if !stage.backend.kill_pod(&pod).await? {
             return Err(FaultError::NoEffect(format!("{} had no process to kill", self.pod)));
         }
+        stage.note_kill(&pod, Way::Exit).await;
         Ok(Injected::new(format!("kill {}", self.pod), async { Ok("its processes are gone".into()) }))
     }
 }

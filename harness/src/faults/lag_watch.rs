@@ -9,7 +9,7 @@ use super::{Fault, Injected, Result, tampering};
 use crate::{
     chaos::Dice,
     history::Harm,
-    runner::{Lag, Stage},
+    runner::{Hindrance, Lag, Stage},
     scenario::{Invalid, ObjectKind, Scope, Span},
 };
 
@@ -50,6 +50,14 @@ impl Fault for LagWatch {
     /// A watch may always lag, so even one that lags for good is no excuse.
     fn harm(&self) -> Harm {
         Harm::Passing
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        Some(Hindrance::Delayed)
+    }
+
+    fn needs_operator(&self) -> bool {
+        true
     }
 
     fn lasts(&self) -> Option<Span> {

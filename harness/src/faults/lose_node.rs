@@ -66,6 +66,7 @@ impl Fault for LoseNode {
         };
         {
             let _turn = stage.levers.lock().await;
+            stage.note_node_loss(&node, self.harm() == Harm::Destructive).await?;
             stage.in_force(|faults| {
                 faults.lost.take(node.clone());
                 faults.lost_for_good.extend(self.lasts.is_none().then(|| node.clone()));

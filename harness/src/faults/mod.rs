@@ -31,7 +31,7 @@ use crate::{
     error::{self, Error},
     history::{Harm, Moment},
     kubernetes::eventually,
-    runner::{Rule, Stage, manifests},
+    runner::{Hindrance, Rule, Stage, manifests},
     scenario::{Invalid, Mistake, Scope, Span},
     systems::{self, ActionType},
 };
@@ -112,6 +112,16 @@ pub trait Fault: Debug + Send + Sync {
 
     /// Whether it does nothing unless something else happens while it lasts.
     fn lies_in_wait(&self) -> bool {
+        false
+    }
+
+    /// What it does to the operator while it lasts.
+    fn hindrance(&self) -> Option<Hindrance> {
+        None
+    }
+
+    /// Whether it strikes the operator and nothing else.
+    fn needs_operator(&self) -> bool {
         false
     }
 
@@ -205,7 +215,7 @@ pub async fn see_strike(
     claim: &str,
     struck: impl Future<Output = ()>,
 ) -> Result<String> {
-    let rest = stage.end.since(Moment::now());
+    let rest = stage.end().since(Moment::now());
     let patience = lasts.map_or(rest.max(PATIENCE), |span| if rest.is_zero() { span.0 } else { span.0.min(rest) });
     match tokio::time::timeout(patience, struck).await {
         Ok(()) => Ok(claim.into()),

@@ -15,7 +15,7 @@ use crate::{
     error,
     history::Harm,
     kubernetes::wait_for,
-    runner::Stage,
+    runner::{Hindrance, Stage},
     scenario::{EndRef, Invalid, Scope, Span},
 };
 
@@ -72,6 +72,21 @@ impl Fault for Partition {
         let is_outside = self.from.as_ref().is_none_or(|ends| ends.contains(&EndRef::Operator));
         let cuts_the_operator = is_outside || self.isolate.contains(&EndRef::Operator);
         if_lasting(self.lasts, if cuts_the_operator { Harm::Blocking } else { Harm::Confining })
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        let has = |ends: &[EndRef], end| ends.contains(&end);
+        let is_outside =
+            |end: EndRef| self.from.as_ref().map_or(!has(&self.isolate, end.clone()), |from| has(from, end));
+        let is_isolated = has(&self.isolate, EndRef::Operator) && !self.one_way;
+        let is_cut_off = (is_isolated && is_outside(EndRef::Api))
+            || (has(&self.isolate, EndRef::Api) && is_outside(EndRef::Operator));
+        Some(if is_cut_off { Hindrance::CutOff } else { Hindrance::Delayed })
+    }
+
+    fn needs_operator(&self) -> bool {
+        let is_operator = |ends: &[EndRef]| ends.iter().all(|end| *end == EndRef::Operator);
+        is_operator(&self.isolate) || self.from.as_deref().is_some_and(is_operator)
     }
 
     fn lasts(&self) -> Option<Span> {

@@ -53,9 +53,11 @@ impl Fault for Patch {
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let (change, shown) = self.change().ok_or_else(|| Error::Bug("a patch got past validation".into()))?;
+        let _turn = stage.users.lock().await;
         let api = manifests::api_for(&stage.backend.admin(), &self.object).await.map_err(refused)?;
         let options = PatchParams::apply(manifests::MANAGER).validation_strict();
-        stage.note_edit(&api.patch(&self.object.name, &options, &change).await.map_err(refused)?);
+        let before = api.get(&self.object.name).await.map_err(refused)?;
+        stage.note_edit(Some(&before), &api.patch(&self.object.name, &options, &change).await.map_err(refused)?);
         Ok(accepted(format!("patch {} with {}", self.object, flow(&shown))))
     }
 }

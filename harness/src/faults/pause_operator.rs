@@ -9,7 +9,7 @@ use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
     chaos::Dice,
     history::Harm,
-    runner::Stage,
+    runner::{Hindrance, Stage},
     scenario::{Invalid, Scope, Span},
 };
 
@@ -34,6 +34,14 @@ impl Fault for PauseOperator {
 
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        Some(Hindrance::CutOff)
+    }
+
+    fn needs_operator(&self) -> bool {
+        true
     }
 
     fn lasts(&self) -> Option<Span> {

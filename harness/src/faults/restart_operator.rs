@@ -11,7 +11,7 @@ use super::{Fault, Injected, Result, if_lasting, see};
 use crate::{
     chaos::Dice,
     history::Harm,
-    runner::Stage,
+    runner::{Hindrance, Stage},
     scenario::{Invalid, Scope, Span, validate_command},
 };
 
@@ -60,6 +60,14 @@ impl Fault for RestartOperator {
 
     fn harm(&self) -> Harm {
         if_lasting(self.lasts(), Harm::Blocking)
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        Some(Hindrance::Delayed)
+    }
+
+    fn needs_operator(&self) -> bool {
+        true
     }
 
     fn lasts(&self) -> Option<Span> {

@@ -9,7 +9,7 @@ use super::{Fault, Injected, Result, if_lasting, see_strike, until};
 use crate::{
     chaos::Dice,
     history::Harm,
-    runner::Stage,
+    runner::{Hindrance, Stage},
     scenario::{Invalid, Scope, Span},
 };
 
@@ -40,6 +40,10 @@ impl Fault for SlowControlPlane {
 
     fn harm(&self) -> Harm {
         if_lasting(self.lasts, Harm::Blocking)
+    }
+
+    fn hindrance(&self) -> Option<Hindrance> {
+        Some(Hindrance::Delayed)
     }
 
     fn lasts(&self) -> Option<Span> {

@@ -70,7 +70,7 @@ impl Fault for Unschedulable {
         let watched = line.clone();
         let confirmation = async move { see(evidence, || async { Ok(watched.refused().await?.is_some()) }).await };
         let description = format!("make {} unschedulable", self.pod);
-        Ok(Injected::new(description, confirmation).healed_by(async move { line.unblock(&blocker).await }))
+        Ok(Injected::new(description, confirmation).healed_by(async move { line.unblock(stage, &blocker).await }))
     }
 }
 
@@ -89,14 +89,19 @@ impl Line {
 
     /// Kubernetes 1.34 takes up to five minutes to try a pod again after the pod that repelled it has
     /// gone. So the refused pod, which never ran, goes too, and the next is tried at once.
-    async fn unblock(&self, blocker: &str) -> error::Result<()> {
+    async fn unblock(&self, stage: &Stage, blocker: &str) -> error::Result<()> {
         let refused = self.refused().await?;
+        self.pods.get_opt(blocker).await?.iter().for_each(|pod| _ = stage.provenance.announce(pod));
         unless_gone(self.pods.delete(blocker, &DeleteParams::default().grace_period(0)).await)?;
         let Some(pod) = refused else { return Ok(()) };
+        let announcement = stage.provenance.announce(&pod);
         let unchanged = Preconditions { uid: pod.uid(), resource_version: pod.resource_version() };
         match self.pods.delete(&pod.name_any(), &DeleteParams::default().preconditions(unchanged)).await {
             // It has been tried again already.
-            Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
+            Err(kube::Error::Api(status)) if status.code == 409 => {
+                stage.provenance.withdraw(&announcement);
+                Ok(())
+            }
             outcome => unless_gone(outcome).map(drop),
         }
     }

@@ -1,7 +1,7 @@
 //! The baseline's file. Users commit it, so every later release must read it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fmt, fs, io,
     path::{Path, PathBuf},
 };
@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::{
     Section, Showing,
     rise::{AllowedRise, OwnRise},
+    showing::Finding,
 };
 use crate::{backend::BackendName, checks::Reason, report};
 
@@ -90,6 +91,9 @@ pub struct Entry {
     /// Each with a note, which is the user's to rewrite.
     #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "BTreeMap::is_empty")]
     pub accepted: BTreeMap<Code, String>,
+    /// For each code, the systems, assertions and causes that are accepted with it.
+    #[serde(default, deserialize_with = "each_key_once", skip_serializing_if = "BTreeMap::is_empty")]
+    pub subjects: BTreeMap<Code, BTreeSet<String>>,
     /// The run that failed had doubts as well.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
@@ -136,11 +140,31 @@ impl fmt::Display for Code {
 }
 
 impl Entry {
+    /// The note under which it is accepted, if it is.
+    pub fn note_on(&self, finding: &Finding, showing: &Showing) -> Option<&String> {
+        let code = Code::from(finding.reason);
+        let note = self.accepted.get(&code)?;
+        if let Some(subjects) = self.subjects.get(&code) {
+            return subjects.contains(&finding.subject).then_some(note);
+        }
+        // A code with no subjects stands for one finding: that of which its note speaks, or else the first.
+        let lead = |text: &str| text.split_once(": ").map(|(lead, _)| lead.to_owned());
+        let named = lead(note).filter(|lead| lead.starts_with("assert[") || showing.systems.contains(lead));
+        let fits =
+            |other: &&Finding| other.reason == finding.reason && (named.is_none() || lead(&other.message) == named);
+        let meant = showing.found.iter().find(fits)?;
+        (meant.message == finding.message).then_some(note)
+    }
+
     /// What the user has written into the old one stays.
     pub fn of(showing: &Showing, path: String, old: Option<&Self>) -> Self {
         // What `expect` names is not accepted, or it would stay so once the scenario no longer expects it.
-        let found = showing.found.iter().filter(|(reason, _)| !showing.expects(**reason));
-        let mut accepted: BTreeMap<_, _> = found.map(|(reason, message)| ((*reason).into(), message.clone())).collect();
+        let found = showing.found.iter().filter(|finding| !showing.expects(finding.reason));
+        let (mut accepted, mut subjects) = (BTreeMap::<Code, _>::new(), BTreeMap::<Code, BTreeSet<_>>::new());
+        for finding in found {
+            accepted.entry(finding.reason.into()).or_insert(finding.message.clone());
+            subjects.entry(finding.reason.into()).or_default().insert(finding.subject.clone());
+        }
         // A smaller search does not show that a rare finding is gone.
         let larger = old.filter(|old| old.seeds > showing.seeds);
         for (code, note) in old.iter().flat_map(|old| &old.accepted) {
@@ -148,11 +172,15 @@ impl Entry {
                 accepted.insert(code.clone(), note.clone());
             }
         }
+        for (code, known) in larger.iter().flat_map(|old| &old.subjects) {
+            subjects.entry(code.clone()).or_default().extend(known.iter().cloned());
+        }
         let figures = showing.figures;
         Self {
             path,
             in_doubt: (showing.has_doubts && !accepted.is_empty()) || larger.is_some_and(|old| old.in_doubt),
             accepted,
+            subjects,
             seeds: larger.map_or(showing.seeds, |old| old.seeds),
             seed: figures.map(|it| it.seed.0),
             disruptions: figures.map(|it| it.disruptions),

@@ -8,7 +8,7 @@ use super::{
     Showing,
     baseline::{Code, Entry},
     rise::AllowedRise,
-    showing::Figures,
+    showing::{Figures, Finding},
 };
 use crate::status::Status;
 
@@ -82,13 +82,19 @@ impl Ruling {
 
 fn findings(showing: &Showing, entry: &Entry) -> Vec<Remark> {
     let mut remarks = Vec::new();
-    for (reason, message) in showing.found.iter().filter(|(reason, _)| !showing.expects(**reason)) {
+    for finding in showing.found.iter().filter(|finding| !showing.expects(finding.reason)) {
+        let Finding { reason, subject, message } = finding;
         let code = Code::from(*reason);
-        match entry.accepted.get(&code) {
+        let remark = match entry.note_on(finding, showing) {
             // Where the scenario is as it expects, the baseline has changed nothing.
-            Some(_) if showing.status == Status::AsExpected => {}
-            Some(note) => remarks.push(RemarkKind::Accepted.saying(format_args!("accepted {code}: {note}"))),
-            None => remarks.push(RemarkKind::NewFinding.saying(format_args!("new finding {code}: {message}"))),
+            Some(_) if showing.status == Status::AsExpected => continue,
+            Some(note) => RemarkKind::Accepted.saying(format_args!("accepted {code}: {note}")),
+            None if entry.accepted.contains_key(&code) => RemarkKind::NewFinding
+                .saying(format_args!("new finding {code}, accepted but not for {subject:?}: {message}")),
+            None => RemarkKind::NewFinding.saying(format_args!("new finding {code}: {message}")),
+        };
+        if !remarks.iter().any(|known: &Remark| known.message == remark.message) {
+            remarks.push(remark);
         }
     }
     // A known failure must not hide that the rest of the scenario has stopped proving anything.
@@ -96,7 +102,8 @@ fn findings(showing: &Showing, entry: &Entry) -> Vec<Remark> {
         remarks
             .push(RemarkKind::NewDoubt.saying("beside what is accepted it is in doubt, and was not in the baseline"));
     }
-    let gone = entry.accepted.keys().filter(|code| !showing.found.keys().any(|found| Code::from(*found) == **code));
+    let gone =
+        entry.accepted.keys().filter(|code| !showing.found.iter().any(|found| Code::from(found.reason) == **code));
     remarks.extend(gone.map(|code| {
         RemarkKind::NoLongerFound.saying(format_args!("{code} was not found; if it is mended, update the baseline"))
     }));

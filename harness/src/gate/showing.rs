@@ -1,7 +1,7 @@
 //! What a gate needs to know of a run or a search.
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     path::{Path, PathBuf},
 };
 
@@ -9,7 +9,7 @@ use shakedown_ports::Seed;
 
 use crate::{
     checks::{HARNESS, Reason, Verdict},
-    report::Report,
+    report::{Report, cure},
     scenario::Expectation,
     search::{Exploration, Origin},
     status::Status,
@@ -23,8 +23,10 @@ pub struct Showing {
     pub status: Status,
     /// If all that was found were accepted.
     pub status_but_for_findings: Status,
-    /// Each reason of the operator's violations, with the first message.
-    pub found: BTreeMap<Reason, String>,
+    /// The first of the operator's violations for each reason and subject.
+    pub found: Vec<Finding>,
+    /// The names of the scenario's systems.
+    pub systems: Vec<String>,
     /// The one that the scenario's own `expect` asks for, and that is so no news.
     pub expected: Expectation,
     pub has_doubts: bool,
@@ -34,6 +36,14 @@ pub struct Showing {
     pub figures: Option<Figures>,
     /// The commands that replay the run, or the search's reproducers.
     pub replays: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub reason: Reason,
+    /// Its system, its assertion or its cause.
+    pub subject: String,
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,12 +63,19 @@ impl Showing {
             _ if violations.iter().any(|violation| expected.names(violation.reason)) => Status::AsExpected,
             _ => Status::Unexpected,
         };
+        let found = violations.iter().map(|one| Finding {
+            reason: one.reason,
+            subject: one.subject(),
+            message: one.message.clone(),
+        });
+        let mut seen = BTreeSet::new();
         Self {
             scenario: scenario.name.clone(),
             path: report.path().into(),
             status: report.into(),
             status_but_for_findings,
-            found: violations.iter().rev().map(|violation| (violation.reason, violation.message.clone())).collect(),
+            found: found.filter(|finding| seen.insert((finding.reason, finding.subject.clone()))).collect(),
+            systems: scenario.systems.0.keys().map(ToString::to_string).collect(),
             expected,
             has_doubts: report.has_doubts(),
             seeds: None,
@@ -72,17 +89,29 @@ impl Showing {
     }
 
     pub fn of_search(path: &Path, exploration: &Exploration) -> Self {
-        let found =
-            exploration.sightings.iter().filter(|(reason, _)| reason.check != HARNESS).map(|(reason, first)| {
-                let case = if first.origin == Origin::Systematic { "a systematic case of " } else { "" };
-                (*reason, format!("{} (first in {case}seed {})", first.message, first.seed.0))
-            });
+        let mut found = Vec::new();
+        for ((reason, subject), first) in
+            exploration.sightings.iter().filter(|((reason, _), _)| reason.check != HARNESS)
+        {
+            let case = if first.origin == Origin::Systematic { "a systematic case of " } else { "" };
+            let message = format!("{} (first in {case}seed {})", first.message, first.seed.0);
+            // Failures that different guards prevent have different causes.
+            let is_its = |finding: &&crate::search::Finding| {
+                let violation = &finding.reproducer.violation;
+                violation.reason == *reason && violation.subject() == *subject
+            };
+            let cures = exploration.findings.iter().filter(is_its).filter_map(cure);
+            let causes = cures.map(|cure| format!("{subject}, prevented by {cure}"));
+            let subjects = [subject.clone()].into_iter().chain(causes);
+            found.extend(subjects.map(|subject| Finding { reason: *reason, subject, message: message.clone() }));
+        }
         Self {
             scenario: exploration.scenario.name.clone(),
             path: path.into(),
             status: exploration.conclusion().into(),
             status_but_for_findings: exploration.conclusion_but_for_surprises().into(),
-            found: found.collect(),
+            found,
+            systems: exploration.scenario.systems.0.keys().map(ToString::to_string).collect(),
             expected: exploration.scenario.expect,
             has_doubts: exploration.has_doubts(),
             seeds: Some(exploration.seeds.runs()),

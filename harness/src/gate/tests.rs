@@ -18,13 +18,18 @@ fn run(found: &[Reason]) -> Showing {
         path: "it.yaml".into(),
         status: if found.is_empty() { Status::AsExpected } else { Status::Unexpected },
         status_but_for_findings: Status::AsExpected,
-        found: found.iter().map(|reason| (*reason, "it went wrong".into())).collect(),
+        found: found.iter().map(|reason| finding(*reason, "", "it went wrong")).collect(),
+        systems: vec!["one".into(), "other".into()],
         expected: Expectation::Pass,
         has_doubts: false,
         seeds: None,
         figures: Some(Figures { seed: Seed(0), disruptions: 3, seconds_to_converge: Some(100.0) }),
         replays: Vec::new(),
     }
+}
+
+fn finding(reason: Reason, subject: &str, message: &str) -> showing::Finding {
+    showing::Finding { reason, subject: subject.into(), message: message.into() }
 }
 
 fn ruling(showing: &Showing, mut entry: Value) -> (Status, Vec<RemarkKind>) {
@@ -103,4 +108,29 @@ fn only_a_search_that_is_as_large_ends_an_acceptance() {
     let updated = |seeds| Entry::of(&search(&[], seeds), String::new(), Some(&old));
     assert_eq!((updated(99).accepted.len(), updated(99).seeds), (1, Some(100)));
     assert!(updated(100).accepted.is_empty());
+}
+
+fn losses_in(systems: &[&str]) -> Showing {
+    let found = systems.iter().map(|system| finding(LOST, system, &format!("{system}: writes are missing")));
+    Showing { found: found.collect(), ..run(&[LOST]) }
+}
+
+#[test]
+fn a_code_is_accepted_only_for_its_subjects() {
+    let entry = || json!(Entry::of(&losses_in(&["one"]), String::new(), None));
+    assert_eq!(ruling(&losses_in(&["one"]), entry()), (Status::AsExpected, vec![Accepted]));
+    assert_eq!(ruling(&losses_in(&["other"]), entry()), (Status::Unexpected, vec![NewFinding]));
+    assert_eq!(ruling(&losses_in(&["one", "other"]), entry()), (Status::Unexpected, vec![Accepted, NewFinding]));
+}
+
+#[test]
+fn a_code_without_subjects_accepts_one_finding() {
+    let noting = |note: &str| json!({"accepted": {"no-data-loss/write-missing": note}});
+    assert_eq!(ruling(&losses_in(&["other"]), noting("known")).0, Status::AsExpected);
+    assert_eq!(
+        ruling(&losses_in(&["one", "other"]), noting("known")),
+        (Status::Unexpected, vec![Accepted, NewFinding])
+    );
+    assert_eq!(ruling(&losses_in(&["one"]), noting("one: 3 writes are missing")).0, Status::AsExpected);
+    assert_eq!(ruling(&losses_in(&["other"]), noting("one: 3 writes are missing")).0, Status::Unexpected);
 }

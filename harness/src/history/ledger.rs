@@ -1,6 +1,6 @@
 //! What one system's clients wrote, what they were told, and what was there at the end.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use super::Moment;
 
@@ -69,6 +69,10 @@ pub struct Ledger {
     pub read_back: BTreeMap<Key, Found>,
     /// Why the last read that failed did so.
     pub read_error: Option<String>,
+    /// Each attempt to write that failed, from its start to its end, even if no write was sent.
+    pub failures: Vec<Range<Moment>>,
+    /// Why the last of them failed.
+    pub write_error: Option<String>,
 }
 
 impl Ledger {

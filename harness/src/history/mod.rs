@@ -1,25 +1,33 @@
 //! What happened in a run. The checks see this and nothing else.
 
+mod asked;
+mod cause;
 mod chart;
+mod disruption;
 mod ledger;
 mod moment;
 pub mod primacy;
 mod program;
 mod recorder;
+mod request;
 
 use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
+pub use asked::Asked;
+pub use cause::{Author, Cause, Way};
 pub use chart::{Chart, NodeState, PodState, Stance, Track};
+pub use disruption::{Departure, Disruption, Target, Turnover};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 pub use ledger::{Change, Found, Key, Ledger, Mark, Outcome, Write};
 pub use moment::Moment;
 pub use program::ProgramNotes;
 pub use recorder::{Progress, Recorder, Unwatched};
+pub use request::{Edit, Request};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::{
-    extension::{Check, ObjectChange, Removal},
-    scenario::{Assertion, ObjectKind},
+    extension::{Check, ObjectChange},
+    scenario::{Assertion, Span},
     systems::{Ground, SystemName},
 };
 
@@ -30,10 +38,20 @@ pub type Grounds = BTreeMap<SystemName, Arc<dyn Ground>>;
 pub struct History {
     /// One for each step of the scenario, in its order.
     pub steps: Vec<StepRecord>,
-    /// How many faults have been injected so far, confirmed or not.
-    pub faults_begun: usize,
-    /// In the order in which they landed.
+    /// Those that the operator answers for, in the order in which they landed.
     pub disruptions: Vec<Disruption>,
+    /// Those that a user's step brought about through Kubernetes.
+    pub requested: Vec<Disruption>,
+    /// Stops that could not be judged, since the true state before them is not known.
+    pub unjudged: Vec<String>,
+    pub requests: Vec<Request>,
+    /// When a user's step took away the resource of a system.
+    pub discards: Vec<(Moment, SystemName)>,
+    pub turnovers: BTreeMap<SystemName, Vec<Turnover>>,
+    pub blocked_drains: Vec<BlockedDrain>,
+    /// There is an operator, built in or the user's.
+    pub has_operator: bool,
+    pub max_outage: Option<Span>,
     /// The operator's deletions of pods, claims and workloads that are no system's.
     pub strays: Vec<(Moment, Target)>,
     /// In the order of their resource versions.
@@ -44,6 +62,8 @@ pub struct History {
     /// There is an operator of the user's own, and it has yet to call the API server.
     pub awaits_first_call: bool,
     pub stops: Vec<Stop>,
+    /// Its latest exits in a row that `mayExit` excused, unless it has since run on.
+    pub excused_exits: usize,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
     pub program: ProgramNotes,
@@ -115,69 +135,13 @@ pub enum Harm {
     Blocking,
 }
 
-/// The operator deleted or killed something that a system depends on.
+/// A PDB kept a pod from being evicted for too long, though its system was healthy.
 #[derive(Clone, Debug)]
-pub struct Disruption {
-    /// When the call left the operator, which could learn nothing more before it landed.
-    pub sent: Moment,
+pub struct BlockedDrain {
     pub at: Moment,
+    pub since: Moment,
     pub system: SystemName,
-    pub target: Target,
-    /// The system just before the call landed.
-    pub ground: Arc<dyn Ground>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
-    Object {
-        kind: ObjectKind,
-        name: String,
-    },
-    /// Killed through the data system by the routine called `by`. The system decides how both are named.
-    Processes {
-        by: String,
-        names: Vec<String>,
-    },
-}
-
-impl Target {
-    /// What the operator does to it, in the past tense.
-    pub fn fate(&self) -> &'static str {
-        match self {
-            Self::Object { .. } => "deleted",
-            Self::Processes { .. } => "killed",
-        }
-    }
-
-    pub fn removal(&self) -> Option<Removal<'_>> {
-        match self {
-            Self::Object { kind: ObjectKind::POD, name } => Some(Removal::Pod(name)),
-            Self::Object { kind: ObjectKind::CLAIM, name } => Some(Removal::Claim(name)),
-            Self::Object { kind: ObjectKind::STATEFUL_SET | ObjectKind::DEPLOYMENT, name } => {
-                Some(Removal::Workload(name))
-            }
-            Self::Object { name, .. } => Some(Removal::Resource(name)),
-            Self::Processes { .. } => None,
-        }
-    }
-
-    /// How many pods, claims or processes it is.
-    fn size(&self) -> usize {
-        match self {
-            Self::Object { kind, .. } => [ObjectKind::POD, ObjectKind::CLAIM].contains(kind).into(),
-            Self::Processes { names, .. } => names.len(),
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Object { kind, name } => write!(f, "{kind}/{name}"),
-            Self::Processes { names, .. } if names.len() > 3 => write!(f, "{} processes", names.len()),
-            Self::Processes { names, .. } => f.write_str(&names.join(", ")),
-        }
-    }
+    pub pod: String,
 }
 
 /// The operator ended by itself.
@@ -209,6 +173,20 @@ pub struct Ending {
     /// Every system, in full, when the records were read back.
     pub grounds: Grounds,
     pub holdings: BTreeMap<SystemName, Holdings>,
+    pub stuck_pods: Vec<StuckPod>,
+}
+
+/// One that could not start.
+#[derive(Clone, Debug)]
+pub struct StuckPod {
+    pub name: String,
+    pub why: String,
+}
+
+impl fmt::Display for StuckPod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} cannot start: {}", self.name, self.why)
+    }
 }
 
 /// What a system has in the API.
@@ -232,6 +210,8 @@ pub enum Lane {
     Run,
     /// Counted from 1.
     Step(usize),
+    /// A member stops or a disk goes, other than by the call that names it.
+    Cluster,
     /// What the operator says.
     Operator,
     /// What it writes.
@@ -267,10 +247,21 @@ impl History {
         self.steps.iter().filter(|step| matches!(&step.fate, Fate::TookHold(it) if it.harm != Harm::None)).count()
     }
 
-    /// How many pods and claims the operator deleted, and processes it killed.
+    /// How many pods and PVCs the operator deleted, and members and processes it stopped. What goes with its owner, or
+    /// with a scale-down that a user asked for, does not count.
     pub fn operator_actions(&self) -> usize {
         let strays = self.strays.iter().map(|(_, target)| target);
-        self.disruptions.iter().map(|it| &it.target).chain(strays).map(Target::size).sum()
+        let counts = |disruption: &&Disruption| match disruption.cause.way {
+            Way::ScaleDown(_) => self.asked_for(disruption) == Asked::No,
+            ref way => !way.follows_another(),
+        };
+        self.disruptions
+            .iter()
+            .filter(counts)
+            .map(|disruption| &disruption.target)
+            .chain(strays)
+            .map(Target::size)
+            .sum()
     }
 
     /// Whether a hang ended the run, so that nothing can be said of how things would have been left.
@@ -282,7 +273,7 @@ impl History {
     /// that time never came, or there is no chart to tell.
     pub fn converged_at(&self) -> Option<Moment> {
         let chart = self.chart.as_ref().filter(|_| !self.ending.is_late && !self.was_cut_short())?;
-        let disruptions = self.disruptions.iter().map(|it| it.at).chain(self.strays.iter().map(|(at, _)| *at));
+        let disruptions = self.disruptions.iter().filter(|one| one.unsettles()).map(|disruption| disruption.at);
         // The run ended at rest, even if the chart's last look came too soon to see that.
         disruptions.chain([chart.content_since.unwrap_or(self.ending.at)]).max()
     }
@@ -333,6 +324,7 @@ impl fmt::Display for Lane {
         match self {
             Self::Run => f.pad("run"),
             Self::Step(number) => f.pad(&format!("step {number}")),
+            Self::Cluster => f.pad("cluster"),
             Self::Operator => f.pad("operator"),
             Self::Api => f.pad("api"),
             Self::Log => f.pad("log"),

@@ -5,7 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::{checks::Violation, history::Moment};
+use crate::{
+    checks::{Outage, Violation},
+    history::Moment,
+};
 
 pub const VERSION: u32 = 1;
 
@@ -40,6 +43,9 @@ pub fn run(report: &Report) -> Value {
         "violations": findings.violations.iter().map(violation).collect::<Vec<_>>(),
         "excused": findings.excused.iter().map(violation).collect::<Vec<_>>(),
         "doubts": findings.doubts,
+        "checks": findings.applied.iter().map(|(check, _)| check.to_string()).collect::<Vec<_>>(),
+        "outages": findings.outages.iter().map(outage).collect::<Vec<_>>(),
+        "stuckPods": report.stuck_pods.iter().map(|pod| json!({"pod": pod.name, "cause": pod.why})).collect::<Vec<_>>(),
         "writes": {"acknowledged": report.acknowledged, "lost": findings.lost.len()},
         "lostWrites": lost.collect::<Vec<_>>(),
         "faultsInjected": report.faults_injected,
@@ -47,6 +53,15 @@ pub fn run(report: &Report) -> Value {
         "convergedAtSeconds": report.converged.map(seconds),
         "simulatedSeconds": seconds(report.ended),
         "traceHash": report.trace.to_string(),
+    })
+}
+
+fn outage(outage: &Outage) -> Value {
+    json!({
+        "system": outage.system.as_str(),
+        "atSeconds": seconds(outage.time.start),
+        "seconds": seconds(Moment(outage.length())),
+        "askedFor": outage.was_asked_for,
     })
 }
 

@@ -32,7 +32,7 @@ pub use guards::GuardList;
 pub use plain::Plain;
 pub use publication::{Publication, replace};
 pub use runs::Runs;
-pub use search::Searches;
+pub use search::{Searches, cure};
 use stroke::Stroke;
 use tempfile::NamedTempFile;
 pub use text::{Detail, shell_word, timeline_line};
@@ -40,7 +40,7 @@ pub use text::{Detail, shell_word, timeline_line};
 use crate::{
     backend::BackendName,
     checks::{Findings, Verdict, Violation},
-    history::{Chart, Disruption, Ending, Event, Moment, Outcome, ProgramNotes, TraceHash},
+    history::{Chart, Disruption, Ending, Event, Moment, Outcome, ProgramNotes, StuckPod, TraceHash, Way},
     runner::Run,
     scenario::{Expectation, Scenario},
 };
@@ -67,6 +67,7 @@ pub struct Report {
     /// Empty if the run had none.
     chart: Chart,
     end_state: Vec<String>,
+    stuck_pods: Vec<StuckPod>,
     converged: Option<Moment>,
     ended: Moment,
     trace: TraceHash,
@@ -83,8 +84,13 @@ impl Report {
         let action = |it: &Disruption| (it.at, format!("{}: {} {}", it.system, it.target.fate(), it.target));
         let owner =
             |it: &Disruption| if scenario.systems.0.len() > 1 { format!(" of {}", it.system) } else { "".into() };
-        let owned =
-            history.disruptions.iter().map(|it| (it.at, format!("{} {}{}", it.target.fate(), it.target, owner(it))));
+        let way = |one: &Disruption| {
+            if one.cause.way == Way::Call { String::new() } else { format!(" by {}", one.cause.way.code()) }
+        };
+        let owned = history
+            .disruptions
+            .iter()
+            .map(|it| (it.at, format!("{} {}{}{}", it.target.fate(), it.target, owner(it), way(it))));
         let strays = history.strays.iter().map(|(at, target)| (*at, format!("{} {target}", target.fate())));
         let mut takings: Vec<_> = owned.chain(strays).collect();
         takings.sort_by_key(|(at, _)| *at);
@@ -93,6 +99,7 @@ impl Report {
             strokes: Stroke::all_of(&history),
             actions: history.disruptions.iter().map(action).collect(),
             end_state: end_state(&history.ending),
+            stuck_pods: history.ending.stuck_pods.clone(),
             path: path.into(),
             scenario: scenario.clone(),
             backend,
@@ -145,6 +152,16 @@ impl Report {
 
     fn program_notes(&self) -> Vec<String> {
         program::lines(&self.why_not_deterministic(), &self.program)
+    }
+
+    /// Its longest outages, and the pods that could not start.
+    fn troubles(&self, most: usize) -> Vec<String> {
+        let mut outages: Vec<_> = self.findings.outages.iter().collect();
+        outages.sort_by_key(|outage| std::cmp::Reverse(outage.length()));
+        let rest = outages.len().checked_sub(most).filter(|rest| *rest > 0);
+        let rest = rest.map(|rest| format!("{rest} shorter outages are in report.txt"));
+        let outages = outages.iter().take(most).map(|outage| format!("outage of {outage}"));
+        outages.chain(rest).chain(self.stuck_pods.iter().take(most).map(ToString::to_string)).collect()
     }
 
     /// The command that gives this very run again, if any does.

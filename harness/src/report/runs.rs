@@ -4,7 +4,7 @@ use super::{
     Detail, Entry, Publication, Report,
     entry::Cause,
     html, json,
-    text::{policy, tally, what_held},
+    text::{MOST_TROUBLES, policy, tally},
 };
 use crate::{
     checks::{Verdict, Violation},
@@ -53,7 +53,11 @@ impl Report {
             findings.excused.iter().map(|it| format!("Excused by a fault of moments before: {}.", it.message));
         Entry {
             reasons: self.causes().collect(),
-            notes: [self.setting()].into_iter().chain(excused.take(3)).collect(),
+            notes: [self.setting()]
+                .into_iter()
+                .chain(excused.take(3))
+                .chain(self.troubles(MOST_TROUBLES).iter().map(|trouble| sentence(trouble)))
+                .collect(),
             replay: self.replay(),
             ..Entry::new(&scenario.name, &self.path, Status::from(self).into(), self.statement())
         }
@@ -71,7 +75,11 @@ impl Report {
 
     fn statement(&self) -> String {
         match self.verdict() {
-            Verdict::Pass if self.is_as_expected() => format!("It passed: {}.", what_held(&self.scenario)),
+            Verdict::Pass if self.is_as_expected() => {
+                let shown: Vec<_> =
+                    self.findings.applied.iter().map(|(check, shown)| format!("{check} ({shown})")).collect();
+                format!("It passed {}.", shown.join(", "))
+            }
             Verdict::Pass => format!("It passed, but the scenario expects {}.", self.scenario.expect),
             Verdict::Inconclusive => "The run was inconclusive, so it proves nothing.".into(),
             Verdict::Fail if self.is_as_expected() => {
@@ -80,6 +88,10 @@ impl Report {
             Verdict::Fail => harms(self.violations()),
         }
     }
+}
+
+fn sentence(text: &str) -> String {
+    format!("{}.", text.strip_prefix("outage").map_or(text.into(), |rest| format!("Outage{rest}")))
 }
 
 /// What these violations come to, in plain words.
@@ -91,6 +103,7 @@ pub fn harms<'a>(violations: impl IntoIterator<Item = &'a Violation>) -> String 
             "no-unsafe-restart" => "The operator took down something that the system could not spare.".into(),
             "single-primary" => "The system had a second primary, or clients were pointed at a former one.".into(),
             "converges" => "The system did not come to rest in the state that was asked for.".into(),
+            "availability" => "Writes failed for longer than the scenario allows.".into(),
             "operator-alive" => "The operator stopped by itself, or hung.".into(),
             "assertions" => "An assertion of the scenario did not hold.".into(),
             "harness" => "Shakedown could not finish a run.".into(),

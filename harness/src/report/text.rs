@@ -12,6 +12,7 @@ use crate::{
 
 /// A longer timeline loses its middle, and a longer list of lost writes its end.
 const MOST_LINES: usize = 60;
+pub(super) const MOST_TROUBLES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
@@ -41,6 +42,8 @@ impl Report {
         if detail >= Detail::Story {
             lines.extend(self.losses(detail));
         }
+        let most = if detail == Detail::Everything { usize::MAX } else { MOST_TROUBLES };
+        lines.extend(self.troubles(most).iter().map(|trouble| format!("  {trouble}")));
         lines.extend(self.program_notes().iter().map(|note| format!("  {note}")));
         lines.push(format!("  {}", self.figures()));
         lines.extend(self.replay().filter(|_| detail >= Detail::Story).map(|command| format!("  replay: {command}")));
@@ -83,7 +86,8 @@ impl Report {
             .iter()
             .map(|it| format!("  excused by a fault of moments before, at {}: {}", it.at, it.message));
         let doubts = self.findings.doubts.iter().map(|doubt| format!("  in doubt: {doubt}"));
-        let all_clear = (self.verdict() == Verdict::Pass).then(|| format!("  {}", what_held(&self.scenario)));
+        let applied = self.findings.applied.iter().filter(|_| self.verdict() == Verdict::Pass);
+        let all_clear = applied.map(|(check, shown)| format!("  passed {check}: {shown}"));
         violations.chain(excused).chain(doubts).chain(all_clear).collect()
     }
 
@@ -105,17 +109,6 @@ impl Report {
              disruptions by the operator: {operator_actions}; time: {ended}; trace: {trace}"
         )
     }
-}
-
-pub fn what_held(scenario: &Scenario) -> String {
-    let systems = match scenario.systems.iter().map(|(_, system)| system.keeps_records()).max() {
-        Some(true) => "every acknowledged write was read back, nothing was restarted unsafely, and all came to rest",
-        Some(false) => "nothing was restarted unsafely, and all came to rest; there was no data to check",
-        None => "the scenario has no systems, so there was no data to check",
-    };
-    let asserted = (!scenario.assertions.is_empty()).then(|| "every assertion held".into());
-    let checked = scenario.setting.extensions.checks.iter().map(|check| format!("{} held", check.name()));
-    [systems.into()].into_iter().chain(asserted).chain(checked).collect::<Vec<_>>().join("; ")
 }
 
 /// What operates the cluster.

@@ -53,7 +53,11 @@ impl InForce {
     }
 
     pub fn weather(&self) -> Weather {
-        Weather { cuts: self.cut.0.keys().cloned().collect(), lost_for_good: self.lost_for_good.clone() }
+        Weather {
+            cuts: self.cut.0.keys().cloned().collect(),
+            lost_for_good: self.lost_for_good.clone(),
+            is_shrunk_unasked: false,
+        }
     }
 }
 

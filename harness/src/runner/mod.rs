@@ -1,6 +1,8 @@
 //! Runs one scenario on one back end, and hands its history to the checks.
 
 mod charting;
+mod diagnosis;
+mod effects;
 mod in_force;
 mod launch;
 pub mod manifests;
@@ -8,7 +10,6 @@ mod operator;
 mod pace;
 mod pods;
 mod query;
-mod rollouts;
 mod serve;
 mod settle;
 mod stage;
@@ -30,7 +31,7 @@ use futures::{
 use k8s_openapi::api::{core::v1::Namespace, storage::v1::StorageClass};
 use kube::Api;
 pub use launch::{Ended, Launch, Place};
-pub use operator::{Failure, Host, Lag, Rule};
+pub use operator::{Failure, Hindrance, Host, Lag, Rule};
 pub use pace::Speed;
 use serde_json::json;
 pub use serve::{Showing, serve};
@@ -104,6 +105,7 @@ async fn run(
             .holdings
             .insert(name.clone(), Objects::within(stage.namespace_of(name), &stage.backend).holdings().await?);
     }
+    ending.stuck_pods = diagnosis::stuck_pods(&stage).await?;
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
@@ -129,7 +131,7 @@ async fn play<T>(
         biased;
         error = when_woken(script.play()) => Err(error),
         error = operator::supervise(stage, scenario) => Err(error),
-        error = when_woken(rollouts::follow(stage)) => Err(error),
+        error = when_woken(effects::follow(stage)) => Err(error),
         error = when_woken(onlookers) => Err(error),
         error = when_woken(stage.backend.failure()) => Err(error),
         outcome = when_woken(end) => outcome,
@@ -149,6 +151,7 @@ async fn set_up(scenario: &Scenario, stage: &Stage) -> Result<workload::Workload
         (history.assertions, history.checks) =
             (scenario.assertions.clone(), scenario.setting.extensions.checks.clone());
         history.awaits_first_call = scenario.guest().is_some();
+        (history.has_operator, history.max_outage) = (stage.has_operator, scenario.max_outage);
     });
     // kube's watchers draw their back-off from this thread's generator.
     fastrand::seed(scenario.seed.child("back-off").0);

@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use futures::future::join_all;
+use tokio::time::timeout;
+
 use super::{Stage, steps::Script};
 use crate::{
     checks::assertions_hold,
     error::Result,
-    history::{Ending, Lane, Moment},
+    history::{Disruption, Ending, Lane, Moment},
     scenario::Scenario,
     systems::{Depth, SystemName},
 };
@@ -16,18 +19,17 @@ const QUIET_PASSES: u32 = 3;
 const SHORTEST_LOOK_INTERVAL: Duration = Duration::from_secs(2);
 
 pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Result<Ending> {
-    let duration = Moment(scenario.duration.0);
+    let duration = stage.set_end(end_of_duration(scenario, stage).await);
     duration.wait().await;
     stage.recorder.phase("settling");
     stage.recorder.tell(Lane::Run, format!("duration is over; up to {} to settle", scenario.settle));
 
-    let own = scenario.is_bespoke().then_some(scenario.operator.pass_interval.0);
-    let pass = stage.systems.values().map(|system| system.pass_interval()).chain(own).max().unwrap_or_default();
+    let pass = stage.reconcile_interval;
     let (quiet, look_interval) = (pass * QUIET_PASSES, (pass / 3).max(SHORTEST_LOOK_INTERVAL));
     let mut ending = Ending::default();
     // When each system was last short of its goal or disrupted, and how it then looked.
     let mut disturbed = BTreeMap::new();
-    // Likewise for the assertions, and for what is no system's.
+    // Likewise for the assertions.
     let mut unsettled = None;
     loop {
         let grounds = stage.grounds(Depth::Glance).await?;
@@ -41,9 +43,7 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
                 disturbed.insert(name, (when, ground));
             }
         }
-        unsettled = unsettled.max(stage.recorder.with(|history| {
-            if assertions_hold(history) { history.strays.last().map(|(at, _)| *at) } else { Some(now) }
-        }));
+        unsettled = unsettled.max(stage.recorder.with(|history| (!assertions_hold(history)).then_some(now)));
         let mut times = disturbed.values().map(|(when, _)| *when).chain(unsettled);
         if steps.pending == 0 && now >= calm_from + quiet && times.all(|when| when >= deadline || now >= when + quiet) {
             let late = disturbed.into_iter().filter(|(_, (when, _))| *when >= deadline);
@@ -58,6 +58,20 @@ pub async fn wait(scenario: &Scenario, stage: &Stage, script: &Script<'_>) -> Re
     }
 }
 
+/// It counts from when the systems first serve. If they never do, it is over when the wait for that is.
+async fn end_of_duration(scenario: &Scenario, stage: &Stage) -> Moment {
+    let served = join_all(stage.systems.values().map(|system| system.first_served()));
+    match timeout(scenario.duration.0.max(scenario.settle.0), served).await {
+        Ok(_) if stage.systems.keys().all(|name| stage.is_built_in(name)) => Moment(scenario.duration.0),
+        Ok(_) => {
+            stage.recorder.tell(Lane::Run, format!("the systems serve, and {} of duration begin", scenario.duration));
+            Moment::now() + scenario.duration.0
+        }
+        Err(_) => Moment::now(),
+    }
+}
+
 fn last_disruption(stage: &Stage, system: &SystemName) -> Option<Moment> {
-    stage.recorder.with(|history| Some(history.disruptions.iter().rfind(|disruption| disruption.system == *system)?.at))
+    let is_its = |disruption: &&Disruption| disruption.system == *system && disruption.unsettles();
+    stage.recorder.with(|history| Some(history.disruptions.iter().rfind(is_its)?.at))
 }

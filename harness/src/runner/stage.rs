@@ -1,6 +1,11 @@
 //! What all parts of a run share: the cluster, the systems, and the faults in force.
 
-use std::{any::Any, collections::BTreeMap, sync::Arc};
+use std::{
+    any::Any,
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
@@ -13,13 +18,18 @@ use rand::seq::IndexedRandom;
 use shakedown_ports::{NodeName, Seed};
 use shakedown_sim::Simulator;
 
-use super::{in_force::InForce, operator::Operator, rollouts::OwnDeletions, watchdog::Pulse};
+use super::{
+    effects::{Provenance, Readings},
+    in_force::InForce,
+    operator::Operator,
+    watchdog::Pulse,
+};
 use crate::{
     backend::Backend,
     error::{Error, Result},
     faults::{self, FaultError},
-    history::{Grounds, Moment, Recorder},
-    kubernetes::{is_clusters_own, is_terminating, node_of, unless_gone},
+    history::{Grounds, Moment, Recorder, Target},
+    kubernetes::{has_labels, is_clusters_own, is_terminating, node_of, unless_gone},
     scenario::{NodeRef, PodRef, Scenario, Setting},
     systems::{Blueprints, Depth, System, SystemName, Weather},
 };
@@ -33,11 +43,19 @@ pub struct Stage {
     /// There is an operator of the user's own.
     pub has_guest: bool,
     pub setting: Arc<Setting>,
-    /// When `duration` ends.
-    pub end: Moment,
+    /// There is one of the user's own, or a built-in routine.
+    pub has_operator: bool,
+    duration: Duration,
+    /// When `duration` ends, once the systems have served.
+    end: OnceLock<Moment>,
+    /// How long the operator may take to notice that there is work.
+    pub reconcile_interval: Duration,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
     pub levers: tokio::sync::Mutex<()>,
-    pub own_deletions: OwnDeletions,
+    /// Held while a user writes, so that steps of one instant land in their order.
+    pub users: tokio::sync::Mutex<()>,
+    pub provenance: Provenance,
+    pub readings: Readings,
     pub(super) pulse: Arc<Pulse>,
     blueprints: Blueprints,
     in_force: Mutex<InForce>,
@@ -53,21 +71,66 @@ impl Stage {
         let systems = (scenario.systems.iter()).map(|(name, blueprint)| {
             Ok((name.clone(), blueprint.build(name.clone(), scenario.timings, backend.clone())?))
         });
+        let systems: BTreeMap<_, Arc<dyn System>> = systems.collect::<Result<_>>()?;
+        let own = scenario.is_bespoke().then_some(scenario.operator.pass_interval.0);
         Ok(Self {
-            systems: systems.collect::<Result<_>>()?,
+            reconcile_interval: systems
+                .values()
+                .map(|system| system.pass_interval())
+                .chain(own)
+                .max()
+                .unwrap_or_default(),
+            systems,
             backend,
             operator: Operator::default(),
             recorder,
             seed: scenario.seed,
             has_guest: scenario.guest().is_some(),
             setting: scenario.setting.clone(),
-            end: Moment(scenario.duration.0),
+            has_operator: scenario.guest().is_some() || scenario.has_routines(),
+            duration: scenario.duration.0,
+            end: OnceLock::new(),
             levers: tokio::sync::Mutex::default(),
-            own_deletions: OwnDeletions::default(),
+            users: tokio::sync::Mutex::default(),
+            provenance: Provenance::default(),
+            readings: Readings::default(),
             pulse,
             blueprints: scenario.systems.clone(),
             in_force: Mutex::new(InForce::with_workers(scenario.nodes)),
         })
+    }
+
+    /// When `duration` ends. Until the systems serve, this is the soonest that it can.
+    pub fn end(&self) -> Moment {
+        self.end.get().copied().unwrap_or_else(|| Moment::now() + self.duration)
+    }
+
+    pub(super) fn set_end(&self, end: Moment) -> Moment {
+        *self.end.get_or_init(|| end)
+    }
+
+    pub fn is_built_in(&self, system: &SystemName) -> bool {
+        self.blueprints.0.get(system).is_some_and(|blueprint| blueprint.has_routine())
+    }
+
+    pub async fn has_member(&self, system: &SystemName, pod: &str) -> bool {
+        let is_listed =
+            self.blueprints.0.get(system).is_some_and(|blueprint| blueprint.pods().iter().any(|name| name == pod));
+        is_listed || self.systems[system].has_member(pod).await
+    }
+
+    /// The system that the object is part of. Only a system's resource can be in no namespace.
+    pub async fn owner_of(&self, namespace: Option<&str>, target: &Target) -> Option<&SystemName> {
+        for (name, system) in &self.systems {
+            let is_its = match namespace {
+                Some(namespace) => self.namespace_of(name) == namespace && system.owns(target).await,
+                None => system.is_asked_for_by(target),
+            };
+            if is_its {
+                return Some(name);
+            }
+        }
+        None
     }
 
     pub fn in_force<T>(&self, edit: impl FnOnce(&mut InForce) -> T) -> T {
@@ -103,15 +166,8 @@ impl Stage {
 
     /// As a step does, with the pod's grace period.
     pub async fn delete_pod(&self, pod: &Pod) -> Result<()> {
-        self.own_deletions.announce(&pod.namespace().unwrap_or_default(), &pod.name_any());
+        self.provenance.announce(pod);
         unless_gone(self.pods_beside(pod).delete(&pod.name_any(), &DeleteParams::default()).await).map(drop)
-    }
-
-    /// With no operator to judge, the rolling update that a step begins is judged in its place.
-    pub fn note_edit(&self, object: &impl ResourceExt) {
-        if self.has_guest {
-            self.own_deletions.announce_edit(object);
-        }
     }
 
     /// For an action that does not run on kind.
@@ -144,9 +200,7 @@ impl Stage {
             }
             PodRef::Labelled(labels) => {
                 let is_placed = node_of(pod).is_some_and(|node| node != NodeName::control_plane());
-                is_placed
-                    && !is_terminating(pod)
-                    && labels.iter().all(|(key, value)| pod.labels().get(key) == Some(value))
+                is_placed && !is_terminating(pod) && has_labels(pod, labels)
             }
             PodRef::PrimaryOf(_) => false,
         };

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Stage,
+    effects::STEP,
     operator::{Hold, Tripwire},
     watch,
 };
@@ -82,7 +83,7 @@ impl<'a> Script<'a> {
         if due > Moment::now() {
             due.wait().await;
         }
-        self.perform(index, due, hold).await?;
+        STEP.scope(index, self.perform(index, due, hold)).await?;
         let mut activity = self.activity.lock();
         *activity = Activity { pending: activity.pending - 1, last: Moment::now() };
         Ok(())
@@ -114,7 +115,11 @@ impl<'a> Script<'a> {
         let (harm, began) = (fault.harm(), Moment::now());
         let before = self.grounds_if(harm != Harm::None).await?;
         let earlier_disruptions = self.stage.recorder.with(|history| history.disruptions.len());
-        let Injected { description, confirmation, healing } = match fault.inject(self.stage).await {
+        let injected = match fault.needs_operator() && !self.stage.has_operator {
+            true => Err(FaultError::NoEffect("the scenario has no operator".into())),
+            false => fault.inject(self.stage).await,
+        };
+        let Injected { description, confirmation, healing } = match injected {
             Ok(injected) => injected,
             Err(error) => {
                 self.fired[index].cancel();
@@ -123,7 +128,7 @@ impl<'a> Script<'a> {
             }
         };
         let at = Moment::now();
-        self.stage.recorder.with(|history| history.faults_begun += usize::from(harm != Harm::None));
+        let hindered = fault.hindrance().map(|hindrance| self.stage.operator.hindrances.begin(hindrance));
         let end = fault.lasts().map(|span| (span, self.end_of(due, at, span)));
         let length = end.map(
             |(span, end)| if end < at + span.0 { " until duration is over".into() } else { format!(" for {span}") },
@@ -145,6 +150,7 @@ impl<'a> Script<'a> {
         if let Some((_, end)) = end {
             end.wait().await;
             healing.await?;
+            hindered.into_iter().for_each(|id| self.stage.operator.hindrances.end(id));
             self.tell(index, "healed");
             self.stage.recorder.chart(|chart| chart.healed.insert(index, Moment::now()));
         }
@@ -157,7 +163,7 @@ impl<'a> Script<'a> {
 
     /// A temporary fault ends with `duration` at the latest, unless it was not due until then.
     fn end_of(&self, due: Moment, at: Moment, span: Span) -> Moment {
-        let (own, duration) = (at + span.0, self.stage.end);
+        let (own, duration) = (at + span.0, self.stage.end());
         if due < duration { own.min(duration) } else { own }
     }
 

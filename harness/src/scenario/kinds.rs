@@ -62,6 +62,11 @@ impl ObjectKind {
         self.name
     }
 
+    /// Whether every cluster has it, with no CRD.
+    pub fn is_built_in(self) -> bool {
+        BUILT_IN.contains(&self)
+    }
+
     pub fn in_full(self) -> GroupVersionKind {
         GroupVersionKind::gvk(self.group, self.version, self.name)
     }

@@ -42,7 +42,7 @@ pub use mistake::Mistake;
 pub use operator::Guest;
 pub use program::{ClockKind, Program, validate_command};
 pub use reader::{Unread, UnreadKeys, read, read_keys};
-pub use scalar::{Span, parsed};
+pub use scalar::{Labels, Span, parsed};
 use schemars::JsonSchema;
 pub use scope::{Invalid, Scope};
 use serde::Deserialize;
@@ -123,6 +123,8 @@ pub struct Scenario {
     /// How long the systems then have to come to rest.
     #[serde(default = "half_an_hour")]
     pub settle: Span,
+    /// The longest that a system's writes may fail. Without it, outages are reported and fail nothing.
+    pub max_outage: Option<Span>,
     /// How it is meant to end.
     #[serde(default)]
     pub expect: Expectation,
@@ -154,9 +156,11 @@ impl Scenario {
         self.chaos.is_some() || self.source.has_choices()
     }
 
-    /// The first of its actions that runs only in the simulator.
-    pub fn simulator_only(&self) -> Option<&'static str> {
-        self.steps.iter().map(|step| &step.action).find(|it| !it.fault().runs_on_kind()).map(|action| action.key)
+    /// The first of its actions or systems that runs only in the simulator.
+    pub fn simulator_only(&self) -> Option<String> {
+        let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
+        let system = || self.systems.iter().find(|(_, system)| !system.runs_on_kind());
+        action.map(|action| format!("action {}", action.key)).or_else(|| Some(format!("system {}", system()?.0)))
     }
 
     /// How many workers there are once its steps have added theirs.

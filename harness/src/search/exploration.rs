@@ -1,17 +1,19 @@
 //! What a search has seen so far, and what follows from it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use shakedown_ports::Seed;
 
 use super::{Coverage, Finding, Origin, Position, Shard, Suspect, trial::BAD_INPUT};
 use crate::{
-    checks::{HARNESS, HUNG, Reason, Verdict},
+    checks::{CheckName, HARNESS, HUNG, Reason, Verdict},
     history::{ProgramNotes, TraceHash},
-    scenario::{BadFile, Expectation, Scenario},
+    scenario::{BadFile, Expectation, Scenario, flow},
 };
 
-const DOUBTS_KEPT: usize = 10;
 const MOST_HANGS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,10 +52,17 @@ pub struct Exploration {
     /// Of all its runs.
     pub program: ProgramNotes,
     hangs: u32,
-    /// The first few inconclusive seeds, each with its first doubt.
+    /// Each inconclusive seed, with its first doubt.
     pub doubts: Vec<(Seed, String)>,
-    /// Every reason that any run failed for, whichever finding it was put down to.
-    pub sightings: BTreeMap<Reason, Sighting>,
+    /// Each inconclusive systematic case, by its number. Its doubt begins with the step that it added.
+    pub systematic_doubts: Vec<(u64, String)>,
+    /// The checks that could have failed in some run.
+    pub applied: BTreeSet<CheckName>,
+    /// How many seeds had an outage that no user asked for, and the longest of those.
+    pub outages: u64,
+    pub longest_outage: Option<(Duration, Seed)>,
+    /// Every reason and subject that any run failed for, whichever finding it was put down to.
+    pub sightings: BTreeMap<(Reason, String), Sighting>,
     /// The part of the search that this is, unless it is the whole.
     pub shard: Option<Shard>,
     /// How many of the seeds that failed had doubts as well.
@@ -81,19 +90,36 @@ pub struct Entry {
     pub trace: Option<TraceHash>,
     pub simulated: Duration,
     pub doubt: Option<String>,
+    pub applied: Vec<CheckName>,
+    /// The longest that no user asked for.
+    pub outage: Duration,
 }
 
 impl Entry {
     pub(super) fn of(position: Position, outcome: &Result<Suspect, BadFile>) -> Self {
         match outcome {
-            Ok(Suspect { trial, .. }) => {
+            Ok(Suspect { trial, scenario, .. }) => {
                 let verdict = trial.verdict();
                 let doubt = trial.findings.doubts.first().filter(|_| verdict == Verdict::Inconclusive).cloned();
-                Self { position, verdict, trace: Some(trial.trace), simulated: trial.simulated, doubt }
+                let added =
+                    || scenario.document().steps().last().map(flow).filter(|_| position.origin == Origin::Systematic);
+                let doubt = doubt.map(|doubt| added().map_or(doubt.clone(), |step| format!("with {step}, {doubt}")));
+                let applied = trial.findings.applied.iter().map(|(check, _)| *check).collect();
+                let unasked = trial.findings.outages.iter().filter(|outage| !outage.was_asked_for);
+                let outage = unasked.map(|outage| outage.length()).max().unwrap_or_default();
+                Self { position, verdict, trace: Some(trial.trace), simulated: trial.simulated, doubt, applied, outage }
             }
             Err(error) => {
                 let doubt = Some(format!("what it draws is not a valid scenario: {error}"));
-                Self { position, verdict: Verdict::Inconclusive, trace: None, simulated: Duration::ZERO, doubt }
+                Self {
+                    position,
+                    verdict: Verdict::Inconclusive,
+                    trace: None,
+                    simulated: Duration::ZERO,
+                    doubt,
+                    applied: Vec::new(),
+                    outage: Duration::ZERO,
+                }
             }
         }
     }
@@ -114,6 +140,10 @@ impl Exploration {
             program: ProgramNotes::default(),
             hangs: 0,
             doubts: Vec::new(),
+            systematic_doubts: Vec::new(),
+            applied: BTreeSet::new(),
+            outages: 0,
+            longest_outage: None,
             sightings: BTreeMap::new(),
             shard,
             failed_in_doubt: 0,
@@ -127,9 +157,15 @@ impl Exploration {
         if is_random { &mut self.seeds } else { &mut self.systematic }.count(entry.verdict);
         self.trace = entry.trace.map_or(self.trace, |next| self.trace.then(next));
         self.simulated = self.simulated.saturating_add(entry.simulated);
-        if is_random && self.doubts.len() < DOUBTS_KEPT {
-            let seed = Seed(self.first_seed.0.wrapping_add(entry.position.number));
-            self.doubts.extend(entry.doubt.clone().map(|doubt| (seed, doubt)));
+        self.applied.extend(&entry.applied);
+        if !is_random {
+            return self.systematic_doubts.extend(entry.doubt.clone().map(|doubt| (entry.position.number + 1, doubt)));
+        }
+        let seed = Seed(self.first_seed.0.wrapping_add(entry.position.number));
+        self.doubts.extend(entry.doubt.clone().map(|doubt| (seed, doubt)));
+        self.outages += u64::from(!entry.outage.is_zero());
+        if entry.outage > self.longest_outage.map_or(Duration::ZERO, |(longest, _)| longest) {
+            self.longest_outage = Some((entry.outage, seed));
         }
     }
 
@@ -139,7 +175,7 @@ impl Exploration {
         for violation in &trial.findings.violations {
             self.hangs += u32::from(violation.reason == HUNG);
             let sighting = || Sighting { seed: scenario.seed, origin: *origin, message: violation.message.clone() };
-            let first = self.sightings.entry(violation.reason).or_insert_with(sighting);
+            let first = self.sightings.entry((violation.reason, violation.subject())).or_insert_with(sighting);
             // Only a seed's own run can be replayed by its seed.
             if first.origin > *origin {
                 *first = sighting();
@@ -180,11 +216,11 @@ impl Exploration {
     pub fn conclusion_but_for_surprises(&self) -> Conclusion {
         // What one shard lacks, another may have.
         let is_whole = self.shard.is_none();
-        if self.sightings.contains_key(&BAD_INPUT) {
+        if self.sightings.keys().any(|(reason, _)| *reason == BAD_INPUT) {
             Conclusion::BadInput
         } else if is_whole && !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
             Conclusion::Unexpected
-        } else if self.sightings.keys().any(|reason| reason.check == HARNESS) {
+        } else if self.sightings.keys().any(|(reason, _)| reason.check == HARNESS) {
             Conclusion::Broken
         } else if is_whole && (self.seeds.runs() == 0 || self.are_too_many(self.seeds.inconclusive)) {
             Conclusion::Inconclusive

@@ -1,7 +1,7 @@
 //! Sorts failing runs by their cause.
 //!
 //! Two failures have one cause if the same guards prevent them. Those that no guard prevents are told apart
-//! by their system and reason.
+//! by their system, their reason and their assertion.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -66,7 +66,9 @@ impl Suspect {
     fn symptoms(&self) -> Vec<Symptom> {
         let (mut symptoms, mut seen) = (self.trial.symptoms(), BTreeSet::new());
         symptoms.retain(|symptom| {
-            seen.insert(symptom.system.clone()) || !self.off.is_empty() || symptom.reason.check == NO_DATA_LOSS
+            seen.insert((symptom.system.clone(), symptom.assertion.clone()))
+                || !self.off.is_empty()
+                || symptom.reason.check == NO_DATA_LOSS
         });
         symptoms
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use shakedown_operator::Marks;
 
 use crate::{
-    checks::{Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, Reason, Verdict, Violation},
+    checks::{ASSERTIONS, Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, Reason, Verdict, Violation},
     error::{Error, Result},
     history::{Fate, Moment, ProgramNotes, TraceHash},
     runner::Run,
@@ -43,9 +43,15 @@ pub struct Taken {
 pub struct Symptom {
     pub system: Option<SystemName>,
     pub reason: Reason,
+    /// Which assertion it is, if it is one.
+    pub assertion: Option<String>,
 }
 
 impl Symptom {
+    fn is_akin_to(&self, other: &Self) -> bool {
+        (&self.system, self.reason.check, &self.assertion) == (&other.system, other.reason.check, &other.assertion)
+    }
+
     /// Each attempt to see it again would take as long as the watchdog waits.
     pub fn is_a_hang(&self) -> bool {
         [HUNG, HARNESS_HUNG].contains(&self.reason)
@@ -54,7 +60,11 @@ impl Symptom {
 
 impl From<&Violation> for Symptom {
     fn from(violation: &Violation) -> Self {
-        Self { system: violation.system.clone(), reason: violation.reason }
+        Self {
+            system: violation.system.clone(),
+            reason: violation.reason,
+            assertion: (violation.reason.check == ASSERTIONS).then(|| violation.variant.clone()),
+        }
     }
 }
 
@@ -97,6 +107,7 @@ impl Trial {
             system: None,
             at: Moment::default(),
             message: error.to_string(),
+            variant: String::new(),
         });
         trial
     }
@@ -115,7 +126,7 @@ impl Trial {
 
     /// Whether the symptom's check holds for its system. Another reason of that check is no cure.
     pub fn is_rid_of(&self, symptom: &Symptom) -> bool {
-        let is_akin = |it: &Violation| it.system == symptom.system && it.reason.check == symptom.reason.check;
+        let is_akin = |violation: &Violation| symptom.is_akin_to(&violation.into());
         !self.is_broken() && !self.findings.violations.iter().any(is_akin)
     }
 
@@ -132,7 +143,7 @@ impl Trial {
     pub fn symptoms(&self) -> Vec<Symptom> {
         let mut symptoms = Vec::<Symptom>::new();
         for symptom in self.findings.violations.iter().map(Symptom::from) {
-            if !symptoms.iter().any(|it| it.system == symptom.system && it.reason.check == symptom.reason.check) {
+            if !symptoms.iter().any(|known| known.is_akin_to(&symptom)) {
                 symptoms.push(symptom);
             }
         }

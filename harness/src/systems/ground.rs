@@ -1,11 +1,11 @@
 //! A system's true state, as the checks may ask about it.
 
-use std::{collections::BTreeSet, fmt::Debug};
+use std::{collections::BTreeSet, fmt::Debug, sync::Arc};
 
 use shakedown_ports::{NodeName, network::Cuts};
 
 use crate::{
-    checks::Reason,
+    checks::{CheckName, Reason},
     history::{Key, Moment, Target},
 };
 
@@ -22,6 +22,20 @@ pub trait Ground: Debug + Send + Sync {
     /// Whether enough of some version of the record survives where clients will look for it, not counting
     /// storage that is being deleted, nor `without`. Needs [`Depth::Full`].
     fn holds(&self, key: &Key, without: Option<&Target>) -> bool;
+
+    /// The same system once `target` is on its way out. Kubernetes can take several things before it can be read again.
+    /// A pod that is restarted `in_place` keeps its scratch space.
+    fn after(&self, target: &Target, in_place: bool) -> Arc<dyn Ground>;
+
+    /// As [`Self::dangers`], for a pod whose containers are restarted while it stays.
+    fn restart_dangers(&self, target: &Target) -> Vec<Danger> {
+        self.dangers(target).into_iter().filter(|danger| !danger.destroys_data).collect()
+    }
+
+    /// Whether it has any rule by which that check could fail.
+    fn can_fail(&self, _check: CheckName) -> bool {
+        true
+    }
 
     /// For reports. `None` while it is meant to have no members.
     fn margin(&self) -> Option<Margin> {
@@ -91,6 +105,8 @@ pub struct Glimpse {
 pub struct Weather {
     pub cuts: Cuts,
     pub lost_for_good: BTreeSet<NodeName>,
+    /// The operator has scaled the system down, and no user asked for that.
+    pub is_shrunk_unasked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ mod name;
 mod objects;
 mod store;
 
-use std::{any::Any, fmt::Debug, pin::Pin, sync::Arc, time::Duration};
+use std::{any::Any, collections::BTreeMap, fmt::Debug, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use blueprints::{
@@ -22,7 +22,8 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 pub use ground::{Danger, Depth, Glimpse, Ground, Margin, MemberName, Shortfall, Weather};
 use http::{Request, Response};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::{Api, core::DynamicObject};
 pub use modelled::ModelType;
 pub use name::SystemName;
 use objects::Definition;
@@ -40,7 +41,7 @@ use crate::{
     extension::{Loss, Output},
     history::{Change, Found, Key, Target, primacy::Primacy},
     runner::Host,
-    scenario::Invalid,
+    scenario::{Invalid, ObjectKind},
 };
 
 /// Every type of system, by the name that scenarios give it.
@@ -51,6 +52,15 @@ const TYPES: &[SystemType] = &[minio::TYPE, mysql::TYPE, mariadb::TYPE, foundati
 pub trait Blueprint: Any + Debug + Send + Sync {
     /// The pods that a step may name.
     fn pods(&self) -> Vec<String>;
+    /// The labels of its pods, if their names cannot be known beforehand.
+    fn pod_labels(&self) -> Option<&BTreeMap<String, String>> {
+        None
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        true
+    }
+
     /// What its pods run on kind, unless they are the user's.
     fn image(&self) -> Option<ImageRole>;
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>>;
@@ -121,6 +131,33 @@ pub trait System: Any + Send + Sync {
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError>;
     async fn ground(&self, weather: Weather, depth: Depth) -> Result<Arc<dyn Ground>>;
 
+    /// Its true state if these were its namespace's pods and PVCs. `None` if that takes more than objects to tell.
+    async fn ground_among(
+        &self,
+        _weather: Weather,
+        _pods: Vec<Arc<Pod>>,
+        _pvcs: Vec<Arc<PersistentVolumeClaim>>,
+    ) -> Option<Arc<dyn Ground>> {
+        None
+    }
+
+    /// Waits until it has served, or is not meant to. A built-in system has before the run begins.
+    async fn first_served(&self) {}
+
+    /// The object whose deletion means its data to go.
+    async fn resource(&self) -> Result<Option<SystemResource>> {
+        Ok(None)
+    }
+
+    /// Whether it now knows a member by this name, beside [`Blueprint::pods`].
+    async fn has_member(&self, _pod: &str) -> bool {
+        false
+    }
+
+    fn obeys_full_disks(&self) -> bool {
+        true
+    }
+
     /// For the chart. It must change nothing, since a run is the same with a chart and without.
     async fn glimpse(&self, weather: Weather) -> Result<Glimpse> {
         let ground = self.ground(weather, Depth::Glance).await?;
@@ -184,6 +221,13 @@ pub trait System: Any + Send + Sync {
     async fn change(&self, _keys: &Map<String, Value>) -> crate::faults::Result<()> {
         Err(Error::Bug("a change got past validation".into()).into())
     }
+}
+
+#[derive(Clone)]
+pub struct SystemResource {
+    pub kind: ObjectKind,
+    pub name: String,
+    pub api: Api<DynamicObject>,
 }
 
 /// For a routine that [`System::install`] runs to create the system. Nothing that it does is recorded.

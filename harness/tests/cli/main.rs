@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
 mod authoring;
+mod cases;
 mod explore;
 mod gate;
 mod library;

@@ -9,6 +9,7 @@ mod cel;
 mod delete;
 mod entry;
 mod error;
+mod hold;
 mod index;
 pub mod kinds;
 mod metadata;
@@ -26,6 +27,7 @@ pub use catalogue::Catalogue;
 pub use delete::{Deletion, FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Propagation};
 pub use entry::{Entry, Validation, Write};
 pub use error::{ApiError, NOT_MODELLED, Problems, Result};
+pub use hold::Hold;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use object::{Key, Kind, Object, Part, Ref, Stored};
 pub use resource::{Resource, ResourceId};
@@ -38,6 +40,7 @@ pub struct Api {
     pub catalogue: Catalogue,
     pub store: Store,
     pub admission: Admission,
+    pub hold: Hold,
 }
 
 /// What the server draws on to fill in a new object.
@@ -53,7 +56,7 @@ impl Api {
     pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
         let last_service_address = crate::addresses::AddressPlan::USUAL.before_services;
         let admission = Admission { clock, timings, random, last_service_address, events_created: 0 };
-        Self { catalogue: Catalogue::built_in(), store: Store::default(), admission }
+        Self { catalogue: Catalogue::built_in(), store: Store::default(), admission, hold: Hold::Off }
     }
 
     pub fn stamp(&self) -> Time {

@@ -110,7 +110,10 @@ impl Api {
 
     /// Deletes the object if it exists.
     pub fn delete(&mut self, at: &Ref, options: &Deletion) -> Result<()> {
-        if self.store.get(at.resource, &at.key).is_some() {
+        if let Some(object) = self.store.get(at.resource, &at.key) {
+            if !object.is_terminating() {
+                self.hold.admit(at)?;
+            }
             self.delete_object(&*self.catalogue.get(at.resource)?, &at.key, options)?;
         }
         Ok(())

@@ -19,6 +19,7 @@ struct Inner {
     world: Mutex<World>,
     agenda_changed: Notify,
     something_happened: Notify,
+    is_holding: Notify,
 }
 
 impl Shared {
@@ -27,6 +28,7 @@ impl Shared {
             world: Mutex::new(world),
             agenda_changed: Notify::new(),
             something_happened: Notify::new(),
+            is_holding: Notify::new(),
         }))
     }
 
@@ -77,6 +79,11 @@ impl Shared {
         }
     }
 
+    /// Waits until a deletion may be held.
+    pub async fn held(&self) {
+        self.0.is_holding.notified().await;
+    }
+
     /// Takes as long as a message takes to cross the network.
     pub async fn travel(&self) {
         sleep(self.latency()).await;
@@ -92,6 +99,9 @@ impl Shared {
         loop {
             let wait = self.lend(|world| {
                 world.run_due_tasks();
+                if world.api.hold.is_holding() {
+                    self.0.is_holding.notify_one();
+                }
                 world.next_due().map(|due| Duration::try_from(due.duration_since(world.now())).unwrap_or_default())
             });
             match wait {

@@ -5,9 +5,14 @@ use std::any::{Any, TypeId};
 use shakedown_ports::{Random, Seed, Timestamp};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Actor, Context, Event, Machines, agenda::Agenda, lag::Lag, later};
+use super::{
+    Actor, Context, Event, Machines,
+    agenda::{Agenda, Task},
+    lag::Lag,
+    later,
+};
 use crate::{
-    api::{Api, ResourceId},
+    api::{Api, Hold, ResourceId},
     http::Watchers,
 };
 
@@ -29,6 +34,8 @@ pub struct World {
     pub lag: Lag,
     seats: Vec<Seat>,
     agenda: Agenda,
+    /// The task that [`Hold`] broke off.
+    held: Option<Task>,
     trace: Xxh3,
     events: u64,
 }
@@ -50,6 +57,7 @@ impl World {
                 })
                 .collect(),
             agenda: Agenda::default(),
+            held: None,
             trace: Xxh3::new(),
             events: 0,
         }
@@ -70,7 +78,11 @@ impl World {
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.agenda.next_due()
+        match self.held {
+            _ if self.api.hold.is_holding() => None,
+            Some(_) => Some(self.now()),
+            None => self.agenda.next_due(),
+        }
     }
 
     /// Lends out the actor of type `A`, for a call that comes from outside the cluster.
@@ -82,11 +94,19 @@ impl World {
 
     pub fn run_due_tasks(&mut self) {
         let now = self.now();
-        while let Some(task) = self.agenda.take_due(now) {
+        while !self.api.hold.is_holding()
+            && let Some(task) = self.held.take().or_else(|| self.agenda.take_due(now))
+        {
             let (actor, mut cx) = self.seat(task.actor, now);
-            if let Err(error) = actor.act(&task.subject, &mut cx) {
+            let outcome = actor.act(&task.subject, &mut cx);
+            if cx.api.hold.is_holding() {
+                self.held = Some(task);
+            } else if let Err(error) = outcome {
                 tracing::debug!(actor = actor.name(), subject = task.subject.key.name, %error, "will try again");
                 cx.at(task.subject, later(now, RETRY_SECONDS));
+            }
+            if self.api.hold == Hold::Released {
+                self.api.hold = Hold::Armed;
             }
             self.announce();
         }

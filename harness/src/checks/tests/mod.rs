@@ -54,13 +54,18 @@ impl History {
             at: at(seconds),
             system: system(),
             target,
+            cause: Default::default(),
+            departure: Default::default(),
             ground: Arc::new(ground),
         });
         self
     }
 
     fn findings(&self) -> Findings {
-        judge(self, FaultsExceeded::Inconclusive)
+        let mut findings = judge(self, FaultsExceeded::Inconclusive);
+        // These histories have only the parts that one check reads.
+        findings.doubts.retain(|doubt| !doubt.starts_with("no check could have failed"));
+        findings
     }
 
     fn reasons(&self) -> Vec<&'static str> {

@@ -87,7 +87,7 @@ fn decisions(report: &Report, until: Moment) -> Vec<Happening> {
     let is_wanted = |event: &&Event| match event.lane {
         Lane::Operator => event.text != "starts",
         Lane::Api => is_silent && !event.text.starts_with("delete "),
-        Lane::Run | Lane::Step(_) | Lane::Log => false,
+        Lane::Run | Lane::Cluster | Lane::Step(_) | Lane::Log => false,
     };
     let mut times = BTreeMap::<_, Vec<_>>::new();
     for (place, event) in report.timeline.iter().filter(|it| it.at <= until).filter(is_wanted).enumerate() {

@@ -1,7 +1,7 @@
 //! A search as an entry.
 
 use super::{
-    Search,
+    MOST_DOUBTS, Search,
     text::{counted, part, verdicts},
 };
 use crate::{
@@ -28,7 +28,10 @@ impl Search {
             ..Cause::from(&finding.reproducer.violation)
         });
         let doubts = if standing == Standing::Inconclusive { &doubts[..] } else { &[] };
-        let doubted = doubts.iter().map(|(seed, doubt)| Cause::from(format!("Seed {} is in doubt: {doubt}", seed.0)));
+        let doubted = doubts
+            .iter()
+            .take(MOST_DOUBTS)
+            .map(|(seed, doubt)| Cause::from(format!("Seed {} is in doubt: {doubt}", seed.0)));
         let setting = format!(
             "{} from {}: {}; {}; expects {}.",
             counted(seeds.runs(), "seed"),
@@ -37,11 +40,18 @@ impl Search {
             policy(scenario),
             scenario.expect
         );
+        let aside = if standing == Standing::Inconclusive { Vec::new() } else { self.doubts(1) };
         let interrupted = self.was_interrupted.then(|| "The search was interrupted.".into());
         Entry {
             reasons: found.chain(doubted).collect(),
             notes: [setting]
                 .into_iter()
+                .chain(
+                    self.scope()
+                        .into_iter()
+                        .chain(aside)
+                        .map(|line| format!("{}{}.", line[..1].to_uppercase(), &line[1..])),
+                )
                 .chain(interrupted)
                 .chain(self.exploration.shard.map(|it| format!("Note that {}.", part(it))))
                 .collect(),

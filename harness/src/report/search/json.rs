@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Search, Searches};
 use crate::{
+    history::Moment,
     report::{
         json::{self, VERSION},
         program,
@@ -50,11 +51,18 @@ fn search(Search { path, exploration, reproducers, .. }: &Search) -> Value {
             "passed": systematic.passed,
             "failed": systematic.failed,
             "inconclusive": systematic.inconclusive,
+            "doubts": exploration.systematic_doubts.iter().map(|(case, doubt)| json!({"case": case, "doubt": doubt})).collect::<Vec<_>>(),
         },
         "simulatedSeconds": exploration.simulated.as_millis() as f64 / 1000.0,
         "traceHash": exploration.trace.to_string(),
         "findings": exploration.findings.iter().zip(reproducers).map(|(it, path)| finding(it, path)).collect::<Vec<_>>(),
         "doubts": doubts.collect::<Vec<_>>(),
+        "checks": names(&exploration.applied),
+        "outages": {
+            "seeds": exploration.outages,
+            "longestSeconds": exploration.longest_outage.map(|(length, _)| json::seconds(Moment(length))),
+            "longestSeed": exploration.longest_outage.map(|(_, seed)| seed.0),
+        },
         "coverage": {
             "actions": actions.collect::<Map<_, _>>(),
             "outcomes": {"reached": names(&outcomes.0), "neverReached": names(&outcomes.1)},

@@ -28,6 +28,7 @@ use crate::{
 };
 
 const LONGEST_STEM: usize = 100;
+const MOST_DOUBTS: usize = 10;
 
 pub struct Searches {
     folder: PathBuf,
@@ -75,7 +76,7 @@ impl Searches {
         }
         let was_interrupted = self.interrupt.is_cancelled();
         let search = Search { path: path.into(), exploration, reproducers, recipes, was_interrupted };
-        let text = search.text();
+        let text = search.text(MOST_DOUBTS);
         self.done.push(search);
         (text, saved)
     }
@@ -112,7 +113,13 @@ impl Searches {
         Publication {
             command: "explore",
             json: self.json(),
-            text: self.done.iter().map(Search::text).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+            text: self
+                .done
+                .iter()
+                .map(|search| search.text(usize::MAX))
+                .chain([self.summary()])
+                .collect::<Vec<_>>()
+                .join("\n"),
             entries: self.done.iter().map(Search::entry).chain(unreached).collect(),
             details: details.collect(),
         }

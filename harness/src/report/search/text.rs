@@ -20,7 +20,8 @@ impl Searches {
 }
 
 impl Search {
-    pub fn text(&self) -> String {
+    /// It lists at most so many doubts of seeds, and as many of systematic cases.
+    pub fn text(&self, most_doubts: usize) -> String {
         let Exploration { scenario, seeds, systematic, findings, .. } = &self.exploration;
         let outcome = match self.exploration.conclusion() {
             Conclusion::Unexpected => format!("EXPECTED {}", scenario.expect),
@@ -47,9 +48,7 @@ impl Search {
             lines.extend(account(finding, path));
         }
         lines.push(String::new());
-        lines.extend(
-            self.exploration.doubts.iter().map(|(seed, doubt)| format!("  seed {} is in doubt: {doubt}", seed.0)),
-        );
+        lines.extend(self.scope().into_iter().chain(self.doubts(most_doubts)).map(|line| format!("  {line}")));
         if let Some((seed, _)) = self.exploration.doubts.first() {
             lines.push(format!("  replay: {}", replay(&self.path, &scenario.with_seed(*seed))));
         }
@@ -61,6 +60,35 @@ impl Search {
         );
         lines.extend(self.coverage());
         lines.iter().map(|line| format!("{}\n", Plain(line))).collect()
+    }
+
+    /// The checks that applied, and the outages.
+    pub(super) fn scope(&self) -> Vec<String> {
+        let Exploration { applied, outages, longest_outage, .. } = &self.exploration;
+        let checks = applied.iter().map(ToString::to_string).reduce(|all, check| format!("{all}, {check}"));
+        let outages = longest_outage.map(|(longest, seed)| {
+            format!(
+                "outages in {}: the longest was {:.1} s, in seed {}",
+                counted(*outages, "seed"),
+                longest.as_secs_f64(),
+                seed.0
+            )
+        });
+        checks.map(|checks| format!("checked: {checks}")).into_iter().chain(outages).collect()
+    }
+
+    pub(super) fn doubts(&self, most: usize) -> Vec<String> {
+        let Exploration { doubts, systematic_doubts, .. } = &self.exploration;
+        let seeds = doubts.iter().take(most).map(|(seed, doubt)| format!("seed {} is in doubt: {doubt}", seed.0));
+        let cases = systematic_doubts
+            .iter()
+            .take(most)
+            .map(|(case, doubt)| format!("systematic case {case} is in doubt: {doubt}"));
+        let rest = doubts.len().saturating_sub(most) + systematic_doubts.len().saturating_sub(most);
+        seeds
+            .chain(cases)
+            .chain((rest > 0).then(|| format!("{rest} more are in doubt; report.txt has them all")))
+            .collect()
     }
 
     fn coverage(&self) -> Vec<String> {

@@ -24,6 +24,7 @@ pub struct Call {
     pub verb: Verb,
     /// As the URL spells it.
     resource: String,
+    path: String,
     kind: Option<ObjectKind>,
     pub namespace: Option<String>,
     name: Option<String>,
@@ -75,6 +76,7 @@ impl Call {
             verb,
             kind: rest.first().and_then(|plural| setting.kind_at(group, plural)),
             resource: part(0).unwrap_or_else(|| head.uri.path().into()),
+            path: head.uri.path().into(),
             namespace,
             name,
             subresource: part(2),
@@ -90,6 +92,7 @@ impl Call {
         Self {
             verb,
             resource,
+            path: String::new(),
             kind: None,
             namespace: None,
             name: None,
@@ -120,12 +123,29 @@ impl Call {
         self.resource == "events"
     }
 
-    /// Whether it deletes many objects with which pods or data go.
+    /// Whether it deletes many objects. Pods or data may go with one of any kind, since anything can own them.
     pub fn has_many_victims(&self) -> bool {
-        let kinds = [ObjectKind::POD, ObjectKind::CLAIM, ObjectKind::DEPLOYMENT, ObjectKind::STATEFUL_SET];
-        self.verb == Verb::DeleteCollection
-            && self.namespace.is_some()
-            && self.kind.is_some_and(|kind| kinds.contains(&kind))
+        self.verb == Verb::DeleteCollection && !self.is_about_events()
+    }
+
+    /// The path of the object that it deletes or evicts.
+    pub fn deleted_path(&self) -> Option<&str> {
+        let path = match (self.verb, self.subresource.as_deref()) {
+            (Verb::Delete, None) => &self.path,
+            (Verb::Create, Some("eviction")) => self.path.trim_end_matches('/').rsplit_once('/')?.0,
+            _ => return None,
+        };
+        (!self.options.is_dry_run && !self.is_about_events()).then_some(path)
+    }
+
+    pub fn is_for_a_lease(&self) -> bool {
+        self.resource == "leases"
+    }
+
+    /// The namespace and the name of the pod that it runs a command in.
+    pub fn commanded_pod(&self) -> Option<(&str, &str)> {
+        Some((self.namespace.as_deref()?, self.name.as_deref()?))
+            .filter(|_| self.subresource.as_deref() == Some("exec"))
     }
 
     /// The narrowest filter that it fits, unless no trigger can name its kind.

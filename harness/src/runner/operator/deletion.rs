@@ -1,69 +1,75 @@
-//! Records the operator's deletions, each with the ground that it will be judged on.
+//! Records the operator's deletions, each with the true state that it will be judged on.
 
 use std::sync::Arc;
 
-use http::StatusCode;
-use kube::{Api, core::DynamicObject};
+use http::{Request, StatusCode};
+use k8s_openapi::api::core::v1::Pod;
+use kube::core::DynamicObject;
 use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
 
 use super::{call::Call, start::Start};
 use crate::{
     error::{Error, Result},
-    history::{Disruption, Moment, Target},
+    history::{Cause, Departure, Disruption, Moment, Target},
     kubernetes::{eventually, is_terminating},
-    runner::Stage,
+    runner::{
+        Stage,
+        effects::{Announcement, departure_of},
+    },
     scenario::ObjectKind,
-    systems::{Depth, Ground, SystemName},
+    systems::{Ground, SystemName},
 };
 
 /// One that is about to land.
 pub struct Deletion<'a> {
     stage: &'a Stage,
-    namespace: &'a str,
-    target: Target,
+    path: String,
+    object: DynamicObject,
+    announcement: Announcement,
     sent: Moment,
-    seen: Moment,
+    /// `None` unless pods, data or a system's resource go with it.
+    target: Option<Target>,
     /// The system that it takes from, if any, as that then was.
-    owner: Option<(SystemName, Arc<dyn Ground>)>,
+    owner: Option<(SystemName, Departure, Arc<dyn Ground>)>,
 }
 
 impl<'a> Deletion<'a> {
     /// It is judged when it lands, so one that a partition is holding up waits here.
-    pub async fn foresee(start: &'a Start, call: &'a Call) -> std::result::Result<Option<Self>, NetworkError> {
-        let is_a_resource = |target: &Target| start.stage.systems.values().any(|system| system.is_asked_for_by(target));
-        let (Some(target), Some(namespace)) =
-            (call.victim().or_else(|| call.deleted().filter(is_a_resource)), &call.namespace)
-        else {
-            return Ok(None);
-        };
+    pub async fn foresee(start: &'a Start, call: &Call) -> std::result::Result<Option<Self>, NetworkError> {
+        let Some(path) = call.deleted_path() else { return Ok(None) };
         let (stage, sent) = (&*start.stage, Moment::now());
         let is_open = || async { Ok(stage.weather().cuts.allow(&End::Operator, &End::Api)) };
         if !eventually(DIAL_TIMEOUT, is_open).await.unwrap_or_default() {
             return Err(NetworkError::TimedOut);
         }
-        let deletion = Self { stage, namespace, target, sent, seen: sent, owner: None };
-        deletion.with_ground(start.is_gated && !call.options.is_forced).await.map_err(|error| {
+        Self::look(start, call, path, sent).await.map_err(|error| {
             stage.operator.failure.raise(error);
             NetworkError::Reset
         })
     }
 
-    /// A reconciler deletes at every pass until the object has gone, and only the first time does anything.
-    async fn with_ground(mut self, skips_repeats: bool) -> Result<Option<Self>> {
-        let Self { stage, namespace, .. } = self;
-        if skips_repeats && self.object().await?.as_ref().is_some_and(is_terminating) {
+    async fn look(start: &'a Start, call: &Call, path: &str, sent: Moment) -> Result<Option<Self>> {
+        let stage = &*start.stage;
+        let Some(object) = get(stage, path).await? else { return Ok(None) };
+        // A reconciler deletes at every pass until the object has gone, and only the first time does anything.
+        if start.is_gated && !call.options.is_forced && is_terminating(&object) {
             return Ok(None);
         }
-        if let Target::Object { kind: ObjectKind::POD, name } = &self.target {
-            stage.own_deletions.announce(namespace, name);
+        let is_a_resource = |target: &Target| stage.systems.values().any(|system| system.is_asked_for_by(target));
+        let target = call.victim().or_else(|| call.deleted().filter(is_a_resource));
+        let mut owner = None;
+        if let Some(target) = &target
+            && let Some(name) = stage.owner_of(call.namespace.as_deref(), target).await
+        {
+            let is_pod = matches!(target, Target::Object { kind: ObjectKind::POD, .. });
+            let departure = match is_pod.then(|| object.clone().try_parse::<Pod>().ok()).flatten() {
+                Some(pod) => departure_of(stage, name, &pod).await?,
+                None => Departure::Temporary,
+            };
+            owner = Some((name.clone(), departure, stage.read_ground(name).await?));
         }
-        for (name, system) in stage.systems.iter().filter(|(name, _)| stage.namespace_of(name) == namespace) {
-            if system.owns(&self.target).await {
-                self.owner = Some((name.clone(), system.ground(stage.weather(), Depth::Full).await?));
-                break;
-            }
-        }
-        Ok(Some(Self { seen: Moment::now(), ..self }))
+        let announcement = stage.announce_deletion(&object, !call.options.orphans).await?;
+        Ok(Some(Self { stage, path: path.into(), object, announcement, sent, target, owner }))
     }
 
     /// With no answer, only the cluster can tell whether it landed.
@@ -72,25 +78,37 @@ impl<'a> Deletion<'a> {
             Some(status) => status.is_success(),
             None => self.is_gone().await.map_err(|error| self.stage.operator.failure.raise(error)).unwrap_or_default(),
         };
-        let (Self { stage, target, sent, owner, .. }, at) = (self, Moment::now());
+        if !has_landed {
+            return self.stage.provenance.withdraw(&self.announcement);
+        }
+        let (Self { stage, target: Some(target), sent, owner, .. }, at) = (self, Moment::now()) else { return };
         stage.recorder.with(|history| match owner {
-            _ if !has_landed => {}
-            Some((system, ground)) => history.disruptions.push(Disruption { sent, at, system, target, ground }),
+            Some((system, departure, ground)) => {
+                history.disruptions.push(Disruption {
+                    sent,
+                    at,
+                    system,
+                    target,
+                    cause: Cause::default(),
+                    departure,
+                    ground,
+                });
+            }
             None => history.strays.push((at, target)),
         });
     }
 
-    async fn object(&self) -> Result<Option<DynamicObject>> {
-        let Target::Object { kind, name } = &self.target else { return Ok(None) };
-        let api = Api::<DynamicObject>::namespaced_with(self.stage.backend.admin(), self.namespace, &kind.resource());
-        api.get_opt(name).await.map_err(Error::from)
-    }
-
     async fn is_gone(&self) -> Result<bool> {
-        let seen = self.stage.backend.clock().now() - Moment::now().since(self.seen);
-        Ok(self.object().await?.is_none_or(|object| {
-            let created = object.metadata.creation_timestamp.as_ref();
-            created.is_some_and(|at| at.0.as_second() >= seen.as_second()) || is_terminating(&object)
-        }))
+        let now = get(self.stage, &self.path).await?;
+        Ok(now.is_none_or(|now| now.metadata.uid != self.object.metadata.uid || is_terminating(&now)))
+    }
+}
+
+/// `None` if the server refuses, as it will then refuse the deletion.
+async fn get(stage: &Stage, path: &str) -> Result<Option<DynamicObject>> {
+    let request = Request::get(path).body(Vec::new()).map_err(|error| Error::Bug(error.to_string()))?;
+    match stage.backend.admin().request(request).await {
+        Err(kube::Error::Api(status)) if status.code < 502 => Ok(None),
+        outcome => Ok(Some(outcome?)),
     }
 }

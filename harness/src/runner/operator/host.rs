@@ -5,9 +5,9 @@ use shakedown_ports::Environment;
 
 use super::{call::Call, start::Start};
 use crate::{
-    history::{Disruption, Lane, Moment, Target},
+    history::{Cause, Departure, Disruption, Lane, Moment, Target},
     scenario::Phase,
-    systems::{Depth, SystemName},
+    systems::SystemName,
 };
 
 /// One start of one system's share of the operator.
@@ -47,7 +47,7 @@ impl Host {
         let set_out = Moment::now();
         stage.recorder.call(|| pattern.filter());
         stage.operator.tripwires.pass(&pattern, Phase::Before).await;
-        let ground = match stage.systems[system].ground(stage.weather(), Depth::Full).await {
+        let ground = match stage.read_ground(system).await {
             Ok(ground) => ground,
             Err(error) => {
                 stage.operator.failure.raise(error);
@@ -58,7 +58,15 @@ impl Host {
         stage.recorder.tell(Lane::Api, format!("kill {target}"));
         // Recorded first, since a crash may drop the call half way.
         let at = Moment::now();
-        let disruption = Disruption { sent: set_out, at, system: system.clone(), target: target.clone(), ground };
+        let disruption = Disruption {
+            sent: set_out,
+            at,
+            system: system.clone(),
+            target: target.clone(),
+            cause: Cause::default(),
+            departure: Departure::Temporary,
+            ground,
+        };
         stage.recorder.with(|history| history.disruptions.push(disruption));
         let outcome = call.await;
         if !sent(&outcome) {

@@ -2,6 +2,7 @@
 
 mod call;
 mod deletion;
+mod hindrance;
 mod host;
 mod journal;
 mod past;
@@ -15,6 +16,7 @@ mod tripwire;
 use std::{future::poll_fn, pin::pin, task::Poll};
 
 use futures::task::AtomicWaker;
+pub use hindrance::Hindrance;
 pub use host::Host;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -35,6 +37,7 @@ pub struct Operator {
     resumed: Notify,
     /// The command that a step has replaced the scenario's with.
     pub upgrade: Mutex<Option<Vec<String>>>,
+    pub hindrances: hindrance::Hindrances,
     pub past: past::Past,
     pub tampering: tampering::Tampering,
     /// The harness failed while it handled one of the operator's calls.

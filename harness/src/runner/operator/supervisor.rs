@@ -1,6 +1,6 @@
 //! Starts the operator, and again whenever it has ended.
 
-use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{convert::Infallible, future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use shakedown_ports::when_woken;
@@ -17,6 +17,7 @@ use crate::{
 
 /// As a kubelet would wait before it restarts a container.
 const RESTART_DELAY: Duration = Duration::from_secs(10);
+const STEADY_AFTER: Duration = Duration::from_secs(1);
 /// A pod's usual grace period.
 const GRACE: Duration = Duration::from_secs(30);
 
@@ -32,7 +33,7 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
     let starts = async {
         for number in 1.. {
             let (life, shutdown) = operator.next_life().await;
-            let _fence = life.clone().drop_guard();
+            let (_fence, started) = (life.clone().drop_guard(), Moment::now());
             let start =
                 Start { stage: stage.clone(), number, life: life.clone(), shutdown: shutdown.clone(), is_gated: false };
             if guest.is_some() || scenario.has_routines() || !scenario.is_bespoke() {
@@ -45,13 +46,15 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
                 () = when_woken(life.cancelled()) => None,
                 demise = operator.unless_paused(live(stage, routines.chain(own))) => Some(demise),
                 () = when_woken(shutdown.cancelled().then(|()| sleep(GRACE))) => None,
+                never = when_woken(forget_exits(stage)) => match never {},
             };
             life.cancel();
             operator.state.lock().running = false;
             let was_asked = |demise: &Demise| shutdown.is_cancelled() && !matches!(demise, Demise::Panicked(_));
             if let Some(demise) = ended.filter(|demise| !was_asked(demise)) {
-                let has_cause = stage.recorder.with(|history| history.faults_begun > 0);
+                let has_cause = operator.hindrances.explain_exit(started);
                 let is_excused = scenario.operator.may_exit && has_cause && matches!(demise, Demise::Ended { .. });
+                stage.recorder.with(|history| history.excused_exits += usize::from(is_excused));
                 let is_our_doing = !is_excused && doubt_exit(stage, &demise);
                 mourn(stage, demise, is_excused || is_our_doing).await;
             }
@@ -77,6 +80,18 @@ pub async fn supervise(stage: &Arc<Stage>, scenario: &Scenario) -> Error {
         error = starts => error,
         error = when_woken(agents) => error,
     }
+}
+
+/// An operator that runs on with nothing in its way is in no crash loop.
+async fn forget_exits(stage: &Stage) -> Infallible {
+    while stage.recorder.with(|history| history.excused_exits > 0) {
+        let since = Moment::now();
+        sleep(STEADY_AFTER).await;
+        if !stage.operator.hindrances.is_cut_off_since(since) {
+            stage.recorder.with(|history| history.excused_exits = 0);
+        }
+    }
+    pending().await
 }
 
 /// A program that was refused a system call may have ended for that. Then the run is in doubt, and this says so.

@@ -109,6 +109,9 @@ impl Tap {
         let Some(Failure { status, applied }) = operator.tampering.failure_of(&call) else {
             return self.land(&call, request).await;
         };
+        if call.is_for_a_lease() {
+            operator.hindrances.note_cut();
+        }
         if applied {
             self.land(&call, request).await?;
         } else {
@@ -132,6 +135,15 @@ impl Tap {
     /// An API server deletes a collection an object at a time. Doing that here lets each deletion be judged.
     async fn land_each(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let (head, options) = request.into_parts();
+        // Only the server knows whether this collection may be deleted. One that is empty asks it that and no more.
+        let nothing =
+            Query::of(&head.uri).without(&["fieldSelector"]).append_pair("fieldSelector", "metadata.name=-").finish();
+        let mut trial = head.clone();
+        trial.uri = format!("{}?{nothing}", head.uri.path()).parse()?;
+        let allowed = self.onward.send(Request::from_parts(trial, options.clone().into())).await?;
+        if !allowed.status().is_success() {
+            return self.land_one(call, Request::from_parts(head, options)).await;
+        }
         // A deletion ignores `watch`, with which the list would never end.
         let (path, query) = (head.uri.path().trim_end_matches('/'), Query::of(&head.uri).without(&["watch"]).finish());
         let listing = self.onward.send(Request::get(format!("{path}?{query}")).body(Body::empty())?).await?;
@@ -157,6 +169,9 @@ impl Tap {
             && let World::Sim(simulator) = stage.backend.clone().world()
         {
             return Box::pin(pods::exec(stage, &simulator, Some(End::Operator), request)).await;
+        }
+        if let Some((namespace, pod)) = call.commanded_pod().filter(|_| self.start.is_gated) {
+            stage.provenance.note_command(namespace, pod);
         }
         if let Some(uri) = (call.verb == Verb::List).then(|| stage.operator.past.redirect(request.uri())).flatten() {
             let mut earlier = request.clone();

@@ -1,6 +1,7 @@
 //! Whole runs in the simulator.
 
 mod charts;
+mod faults;
 mod foundationdb;
 mod hardened;
 mod mariadb;

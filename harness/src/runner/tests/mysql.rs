@@ -93,7 +93,10 @@ fn under_the_other_strategies_upstream_restarts_nothing_itself() {
         run
     };
     let rolling = with("RollingUpdate");
-    assert_eq!((rolling.history.operator_actions(), rolling.times(Lane::Api, "by the rollout").len()), (3, 3));
+    assert_eq!(
+        (rolling.history.operator_actions(), rolling.times(Lane::Cluster, "the StatefulSet's rolling update").len()),
+        (3, 3)
+    );
     rolling.passes();
     with("OnDelete").is_inconclusive("never fired");
 }

@@ -15,6 +15,10 @@ fn a_rollout_that_the_system_cannot_afford_is_the_operator_s_doing() {
 fn a_step_s_deletion_during_a_rollout_is_not() {
     let step = "{when: {object: Pod/db-mysql-2, condition: terminating}, deletePod: {pod: db-mysql-0}}";
     let run = play(&format!("{UPDATE}, {step}"), ROLLING);
-    assert!(!run.times(Lane::Api, "db-mysql-2 (by the rollout").is_empty());
-    assert!(run.times(Lane::Api, "db-mysql-0 (by the rollout").iter().all(|at| *at > 30));
+    assert!(!run.times(Lane::Cluster, "rolling update, begun by the operator, deleted Pod/db-mysql-2").is_empty());
+    assert!(
+        run.times(Lane::Cluster, "rolling update, begun by the operator, deleted Pod/db-mysql-0")
+            .iter()
+            .all(|at| *at > 30)
+    );
 }

@@ -1,6 +1,6 @@
 //! One client. It writes only its own keys, and never writes over anything that could be evidence.
 
-use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, ops::Range, pin::pin, sync::Arc, time::Duration};
 
 use rand::RngExt;
 use shakedown_ports::Random;
@@ -25,11 +25,26 @@ pub struct Client {
     /// The keys that it may change again, with what they should hold.
     open: Vec<(Key, Mark)>,
     pub writes: BTreeMap<Key, Vec<Write>>,
+    pub failures: Vec<Range<Moment>>,
+    pub last_error: Option<String>,
+    /// When it began its present attempt to write.
+    began: Moment,
 }
 
 impl Client {
     pub fn new(system: Arc<dyn System>, number: u32, random: Random) -> Self {
-        Self { system, number, random, connection: None, marks_used: 0, open: Vec::new(), writes: BTreeMap::new() }
+        Self {
+            system,
+            number,
+            random,
+            connection: None,
+            marks_used: 0,
+            open: Vec::new(),
+            writes: BTreeMap::new(),
+            failures: Vec::new(),
+            last_error: None,
+            began: Moment::default(),
+        }
     }
 
     /// Stores the records that are there before the run. Half of them are never touched again.
@@ -64,6 +79,7 @@ impl Client {
                 () = &mut stopped => return,
                 () = sleep_until(due) => {}
             }
+            self.began = Moment::now();
             if self.number % 2 == 1 {
                 self.connection = None;
             }
@@ -138,7 +154,8 @@ impl Client {
 
     fn note(&mut self, error: &RecordError) {
         tracing::debug!(client = self.number, %error);
-        self.connection = None;
+        self.failures.push(self.began..Moment::now());
+        (self.connection, self.last_error) = (None, Some(error.to_string()));
     }
 
     fn next_mark(&mut self) -> Mark {

@@ -77,8 +77,12 @@ impl Workload {
     pub async fn read_back(self) -> BTreeMap<SystemName, Ledger> {
         let mut ledgers = BTreeMap::new();
         for (name, Crew { system, clients, stored_beforehand }) in self.crews {
-            let writes = clients.into_iter().flat_map(|client| client.writes).collect();
-            let mut ledger = Ledger { writes, stored_beforehand, ..Ledger::default() };
+            let mut ledger = Ledger { stored_beforehand, ..Ledger::default() };
+            for client in clients {
+                ledger.writes.extend(client.writes);
+                ledger.failures.extend(client.failures);
+                ledger.write_error = client.last_error.or(ledger.write_error);
+            }
             read_back::fill(&mut ledger, &*system).await;
             ledgers.insert(name, ledger);
         }

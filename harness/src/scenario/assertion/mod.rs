@@ -7,9 +7,10 @@ use std::{collections::BTreeMap, fmt};
 pub use bound::{Bound, Field};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::{
-    Condition, Mistake, ObjectKind, ObjectRef, Span,
+    Condition, Mistake, ObjectKind, ObjectRef, Span, Unread, UnreadKeys, flow, read, read_keys,
     scalar::{self, Labels},
     setting::intern,
 };
@@ -24,6 +25,8 @@ pub struct Assertion {
     pub id: Option<Reason>,
     pub claim: Claim,
     pub stretch: Stretch,
+    /// Its keys on one line, in a fixed order, so that it is known wherever it stands in the list.
+    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -131,7 +134,13 @@ impl From<BadAssertion> for Mistake {
 
 impl<'de> Deserialize<'de> for Assertion {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Keys::deserialize(deserializer)?.try_into().map_err(|error| Mistake::from(error).raise())
+        let Unread(mut given) = UnreadKeys::deserialize(deserializer)?;
+        let keys = read_keys::<Keys>(&given).map_err(Mistake::raise)?;
+        let assertion = Self::try_from(keys).map_err(|error| Mistake::from(error).raise())?;
+        given.remove("id");
+        let mut meaning = read::<Value>(&given.into()).map_err(Mistake::raise)?;
+        meaning.sort_all_objects();
+        Ok(Self { text: flow(&meaning), ..assertion })
     }
 }
 
@@ -168,7 +177,7 @@ impl TryFrom<Keys> for Assertion {
             },
             _ => Err(BadAssertion::Subject),
         };
-        Ok(Self { id, claim: claim?, stretch })
+        Ok(Self { id, claim: claim?, stretch, text: String::new() })
     }
 }
 

@@ -26,6 +26,9 @@ pub struct StoredEntry {
     simulated: Duration,
     #[serde(skip_serializing_if = "Option::is_none")]
     doubt: Option<String>,
+    /// The checks that could have failed, and the longest outage.
+    applied: Vec<String>,
+    outage: Duration,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Box<StoredSuspect>>,
 }
@@ -59,6 +62,7 @@ struct StoredViolation {
     system: Option<String>,
     at: Duration,
     message: String,
+    variant: String,
 }
 
 /// Why a stored case makes no sense.
@@ -71,9 +75,22 @@ fn damage(cause: impl ToString) -> Damage {
 }
 
 impl StoredEntry {
-    pub fn new(Entry { position, verdict, trace, simulated, doubt }: Entry, failure: Option<StoredSuspect>) -> Self {
+    pub fn new(
+        Entry { position, verdict, trace, simulated, doubt, applied, outage }: Entry,
+        failure: Option<StoredSuspect>,
+    ) -> Self {
         let Position { number, origin } = position;
-        Self { number, origin, verdict, trace, simulated, doubt, failure: failure.map(Box::new) }
+        Self {
+            number,
+            origin,
+            verdict,
+            trace,
+            simulated,
+            doubt,
+            applied: applied.iter().map(ToString::to_string).collect(),
+            outage,
+            failure: failure.map(Box::new),
+        }
     }
 
     pub fn position(&self) -> Position {
@@ -87,8 +104,9 @@ impl StoredEntry {
     }
 
     pub fn entry(&self) -> Entry {
-        let Self { verdict, trace, simulated, .. } = *self;
-        Entry { position: self.position(), verdict, trace, simulated, doubt: self.doubt.clone() }
+        let Self { verdict, trace, simulated, outage, .. } = *self;
+        let applied = self.applied.iter().map(|name| CheckName::stored(name)).collect();
+        Entry { position: self.position(), verdict, trace, simulated, doubt: self.doubt.clone(), applied, outage }
     }
 
     /// `None` if it did not fail. `whole` is the scenario that it was drawn from.
@@ -154,6 +172,7 @@ fn stored(trial: &Trial) -> Vec<StoredViolation> {
         system: violation.system.as_ref().map(ToString::to_string),
         at: violation.at.0,
         message: violation.message.clone(),
+        variant: violation.variant.clone(),
     };
     trial.findings.violations.iter().map(store).collect()
 }
@@ -166,6 +185,7 @@ fn trial_with(violations: &[StoredViolation]) -> Result<Trial, Damage> {
             system: stored.system.as_deref().map(str::parse).transpose().map_err(damage)?,
             at: Moment(stored.at),
             message: stored.message.clone(),
+            variant: stored.variant.clone(),
         });
     }
     Ok(trial)

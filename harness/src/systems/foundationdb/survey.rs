@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{ResourceExt, api::ListParams, core::DynamicObject};
 use serde::Deserialize;
 use shakedown_ports::foundationdb::{GroupId, Version};
@@ -57,7 +57,9 @@ impl Installation {
                 .and_then(|spec| spec.containers.first()?.image.as_ref()?.rsplit(':').next()?.parse().ok());
             (pod.name_any(), image.filter(|_| !is_terminating(&**pod)))
         });
+        let claims = self.objects.all::<PersistentVolumeClaim>().await?;
         Ok(State {
+            lasting_claims: claims.iter().filter(|pvc| !is_terminating(&***pvc)).map(|pvc| pvc.name_any()).collect(),
             wishes: resources.iter().map(wish_of).collect::<Result<_>>()?,
             truth: self.servers.truth().await?,
             images: images.collect(),

@@ -6,10 +6,10 @@ use kube::ResourceExt;
 use shakedown_ports::NodeName;
 
 use crate::{
-    checks::{CONVERGES, NO_UNSAFE_RESTART},
-    extension::{Loss, Model, Problem, Removal, Scene},
+    checks::{CONVERGES, CheckName, NO_UNSAFE_RESTART, SINGLE_PRIMARY},
+    extension::{Hook, Loss, Model, Problem, Process, Removal, Scene},
     history::{Key, Target},
-    kubernetes::{claims_of, has_condition, is_terminating},
+    kubernetes::{claims_of, has_condition, is_terminating, leaving},
     systems::{Danger, Ground, MemberName, Shortfall},
 };
 
@@ -21,7 +21,14 @@ pub struct Snapshot<M> {
     pub lost: Option<NodeName>,
 }
 
-impl<M> Snapshot<M> {
+impl<M: Model> Snapshot<M> {
+    /// The same, if the pod's scratch space outlived its process, as the volume of a claim does.
+    fn keeping_scratch(&self, target: &Target) -> Self {
+        let mut scene = Scene::clone(&self.scene);
+        scene.disks.iter_mut().for_each(|disk| disk.is_claim |= target.removal() == Some(Removal::Pod(&disk.name)));
+        Self { model: self.model.clone(), scene: Arc::new(scene), lost: self.lost.clone() }
+    }
+
     /// A claim goes by the name of its pod, so that deleting both is one act.
     fn member(&self, removal: Removal<'_>) -> MemberName {
         let (Removal::Pod(name) | Removal::Claim(name) | Removal::Workload(name) | Removal::Resource(name)) = removal;
@@ -53,6 +60,46 @@ impl<M: Model> Ground for Snapshot<M> {
         self.model.dangers(&self.scene, removal).into_iter().map(danger).collect()
     }
 
+    fn restart_dangers(&self, target: &Target) -> Vec<Danger> {
+        self.keeping_scratch(target).dangers(target)
+    }
+
+    fn after(&self, target: &Target, in_place: bool) -> Arc<dyn Ground> {
+        let (mut model, mut scene, removal) = (self.model.clone(), Scene::clone(&self.scene), target.removal());
+        let processes = scene.processes.iter_mut().map(|process| &mut process.pod);
+        for pod in scene.pods.iter_mut().chain(processes).filter(|pod| removal == Some(Removal::Pod(&pod.name_any()))) {
+            *pod = leaving(&**pod);
+        }
+        for pvc in scene.claims.iter_mut().filter(|pvc| removal == Some(Removal::Claim(&pvc.name_any()))) {
+            *pvc = leaving(&**pvc);
+        }
+        scene.disks.iter_mut().for_each(|disk| disk.is_doomed |= !in_place && removal == Some(disk.removal()));
+        model.observe(&scene);
+        Arc::new(Self { model, scene: Arc::new(scene), lost: self.lost.clone() })
+    }
+
+    /// A method that is left to its default says so in the scene that it is given.
+    fn can_fail(&self, check: CheckName) -> bool {
+        let scene = Scene { defaulted: Arc::default(), ..Scene::clone(&self.scene) };
+        let hook = match check {
+            NO_UNSAFE_RESTART => {
+                let pod = self.model.pods().into_iter().next().unwrap_or_default();
+                self.model.dangers(&scene, Removal::Pod(&pod));
+                Hook::Dangers
+            }
+            CONVERGES => {
+                self.model.shortfalls(&scene);
+                Hook::Shortfalls
+            }
+            SINGLE_PRIMARY if self.model.primary_labels().is_none() => {
+                self.model.primaries(&scene);
+                Hook::Primaries
+            }
+            _ => return true,
+        };
+        !scene.defaulted.lock().contains(&hook)
+    }
+
     fn shortfalls(&self) -> Vec<Shortfall> {
         let shortfall = |Problem { reason, message, .. }| Shortfall { reason: CONVERGES.reason(reason), what: message };
         self.model.shortfalls(&self.scene).into_iter().map(shortfall).collect()
@@ -60,6 +107,10 @@ impl<M: Model> Ground for Snapshot<M> {
 
     fn obstacle(&self) -> Option<String> {
         let homeless = self.scene.pods.iter().find(|pod| has_condition(pod, "PodScheduled", "False"));
+        let is_full = |process: &&Process| process.is_disk_full && self.model.owns(Removal::Pod(process.name()));
+        if let Some(process) = self.scene.processes.iter().find(is_full) {
+            return Some(format!("the disk of {} is full for good", process.name()));
+        }
         match (&self.lost, homeless) {
             (Some(node), _) if !self.model.survives(Loss::Node) => Some(format!("{node} is lost for good")),
             (None, Some(pod)) if !self.model.survives(Loss::Room) => Some(format!("no node takes {}", pod.name_any())),
@@ -76,6 +127,7 @@ impl<M: Model> Ground for Snapshot<M> {
     }
 
     fn is_fragile(&self) -> bool {
-        self.scene.disks.iter().any(|disk| !disk.is_claim && self.model.owns(Removal::Pod(&disk.name)))
+        self.model.is_fragile()
+            || self.scene.disks.iter().any(|disk| !disk.is_claim && self.model.owns(Removal::Pod(&disk.name)))
     }
 }

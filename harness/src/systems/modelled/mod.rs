@@ -2,41 +2,43 @@
 //!
 //! The model lives in the harness on both back ends, and follows the pods.
 
+mod clients;
 mod ground;
 mod survey;
 
-use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use clients::{Connection, PrimacyLog};
 use futures::future::BoxFuture;
 use http::{Request, Response};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use shakedown_ports::Timings;
 use shakedown_sim::Health;
 use survey::Surveyor;
-use tokio::{
-    sync::{Mutex, MutexGuard},
-    time::sleep,
-};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    Blueprint, Depth, Glimpse, Ground, Margin, RecordError, Records, Shapes, System, SystemName, Weather,
-    blueprints::ReadSystem,
+    Blueprint, Depth, Glimpse, Ground, Margin, RecordError, Records, Shapes, System, SystemName, SystemResource,
+    Weather, blueprints::ReadSystem,
 };
 use crate::{
     backend::{Backend, ImageRole},
     error::{Error, Result},
     extension::{Loss, Model, Output, ProcessId, Removal, Scene},
-    history::{Change, Found, Key, Mark, Moment, Target},
+    history::{Moment, Target, primacy::Primacy},
     kubernetes::PodUid,
     runner::Host,
     scenario::{self, Mistake, ObjectRef, schema},
 };
 
-const ROUND_TRIP: Duration = Duration::from_millis(4);
 /// So that a model that is always due cannot stop the clock.
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 
@@ -49,12 +51,15 @@ pub struct ModelType {
 
 impl ModelType {
     pub const fn of<M: Model + DeserializeOwned>(name: &'static str) -> Self {
-        Self { name, read: read::<M>, shapes: Shapes { keys: schema::keys_of::<M>, change: None } }
+        Self {
+            name,
+            read: |keys| plan(scenario::read::<M>(keys)?),
+            shapes: Shapes { keys: schema::keys_of::<M>, change: None },
+        }
     }
 }
 
-fn read<M: Model + DeserializeOwned>(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
-    let model = scenario::read::<M>(keys)?;
+pub fn plan(model: impl Model) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
     let resource = model.resource().map(str::parse).transpose();
     let resource = resource.map_err(|mistake: Mistake| mistake.within("resource"))?;
     Ok(Arc::new(Plan { model, resource }))
@@ -69,6 +74,14 @@ struct Plan<M> {
 impl<M: Model> Blueprint for Plan<M> {
     fn pods(&self) -> Vec<String> {
         self.model.pods()
+    }
+
+    fn pod_labels(&self) -> Option<&BTreeMap<String, String>> {
+        self.model.pod_labels()
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        self.model.runs_on_kind()
     }
 
     fn image(&self) -> Option<ImageRole> {
@@ -102,9 +115,23 @@ impl<M: Model> Blueprint for Plan<M> {
     fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
         let surveyor = Surveyor::new(self.model.namespace(), self.resource.clone(), backend);
         let resource = self.resource.clone().map(|it| Target::Object { kind: it.kind, name: it.name });
-        let state =
-            State { model: self.model.clone(), scene: Arc::default(), seen: None, due: None, unready: BTreeSet::new() };
-        Ok(Arc::new(Modelled(Arc::new(Shared { surveyor, resource, state: Mutex::new(state) }))))
+        let state = State {
+            model: self.model.clone(),
+            scene: Arc::default(),
+            seen: None,
+            due: None,
+            unready: BTreeSet::new(),
+            connections: 0,
+        };
+        Ok(Arc::new(Modelled(Arc::new(Shared {
+            surveyor,
+            resource,
+            state: Mutex::new(state),
+            primacy: Default::default(),
+            has_primary: self.model.has_primary(),
+            obeys_full_disks: self.model.obeys_full_disks(),
+            served: CancellationToken::new(),
+        }))))
     }
 }
 
@@ -114,6 +141,11 @@ struct Shared<M> {
     surveyor: Surveyor,
     resource: Option<Target>,
     state: Mutex<State<M>>,
+    primacy: parking_lot::Mutex<PrimacyLog>,
+    has_primary: bool,
+    obeys_full_disks: bool,
+    /// Cancelled once it has served, or is not meant to.
+    served: CancellationToken,
 }
 
 struct State<M> {
@@ -124,6 +156,13 @@ struct State<M> {
     due: Option<Moment>,
     /// The processes whose probes the model last failed.
     unready: BTreeSet<ProcessId>,
+    /// How many its clients have opened.
+    connections: usize,
+}
+
+/// One that is at its goal without serving has not been asked for.
+fn serves(model: &impl Model, scene: &Scene) -> bool {
+    (model.keeps_records() && model.read("").is_ok()) || model.shortfalls(scene).is_empty()
 }
 
 impl<M: Model> Shared<M> {
@@ -144,6 +183,12 @@ impl<M: Model> Shared<M> {
                 }
             }
             state.unready = unready;
+        }
+        if self.has_primary {
+            self.primacy.lock().observe(&state.model, &scene);
+        }
+        if !self.served.is_cancelled() && serves(&state.model, &scene) {
+            self.served.cancel();
         }
         state.scene = Arc::new(scene);
         Ok(state)
@@ -208,13 +253,46 @@ impl<M: Model> System for Modelled<M> {
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
-        Ok(Box::new(Self(self.0.clone())))
+        Ok(Box::new(Connection::open(&self.0).await?))
     }
 
     async fn ground(&self, weather: Weather, _: Depth) -> Result<Arc<dyn Ground>> {
         let state = self.0.refresh(&weather).await?;
         let lost = weather.lost_for_good.first().cloned();
         Ok(Arc::new(ground::Snapshot { model: state.model.clone(), scene: state.scene.clone(), lost }))
+    }
+
+    async fn ground_among(
+        &self,
+        weather: Weather,
+        pods: Vec<Arc<Pod>>,
+        claims: Vec<Arc<PersistentVolumeClaim>>,
+    ) -> Option<Arc<dyn Ground>> {
+        let state = self.0.state.lock().await;
+        let scene = self.0.surveyor.complete(Scene { pods, claims, ..Scene::clone(&state.scene) }, &weather);
+        let mut model = state.model.clone();
+        model.observe(&scene);
+        Some(Arc::new(ground::Snapshot { model, scene: Arc::new(scene), lost: weather.lost_for_good.first().cloned() }))
+    }
+
+    async fn first_served(&self) {
+        self.0.served.cancelled().await;
+    }
+
+    async fn resource(&self) -> Result<Option<SystemResource>> {
+        Ok(self.0.surveyor.resource().await?.cloned())
+    }
+
+    async fn has_member(&self, pod: &str) -> bool {
+        self.0.current().await.model.pods().iter().any(|name| name == pod)
+    }
+
+    fn obeys_full_disks(&self) -> bool {
+        self.0.obeys_full_disks
+    }
+
+    fn primacy(&self) -> Option<Primacy> {
+        self.0.has_primary.then(|| self.0.primacy.lock().primacy.clone())
     }
 
     /// As the model last saw things, since to show it the cluster again could change it.
@@ -248,24 +326,5 @@ impl<M: Model> System for Modelled<M> {
         let response = model.http(scene.process(pod)?, port, request);
         self.0.surveyor.stir();
         response
-    }
-}
-
-fn unavailable(_: impl fmt::Debug) -> RecordError {
-    RecordError::Refused("the model does not serve".into())
-}
-
-#[async_trait]
-impl<M: Model> Records for Modelled<M> {
-    async fn read(&mut self, key: &Key) -> std::result::Result<Found, RecordError> {
-        sleep(ROUND_TRIP).await;
-        let found = self.0.current().await.model.read(&key.0).map_err(unavailable)?;
-        Ok(found.map_or(Found::Nothing, |mark| Found::Record(Mark(mark))))
-    }
-
-    async fn write(&mut self, key: &Key, change: Change) -> std::result::Result<(), RecordError> {
-        sleep(ROUND_TRIP).await;
-        let value = if let Change::Put(Mark(mark)) = change { Some(mark) } else { None };
-        self.0.current().await.model.write(&key.0, value).map_err(unavailable)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use kube::{Api, ResourceExt, core::DynamicObject};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use kube::ResourceExt;
 use shakedown_ports::NodeName;
 use shakedown_sim::Simulator;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
@@ -14,9 +14,10 @@ use crate::{
     error::Result,
     extension::{Disk, DiskId, Process, ProcessId, Scene},
     history::Moment,
-    kubernetes::{claims_of, is_terminating, node_of, selected_node},
+    kubernetes::{claims_of, is_terminating, leaving, node_of, selected_node},
+    runner::manifests::api_of,
     scenario::ObjectRef,
-    systems::{Objects, Weather},
+    systems::{Objects, SystemResource, Weather},
 };
 
 /// On kind.
@@ -25,7 +26,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Surveyor {
     pub objects: Objects,
     namespace: String,
-    resource: Option<(Api<DynamicObject>, String)>,
+    resource: Option<(ObjectRef, OnceCell<SystemResource>)>,
     world: World,
     backend: Arc<dyn Backend>,
     stirred: Notify,
@@ -40,8 +41,8 @@ fn digest(uid: Option<&String>, number: u64) -> u64 {
 
 impl Surveyor {
     pub fn new(namespace: &str, resource: Option<ObjectRef>, backend: Arc<dyn Backend>) -> Self {
-        let api = |it: ObjectRef| (Api::namespaced_with(backend.admin(), namespace, &it.kind.resource()), it.name);
-        let (objects, resource) = (Objects::within(namespace, &backend), resource.map(api));
+        let (objects, resource) =
+            (Objects::within(namespace, &backend), resource.map(|object| (object, OnceCell::new())));
         Self {
             objects,
             namespace: namespace.into(),
@@ -76,14 +77,47 @@ impl Surveyor {
         }
     }
 
+    /// Whether its kind has namespaces is known only once the manifests are loaded.
+    pub async fn resource(&self) -> Result<Option<&SystemResource>> {
+        let Some((ObjectRef { kind, name, namespace }, found)) = &self.resource else { return Ok(None) };
+        let find = || async {
+            let api =
+                api_of(&self.backend.admin(), &kind.in_full(), namespace.as_deref().or(Some(&self.namespace))).await?;
+            Result::Ok(SystemResource { kind: *kind, name: name.clone(), api })
+        };
+        found.get_or_try_init(find).await.map(Some)
+    }
+
     pub async fn look(&self, weather: &Weather) -> Result<Scene> {
         // In the simulator this is the only wait, so the rest is of one instant.
-        let resource = match &self.resource {
-            Some((api, name)) => api.get_opt(name).await?,
+        let resource = match self.resource().await? {
+            Some(resource) => resource.api.get_opt(&resource.name).await?,
             None => None,
         };
         // Pods come first, so that the claims of each are there.
-        let (pods, claims) = (self.objects.all::<Pod>().await?, self.objects.all::<PersistentVolumeClaim>().await?);
+        let (pods, claims) = (self.objects.all().await?, self.objects.all().await?);
+        let (stateful_sets, config_maps) = (self.objects.all().await?, self.objects.all().await?);
+        let services = self.objects.all::<Service>().await?;
+        let slices = if services.is_empty() { Vec::new() } else { self.objects.all().await? };
+        let is_by_hand =
+            services.iter().any(|service| service.spec.as_ref().is_some_and(|spec| spec.selector.is_none()));
+        let endpoints = if is_by_hand { self.objects.all().await? } else { Vec::new() };
+        let objects = Scene {
+            pods,
+            claims,
+            stateful_sets,
+            config_maps,
+            services,
+            slices,
+            endpoints,
+            resource,
+            ..Scene::default()
+        };
+        Ok(self.complete(objects, weather))
+    }
+
+    /// Gives a scene the processes and disks that go with its objects.
+    pub fn complete(&self, scene: Scene, weather: &Weather) -> Scene {
         let is_lost = |node: Option<NodeName>| node.is_some_and(|node| weather.lost_for_good.contains(&node));
         let of_claim = |claim: &Arc<PersistentVolumeClaim>| {
             let id = DiskId(digest(claim.metadata.uid.as_ref(), self.erasures(claim)?));
@@ -95,19 +129,28 @@ impl Surveyor {
             let is_doomed = is_terminating(&**pod) || is_lost(node_of(pod));
             Disk { id: scratch(pod), name: pod.name_any(), is_claim: false, is_doomed }
         };
-        let bare = pods.iter().filter(|pod| claims_of(pod).next().is_none());
-        let disks: Vec<_> = claims.iter().filter_map(of_claim).chain(bare.map(of_pod)).collect();
+        let bare = scene.pods.iter().filter(|pod| claims_of(pod).next().is_none());
+        let disks: Vec<_> = scene.claims.iter().filter_map(of_claim).chain(bare.map(of_pod)).collect();
         let process = |(id, pod, node): Run| {
-            let claimed =
-                claims_of(&pod).next().and_then(|name| disks.iter().find(|it| it.is_claim && it.name == name));
-            Process { id, disk: claimed.map_or_else(|| scratch(&pod), |disk| disk.id), pod, node }
+            let first = claims_of(&pod).next();
+            let claimed = disks.iter().find(|disk| disk.is_claim && Some(&*disk.name) == first);
+            let pvc = scene.claims.iter().find(|pvc| pvc.metadata.name.as_deref() == first);
+            let volume = pvc.and_then(|pvc| pvc.spec.as_ref()?.volume_name.as_ref());
+            let is_disk_full = volume.is_some_and(|volume| self.backend.is_full(volume));
+            Process { id, disk: claimed.map_or_else(|| scratch(&pod), |disk| disk.id), is_disk_full, pod, node }
         };
-        let mut processes: Vec<_> = self.runs(&pods).into_iter().map(process).collect();
+        let mut processes: Vec<_> = self.runs(&scene.pods).into_iter().map(process).collect();
         processes.sort_by(|one, other| one.name().cmp(other.name()));
-        let (stateful_sets, config_maps) = (self.objects.all().await?, self.objects.all().await?);
         let (is_real, cuts) = (self.simulator().is_none(), self.backend.cuts());
-        let now = Moment::now().0;
-        Ok(Scene { now, is_real, processes, disks, pods, claims, stateful_sets, config_maps, resource, cuts })
+        Scene {
+            now: Moment::now().0,
+            is_real,
+            processes,
+            disks,
+            cuts,
+            is_shrunk_unasked: weather.is_shrunk_unasked,
+            ..scene
+        }
     }
 
     /// `None` if the claim has no disk.
@@ -125,7 +168,7 @@ impl Surveyor {
             World::Sim(simulator) => (simulator.processes(&self.namespace).into_iter())
                 .map(|it| {
                     let latest = pods.iter().find(|pod| pod.metadata.uid == it.pod.metadata.uid);
-                    (ProcessId(it.id), latest.cloned().unwrap_or(it.pod), it.node)
+                    (ProcessId(it.id), latest.cloned().unwrap_or_else(|| leaving(&*it.pod)), it.node)
                 })
                 .collect(),
             World::Kind(kind) => (pods.iter())

@@ -1,4 +1,4 @@
-//! What keeps the store from being as its StatefulSet says.
+//! What keeps the store from being as its workloads say.
 
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::ResourceExt;
@@ -17,52 +17,85 @@ const ROLLOUT: &str = "rollout-unfinished";
 const CONFIG: &str = "config-outdated";
 const CLAIM_TERMINATING: &str = "claim-terminating";
 const NOT_GROWN: &str = "storage-not-grown";
-pub const REASONS: [&str; 6] = [NO_SET, MEMBER_DOWN, ROLLOUT, CONFIG, CLAIM_TERMINATING, NOT_GROWN];
+const NO_PRIMARY: &str = "no-primary";
+const MISROUTED: &str = "service-misrouted";
+pub const REASONS: [&str; 8] =
+    [NO_SET, MEMBER_DOWN, ROLLOUT, CONFIG, CLAIM_TERMINATING, NOT_GROWN, NO_PRIMARY, MISROUTED];
 
 impl Store {
     pub(super) fn lacks(&self, scene: &Scene) -> Vec<Problem> {
         if self.is_unwanted() {
             return Vec::new();
         }
-        let Some(set) = self.set(scene).filter(|set| !is_terminating(*set)) else {
-            return vec![Problem::new(NO_SET, format!("there is no StatefulSet {}", self.keys.stateful_set))];
+        if let Some(problem) = self.of_workloads(scene) {
+            return vec![problem];
+        }
+        let seats = &self.state.seats;
+        let set_of = |seat: &str| {
+            let (name, ordinal) = seats.set_of(seat)?;
+            Some((self.sets(scene).find(|set| set.name_any() == name)?, ordinal))
         };
-        let is_wanted = |claim: &&PersistentVolumeClaim| {
-            self.ordinal_of_claim(&claim.name_any()).is_some_and(|ordinal| ordinal < self.state.wanted)
-        };
-        let of_claims = scene.claims.iter().map(|it| &**it).filter(is_wanted).filter_map(|it| self.of_claim(set, it));
-        let serving: Vec<_> = self.state.group.iter().filter_map(|id| self.state.members.get(id)).collect();
-        let of_members = (0..self.state.wanted).filter_map(|ordinal| {
-            match serving.iter().find(|member| member.ordinal == ordinal && !is_terminating(&*member.process.pod)) {
-                Some(member) => self.of_member(scene, set, member),
-                None => Some(Problem::new(MEMBER_DOWN, format!("{} does not serve", self.keys.pod(ordinal)))),
-            }
+        let of_claims = scene.claims.iter().filter_map(|pvc| {
+            let seat = seats.of_claim(pvc.metadata.name.as_ref()?).filter(|seat| seats.wanted.contains(*seat))?;
+            self.of_claim(set_of(seat).map(|(set, _)| set), pvc)
         });
+        let of_members =
+            seats.wanted.iter().filter_map(|seat| match self.staying().find(|member| member.process.name() == seat) {
+                Some(member) => self.of_member(scene, set_of(seat), member),
+                None => Some(Problem::new(MEMBER_DOWN, format!("{seat} does not serve"))),
+            });
         let unread = self.keys.config_map.as_ref().filter(|_| self.config(scene).is_none());
         let of_config = unread.map(|name| Problem::new(CONFIG, format!("there is no ConfigMap {name}")));
-        of_claims.chain(of_config).chain(of_members).collect()
+        of_claims.chain(of_config).chain(of_members).chain(self.of_clients(scene)).collect()
     }
 
-    fn of_member(&self, scene: &Scene, set: &StatefulSet, member: &Member) -> Option<Problem> {
-        let (name, config) = (member.process.name(), self.config(scene));
-        let strategy = set.spec.given().and_then(|spec| spec.update_strategy.as_ref()?.rolling_update.as_ref());
-        let is_held = member.ordinal < strategy.and_then(|it| it.partition).unwrap_or(0).unsigned_abs();
-        let latest = set.status.as_ref().and_then(|status| status.update_revision.as_ref());
-        if !is_held && member.process.pod.labels().get("controller-revision-hash") != latest {
-            return Some(Problem::new(ROLLOUT, format!("{name} does not have the StatefulSet's latest template")));
+    /// Pods that never had a StatefulSet need none.
+    fn of_workloads(&self, scene: &Scene) -> Option<Problem> {
+        let seats = &self.state.seats;
+        let exists = |name: &str| self.sets(scene).any(|set| set.name_any() == name && !is_terminating(set));
+        let needed = seats.wanted.iter().filter_map(|seat| Some(seats.set_of(seat)?.0));
+        let named = self.keys.stateful_set.as_deref().filter(|_| seats.wanted.is_empty());
+        if let Some(name) = needed.chain(named).find(|name| !exists(name)) {
+            return Some(Problem::new(NO_SET, format!("there is no StatefulSet {name}")));
         }
-        let [read, present] = [member.config.as_ref(), config].map(|map| map.map(|it| (&it.data, &it.binary_data)));
+        let is_empty = seats.wanted.is_empty() && self.sets(scene).next().is_none();
+        is_empty.then(|| Problem::new(MEMBER_DOWN, "no pod has the members' labels"))
+    }
+
+    /// Asked only of a store whose members serve.
+    fn of_clients(&self, scene: &Scene) -> Option<Problem> {
+        self.staying().next()?;
+        if self.state.groups.is_empty() {
+            return Some(Problem::new(NO_PRIMARY, "no member has been made primary, with a quorum to follow it"));
+        }
+        let service = self.service().filter(|_| self.any_leader().is_ok() && self.open_members(scene).is_empty())?;
+        let exists = scene.services.iter().any(|known| known.name_any() == service);
+        let trouble = if exists { "leads to no member that takes writes" } else { "is not there" };
+        Some(Problem::new(MISROUTED, format!("the clients' Service {service} {trouble}")))
+    }
+
+    fn of_member(&self, scene: &Scene, set: Option<(&StatefulSet, u32)>, member: &Member) -> Option<Problem> {
+        let (name, config) = (member.process.name(), self.config(scene));
+        if let Some((set, ordinal)) = set {
+            let strategy = set.spec.given().and_then(|spec| spec.update_strategy.as_ref()?.rolling_update.as_ref());
+            let is_held = ordinal < strategy.and_then(|rolling| rolling.partition).unwrap_or(0).unsigned_abs();
+            let latest = set.status.as_ref().and_then(|status| status.update_revision.as_ref());
+            if !is_held && member.process.pod.labels().get("controller-revision-hash") != latest {
+                return Some(Problem::new(ROLLOUT, format!("{name} does not have the StatefulSet's latest template")));
+            }
+        }
+        let [read, present] = [member.config.as_ref(), config].map(|map| map.map(|map| (&map.data, &map.binary_data)));
         (read != present)
             .then(|| Problem::new(CONFIG, format!("{name} has not been restarted since its ConfigMap changed")))
     }
 
-    fn of_claim(&self, set: &StatefulSet, claim: &PersistentVolumeClaim) -> Option<Problem> {
+    fn of_claim(&self, set: Option<&StatefulSet>, claim: &PersistentVolumeClaim) -> Option<Problem> {
         let name = claim.name_any();
         if is_terminating(claim) {
             return Some(Problem::new(CLAIM_TERMINATING, format!("{name} is in use, and is marked for deletion")));
         }
-        let is_its =
-            |it: &&PersistentVolumeClaim| name.starts_with(&format!("{}-{}-", it.name_any(), self.keys.stateful_set));
+        let set = set?;
+        let is_its = |it: &&PersistentVolumeClaim| name.starts_with(&format!("{}-{}-", it.name_any(), set.name_any()));
         let template = set.spec.given()?.volume_claim_templates.as_ref()?.iter().find(is_its)?;
         let wanted = template.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")?;
         let present = claim.status.as_ref()?.capacity.as_ref()?.get("storage")?;

@@ -1,41 +1,39 @@
-//! Who is in the store, who is catching up, and who takes writes.
+//! The store's running processes: who is starting, and who is catching up from whom.
 
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::ConfigMap};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::ResourceExt;
-use shakedown_ports::Field;
 
-use super::{State, Store, log::Length};
+use super::{State, Store, log::Position};
 use crate::{
-    extension::{DiskId, Process, ProcessId, Scene},
+    extension::{DiskId, Process, Scene},
     kubernetes::{has_condition, is_terminating},
 };
-
-const ELECTION: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Member {
     pub process: Process,
-    pub ordinal: u32,
     /// It is starting, or catching up.
     pub busy_until: Option<Duration>,
     pub config: Option<Arc<ConfigMap>>,
+    /// The labels or the Service that make a primary picked it, when it last heard from the API server.
+    pub is_picked: bool,
+    /// Since when it has not.
+    pub cut_since: Option<Duration>,
 }
 
-pub fn has_readiness_probe(pod: &k8s_openapi::api::core::v1::Pod) -> bool {
+impl Member {
+    pub fn is_fit(&self) -> bool {
+        self.busy_until.is_none() && !self.process.is_disk_full
+    }
+}
+
+pub fn has_readiness_probe(pod: &Pod) -> bool {
     pod.spec.iter().flat_map(|spec| &spec.containers).any(|container| container.readiness_probe.is_some())
 }
 
 impl Store {
-    pub(super) fn set<'a>(&self, scene: &'a Scene) -> Option<&'a StatefulSet> {
-        scene
-            .stateful_sets
-            .iter()
-            .map(|set| &**set)
-            .find(|set| set.metadata.name.as_ref() == Some(&self.keys.stateful_set))
-    }
-
     pub(super) fn config<'a>(&self, scene: &'a Scene) -> Option<&'a Arc<ConfigMap>> {
         scene.config_maps.iter().find(|map| map.metadata.name == self.keys.config_map)
     }
@@ -45,75 +43,67 @@ impl Store {
         self.keys.resource.is_some() && self.state.owner.is_none()
     }
 
-    pub(super) fn held_by(&self, disk: DiskId) -> Length {
-        self.state.held.get(&disk).copied().unwrap_or(self.state.log.floor)
-    }
-
-    pub(super) fn quorum(&self) -> usize {
-        self.keys.quorum.map_or(self.size() / 2 + 1, |quorum| quorum.get().into())
-    }
-
-    pub(super) fn size(&self) -> usize {
-        if self.state.voters.is_empty() { self.state.wanted as usize } else { self.state.voters.len() }
-    }
-
-    fn is_in_step(&self, member: &Member) -> bool {
-        member.busy_until.is_none() && self.held_by(member.process.disk) == self.state.log.length
+    pub(super) fn held_by(&self, disk: DiskId) -> Position {
+        self.state.held.get(&disk).copied().unwrap_or(self.state.log.blank)
     }
 
     pub(super) fn follow(&mut self, scene: &Scene) -> Option<Duration> {
-        let owner = scene.resource.as_ref().filter(|it| !is_terminating(*it)).and_then(ResourceExt::uid);
+        let owner = scene.resource.as_ref().filter(|resource| !is_terminating(*resource)).and_then(ResourceExt::uid);
         if owner != self.state.owner {
             let mut log = std::mem::take(&mut self.state.log);
-            log.discard();
-            self.state = State { owner, log, ..State::default() };
+            log.discard(self.state.head);
+            self.state = State { owner, head: log.blank, log, ..State::default() };
         }
+        self.state.now = scene.now;
+        self.count_seats(scene);
         self.call_the_roll(scene);
         let disks = scene.disks.iter().map(|disk| disk.id).chain(scene.processes.iter().map(|process| process.disk));
-        let longest = disks.map(|disk| self.held_by(disk)).max().unwrap_or(self.state.log.floor);
-        if longest < self.state.log.length {
-            self.state.log.cut_to(longest);
-            self.state.held.retain(|_, held| *held <= longest);
+        let held: Vec<_> = disks.map(|disk| self.held_by(disk)).collect();
+        if !held.iter().any(|held| self.state.log.includes(*held, self.state.head)) {
+            self.state.head = held.into_iter().max_by_key(|held| held.length).unwrap_or(self.state.log.blank);
         }
+        // Who catches up depends on who leads, and one that has caught up may complete a quorum.
+        self.elect(scene);
         self.catch_up(scene);
         self.elect(scene);
-        let waits = self.state.members.values().filter_map(|member| member.busy_until).chain(self.state.electing);
+        self.choose_service(scene);
+        let State { members, groups, seats, .. } = &self.state;
+        let of_members = members.values().flat_map(|member| [member.busy_until, self.fenced_at(member)]).flatten();
+        let waits = of_members.chain(groups.iter().map(|group| group.serves_from)).chain(seats.next_change());
         waits.filter(|due| *due > scene.now).min()
     }
 
     fn call_the_roll(&mut self, scene: &Scene) {
-        let set = self.set(scene);
-        // What is left of a deleted store is no part of its successor.
-        let is_former = |set: &StatefulSet| {
-            let kind = scene.resource.as_ref().and_then(|it| it.types.as_ref()).map(|it| &it.kind);
-            set.owner_references().iter().any(|it| Some(&it.kind) == kind && Some(&it.uid) != self.state.owner.as_ref())
-        };
-        let is_closed = self.is_unwanted() || set.is_some_and(is_former);
-        let belongs = |process: &Process| {
-            let uid = set.and_then(|set| set.metadata.uid.as_ref());
-            self.state.members.contains_key(&process.id)
-                || process.pod.owner_references().iter().all(|owner| Some(&owner.uid) == uid)
+        let is_of_a_live_set = |pod: &Pod| {
+            let mut owners = pod.owner_references().iter().filter(|owner| owner.kind == "StatefulSet");
+            let mut sets = scene.stateful_sets.iter().filter(|set| !self.is_former(scene, &***set));
+            owners.next().is_none_or(|owner| sets.any(|set| set.metadata.uid.as_ref() == Some(&owner.uid)))
         };
         let member = |process: &Process| {
-            let (ordinal, process) = (self.keys.ordinal_of_pod(process.name())?, process.clone());
-            let (busy_until, config) = match self.state.members.get(&process.id) {
-                Some(known) => (known.busy_until, known.config.clone()),
-                None => (Some(scene.now + self.keys.catch_up.0), self.config(scene).cloned()),
+            let known = self.state.members.get(&process.id);
+            let is_new = || {
+                self.has_seat(process.name()) && !self.is_former(scene, &*process.pod) && is_of_a_live_set(&process.pod)
             };
-            Some((process.id, Member { process, ordinal, busy_until, config }))
+            let (busy_until, config) = match known {
+                Some(known) => (known.busy_until, known.config.clone()),
+                None if is_new() => (Some(scene.now + self.keys.catch_up.0), self.config(scene).cloned()),
+                None => return None,
+            };
+            let cut_since =
+                (!scene.reaches_api(process)).then(|| known.and_then(|known| known.cut_since).unwrap_or(scene.now));
+            // A process that restarts on a node that is cut off reads what its kubelet last heard.
+            let earlier = || self.state.members.values().find(|old| old.process.pod.uid() == process.pod.uid());
+            let is_picked = match earlier().filter(|_| cut_since.is_some()) {
+                Some(earlier) => earlier.is_picked,
+                None => self.picks_as_primary(scene, &process.pod),
+            };
+            Some((process.id, Member { process: process.clone(), busy_until, config, is_picked, cut_since }))
         };
-        let members = scene.processes.iter().filter(|it| !is_closed && belongs(it)).filter_map(member).collect();
-        let wanted = set.filter(|_| !is_closed).map(|set| set.spec.given().and_then(|it| it.replicas).unwrap_or(1));
-        let state = &mut self.state;
-        if let Some(spec) = set.and_then(|set| set.spec.given()) {
-            state.templates = spec.volume_claim_templates.iter().flatten().map(ResourceExt::name_any).collect();
-        }
-        (state.members, state.wanted) = (members, wanted.map_or(state.wanted, i32::unsigned_abs));
-        state.voters.retain(|voter| *voter < state.wanted || state.members.values().any(|it| it.ordinal == *voter));
+        self.state.members = scene.processes.iter().filter_map(member).collect();
     }
 
     fn catch_up(&mut self, scene: &Scene) {
-        let is_done = |member: &Member| {
+        let is_done = |member: &&Member| {
             let pod = &member.process.pod;
             // A real probe knows nothing of the model, and the operator can go only by the probe.
             match member.busy_until {
@@ -121,42 +111,28 @@ impl Store {
                 due => due.is_some_and(|due| due <= scene.now),
             }
         };
-        let done: Vec<_> = self.state.members.values().filter(|it| is_done(it)).map(|it| it.process.id).collect();
-        self.state.members.values_mut().filter(|it| done.contains(&it.process.id)).for_each(|it| it.busy_until = None);
-        let has_source = |member: &&Member| {
-            let mut sources = self.state.members.values().filter(|source| self.is_in_step(source));
-            sources.any(|source| scene.are_in_touch(&source.process, &member.process))
+        let done: Vec<_> = self.state.members.values().filter(is_done).map(|member| member.process.id).collect();
+        done.iter().for_each(|id| _ = self.state.members.entry(*id).and_modify(|member| member.busy_until = None));
+        let fit = || self.state.members.values().filter(|member| member.is_fit());
+        let at_work =
+            self.state.groups.iter().flat_map(|group| &group.members).filter_map(|id| self.state.members.get(id));
+        let up_to_date = fit().filter(|member| self.held_by(member.process.disk) == self.state.head);
+        let sources: Vec<_> = at_work.chain(fit().filter(|member| self.is_chosen(member))).chain(up_to_date).collect();
+        let lack = |member: &Member| {
+            let source = sources.iter().find(|source| scene.are_in_touch(&source.process, &member.process))?;
+            let wanted = self.held_by(source.process.disk);
+            (wanted != self.held_by(member.process.disk)).then_some((member.process.id, member.process.disk, wanted))
         };
-        let behind = self.state.members.values().filter(|it| it.busy_until.is_none() && !self.is_in_step(it));
-        for (id, disk) in behind.filter(has_source).map(|it| (it.process.id, it.process.disk)).collect::<Vec<_>>() {
+        let followers = fit().filter(|member| self.group_of(member.process.id).is_none() && !self.is_chosen(member));
+        for (id, disk, wanted) in followers.filter_map(lack).collect::<Vec<_>>() {
             if done.contains(&id) {
-                self.state.held.insert(disk, self.state.log.length);
+                self.state.held.insert(disk, wanted);
             } else {
-                self.state.members.entry(id).and_modify(|it| it.busy_until = Some(scene.now + self.keys.catch_up.0));
+                self.state
+                    .members
+                    .entry(id)
+                    .and_modify(|member| member.busy_until = Some(scene.now + self.keys.catch_up.0));
             }
         }
-    }
-
-    /// The leader stays while it has a quorum.
-    fn elect(&mut self, scene: &Scene) {
-        let fit: Vec<_> = self.state.members.values().filter(|member| self.is_in_step(member)).collect();
-        let group_of = |leader: &&Member| {
-            let others = fit.iter().filter(|it| it.process.id != leader.process.id);
-            let others = others.filter(|it| scene.are_in_touch(&leader.process, &it.process));
-            [leader].into_iter().chain(others).map(|member| (member.ordinal, member.process.id)).collect::<Vec<_>>()
-        };
-        let former = self.state.group.first().copied();
-        let groups = fit.iter().map(group_of).filter(|group| group.len() >= self.quorum());
-        let group = groups.max_by_key(|it| (Some(it[0].1) == former, it.len(), Reverse(it[0].0))).unwrap_or_default();
-        let (ordinals, group): (Vec<u32>, Vec<ProcessId>) = group.into_iter().unzip();
-        let state = &mut self.state;
-        if !group.is_empty() && state.voters.is_empty() {
-            state.voters.extend(0..state.wanted);
-        }
-        state.voters.extend(ordinals);
-        if self.keys.primary && group.first().is_some_and(|leader| Some(*leader) != former) {
-            state.electing = Some(scene.now + ELECTION);
-        }
-        (state.group, state.electing) = (group, state.electing.filter(|until| *until > scene.now));
     }
 }

@@ -1,47 +1,51 @@
-//! A generic replicated store, for a user's StatefulSet.
+//! A generic replicated store, for a user's pods.
 //!
-//! A write needs a quorum of members that have every earlier write, and reaches all such members that are in touch.
-//! The store is as forgiving as one can be: it loses a write only when the last disk that has it goes. Until then it
-//! waits for that disk. So what it reports, any real store with that quorum would suffer too.
+//! A write needs a quorum of members that have the leader's earlier writes, and reaches all such members that are in
+//! touch. The store is as forgiving as one can be. While it elects its own leader by a majority, it loses a write only
+//! when the last disk that has it goes, and until then it waits for that disk. So what it reports, any real store with
+//! that quorum would suffer too.
 
+mod clients;
 mod goal;
 mod keys;
+mod leaders;
 mod log;
 mod members;
 mod safety;
+mod seats;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
-use keys::Keys;
-use log::{Length, Log};
+use keys::{Effect, Keys};
+use log::{Log, Position};
 use members::Member;
 use schemars::JsonSchema;
-use serde::Deserialize;
 
-use super::{ModelType, Shapes};
+use super::{ModelType, Shapes, modelled};
 use crate::{
     checks::{CONVERGES, NO_UNSAFE_RESTART, Reason},
-    extension::{DiskId, Loss, Model, Output, Problem, Process, ProcessId, Removal, Scene, Unavailable},
+    extension::{DiskId, Hook, Loss, Model, Output, Problem, Process, ProcessId, Removal, Scene, Unavailable},
+    scenario,
 };
 
 const NOT_SERVING: &str = "this member does not serve\n";
 
-pub const TYPE: ModelType =
-    ModelType { shapes: Shapes { keys: Keys::json_schema, change: None }, ..ModelType::of::<Store>("store") };
+pub const TYPE: ModelType = ModelType {
+    name: "store",
+    read: |keys| {
+        modelled::plan(Store { keys: Arc::new(scenario::read::<Keys>(keys)?.completed()?), state: State::default() })
+    },
+    shapes: Shapes { keys: Keys::json_schema, change: None },
+};
 
 pub fn reasons() -> impl Iterator<Item = Reason> {
     let dangers = safety::REASONS.map(|code| NO_UNSAFE_RESTART.reason(code));
     dangers.into_iter().chain(goal::REASONS.map(|code| CONVERGES.reason(code)))
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Keys")]
+#[derive(Clone, Debug)]
 struct Store {
     keys: Arc<Keys>,
     state: State,
@@ -49,60 +53,55 @@ struct Store {
 
 #[derive(Clone, Debug, Default)]
 struct State {
+    now: Duration,
     /// The uid of the resource whose data this is.
     owner: Option<String>,
     log: Log,
-    held: BTreeMap<DiskId, Length>,
+    /// The latest write that the store stands by.
+    head: Position,
+    held: BTreeMap<DiskId, Position>,
+    seats: seats::Seats,
     members: BTreeMap<ProcessId, Member>,
-    /// What the StatefulSet asks for, or last did.
-    wanted: u32,
-    /// The names of its claim templates, likewise.
-    templates: Vec<String>,
-    /// The ordinals that count towards a majority. Empty until the store first serves.
-    voters: BTreeSet<u32>,
-    /// The members that take writes, with their leader first. Empty if there is no quorum.
-    group: Vec<ProcessId>,
-    /// Until then a new primary takes no writes.
-    electing: Option<Duration>,
-}
-
-impl From<Keys> for Store {
-    fn from(keys: Keys) -> Self {
-        Self { keys: Arc::new(keys), state: State::default() }
-    }
+    /// More than one only where a quorum is no majority.
+    groups: Vec<leaders::Group>,
+    /// The last command that each disk's member obeyed.
+    told: BTreeMap<DiskId, Effect>,
+    first_primary: Option<DiskId>,
+    service: Option<clients::Found>,
 }
 
 impl Store {
-    /// A StatefulSet names a claim after its template and its pod.
-    fn ordinal_of_claim(&self, claim: &str) -> Option<u32> {
-        let mut pods =
-            self.state.templates.iter().filter_map(|template| claim.strip_prefix(template)?.strip_prefix('-'));
-        pods.find_map(|pod| self.keys.ordinal_of_pod(pod))
-    }
-
     /// Picks the answer that fits the member.
     fn by_state<'a>(
         &self,
-        member: &Process,
+        process: &Process,
         serving: &'a str,
         primary: Option<&'a str>,
         otherwise: Option<&'a str>,
     ) -> Option<&'a str> {
-        match self.state.group.iter().position(|id| *id == member.id) {
-            Some(0) if self.primary().is_some() => primary.or(Some(serving)),
-            Some(_) => Some(serving),
-            None => otherwise,
+        match self.state.members.get(&process.id) {
+            Some(member) if member.is_fit() && self.is_chosen(member) => primary.or(Some(serving)),
+            Some(_) if self.keys.primary && self.leads(process.id) => primary.or(Some(serving)),
+            Some(member) if self.is_serving(member) => Some(serving),
+            _ => otherwise,
         }
     }
 
-    fn serves(&self) -> Result<(), Unavailable> {
-        if self.state.group.is_empty() || self.state.electing.is_some() { Err(Unavailable) } else { Ok(()) }
+    fn leaders(&self) -> impl Iterator<Item = &str> {
+        let leaders = self.working_groups().filter_map(|group| self.state.members.get(&group.members[0]));
+        leaders.filter(|_| self.keys.primary).map(|member| member.process.name())
     }
 }
 
 impl Model for Store {
     fn pods(&self) -> Vec<String> {
-        (0..self.keys.replicas.get().into()).map(|ordinal| self.keys.pod(ordinal)).collect()
+        let ordinals = |set| (0..self.keys.replicas.get()).map(move |ordinal| format!("{set}-{ordinal}"));
+        let named = self.keys.stateful_set.iter().flat_map(ordinals);
+        named.chain(self.state.seats.known.iter().cloned()).collect()
+    }
+
+    fn pod_labels(&self) -> Option<&BTreeMap<String, String>> {
+        self.keys.labels()
     }
 
     fn observe(&mut self, scene: &Scene) -> Option<Duration> {
@@ -119,27 +118,36 @@ impl Model for Store {
 
     fn owns(&self, removal: Removal<'_>) -> bool {
         match removal {
-            Removal::Pod(name) => self.keys.ordinal_of_pod(name).is_some(),
-            Removal::Claim(name) => self.ordinal_of_claim(name).is_some(),
-            Removal::Workload(name) => name == self.keys.stateful_set,
+            Removal::Pod(name) => self.has_seat(name),
+            Removal::Claim(name) => self.state.seats.of_claim(name).is_some(),
+            Removal::Workload(name) => self.keys.stateful_set.as_deref() == Some(name),
             Removal::Resource(_) => true,
         }
     }
 
+    fn obeys_full_disks(&self) -> bool {
+        true
+    }
+
+    fn runs_on_kind(&self) -> bool {
+        !self.keys.has_effects()
+    }
+
     fn is_ready(&self, process: &Process) -> bool {
-        self.state.members.get(&process.id).is_none_or(|member| member.busy_until.is_none())
+        self.state.members.get(&process.id).is_none_or(Member::is_fit)
     }
 
     fn wants_stdin(&self, process: &Process, command: &[String], _: &[u8]) -> bool {
-        let first = self.keys.answers_to(process.name(), command).next();
-        first.is_some_and(|answers| answers.stdin.is_some())
+        let first = self.keys.answers_to(command).next();
+        self.has_seat(process.name()) && first.is_some_and(|answers| answers.stdin.is_some())
     }
 
     fn exec_with_stdin(&mut self, process: &Process, command: &[String], stdin: &[u8]) -> Option<Output> {
-        let stdin = String::from_utf8_lossy(stdin);
-        let mut candidates = self.keys.answers_to(process.name(), command);
+        let (keys, stdin) = (self.keys.clone(), String::from_utf8_lossy(stdin));
+        let mut candidates = keys.answers_to(command).filter(|_| self.has_seat(process.name()));
         let answers = candidates.find(|answers| answers.stdin.as_ref().is_none_or(|text| stdin.contains(text)))?;
         let text = self.by_state(process, &answers.serving, answers.primary.as_deref(), answers.otherwise.as_deref());
+        self.obey(process, text.and(answers.does));
         Some(text.map_or_else(|| Output::failure(1, NOT_SERVING), Output::success))
     }
 
@@ -148,10 +156,10 @@ impl Model for Store {
     }
 
     fn http(&mut self, process: &Process, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
-        self.keys.ordinal_of_pod(process.name())?;
-        let asked =
-            self.keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
+        let keys = self.has_seat(process.name()).then(|| self.keys.clone())?;
+        let asked = keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
         let text = self.by_state(process, &asked.serving, asked.primary.as_deref(), asked.otherwise.as_deref());
+        self.obey(process, text.and(asked.does));
         let status = if text.is_some() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
         Response::builder().status(status).body(text.unwrap_or(NOT_SERVING).to_owned().into()).ok()
     }
@@ -165,11 +173,11 @@ impl Model for Store {
     }
 
     fn redundancy(&self, scene: &Scene) -> Option<(usize, usize)> {
-        (!self.state.voters.is_empty()).then(|| (self.fit_members(scene), self.quorum()))
+        self.state.seats.has_served().then(|| (self.fit_members(scene), self.quorum()))
     }
 
     fn survives(&self, loss: Loss) -> bool {
-        let (replicas, quorum) = (self.keys.replicas.get(), self.keys.quorum.map(|it| it.get()));
+        let (replicas, quorum) = (self.keys.replicas.get(), self.keys.quorum.map(|quorum| quorum.get()));
         let has_spare = quorum.map_or(replicas >= 3, |quorum| (2..replicas).contains(&quorum));
         has_spare && (loss == Loss::Disks || (loss == Loss::Node && self.keys.replaces_lost_nodes))
     }
@@ -179,8 +187,17 @@ impl Model for Store {
     }
 
     fn primary(&self) -> Option<&str> {
-        let leader = self.state.group.first().filter(|_| self.keys.primary && self.serves().is_ok())?;
-        Some(self.state.members.get(leader)?.process.name())
+        self.leaders().next()
+    }
+
+    fn primaries(&self, scene: &Scene) -> Vec<&str> {
+        // Without a fixed quorum there is only ever one majority, so the check has nothing to find.
+        scene.defaulted.lock().extend(self.keys.quorum.is_none().then_some(Hook::Primaries));
+        self.leaders().collect()
+    }
+
+    fn primary_labels(&self) -> Option<&BTreeMap<String, String>> {
+        self.keys.primary_labels.as_ref().map(|labels| &labels.0)
     }
 
     fn keeps_records(&self) -> bool {
@@ -188,20 +205,33 @@ impl Model for Store {
     }
 
     fn write(&mut self, key: &str, value: Option<u64>) -> Result<(), Unavailable> {
-        self.serves()?;
-        let State { log, held, members, group, .. } = &mut self.state;
-        log.append(key, value);
-        held.extend(group.iter().filter_map(|id| Some((members.get(id)?.process.disk, log.length))));
-        Ok(())
+        self.commit(self.any_leader()?, key, value).map(drop)
     }
 
     fn read(&self, key: &str) -> Result<Option<u64>, Unavailable> {
-        self.serves().map(|()| self.state.log.value(key))
+        self.look_up(self.any_leader()?, key)
+    }
+
+    fn entrances(&self, scene: &Scene) -> Option<Vec<ProcessId>> {
+        Some(self.open_members(scene))
+    }
+
+    fn write_through(&mut self, member: ProcessId, key: &str, value: Option<u64>) -> Result<ProcessId, Unavailable> {
+        self.commit(member, key, value)
+    }
+
+    fn read_through(&self, member: ProcessId, key: &str) -> Result<Option<u64>, Unavailable> {
+        self.look_up(member, key)
+    }
+
+    fn is_fragile(&self) -> bool {
+        self.can_split()
     }
 
     fn holds(&self, scene: &Scene, key: &str, without: Option<Removal<'_>>) -> bool {
-        let place = self.state.log.place_of(key);
-        place.is_some_and(|place| safety::lasting(scene, without).any(|disk| self.held_by(disk.id) >= place))
+        let has =
+            |write| safety::lasting(scene, without).any(|disk| self.state.log.includes(self.held_by(disk.id), write));
+        self.state.log.last_write(key).is_some_and(has)
     }
 
     fn has_discarded(&self, key: &str) -> bool {

@@ -95,7 +95,7 @@ fn the_library_writes_the_same_five_files_and_nothing_else() {
 fn a_large_cluster_shows_the_node_that_matters_and_says_what_is_left_out() {
     let folder = Folder::new();
     folder.scenario("it", "nodes: 200\nduration: 10s\nsteps: [{at: 2s, cordon: {node: node-177, for: 2s}}]");
-    folder.run(&[]).exits(0);
+    folder.run(&[]).exits(3);
     let page = folder.saved("report.html");
     assert!(page.len() < 30_000 && page.contains(">node-177<") && page.contains("left out: 190 more"), "{page}");
 }

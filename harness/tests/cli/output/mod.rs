@@ -22,6 +22,7 @@ fn json_has_the_promised_keys() {
         "standIns": [], "seed": 7, "policy": "hardened", "without": [],
         "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "deterministic": true, "doubts": [],
         "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [], "notDeterministicBecause": [], "unanswered": [],
+        "checks": ["no-data-loss", "no-unsafe-restart", "converges", "operator-alive"], "outages": [], "stuckPods": [],
         "faultsInjected": 1, "operatorActions": 0, "simulatedSeconds": null, "traceHash": null,
     });
     assert_eq!(report, json!({"version": 1, "runs": [run]}));
@@ -74,7 +75,7 @@ fn logs_bear_simulated_time_and_stay_off_standard_output() {
 fn a_name_cannot_steer_the_terminal_or_fake_a_line() {
     let folder = Folder::new();
     folder.write("scenarios/it's.yaml", r#"{version: 1, name: "a\e[2J\nPASS", description: "\e]0;x\a", duration: 1s}"#);
-    let text = folder.run(&[]).exits(0).stdout;
+    let text = folder.run(&[]).exits(3).stdout;
     assert!(text.starts_with(r"a\u{1b}[2J\nPASS: ") && !text.contains('\x1b'), "{text}");
     assert!(text.contains(r"shakedown run 'scenarios/it'\''s.yaml' --seed 0"), "{text}");
     assert_eq!(folder.run(&["--json"]).runs()[0]["scenario"], "a\x1b[2J\nPASS");

@@ -2,17 +2,22 @@
 
 mod assertions;
 mod bodies;
+mod effects;
 mod environment;
 mod exec;
 mod extensions;
+mod primary;
 mod program;
+mod random_calls;
 mod search;
 mod store;
+mod verdicts;
 
 use std::{future::pending, time::Duration};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::Api;
+use serde_json::{Value, json};
 use shakedown::{Environment, Failure, FailureKind, Harness, Outcome, Source};
 
 type Ending = Result<Outcome, Failure>;
@@ -32,6 +37,29 @@ fn set(container: &str) -> String {
           volumeClaimTemplates: [{{metadata: {{name: data}},
             spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}]}}}}"
     )
+}
+
+/// The set as a store.
+fn stored(container: &str, keys: &str, steps: &str) -> Source {
+    scenario(&format!(
+        "manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db, {keys}}}}}, steps: [{steps}]",
+        set(container)
+    ))
+}
+
+const CORE: &str = "/api/v1/namespaces/default";
+const SET: &str = "/apis/apps/v1/namespaces/default/statefulsets/db";
+
+/// A patch is strategic. A refusal gives null.
+async fn call(env: &Environment, method: &str, path: &str, body: Value) -> Value {
+    let media_type = if method == "PATCH" { "application/strategic-merge-patch+json" } else { "application/json" };
+    let request = http::Request::builder().method(method).uri(path).header("content-type", media_type);
+    let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+    env.client.request(request.body(body).unwrap()).await.unwrap_or_default()
+}
+
+async fn scale(env: &Environment, replicas: u64) {
+    call(env, "PATCH", SET, json!({"spec": {"replicas": replicas}})).await;
 }
 
 /// `keys` replace the usual ones.

@@ -62,7 +62,8 @@ fn a_search_stops_at_a_manifest_that_is_refused() {
 
 #[test]
 fn faults_strike_pods_that_no_system_lists() {
-    let (folder, keys) = (Folder::new(), format!("manifests: [{}], chaos: {{faults: [killPod, loseNode]}}", set("")));
+    let rest = "assert: [{object: Pod/db-0, condition: Ready}], chaos: {faults: [killPod, loseNode]}";
+    let (folder, keys) = (Folder::new(), format!("manifests: [{}], {rest}", set("")));
     let outcome = Harness::default().out(folder.path("out")).explore(scenario(&keys), 8).unwrap();
     assert!(
         outcome.json()["scenarios"][0]["coverage"]["actions"]["killPod"]["tookHold"].as_u64() > Some(0),

@@ -10,13 +10,6 @@ const ROLL: &str =
     "{at: 30s, patch: {object: StatefulSet/db, merge: {spec: {template: {metadata: {annotations: {a: b}}}}}}}";
 const ROLE: &str = "primary: true, exec: [{command: [role], primary: leader, serving: follower, otherwise: behind}]";
 
-fn stored(container: &str, keys: &str, steps: &str) -> Source {
-    scenario(&format!(
-        "manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db, {keys}}}}}, steps: [{steps}]",
-        set(container)
-    ))
-}
-
 #[test]
 fn a_rolling_update_is_safe_only_if_readiness_waits_for_catching_up() {
     Harness::default().run(stored(PROBE, "", ROLL)).unwrap();
@@ -119,7 +112,10 @@ fn an_operator_cannot_excuse_itself_by_deleting_the_resource() {
         seconds(30).await;
         maps(&env).delete("map", &Default::default()).await.unwrap();
     });
-    assert_eq!(violates(rogue.run(stored(PROBE, "resource: ConfigMap/map", ""))), ["resource-deleted"]);
+    assert_eq!(
+        violates(rogue.run(stored(PROBE, "resource: ConfigMap/map", ""))),
+        ["resource-deleted", "write-missing"]
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod tests;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::Duration,
 };
 
@@ -48,6 +49,8 @@ pub struct State {
     pub wishes: Vec<Wish>,
     /// Each pod's image's version. A terminating pod has none.
     pub images: BTreeMap<String, Option<Version>>,
+    /// The PVCs that are not being deleted.
+    pub lasting_claims: BTreeSet<String>,
     /// The nodes that take new pods. A glance leaves it empty.
     pub open_nodes: BTreeSet<NodeName>,
     pub config: Config,
@@ -79,6 +82,11 @@ pub fn name_of(server: &ServerTruth) -> String {
 impl State {
     fn joined(&self) -> impl Iterator<Item = &ServerTruth> {
         self.truth.servers.iter().filter(|server| server.joined)
+    }
+
+    /// Whether it has joined, and its pod is neither terminating nor gone.
+    fn is_staying(&self, server: &ServerTruth) -> bool {
+        server.joined && self.images.get(&server.group.0).is_some_and(Option::is_some)
     }
 
     fn is_coordinator(&self, server: &ServerTruth) -> bool {
@@ -118,7 +126,7 @@ impl State {
     fn survives(&self, disk: &Disk, without: Option<&Target>) -> bool {
         let is_wiped =
             matches!(without, Some(Target::Object { kind: ObjectKind::CLAIM, name }) if *name == disk.group.0);
-        !is_wiped && !self.weather.lost_for_good.contains(&disk.node)
+        !is_wiped && self.lasting_claims.contains(&disk.group.0) && !self.weather.lost_for_good.contains(&disk.node)
     }
 }
 
@@ -133,6 +141,16 @@ impl Ground for State {
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         safety::dangers(self, target)
+    }
+
+    fn after(&self, target: &Target, _: bool) -> Arc<dyn Ground> {
+        let mut state = self.clone();
+        match target {
+            Target::Object { kind: ObjectKind::POD, name } => _ = state.images.insert(name.clone(), None),
+            Target::Object { kind: ObjectKind::CLAIM, name } => _ = state.lasting_claims.remove(name),
+            _ => {}
+        }
+        Arc::new(state)
     }
 
     fn margin(&self) -> Option<Margin> {

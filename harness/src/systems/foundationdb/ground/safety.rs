@@ -106,9 +106,10 @@ fn splits_versions(state: &State, names: &[String]) -> Finding {
 
 /// With one copy there is no other way to replace a pod, and a pod that is partly out is down already.
 fn stops_the_database(state: &State, pod: &str) -> Finding {
-    let is_whole = state.truth.servers.iter().filter(|server| server.group.0 == pod).all(|server| server.joined);
+    let is_whole =
+        state.truth.servers.iter().filter(|server| server.group.0 == pod).all(|server| state.is_staying(server));
     let matters = state.truth.available && state.config.redundancy.copies() > 1 && is_whole;
-    (matters && !state.suffice(|server| server.joined && server.group.0 != pod))
+    (matters && !state.suffice(|server| state.is_staying(server) && server.group.0 != pod))
         .then(|| (DATABASE_STOPPED, "when the coordinators' majority or some records depended on it".into()))
 }
 

@@ -46,6 +46,7 @@ fn healthy() -> State {
         |it: &ServerTruth| Disk { volume: it.group.0.as_str().into(), group: it.group.clone(), node: it.node.clone() };
     let records = Arc::new([("key".into(), "value".into())].into());
     State {
+        lasting_claims: servers.iter().map(|server| server.group.0.clone()).collect(),
         images: servers.iter().map(|server| (server.group.0.clone(), Some(OLD))).collect(),
         truth: Truth {
             version: Some(OLD),

@@ -199,6 +199,16 @@ impl Ground for State {
         self.part(target).map(|part| safety::dangers(self, part)).unwrap_or_default()
     }
 
+    fn after(&self, target: &Target, _: bool) -> std::sync::Arc<dyn Ground> {
+        let mut state = self.clone();
+        match self.part(target) {
+            Some(Part::Pod(at)) => state.members[at].server.iter_mut().for_each(|server| server.terminating = true),
+            Some(Part::Claim(at)) => state.members[at].claim.iter_mut().for_each(|claim| claim.terminating = true),
+            Some(Part::WholeSet) | None => {}
+        }
+        std::sync::Arc::new(state)
+    }
+
     fn margin(&self) -> Option<Margin> {
         let fit = self.wanted().filter(|member| member.is_working() && !member.is_doomed());
         (self.wish.replicas > 0).then(|| Margin::of("members in sync", fit.count(), self.wish.replicas / 2 + 1))

@@ -8,7 +8,7 @@ mod shards;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use shakedown_ports::{NodeName, minio::ErasureSet};
 pub use shards::{Shards, Version};
@@ -16,6 +16,7 @@ pub use shards::{Shards, Version};
 use super::{NEW, OLD, OLD_CLAIM, SERVERS, claim_name, member_name};
 use crate::{
     checks::Reason,
+    extension::Removal,
     history::{Key, Target},
     scenario::ObjectKind,
     systems::{Danger, Ground, Margin, MemberName, Shortfall, Weather},
@@ -192,6 +193,21 @@ impl Ground for State {
             (Some(part), Target::Object { kind, .. }) => safety::dangers(self, part, *kind),
             _ => Vec::new(),
         }
+    }
+
+    fn after(&self, target: &Target, _: bool) -> Arc<dyn Ground> {
+        let mut state = self.clone();
+        let member = match self.part(target) {
+            Some(Part::Pod(slot) | Part::Claim(slot)) => state.members.get_mut(slot),
+            Some(Part::OldStore) => Some(&mut state.old),
+            Some(Part::WholeSet) | None => None,
+        };
+        match (member, target.removal()) {
+            (Some(Member { server: Some(server), .. }), Some(Removal::Pod(_))) => server.terminating = true,
+            (Some(Member { claim: Some(claim), .. }), Some(Removal::Claim(_))) => claim.terminating = true,
+            _ => {}
+        }
+        Arc::new(state)
     }
 
     fn margin(&self) -> Option<Margin> {

@@ -5,7 +5,10 @@ mod safety;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use shakedown_ports::{
     NodeName,
@@ -145,6 +148,18 @@ impl Ground for State {
 
     fn dangers(&self, target: &Target) -> Vec<Danger> {
         safety::dangers(self, target)
+    }
+
+    fn after(&self, target: &Target, _: bool) -> Arc<dyn Ground> {
+        let mut state = self.clone();
+        for member in state.members.iter_mut().filter(|member| member.is_taken_by(target)) {
+            if member.is_wiped_by(target) {
+                member.volume.iter_mut().for_each(|volume| volume.doomed = true);
+            } else {
+                member.pod.iter_mut().for_each(|pod| pod.terminating = true);
+            }
+        }
+        Arc::new(state)
     }
 
     fn margin(&self) -> Option<Margin> {

@@ -1,0 +1,207 @@
+//! Who wrote what. Only the operator and the steps write specs, so what no step wrote is the operator's.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use k8s_openapi::{
+    api::core::v1::{PersistentVolumeClaim, Pod},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
+use kube::{Resource, ResourceExt, core::DynamicObject};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    error::Result,
+    history::{Author, Cause, Moment, Request, Way},
+    kubernetes::owner,
+    runner::Stage,
+    systems::Objects,
+};
+
+tokio::task_local! {
+    /// The index of the step that is being taken.
+    pub static STEP: usize;
+}
+
+/// The fields by which a write makes Kubernetes stop pods.
+const POTENT: [&str; 4] = ["replicas", "template", "containers", "taints"];
+/// How long after a command a process's end is put down to it.
+const COMMAND_LASTS: Duration = Duration::from_secs(15);
+/// Owners may form a cycle.
+const MOST_GENERATIONS: usize = 8;
+
+pub(super) fn caller() -> Author {
+    STEP.try_get().map_or(Author::Operator, Author::Step)
+}
+
+#[derive(Default)]
+pub struct Provenance(Mutex<Records>);
+
+/// All by uid.
+#[derive(Default)]
+struct Records {
+    /// What a call names, and what must go with that.
+    doomed: BTreeMap<String, Cause>,
+    /// The value that a step last gave to one of [`POTENT`].
+    edits: BTreeMap<(String, &'static str), (Value, Author)>,
+    /// The pods whose end a step has told, until their statuses show it.
+    killed: BTreeSet<String>,
+    /// When the operator last ran a command in each pod. This is by namespace and name.
+    commands: BTreeMap<(String, String), Moment>,
+    /// Likewise, who deleted each namespace or CRD.
+    wholes: BTreeMap<String, Author>,
+}
+
+/// The uids that a deletion claimed, in case it is refused.
+pub struct Announcement(Vec<String>);
+
+impl Provenance {
+    /// For a deletion that takes nothing else with it.
+    pub fn announce(&self, object: &impl Resource) -> Announcement {
+        self.doom(object.meta().uid.clone().map(|uid| (uid, Way::Call)))
+    }
+
+    fn doom(&self, all: impl IntoIterator<Item = (String, Way)>) -> Announcement {
+        let (mut records, mut claimed) = (self.0.lock(), Vec::new());
+        for (uid, way) in all {
+            if way == Way::Call || !records.doomed.contains_key(&uid) {
+                records.doomed.insert(uid.clone(), Cause { author: caller(), way });
+                claimed.push(uid);
+            }
+        }
+        Announcement(claimed)
+    }
+
+    pub fn withdraw(&self, announcement: &Announcement) {
+        self.0.lock().doomed.retain(|uid, _| !announcement.0.contains(uid));
+    }
+
+    /// What the pod owns goes for the same reason, as a PVC does under a retention policy.
+    pub(super) fn bequeath(&self, pod: &Pod, author: Author) {
+        let cause = Cause { author, way: Way::Call };
+        self.0.lock().doomed.entry(pod.uid().unwrap_or_default()).or_insert(cause);
+    }
+
+    /// Why it goes, if a deletion accounts for that.
+    pub(super) fn doom_of(&self, uid: &str) -> Option<Cause> {
+        self.0.lock().doomed.get(uid).cloned()
+    }
+
+    /// Who deleted the namespace or the CRD, which is given as `Kind/name`.
+    pub(super) fn deleter_of(&self, whole: &str) -> Author {
+        self.0.lock().wholes.get(whole).copied().unwrap_or_default()
+    }
+
+    /// Who gave that field of the object's spec its present value.
+    pub(super) fn author_of(&self, object: &(impl Resource + serde::Serialize), field: &'static str) -> Author {
+        let records = self.0.lock();
+        let edit = records.edits.get(&(object.meta().uid.clone().unwrap_or_default(), field));
+        edit.filter(|(value, _)| json!(object)["spec"][field] == *value).map_or(Author::Operator, |(_, author)| *author)
+    }
+
+    /// Whether the Node's taint is one that a step put there, and whose.
+    pub(super) fn author_of_taint(&self, node: &impl Resource, key: &str) -> Author {
+        let records = self.0.lock();
+        let edit = records.edits.get(&(node.meta().uid.clone().unwrap_or_default(), "taints"));
+        let has_it = |taints: &Value| taints.as_array().into_iter().flatten().any(|taint| taint["key"] == key);
+        edit.filter(|(taints, _)| has_it(taints)).map_or(Author::Operator, |(_, author)| *author)
+    }
+
+    pub(super) fn note_kill(&self, pod: &Pod) {
+        self.0.lock().killed.extend(pod.uid());
+    }
+
+    /// Whether a step has told of the end that the pod's status now shows.
+    pub(super) fn take_kill(&self, pod: &Pod) -> bool {
+        self.0.lock().killed.remove(&pod.uid().unwrap_or_default())
+    }
+
+    pub fn note_command(&self, namespace: &str, pod: &str) {
+        self.0.lock().commands.insert((namespace.into(), pod.into()), Moment::now());
+    }
+
+    pub(super) fn had_command(&self, pod: &Pod) -> bool {
+        let last = self.0.lock().commands.get(&(pod.namespace().unwrap_or_default(), pod.name_any())).copied();
+        last.is_some_and(|at| Moment::now().since(at) < COMMAND_LASTS)
+    }
+}
+
+impl Stage {
+    /// A step has written the object, which was as `before` if it existed.
+    pub fn note_edit(&self, before: Option<&DynamicObject>, after: &DynamicObject) {
+        let (old, new, uid) = (json!(before), json!(after), after.uid().unwrap_or_default());
+        let changed = POTENT.into_iter().filter(|field| old["spec"][field] != new["spec"][field]);
+        let edits = changed.map(|field| ((uid.clone(), field), (new["spec"][field].clone(), caller())));
+        self.provenance.0.lock().edits.extend(edits);
+        self.note_request(name_of(after), &old, &new);
+    }
+
+    pub fn note_request(&self, object: String, before: &Value, after: &Value) {
+        let Author::Step(step) = caller() else { return };
+        self.readings.stir();
+        // A user who takes the lease away cuts the operator from it as a fault would.
+        if object.starts_with("Lease/") {
+            self.operator.hindrances.note_cut();
+        }
+        self.recorder.with(|history| history.requests.push(Request::between(step, object, before, after)));
+    }
+
+    /// A call is about to delete the object. Its dependents are found now, while their owners can still be read.
+    pub async fn announce_deletion(&self, object: &DynamicObject, cascades: bool) -> Result<Announcement> {
+        let (uid, name) = (object.uid().unwrap_or_default(), name_of(object));
+        if name.starts_with("Namespace/") || name.starts_with("CustomResourceDefinition/") {
+            self.provenance.0.lock().wholes.insert(name.clone(), caller());
+        }
+        let mut doomed = vec![(uid.clone(), Way::Call)];
+        if cascades {
+            let dependents = self.dependents_of(&uid).await?.into_iter();
+            doomed.extend(dependents.map(|uid| (uid, Way::GarbageCollection(Some(name.clone())))));
+        }
+        Ok(self.provenance.doom(doomed))
+    }
+
+    /// The systems' pods, PVCs and resources that descend from it, and the owners in between.
+    async fn dependents_of(&self, root: &str) -> Result<BTreeSet<String>> {
+        let (mut dependents, mut parents) = (BTreeSet::new(), BTreeMap::<String, Vec<OwnerReference>>::new());
+        for (name, system) in &self.systems {
+            let namespace = self.namespace_of(name);
+            let objects = Objects::within(namespace, &self.backend);
+            let (pods, pvcs) = (objects.all::<Pod>().await?, objects.all::<PersistentVolumeClaim>().await?);
+            let resource = match system.resource().await? {
+                Some(resource) => resource.api.get_opt(&resource.name).await?,
+                None => None,
+            };
+            let leaves = pods.iter().map(|pod| pod.meta()).chain(pvcs.iter().map(|pvc| pvc.meta()));
+            for leaf in leaves.chain(resource.iter().map(Resource::meta)) {
+                let mut lines = vec![(vec![leaf.uid.clone().unwrap_or_default()], owners_of(leaf))];
+                while let Some((line, owners)) = lines.pop() {
+                    for reference in owners {
+                        if reference.uid == root {
+                            dependents.extend(line.iter().cloned());
+                        } else if line.len() < MOST_GENERATIONS {
+                            if !parents.contains_key(&reference.uid) {
+                                let found = owner(&self.backend.admin(), namespace, &reference).await?;
+                                let above = found.map(|found| owners_of(found.meta())).unwrap_or_default();
+                                parents.insert(reference.uid.clone(), above);
+                            }
+                            let above = parents.get(&reference.uid).cloned().unwrap_or_default();
+                            lines.push(([&line[..], &[reference.uid]].concat(), above));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(dependents)
+    }
+}
+
+fn owners_of(meta: &ObjectMeta) -> Vec<OwnerReference> {
+    meta.owner_references.clone().unwrap_or_default()
+}
+
+fn name_of(object: &DynamicObject) -> String {
+    format!("{}/{}", object.types.as_ref().map_or("", |types| &types.kind), object.name_any())
+}

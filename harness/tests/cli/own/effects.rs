@@ -1,0 +1,155 @@
+//! Every road to the same harm, and what a user's step excuses.
+
+use super::*;
+
+/// The operator makes these calls at 30 s.
+fn calling(calls: Vec<(&'static str, String, Value)>) -> Harness {
+    Harness::new(move |env| {
+        let calls = calls.clone();
+        async move {
+            seconds(30).await;
+            for (method, path, body) in calls {
+                assert!(!call(&env, method, &path, body).await.is_null(), "{method} {path}");
+            }
+            pending::<()>().await;
+        }
+    })
+}
+
+fn to_each(method: &'static str, path: &str, body: &Value) -> Harness {
+    calling(
+        (0..3)
+            .map(|number| {
+                (method, path.replace('#', &number.to_string()).replace('%', &(number + 1).to_string()), body.clone())
+            })
+            .collect(),
+    )
+}
+
+#[test]
+fn each_road_to_a_lost_quorum_fails_and_is_told() {
+    let pod = format!("{CORE}/pods/db-#");
+    let dangling = json!({"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "none", "uid": "0"}]}});
+    let roads = [
+        (to_each("DELETE", &pod, &json!({"gracePeriodSeconds": 0})), "the operator deleted Pod/db-1 which left 1 of 3"),
+        (
+            to_each("PATCH", &pod, &json!({"spec": {"containers": [{"name": "db", "image": "next"}]}})),
+            "the kubelet, after the operator changed its image, restarted Pod/db-1 which left 1 of 3",
+        ),
+        (
+            to_each(
+                "PATCH",
+                "/api/v1/nodes/node-%",
+                &json!({"spec": {"taints": [{"key": "out", "effect": "NoExecute"}]}}),
+            ),
+            "store: the taint manager, after the operator tainted node-",
+        ),
+        (
+            calling(vec![("PATCH", SET.into(), json!({"spec": {"replicas": 0}}))]),
+            "store: the StatefulSet's scale-down, begun by the operator, deleted Pod/db-1",
+        ),
+        (
+            calling(vec![("PATCH", SET.into(), dangling)]),
+            "store: the garbage collector, after the operator left it with no owner",
+        ),
+        (
+            calling(vec![("DELETE", SET.replace("/db", ""), Value::Null)]),
+            "deleted StatefulSet/db and with it every member",
+        ),
+    ];
+    for (operator, chain) in roads {
+        let outcome = fails(operator.run(stored(PROBE, "", "")), FailureKind::Unexpected, chain);
+        assert_eq!(outcome.violations()[0].reason, "quorum-lost", "{outcome}");
+    }
+}
+
+#[test]
+fn a_new_image_costs_no_scratch_space() {
+    let one = format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: db-0}}, spec: {{containers: [{{name: db, image: db, {PROBE}}}]}}}}"
+    );
+    let keys = format!("manifests: [{one}], systems: {{store: {{statefulSet: db}}}}");
+    let image = json!({"spec": {"containers": [{"name": "db", "image": "next"}]}});
+    calling(vec![("PATCH", format!("{CORE}/pods/db-0"), image)]).run(scenario(&keys)).unwrap();
+}
+
+#[test]
+fn the_resource_is_the_user_s_to_give_up_whatever_takes_it() {
+    let dangling =
+        json!({"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "Secret", "name": "none", "uid": "0"}]}});
+    for call in
+        [("DELETE", format!("{CORE}/configmaps"), Value::Null), ("PATCH", format!("{CORE}/configmaps/map"), dangling)]
+    {
+        let reasons = violates(calling(vec![call]).run(stored(PROBE, "resource: ConfigMap/map", "")));
+        assert_eq!(reasons, ["resource-deleted", "write-missing"]);
+    }
+}
+
+/// It makes the StatefulSet's size that of the ConfigMap's `size`, and goes by way of `via` at any change.
+fn sizing(via: Option<u64>) -> Harness {
+    Harness::new(move |env| async move {
+        let mut known = maps(&env).get("map").await.unwrap().data;
+        loop {
+            seconds(1).await;
+            let data = maps(&env).get("map").await.unwrap().data;
+            if std::mem::replace(&mut known, data.clone()) != data {
+                let data = data.unwrap();
+                let size = data.get("size").map_or(3, |size| size.parse().unwrap_or(1));
+                if let Some(via) = via {
+                    scale(&env, via).await;
+                    seconds(10).await;
+                }
+                scale(&env, if data.get("pause").is_some_and(|pause| pause == "true") { 0 } else { size }).await;
+            }
+        }
+    })
+}
+
+fn asking(changes: &[&str]) -> Source {
+    let step = |(data, at)| format!("{{at: {at}s, patch: {{object: ConfigMap/map, merge: {{data: {{{data}}}}}}}}}");
+    stored(PROBE, "", &changes.iter().zip([30, 70]).map(step).collect::<Vec<_>>().join(", "))
+}
+
+#[test]
+fn a_user_may_ask_for_fewer_members_or_for_none() {
+    for changes in [&["size: '1'"][..], &["size: '1'", "size: '3'"], &["pause: 'true'", "pause: 'false'"]] {
+        let outcome = sizing(None).run(asking(changes)).unwrap();
+        assert_eq!(outcome.json()["runs"][0]["operatorActions"], 0, "{changes:?}");
+    }
+}
+
+#[test]
+fn a_step_excuses_only_what_it_asked_for() {
+    for changes in [&["key: second"][..], &["size: '2'"], &["size: '5'"], &["key: second", "key: third"]] {
+        assert_eq!(violates(sizing(Some(0)).run(asking(changes)))[0], "quorum-lost", "{changes:?}");
+    }
+    let label = "{at: 10s, patch: {object: ConfigMap/map, merge: {metadata: {labels: {team: db}}}}}";
+    let shrink = calling(vec![("PATCH", SET.into(), json!({"spec": {"replicas": 1}}))]);
+    assert_eq!(violates(shrink.run(stored(PROBE, "", label))), ["quorum-lost"]);
+}
+
+#[test]
+fn a_step_that_may_have_asked_leaves_the_run_in_doubt() {
+    fails(sizing(None).run(asking(&["size: small"])), FailureKind::Inconclusive, "whether step 1 asked for that");
+}
+
+#[test]
+fn members_may_span_stateful_sets() {
+    let one = |name: &str| {
+        let own = set(PROBE).replacen("name: db", &format!("name: {name}"), 1).replace("replicas: 3", "replicas: 1");
+        own.replace("selector: {matchLabels: {app: db}}", &format!("selector: {{matchLabels: {{set: {name}}}}}"))
+            .replace("labels: {app: db}", &format!("labels: {{app: db, set: {name}}}"))
+    };
+    let keys = format!(
+        "manifests: [{}, {}, {}], systems: {{store: {{pods: {{labels: {{app: db}}}}}}}}",
+        one("a"),
+        one("b"),
+        one("c")
+    );
+    let deleting =
+        |pods: &[&str]| calling(pods.iter().map(|pod| ("DELETE", format!("{CORE}/pods/{pod}"), Value::Null)).collect());
+    deleting(&["a-0"]).run(scenario(&keys)).unwrap();
+    assert_eq!(violates(deleting(&["a-0", "c-0"]).run(scenario(&keys))), ["quorum-lost"]);
+    let chaos = format!("{keys}, chaos: {{count: 1, faults: [killPod]}}");
+    Harness::default().out(tempfile::tempdir().unwrap().path()).explore(scenario(&chaos), 3).unwrap();
+}
