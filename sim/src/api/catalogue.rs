@@ -125,19 +125,7 @@ impl Catalogue {
         known.find(|resource| resource.kind == kind && resource.api_version() == api_version)
     }
 
-    pub fn by_path(&self, group: &str, version: &str, plural: &str) -> Result<Arc<Resource>> {
-        let found = self.all().find(|known| known.plural == plural && known.group == group && known.version == version);
-        found.cloned().ok_or_else(|| {
-            // Only Kubernetes' own groups have no dot or lie under k8s.io. In any other, a real
-            // server would also say that there is no such resource.
-            if !group.contains('.') || group.ends_with(".k8s.io") {
-                ApiError::not_modelled(format_args!(
-                    "the resource {plural} of {:?}",
-                    format!("{group}/{version}").trim_start_matches('/')
-                ))
-            } else {
-                ApiError::no_such_path()
-            }
-        })
+    pub fn by_path(&self, group: &str, version: &str, plural: &str) -> Option<&Arc<Resource>> {
+        self.all().find(|known| known.plural == plural && known.group == group && known.version == version)
     }
 }

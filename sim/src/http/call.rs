@@ -7,7 +7,7 @@ use http::{Method, header, request::Parts};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, ObjectMeta};
 use percent_encoding::percent_decode_str;
 
-use super::{accept::Shape, protobuf};
+use super::{accept::Shape, discovery::stock, protobuf};
 use crate::api::{
     ApiError, Catalogue, Commit, Deletion, Key, Problems, Propagation, Resource, Result, selector::Filter,
 };
@@ -48,7 +48,10 @@ impl Call {
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some(*namespace), rest),
             _ => (None, rest),
         };
-        let resource = catalogue.by_path(group, version, rest[0])?;
+        let resource = catalogue
+            .by_path(group, version, rest[0])
+            .ok_or_else(|| stock::refuse_resource(group, version, rest[0]))?
+            .clone();
         let name = rest.get(1).copied();
         if (namespace.is_some() && !resource.namespaced)
             || (namespace.is_none() && resource.namespaced && name.is_some())

@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::Service;
 use options::updater;
 use serde_json::Value;
 
-use super::{Reply, call::Call, list, subresources, watch};
+use super::{Reply, call::Call, discovery::stock, list, subresources, watch};
 use crate::{
     api::{
         Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write,
@@ -48,13 +48,9 @@ fn dispatch(world: &mut World, call: &Call) -> Result<Reply> {
         (_, false, _) => Err(ApiError::method_not_allowed()),
         (_, true, None) => read_or_write(api, call, Part::Main),
         (_, true, Some("status")) if resource.has_status => read_or_write(api, call, Part::Status),
-        (_, true, Some("scale")) => subresources::scale(api, call),
+        (_, true, Some("scale")) if resource.scale.is_some() => subresources::scale(api, call),
         (_, true, Some("eviction")) if resource.id == ResourceId::Pod => subresources::evict(api, call),
-        (_, true, Some("status")) => Err(ApiError::no_such_path()),
-        (_, true, Some(_)) if resource.is_custom() => Err(ApiError::no_such_path()),
-        (_, true, Some(other)) => {
-            Err(ApiError::not_modelled(format_args!("the subresource {}/{other}", resource.plural)))
-        }
+        (_, true, Some(other)) => Err(stock::refuse_subresource(resource, other)),
     }
 }
 

@@ -8,36 +8,35 @@ use serde_json::{Map, Value, json};
 
 use super::{
     GIT_VERSION,
-    groups::{Group, Version},
+    groups::{Group, Listing, Version},
 };
 use crate::{
-    api::{Resource, ResourceId, patch},
+    api::patch,
     http::{Reply, protobuf::wire},
 };
 
 const TITLE: &str = "Kubernetes";
 const KIND_KEY: &str = "x-kubernetes-group-version-kind";
 
-fn root(version: &Version<'_>) -> String {
+fn root(version: &Version) -> String {
     format!("{}/{}", if version.qualified == version.name { "api" } else { "apis" }, version.qualified)
 }
 
-pub fn index(groups: &[Group<'_>]) -> Value {
-    let roots = groups.iter().flat_map(|group| &group.versions).map(root);
+pub fn index<'a>(groups: impl Iterator<Item = &'a Group>) -> Value {
+    let roots = groups.flat_map(|group| &group.versions).map(root);
     let paths = roots.map(|root| (root.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{root}")})));
     json!({"paths": paths.collect::<Map<_, _>>()})
 }
 
-pub fn v3(version: &Version<'_>) -> Value {
+pub fn v3(version: &Version) -> Value {
     let (mut paths, mut schemas) = (Map::new(), Map::new());
-    for listing in version.listings.iter().filter(|listing| listing.resource.id != ResourceId::Review) {
-        let resource = listing.resource;
-        let scope = if resource.namespaced { "namespaces/{namespace}/" } else { "" };
-        paths.insert(format!("/{}/{scope}{}/{{name}}", root(version), resource.plural), path_item(resource));
+    for listing in version.listings.iter().filter(|listing| listing.verbs.contains(&"patch")) {
+        let scope = if listing.namespaced { "namespaces/{namespace}/" } else { "" };
+        paths.insert(format!("/{}/{scope}{}/{{name}}", root(version), listing.plural), path_item(version, listing));
         if let Some(Value::Object(mut schema)) = listing.schema.clone() {
-            schema.insert(KIND_KEY.into(), json!([kind_of(resource)]));
-            let domain: Vec<_> = resource.group.rsplit('.').collect();
-            schemas.insert(format!("{}.{}.{}", domain.join("."), resource.version, resource.kind), schema.into());
+            schema.insert(KIND_KEY.into(), json!([kind_of(version, listing)]));
+            let domain: Vec<_> = version.group().rsplit('.').collect();
+            schemas.insert(format!("{}.{}.{}", domain.join("."), version.name, listing.kind), schema.into());
         }
     }
     json!({
@@ -48,17 +47,16 @@ pub fn v3(version: &Version<'_>) -> Value {
     })
 }
 
-fn kind_of(resource: &Resource) -> Value {
-    json!({"group": resource.group, "version": resource.version, "kind": resource.kind})
+fn kind_of(version: &Version, listing: &Listing) -> Value {
+    json!({"group": version.group(), "version": version.name, "kind": listing.kind})
 }
 
-fn path_item(resource: &Resource) -> Value {
+fn path_item(version: &Version, listing: &Listing) -> Value {
     let parameter =
         |name, place| json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}});
-    let in_path = ["name"].into_iter().chain(resource.namespaced.then_some("namespace"));
-    let media_types = [patch::APPLY, patch::JSON, patch::MERGE]
-        .into_iter()
-        .chain((!resource.is_custom()).then_some(patch::STRATEGIC));
+    let in_path = ["name"].into_iter().chain(listing.namespaced.then_some("namespace"));
+    let media_types =
+        [patch::APPLY, patch::JSON, patch::MERGE].into_iter().chain((!listing.is_custom).then_some(patch::STRATEGIC));
     json!({
         "parameters": in_path.map(|name| parameter(name, "path")).collect::<Vec<_>>(),
         "patch": {
@@ -66,7 +64,7 @@ fn path_item(resource: &Resource) -> Value {
             "requestBody": {"content": media_types.map(|name| (name.into(), json!({}))).collect::<Map<_, _>>()},
             "responses": {"200": {"description": "OK"}},
             "x-kubernetes-action": "patch",
-            KIND_KEY: kind_of(resource),
+            KIND_KEY: kind_of(version, listing),
         },
     })
 }

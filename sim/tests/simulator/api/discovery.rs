@@ -10,6 +10,12 @@ use shakedown_sim::NOT_MODELLED;
 
 use crate::support::*;
 
+const NOT_MODELLED_RESOURCES: &str = "apiservices bindings certificatesigningrequests componentstatuses csidrivers
+    csinodes csistoragecapacities daemonsets deviceclasses flowschemas horizontalpodautoscalers ingressclasses ipaddresses
+    mutatingwebhookconfigurations podtemplates prioritylevelconfigurations replicationcontrollers resourceclaims
+    resourceclaimtemplates resourceslices runtimeclasses servicecidrs validatingadmissionpolicies
+    validatingadmissionpolicybindings validatingwebhookconfigurations volumeattachments volumeattributesclasses";
+
 fn group_of(cluster: &Cluster) -> String {
     text(&cluster.definition(json!({}), json!({}))["spec"]["group"]).into()
 }
@@ -20,7 +26,7 @@ async fn both_kinds(cluster: &Cluster) -> [Discovery; 2] {
 }
 
 #[tokio::test(start_paused = true)]
-async fn both_kinds_of_discovery_name_the_same_resources_and_each_that_is_stored_can_be_listed() {
+async fn both_kinds_of_discovery_name_the_same_resources_and_each_can_be_listed_or_is_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.define(json!({}), json!({"type": "object"})).await;
     let [legacy, aggregated] = both_kinds(&cluster).await.map(|found| {
@@ -31,11 +37,19 @@ async fn both_kinds_of_discovery_name_the_same_resources_and_each_that_is_stored
     });
     assert_eq!(legacy, aggregated);
     assert!(legacy.iter().any(|(resource, ..)| resource.kind == "Widget"));
+    let mut not_modelled = Vec::new();
     for (resource, ..) in legacy.into_iter().filter(|(resource, ..)| !resource.kind.ends_with("Review")) {
         let root = if resource.group.is_empty() { "api" } else { "apis" };
-        let list = cluster.read(&format!("/{root}/{}/{}", resource.api_version, resource.plural)).await.unwrap();
-        assert_eq!(list["kind"], resource.kind + "List");
+        match cluster.read(&format!("/{root}/{}/{}", resource.api_version, resource.plural)).await {
+            Ok(list) => assert_eq!(list["kind"], resource.kind + "List"),
+            refused => {
+                assert_refused(refused, 501, NOT_MODELLED);
+                not_modelled.push(resource.plural);
+            }
+        }
     }
+    not_modelled.sort();
+    assert_eq!(not_modelled, NOT_MODELLED_RESOURCES.split_whitespace().collect::<Vec<_>>());
 }
 
 #[tokio::test(start_paused = true)]
@@ -71,9 +85,20 @@ async fn a_group_is_absent_only_if_a_real_cluster_would_lack_it_too() {
     let cluster = Cluster::new(0);
     assert_refused(cluster.read("/apis/gateway.networking.k8s.io/v1").await, 404, "NotFound");
     assert_refused(cluster.read("/apis/apps/v1beta1").await, 404, "NotFound");
-    assert_refused(cluster.read("/apis/autoscaling/v2").await, 501, NOT_MODELLED);
+    assert_eq!(cluster.read("/apis/autoscaling/v2").await.unwrap()["resources"][0]["kind"], "HorizontalPodAutoscaler");
+    assert_refused(cluster.read("/apis/autoscaling/v1/horizontalpodautoscalers").await, 501, NOT_MODELLED);
     assert_refused(cluster.read("/metrics").await, 501, NOT_MODELLED);
     assert_refused(cluster.call("POST", "/apis", Value::Null).await, 405, "MethodNotAllowed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_category_all_holds_only_what_can_be_listed() {
+    let apps = Cluster::new(0).read("/apis/apps/v1").await.unwrap();
+    let all = items(&apps["resources"]).iter().filter(|resource| resource["categories"] == json!(["all"]));
+    assert_eq!(
+        all.map(|resource| &resource["name"]).collect::<Vec<_>>(),
+        ["deployments", "replicasets", "statefulsets"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

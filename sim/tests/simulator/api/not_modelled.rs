@@ -20,6 +20,8 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     let cases = [
         ("/apis/apps/v1/namespaces/default/daemonsets", "daemonsets"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
+        ("/api/v1/namespaces/default/pods/a/proxy/healthz", "pods/proxy"),
+        ("/api/v1/namespaces/default/resourcequotas/a/status", "resourcequotas/status"),
         ("/api/v1/pods?labelSelector=size%3E1", "numeric comparisons"),
         ("/api/v1/pods?fieldSelector=spec.hostNetwork%3Dtrue", "spec.hostNetwork"),
     ];
