@@ -6,7 +6,7 @@ use std::{
 };
 
 use k8s_openapi::api::{
-    core::v1::{Pod, Service},
+    core::v1::Service,
     discovery::v1::{Endpoint, EndpointSlice},
 };
 use rand::seq::IndexedRandom;
@@ -121,7 +121,7 @@ fn records(api: &Api, service: &Service, within: &[&str]) -> Vec<DnsRecord> {
     let own_address = cluster_ip(service).and_then(|address| address.parse().ok());
     let is_asked = |name: &Option<String>, protocol: &Option<String>| match within {
         [port, kind] => {
-            port.strip_prefix('_') == name.as_deref()
+            port.strip_prefix('_').is_some_and(|port| !port.is_empty() && Some(port) == name.as_deref())
                 && kind.strip_prefix('_') == protocol.as_ref().map(|protocol| protocol.to_lowercase()).as_deref()
         }
         _ => within.is_empty(),
@@ -141,7 +141,7 @@ fn records(api: &Api, service: &Service, within: &[&str]) -> Vec<DnsRecord> {
     for slice in slices.filter(|slice| slice.label(SERVICE_LABEL) == Some(service.name())) {
         #[allow(clippy::useless_conversion, reason = "the field is optional in later Kubernetes versions")]
         let endpoints: Option<Vec<Endpoint>> = slice.endpoints.clone().into();
-        for (host, address) in endpoints.iter().flatten().filter_map(|endpoint| ready_host(api, service, endpoint)) {
+        for (host, address) in endpoints.iter().flatten().filter_map(ready_host) {
             records.extend((within.is_empty() || within == [&host]).then_some(DnsRecord::Address(address)));
             let ports = slice.ports.iter().flatten().filter(|port| is_asked(&port.name, &port.protocol));
             records.extend(ports.filter_map(|asked| port(asked.port?, &format!("{host}.{own_name}"))));
@@ -151,11 +151,8 @@ fn records(api: &Api, service: &Service, within: &[&str]) -> Vec<DnsRecord> {
 }
 
 /// A ready endpoint's label in the DNS, and its address.
-fn ready_host(api: &Api, service: &Service, endpoint: &Endpoint) -> Option<(String, Ipv4Addr)> {
+fn ready_host(endpoint: &Endpoint) -> Option<(String, Ipv4Addr)> {
     let address =
         endpoint.addresses.first().filter(|_| endpoint.conditions.iter().all(|state| state.ready != Some(false)))?;
-    let pod = endpoint.target_ref.iter().find_map(|pod| api.get::<Pod>(&service.key().sibling(pod.name.as_ref()?)));
-    let spec = pod.iter().flat_map(|pod| &pod.spec).find(|spec| spec.subdomain.as_deref() == Some(service.name()));
-    let host = endpoint.hostname.clone().or_else(|| spec?.hostname.clone());
-    Some((host.unwrap_or_else(|| address.replace('.', "-")), address.parse().ok()?))
+    Some((endpoint.hostname.clone().unwrap_or_else(|| address.replace('.', "-")), address.parse().ok()?))
 }

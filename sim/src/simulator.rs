@@ -103,6 +103,7 @@ impl Simulator {
         for name in ["default", "kube-system"] {
             let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
             api.create(Namespace { metadata, ..Default::default() })
+                .and_then(|()| control::ensure_namespace_defaults(&mut api, name))
                 .map_err(|error| SimulatorError::Setup(error.to_string()))?;
         }
         let mut actors = control::actors();

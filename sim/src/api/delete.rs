@@ -81,9 +81,11 @@ impl Api {
             None => mark_terminating(object.as_mut(), old.grace_period(options.grace_seconds), self.stamp()),
         }
         if is_free_to_go(object.as_ref()) {
-            // Only a pod is marked on its way out.
+            // Only a pod is marked on its way out, in a write of its own that watches see.
             if resource.id != ResourceId::Pod {
                 object = old.duplicate();
+            } else if !object.same_as(old.as_ref()) {
+                self.commit(resource, object.duplicate(), options.commit);
             }
             if options.commit == Commit::Keep {
                 self.remove(resource, old.as_ref());

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::{
     api::{
-        core::v1::{self, EndpointAddress, EndpointSubset, Endpoints, ObjectReference, Pod, Service, ServicePort},
+        core::v1::{
+            self, EndpointAddress, EndpointSubset, Endpoints, Node, ObjectReference, Pod, Service, ServicePort,
+        },
         discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice},
     },
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
@@ -15,12 +17,16 @@ use crate::{
     api::{
         Api, Deletion, Key, Kind, Object, Ref, ResourceId, Result,
         kinds::{pod::PodExt, service::is_alias},
-        selector::{has_all, labels_of},
+        selector::{Labels, has_all, labels_of},
     },
     engine::{Actor, Context, Event},
 };
 
 pub const SERVICE_LABEL: &str = "kubernetes.io/service-name";
+const HEADLESS_LABEL: &str = "service.kubernetes.io/headless";
+const ENDPOINTS_MANAGER: (&str, &str) = ("endpoints.kubernetes.io/managed-by", "endpoint-controller");
+const SLICE_MANAGER: (&str, &str) = ("endpointslice.kubernetes.io/managed-by", "endpointslice-controller.k8s.io");
+const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 #[derive(Default)]
 pub struct EndpointController {
@@ -39,7 +45,7 @@ impl Selection {
     fn refresh(&mut self, api: &Api, service: &Service, always_ready: bool) {
         for key in std::mem::take(&mut self.stale) {
             match api.get::<Pod>(&key).filter(|pod| picks(service, &**pod) && !pod.has_finished()) {
-                Some(pod) => self.pods.insert(key, endpoint(&pod, always_ready).map(Box::new)),
+                Some(pod) => self.pods.insert(key, endpoint(api, service, &pod, always_ready).map(Box::new)),
                 None => self.pods.remove(&key),
             };
         }
@@ -114,26 +120,30 @@ impl Actor for EndpointController {
             .filter_map(|port| Some((port, target_port(port, first.as_deref()?)?)))
             .collect();
 
-        let named = |name: String| ObjectMeta {
+        let named = |name: String, own_labels: &[(&str, &str)]| ObjectMeta {
+            labels: Some(labels(&service, own_labels)),
             name: Some(name),
             namespace: Some(service.namespace().into()),
             ..Default::default()
         };
         let subsets = legacy_subset(&endpoints, &ports).map(|subset| vec![subset]);
-        upsert(cx.api, Endpoints { metadata: named(service.name().into()), subsets })?;
+        upsert(cx.api, Endpoints { metadata: named(service.name().into(), &[ENDPOINTS_MANAGER]), subsets })?;
 
         let mut slice = EndpointSlice {
-            metadata: named(format!("{}-{}", service.name(), &service.uid()[..5])),
+            metadata: named(
+                format!("{}-{}", service.name(), &service.uid()[..5]),
+                &[SLICE_MANAGER, (SERVICE_LABEL, service.name())],
+            ),
             ..Default::default()
         };
-        slice.metadata.labels = Some([(SERVICE_LABEL.into(), service.name().into())].into());
+        slice.metadata.generate_name = Some(format!("{}-", service.name()));
         slice.metadata.owner_references = Some(vec![ownership::controller_reference(&*service)]);
         slice.address_type = "IPv4".into();
         let ports = ports.iter().map(|(port, target)| EndpointPort {
-            name: port.name.clone(),
+            name: Some(port.name.clone().unwrap_or_default()),
             port: Some(*target),
             protocol: port.protocol.clone(),
-            app_protocol: None,
+            app_protocol: port.app_protocol.clone(),
         });
         slice.ports = Some(ports.collect());
         #[allow(clippy::useless_conversion, reason = "the field is optional in later Kubernetes versions")]
@@ -143,9 +153,20 @@ impl Actor for EndpointController {
     }
 }
 
+/// The Service's labels, and the controller's own.
+fn labels(service: &Service, own: &[(&str, &str)]) -> Labels {
+    let mut labels = labels_of(service).clone();
+    labels.remove(HEADLESS_LABEL);
+    let is_headless = service.spec.as_ref().is_some_and(|spec| spec.cluster_ip.as_deref() == Some("None"));
+    let added = own.iter().copied().chain(is_headless.then_some((HEADLESS_LABEL, "")));
+    labels.extend(added.map(|(key, value)| (key.into(), value.into())));
+    labels
+}
+
 fn upsert<K: Kind>(api: &mut Api, mut object: K) -> Result<()> {
     let Some(existing) = api.get::<K>(&object.key()) else { return api.create(object) };
-    object.meta_mut().clone_from(existing.meta());
+    let labels = object.meta_mut().labels.take();
+    *object.meta_mut() = ObjectMeta { labels, ..existing.meta().clone() };
     if object == *existing { Ok(()) } else { api.replace(object) }
 }
 
@@ -161,7 +182,8 @@ fn target_port(port: &ServicePort, pod: &Pod) -> Option<i32> {
     }
 }
 
-fn endpoint(pod: &Pod, always_ready: bool) -> Option<Endpoint> {
+fn endpoint(api: &Api, service: &Service, pod: &Pod, always_ready: bool) -> Option<Endpoint> {
+    let in_subdomain = pod.spec.as_ref().filter(|spec| spec.subdomain.as_deref() == Some(service.name()));
     Some(Endpoint {
         addresses: vec![pod.status.as_ref()?.pod_ip.clone()?],
         conditions: Some(EndpointConditions {
@@ -169,7 +191,9 @@ fn endpoint(pod: &Pod, always_ready: bool) -> Option<Endpoint> {
             serving: Some(pod.is_ready()),
             terminating: Some(pod.is_terminating()),
         }),
+        hostname: in_subdomain.and_then(|spec| spec.hostname.clone()),
         node_name: pod.node().map(Into::into),
+        zone: pod.node().and_then(|name| api.get::<Node>(&Key::global(name))?.label(ZONE_LABEL).map(Into::into)),
         target_ref: Some(ObjectReference {
             kind: Some("Pod".into()),
             namespace: Some(pod.namespace().into()),
@@ -188,7 +212,7 @@ fn legacy_subset(endpoints: &[Endpoint], ports: &[(&ServicePort, i32)]) -> Optio
                 ip: endpoint.addresses.concat(),
                 node_name: endpoint.node_name.clone(),
                 target_ref: endpoint.target_ref.clone(),
-                hostname: None,
+                hostname: endpoint.hostname.clone(),
             })
             .collect();
         (!list.is_empty()).then_some(list)
@@ -197,7 +221,7 @@ fn legacy_subset(endpoints: &[Endpoint], ports: &[(&ServicePort, i32)]) -> Optio
         name: port.name.clone(),
         port: *target,
         protocol: port.protocol.clone(),
-        app_protocol: None,
+        app_protocol: port.app_protocol.clone(),
     });
     let subset = EndpointSubset {
         addresses: addresses(|state| state.ready == Some(true)),

@@ -1,5 +1,4 @@
-//! Removes pods from nodes: those whose tolerance of a `NoExecute` taint has run out, and those whose
-//! Node object is gone.
+//! Deletes the pods whose tolerance of a `NoExecute` taint has run out.
 
 use std::collections::BTreeMap;
 
@@ -14,9 +13,6 @@ use crate::{
     },
     engine::{Actor, Context, Event, later},
 };
-
-/// How long a node must have been missing before its pods are collected.
-const QUARANTINE_SECONDS: i64 = 40;
 
 #[derive(Default)]
 pub struct Evictor {
@@ -35,32 +31,24 @@ impl Actor for Evictor {
 
     fn notice(&mut self, event: &Event, cx: &mut Context<'_>) {
         let Event::Object(change) = event else { return };
-        let quarantine_ends = later(cx.now, QUARANTINE_SECONDS);
         let evicts = |node: &Node| taints(node).iter().any(|taint| taint.effect == "NoExecute");
         if change.at.resource == ResourceId::Node {
-            if !change.new_state().is_some_and(evicts) {
+            if change.new_state().is_some_and(evicts) {
+                cx.soon_each(pods_on(cx.api, &change.at.key.name));
+            } else {
                 self.countdowns.remove(&change.at.key.name);
             }
-            match change.new_state::<Node>() {
-                Some(node) if evicts(node) => cx.soon_each(pods_on(cx.api, node.name())),
-                Some(_) => {}
-                None => pods_on(cx.api, &change.at.key.name).into_iter().for_each(|pod| cx.at(pod, quarantine_ends)),
-            }
-        } else if let Some(name) = change.new_state::<Pod>().and_then(PodExt::node) {
-            match cx.api.get::<Node>(&Key::global(name)) {
-                Some(node) if evicts(&node) => cx.soon(change.at.clone()),
-                Some(_) => {}
-                None => cx.at(change.at.clone(), quarantine_ends),
-            }
+        } else if let Some(name) = change.new_state::<Pod>().and_then(PodExt::node)
+            && cx.api.get::<Node>(&Key::global(name)).is_some_and(|node| evicts(&node))
+        {
+            cx.soon(change.at.clone());
         }
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(pod) = cx.api.get::<Pod>(&subject.key) else { return Ok(()) };
         let Some(name) = pod.node() else { return Ok(()) };
-        let Some(node) = cx.api.get::<Node>(&Key::global(name)) else {
-            return cx.api.delete(subject, &Deletion::immediate());
-        };
+        let Some(node) = cx.api.get::<Node>(&Key::global(name)) else { return Ok(()) };
 
         let allowances = taints(&node).iter().filter(|taint| taint.effect == "NoExecute").filter_map(|taint| match pod
             .tolerations_of(taint)

@@ -9,8 +9,10 @@ mod garbage;
 mod job;
 mod kubelet;
 mod namespace;
+mod namespace_defaults;
 mod node_lifecycle;
 mod ownership;
+mod pod_gc;
 mod protection;
 mod provisioner;
 mod proxy;
@@ -22,6 +24,7 @@ mod statefulset;
 mod subset;
 
 pub use kubelet::register_node;
+pub use namespace_defaults::ensure_namespace_defaults;
 pub use scheduler::affinity_terms;
 
 pub use endpoints::SERVICE_LABEL;
@@ -42,7 +45,9 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::<job::Jobs>::default(),
         Box::<kubelet::Kubelets>::default(),
         Box::<namespace::Namespaces>::default(),
+        Box::new(namespace_defaults::NamespaceDefaults),
         Box::<node_lifecycle::NodeLifecycle>::default(),
+        Box::<pod_gc::PodCollector>::default(),
         Box::new(protection::StorageProtection),
         Box::<provisioner::Provisioner>::default(),
         Box::new(proxy::Proxy),

@@ -21,7 +21,7 @@ use super::subset::Subset;
 use crate::{
     LOCAL_PROVISIONER,
     api::{
-        Deletion, Key, Object, Part, Ref, ResourceId, Result,
+        Api, Deletion, Key, Object, Part, Ref, ResourceId, Result,
         kinds::{
             storage::{SELECTED_NODE, bound_volume, requested_size},
             taints,
@@ -60,6 +60,14 @@ impl Actor for Provisioner {
                     _ => {}
                 }
             }
+            Event::Object(change) if change.at.resource == ResourceId::Volume && change.new.is_none() => {
+                let owner =
+                    change.old::<PersistentVolume>().and_then(|volume| volume.spec.as_ref()?.claim_ref.as_ref());
+                let pvc = owner.and_then(|pvc| Some(Key::new(pvc.namespace.as_ref()?, pvc.name.as_ref()?)));
+                pvc.filter(|pvc| is_lost(cx.api, pvc))
+                    .into_iter()
+                    .for_each(|pvc| cx.soon(Ref::to::<PersistentVolumeClaim>(pvc)));
+            }
             Event::Object(change) if !matches!(change.at.resource, ResourceId::StorageClass | ResourceId::Node) => {}
             Event::Object(_) | Event::Node(_) => {
                 cx.soon_each(self.unbound.current(cx.api, |claim| bound_volume(claim).is_none()));
@@ -70,8 +78,25 @@ impl Actor for Provisioner {
     }
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
-        if subject.resource == ResourceId::Claim { provision(&subject.key, cx) } else { reclaim(subject, cx) }
+        match subject.resource {
+            ResourceId::Claim if is_lost(cx.api, &subject.key) => mark_lost(cx.api, &subject.key),
+            ResourceId::Claim => provision(&subject.key, cx),
+            _ => reclaim(subject, cx),
+        }
     }
+}
+
+/// Whether the PVC names a volume that no longer exists.
+fn is_lost(api: &Api, pvc: &Key) -> bool {
+    let pvc = api.get::<PersistentVolumeClaim>(pvc);
+    pvc.as_deref().and_then(bound_volume).is_some_and(|name| api.get::<PersistentVolume>(&Key::global(name)).is_none())
+}
+
+fn mark_lost(api: &mut Api, pvc: &Key) -> Result<()> {
+    api.edit(pvc, Part::Status, |pvc: &mut PersistentVolumeClaim| {
+        let status = pvc.status.get_or_insert_default();
+        (status.phase, status.capacity, status.access_modes) = (Some("Lost".into()), None, None);
+    })
 }
 
 fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {

@@ -59,7 +59,8 @@ fn targets(api: &Api, service: &Key, port: &ServicePort, usable: fn(&EndpointCon
         .within::<EndpointSlice>(&service.namespace)
         .filter(|slice| slice.label(SERVICE_LABEL) == Some(&service.name))
     {
-        let target = slice.ports.iter().flatten().find(|target| target.name == port.name);
+        let name = port.name.as_deref().unwrap_or_default();
+        let target = slice.ports.iter().flatten().find(|target| target.name.as_deref() == Some(name));
         let Some(number) = target.and_then(|target| u16::try_from(target.port?).ok()) else { continue };
         #[allow(clippy::useless_conversion, reason = "the field is optional in later Kubernetes versions")]
         let endpoints: Option<Vec<Endpoint>> = slice.endpoints.clone().into();

@@ -155,4 +155,11 @@ impl Kind for Endpoints {
 
 impl Kind for EndpointSlice {
     const ID: ResourceId = ResourceId::EndpointSlice;
+
+    fn set_defaults(&mut self) {
+        for port in self.ports.iter_mut().flatten() {
+            port.name.get_or_insert_default();
+            port.protocol.get_or_insert_with(|| "TCP".into());
+        }
+    }
 }

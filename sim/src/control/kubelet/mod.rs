@@ -2,6 +2,7 @@
 //!
 //! A pod's containers are one process here: they start, fail and stop together.
 
+mod environment;
 mod mounts;
 mod node;
 mod probe;

@@ -1,53 +1,51 @@
-//! What must exist before a pod's containers can start.
+//! What must exist before a pod's volumes can be mounted.
 
-use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, KeyToPath, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Volume};
 
 use crate::{
     api::{
-        Api, Object,
-        kinds::{pod::PodExt, pod_spec::all_containers, storage::bound_volume},
+        Api, Key, Object,
+        kinds::{pod::PodExt, storage::bound_volume},
     },
     engine::VolumeName,
 };
 
-/// The volumes behind the pod's claims, or `None` while a claim, Secret or ConfigMap is missing.
+/// The volumes behind the pod's PVCs, or `None` while one of those, a Secret, a ConfigMap or a key is missing.
 pub fn prepare(api: &Api, pod: &Pod) -> Option<Vec<VolumeName>> {
-    let (spec, key) = (pod.spec.as_ref()?, pod.key());
-    let secret = |name: &str, entry: Option<&str>, optional: Option<bool>| {
-        let found = api.get::<Secret>(&key.sibling(name));
-        optional == Some(true)
-            || found.is_some_and(|secret| {
-                entry.is_none_or(|entry| secret.data.as_ref().is_some_and(|data| data.contains_key(entry)))
-            })
-    };
-    let config = |name: &str, entry: Option<&str>, optional: Option<bool>| {
-        let found = api.get::<ConfigMap>(&key.sibling(name));
-        optional == Some(true)
-            || found.is_some_and(|config| {
-                entry.is_none_or(|entry| config.data.as_ref().is_some_and(|data| data.contains_key(entry)))
-            })
-    };
-
-    let mut variables = all_containers(spec)
-        .flat_map(|container| container.env.iter().flatten())
-        .flat_map(|variable| &variable.value_from);
-    let mut imports = all_containers(spec).flat_map(|container| container.env_from.iter().flatten());
-    let present = variables.all(|source| {
-        source.secret_key_ref.iter().all(|from| secret(&from.name, Some(&from.key), from.optional))
-            && source.config_map_key_ref.iter().all(|from| config(&from.name, Some(&from.key), from.optional))
-    }) && imports.all(|source| {
-        source.secret_ref.iter().all(|from| secret(&from.name, None, from.optional))
-            && source.config_map_ref.iter().all(|from| config(&from.name, None, from.optional))
-    }) && spec.volumes.iter().flatten().all(|volume| {
-        volume.secret.iter().all(|from| secret(from.secret_name.as_deref().unwrap_or_default(), None, from.optional))
-            && volume.config_map.iter().all(|from| config(&from.name, None, from.optional))
-    });
-    if !present {
+    let key = pod.key();
+    if !pod.spec.as_ref()?.volumes.iter().flatten().all(|volume| has_its_files(api, &key, volume)) {
         return None;
     }
     let volume = |name| {
-        let claim = api.get::<PersistentVolumeClaim>(&key.sibling(name))?;
-        bound_volume(&claim).map(|volume| VolumeName(volume.into()))
+        let pvc = api.get::<PersistentVolumeClaim>(&key.sibling(name))?;
+        let volume = api.get::<PersistentVolume>(&Key::global(bound_volume(&pvc)?))?;
+        Some(VolumeName(volume.name().into()))
     };
     pod.claims().map(volume).collect()
+}
+
+fn has_its_files(api: &Api, pod: &Key, volume: &Volume) -> bool {
+    let secret = |name: &str, items: &Option<Vec<KeyToPath>>, optional: Option<bool>| {
+        optional == Some(true)
+            || api.get::<Secret>(&pod.sibling(name)).is_some_and(|secret| {
+                items.iter().flatten().all(|item| secret.data.iter().any(|data| data.contains_key(&item.key)))
+            })
+    };
+    let config = |name: &str, items: &Option<Vec<KeyToPath>>, optional: Option<bool>| {
+        optional == Some(true)
+            || api.get::<ConfigMap>(&pod.sibling(name)).is_some_and(|config| {
+                items.iter().flatten().all(|item| {
+                    config.data.iter().any(|data| data.contains_key(&item.key))
+                        || config.binary_data.iter().any(|data| data.contains_key(&item.key))
+                })
+            })
+    };
+    let mut projections = volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten());
+    (volume.secret.iter())
+        .all(|from| secret(from.secret_name.as_deref().unwrap_or_default(), &from.items, from.optional))
+        && volume.config_map.iter().all(|from| config(&from.name, &from.items, from.optional))
+        && projections.all(|source| {
+            source.secret.iter().all(|from| secret(&from.name, &from.items, from.optional))
+                && source.config_map.iter().all(|from| config(&from.name, &from.items, from.optional))
+        })
 }

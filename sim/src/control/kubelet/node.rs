@@ -16,6 +16,8 @@ use crate::{
     engine::Machines,
 };
 
+/// Not the host's, so that a seed gives the same run on every machine.
+const ARCHITECTURE: &str = "amd64";
 const CONTROL_PLANE_ROLE: &str = "node-role.kubernetes.io/control-plane";
 const SIZE: [(&str, &str); 4] = [("cpu", "8"), ("memory", "32Gi"), ("ephemeral-storage", "100Gi"), ("pods", "110")];
 
@@ -43,6 +45,9 @@ pub fn set_ready(node: &mut Node, ready: bool, now: &Time) {
 
 pub fn register_node(api: &mut Api, machines: &Machines, name: &NodeName) -> Result<()> {
     let mut labels = BTreeMap::from([
+        ("beta.kubernetes.io/arch".into(), ARCHITECTURE.into()),
+        ("beta.kubernetes.io/os".into(), "linux".into()),
+        ("kubernetes.io/arch".into(), ARCHITECTURE.into()),
         ("kubernetes.io/hostname".into(), name.to_string()),
         ("kubernetes.io/os".into(), "linux".into()),
     ]);
@@ -57,11 +62,12 @@ pub fn register_node(api: &mut Api, machines: &Machines, name: &NodeName) -> Res
         SIZE.iter().map(|(resource, amount)| ((*resource).into(), Quantity((*amount).into()))).collect();
     let address =
         machines.address(name).map(|address| NodeAddress { type_: "InternalIP".into(), address: address.to_string() });
+    let hostname = NodeAddress { type_: "Hostname".into(), address: name.to_string() };
     let mut node = Node {
         metadata: ObjectMeta { name: Some(name.to_string()), labels: Some(labels), ..Default::default() },
         spec: Some(spec),
         status: Some(NodeStatus {
-            addresses: address.map(|address| vec![address]),
+            addresses: Some(address.into_iter().chain([hostname]).collect()),
             allocatable: Some(size.clone()),
             capacity: Some(size),
             ..Default::default()

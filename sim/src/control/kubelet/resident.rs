@@ -5,7 +5,11 @@ use std::{net::IpAddr, sync::Arc};
 use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, Timestamp};
 
-use super::{mounts, run::Run};
+use super::{
+    environment::{self, ConfigErrors},
+    mounts,
+    run::Run,
+};
 use crate::{
     api::{
         Object,
@@ -24,7 +28,7 @@ pub const KILLED: i32 = 137;
 const INTERRUPTED: i32 = 143;
 /// Even a force-deleted pod gets this long to exit.
 const SHORTEST_GRACE_SECONDS: i64 = 2;
-const MOUNT_RETRY_SECONDS: i64 = 5;
+const START_RETRY_SECONDS: i64 = 5;
 const FIRST_BACK_OFF_SECONDS: i64 = 10;
 const LONGEST_BACK_OFF_SECONDS: i64 = 300;
 /// A process that has run this long has its earlier failures forgiven.
@@ -35,6 +39,15 @@ pub enum Stage {
     Cold,
     Starting {
         at: Timestamp,
+    },
+    /// It has failed again, and waits so many seconds in all.
+    BackingOff {
+        seconds: i64,
+        until: Timestamp,
+    },
+    /// The containers whose turn it is lack a Secret, a ConfigMap or a key.
+    Misconfigured {
+        retry_at: Timestamp,
     },
     /// The init container that [`Resident::initialised`] points at runs.
     Initialising {
@@ -56,6 +69,10 @@ pub struct Resident {
     pub initialised: usize,
     /// How the last run ended.
     pub exit_code: Option<i32>,
+    /// How the run before the latest one ended.
+    pub earlier_exit_code: Option<i32>,
+    /// As of the last attempt to start that could reach the API server.
+    pub config_errors: ConfigErrors,
     stop_at: Option<Timestamp>,
     volumes: Option<Vec<VolumeName>>,
     back_off: i64,
@@ -76,6 +93,8 @@ impl Resident {
             starts: 0,
             initialised: 0,
             exit_code: None,
+            earlier_exit_code: None,
+            config_errors: ConfigErrors::new(),
             stop_at: None,
             volumes: None,
             back_off: 0,
@@ -138,8 +157,13 @@ impl Resident {
             // After a reboot, only the API server can tell a kubelet what to run.
             Stage::Cold if !online => None,
             Stage::Cold => self.start_at(cx.after_millis(3000..9000)),
-            Stage::Starting { at } if *at > cx.now => Some(*at),
-            Stage::Starting { .. } => self.start(online, cx),
+            Stage::Starting { at } | Stage::BackingOff { until: at, .. } | Stage::Misconfigured { retry_at: at } => {
+                if *at > cx.now {
+                    Some(*at)
+                } else {
+                    self.start(online, cx)
+                }
+            }
             Stage::Initialising { until, .. } if *until > cx.now => Some(*until),
             Stage::Initialising { .. } => {
                 self.initialised += 1;
@@ -174,6 +198,16 @@ impl Resident {
         self.pod.spec.as_ref().and_then(|spec| spec.init_containers.as_deref()).unwrap_or_default()
     }
 
+    /// The containers whose turn it is to start: those up to the next init container that ends, or else all that last.
+    pub fn next_containers(&self) -> impl Iterator<Item = &Container> {
+        let init = self.init_containers().get(self.initialised..=self.initialised + self.sidecars_ahead());
+        init.into_iter().flatten().chain(self.containers().filter(move |_| init.is_none()))
+    }
+
+    fn sidecars_ahead(&self) -> usize {
+        self.init_containers().iter().skip(self.initialised).take_while(|container| is_sidecar(container)).count()
+    }
+
     fn containers(&self) -> impl Iterator<Item = &Container> {
         self.pod.spec.iter().flat_map(lasting_containers)
     }
@@ -195,10 +229,17 @@ impl Resident {
         if self.volumes.is_none() && online {
             self.volumes = mounts::prepare(cx.api, &self.pod);
         }
-        let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, MOUNT_RETRY_SECONDS)) };
+        let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, START_RETRY_SECONDS)) };
         let address = *self.address.get_or_insert_with(|| cx.machines.allocate_address(&self.node));
-        self.initialised +=
-            self.init_containers().iter().skip(self.initialised).take_while(|it| is_sidecar(it)).count();
+        if online {
+            self.config_errors = environment::errors(cx.api, &self.pod);
+        }
+        if self.next_containers().any(|container| self.config_errors.contains_key(&container.name)) {
+            let retry_at = later(cx.now, START_RETRY_SECONDS);
+            self.stage = Stage::Misconfigured { retry_at };
+            return Some(retry_at);
+        }
+        self.initialised += self.sidecars_ahead();
         if self.initialised < self.init_containers().len() {
             let until = cx.after_millis(INIT_MILLIS);
             self.stage = Stage::Initialising { since: cx.now, until };
@@ -208,6 +249,7 @@ impl Resident {
         let done_at = job_of(&self.pod).map(|_| cx.after_millis(JOB_MILLIS));
         self.stage = Stage::Running(Box::new(Run::new(&self.pod, process, cx.now, done_at)));
         self.starts += 1;
+        self.earlier_exit_code = self.exit_code;
         Some(cx.after_millis(5..100))
     }
 
@@ -219,6 +261,8 @@ impl Resident {
         }
         let wait = if later(ran_since, FORGIVEN_AFTER_SECONDS) < cx.now { 0 } else { self.back_off };
         self.back_off = (wait * 2).clamp(FIRST_BACK_OFF_SECONDS, LONGEST_BACK_OFF_SECONDS);
-        self.start_at(later(cx.after_millis(START_MILLIS), wait))
+        let at = later(cx.after_millis(START_MILLIS), wait);
+        self.stage = if wait == 0 { Stage::Starting { at } } else { Stage::BackingOff { seconds: wait, until: at } };
+        Some(at)
     }
 }

@@ -5,14 +5,17 @@ use std::net::Ipv4Addr;
 use k8s_openapi::{
     api::core::v1::{
         Container, ContainerState, ContainerStateRunning, ContainerStateTerminated, ContainerStateWaiting,
-        ContainerStatus, Pod,
+        ContainerStatus, HostIP, Pod, PodIP,
     },
     apimachinery::pkg::apis::meta::v1::Time,
 };
 use shakedown_ports::Timestamp;
 
 use super::resident::{KILLED, Resident, Stage};
-use crate::api::kinds::{pod::PodExt, pod_spec::is_sidecar};
+use crate::api::{
+    Object,
+    kinds::{pod::PodExt, pod_spec::is_sidecar},
+};
 
 fn running(since: Timestamp) -> ContainerState {
     let started_at = Timestamp::from_second(since.as_second()).ok().map(Time);
@@ -20,7 +23,11 @@ fn running(since: Timestamp) -> ContainerState {
 }
 
 fn waiting(reason: &str) -> ContainerState {
-    let waiting = ContainerStateWaiting { reason: Some(reason.into()), message: None };
+    waiting_because(reason, None)
+}
+
+fn waiting_because(reason: &str, message: Option<String>) -> ContainerState {
+    let waiting = ContainerStateWaiting { reason: Some(reason.into()), message };
     ContainerState { waiting: Some(waiting), ..Default::default() }
 }
 
@@ -34,7 +41,30 @@ fn in_state(state: ContainerState) -> ContainerStatus {
     ContainerStatus { started: Some(state.running.is_some()), state: Some(state), ..Default::default() }
 }
 
-fn of(container: &Container, status: ContainerStatus) -> ContainerStatus {
+/// Why this container in particular waits, if it does.
+fn obstacle(resident: &Resident, container: &Container) -> Option<ContainerState> {
+    let (pod, name) = (&resident.pod, &container.name);
+    let is_its_turn = || resident.next_containers().any(|next| next.name == *name);
+    let (reason, message) = match resident.stage {
+        Stage::BackingOff { seconds, .. } if is_its_turn() => {
+            let wait = if seconds < 60 { format!("{seconds}s") } else { format!("{}m{}s", seconds / 60, seconds % 60) };
+            let pod = format!("{}_{}({})", pod.name(), pod.namespace(), pod.uid());
+            ("CrashLoopBackOff", format!("back-off {wait} restarting failed container={name} pod={pod}"))
+        }
+        Stage::Misconfigured { .. } if is_its_turn() => {
+            ("CreateContainerConfigError", resident.config_errors.get(name)?.clone())
+        }
+        _ => return None,
+    };
+    Some(waiting_because(reason, Some(message)))
+}
+
+fn of(resident: &Resident, container: &Container, mut status: ContainerStatus) -> ContainerStatus {
+    if let Some(waiting) = obstacle(resident, container) {
+        // A run that has ended moves aside to make room for the reason.
+        let ended = status.state.replace(waiting).filter(|state| state.terminated.is_some());
+        status.last_state = ended.or(status.last_state);
+    }
     ContainerStatus { name: container.name.clone(), image: container.image.clone().unwrap_or_default(), ..status }
 }
 
@@ -49,11 +79,11 @@ fn summary(resident: &Resident) -> (&'static str, ContainerStatus) {
             let code = resident.exit_code.unwrap_or(KILLED);
             (if code == 0 { "Succeeded" } else { "Failed" }, in_state(terminated(code)))
         }
-        _ if resident.starts > 0 => ("Running", in_state(waiting("CrashLoopBackOff"))),
+        _ if resident.starts > 0 => ("Running", in_state(terminated(resident.exit_code.unwrap_or(KILLED)))),
         _ if resident.init_containers().is_empty() => ("Pending", in_state(waiting("ContainerCreating"))),
         _ => ("Pending", in_state(waiting("PodInitializing"))),
     };
-    let last_state = resident.exit_code.filter(|_| !resident.has_stopped()).map(terminated);
+    let last_state = resident.earlier_exit_code.map(terminated);
     (phase, ContainerStatus { restart_count: (resident.starts - 1).max(0), last_state, ..status })
 }
 
@@ -65,7 +95,8 @@ fn init_statuses(resident: &Resident, lasting: &ContainerStatus) -> Option<Vec<C
         _ => in_state(waiting("PodInitializing")),
     };
     let containers = resident.init_containers();
-    (!containers.is_empty()).then(|| containers.iter().enumerate().map(|(at, it)| of(it, status(at, it))).collect())
+    let statuses = containers.iter().enumerate().map(|(at, container)| of(resident, container, status(at, container)));
+    (!containers.is_empty()).then(|| statuses.collect())
 }
 
 pub fn report(pod: &mut Pod, resident: &Resident, host: Option<Ipv4Addr>, now: &Time) {
@@ -74,7 +105,7 @@ pub fn report(pod: &mut Pod, resident: &Resident, host: Option<Ipv4Addr>, now: &
     let gates_open =
         gates.all(|gate| pod.condition(&gate.condition_type).is_some_and(|condition| condition.status == "True"));
     let why_not = (!lasting.ready).then_some(("ContainersNotReady", "containers with unready status"));
-    let is_initialised = resident.starts > 0 || resident.init_containers().is_empty();
+    let is_initialised = resident.starts > 0 || resident.initialised == resident.init_containers().len();
     let incomplete = ("ContainersNotInitialized", "containers with incomplete status");
     pod.set_condition("PodScheduled", true, None, now);
     pod.set_condition("Initialized", is_initialised, (!is_initialised).then_some(incomplete), now);
@@ -82,11 +113,17 @@ pub fn report(pod: &mut Pod, resident: &Resident, host: Option<Ipv4Addr>, now: &
     pod.set_condition("Ready", lasting.ready && gates_open, why_not, now);
 
     let containers = resident.pod.spec.iter().flat_map(|spec| &spec.containers);
+    // The pod garbage collector may have failed it while its kubelet was away.
+    let keeps_phase = pod.has_finished() && resident.pod.is_terminating();
     let status = pod.status.get_or_insert_default();
     status.init_container_statuses = init_statuses(resident, &lasting);
-    status.container_statuses = Some(containers.map(|container| of(container, lasting.clone())).collect());
-    status.phase = Some(phase.into());
+    status.container_statuses = Some(containers.map(|container| of(resident, container, lasting.clone())).collect());
+    if !keeps_phase {
+        status.phase = Some(phase.into());
+    }
     status.host_ip = host.map(|address| address.to_string());
     status.pod_ip = resident.address.map(|address| address.to_string());
+    status.host_ips = status.host_ip.clone().map(|ip| vec![HostIP { ip }]);
+    status.pod_ips = status.pod_ip.clone().map(|ip| vec![PodIP { ip }]);
     status.start_time.get_or_insert_with(|| now.clone());
 }

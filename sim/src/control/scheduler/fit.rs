@@ -41,9 +41,9 @@ impl<'a> Candidate<'a> {
                 return Err(format!("persistentvolumeclaim {name:?} is being deleted"));
             }
             if let Some(volume) = bound_volume(&claim) {
-                let volume = api
-                    .get::<PersistentVolume>(&Key::global(volume))
-                    .ok_or_else(|| format!("persistentvolume {volume:?} not found"))?;
+                let volume = api.get::<PersistentVolume>(&Key::global(volume)).ok_or_else(|| {
+                    format!("persistentvolumeclaim {name:?} bound to non-existent persistentvolume {volume:?}")
+                })?;
                 candidate
                     .pinned
                     .extend(volume.spec.as_ref().and_then(|spec| spec.node_affinity.as_ref()?.required.clone()));

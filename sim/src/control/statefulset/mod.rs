@@ -94,8 +94,13 @@ impl Pass<'_> {
     fn is_held_back(&self, ordinal: i32) -> bool {
         let Some(partition) = self.partition() else { return false };
         let given = self.spec.update_strategy.as_ref().is_some_and(|strategy| strategy.rolling_update.is_some());
-        let not_reached = self.set.status.as_ref().and_then(|status| status.current_replicas).unwrap_or(0);
-        ordinal < if given { partition } else { not_reached }
+        // The real controller reads this count from the status, which it rewrote when it saw the last pod terminate.
+        // This one may have been too slow to see that, so it counts afresh.
+        ordinal < if given { partition } else { self.running_at(self.revisions.current.name()) }
+    }
+
+    fn running_at(&self, revision: &str) -> i32 {
+        count(self.members.values().filter(|member| !member.is_terminating && member.is_at(revision)))
     }
 
     fn is_available(&self, member: &Member, cx: &mut Context<'_>) -> bool {
@@ -163,9 +168,8 @@ impl Pass<'_> {
 
     fn report(&self, cx: &mut Context<'_>) -> Result<()> {
         let members = || self.members.values();
-        let running = |revision: &str| count(members().filter(|it| !it.is_terminating && it.is_at(revision)));
         let update = self.revisions.update.name();
-        let (ready, updated) = (count(members().filter(|member| member.readiness.is_ready())), running(update));
+        let (ready, updated) = (count(members().filter(|member| member.readiness.is_ready())), self.running_at(update));
         let available = count(members().filter(|member| self.is_available(member, cx)));
         // Only a rolling update ever completes: under OnDelete the current revision stays as it was.
         let complete = self.partition().is_some() && updated >= self.replicas() && ready >= self.replicas();
@@ -177,7 +181,7 @@ impl Pass<'_> {
             status.replicas = count(members());
             status.ready_replicas = unless_zero(ready);
             status.available_replicas = Some(available);
-            status.current_replicas = unless_zero(if current == update { updated } else { running(current) });
+            status.current_replicas = unless_zero(if current == update { updated } else { self.running_at(current) });
             status.updated_replicas = unless_zero(updated);
             status.current_revision = Some(current.into());
             status.update_revision = Some(update.into());

@@ -48,7 +48,7 @@ async fn a_reader_parses_again_only_what_has_changed() {
 
     cluster.delete(CONFIG_MAPS, "a").await;
     assert_eq!(reader.get_opt(&api, "a").await.unwrap(), None);
-    assert!(reader.list(&api, &all).await.unwrap().is_empty());
+    assert_eq!(each(&json!(*reader.list(&api, &all).await.unwrap()), "/metadata/name"), [ROOT_CA]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -66,7 +66,8 @@ async fn objects_can_be_read_without_the_api() {
     let cluster = Cluster::new(2);
     cluster.create(CONFIG_MAPS, with(named("a"), holding("1"))).await;
     assert_eq!(held(&cluster.sim.object("default", "a").unwrap()), "1");
-    assert!(cluster.sim.objects::<ConfigMap>("kube-system").is_empty());
+    let others: Vec<_> = cluster.sim.objects::<ConfigMap>("kube-system").iter().map(|map| json!(map)).collect();
+    assert_eq!(each(&json!(others), "/metadata/name"), [ROOT_CA]);
     let nodes: Vec<_> = cluster.sim.objects::<Node>("").iter().map(|node| json!(node)).collect();
     assert_eq!(nodes, cluster.list(NODES).await);
 }

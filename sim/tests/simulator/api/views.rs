@@ -54,10 +54,17 @@ async fn a_metadata_watcher_sees_the_same_whether_it_lists_or_streams() {
             Event::InitApply(map) | Event::Apply(map) => format!("{} {}", map.name_any(), map.types.unwrap().kind),
             Event::Delete(map) => format!("{} gone", map.name_any()),
         });
-        let seen = tokio::spawn(lines.take(5).try_collect::<Vec<_>>());
+        let seen = tokio::spawn(lines.take(6).try_collect::<Vec<_>>());
         pass(1000).await;
         cluster.delete(CONFIG_MAPS, "a").await;
-        let expected = ["start", "a PartialObjectMetadata", "b PartialObjectMetadata", "synced", "a gone"];
+        let expected = [
+            "start",
+            "a PartialObjectMetadata",
+            "b PartialObjectMetadata",
+            "kube-root-ca.crt PartialObjectMetadata",
+            "synced",
+            "a gone",
+        ];
         assert_eq!(
             tokio::time::timeout(std::time::Duration::from_secs(1), seen).await.unwrap().unwrap().unwrap(),
             expected
@@ -75,8 +82,8 @@ async fn a_streaming_list_is_of_the_present_whatever_older_version_it_names() {
         )
     };
     let events = from(latest - 1).await;
-    assert_eq!(each(&events, "/type"), ["ADDED", "ADDED", "BOOKMARK", "BOOKMARK"]);
-    assert_eq!(version(&events[2]["object"]), latest);
+    assert_eq!(each(&events, "/type"), ["ADDED", "ADDED", "ADDED", "BOOKMARK", "BOOKMARK"]);
+    assert_eq!(version(&events[3]["object"]), latest);
     assert_eq!(from(latest + 100).await[0]["object"]["code"], 504);
     assert_refused(cluster.read(&format!("{CONFIG_MAPS}?sendInitialEvents=true")).await, 422, "Invalid");
 }

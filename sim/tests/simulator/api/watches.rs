@@ -23,7 +23,8 @@ async fn watch(cluster: &Cluster, options: WatchParams, from: u64) -> Watch {
 #[tokio::test(start_paused = true)]
 async fn a_watch_ends_at_its_timeout_with_a_bookmark_of_the_latest_version() {
     let cluster = Cluster::new(0);
-    let (start, watch) = (Instant::now(), watch(&cluster, WatchParams::default().timeout(60), 0).await);
+    let from = version(&cluster.read(CONFIG_MAPS).await.unwrap());
+    let (start, watch) = (Instant::now(), watch(&cluster, WatchParams::default().timeout(60), from).await);
     let latest = version(&cluster.create(SECRETS, named("a")).await);
     let events: Vec<_> = watch.collect().await;
     assert_eq!(start.elapsed().as_secs(), 60);
@@ -37,10 +38,10 @@ async fn kubes_own_watcher_sees_each_object_once_across_many_timeouts() {
     cluster.create(CONFIG_MAPS, named("a")).await;
     let api = Api::<ConfigMap>::default_namespaced(cluster.client.clone());
     let names = watcher(api, watcher::Config::default()).applied_objects().map_ok(|object| object.name_any());
-    let seen = tokio::spawn(names.take(3).try_collect::<Vec<_>>());
+    let seen = tokio::spawn(names.take(4).try_collect::<Vec<_>>());
     for name in ["b", "c"] {
         pass(1000).await;
         cluster.create(CONFIG_MAPS, named(name)).await;
     }
-    assert_eq!(timeout(Duration::from_secs(1), seen).await.unwrap().unwrap().unwrap(), ["a", "b", "c"]);
+    assert_eq!(timeout(Duration::from_secs(1), seen).await.unwrap().unwrap().unwrap(), ["a", ROOT_CA, "b", "c"]);
 }

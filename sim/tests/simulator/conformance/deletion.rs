@@ -118,3 +118,26 @@ async fn deleting_a_collection_spares_what_the_selector_does_not_pick(k: &Kubern
     assert_eq!(each(&deleted["items"], "/metadata/name"), ["a", "c"]);
     assert_eq!(k.names(PODS).await, ["b"]);
 }
+
+#[apply(behaviour)]
+async fn a_pod_with_no_grace_period_is_marked_before_it_goes(k: &Kubernetes) {
+    k.create(PODS, idle_pod("idle")).await;
+    k.create(PODS, k.stranded_pod("forced")).await;
+    let mut pods = Watch::from_now(k, PODS).await;
+    k.delete(PODS, "idle").await;
+    k.force_delete(PODS, "forced").await;
+    for expected in ["MODIFIED idle", "DELETED idle", "MODIFIED forced", "DELETED forced"] {
+        let (event, pod) = pods.event().await;
+        assert_eq!(format!("{event} {}", name(&pod)), expected);
+        assert!(is_terminating(&pod) && pod["metadata"]["deletionGracePeriodSeconds"] == 0);
+    }
+}
+
+#[apply(behaviour)]
+async fn a_forced_delete_of_a_terminating_pod_is_seen_to_end_its_grace_period(k: &Kubernetes) {
+    k.create(PODS, k.stranded_pod("a")).await;
+    k.delete(PODS, "a").await;
+    let mut pods = Watch::from_now(k, PODS).await;
+    k.force_delete(PODS, "a").await;
+    pods.expect(&["MODIFIED a", "DELETED a"]).await;
+}

@@ -1,4 +1,4 @@
-//! Deleting a namespace.
+//! What a namespace starts with, and deleting one.
 
 use super::prelude::*;
 
@@ -43,4 +43,25 @@ async fn a_terminating_namespace_waits_for_finalizers_and_takes_nothing_new(k: &
 async fn the_default_namespace_may_not_be_deleted(k: &Kubernetes) {
     let outcome = k.delete_with(NAMESPACES, "default", &DeleteParams::default().dry_run()).await;
     assert_told(outcome, 403, "Forbidden", r#"namespaces "default" is forbidden: this namespace may not be deleted"#);
+}
+
+#[apply(behaviour)]
+async fn a_namespace_keeps_its_default_account_and_root_certificate(k: &Kubernetes) {
+    for (kind, name) in [(ACCOUNTS, "default"), (CONFIG_MAPS, ROOT_CA)] {
+        k.within("default").get(kind, name).await;
+        let old = k.get(kind, name).await;
+        k.delete(kind, name).await;
+        k.until_object(kind, name, |new| uid(new) != uid(&old)).await;
+    }
+    let data = k.get(CONFIG_MAPS, ROOT_CA).await["data"].take();
+    assert!(text(&data["ca.crt"]).starts_with("-----BEGIN CERTIFICATE-----\n"));
+    k.merge(CONFIG_MAPS, ROOT_CA, json!({"data": {"ca.crt": "spoilt", "more": ""}})).await;
+    k.until_object(CONFIG_MAPS, ROOT_CA, |config| config["data"] == data).await;
+}
+
+#[apply(behaviour)]
+async fn a_pod_can_mount_the_root_certificate(k: &Kubernetes) {
+    let source = json!({"name": ROOT_CA, "items": [{"key": "ca.crt", "path": "ca.crt"}]});
+    let mounted = container(json!({"volumeMounts": [{"name": "ca", "mountPath": "/ca"}]}));
+    k.run(pod_with("a", with(mounted, json!({"volumes": [{"name": "ca", "configMap": source}]})))).await;
 }

@@ -64,6 +64,45 @@ async fn a_slice_comes_back_while_its_service_lives_and_goes_with_it(k: &Kuberne
     k.until("the endpoints' end", async || k.list(SLICES).await.is_empty() && k.list(ENDPOINTS).await.is_empty()).await;
 }
 
+#[apply(behaviour)]
+async fn endpoints_bear_the_labels_of_their_service_and_say_if_it_is_headless(k: &Kubernetes) {
+    k.create(SERVICES, labelled(with(service("web", "web"), spec(json!({"clusterIP": "None"}))), json!({"a": "1"})))
+        .await;
+    let of_slice = json!({
+        "kubernetes.io/service-name": "web",
+        "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io",
+    });
+    let of_endpoints = json!({"endpoints.kubernetes.io/managed-by": "endpoint-controller"});
+    for labels in [json!({"a": "1"}), json!({"a": null, "b": "2"})] {
+        k.merge(SERVICES, "web", meta(json!({"labels": labels}))).await;
+        for (kind, own) in [(SLICES, &of_slice), (ENDPOINTS, &of_endpoints)] {
+            let expected = with(with(own.clone(), json!({"service.kubernetes.io/headless": ""})), labels.clone());
+            let has_them = async || k.list(kind).await.iter().any(|object| object["metadata"]["labels"] == expected);
+            k.until("the labels follow", has_them).await;
+        }
+    }
+}
+
+#[apply(behaviour)]
+async fn an_endpoint_has_a_hostname_only_in_its_pods_subdomain_and_an_unnamed_port_has_an_empty_name(k: &Kubernetes) {
+    k.run(pod_with("web", json!({"hostname": "host", "subdomain": "web"}))).await;
+    for (name, hostname) in [("web", json!("host")), ("other", Value::Null)] {
+        let ports = spec(json!({"ports": [{"port": 80, "appProtocol": "http"}]}));
+        k.create(SERVICES, with(service(name, "web"), ports)).await;
+        let path = format!("{SLICES}?labelSelector=kubernetes.io/service-name%3D{name}");
+        let slice = async || k.read(&path).await.unwrap()["items"].get(0).cloned().unwrap_or_default();
+        k.until("the slice has the pod", async || slice().await["endpoints"][0].is_object()).await;
+        let slice = slice().await;
+        assert_eq!(slice["endpoints"][0]["hostname"], hostname);
+        assert_eq!(slice["ports"], json!([{"name": "", "port": 80, "protocol": "TCP", "appProtocol": "http"}]));
+        assert!(slice["metadata"]["labels"]["service.kubernetes.io/headless"].is_null());
+        k.until_object(ENDPOINTS, name, |endpoints| endpoints["subsets"][0]["addresses"][0].is_object()).await;
+        let subset = k.get(ENDPOINTS, name).await["subsets"][0].take();
+        assert_eq!(subset["addresses"][0]["hostname"], hostname);
+        assert_eq!(subset["ports"], json!([{"port": 80, "protocol": "TCP", "appProtocol": "http"}]));
+    }
+}
+
 fn of_type(name: &str, sort: &str) -> Value {
     with(service(name, "a"), spec(json!({"type": sort})))
 }

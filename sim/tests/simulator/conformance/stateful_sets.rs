@@ -134,3 +134,16 @@ async fn a_pod_that_loses_its_label_is_released_and_its_name_stays_taken(k: &Kub
     k.delete(PODS, "db-0").await;
     k.until_object(PODS, "db-0", |pod| owners(pod).len() == 1).await;
 }
+
+#[apply(behaviour)]
+async fn with_no_partition_given_an_unschedulable_first_pod_returns_on_the_mended_template(k: &Kubernetes) {
+    let stuck = json!({"updateStrategy": {"type": "RollingUpdate"}, "template": {"spec": on("nowhere")}});
+    k.create(STATEFUL_SETS, workload("db", 2, stuck)).await;
+    k.until_object(PODS, "db-0", is_unschedulable).await;
+    k.merge(STATEFUL_SETS, "db", spec(json!({"template": {"spec": {"nodeSelector": null}}}))).await;
+    k.observed(STATEFUL_SETS, "db").await;
+    k.rest().await;
+    assert!(is_unschedulable(&k.get(PODS, "db-0").await));
+    k.delete(PODS, "db-0").await;
+    k.until_ready_pods(2).await;
+}

@@ -96,6 +96,23 @@ async fn a_killed_pod_restarts_in_place_with_a_doubling_back_off_that_is_later_f
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_container_shows_its_exit_until_its_first_restart_and_a_back_off_before_the_second() {
+    let cluster = Cluster::new(1);
+    let pod = cluster.run(pod("a")).await;
+    let exit = async |code| {
+        cluster.until_object(PODS, "a", is_ready).await;
+        cluster.sim.exit_pod(uid(&pod), code).unwrap();
+        cluster.until_object(PODS, "a", |pod| !is_ready(pod)).await;
+        cluster.get(PODS, "a").await["status"]["containerStatuses"][0].take()
+    };
+    let first = exit(3).await;
+    assert!(first["state"]["terminated"]["exitCode"] == 3 && first["lastState"].is_null());
+    let second = exit(4).await;
+    assert!(text(&second["state"]["waiting"]["message"]).starts_with("back-off 10s "));
+    assert_eq!(second["lastState"]["terminated"]["exitCode"], 4);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_pod_that_may_never_restart_fails_when_it_is_killed_or_its_node_reboots() {
     let cluster = Cluster::new(1);
     let never = json!({"restartPolicy": "Never"});

@@ -125,6 +125,33 @@ async fn the_pods_of_a_deleted_node_are_collected() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_node_that_registers_again_within_the_quarantine_keeps_its_pods() {
+    let cluster = Cluster::new(1);
+    let pod = cluster.run(pod("a")).await;
+    cluster.kill_node("node-1");
+    cluster.delete(NODES, "node-1").await;
+    pass(20).await;
+    cluster.boot_node("node-1");
+    pass(600).await;
+    assert!(cluster.runs(&pod));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_out_of_service_taint_lets_a_stateful_set_replace_a_pod_that_is_stuck_on_a_dead_node() {
+    let cluster = Cluster::new(2);
+    cluster.create(STATEFUL_SETS, workload("db", 1, json!({}))).await;
+    cluster.until_ready_pods(1).await;
+    let (old, node) = (cluster.get(PODS, "db-0").await, cluster.node_of("db-0").await);
+    cluster.kill_node(&node);
+    pass(600).await;
+    assert!(is_terminating(&cluster.get(PODS, "db-0").await));
+    let taint = json!({"key": "node.kubernetes.io/out-of-service", "effect": "NoSchedule"});
+    cluster.merge(NODES, &node, json!({"spec": {"taints": [taint]}})).await;
+    assert_took(cluster.until_object(PODS, "db-0", |pod| uid(pod) != uid(&old)).await, 0.0, 20.2);
+    cluster.until_ready_pods(1).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deleted_node_registers_again_when_it_boots_and_not_before() {
     let cluster = Cluster::new(1);
     cluster.delete(NODES, "node-1").await;

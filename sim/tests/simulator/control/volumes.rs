@@ -49,3 +49,18 @@ async fn a_member_whose_claim_and_pod_are_deleted_always_returns_on_a_new_volume
         assert!(new.len() == 1 && new != old, "seed {seed}: {new:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_whose_volume_object_is_gone_runs_on_but_does_not_start_after_a_reboot() {
+    let cluster = with_claim(1, json!({})).await;
+    let pod = cluster.run(pod_with("a", mounting("data"))).await;
+    let volume = cluster.names(VOLUMES).await.remove(0);
+    cluster.delete(VOLUMES, &volume).await;
+    cluster.merge(VOLUMES, &volume, json!({"metadata": {"finalizers": null}})).await;
+    pass(60).await;
+    assert!(cluster.runs(&pod));
+    cluster.kill_node("node-1");
+    cluster.boot_node("node-1");
+    pass(600).await;
+    assert!(!cluster.runs(&pod));
+}

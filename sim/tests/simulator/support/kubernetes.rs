@@ -10,7 +10,7 @@ use serde_json::Value;
 use shakedown_sim::Simulator;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{PODS, is_ready, is_terminating, items, name, text};
+use super::{PODS, is_ready, is_terminating, items, name, text, uid};
 
 /// How long a wait may take before its test fails.
 const SIMULATED_PATIENCE: Duration = Duration::from_secs(1200);
@@ -165,6 +165,15 @@ impl Kubernetes {
         let pod = self.create(PODS, pod).await;
         self.until_object(PODS, name(&pod), is_ready).await;
         self.get(PODS, name(&pod)).await
+    }
+
+    /// On the simulator, has the pod exit with 0 each time that it runs. On a real cluster its program must do that.
+    pub async fn keep_exiting(&self, pod: &Value) {
+        loop {
+            sleep(REAL_POLL).await;
+            // It fails while the pod is between runs.
+            self.sim.iter().for_each(|sim| _ = sim.exit_pod(uid(pod), 0));
+        }
     }
 
     pub async fn images(&self) -> Vec<String> {

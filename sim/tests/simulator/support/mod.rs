@@ -39,6 +39,9 @@ pub const SLICES: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpoints
 pub const STATEFUL_SETS: &str = "/apis/apps/v1/namespaces/default/statefulsets";
 pub const VOLUMES: &str = "/api/v1/persistentvolumes";
 
+/// The ConfigMap that every namespace has.
+pub const ROOT_CA: &str = "kube-root-ca.crt";
+
 pub struct Cluster {
     pub sim: Arc<Simulator>,
     kubernetes: Kubernetes,

@@ -56,7 +56,8 @@ pub fn on_real_cluster<T>(sharing: Sharing, behaviour: impl AsyncFnOnce(&Kuberne
     };
     Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let k = new_namespace(&connect().await).await;
-        add_account(&k).await;
+        // The simulator mounts no tokens.
+        k.merge(ACCOUNTS, "default", json!({"automountServiceAccountToken": false})).await;
         let outcome = tokio::select! {
             biased;
             outcome = AssertUnwindSafe(behaviour(&k)).catch_unwind() => outcome,
@@ -77,15 +78,10 @@ async fn connect() -> Kubernetes {
 }
 
 async fn new_namespace(cluster: &Kubernetes) -> Kubernetes {
-    cluster.within(name(&cluster.create(NAMESPACES, json!({"metadata": {"generateName": "trial-"}})).await))
-}
-
-/// No pod is admitted before the namespace has its account. The simulator mounts no tokens, so this has none.
-async fn add_account(k: &Kubernetes) {
-    let account = with(named("default"), json!({"automountServiceAccountToken": false}));
-    if k.try_create(ACCOUNTS, account.clone()).await.is_err() {
-        k.merge(ACCOUNTS, "default", account).await;
-    }
+    let k = cluster.within(name(&cluster.create(NAMESPACES, json!({"metadata": {"generateName": "trial-"}})).await));
+    k.until_object(ACCOUNTS, "default", |_| true).await;
+    k.until_object(CONFIG_MAPS, ROOT_CA, |_| true).await;
+    k
 }
 
 async fn clean_up(k: &Kubernetes, sharing: Sharing) {

@@ -16,6 +16,7 @@ pub async fn serve(k: &Kubernetes) {
         match (event.as_str(), k.find(VOLUMES, &volume).await) {
             ("DELETED", Some(volume)) => reclaim(k, &volume).await,
             ("DELETED", None) => {}
+            (_, None) if claim["spec"]["volumeName"].is_string() => {}
             (_, None) => provision(k, &claim, &volume).await,
             (_, Some(_)) => {
                 k.merge(VOLUMES, &volume, json!({"spec": {"capacity": claim["spec"]["resources"]["requests"]}})).await;
