@@ -105,7 +105,7 @@ fn only_a_list_that_accepts_any_version_is_stale() {
                 ListParams::default(),
                 ListParams::default().at("1").matching(VersionMatch::NotOlderThan),
             ] {
-                let list = maps(&env).list(&options).await.unwrap();
+                let list = maps(&env).list(&options.fields("metadata.name=map")).await.unwrap();
                 seen.lock().push(list.items[0].data.as_ref().unwrap()["key"].clone());
             }
             pending::<()>().await;
