@@ -94,8 +94,8 @@ impl Pass<'_> {
     fn is_held_back(&self, ordinal: i32) -> bool {
         let Some(partition) = self.partition() else { return false };
         let given = self.spec.update_strategy.as_ref().is_some_and(|strategy| strategy.rolling_update.is_some());
-        // The real controller reads this count from the status, which it rewrote when it saw the last pod terminate.
-        // This one may have been too slow to see that, so it counts afresh.
+        // The real controller reads this count from the status, which it has usually rewritten on seeing a pod
+        // terminate. This one acts too late to see a pod that goes at once, so it counts afresh.
         ordinal < if given { partition } else { self.running_at(self.revisions.current.name()) }
     }
 

@@ -135,15 +135,20 @@ async fn a_pod_that_loses_its_label_is_released_and_its_name_stays_taken(k: &Kub
     k.until_object(PODS, "db-0", |pod| owners(pod).len() == 1).await;
 }
 
+/// The finalizer gives the controller time to see the pod terminate. Without it, a real cluster races.
 #[apply(behaviour)]
-async fn with_no_partition_given_an_unschedulable_first_pod_returns_on_the_mended_template(k: &Kubernetes) {
-    let stuck = json!({"updateStrategy": {"type": "RollingUpdate"}, "template": {"spec": on("nowhere")}});
-    k.create(STATEFUL_SETS, workload("db", 2, stuck)).await;
-    k.until_object(PODS, "db-0", is_unschedulable).await;
-    k.merge(STATEFUL_SETS, "db", spec(json!({"template": {"spec": {"nodeSelector": null}}}))).await;
+async fn with_no_partition_given_a_first_pod_that_never_ran_returns_on_the_new_template(k: &Kubernetes) {
+    let strategy = json!({"updateStrategy": {"type": "RollingUpdate"}});
+    k.create(STATEFUL_SETS, workload("db", 2, with(idle_template(), strategy))).await;
+    k.until_object(STATEFUL_SETS, "db", |set| set["status"]["currentReplicas"] == 1).await;
+    k.merge(STATEFUL_SETS, "db", image("app:2")).await;
     k.observed(STATEFUL_SETS, "db").await;
-    k.rest().await;
-    assert!(is_unschedulable(&k.get(PODS, "db-0").await));
+    assert_eq!(k.images().await, ["app:1"]);
+    let old = k.merge(PODS, "db-0", held(json!({}))).await;
     k.delete(PODS, "db-0").await;
-    k.until_ready_pods(2).await;
+    k.until_object(STATEFUL_SETS, "db", |set| set["status"]["currentReplicas"].is_null()).await;
+    pass(1).await;
+    k.merge(PODS, "db-0", release()).await;
+    k.until_object(PODS, "db-0", |pod| uid(pod) != uid(&old)).await;
+    assert_eq!(k.images().await, ["app:2"]);
 }

@@ -43,6 +43,20 @@ async fn with_no_partition_given_a_pod_that_the_rollout_has_not_reached_returns_
 }
 
 #[tokio::test(start_paused = true)]
+async fn with_no_partition_given_an_unschedulable_first_pod_returns_on_the_mended_template() {
+    for seed in 0..10 {
+        let cluster = Cluster::seeded(2, seed);
+        let stuck = json!({"updateStrategy": {"type": "RollingUpdate"}, "template": {"spec": on("nowhere")}});
+        cluster.create(STATEFUL_SETS, workload("db", 2, stuck)).await;
+        cluster.until_object(PODS, "db-0", is_unschedulable).await;
+        change(&cluster, json!({"spec": {"template": {"spec": {"nodeSelector": null}}}})).await;
+        assert!(is_unschedulable(&cluster.get(PODS, "db-0").await));
+        cluster.delete(PODS, "db-0").await;
+        cluster.until_ready_pods(2).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_pod_counts_as_available_only_after_its_minimum_ready_time() {
     let cluster = Cluster::new(1);
     cluster.create(STATEFUL_SETS, workload("db", 2, json!({"minReadySeconds": 40}))).await;
