@@ -12,7 +12,7 @@ use crate::{
     history::Harm,
     runner::Stage,
     scenario::{Invalid, Mistake, Scope, Unread, UnreadKeys, plain, schema},
-    systems::SystemName,
+    systems::{Blueprints, SystemName},
 };
 
 /// A user gives some of a system's keys new values.
@@ -27,8 +27,18 @@ impl Fault for Change {
             return Err(Invalid::Action("it needs a system and a key, as in {mysql: {revision: second}}".into()));
         }
         self.0.iter().try_for_each(|(name, Unread(keys))| {
-            scope.system(name)?.validate_change(keys).map_err(|error| Mistake::from(error).within(name.as_str()).into())
+            scope
+                .system(name)?
+                .validate_change(keys, scope.workers)
+                .map_err(|error| Mistake::from(error).within(name.as_str()).into())
         })
+    }
+
+    fn announce(&self, systems: &mut Blueprints) {
+        for (name, Unread(keys)) in &self.0 {
+            let grown = systems.0.get(name).and_then(|system| system.foresee(keys));
+            systems.0.extend(grown.map(|system| (name.clone(), system)));
+        }
     }
 
     fn harm(&self) -> Harm {

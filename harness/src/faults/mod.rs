@@ -137,6 +137,9 @@ pub trait Fault: Debug + Send + Sync {
     fn adds_nodes(&self) -> u32 {
         0
     }
+
+    /// Tells the systems of the pods that it will add.
+    fn announce(&self, _systems: &mut systems::Blueprints) {}
 }
 
 /// A fault that has been injected. Its futures do nothing until they are awaited.

@@ -65,6 +65,7 @@ impl Document {
     fn settled_scenario(&self) -> Result<Scenario, Mistake> {
         let mut scenario: Scenario = self.1.enter(|| read_keys(&self.0))?;
         scenario.policy = scenario.operator.policy();
+        scenario.steps.iter().for_each(|step| step.action.fault().announce(&mut scenario.systems));
         scenario.validate().map(|()| scenario)
     }
 

@@ -68,7 +68,7 @@ impl From<Invalid> for Mistake {
 
 /// What a step may name.
 pub struct Scope<'a> {
-    workers: u32,
+    pub workers: u32,
     systems: &'a Blueprints,
     /// Pods may then have any name.
     is_bespoke: bool,

@@ -90,9 +90,14 @@ pub trait Blueprint: Any + Debug + Send + Sync {
         false
     }
 
-    /// Refuses keys or values that a `change` step cannot give it.
-    fn validate_change(&self, _keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+    /// Refuses keys or values that a `change` step cannot give it, in a cluster of at most so many nodes.
+    fn validate_change(&self, _keys: &Map<String, Value>, _nodes: u32) -> std::result::Result<(), Invalid> {
         Err(Invalid::Action("none of this system's keys can be changed".into()))
+    }
+
+    /// Itself with the pods that a `change` to these keys would add, so that other steps may name them.
+    fn foresee(&self, _keys: &Map<String, Value>) -> Option<Arc<dyn Blueprint>> {
+        None
     }
 
     /// Whether its pods on kind run Shakedown's model, for want of the real server.

@@ -135,6 +135,35 @@ fn a_report_is_not_held_to_a_size_that_was_asked_for_later() {
 }
 
 #[test]
+fn a_member_that_a_scale_up_adds_gets_every_write() {
+    let lose_first = "{at: 30s, loseNode: {node: {hosting: mariadb-0}, disk: destroyed, for: 5s}}";
+    let run = play_with("replicas: 1", &format!("{{at: 5s, change: {{mariadb: {{replicas: 3}}}}}}, {lose_first}"), "");
+    assert!(seconds_of(&run, Outcome::Acknowledged).iter().any(|at| *at < 5));
+    run.passes();
+}
+
+#[test]
+fn a_scale_up_is_owed_its_members() {
+    let up = "{at: 5s, change: {mariadb: {replicas: 4}}}";
+    play_with("", &format!("{up}, {{at: 20s, addNode: {{}}}}"), "").passes();
+    // Upstream never gets past a refused resize to the StatefulSet.
+    let steps = format!("{GROW}, {{at: 10s, change: {{mariadb: {{replicas: 4}}}}}}");
+    let stuck = play_with("expandable: false", &steps, &format!("nodes: 4, {UPSTREAM}"));
+    assert!(stuck.findings.violations[0].message.contains("mariadb-3 has no pod"), "{:#?}", stuck.findings);
+    play_with("expandable: false", &steps, "nodes: 4").passes();
+}
+
+#[test]
+fn a_step_may_name_only_the_pods_that_some_step_adds() {
+    let killing = |pod: &str| {
+        let steps = format!("{{at: 30s, killPod: {{pod: {pod}}}}}, {{at: 1s, change: {{mariadb: {{replicas: 4}}}}}}");
+        parse_one(&format!("{{version: 1, name: test, nodes: 5, systems: {{mariadb: {{}}}}, steps: [{steps}]}}"))
+    };
+    assert!(killing("mariadb-3").is_ok());
+    assert!(killing("mariadb-4").unwrap_err().to_string().contains("no system has a pod"));
+}
+
+#[test]
 fn a_scale_down_during_an_outage_waits_for_the_recovery() {
     let steps = format!("{TWO_CRASH}, {{at: 15s, change: {{mariadb: {{replicas: 1}}}}}}");
     needs("keep-needed-members", "", &steps, "member-down");
@@ -205,7 +234,8 @@ fn bad_keys_are_refused() {
         ("size: big", "size: 2Gi", "is not a size"),
         ("ephemeral: true", "size: 2Gi", "ephemeral storage has none"),
         ("size: 2Gi", "size: 1Gi", "cannot go below 2Gi"),
-        ("", "replicas: 4", "from 1 to the 3"),
+        ("", "replicas: 10", "from 1 to 9"),
+        ("", "replicas: 4", "each member needs a node, and there are 3"),
         ("", "ephemeral: true", "cannot be changed"),
     ] {
         let step = format!("{{at: 1s, change: {{mariadb: {{{change}}}}}}}");

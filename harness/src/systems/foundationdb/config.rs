@@ -178,7 +178,7 @@ impl Blueprint for Config {
         self.redundancy.copies() > 1 && (loss == Loss::Disks || nodes > self.nodes_needed())
     }
 
-    fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+    fn validate_change(&self, keys: &Map<String, Value>, _: u32) -> std::result::Result<(), Invalid> {
         let change: Change = read_keys(keys)?;
         if keys.iter().all(|(key, value)| key == "operator" || value.is_null()) {
             return Err(Invalid::Action("it needs a key to change, such as version".into()));

@@ -35,6 +35,8 @@ const USUAL_SIZE: &str = "1Gi";
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
     pub replicas: u8,
+    /// The most that any step scales it to.
+    most_replicas: u8,
     /// `None` for ephemeral storage.
     pub size: Option<Size>,
     pub keys: Keys,
@@ -77,13 +79,13 @@ fn read(keys: &Value) -> std::result::Result<Arc<dyn Blueprint>, Mistake> {
         (_, None) => Some(USUAL_SIZE.parse().map_err(Mistake::new)?),
         (_, size) => size,
     };
-    Ok(Arc::new(Config { replicas, size, keys }))
+    Ok(Arc::new(Config { replicas, most_replicas: replicas, size, keys }))
 }
 
 #[async_trait]
 impl Blueprint for Config {
     fn pods(&self) -> Vec<String> {
-        (0..self.replicas.into()).map(member_name).collect()
+        (0..self.most_replicas.into()).map(member_name).collect()
     }
 
     fn nodes_needed(&self) -> u32 {
@@ -91,21 +93,30 @@ impl Blueprint for Config {
     }
 
     fn survives(&self, loss: Loss, nodes: u32) -> bool {
-        self.replicas >= 3 && (loss == Loss::Disks || nodes > self.replicas.into())
+        self.replicas >= 3 && (loss == Loss::Disks || nodes > self.most_replicas.into())
     }
 
-    fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+    fn validate_change(&self, keys: &Map<String, Value>, nodes: u32) -> std::result::Result<(), Invalid> {
         let keys = read_keys::<Keys>(keys)?;
         let (key, problem) = match (self.size, keys.size) {
             _ if keys.ephemeral.is_some() => ("ephemeral", "it cannot be changed".into()),
-            _ if keys.replicas.is_some_and(|replicas| !(1..=self.replicas).contains(&replicas)) => {
-                ("replicas", format!("it must be from 1 to the {} that the system starts with", self.replicas))
+            _ if keys.replicas.is_some_and(|replicas| !(1..=MOST_REPLICAS).contains(&replicas)) => {
+                ("replicas", format!("it must be from 1 to {MOST_REPLICAS}"))
             }
+            _ if keys.replicas.is_some_and(|replicas| u32::from(replicas) > nodes) => (
+                "replicas",
+                format!("each member needs a node, and there are {nodes}: raise `nodes`, or use `addNode`"),
+            ),
             (None, Some(_)) => ("size", "ephemeral storage has none".into()),
             (Some(first), Some(size)) if size < first => ("size", format!("it cannot go below {first}")),
             _ => return Ok(()),
         };
         Err(Invalid::key(key, problem))
+    }
+
+    fn foresee(&self, keys: &Map<String, Value>) -> Option<Arc<dyn Blueprint>> {
+        let replicas = read_keys::<Keys>(keys).ok()?.replicas?.min(MOST_REPLICAS);
+        Some(Arc::new(Self { most_replicas: self.most_replicas.max(replicas), ..*self }))
     }
 
     fn image(&self) -> Option<ImageRole> {

@@ -36,6 +36,11 @@ impl Installation {
             self.member(name, pod, claim, depth)
         };
         let (wish, reported) = self.wish().await?;
+        // Members that were added and then retired count for as long as they have a pod or a PVC.
+        let prefix = format!("{NAME}-");
+        let count = (wish.replicas.max(self.config.replicas.into()))
+            .max(span_of(pods.iter().map(|pod| pod.name_any()), &prefix))
+            .max(span_of(claims.iter().map(|pvc| pvc.name_any()), &claim_of(&prefix)));
         Ok(State {
             wish,
             reported,
@@ -43,7 +48,7 @@ impl Installation {
             backup_running: depth == Depth::Full && self.is_backing_up().await?,
             set: self.objects.one::<StatefulSet>(NAME).await?.as_deref().filter(|set| !is_terminating(*set)).map(set),
             class_expands: class.is_some_and(|class| class.allow_volume_expansion == Some(true)),
-            members: (0..self.config.replicas.into()).map(member_name).map(member).collect(),
+            members: (0..count).map(member_name).map(member).collect(),
             open_nodes: self.objects.open_nodes().await?,
             weather,
         })
@@ -78,6 +83,11 @@ impl Installation {
             galera: directory.map(|it| self.servers.report(it, depth)).unwrap_or_default(),
         }
     }
+}
+
+/// How many members there must be for all of these to be theirs. Any others in the namespace are passed over.
+fn span_of(names: impl Iterator<Item = String>, prefix: &str) -> usize {
+    names.filter_map(|name| name.strip_prefix(prefix)?.parse::<u8>().ok()).max().map_or(0, |last| usize::from(last) + 1)
 }
 
 pub(super) fn read(resource: &serde_json::Value) -> (Wish, Reported) {

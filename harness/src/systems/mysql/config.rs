@@ -200,7 +200,7 @@ impl Blueprint for Config {
         true
     }
 
-    fn validate_change(&self, keys: &Map<String, Value>) -> std::result::Result<(), Invalid> {
+    fn validate_change(&self, keys: &Map<String, Value>, _: u32) -> std::result::Result<(), Invalid> {
         Edit::read(keys).map(drop)
     }
 
