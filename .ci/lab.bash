@@ -4,7 +4,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 lab() { bash .ci/kind-lab/kind-lab "$@"; }
 
 images=(--node-image kind-lab/node)
-for role in minio mysql mariadb base; do
+# MinIO is left to its default, which needs no registry.
+for role in mysql mariadb base; do
   images+=(--image "$role=kind-lab/$role")
 done
 

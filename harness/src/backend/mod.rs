@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 #[cfg(test)]
 pub use kind::docker;
-pub use kind::{Image, ImageRole, Images, Kind, KindError, Site, VOLUME_ROOT, Venue};
+pub use kind::{DefaultImage, Image, ImageRole, Images, Kind, KindError, Package, Site, VOLUME_ROOT, Venue};
 use shakedown_ports::{
     Clock, NodeName,
     network::{Cuts, Link},

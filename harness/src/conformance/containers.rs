@@ -1,6 +1,7 @@
 //! Real servers in containers, on a Docker network of their own.
 //!
-//! `SHAKEDOWN_IMAGE_MINIO` and the like replace the default images. `SHAKEDOWN_IMAGE_NODE` is needed for its `nft`.
+//! `SHAKEDOWN_IMAGE_MINIO` and the like replace the default images. `SHAKEDOWN_IMAGE_NODE` is needed for its `nft`,
+//! and MinIO's default lacks the shell that these need.
 
 use std::{
     fs,
@@ -116,7 +117,7 @@ impl Yard {
 impl Containers {
     async fn filter(&self, member: &Member, rules: &str) {
         let (network, image) =
-            (format!("--network=container:{}", member.container.id()), self.site.images.of(ImageRole::NODE));
+            (format!("--network=container:{}", member.container.id()), self.site.image(ImageRole::NODE));
         let options = ["run", "--rm", &self.site.label(), &network, "--cap-add=NET_ADMIN", "--entrypoint=nft"];
         docker(options).args([image.as_str(), rules]).run().await.unwrap();
     }
@@ -131,7 +132,7 @@ impl Bench for Containers {
             Blow::Wipe => {
                 self.strike(member, Blow::Crash).await;
                 let (disk, image) =
-                    (format!("--volume={}:/disk", own.folder.display()), self.site.images.of(ImageRole::NODE));
+                    (format!("--volume={}:/disk", own.folder.display()), self.site.image(ImageRole::NODE));
                 let erase = [&disk, "--entrypoint=find", image.as_str(), "/disk", "-mindepth", "1", "-delete"];
                 self.site.throwaway().args(erase).run().await.unwrap();
             }

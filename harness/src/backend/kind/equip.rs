@@ -14,7 +14,7 @@ use crate::pod::COMMAND_FOLDER;
 impl Site {
     pub(super) fn equipped(&self, role: ImageRole) -> Image {
         if role.commands.is_empty() {
-            return self.images.of(role);
+            return self.image(role);
         }
         Image::own(format!("{}/{}:equipped", self.name, role.name))
     }
@@ -22,11 +22,11 @@ impl Site {
     /// The image that the role's pods run.
     pub async fn equip(&self, role: ImageRole) -> Result<Image, KindError> {
         if role.commands.is_empty() {
-            return Ok(self.images.of(role));
+            return Ok(self.image(role));
         }
         let (image, context) = (self.equipped(role), self.file(role.name));
         if !context.exists() {
-            write_context(&context, &self.program, &self.images.of(role), role.commands)?;
+            write_context(&context, &self.program, &self.image(role), role.commands)?;
             self.begin();
             docker(["build", "--quiet", "--force-rm", &self.label(), "--tag", image.as_str()])
                 .args([&context])

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use super::Image;
+use semver::Version;
+
+use super::{Image, package::PackageError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum KindError {
@@ -10,6 +12,16 @@ pub enum KindError {
     NotInstalled { program: &'static str, advice: &'static str },
     #[error("Docker is installed, but its engine does not answer: start it, or set DOCKER_HOST. Docker says: {0}")]
     NoEngine(String),
+    #[error(
+        "kind {found} is too old: install {oldest} or later (https://kind.sigs.k8s.io/docs/user/quick-start/), or use --backend sim"
+    )]
+    OldKind { found: Version, oldest: Version },
+    #[error(
+        "the inotify limits are too low for a cluster of {nodes} nodes: {lacks}. Run `sudo sysctl {settings}` where Docker's engine runs, and put the same in /etc/sysctl.d to keep it"
+    )]
+    Inotify { nodes: u32, lacks: String, settings: String },
+    #[error("cannot make the image for {name}: {cause}. Or name an image with {flag}")]
+    NoPackage { name: &'static str, flag: String, cause: PackageError },
     #[error(
         "the image {image} is not in Docker and could not be pulled: load it, or name another with {flag}. Docker says: {cause}"
     )]

@@ -51,7 +51,7 @@ impl Gateway {
         .args([format!("--ip={address}"), format!("--publish=127.0.0.1::{}-{}", PORTS.start(), PORTS.end())])
         // A redirect would teach it a short cut around the control plane, and so around the cuts.
         .args(["--sysctl=net.ipv4.ip_forward=1", "--sysctl=net.ipv4.conf.all.accept_redirects=0"])
-        .args(["--entrypoint=sleep", site.images.of(ImageRole::NODE).as_str(), "infinity"])
+        .args(["--entrypoint=sleep", site.image(ImageRole::NODE).as_str(), "infinity"])
         .run()
         .await?;
         let hub = machines.get(&NodeName::control_plane())?;

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
 
+use super::Package;
 use crate::scenario::{intern, parsed};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,19 +63,27 @@ impl fmt::Display for Image {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ImageRole {
     pub name: &'static str,
-    /// The makers' public image.
-    pub default: &'static str,
+    pub default: DefaultImage,
     /// Commands to add to it, each with its line of shell. `in-pod` runs one of Shakedown's own programs.
     pub commands: &'static [(&'static str, &'static str)],
 }
 
+/// What fills a role that the user does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DefaultImage {
+    /// The makers' public image.
+    Pulled(&'static str),
+    /// One that holds only this package, and is made for each cluster.
+    Built(&'static Package),
+}
+
 impl ImageRole {
-    pub const NODE: Self = Self { name: "node", default: "kindest/node:v1.34.0", commands: &[] };
+    pub const NODE: Self = Self { name: "node", default: DefaultImage::Pulled("kindest/node:v1.34.0"), commands: &[] };
 
     /// That of an image which the user's pods name.
     pub fn of_user(image: &Image) -> Self {
         let name = intern(image.as_str());
-        Self { name, default: name, commands: &[] }
+        Self { name, default: DefaultImage::Pulled(name), commands: &[] }
     }
 
     /// How a user fills it.
@@ -86,9 +95,3 @@ impl ImageRole {
 /// The images that replace the defaults.
 #[derive(Clone, Debug, Default)]
 pub struct Images(pub BTreeMap<ImageRole, Image>);
-
-impl Images {
-    pub fn of(&self, role: ImageRole) -> Image {
-        self.0.get(&role).cloned().unwrap_or_else(|| Image(role.default.into()))
-    }
-}

@@ -110,7 +110,7 @@ impl Machines {
             return Ok(output);
         }
         let (disks, image) =
-            (format!("--volumes-from={}", self.get(node)?.container), self.site.images.of(ImageRole::NODE));
+            (format!("--volumes-from={}", self.get(node)?.container), self.site.image(ImageRole::NODE));
         self.site.throwaway().args([&disks, "--entrypoint=sh", image.as_str(), "-ec", script]).run().await
     }
 }

@@ -1,5 +1,6 @@
 //! A real kind cluster as a back end.
 
+mod archive;
 mod control_plane;
 mod cuts;
 mod equip;
@@ -7,6 +8,8 @@ mod error;
 mod gateway;
 mod images;
 mod machines;
+mod package;
+mod preflight;
 mod processes;
 mod reset;
 mod resizer;
@@ -28,9 +31,10 @@ use std::{
 use async_trait::async_trait;
 pub use error::KindError;
 use futures::{FutureExt, future::try_join_all};
-pub use images::{Image, ImageRole, Images};
+pub use images::{DefaultImage, Image, ImageRole, Images};
 use k8s_openapi::api::core::v1::{Pod, Service};
 use kube::Api;
+pub use package::Package;
 use parking_lot::Mutex;
 use resizer::{Breakages, Resizer};
 use rig::Rig;
@@ -112,7 +116,7 @@ impl Kind {
     }
 
     pub fn image(&self, role: ImageRole) -> Image {
-        self.rig.site.images.of(role)
+        self.rig.site.image(role)
     }
 
     /// A loopback address that leads to `address` as `caller` would reach it, or `None` if there is no

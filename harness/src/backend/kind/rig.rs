@@ -44,7 +44,7 @@ impl Rig {
         let [a, b, c, _] = site.create_network().await?.octets();
         let config = site.file("cluster.json");
         std::fs::write(&config, cluster_config(workers, timings).to_string()).map_err(KindError::from)?;
-        let image = site.images.of(ImageRole::NODE);
+        let image = site.image(ImageRole::NODE);
         let files =
             ["--config".as_ref(), config.as_path(), "--kubeconfig".as_ref(), &site.kubeconfig()].map(Path::to_owned);
         site.kind(["create", "cluster", "--retain", "--image", image.as_str()]).args(files).run().await?;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::{
-    ImageRole, Images, KindError,
+    DefaultImage, Image, ImageRole, Images, KindError, Package,
     tool::{Tool, docker, kind},
 };
 use crate::history::Recorder;
@@ -24,7 +24,7 @@ const ATTEMPTS: u64 = 8;
 
 pub struct Site {
     pub name: String,
-    pub images: Images,
+    images: Images,
     /// The `shakedown` executable, for pods to run.
     pub program: PathBuf,
     path: PathBuf,
@@ -81,26 +81,40 @@ impl Site {
 
     /// The output of a program of the image.
     pub async fn ask_image(&self, role: ImageRole, program: &str, args: &[&str]) -> Result<String, KindError> {
-        self.throwaway().args(["--entrypoint", program, self.images.of(role).as_str()]).args(args).run().await
+        self.throwaway().args(["--entrypoint", program, self.image(role).as_str()]).args(args).run().await
     }
 
-    pub(super) async fn check_tools(&self) -> Result<(), KindError> {
-        docker(["version", "--format={{.Server.Version}}"]).run().await.map_err(|error| match error {
-            KindError::Command { cause, .. } => KindError::NoEngine(cause),
-            other => other,
-        })?;
-        kind(["version"]).run().await.map(drop)
+    /// The image that fills the role.
+    pub fn image(&self, role: ImageRole) -> Image {
+        self.images.0.get(&role).cloned().unwrap_or_else(|| match role.default {
+            DefaultImage::Pulled(name) => Image::own(name.into()),
+            DefaultImage::Built(_) => Image::own(format!("{}/{}:built", self.name, role.name)),
+        })
     }
 
+    /// Pulls or builds it, unless Docker has it.
     pub async fn fetch_image(&self, role: ImageRole) -> Result<(), KindError> {
-        let image = self.images.of(role);
+        let image = self.image(role);
         if docker(["image", "inspect", "--format={{.Id}}", image.as_str()]).run().await.is_ok() {
             return Ok(());
+        }
+        if let (DefaultImage::Built(package), None) = (role.default, self.images.0.get(&role)) {
+            return self.build_image(role, package).await;
         }
         match docker(["pull", "--quiet", image.as_str()]).slow().run().await {
             Err(KindError::Command { cause, .. }) => Err(KindError::NoImage { image, flag: role.flag(), cause }),
             outcome => outcome.map(drop),
         }
+    }
+
+    async fn build_image(&self, role: ImageRole, package: &Package) -> Result<(), KindError> {
+        let root = self.file("root.tar");
+        let unpacked = package.unpack_to(&root).await;
+        unpacked.map_err(|cause| KindError::NoPackage { name: role.name, flag: role.flag(), cause })?;
+        self.begin();
+        let import = docker(["import", "--change=ENV PATH=/bin", &format!("--change=LABEL {OWN_LABEL}={}", self.name)]);
+        import.args([&root]).args([self.image(role).as_str()]).slow().run().await?;
+        Ok(std::fs::remove_file(root)?)
     }
 
     /// Gives the address of a /24 within the network. It is the cluster's own, so that a cut affects no other

@@ -36,8 +36,9 @@ impl Stock {
         let containers = nodes.iter().filter(lacks).map(|node| Ok(self.machines.get(node)?.container));
         let containers = containers.collect::<Result<Vec<_>>>()?.join(",");
         if !containers.is_empty() {
-            let image = self.site.equip(role).await?;
-            self.site.kind(["load", "docker-image", image.as_str(), "--nodes", &containers]).run().await?;
+            let archive = self.site.save(&self.site.equip(role).await?).await?;
+            self.site.kind(["load", "image-archive", "--nodes", &containers]).args([&archive]).run().await?;
+            std::fs::remove_file(archive)?;
         }
         Ok(())
     }

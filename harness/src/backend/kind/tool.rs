@@ -1,4 +1,4 @@
-//! Runs `docker` and `kind`.
+//! Runs `docker`, `kind` and `curl`.
 
 use std::{ffi::OsStr, io, process::Stdio, time::Duration};
 
@@ -23,6 +23,10 @@ pub fn docker<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
 
 pub fn kind<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
     Tool::new("kind", "install kind (https://kind.sigs.k8s.io/docs/user/quick-start/), or use --backend sim").args(args)
+}
+
+pub fn curl<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
+    Tool::new("curl", "install it").args(args)
 }
 
 /// Runs a shell script in a container.

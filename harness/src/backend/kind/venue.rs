@@ -36,16 +36,7 @@ impl Venue {
         if scenario.most_nodes() > MOST_WORKERS {
             return Err(KindError::TooManyNodes { wanted: scenario.most_nodes(), most: MOST_WORKERS }.into());
         }
-        recorder.phase("checking Docker, kind and the images");
-        let site = self.site()?;
-        site.check_tools().await?;
-        site.fetch_image(ImageRole::NODE).await?;
-        for role in scenario.image_roles() {
-            site.fetch_image(role).await?;
-        }
-        for (_, blueprint) in scenario.systems.iter() {
-            blueprint.vet_image(&site).await?;
-        }
+        let site = self.checked_site(scenario, recorder).await?;
         // It is put back only once it has been reset, so one that cannot be is not used again.
         let used = self.rig.lock().take();
         let rig = match used {
@@ -55,6 +46,8 @@ impl Venue {
                     recorder.phase(&format!("replacing the cluster, which could not be reset: {error}"));
                     site.remove(recorder).await?;
                     *self.site.lock() = None;
+                    // An image that was built for the cluster went with it.
+                    self.checked_site(scenario, recorder).await?;
                     self.build(scenario, recorder).await?
                 }
             },
@@ -66,8 +59,24 @@ impl Venue {
         Ok(kind)
     }
 
+    /// With all that the scenario needs of Docker.
+    async fn checked_site(&self, scenario: &Scenario, recorder: &Recorder) -> Result<Arc<Site>> {
+        recorder.phase("checking Docker, kind and the images");
+        let site = self.site()?;
+        site.check_tools().await?;
+        site.fetch_image(ImageRole::NODE).await?;
+        for role in scenario.image_roles() {
+            site.fetch_image(role).await?;
+        }
+        for (_, blueprint) in scenario.systems.iter() {
+            blueprint.vet_image(&site).await?;
+        }
+        Ok(site)
+    }
+
     async fn build(&self, scenario: &Scenario, recorder: &Recorder) -> Result<Arc<Rig>> {
         let (site, workers) = (self.site()?, if self.keep { scenario.most_nodes() } else { self.workers });
+        site.check_inotify(workers).await?;
         recorder.phase(&format!("creating the cluster {}", site.name));
         let rig = Rig::build(site, workers, scenario.timings).await?;
         rig.arrange(scenario, recorder).await?;

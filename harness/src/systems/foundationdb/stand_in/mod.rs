@@ -25,7 +25,7 @@ use wire::{Copy, Look, Request, peers_service};
 
 use super::servers::Servers;
 use crate::{
-    backend::{ImageRole, Kind},
+    backend::{DefaultImage, ImageRole, Kind},
     error::Result,
     pod::{self, Finder, Program, Resident, THOROUGH, rpc},
     systems::{Objects, SystemName},
@@ -33,7 +33,7 @@ use crate::{
 
 pub const IMAGE: ImageRole = ImageRole {
     name: "base",
-    default: "debian:13-slim",
+    default: DefaultImage::Pulled("debian:13-slim"),
     commands: &[("fdbmonitor", r#"exec in-pod foundationdb-stand-in -- "$@""#)],
 };
 

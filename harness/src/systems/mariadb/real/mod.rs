@@ -28,7 +28,7 @@ use wire::{Look, Request, Rows};
 
 use super::{claim_of, servers::Servers};
 use crate::{
-    backend::{ImageRole, Kind},
+    backend::{DefaultImage, ImageRole, Kind},
     error::Result,
     kubernetes::selected_node,
     pod::{self, Finder, Program},
@@ -37,7 +37,7 @@ use crate::{
 
 pub const IMAGE: ImageRole = ImageRole {
     name: "mariadb",
-    default: "mariadb:11.8",
+    default: DefaultImage::Pulled("mariadb:11.8"),
     commands: &[("mariadbd", r#"exec in-pod mariadb-server -- "$@""#), ("healthcheck.sh", "test -e /tmp/readiness")],
 };
 

@@ -17,18 +17,24 @@ use shakedown_ports::{
 
 use super::{Servers, Volume, ground::Disk};
 use crate::{
-    backend::{ImageRole, Kind, KindError, Site},
+    backend::{DefaultImage, ImageRole, Kind, KindError, Package, Site},
     error::Result,
     pod::Doors,
     systems::Depth,
 };
 
-pub const IMAGE: ImageRole =
-    ImageRole { name: "minio", default: "minio/minio:RELEASE.2025-01-20T14-49-07Z", commands: &[] };
+pub const IMAGE: ImageRole = ImageRole { name: "minio", default: DefaultImage::Built(&PACKAGE), commands: &[] };
+
+/// conda-forge's build of the release that the model is held to. MinIO has withdrawn its own images.
+const PACKAGE: Package = Package {
+    url: "https://conda.anaconda.org/conda-forge/linux-64/minio-server-2025.01.20.14.49.07-hbcca054_1.conda",
+    sha256: "64ec235861580506d91aea596e7459afe2587322567246a35b247318606db43b",
+    architecture: "x86_64",
+};
 
 /// Any release will do that answers the maintenance check as the scenario's does.
 pub async fn vet_release(site: &Site, wanted: Release) -> Result<()> {
-    let wrong = |why| KindError::WrongImage { image: site.images.of(IMAGE), flag: IMAGE.flag(), why };
+    let wrong = |why| KindError::WrongImage { image: site.image(IMAGE), flag: IMAGE.flag(), why };
     let banner = site.ask_image(IMAGE, "minio", &["--version"]).await;
     let banner = banner.map_err(|error| wrong(format!("it does not run MinIO ({error})")))?;
     let tag = banner.split_whitespace().find(|word| word.starts_with("RELEASE."));

@@ -29,7 +29,7 @@ use wire::Request;
 
 use super::servers::Servers;
 use crate::{
-    backend::{ImageRole, Kind},
+    backend::{DefaultImage, ImageRole, Kind},
     error::{Error, Result},
     kubernetes::PodUid,
     pod::{Doors, Finder, rpc},
@@ -38,7 +38,7 @@ use crate::{
 
 pub const IMAGE: ImageRole = ImageRole {
     name: "mysql",
-    default: "mysql:8.4.2",
+    default: DefaultImage::Pulled("mysql:8.4.2"),
     commands: &[
         ("mysqld", "exec in-pod mysql-server"),
         ("healthcheck", r#"test -e "/tmp/$1""#),
