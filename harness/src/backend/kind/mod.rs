@@ -9,6 +9,7 @@ mod gateway;
 mod images;
 mod machines;
 mod package;
+mod pod_cidrs;
 mod preflight;
 mod processes;
 mod reset;
@@ -185,7 +186,7 @@ impl Backend for Kind {
     }
 
     async fn power_on(&self, node: &NodeName) -> Result<()> {
-        self.rig.machines.power_on(node).await?;
+        self.rig.power_on(node, &self.admin).await?;
         self.rig.stock.catch_up(node).await?;
         // It boots with no rules, and perhaps with a new hardware address.
         Ok(cuts::apply(&self.rig.machines, &self.rig.operator_gateway, &self.rig.machines.cuts()).await?)

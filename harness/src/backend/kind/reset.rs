@@ -68,10 +68,10 @@ impl Rig {
     pub async fn arrange(&self, scenario: &Scenario, recorder: &Recorder) -> Result<()> {
         let present: BTreeSet<_> = (1..=scenario.nodes).map(NodeName::worker).collect();
         let used: Vec<_> = (1..=scenario.most_nodes()).map(NodeName::worker).collect();
-        try_join_all(used.iter().filter(|node| !self.machines.is_on(node)).map(|node| self.machines.power_on(node)))
-            .await?;
-        self.control_plane.retime(scenario.timings).await?;
         let admin = client(&self.site, None).await?;
+        let off = used.iter().filter(|node| !self.machines.is_on(node));
+        try_join_all(off.map(|node| self.power_on(node, &admin))).await?;
+        self.control_plane.retime(scenario.timings).await?;
         let nodes = Api::<Node>::all(admin.clone());
         wait_for("the nodes to be ready", PATIENCE, || async {
             // The API server may be starting.

@@ -22,6 +22,7 @@ use super::{
     cuts::API_PORT,
     gateway::Gateway,
     machines::Machines,
+    pod_cidrs::PodCidrs,
     stock::Stock,
 };
 use crate::error::Result;
@@ -31,6 +32,7 @@ pub struct Rig {
     pub machines: Arc<Machines>,
     pub control_plane: ControlPlane,
     pub stock: Stock,
+    pod_cidrs: PodCidrs,
     pub operator_gateway: Gateway,
     pub client_gateway: Gateway,
     /// Leads to the API server through the operator's gateway.
@@ -51,6 +53,7 @@ impl Rig {
         let machines = Arc::new(Machines::find(site.clone(), workers).await?);
         let admin = client(&site, None).await?;
         pin_dns(&admin).await?;
+        let pod_cidrs = PodCidrs::pin(machines.clone(), &admin).await?;
         Api::<Node>::all(admin).cordon(NodeName::control_plane().as_str()).await?;
 
         let operator_gateway = Gateway::start(&site, &machines, "operator", Ipv4Addr::new(a, b, c, 250)).await?;
@@ -65,7 +68,15 @@ impl Rig {
             machines,
             operator_gateway,
             client_gateway,
+            pod_cidrs,
         })
+    }
+
+    /// It returns with the pod CIDR that it had, even if its Node was deleted.
+    pub async fn power_on(&self, node: &NodeName, admin: &Client) -> Result<()> {
+        self.pod_cidrs.restore(node, admin).await?;
+        self.machines.power_on(node).await?;
+        self.pod_cidrs.route_from(node).await
     }
 }
 
