@@ -5,7 +5,12 @@ use std::{io, time::Duration};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{backend::KindError, history::Moment, portal::PortalError, scenario::Span};
+use crate::{
+    backend::KindError,
+    history::Moment,
+    portal::PortalError,
+    scenario::{Diagnostic, Span},
+};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -32,8 +37,9 @@ pub enum Error {
     Runtime(io::Error),
     #[error("cannot run the operator {program}: {cause}")]
     Program { program: String, cause: io::Error },
-    #[error("manifests: the cluster refuses {object}: {cause}")]
-    Manifest { object: String, cause: String },
+    /// All that the cluster refuses in them.
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
+    Manifests(Vec<Diagnostic>),
     #[error("the API server accepted the operator's {call}, but Shakedown cannot read its body: {cause}")]
     UnreadableCall { call: String, cause: String },
     #[error(transparent)]
@@ -53,7 +59,7 @@ impl Error {
 
     /// Whether it is the scenario that is wrong.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Program { .. } | Self::Manifest { .. })
+        matches!(self, Self::Program { .. } | Self::Manifests(_))
     }
 
     /// Whether the next scenario would only fail in the same way.

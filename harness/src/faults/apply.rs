@@ -6,12 +6,12 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Fault, FaultError, Injected, Result, accepted, refused};
+use super::{Fault, FaultError, Injected, Result, accepted};
 use crate::{
     history::{Harm, Moment},
     kubernetes::{eventually, is_terminating},
     runner::{Stage, manifests},
-    scenario::{Invalid, Manifests, Scope},
+    scenario::{Diagnostic, Invalid, Manifest, Manifests, Scope},
 };
 
 /// From the end of `duration`, by when no passing fault keeps the operator from removing a finalizer.
@@ -34,7 +34,9 @@ impl Fault for Apply {
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
         let admin = stage.backend.admin();
-        for manifest in self.0.iter() {
+        let objects = self.0.to_apply();
+        for manifest in &objects {
+            let refused = |error| refusal_of(manifest, error);
             let api = manifests::api_of(&admin, &manifest.kind, manifest.namespace()).await.map_err(refused)?;
             // What is applied to an object on its way out goes with it.
             let is_free =
@@ -44,7 +46,14 @@ impl Fault for Apply {
             }
             stage.note_edit(&manifests::apply(&api, manifest).await.map_err(refused)?);
         }
-        let names: Vec<_> = self.0.iter().map(ToString::to_string).collect();
+        let names: Vec<_> = objects.iter().map(ToString::to_string).collect();
         Ok(accepted(format!("apply {}", names.join(", "))))
+    }
+}
+
+fn refusal_of(manifest: &Manifest, error: kube::Error) -> FaultError {
+    match manifests::diagnose(manifest, error) {
+        Ok(refusals) => FaultError::NoEffect(refusals.iter().map(Diagnostic::brief).collect::<Vec<_>>().join("; ")),
+        Err(error) => FaultError::Harness(error),
     }
 }

@@ -1,15 +1,20 @@
 //! Puts a user's own objects into the cluster.
 
+mod refusal;
+mod rehearsal;
+
 use std::time::Duration;
 
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{
     Api, Client,
     api::{DeleteParams, Patch, PatchParams},
-    core::{DynamicObject, GroupVersionKind},
+    core::{DynamicObject, GroupVersionKind, TypeMeta},
     discovery::{Scope, pinned_kind},
 };
-use serde_json::json;
+pub use refusal::diagnose;
+pub use rehearsal::rehearse;
+use serde_json::{Value, json};
 
 use crate::{
     backend::LOCAL_PROVISIONER,
@@ -24,7 +29,7 @@ pub const MANAGER: &str = "shakedown";
 const DEFAULT_CLASS: &str = "standard";
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Namespaces and definitions come first, since the rest may need them.
+/// It goes on past an object that is refused, so that its error has every refusal.
 pub async fn load(admin: &Client, manifests: &Manifests) -> Result<()> {
     let classes = Api::<StorageClass>::all(admin.clone());
     unless_gone(classes.delete(DEFAULT_CLASS, &DeleteParams::default()).await)?;
@@ -38,24 +43,80 @@ pub async fn load(admin: &Client, manifests: &Manifests) -> Result<()> {
         });
         create(&classes, class).await?;
     }
-    let (first, rest): (Vec<_>, Vec<_>) =
-        manifests.iter().partition(|it| it.kind.kind == "Namespace" || it.defines().is_some());
-    for manifest in first.into_iter().chain(rest) {
+    let (first, rest): (Vec<_>, Vec<_>) = manifests.to_apply().into_iter().partition(comes_first);
+    let mut refusals = Vec::new();
+    for manifest in first.iter().chain(&rest) {
         let applied = async { apply(&api_of(admin, &manifest.kind, manifest.namespace()).await?, manifest).await };
         if let Err(error) = applied.await {
-            return Err(Error::Manifest { object: manifest.to_string(), cause: why_refused(error)? });
-        }
-        if let Some(kind) = manifest.defines() {
+            refusals.extend(diagnose(manifest, error)?);
+        } else if let Some(kind) = manifest.defines() {
             let is_served = || async { Ok(api_of(admin, &kind.in_full(), None).await.is_ok()) };
             wait_for(&format!("{kind} to be served"), PATIENCE, is_served).await?;
         }
     }
-    Ok(())
+    if refusals.is_empty() { Ok(()) } else { Err(Error::Manifests(refusals)) }
 }
 
+/// The rest may need namespaces and CRDs.
+fn comes_first(manifest: &Manifest) -> bool {
+    manifest.kind.kind == "Namespace" || manifest.defines().is_some()
+}
+
+/// `manifest` is one of [`Manifests::to_apply`].
 pub async fn apply(api: &Api<DynamicObject>, manifest: &Manifest) -> kube::Result<DynamicObject> {
+    match (send(api, manifest, &manifest.object).await, &manifest.kubectl_reading) {
+        // The field decides whether `0400` in a scenario is text, and only the server knows the field's type.
+        (Err(kube::Error::Api(status)), Some(other)) if refusal::is_misfit(&status) || status.code == 422 => {
+            match send(api, manifest, other).await {
+                Err(_) if !refusal::is_misfit(&status) => Err(kube::Error::Api(status)),
+                outcome => outcome,
+            }
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+async fn send(api: &Api<DynamicObject>, manifest: &Manifest, object: &Value) -> kube::Result<DynamicObject> {
+    let mut object = Manifest::without_server_metadata(object.clone());
+    if manifest.is_exported()
+        && let Some(Value::Array(references)) = object.pointer_mut("/metadata/ownerReferences")
+    {
+        for reference in std::mem::take(references) {
+            references.extend(renewed(&api.clone().into_client(), reference, manifest.namespace()).await?);
+        }
+    }
     let options = PatchParams::apply(MANAGER).force().validation_strict();
-    api.patch(&manifest.name, &options, &Patch::Apply(&manifest.object)).await
+    match api.patch(&manifest.name, &options, &Patch::Apply(&object)).await {
+        // Server-side apply refuses a variable or a port that is listed twice. `kubectl apply` creates such an object.
+        Err(kube::Error::Api(status))
+            if status.message.contains("duplicate entries") && api.get_opt(&manifest.name).await?.is_none() =>
+        {
+            // kube's own `create` cannot ask for strict validation.
+            let request =
+                http::Request::post(format!("{}?fieldManager={MANAGER}&fieldValidation=Strict", api.resource_url()))
+                    .header(http::header::CONTENT_TYPE, "application/json")
+                    .body(object.to_string().into_bytes());
+            api.clone().into_client().request(request.map_err(kube::Error::HttpError)?).await
+        }
+        outcome => outcome,
+    }
+}
+
+/// An owner reference from another cluster, to the owner of that name in this one, if there is any.
+async fn renewed(admin: &Client, mut reference: Value, namespace: Option<&str>) -> kube::Result<Option<Value>> {
+    let types = serde_json::from_value::<TypeMeta>(reference.clone()).ok();
+    let (Some(Ok(kind)), Some(name)) = (types.map(GroupVersionKind::try_from), reference["name"].as_str()) else {
+        return Ok(Some(reference));
+    };
+    let owner = match api_of(admin, &kind, namespace).await {
+        Ok(owners) => owners.get_opt(name).await?,
+        Err(kube::Error::Api(_) | kube::Error::Discovery(_)) => None,
+        Err(error) => return Err(error),
+    };
+    Ok(owner.map(|owner| {
+        reference["uid"] = owner.metadata.uid.into();
+        reference
+    }))
 }
 
 /// As with kubectl, an object that names no namespace is in `default`, if its kind has namespaces.

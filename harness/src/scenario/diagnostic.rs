@@ -90,6 +90,11 @@ impl Diagnostic {
         format!("{}: {}", self.location(), self.message)
     }
 
+    /// In one line, and without the file's folder, which a run must not depend on.
+    pub fn brief(&self) -> String {
+        Self { path: self.path.file_name().unwrap_or_default().into(), ..self.clone() }.headline()
+    }
+
     pub fn json(&self) -> Value {
         let place = self.place.as_ref();
         json!({

@@ -12,9 +12,9 @@ use super::{Diagnostic, Document, Mistake, Scenario, Setting, limits, yaml};
 use crate::extension::Extensions;
 
 /// What errors call a text that is in no file.
-const NO_FILE: &str = "<yaml>";
+pub(super) const NO_FILE: &str = "<yaml>";
 /// After so many bad documents, the rest of a file is not read.
-const MOST_ERRORS: usize = 20;
+pub(super) const MOST_ERRORS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Unreadable {
@@ -48,6 +48,13 @@ impl Survey {
         search.survey
     }
 
+    /// Once, though many scenarios may name one bad manifest.
+    pub fn report(&mut self, error: Diagnostic) {
+        if !self.errors.contains(&error) {
+            self.errors.push(error);
+        }
+    }
+
     fn all_or_nothing(self) -> Result<Vec<(PathBuf, Scenario)>, Vec<Diagnostic>> {
         if self.errors.is_empty() { Ok(self.found) } else { Err(self.errors) }
     }
@@ -70,13 +77,19 @@ pub fn load_text(text: &[u8], extensions: &Arc<Extensions>) -> Result<Vec<(PathB
 
 /// The folder's YAML files and its own folders, in order, but for hidden ones.
 pub(super) fn entries_of(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    entries_ending_in(&["yaml", "yml"], folder)
+}
+
+pub(super) fn entries_ending_in(extensions: &[&str], folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     entries.sort();
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let is_yaml =
-        |path: &Path| path.extension().is_some_and(|end| ["yaml", "yml"].iter().any(|x| end.eq_ignore_ascii_case(x)));
-    entries.retain(|path| !is_hidden(path) && (path.is_dir() || is_yaml(path)));
+    entries.retain(|path| !is_hidden(path) && (path.is_dir() || extensions.iter().any(|end| ends_in(end, path))));
     Ok(entries)
+}
+
+pub(super) fn ends_in(extension: &str, path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension))
 }
 
 pub(super) fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Unreadable> {
@@ -125,14 +138,17 @@ impl Search {
     }
 
     fn take_in(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Unreadable> {
-        let Ok(file) = yaml::File::parse(path, bytes).map_err(|error| self.report(error)) else { return Ok(()) };
-        let setting = Setting::new(self.extensions.clone(), path.parent().unwrap_or(path).into());
+        let Ok(file) = yaml::File::parse(path, bytes).map_err(|error| self.survey.report(error)) else { return Ok(()) };
+        let (file, extensions, folder) =
+            (Arc::new(file), self.extensions.clone(), path.parent().unwrap_or(path).into());
+        let setting = Arc::new(Setting { extensions, folder, source: Some(file.clone()), ..Setting::default() });
         let errors = file.documents.iter().filter_map(|node| {
             let scenario = Document::of(node, &setting).and_then(Document::vet);
-            let mistake = scenario.and_then(|scenario| self.add(path, scenario)).err()?;
-            Some(file.diagnose(node, &mistake))
+            let first = scenario.and_then(|scenario| self.add(path, scenario)).err()?;
+            let further = std::mem::take(&mut *setting.further_errors.lock()).into_values();
+            Some([first].into_iter().chain(further).map(|mistake| file.diagnose(node, &mistake)).collect::<Vec<_>>())
         });
-        errors.take(MOST_ERRORS).collect::<Vec<_>>().into_iter().for_each(|error| self.report(error));
+        errors.take(MOST_ERRORS).flatten().collect::<Vec<_>>().into_iter().for_each(|error| self.survey.report(error));
         if file.documents.is_empty() { Err(Unreadable::Empty) } else { Ok(()) }
     }
 
@@ -153,13 +169,6 @@ impl Search {
             mistake if is_missing && path == Path::new("scenarios") => mistake.help("`init` writes some to start from"),
             mistake => mistake,
         };
-        self.report(Diagnostic::of_whole(path, &mistake));
-    }
-
-    /// Once, though many scenarios may name one bad manifest.
-    fn report(&mut self, error: Diagnostic) {
-        if !self.survey.errors.contains(&error) {
-            self.survey.errors.push(error);
-        }
+        self.survey.report(Diagnostic::of_whole(path, &mistake));
     }
 }

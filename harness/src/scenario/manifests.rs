@@ -1,24 +1,35 @@
 //! A user's Kubernetes objects, written in the scenario or in files that it names.
 
+mod exported;
+mod field;
+mod reading;
+
 use std::{fmt, path::Path, sync::Arc};
 
 use kube::core::{GroupVersionKind, TypeMeta};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use shakedown_ports::Seed;
 
-use super::{Diagnostic, Document, Mistake, ObjectKind, Setting, files, limits, read, setting::intern, yaml};
+use super::{
+    Diagnostic, Document, Mistake, ObjectKind, Scenario, Setting, Unread, choices, files, limits, plain, read,
+    setting::intern, yaml,
+};
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub kind: GroupVersionKind,
     pub name: String,
     pub object: Value,
+    /// For an object in a scenario, which is YAML 1.2: how kubectl would read it, if that differs.
+    pub kubectl_reading: Option<Value>,
+    /// Where it is written.
+    file: Option<Arc<yaml::File>>,
 }
 
-impl TryFrom<Value> for Manifest {
-    type Error = Mistake;
-
-    fn try_from(object: Value) -> Result<Self, Mistake> {
+impl Manifest {
+    fn new(written: &Value, file: Option<&Arc<yaml::File>>) -> Result<Self, Mistake> {
+        let object: Value = read(written)?;
         let text = |keys: &[&str]| match keys.iter().fold(&object, |value, key| &value[key]) {
             Value::String(text) if !text.is_empty() => Ok(text.clone()),
             Value::Null => Err(Mistake::new(format_args!("an object needs {}, as text", keys.join(".")))),
@@ -26,13 +37,54 @@ impl TryFrom<Value> for Manifest {
         };
         let types = TypeMeta { api_version: text(&["apiVersion"])?, kind: text(&["kind"])? };
         let kind = GroupVersionKind::try_from(types).map_err(|error| Mistake::at("apiVersion", error))?;
-        Ok(Self { kind, name: text(&["metadata", "name"])?, object })
+        let kubectl_reading = Some(plain::meaning_to_kubectl(written)).filter(|other| *other != object);
+        Ok(Self { kind, name: text(&["metadata", "name"])?, object, kubectl_reading, file: file.cloned() })
     }
-}
 
-impl Manifest {
+    /// The object, or the items of a list such as `kubectl get` prints.
+    fn all_in(written: &Value, file: Option<&Arc<yaml::File>>) -> Vec<Result<Self, Mistake>> {
+        let kind = written["kind"].as_str().unwrap_or_default();
+        // A custom kind may end in `List` too, but its objects have names.
+        let of_items = kind.strip_suffix("List").filter(|of| of.is_empty() || written["metadata"]["name"].is_null());
+        let Some(of_items) = of_items else { return vec![Self::new(written, file)] };
+        let item = |(index, mut item): (usize, Value)| {
+            // The API server leaves the kind out of the items of a list such as PodList.
+            if let Some(keys) = item.as_object_mut().filter(|_| !of_items.is_empty()) {
+                keys.entry("apiVersion").or_insert_with(|| written["apiVersion"].clone());
+                keys.entry("kind").or_insert_with(|| of_items.into());
+            }
+            let all = Self::all_in(&item, file).into_iter();
+            all.map(move |one| one.map_err(|mistake| mistake.within(index).within("items")))
+        };
+        entries(written["items"].clone()).into_iter().enumerate().flat_map(item).collect()
+    }
+
+    /// Shows `cause` where the object has `field`, which is spelled as the API server spells it.
+    pub fn diagnose(&self, field: &str, cause: &str) -> Diagnostic {
+        let path = field::segments(field, &self.object);
+        let value = path.iter().fold(&self.object, field::part);
+        let mut mistake = Mistake::new(cause);
+        if (value.is_boolean() || value.is_number()) && cause.contains("string") {
+            mistake = mistake.help("if it is meant as text, put it in quotes");
+        }
+        let place = path.into_iter().rfold(Mistake::new(cause), Mistake::within);
+        match self.file.as_ref().map(|file| (file, self.node_in(file))) {
+            Some((file, Some(node))) => file.diagnose_at(node, &place, &mistake),
+            Some((file, None)) => Diagnostic::of_whole(file.path(), &mistake),
+            None => Diagnostic::of_whole(Path::new(files::NO_FILE), &mistake),
+        }
+    }
+
+    /// The closest match, since a draw or a list may have filled parts of it in.
+    fn node_in<'a>(&self, file: &'a yaml::File) -> Option<&'a yaml::Node> {
+        file.documents.iter().flat_map(|document| document.objects_named(&self.name)).min_by_key(|node| {
+            let written = read::<Value>(&node.value()).unwrap_or_default();
+            (written != self.object, ["kind", "metadata"].map(|key| written[key] != self.object[key]))
+        })
+    }
+
     pub fn namespace(&self) -> Option<&str> {
-        self.object["metadata"]["namespace"].as_str()
+        self.object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
     }
 
     /// The custom resource that it defines, at its stored version.
@@ -62,20 +114,17 @@ impl Manifests {
     }
 
     fn read(value: Value, setting: &Setting) -> Result<Self, Mistake> {
-        let entry = |value| match value {
-            Value::String(path) => setting.file(&path),
-            Value::Object(_) => Ok([value.try_into()?].into()),
-            _ => Err(Mistake::new("it is neither an object nor the path of a file")),
+        let is_list = value.is_array();
+        let entry = |(index, entry): (usize, Value)| {
+            let objects = match &*plain::meaning(&entry) {
+                Value::String(path) => setting.file(path),
+                Value::Object(_) => Manifest::all_in(&entry, setting.source.as_ref()).into_iter().collect(),
+                _ => Err(Mistake::new("it is neither an object nor the path of a file")),
+            };
+            objects.map_err(|mistake| if is_list { mistake.within(index) } else { mistake })
         };
-        each(value, entry).map(Self)
+        setting.all_or_first_mistake(entries(value).into_iter().enumerate().map(entry)).map(Self)
     }
-}
-
-/// Reads a list's items, or a value that stands for a list of one.
-fn each<T>(value: Value, read: impl Fn(Value) -> Result<T, Mistake>) -> Result<Vec<T>, Mistake> {
-    let is_list = value.is_array();
-    let one = |(index, entry): (usize, Value)| read(entry).map_err(|it| if is_list { it.within(index) } else { it });
-    entries(value).into_iter().enumerate().map(one).collect()
 }
 
 fn entries(value: Value) -> Vec<Value> {
@@ -88,7 +137,7 @@ fn entries(value: Value) -> Vec<Value> {
 
 impl<'de> Deserialize<'de> for Manifests {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::read(Value::deserialize(deserializer)?, &Setting::current()).map_err(Mistake::raise)
+        Self::read(<Unread>::deserialize(deserializer)?.0, &Setting::current()).map_err(Mistake::raise)
     }
 }
 
@@ -97,36 +146,27 @@ impl Setting {
     pub(super) fn learn_kinds(&self, manifests: &Manifests) {
         self.kinds.lock().extend(manifests.iter().filter_map(Manifest::defines));
     }
-
-    fn file(&self, name: &str) -> Result<Arc<[Manifest]>, Mistake> {
-        self.files.lock().entry(name.into()).or_insert_with(|| objects_at(&self.folder.join(name))).clone()
-    }
 }
 
-/// Those of a file, or of a folder's files.
-fn objects_at(path: &Path) -> Result<Arc<[Manifest]>, Mistake> {
-    let bad = |path: &Path, cause: &dyn fmt::Display| Mistake::new(format_args!("{}: {cause}", path.display()));
-    let paths = if path.is_dir() { files::entries_of(path) } else { Ok(vec![path.into()]) };
-    let mut manifests = Vec::new();
-    for file in paths.map_err(|error| bad(path, &error))?.iter().filter(|entry| !entry.is_dir()) {
-        let bytes = files::read(file, limits::MANIFEST_BYTES).map_err(|error| match error {
-            files::Unreadable::Io(_) => bad(file, &error).help("a path starts at the scenario's own folder"),
-            _ => bad(file, &error),
-        })?;
-        manifests.extend(objects_in(&yaml::File::parse(file, &bytes)?)?);
-    }
-    if manifests.is_empty() { Err(bad(path, &"it holds no object")) } else { Ok(manifests.into()) }
-}
-
-fn objects_in(file: &yaml::File<'_>) -> Result<Vec<Manifest>, Diagnostic> {
-    let of_document = |document: &yaml::Node| match read::<Value>(&document.value())? {
-        mut list if list["kind"] == "List" => {
-            each(list["items"].take(), Manifest::try_from).map_err(|mistake| mistake.within("items"))
+impl Scenario {
+    /// What each `apply` holds, of its steps and of its users' actions, whichever the seed may draw.
+    pub fn applied(&self) -> Vec<Manifests> {
+        fn gather(steps: &Value, found: &mut Vec<Value>) {
+            found.extend(steps.get("apply").cloned());
+            let within = steps.get(choices::KEY).unwrap_or(steps).as_array();
+            within.into_iter().flatten().for_each(|step| gather(step, found));
         }
-        object => Ok(vec![object.try_into()?]),
-    };
-    let all = file.documents.iter().map(|it| of_document(it).map_err(|mistake| file.diagnose(it, &mistake)));
-    Ok(all.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+
+        let (keys, mut found) = (&self.source.0, Vec::new());
+        let actions = keys.get("chaos").map(|chaos| &chaos["users"]["actions"]);
+        keys.get("steps").into_iter().chain(actions).for_each(|steps| gather(steps, &mut found));
+        let options = found.into_iter().flat_map(|open| choices::each_forced(&open).into_iter().chain([open]));
+        let settled = options.filter_map(|mut value| {
+            choices::settle(&mut value, &mut Seed(0).stream("applied"));
+            Manifests::read(value, &self.setting).ok()
+        });
+        settled.collect()
+    }
 }
 
 impl Document {

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Manifest, Mistake, ObjectKind};
+use super::{Manifest, Mistake, ObjectKind, yaml};
 use crate::extension::Extensions;
 
 thread_local! {
@@ -26,6 +26,10 @@ pub struct Setting {
     pub extensions: Arc<Extensions>,
     /// Where its relative paths start.
     pub(super) folder: PathBuf,
+    /// The scenario's own file, if it has one.
+    pub(super) source: Option<Arc<yaml::File>>,
+    /// A reading fails with its first mistake. These are the others that its manifest files have, by their words.
+    pub(super) further_errors: Mutex<BTreeMap<String, Mistake>>,
     /// Each is read once, however many seeds there are.
     pub(super) files: Mutex<BTreeMap<String, Reading>>,
     /// Those that its manifests define.

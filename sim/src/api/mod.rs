@@ -6,6 +6,7 @@
 pub mod apply;
 mod catalogue;
 mod cel;
+mod decode;
 mod delete;
 mod entry;
 mod error;

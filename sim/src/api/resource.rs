@@ -156,7 +156,7 @@ impl Resource {
     }
 
     pub fn decode(&self, json: &[u8]) -> Result<Box<dyn Object>> {
-        (self.decoder)(self, json).map_err(|error| ApiError::unreadable(self, error))
+        self.decode_fields(json).map_err(|errors| ApiError::unreadable(self, errors.join(", ")))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::extension::{Extensions, Front};
 pub enum Command {
     /// Write scenarios to start from, and a schema for your editor
     Init(init::Options),
-    /// Check scenarios without running them
+    /// Check scenarios, and try their manifests on a simulated cluster
     Validate(validate::Options),
     /// Print the JSON Schema of a scenario, which gives editors completion
     Schema,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::{Ending, broken, complain, output::print},
     extension::Extensions,
+    runner::manifests,
     scenario::{Diagnostic, Survey},
     status::Status,
 };
@@ -23,7 +24,14 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, extensions: &Arc<Extensions>) -> Ending {
-    let survey = Survey::of(&options.paths, extensions);
+    let mut survey = Survey::of(&options.paths, extensions);
+    for (path, scenario) in std::mem::take(&mut survey.found) {
+        let refusals = manifests::rehearse(&scenario).map_err(|error| broken(format!("{}: {error}", scenario.name)))?;
+        if refusals.is_empty() {
+            survey.found.push((path, scenario));
+        }
+        refusals.into_iter().for_each(|refusal| survey.report(refusal));
+    }
     survey.errors.iter().for_each(complain);
     print(&if options.json { format!("{:#}", json(&survey)) } else { summary(&survey) }).map_err(broken)?;
     Ok(if survey.errors.is_empty() { Status::AsExpected } else { Status::BadInput })

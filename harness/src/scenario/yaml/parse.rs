@@ -1,12 +1,12 @@
 //! Builds trees from a text, within the limits on nesting and on what aliases repeat.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use serde_json::Value;
 
 use super::{
-    plain,
+    Dialect, kubectl, plain,
     tree::{Content, Entry, Extent, Node},
 };
 use crate::scenario::{Mistake, limits};
@@ -32,6 +32,12 @@ pub enum BadYaml {
     Merge,
     #[error("the tag {0} has no meaning here")]
     Tag(String),
+    #[error("it is not what its tag !!{0} says")]
+    TagMismatch(String),
+    #[error("an object can hold no number that is not finite")]
+    NotFinite,
+    #[error("a key cannot be null")]
+    NullKey,
     #[error("text cannot start with U+FDD0, which is no character")]
     Mark,
 }
@@ -44,21 +50,23 @@ impl From<BadYaml> for Mistake {
                 mistake.help(format_args!("it is on line {first_line} too: keep one of them"))
             }
             BadYaml::Key => mistake.help("if this is a template, render it first"),
-            BadYaml::Tag(_) | BadYaml::Alias => mistake.help("if it is meant as text, put it in quotes"),
+            BadYaml::Tag(_) | BadYaml::Alias | BadYaml::NotFinite | BadYaml::NullKey => {
+                mistake.help("if it is meant as text, put it in quotes")
+            }
             _ => mistake,
         }
     }
 }
 
-type Result<T> = std::result::Result<T, (Extent, BadYaml)>;
+pub(super) type Result<T> = std::result::Result<T, (Extent, BadYaml)>;
 
-/// The text's documents, but for empty ones.
-pub fn documents(text: &str) -> Result<Vec<Node>> {
+/// The text's documents, but for empty ones. It starts `offset` characters into its file.
+pub(super) fn documents_from(text: &str, offset: usize, dialect: Dialect) -> Result<Vec<Node>> {
     // As libyaml has it, and so kubectl.
     let mut options = Options::default();
     (options.emit_comments, options.block_scalar_eof_without_line_feed) = (false, true);
     let events = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder { events, line: 0, anchors: BTreeMap::new(), repeated: Size::default() };
+    let mut builder = Builder { events, dialect, offset, line: 0, anchors: BTreeMap::new(), repeated: Size::default() };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
@@ -93,6 +101,8 @@ impl Size {
 
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
+    dialect: Dialect,
+    offset: usize,
     /// Of the last event.
     line: usize,
     anchors: BTreeMap<usize, (Node, Size)>,
@@ -104,21 +114,22 @@ impl<'a> Builder<'a> {
         let next = self.events.next_event().ok_or_else(|| (0..0, BadYaml::Syntax("it ends too soon".into())))?;
         let (event, span) = next.map_err(|error| syntax(&error))?;
         self.line = span.start.line();
-        Ok((event, span.start.index()..span.end.index()))
+        Ok((event, self.offset + span.start.index()..self.offset + span.end.index()))
     }
 
     /// That which starts with this event, inside so many lists and maps.
     fn node(&mut self, event: Event<'a>, extent: Extent, depth: usize) -> Result<(Node, Size)> {
         let refuse = |error| (extent.clone(), error);
-        if let Some(tag) = event.tag().filter(|tag| tag.suffix_in_namespace(CORE_TAGS).is_none()) {
+        let own_tag = event.tag().filter(|tag| tag.suffix_in_namespace(CORE_TAGS).is_none());
+        if let Some(tag) = own_tag.filter(|_| self.dialect == Dialect::Scenario) {
             return Err(refuse(BadYaml::Tag(tag.original())));
         }
         let anchor = event.anchor_id();
         let (content, size, end) = match event {
             Event::Alias(anchor) => return self.repeat(anchor, depth).map_err(refuse),
             Event::Scalar(text, style, _, tag) => {
-                let value = scalar(&text, style, tag.as_deref()).map_err(refuse)?;
-                (Content::Scalar(value), Size { values: 1, bytes: text.len(), nesting: 0 }, extent.end)
+                let content = scalar(&text, style, tag.as_deref(), self.dialect).map_err(refuse)?;
+                (content, Size { values: 1, bytes: text.len(), nesting: 0 }, extent.end)
             }
             _ if depth >= limits::NESTING => return Err(refuse(BadYaml::TooDeep)),
             Event::SequenceStart(..) => self.list(depth + 1)?,
@@ -153,7 +164,7 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, depth: usize) -> Result<(Content, Size, usize)> {
-        let (mut entries, mut merged, mut size) = (Vec::new(), Vec::new(), Size::COLLECTION);
+        let (mut entries, mut size, is_kubectl) = (Vec::new(), Size::COLLECTION, self.dialect == Dialect::Kubectl);
         let mut lines = BTreeMap::new();
         let end = loop {
             let (event, extent) = match self.next()? {
@@ -162,29 +173,46 @@ impl<'a> Builder<'a> {
             };
             let (line, is_merge) = (self.line, event.scalar() == Some((MERGE, ScalarStyle::Plain)));
             let key = self.key(event, extent.clone(), depth)?;
-            if let Some(first_line) = lines.insert(key.clone(), line) {
+            // kubectl lets the later one win. At the top that loses a whole object, whose `---` was forgotten.
+            let must_be_unique = !is_kubectl || (depth == 1 && !is_merge);
+            if let Some(first_line) = lines.insert(key.clone(), line).filter(|_| must_be_unique) {
                 return Err((extent, BadYaml::DuplicateKey { key, first_line }));
             }
             let (event, start) = self.next()?;
             let (value, own) = self.node(event, start, depth)?;
             size.take_in(Size { bytes: own.bytes + key.len(), ..own });
-            match is_merge {
-                true => merged = entries_to_merge(&value).ok_or((extent, BadYaml::Merge))?,
-                false => entries.push(Entry { key, extent, value }),
+            if !is_merge {
+                entries.push(Entry { key, extent, value });
+                continue;
             }
+            // The standard lets a map's own keys win over merged ones, and kubectl whichever come later.
+            let at = if is_kubectl { entries.len() } else { 0 };
+            entries.splice(at..at, entries_to_merge(&value).ok_or((extent, BadYaml::Merge))?.into_iter().rev());
         };
-        // Its own keys win, and then those of the earlier map.
-        let mut taken: BTreeSet<_> = lines.into_keys().collect();
-        entries.extend(merged.into_iter().filter(|entry: &Entry| taken.insert(entry.key.clone())));
-        Ok((Content::Map(entries.into()), size, end))
+        Ok((Content::Map(last_of_each_key(entries).into()), size, end))
     }
 
     fn key(&mut self, event: Event<'a>, extent: Extent, depth: usize) -> Result<String> {
-        let typed = event.scalar().map(|(text, _)| text.to_owned());
+        let typed = event.scalar().map(|(text, style)| (text.to_owned(), style == ScalarStyle::Plain));
+        let is_resolved = self.dialect == Dialect::Kubectl && event.tag().is_none();
         let (node, _) = self.node(event, extent.clone(), depth)?;
-        let Content::Scalar(value) = &node.content else { return Err((extent, BadYaml::Key)) };
-        Ok(typed.or_else(|| plain::text(value).map(String::from)).unwrap_or_default())
+        match (typed, &node.content) {
+            (_, Content::List(_) | Content::Map(_)) => Err((extent, BadYaml::Key)),
+            (Some((text, true)), _) if is_resolved => kubectl::key(&text).map_err(|error| (extent, error)),
+            (Some((text, _)), _) => Ok(text),
+            (None, _) => Ok(plain::text(&node.value()).unwrap_or_default().into()),
+        }
     }
+}
+
+fn last_of_each_key(entries: Vec<Entry>) -> Vec<Entry> {
+    let last: BTreeMap<_, _> = entries.iter().enumerate().map(|(index, entry)| (entry.key.clone(), index)).collect();
+    entries
+        .into_iter()
+        .enumerate()
+        .filter(|(index, entry)| last[&entry.key] == *index)
+        .map(|(_, entry)| entry)
+        .collect()
 }
 
 fn entries_to_merge(value: &Node) -> Option<Vec<Entry>> {
@@ -195,16 +223,22 @@ fn entries_to_merge(value: &Node) -> Option<Vec<Entry>> {
     }
 }
 
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> std::result::Result<Value, BadYaml> {
-    let is_typed = match tag.and_then(|tag| tag.suffix_in_namespace(CORE_TAGS)) {
-        Some(name) => ["null", "bool", "int", "float"].contains(&&*name),
-        None => style == ScalarStyle::Plain,
-    };
-    match is_typed {
-        _ if text.starts_with(plain::MARK) => Err(BadYaml::Mark),
-        true => Ok(plain::value(text)),
-        false => Ok(text.into()),
-    }
+fn scalar(
+    text: &str,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+    dialect: Dialect,
+) -> std::result::Result<Content, BadYaml> {
+    let is_plain = style == ScalarStyle::Plain && tag.is_none();
+    let name = tag.and_then(|tag| tag.suffix_in_namespace(CORE_TAGS));
+    let is_typed = is_plain || matches!(name.as_deref(), Some("null" | "bool" | "int" | "float"));
+    Ok(match dialect {
+        _ if text.starts_with(plain::MARK) => return Err(BadYaml::Mark),
+        Dialect::Kubectl => Content::Scalar(kubectl::value(text, is_plain, name.as_deref())?),
+        Dialect::Scenario if is_typed && plain::is_disputed(text) => Content::Disputed(text.into()),
+        Dialect::Scenario if is_typed => Content::Scalar(plain::value(text)),
+        Dialect::Scenario => Content::Scalar(text.into()),
+    })
 }
 
 fn syntax(error: &ScanError) -> (Extent, BadYaml) {

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::kubectl;
+
 /// Unicode sets it aside for a program's own use, and no text in a file may start with it.
 pub(super) const MARK: char = '\u{fdd0}';
 
@@ -15,13 +17,32 @@ pub fn value(typed: &str) -> Value {
     match resolve(typed) {
         None => typed.into(),
         Some(meaning) if meaning.is_null() || text(&meaning).is_some_and(|text| text == typed) => meaning,
-        Some(_) => format!("{MARK}{typed}").into(),
+        Some(_) => marked(typed),
     }
 }
 
 /// As YAML has it, for whatever does not ask for text.
 pub fn meaning(value: &Value) -> Cow<'_, Value> {
-    spelling(value).and_then(resolve).map_or(Cow::Borrowed(value), Cow::Owned)
+    spelling(value).map_or(Cow::Borrowed(value), |typed| Cow::Owned(resolve(typed).unwrap_or_else(|| typed.into())))
+}
+
+/// With each unquoted scalar in it as kubectl would read that.
+pub fn meaning_to_kubectl(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(meaning_to_kubectl).collect(),
+        Value::Object(keys) => keys.iter().map(|(key, value)| (key, meaning_to_kubectl(value))).collect(),
+        Value::Number(number) if number.is_f64() => kubectl::float(number.as_f64().unwrap_or_default()),
+        scalar => spelling(scalar).and_then(kubectl::meaning).unwrap_or_else(|| meaning(scalar).into_owned()),
+    }
+}
+
+/// Whether it is text in a scenario, and something else to kubectl.
+pub(super) fn is_disputed(typed: &str) -> bool {
+    !kubectl::is_text(typed) && resolve(typed).is_none()
+}
+
+pub(super) fn marked(typed: &str) -> Value {
+    format!("{MARK}{typed}").into()
 }
 
 /// As it was typed, if it is a scalar with a value.

@@ -1,6 +1,6 @@
 //! A YAML document with its aliases and merge keys resolved, in which each part knows where it was written.
 
-use std::{ops::Range, rc::Rc};
+use std::{ops::Range, sync::Arc};
 
 use serde_json::Value;
 
@@ -23,8 +23,10 @@ pub struct Node {
 #[derive(Clone)]
 pub(super) enum Content {
     Scalar(Value),
-    List(Rc<[Node]>),
-    Map(Rc<[Entry]>),
+    /// Unquoted text that kubectl would take for a number or a boolean.
+    Disputed(String),
+    List(Arc<[Node]>),
+    Map(Arc<[Entry]>),
 }
 
 #[derive(Clone)]
@@ -36,10 +38,31 @@ pub(super) struct Entry {
 
 impl Node {
     pub fn value(&self) -> Value {
+        self.value_within(false)
+    }
+
+    /// Only in a Kubernetes object does it matter that disputed text had no quotes.
+    fn value_within(&self, is_in_object: bool) -> Value {
         match &self.content {
             Content::Scalar(value) => value.clone(),
-            Content::List(items) => items.iter().map(Self::value).collect(),
-            Content::Map(entries) => entries.iter().map(|entry| (&entry.key, entry.value.value())).collect(),
+            Content::Disputed(text) if is_in_object => plain::marked(text),
+            Content::Disputed(text) => text.as_str().into(),
+            Content::List(items) => items.iter().map(|item| item.value_within(is_in_object)).collect(),
+            Content::Map(entries) => {
+                let is_in_object = is_in_object || self.entry("apiVersion").is_some();
+                entries.iter().map(|entry| (&entry.key, entry.value.value_within(is_in_object))).collect()
+            }
+        }
+    }
+
+    /// The Kubernetes objects within it that have this name.
+    pub fn objects_named(&self, name: &str) -> Vec<&Self> {
+        let own = self.entry("metadata").and_then(|metadata| metadata.value.entry("name"));
+        match &self.content {
+            _ if own.is_some_and(|own| plain::text(&own.value.value()).is_some_and(|own| own == name)) => vec![self],
+            Content::Scalar(_) | Content::Disputed(_) => Vec::new(),
+            Content::List(items) => items.iter().flat_map(|item| item.objects_named(name)).collect(),
+            Content::Map(entries) => entries.iter().flat_map(|entry| entry.value.objects_named(name)).collect(),
         }
     }
 
@@ -59,7 +82,11 @@ impl Node {
             Focus::Keys(keys) => keys.iter().filter_map(|key| Some(&node.entry(key)?.extent)).max_by_key(|it| it.start),
             Focus::Text(text) => node.find(&|it| it == text).or_else(|| node.find(&|it| it.contains(text))),
         };
-        let is_scalar = matches!(&node.content, Content::Scalar(value) if !value.is_null());
+        let is_scalar = match &node.content {
+            Content::Scalar(value) => !value.is_null(),
+            Content::Disputed(_) => true,
+            Content::List(_) | Content::Map(_) => false,
+        };
         focused.or(key.filter(|_| !is_scalar)).unwrap_or(&node.extent).clone()
     }
 
@@ -67,6 +94,7 @@ impl Node {
     fn find(&self, fits: &dyn Fn(&str) -> bool) -> Option<&Extent> {
         match &self.content {
             Content::Scalar(value) => fits(&plain::text(value)?).then_some(&self.extent),
+            Content::Disputed(text) => fits(text).then_some(&self.extent),
             Content::List(items) => items.iter().find_map(|item| item.find(fits)),
             Content::Map(entries) => (entries.iter().find_map(|entry| entry.value.find(fits)))
                 .or_else(|| entries.iter().find(|entry| fits(&entry.key)).map(|entry| &entry.extent)),

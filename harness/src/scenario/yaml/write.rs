@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value};
 
-use super::plain;
+use super::{kubectl, plain};
 
 /// Keys that come first, in this order. `for` comes last.
 const LEADING: &str = "version name description seed nodes timings manifests images systems operator workload id at when after step \
@@ -62,7 +62,7 @@ pub fn flow(value: &Value) -> String {
 fn scalar(text: &str) -> String {
     let is_tame = text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c));
-    if is_tame && plain::resolve(text).is_none() {
+    if is_tame && plain::resolve(text).is_none() && kubectl::is_text(text) {
         return text.into();
     }
     let escape = |c: char| match c {
@@ -82,7 +82,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
 
-    use super::*;
+    use super::{super::File, *};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
@@ -92,7 +92,7 @@ mod tests {
             let scenario = json!({"name": text, "steps": [{"change": {&text: [text]}}]});
             let text = write(scenario.as_object().unwrap());
             prop_assert_eq!(&serde_yaml::from_str::<Value>(&text).unwrap(), &scenario);
-            prop_assert_eq!(super::super::parse::documents(&text).unwrap()[0].value(), scenario);
+            prop_assert_eq!(File::parse("".as_ref(), text.as_bytes()).unwrap().documents[0].value(), scenario);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod manifests;
 
 use super::*;
 

@@ -37,13 +37,21 @@ fn merge(api: &Api, call: &Call, current: Option<&dyn Object>, config: &Value) -
     apply::check_envelope(config, &resource.api_version(), &resource.kind)?;
     let (document, ledger) =
         apply::apply(resource, current, config, options::writer(call), call.flag("force"), &api.stamp())?;
-    let object = (resource.decoder)(resource, &serde_json::to_vec(&document).unwrap_or_default())
-        .map_err(|error| misfit(resource, config, &error.to_string()))?;
+    let refuse = |errors: &[String]| match errors {
+        [only] => misfit(resource, config, only),
+        _ => misfit(resource, config, &format!("errors:\n  {}", errors.join("\n  "))),
+    };
+    let (object, mut errors) = resource.decode_what_fits(&serde_json::to_vec(&document).unwrap_or_default());
+    let Some(object) = object else { return Err(refuse(&errors)) };
     let unknown = options::unknown_fields(call, &document, object.as_ref(), Layout::of(resource));
-    let errors: Vec<_> = unknown.iter().map(|path| format!("{path}: field not declared in schema")).collect();
-    match &errors[..] {
-        [] => Ok((object, ledger)),
-        [only] => Err(misfit(resource, config, only)),
-        _ => Err(misfit(resource, config, &format!("errors:\n  {}", errors.join("\n  ")))),
-    }
+    // A field of the wrong type was left out, and so looks unknown too.
+    let unknown = unknown.iter().filter(|path| !is_among(path, &errors));
+    errors.extend(unknown.map(|path| format!("{path}: field not declared in schema")).collect::<Vec<_>>());
+    if errors.is_empty() { Ok((object, ledger)) } else { Err(refuse(&errors)) }
+}
+
+/// The two spell an item of a list differently, so items are not compared.
+fn is_among(path: &str, errors: &[String]) -> bool {
+    let keys = |path: &str| path.split(['[', ']']).step_by(2).collect::<String>();
+    errors.iter().filter_map(|error| error.split_once(": ")).any(|(other, _)| keys(other) == keys(path))
 }
