@@ -6,6 +6,7 @@ use std::{
 };
 
 use shakedown_ports::Seed;
+use shakedown_sandbox::interpose::{self, Variables};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -22,16 +23,24 @@ pub type Refusal = Vec<String>;
 /// Each with the file that it is from.
 pub type Found = Vec<(PathBuf, Scenario)>;
 
-/// No file can have this name, and an error that quotes it explains itself.
-const NO_KUBECONFIG: &str = "/dev/null/Shakedown hides your own cluster: use the client in the operator's Environment";
+/// With these, `Client::try_default` and `Config::infer` fail, so that an operator under test cannot reach the user's
+/// own cluster. No file can have that name, and an error that quotes it explains itself.
+const NO_CLUSTER: Variables = &[
+    c"KUBECONFIG=/dev/null/Shakedown hides your own cluster: use the client in the operator's Environment",
+    c"KUBERNETES_SERVICE_HOST",
+    c"KUBERNETES_SERVICE_PORT",
+];
 
-/// Does `work` where `Client::try_default` and `Config::infer` fail, so that an operator under test cannot reach the
-/// user's own cluster. The variables are the process's, so only one such call goes on at a time.
+/// Hides the user's own cluster from the whole process while it does `work`. Only one such call goes on at a time.
 pub fn secluded<T>(work: impl FnOnce() -> T) -> T {
-    temp_env::with_vars(
-        [("KUBECONFIG", Some(NO_KUBECONFIG)), ("KUBERNETES_SERVICE_HOST", None), ("KUBERNETES_SERVICE_PORT", None)],
-        work,
-    )
+    let entries = NO_CLUSTER.iter().filter_map(|entry| entry.to_str().ok());
+    let pairs = entries.map(|entry| entry.split_once('=').map_or((entry, None), |(name, value)| (name, Some(value))));
+    temp_env::with_vars(pairs.collect::<Vec<_>>(), work)
+}
+
+/// Hides it only from `work`, and from the threads and subprocesses that it starts, where the system allows that.
+pub fn secluded_thread<T>(work: impl FnOnce() -> T) -> T {
+    if interpose::is_supported() { interpose::with_variables(NO_CLUSTER, work) } else { secluded(work) }
 }
 
 pub fn load(paths: &[PathBuf], extensions: &Arc<Extensions>) -> Result<Found, Refusal> {

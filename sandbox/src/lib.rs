@@ -9,11 +9,13 @@
 //! | Module of `linux` | Job |
 //! |---|---|
 //! | `x86_64` | What depends on the processor |
-//! | `host` | ptrace, the filter and the clock page. With `x86_64`, it has all the unsafe code |
+//! | `host` | ptrace, the filter and the clock page. With `x86_64`, it has all the tracer's unsafe code |
 //! | `kernel` | What the tracer keeps in the kernel's place: processes, signals, timers, files and sockets |
 //! | `calls` | The system calls, a file for each family |
 //! | `task` | The life of one thread, as a future |
 //! | `scheduler` | Who runs next, and when time moves |
+//!
+//! [`interpose`] does a little of the same for code that runs in the caller's own process.
 
 // Elsewhere only the caller's half of the pipes and sockets is used.
 #![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
@@ -21,6 +23,7 @@
 mod config;
 mod error;
 mod event;
+pub mod interpose;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod linux;
 mod pipe;

@@ -10,6 +10,7 @@ use crate::{
     report::{Entry, Report},
     runner::{Ended, Launch, Place},
     scenario::Scenario,
+    search::Replay,
     status::Status,
 };
 
@@ -26,7 +27,7 @@ impl Batch {
 
     /// An error if it came to no verdict, or an earlier run has ended the batch.
     pub fn run(&mut self, path: &Path, scenario: &Scenario, place: &Place) -> Result<Report, Box<Entry>> {
-        self.launch(path, scenario, place, Launch::run_charted)
+        self.launch(path, scenario, place, Replay::run_and_check)
     }
 
     /// In the simulator, for its verdict alone.

@@ -1,4 +1,4 @@
-//! What the sandbox noticed of an operator that is a program.
+//! What was noticed of a user's operator, be it a program or a function.
 
 use std::collections::BTreeSet;
 
@@ -8,12 +8,16 @@ use serde::{Deserialize, Serialize};
 const MOST_UNANSWERED: usize = 50;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct ProgramNotes {
     /// What it dialled with nobody listening, and the names that it looked up in vain.
     unanswered: BTreeSet<String>,
     pub unhandled_calls: BTreeSet<String>,
     pub was_preempted: bool,
+    /// What shows that the seed does not decide a function's run.
+    pub leaks: BTreeSet<String>,
+    /// A function's `SystemTime` could not be made to follow the cluster's clock.
+    pub has_real_date: bool,
 }
 
 impl ProgramNotes {
@@ -36,5 +40,7 @@ impl ProgramNotes {
         other.unanswered.iter().for_each(|what| self.add_unanswered(what.clone()));
         self.unhandled_calls.extend(other.unhandled_calls.iter().cloned());
         self.was_preempted |= other.was_preempted;
+        self.leaks.extend(other.leaks.iter().cloned());
+        self.has_real_date |= other.has_real_date;
     }
 }

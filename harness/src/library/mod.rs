@@ -25,8 +25,9 @@ use crate::{
 /// Runs scenarios against an operator.
 ///
 /// [`run`](Self::run), [`explore`](Self::explore) and [`check_determinism`](Self::check_determinism) block, and may be
-/// called from any test, async or not. While one goes on, `KUBECONFIG` names no file and the in-cluster variables are
-/// unset, so that `Client::try_default` fails. Calls from several threads therefore take turns.
+/// called from any test, async or not. To the operator, `KUBECONFIG` names no file and the in-cluster variables are
+/// unset, so that `Client::try_default` fails. On Linux with glibc no other thread sees that. Elsewhere the whole
+/// process does, and calls from several threads take turns.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Harness {

@@ -1,23 +1,37 @@
 //! What the library's calls give back.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    panic::AssertUnwindSafe,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use serde_json::Value;
 
 use crate::status::Status;
 
+type LazyText = LazyLock<String, Box<dyn FnOnce() -> String + Send>>;
+
 /// The account of some runs, or of a search. It prints as the command line would.
 #[derive(Clone, Default)]
 pub struct Outcome {
     pub(super) text: String,
-    pub(super) json: String,
+    json: Option<Arc<AssertUnwindSafe<LazyText>>>,
     pub(super) violations: Vec<Violation>,
 }
 
 impl Outcome {
     /// What `--json` would print, or null if nothing ran.
+    ///
+    /// It says whether each run is deterministic. To tell, the first call may play runs again, and so call the operator.
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        self.json.as_ref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    /// `make` is called when the JSON is first asked for.
+    pub(super) fn set_json(&mut self, make: impl FnOnce() -> String + Send + 'static) {
+        self.json = Some(Arc::new(AssertUnwindSafe(LazyLock::new(Box::new(make)))));
     }
 
     /// Those of the runs, or one for each finding of a search. Expected ones are here too.
@@ -95,7 +109,7 @@ impl Outcome {
     }
 
     pub(super) fn complain(&mut self, error: impl fmt::Display) {
-        self.tell(format_args!("error: {}", crate::report::Plain(&error.to_string())));
+        format!("error: {error}").lines().for_each(|line| self.tell(crate::report::Plain(line)));
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     interrupt,
     report::{self, Detail, Entry, Repetitions, Report, Runs, Searches, USUAL_OUT},
     runner::{Ended, Launch, Place, STACK},
-    search::{self, Lab, Onlooker, Plan, Systematic},
+    search::{self, Lab, Onlooker, Plan, Replay, Systematic},
     session::{self, Found, Refusal, Replacements},
     status::Status,
 };
@@ -36,7 +36,7 @@ impl Harness {
             Source::Yaml(text) => session::load_text(text, &extensions),
         };
         let found = found.map_err(refused)?;
-        session::secluded(|| {
+        session::secluded_thread(|| {
             thread::scope(|scope| {
                 let thread =
                     thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || work(found)).map_err(broken)?;
@@ -81,11 +81,20 @@ pub fn run(harness: &Harness, found: Found) -> Result {
     };
     let launch = Launch { place, progress: Arc::new(Unwatched), interrupt: (*interrupt).clone() };
     let (mut outcome, mut runs, mut errors) = (Outcome::default(), Runs::default(), Vec::new());
+    let mut put_off = Vec::new();
     for (path, scenario) in &dealt {
-        let ended = (!launch.interrupt.is_cancelled()).then(|| launch.run_charted(scenario));
-        let Ended { outcome: ended, leftovers } = ended.unwrap_or(Ended { outcome: None, leftovers: Ok(None) });
+        let ended = (!launch.interrupt.is_cancelled()).then(|| Replay::run(&launch, scenario));
+        let (Ended { outcome: ended, leftovers }, mut replay) =
+            ended.unwrap_or((Ended { outcome: None, leftovers: Ok(None) }, None));
         match ended.transpose() {
-            Ok(Some(run)) => runs.done.push(Report::new(path, scenario, harness.backend, run)),
+            Ok(Some(run)) => {
+                let mut report = Report::new(path, scenario, harness.backend, run);
+                // A test may count what its operator does, so that is not called again until a report needs it.
+                let due = replay.take_if(|_| harness.out.is_some() || !report.is_as_expected());
+                report.add_leak(due.and_then(|replay| replay.leak(&launch.interrupt)));
+                put_off.extend(replay.map(|replay| (runs.done.len(), replay)));
+                runs.done.push(report);
+            }
             failure => {
                 let error = failure.err();
                 runs.unfinished.push(Entry::without_verdict(path, scenario, error.as_ref().map(ToString::to_string)));
@@ -103,12 +112,17 @@ pub fn run(harness: &Harness, found: Found) -> Result {
     }
     errors.iter().for_each(|error| outcome.complain(error));
     outcome.tell(runs.summary());
-    outcome.json = runs.json();
     let saved = harness.out.iter().map(|folder| note(&mut outcome, folder, runs.publication().save(folder)));
     let interrupted = launch.interrupt.is_cancelled().then_some(Status::Interrupted);
     let statuses =
         runs.done.iter().map(Status::from).chain(errors.iter().map(Status::from)).chain(saved).chain(interrupted);
     let status = statuses.fold(Status::AsExpected, Status::max);
+    outcome.set_json(move || {
+        for (index, replay) in put_off {
+            runs.done[index].add_leak(session::secluded_thread(|| replay.leak(&CancellationToken::new())));
+        }
+        runs.json()
+    });
     outcome.ending_in(status)
 }
 
@@ -147,7 +161,9 @@ pub fn explore(harness: &Harness, found: &Found, seeds: u64) -> Result {
     }
     let found =
         searches.findings().map(|(it, file)| Violation { reproducer: Some(file.into()), ..Violation::from(it) });
-    (outcome.violations, outcome.json) = (found.collect(), searches.json());
+    let json = searches.json();
+    outcome.violations = found.collect();
+    outcome.set_json(|| json);
     outcome.tell(searches.summary());
     let status = status.max(note(&mut outcome, folder, searches.save()));
     outcome.ending_in(if interrupt.is_cancelled() { Status::Interrupted } else { status })
@@ -168,6 +184,7 @@ pub fn repeat(harness: &Harness, found: &Found, seeds: u64) -> Result {
         }
     }
     outcome.tell(all.text());
-    outcome.json = all.json();
+    let json = all.json();
+    outcome.set_json(|| json);
     outcome.ending_in(if all.diverge() { Status::Unexpected } else { Status::AsExpected })
 }

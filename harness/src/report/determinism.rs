@@ -12,8 +12,7 @@ const CAUSES: &str = "  The usual causes, in a program:
     - a file that it keeps between runs or shares with others, as a JVM does in /tmp: use $TMPDIR
     - a system call that is not handled, or a long computation: `shakedown run` names those
   In a Rust function:
-    - the wall clock, as in Timestamp::now or SystemTime::now: use the environment's clock
-    - randomness, as in rand::rng or Uuid::new_v4: use the environment's seed
+    - except on Linux with glibc, the wall clock and rand::rng: use the environment's clock and seed
     - the order of a HashMap or a HashSet, or of Store::state: sort, or use a BTreeMap
     - reconciles of several objects at once: set the controller's concurrency to 1
     - a select! that is not biased, or a tokio::sync::watch with several receivers

@@ -1,10 +1,13 @@
 //! Gives a run a runtime of its own and a cluster, and takes the runtime down however the run ends.
 
+mod function;
+
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
+pub(super) use function::FunctionScope;
 use shakedown_operator::Marks;
 use shakedown_ports::when_woken;
 use tokio::runtime::Builder;
@@ -21,7 +24,7 @@ use crate::{
     checks,
     error::{Error, Result, panic_message},
     history::{Demise, Moment, Progress, Recorder, Stop, Unwatched},
-    scenario::{Guest, Scenario},
+    scenario::Scenario,
 };
 
 #[derive(Clone)]
@@ -64,10 +67,12 @@ impl Launch {
         let Place::Kind(venue) = &self.place else {
             return Ended { outcome: self.simulate(scenario, recorder, charter), leftovers: Ok(None) };
         };
-        let outcome = drive(Builder::new_current_thread().enable_all(), &self.interrupt, async {
+        let work = async {
             let backend: Arc<dyn Backend> = Arc::new(venue.stage(scenario, &recorder).await?);
             run(scenario, backend, recorder.clone(), Arc::default(), charter.as_deref()).await
-        });
+        };
+        let outcome = FunctionScope::paced(scenario)
+            .enter(Builder::new_current_thread().enable_all(), |runtime| drive(runtime, &self.interrupt, work));
         Ended { outcome, leftovers: venue.after_run(&recorder) }
     }
 
@@ -76,14 +81,19 @@ impl Launch {
         let (own, own_recorder, stop) = (scenario.clone(), recorder.clone(), self.interrupt.child_token());
         let _fence = stop.clone().drop_guard();
         let work = move |pulse: Arc<Pulse>| {
+            let function = FunctionScope::simulated(&own);
             let simulation = pulse.of_the_run(async {
-                run(&own, Arc::new(Sim::start(&own)?), own_recorder, pulse.clone(), charter.as_deref()).await
+                let backend = Arc::new(Sim::start(&own)?);
+                function.follow(backend.clock());
+                let mut run = run(&own, backend, own_recorder, pulse.clone(), charter.as_deref()).await?;
+                function.note(&mut run.history.program);
+                Ok(run)
             });
             let mut runtime = Builder::new_current_thread();
             if let Some(charter) = charter.clone() {
                 runtime.on_thread_park(move || charter.in_a_lull());
             }
-            drive(runtime.enable_time().start_paused(true), &stop, simulation)
+            function.enter(runtime.enable_time().start_paused(true), |runtime| drive(runtime, &stop, simulation))
         };
         match watchdog::keep(&self.interrupt, work) {
             Err(error) => Some(Err(Error::Runtime(error))),
@@ -92,7 +102,7 @@ impl Launch {
             Ok(Watched::Interrupted) => None,
             Ok(Watched::Hung { by_the_operator, in_a_task, at }) => {
                 // kube runs a user's reconciler as a task.
-                let is_guest_s = in_a_task && matches!(scenario.guest(), Some(Guest::Function(_)));
+                let is_guest_s = in_a_task && scenario.has_function();
                 Some(if by_the_operator || is_guest_s {
                     Ok(hung(scenario, &recorder, at))
                 } else {

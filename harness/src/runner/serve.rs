@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     STACK, Stage,
-    launch::drive,
+    launch::{FunctionScope, drive},
     pace::{self, Speed, Standstill},
     play, pods, set_up, settle,
     steps::Script,
@@ -35,8 +35,9 @@ pub struct Showing {
 /// Serves until it is stopped. `announce` is called once the kubeconfig is there.
 pub fn serve(scenario: &Scenario, showing: &Showing, announce: impl FnOnce(SocketAddr) + Send) -> Result<()> {
     let work = || {
-        let mut runtime = Builder::new_current_thread();
-        drive(runtime.enable_time().start_paused(true), &showing.stop, show(scenario, showing, announce))
+        let (mut runtime, function) = (Builder::new_current_thread(), FunctionScope::paced(scenario));
+        let show = show(scenario, showing, &function, announce);
+        function.enter(runtime.enable_time().start_paused(true), |runtime| drive(runtime, &showing.stop, show))
     };
     let ended = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).map_err(Error::Runtime)?;
@@ -45,9 +46,15 @@ pub fn serve(scenario: &Scenario, showing: &Showing, announce: impl FnOnce(Socke
     ended?.transpose().map(drop)
 }
 
-async fn show(scenario: &Scenario, showing: &Showing, announce: impl FnOnce(SocketAddr)) -> Result<Infallible> {
+async fn show(
+    scenario: &Scenario,
+    showing: &Showing,
+    function: &FunctionScope,
+    announce: impl FnOnce(SocketAddr),
+) -> Result<Infallible> {
     let recorder = Recorder::new(showing.progress.clone());
     let stage = Arc::new(Stage::new(scenario, Arc::new(Sim::start(scenario)?), recorder, Arc::default())?);
+    function.follow(stage.backend.clock());
     let mut workload = set_up(scenario, &stage).await?;
     stage.recorder.phase("running");
     let _origin = Moment::start_counting();

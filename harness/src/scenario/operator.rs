@@ -102,6 +102,11 @@ impl Scenario {
         self.program().map(Guest::Program).or_else(function)
     }
 
+    /// Whether its operator is a Rust function, which runs in this process.
+    pub fn has_function(&self) -> bool {
+        matches!(self.guest(), Some(Guest::Function(_)))
+    }
+
     /// Whether any of the built-in routines runs, so that the policy matters.
     pub fn has_routines(&self) -> bool {
         self.systems.iter().any(|(_, system)| system.has_routine())

@@ -1,16 +1,19 @@
 //! Runs seeds twice, and finds the first event at which two runs of one seed part.
 
+mod replay;
+
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
+pub use replay::Replay;
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     error::Result,
     history::{Event, Lane, Moment, Progress},
-    runner::{Launch, Place},
-    scenario::Scenario,
+    runner::{Ended, Launch},
+    scenario::{CallFilter, Scenario},
 };
 
 /// Long enough for a timestamp of the wall clock, in whole seconds, to be another.
@@ -39,30 +42,58 @@ pub struct Repetition {
     pub divergence: Option<Divergence>,
 }
 
-#[derive(Default)]
-struct Listener(Mutex<Vec<Happening>>);
+/// Writes a run down, and passes it on to whoever else follows it.
+struct Listener {
+    happenings: Mutex<Vec<Happening>>,
+    onward: Arc<dyn Progress>,
+}
 
 impl Progress for Listener {
+    fn phase(&self, name: &str) {
+        self.onward.phase(name);
+    }
+
     fn event(&self, event: &Event) {
+        self.onward.event(event);
         if event.lane != Lane::Api {
-            self.0.lock().push(Happening { at: event.at, text: format!("{}: {}", event.lane, event.text) });
+            self.happenings.lock().push(Happening { at: event.at, text: format!("{}: {}", event.lane, event.text) });
         }
     }
 
+    fn tick(&self, now: Moment) {
+        self.onward.tick(now);
+    }
+
+    fn call(&self, name: &dyn Fn() -> Option<CallFilter>) {
+        self.onward.call(name);
+    }
+
     fn request(&self, text: &dyn Fn() -> String) {
-        self.0.lock().push(Happening { at: Moment::now(), text: text().trim_end().into() });
+        self.onward.request(text);
+        self.happenings.lock().push(Happening { at: Moment::now(), text: text().trim_end().into() });
     }
 }
 
-fn happenings(scenario: &Scenario, stop: &CancellationToken) -> Option<Result<Vec<Happening>>> {
-    let listener = Arc::new(Listener::default());
-    let outcome =
-        Launch { place: Place::Sim, progress: listener.clone(), interrupt: stop.clone() }.run(scenario).outcome?;
-    let mut all = std::mem::take(&mut *listener.0.lock());
-    Some(outcome.map(|run| {
+/// Makes a run by `start`, and gives all that happened in it too.
+fn listen(launch: &Launch, start: impl FnOnce(&Launch) -> Ended) -> (Ended, Vec<Happening>) {
+    let listener = Arc::new(Listener { happenings: Mutex::default(), onward: launch.progress.clone() });
+    let ended =
+        start(&Launch { place: launch.place.clone(), progress: listener.clone(), interrupt: launch.interrupt.clone() });
+    let mut all = std::mem::take(&mut *listener.happenings.lock());
+    if let Some(Ok(run)) = &ended.outcome {
         all.push(Happening { at: run.history.ending.at, text: format!("the run ends, with the trace {}", run.trace) });
-        all
-    }))
+    }
+    (ended, all)
+}
+
+fn happenings(scenario: &Scenario, stop: &CancellationToken) -> Option<Result<Vec<Happening>>> {
+    let (ended, all) = listen(&Launch::unwatched(stop), |launch| launch.run(scenario));
+    Some(ended.outcome?.map(|_| all))
+}
+
+fn let_the_wall_clock_move() {
+    #[allow(clippy::disallowed_methods, reason = "it is there to expose a use of the wall clock")]
+    std::thread::sleep(BETWEEN_ROUNDS);
 }
 
 /// `dealt` is one scenario under each of its seeds. `None` if it is interrupted.
@@ -71,8 +102,7 @@ pub fn repeat(dealt: &[Scenario], stop: &CancellationToken) -> Option<Result<Rep
     // A few at a time, so that neither the waits nor the records add up.
     for some in dealt.chunks(20) {
         let first: Vec<_> = some.iter().map(|scenario| happenings(scenario, stop)).collect::<Option<_>>()?;
-        #[allow(clippy::disallowed_methods, reason = "it is there to expose a use of the wall clock")]
-        std::thread::sleep(BETWEEN_ROUNDS);
+        let_the_wall_clock_move();
         for (scenario, first) in some.iter().zip(first) {
             let (first, second) = match (first, happenings(scenario, stop)?) {
                 (Ok(first), Ok(second)) => (first, second),

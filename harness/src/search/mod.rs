@@ -17,7 +17,7 @@ mod trial;
 mod verify;
 
 pub use coverage::Coverage;
-pub use determinism::{Divergence, Happening, Repetition, repeat};
+pub use determinism::{Divergence, Happening, Repetition, Replay, repeat};
 use exploration::Entry;
 pub use exploration::{Conclusion, Exploration, Tally};
 pub use lab::{Lab, Stopped};
@@ -110,6 +110,7 @@ fn search(
         Systematic::Of(passes) => (passes, None),
     };
     let mut exploration = Exploration::new(scenario, plan.first_seed, shard);
+    exploration.program.leaks.extend(Replay::leak_of_seed(&deck, scenario, plan.first_seed, lab.stop()));
     let mut triage = Triage::new(lab, onlooker);
     let mut passes = systematic::Passes::new(&deck, seeds(passes), most, lab.stop());
     let mut random = numbered(seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed), Origin::Random, shard);

@@ -1,6 +1,13 @@
 //! What an operator is handed, and what becomes of it under faults.
 
-use std::{convert::Infallible, net::TcpListener, sync::Arc};
+use std::{
+    convert::Infallible,
+    net::TcpListener,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 
 use futures::StreamExt;
 use kube::{
@@ -133,10 +140,10 @@ fn a_client_that_is_layered_on_the_service_meets_the_faults() {
 }
 
 #[test]
-#[allow(clippy::disallowed_methods, reason = "it is what is being tested")]
-fn the_determinism_check_shows_where_the_wall_clock_got_in() {
+fn the_determinism_check_shows_where_outside_state_got_in() {
+    static STARTS: AtomicU32 = AtomicU32::new(0);
     once(async |env| write(&env, &env.clock.now().to_string()).await).check_determinism(scenario(""), 1).unwrap();
-    let leaking = once(async |env| write(&env, &k8s_openapi::jiff::Timestamp::now().as_second().to_string()).await);
+    let leaking = once(async |env| write(&env, &STARTS.fetch_add(1, Ordering::Relaxed).to_string()).await);
     let outcome = fails(leaking.check_determinism(scenario(""), 1), FailureKind::Unexpected, "The usual causes");
     let parting = &outcome.json()["scenarios"][0]["divergence"];
     assert!(parting["first"]["event"].as_str().unwrap().starts_with("PATCH /api/v1/namespaces/default/configmaps/map"));

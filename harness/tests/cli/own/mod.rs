@@ -5,6 +5,7 @@ mod bodies;
 mod environment;
 mod exec;
 mod extensions;
+mod function;
 mod program;
 mod search;
 mod store;

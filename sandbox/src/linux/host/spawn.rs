@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{HostId, Tracee, checked, tracee::wait};
-use crate::linux::x86_64::fault_on_cycle_counter;
+use crate::{interpose, linux::x86_64::fault_on_cycle_counter};
 
 /// Every process of a sandbox is the tracer's child and stays in this group, whatever it believes. All are killed when
 /// this is dropped.
@@ -34,7 +34,8 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessGroup, Tracee, bool)> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
-    let id = command.spawn()?.id() as HostId;
+    // Its variables are the caller's to choose, even where they are the same as this process's.
+    let id = interpose::with_variables(&[], || command.spawn())?.id() as HostId;
     let group = ProcessGroup(id);
     let tracee = Tracee::first(id)?;
     let persona = std::fs::read_to_string(format!("/proc/{id}/personality"))?;
