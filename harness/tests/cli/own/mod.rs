@@ -6,6 +6,7 @@ mod effects;
 mod environment;
 mod exec;
 mod extensions;
+mod function;
 mod primary;
 mod program;
 mod random_calls;
