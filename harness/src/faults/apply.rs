@@ -33,7 +33,7 @@ impl Fault for Apply {
     }
 
     async fn inject<'a>(&self, stage: &'a Stage) -> Result<Injected<'a>> {
-        let admin = stage.backend.admin();
+        let (admin, mut turn) = (stage.backend.admin(), Some(stage.users.lock().await));
         let objects = self.0.to_apply();
         for manifest in &objects {
             let refused = |error| refusal_of(manifest, error);
@@ -41,6 +41,9 @@ impl Fault for Apply {
             // What is applied to an object on its way out goes with it.
             let is_free =
                 || async { Ok(!api.get_opt(&manifest.name).await.is_ok_and(|it| it.iter().any(is_terminating))) };
+            if !is_free().await? {
+                drop(turn.take());
+            }
             if !eventually(stage.end().since(Moment::now()) + PATIENCE, is_free).await? {
                 return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
             }

@@ -6,6 +6,7 @@ mod effects;
 mod in_force;
 mod launch;
 pub mod manifests;
+mod network_policies;
 mod operator;
 mod pace;
 mod pods;
@@ -105,6 +106,7 @@ async fn run(
             .holdings
             .insert(name.clone(), Objects::within(stage.namespace_of(name), &stage.backend).holdings().await?);
     }
+    network_policies::doubt_cuts(&stage).await?;
     ending.stuck_pods = diagnosis::stuck_pods(&stage).await?;
     let ledgers = workload.read_back().await;
     let mut history = stage.recorder.with(std::mem::take);

@@ -15,6 +15,7 @@ use crate::{
     runner::{
         Stage,
         effects::{Announcement, departure_of},
+        network_policies,
     },
     scenario::ObjectKind,
     systems::{Ground, SystemName},
@@ -54,6 +55,9 @@ impl<'a> Deletion<'a> {
         // A reconciler deletes at every pass until the object has gone, and only the first time does anything.
         if start.is_gated && !call.options.is_forced && is_terminating(&object) {
             return Ok(None);
+        }
+        if object.types.as_ref().is_some_and(|types| types.kind == "NetworkPolicy") {
+            network_policies::doubt_cuts(stage).await?;
         }
         let is_a_resource = |target: &Target| stage.systems.values().any(|system| system.is_asked_for_by(target));
         let target = call.victim().or_else(|| call.deleted().filter(is_a_resource));

@@ -99,3 +99,27 @@ fn a_pod_that_cannot_start_has_its_cause_told() {
         fails(Harness::default().run(scenario(&keys)), FailureKind::Unexpected, cause);
     }
 }
+
+#[test]
+fn a_network_policy_that_would_part_the_members_is_no_pass() {
+    let under = |rules: &str| {
+        let policy = format!(
+            "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: it}}, spec: {{podSelector: {{}}, {rules}}}}}"
+        );
+        Harness::default().run(with(&format!("steps: [{{at: 30s, apply: {policy}}}]")))
+    };
+    under("ingress: [{from: [{podSelector: {matchLabels: {app: db}}}]}]").unwrap();
+    fails(
+        under("ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]"),
+        FailureKind::Inconclusive,
+        "would cut db-0 from db-1",
+    );
+    fails(under("policyTypes: [Egress]"), FailureKind::Inconclusive, "NetworkPolicy");
+}
+
+#[test]
+fn an_operator_that_the_simulator_cannot_answer_is_not_blamed_for_giving_up() {
+    let asking =
+        Harness::new(async |env| _ = call(&env, "GET", &format!("{CORE}/pods/db-0/portforward"), Value::Null).await);
+    fails(asking.run(with("")), FailureKind::Inconclusive, "perhaps for what the simulator does not model");
+}
