@@ -30,7 +30,8 @@ pub async fn doubt_cuts(stage: &Stage) -> Result<()> {
         }
         let mut pairs = members.iter().flat_map(|from| members.iter().map(move |to| (from, to)));
         let is_cut = |(from, to): &(&Arc<Pod>, &Arc<Pod>)| {
-            !Arc::ptr_eq(from, to) && !(admits(&policies, "Ingress", to, from) && admits(&policies, "Egress", from, to))
+            let is_open = admits(&policies, "Ingress", to, from) && admits(&policies, "Egress", from, to);
+            !is_open && !Arc::ptr_eq(from, to)
         };
         if let Some((from, to)) = pairs.find(is_cut) {
             stage.recorder.unmodelled(format!(

@@ -3,6 +3,7 @@ name: foundationdb-no-fault-tolerance-check
 description: >-
   With three nodes, a lost coordinator has nowhere to move. After 30 seconds it is ignored, and the other two
   are killed.
+seed: 1
 timings: quick
 systems:
   foundationdb: {}

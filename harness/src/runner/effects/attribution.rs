@@ -14,7 +14,7 @@ use shakedown_ports::Field;
 use crate::{
     error::Result,
     history::{Author, Cause, Departure, Way},
-    kubernetes::{claims_of, is_terminating, node_of, owner},
+    kubernetes::{PodUid, claims_of, is_terminating, node_of, owner},
     runner::Stage,
     scenario::ObjectKind,
     systems::{Objects, SystemName},
@@ -74,9 +74,14 @@ pub async fn of_pod(stage: &Stage, pod: &Pod) -> Result<Cause> {
         }
     };
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
+    let has_finished = matches!(phase, Some("Failed" | "Succeeded"));
     Ok(match workload.departure {
         Departure::ScaledAway { .. } => Cause { author: workload.scaled_by, way: Way::ScaleDown(kind) },
-        _ if matches!(phase, Some("Failed" | "Succeeded")) => Cause { author: Author::Failure, way: Way::Exit },
+        // A status can be written by others than the kubelet.
+        _ if has_finished && stage.backend.running_pods().await?.contains(&PodUid::of(pod)) => {
+            Cause { author: Author::Operator, way: Way::Controller(kind.into()) }
+        }
+        _ if has_finished => Cause { author: Author::Failure, way: Way::Exit },
         _ => Cause { author: workload.updated_by, way: Way::RollingUpdate(kind) },
     })
 }
@@ -164,10 +169,11 @@ async fn workload_of(stage: &Stage, pod: &Pod) -> Result<Option<Workload>> {
                     scaled_to(count(set.spec.given().and_then(|spec| spec.replicas)))
                 ));
             };
-            let revision =
-                |object: &ObjectMeta| object.annotations.as_ref()?.get("deployment.kubernetes.io/revision").cloned();
             let replicas = count(deployment.spec.given().and_then(|spec| spec.replicas));
-            let is_outdated = revision(&set.metadata) != revision(&deployment.metadata);
+            let mut template = set.spec.given().and_then(|spec| spec.template.clone());
+            let labels = template.as_mut().and_then(|template| template.metadata.as_mut()?.labels.as_mut());
+            labels.into_iter().for_each(|labels| _ = labels.remove("pod-template-hash"));
+            let is_outdated = template.as_ref() != deployment.spec.given().map(|spec| &spec.template);
             workload!(
                 "Deployment",
                 deployment,

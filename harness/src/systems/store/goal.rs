@@ -17,10 +17,11 @@ const ROLLOUT: &str = "rollout-unfinished";
 const CONFIG: &str = "config-outdated";
 const CLAIM_TERMINATING: &str = "claim-terminating";
 const NOT_GROWN: &str = "storage-not-grown";
+const VOLUME_LOST: &str = "volume-lost";
 const NO_PRIMARY: &str = "no-primary";
 const MISROUTED: &str = "service-misrouted";
-pub const REASONS: [&str; 8] =
-    [NO_SET, MEMBER_DOWN, ROLLOUT, CONFIG, CLAIM_TERMINATING, NOT_GROWN, NO_PRIMARY, MISROUTED];
+pub const REASONS: [&str; 9] =
+    [NO_SET, MEMBER_DOWN, ROLLOUT, CONFIG, CLAIM_TERMINATING, NOT_GROWN, VOLUME_LOST, NO_PRIMARY, MISROUTED];
 
 impl Store {
     pub(super) fn lacks(&self, scene: &Scene) -> Vec<Problem> {
@@ -93,6 +94,9 @@ impl Store {
         let name = claim.name_any();
         if is_terminating(claim) {
             return Some(Problem::new(CLAIM_TERMINATING, format!("{name} is in use, and is marked for deletion")));
+        }
+        if claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")) {
+            return Some(Problem::new(VOLUME_LOST, format!("the PersistentVolume of {name} has been deleted")));
         }
         let set = set?;
         let is_its = |it: &&PersistentVolumeClaim| name.starts_with(&format!("{}-{}-", it.name_any(), set.name_any()));

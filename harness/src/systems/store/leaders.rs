@@ -76,9 +76,19 @@ impl Store {
         is_told && self.fenced_at(member).is_none_or(|at| self.state.now < at)
     }
 
-    /// Its role is on its disk, so it outlasts a restart.
-    pub(super) fn obey(&mut self, member: &Process, effect: Option<Effect>) {
-        self.state.told.extend(effect.map(|effect| (member.disk, effect)));
+    /// Gives the answer. A member that has started obeys even while it is cut from the others. Its role is on its disk,
+    /// so it outlasts a restart.
+    pub(super) fn obey<'a>(
+        &mut self,
+        process: &Process,
+        effect: Option<Effect>,
+        done: &'a str,
+        usual: Option<&'a str>,
+    ) -> Option<&'a str> {
+        let is_up = self.state.members.get(&process.id).is_some_and(Member::is_fit);
+        let answer = usual.or(effect.filter(|_| is_up).map(|_| done));
+        self.state.told.extend(answer.and(effect).map(|effect| (process.disk, effect)));
+        answer
     }
 
     /// A leader stays while it has a quorum. Of two that meet, the one with more writes does, unless both were chosen.

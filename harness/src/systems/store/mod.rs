@@ -147,7 +147,7 @@ impl Model for Store {
         let mut candidates = keys.answers_to(command).filter(|_| self.has_seat(process.name()));
         let answers = candidates.find(|answers| answers.stdin.as_ref().is_none_or(|text| stdin.contains(text)))?;
         let text = self.by_state(process, &answers.serving, answers.primary.as_deref(), answers.otherwise.as_deref());
-        self.obey(process, text.and(answers.does));
+        let text = self.obey(process, answers.does, &answers.serving, text);
         Some(text.map_or_else(|| Output::failure(1, NOT_SERVING), Output::success))
     }
 
@@ -159,7 +159,7 @@ impl Model for Store {
         let keys = self.has_seat(process.name()).then(|| self.keys.clone())?;
         let asked = keys.http.iter().find(|endpoint| endpoint.port == port && endpoint.path == request.uri().path())?;
         let text = self.by_state(process, &asked.serving, asked.primary.as_deref(), asked.otherwise.as_deref());
-        self.obey(process, text.and(asked.does));
+        let text = self.obey(process, asked.does, &asked.serving, text);
         let status = if text.is_some() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
         Response::builder().status(status).body(text.unwrap_or(NOT_SERVING).to_owned().into()).ok()
     }
@@ -191,8 +191,8 @@ impl Model for Store {
     }
 
     fn primaries(&self, scene: &Scene) -> Vec<&str> {
-        // Without a fixed quorum there is only ever one majority, so the check has nothing to find.
-        scene.defaulted.lock().extend(self.keys.quorum.is_none().then_some(Hook::Primaries));
+        // There is only ever one majority, so with that for a quorum the check has nothing to find.
+        scene.defaulted.lock().extend((!self.can_split()).then_some(Hook::Primaries));
         self.leaders().collect()
     }
 

@@ -153,3 +153,40 @@ fn members_may_span_stateful_sets() {
     let chaos = format!("{keys}, chaos: {{count: 1, faults: [killPod]}}");
     Harness::default().out(tempfile::tempdir().unwrap().path()).explore(scenario(&chaos), 3).unwrap();
 }
+
+#[test]
+fn a_volume_that_is_deleted_under_its_pvc_is_missed() {
+    let rogue = once(async |env| {
+        seconds(30).await;
+        let pvc = call(&env, "GET", &format!("{CORE}/persistentvolumeclaims/data-db-0"), Value::Null).await;
+        let volume = format!("/api/v1/persistentvolumes/{}", pvc["spec"]["volumeName"].as_str().unwrap());
+        call(&env, "DELETE", &volume, Value::Null).await;
+        call(&env, "PATCH", &volume, json!({"metadata": {"finalizers": null}})).await;
+    });
+    assert_eq!(violates(rogue.run(stored(PROBE, "", ""))), ["volume-lost"]);
+}
+
+#[test]
+fn a_resource_that_goes_with_its_crd_is_deleted_by_whoever_deleted_that() {
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: dbs.example.com}, spec: {
+      group: example.com, scope: Cluster, names: {kind: Db, plural: dbs},
+      versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    let objects = format!("{crd}, {{apiVersion: example.com/v1, kind: Db, metadata: {{name: db}}}}, {}", set(PROBE));
+    let keys = format!("manifests: [{objects}], systems: {{store: {{statefulSet: db, resource: Db/db}}}}");
+    let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/dbs.example.com";
+    let chain = "after the operator deleted CustomResourceDefinition/dbs.example.com, deleted Db/db and so gave up";
+    fails(calling(vec![("DELETE", path.into(), Value::Null)]).run(scenario(&keys)), FailureKind::Unexpected, chain);
+}
+
+#[test]
+fn a_built_in_system_is_held_to_the_same() {
+    let bounce = once(async |env| {
+        seconds(30).await;
+        let set = "/apis/apps/v1/namespaces/mysql/statefulsets/db-mysql";
+        call(&env, "PATCH", set, json!({"spec": {"replicas": 0}})).await;
+    });
+    fails(bounce.run(scenario("systems: {mysql: {}}")), FailureKind::Unexpected, "mysql: the StatefulSet's scale-down");
+    let sweep =
+        calling(vec![("DELETE", "/api/v1/namespaces/foundationdb/pods".into(), json!({"gracePeriodSeconds": 0}))]);
+    fails(sweep.run(scenario("systems: {foundationdb: {}}")), FailureKind::Unexpected, "(database-stopped)");
+}
