@@ -49,17 +49,17 @@ impl History {
 
     fn absence<'a>(&'a self, disruption: &'a Disruption) -> Option<Absence<'a>> {
         let Target::Object { name: pod, .. } = &disruption.target else { return None };
-        let (rank, replicas) = match disruption.departure {
-            Departure::ScaledAway { rank, replicas } => (rank, Some(replicas)),
-            Departure::Unmanaged => (0, None),
+        let (rank, replicas, is_named) = match disruption.departure {
+            Departure::ScaledAway { rank, replicas, keeps_names } => (rank, Some(replicas), keeps_names),
+            Departure::Unmanaged => (0, None, false),
             Departure::Temporary | Departure::Helper => return None,
         };
         let turnovers = self.turnovers.get(&disruption.system)?;
         let is_its_leaving = |one: &Turnover| !one.has_joined && one.pod == *pod && one.at >= disruption.sent;
         let leaving = turnovers.iter().position(is_its_leaving)?;
         let (left, since) = (turnovers[leaving].members, &turnovers[leaving..]);
-        // A successor may have another name. While a workload keeps others, one of those may be only restarting.
-        let is_successor = |one: &Turnover| one.pod == *pod || (replicas.unwrap_or(0) == 0 && one.members > left);
+        let is_successor =
+            |one: &Turnover| one.pod == *pod || (!is_named && one.members > left.max(replicas.unwrap_or(0)));
         let end = since.iter().position(|one| one.has_joined && is_successor(one));
         let is_empty = || since[..end.unwrap_or(since.len())].iter().any(|one| one.members == 0);
         Some(Absence {
@@ -68,7 +68,7 @@ impl History {
             began: disruption.at,
             ended: end.map(|end| since[end].at),
             rank: rank.max(left),
-            is_named: replicas.is_some(),
+            is_named,
             is_total: replicas.map_or_else(is_empty, |replicas| replicas == 0),
         })
     }

@@ -28,8 +28,9 @@ pub enum Departure {
     /// Its workload will make it again, or it is no pod.
     #[default]
     Temporary,
-    /// Its workload now asks for `replicas` pods. One that asked for more than `rank` would keep it.
-    ScaledAway { rank: usize, replicas: usize },
+    /// Its workload now asks for `replicas` pods. One that asked for more than `rank` would keep it. A
+    /// StatefulSet `keeps_names`.
+    ScaledAway { rank: usize, replicas: usize, keeps_names: bool },
     /// Only the operator can bring it back.
     Unmanaged,
     /// It is only in the system's namespace: it has no workload, no PVC and no name that the system knows.

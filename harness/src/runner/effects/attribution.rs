@@ -151,13 +151,16 @@ async fn workload_of(stage: &Stage, pod: &Pod) -> Result<Option<Workload>> {
             let Some(set) = objects.one::<StatefulSet>(&reference.name).await? else { return Ok(None) };
             let replicas = count(set.spec.given().and_then(|spec| spec.replicas));
             let rank = pod.name_any().rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(0);
-            let departure =
-                if rank < replicas { Departure::Temporary } else { Departure::ScaledAway { rank, replicas } };
+            let departure = if rank < replicas {
+                Departure::Temporary
+            } else {
+                Departure::ScaledAway { rank, replicas, keeps_names: true }
+            };
             workload!("StatefulSet", set, departure)
         }
         "ReplicaSet" => {
             let Some(set) = objects.one::<ReplicaSet>(&reference.name).await? else { return Ok(None) };
-            let scaled_to = |replicas| Departure::ScaledAway { rank: replicas, replicas };
+            let scaled_to = |replicas| Departure::ScaledAway { rank: replicas, replicas, keeps_names: false };
             let deployment = match controller_of(&set.metadata) {
                 Some(reference) => objects.one::<Deployment>(&reference.name).await?,
                 None => None,

@@ -14,7 +14,7 @@ use super::{attribution, target};
 use crate::{
     error::Result,
     history::{Author, Cause, Departure, Disruption, Lane, Moment, Target, Turnover, Way},
-    kubernetes::is_terminating,
+    kubernetes::{claims_of, is_terminating},
     runner::{
         Stage,
         watch::{Version, versions},
@@ -96,6 +96,7 @@ impl Tracer<'_> {
                 Some(old) if is_staying => self.pod_changes(old, pod).await?,
                 _ => {}
             }
+            let is_staying = is_staying && (self.members.contains(&name) || !self.is_helper(pod).await);
             if if is_staying { self.members.insert(name.clone()) } else { self.members.remove(&name) } {
                 let turnover =
                     Turnover { at: Moment::now(), pod: name, has_joined: is_staying, members: self.members.len() };
@@ -106,6 +107,11 @@ impl Tracer<'_> {
         }
         version.update(&mut self.pods);
         Ok(())
+    }
+
+    async fn is_helper(&self, pod: &Pod) -> bool {
+        let is_kept = pod.owner_references().iter().any(|owner| ["StatefulSet", "ReplicaSet"].contains(&&*owner.kind));
+        !is_kept && claims_of(pod).next().is_none() && !self.stage.has_member(self.name, &pod.name_any()).await
     }
 
     async fn pod_goes(&self, pod: &Pod) -> Result<()> {

@@ -244,3 +244,11 @@ fn bad_keys_are_refused() {
         assert!(error.contains(complaint), "{error}");
     }
 }
+
+#[test]
+fn a_new_member_that_takes_the_node_of_the_only_one_with_data_is_moved_on() {
+    let steps = "{at: 10s, unschedulable: {pod: mariadb-0, for: 10s}}, {at: 14s, change: {mariadb: {replicas: 3}}}";
+    let runs = (0..4).map(|seed| play(steps, &format!("seed: {seed}, systems: {{mariadb: {{replicas: 1}}}}")));
+    let moved = runs.inspect(Run::passes).filter(|run| !run.times(Lane::Operator, "it is blank").is_empty());
+    assert!(moved.count() > 0);
+}

@@ -209,3 +209,10 @@ fn keys_and_actions_that_cannot_work_are_refused() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_pause_is_asked_for_whatever_other_pods_come_meanwhile() {
+    let blocker = "{when: {object: Pod/db-mysql-1, condition: terminating}, unschedulable: {pod: db-mysql-0, for: 1s}}";
+    let run = mysql("", &format!("{{at: 10s, change: {{mysql: {{pause: true}}}}}}, {blocker}"), "");
+    assert_eq!(run.reasons(), [""; 0]);
+}

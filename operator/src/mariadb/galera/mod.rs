@@ -108,13 +108,18 @@ impl Routine {
     async fn delete(&self, victim: &Victim) -> Result<()> {
         outcomes::REPLACE.reach();
         self.note("replacement", Decision::Act(victim.to_string()));
-        let (Victim::StuckPod(object) | Victim::PinnedClaim(object) | Victim::PodOfDeletedClaim(object)) = victim;
+        let (Victim::StuckPod(object)
+        | Victim::PinnedClaim(object)
+        | Victim::Squatter(object)
+        | Victim::PodOfDeletedClaim(object)) = victim;
         let that_one = Preconditions { uid: Some(object.uid.clone()), resource_version: None };
         let (name, params) = (&object.name, DeleteParams::default().preconditions(that_one));
         match victim {
             Victim::StuckPod(_) => self.api::<Pod>().delete(name, &params.grace_period(0)).await.map(drop),
             Victim::PodOfDeletedClaim(_) => self.api::<Pod>().delete(name, &params).await.map(drop),
-            Victim::PinnedClaim(_) => self.api::<PersistentVolumeClaim>().delete(name, &params).await.map(drop),
+            Victim::PinnedClaim(_) | Victim::Squatter(_) => {
+                self.api::<PersistentVolumeClaim>().delete(name, &params).await.map(drop)
+            }
         }
         .map_err(wrapped("replace a member"))
     }

@@ -18,6 +18,8 @@ pub struct Member {
     pub role: Option<Role>,
     /// A member that serves counts it among its peers.
     pub in_primary: bool,
+    /// It answers that it has no data, and is in no primary component.
+    pub is_blank: bool,
     /// Its pod or its claim is terminating.
     pub leaving: bool,
     /// A scale-down has left it out.
@@ -32,6 +34,8 @@ pub enum Victim {
     StuckPod(Object),
     /// It has long kept its pod from being scheduled.
     PinnedClaim(Object),
+    /// It is blank, and its pod has taken the node to which another member's data is tied.
+    Squatter(Object),
     /// It was scheduled just as its claim was deleted, and keeps that from going.
     PodOfDeletedClaim(Object),
 }
@@ -68,6 +72,7 @@ impl fmt::Display for Victim {
         match self {
             Self::StuckPod(pod) => write!(f, "force-delete {}: its node has long been unreachable", pod.name),
             Self::PinnedClaim(claim) => write!(f, "delete {}: its pod cannot return to that node", claim.name),
+            Self::Squatter(claim) => write!(f, "delete {}: it is blank, and its node is another member's", claim.name),
             Self::PodOfDeletedClaim(pod) => write!(f, "delete {}: its claim is deleted", pod.name),
         }
     }
@@ -91,7 +96,8 @@ fn objection(survey: &Survey, index: usize, victim: &Victim) -> Option<Wait> {
     let serves = |other: &Member| other.role == Some(Role::Synced) && other.victim.is_none();
     let is_at_work = member.in_primary || member.role.is_some_and(|role| role != Role::NonPrimary);
     if !others().any(serves) {
-        Some(Wait::NoCopy)
+        let costs_nothing = member.is_blank && matches!(victim, Victim::Squatter(_) | Victim::PodOfDeletedClaim(_));
+        (!costs_nothing).then_some(Wait::NoCopy)
     } else if others().any(|other| other.role == Some(Role::Joining) || (other.leaving && other.victim.is_none())) {
         Some(Wait::Outstanding)
     } else if is_at_work && survey.is_backing_up {

@@ -31,6 +31,10 @@ fn host(pod: &Pod) -> Option<&String> {
     pod.spec.as_ref()?.node_name.as_ref()
 }
 
+fn home(claim: &PersistentVolumeClaim) -> Option<&String> {
+    claim.annotations().get("volume.kubernetes.io/selected-node")
+}
+
 fn object(object: &impl ResourceExt) -> Object {
     Object { name: object.name_any(), uid: object.uid().unwrap_or_default() }
 }
@@ -46,18 +50,32 @@ impl Routine {
         let claims = self.reader.list(&self.api::<PersistentVolumeClaim>(), &storage).await;
         let claims = claims.map_err(wrapped("list the claims"))?;
         let nodes = self.nodes(pods).await?;
+        // While a member serves, one that cannot return to its node is simply moved.
+        let is_down = reports.values().all(|status| status.role != Role::Synced);
+        let awaited_home = |ordinal| {
+            pods.iter().find(|pod| is_down && name_of(*pod) == member_name(ordinal) && host(pod).is_none())?;
+            home(claims.iter().find(|claim| name_of(*claim) == claim_name(ordinal))?)
+        };
+        let awaited: Vec<_> = (0..replicas).filter_map(awaited_home).collect();
         let member = |ordinal| {
             let (name, retired) = (member_name(ordinal), ordinal >= replicas);
             let pod = pods.iter().find(|pod| name_of(*pod) == name);
             let own_claim = claim_name(ordinal);
             let claim = claims.iter().find(|claim| name_of(*claim) == own_claim);
+            let is_blank =
+                reports.get(&name).is_some_and(|status| status.role == Role::NonPrimary && status.position.is_none());
+            let is_squatter = is_blank && pod.and_then(host).is_some_and(|node| awaited.contains(&node));
+            let squatter = claim.filter(|claim| is_squatter && claim.metadata.deletion_timestamp.is_none());
             Member {
+                is_blank,
                 role: reports.get(&name).map(|status| status.role),
                 in_primary: reports.values().any(|status| status.role == Role::Synced && status.peers.contains(&name)),
                 leaving: pod.is_some_and(|pod| pod.metadata.deletion_timestamp.is_some())
                     || claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_some()),
                 retired,
-                victim: pod.and_then(|pod| self.victim(pod, claim.filter(|_| !retired), &nodes)),
+                victim: pod
+                    .and_then(|pod| self.victim(pod, claim.filter(|_| !retired), &nodes))
+                    .or(squatter.map(|claim| Victim::Squatter(object(claim)))),
             }
         };
         let members: Vec<_> = (0..replicas.max(span_of(pods))).map(member).collect();
@@ -92,8 +110,7 @@ impl Routine {
             return host(pod).map(|_| Victim::PodOfDeletedClaim(object(pod)));
         }
         let refused = condition(pod, "PodScheduled").filter(|condition| condition.status == "False")?;
-        let home = claim.annotations().get("volume.kubernetes.io/selected-node")?;
-        let is_pinned = is_long_ago(refused.last_transition_time.as_ref()?) && !nodes.free.contains(home);
+        let is_pinned = is_long_ago(refused.last_transition_time.as_ref()?) && !nodes.free.contains(home(claim)?);
         is_pinned.then(|| Victim::PinnedClaim(object(claim)))
     }
 }

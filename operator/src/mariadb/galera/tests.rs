@@ -80,6 +80,7 @@ fn member(role: Option<Role>) -> Member {
     Member {
         role,
         in_primary: role.is_some_and(|role| role != Role::NonPrimary),
+        is_blank: false,
         leaving: false,
         retired: false,
         victim: None,
