@@ -92,8 +92,12 @@ impl Fault for FailApi {
     }
 
     fn hindrance(&self) -> Option<Hindrance> {
-        let is_narrowed = self.occurrence.is_some() || self.kind.is_some() || self.name.is_some();
-        Some(if is_narrowed || self.subresource.is_some() { Hindrance::Delayed } else { Hindrance::CutOff })
+        Some(match (self.kind, self.verb) {
+            _ if self.occurrence.is_some() || self.name.is_some() || self.subresource.is_some() => Hindrance::Delayed,
+            (None, None) => Hindrance::CutOff,
+            (_, None | Some(Verb::List | Verb::Watch)) => Hindrance::Blinded(Duration::ZERO),
+            _ => Hindrance::Delayed,
+        })
     }
 
     fn needs_operator(&self) -> bool {

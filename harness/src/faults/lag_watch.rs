@@ -53,7 +53,7 @@ impl Fault for LagWatch {
     }
 
     fn hindrance(&self) -> Option<Hindrance> {
-        Some(Hindrance::Delayed)
+        Some(Hindrance::of_lag(self.by.0))
     }
 
     fn needs_operator(&self) -> bool {

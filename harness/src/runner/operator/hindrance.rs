@@ -9,12 +9,24 @@ use crate::history::Moment;
 /// An operator may find that its lease has gone only so long after it is back in touch.
 const NOTICED_WITHIN: Duration = Duration::from_secs(60);
 
+/// An operator may give up on filling its caches after so long. controller-runtime does after two minutes.
+const SYNC_PATIENCE: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hindrance {
     /// It is down, or hears or acts late.
     Delayed,
     /// It runs, but cannot renew its lease or reach the API server.
     CutOff,
+    /// It can learn nothing of some kind of object, until so long after the fault has ended.
+    Blinded(Duration),
+}
+
+impl Hindrance {
+    /// That of a watch that reports so late.
+    pub fn of_lag(by: Duration) -> Self {
+        if by < SYNC_PATIENCE { Self::Delayed } else { Self::Blinded(by) }
+    }
 }
 
 /// Each with when it began and when it ended.
@@ -51,6 +63,12 @@ impl Hindrances {
 
     /// Whether an operator that started then, and exits now, has just been cut off.
     pub(super) fn explain_exit(&self, started: Moment) -> bool {
-        self.is_cut_off_since(started.max(Moment(Moment::now().0.saturating_sub(NOTICED_WITHIN))))
+        let (now, recently) = (Moment::now(), Moment(Moment::now().0.saturating_sub(NOTICED_WITHIN)));
+        let has_blinded = |(hindrance, began, ended): &(Hindrance, Moment, Option<Moment>)| {
+            let Hindrance::Blinded(lingers) = hindrance else { return false };
+            let until = ended.map_or(now, |ended| now.min(ended + *lingers));
+            until >= recently && until.since(started.max(*began)) >= SYNC_PATIENCE
+        };
+        self.is_cut_off_since(started.max(recently)) || self.0.lock().iter().any(has_blinded)
     }
 }

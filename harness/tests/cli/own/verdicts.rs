@@ -57,6 +57,17 @@ fn may_exit_excuses_only_an_exit_that_being_cut_off_explains() {
     leasing.run(under("failApi: {for: 5s}")).unwrap();
     assert_eq!(violates(leasing.run(under("failApi: {kind: ConfigMap, occurrence: 1}"))), ["returned"]);
     fails(leasing.run(under("partition: {isolate: [operator]}")), FailureKind::Inconclusive, "crash loop");
+    let syncing = Harness::new(async |env| {
+        seconds(40).await;
+        for _ in 0..60 {
+            if maps(&env).list(&Default::default()).await.is_ok() {
+                pending::<()>().await;
+            }
+            seconds(1).await;
+        }
+    });
+    syncing.run(under("failApi: {verb: list, kind: ConfigMap, for: 80s}")).unwrap();
+    assert_eq!(violates(leasing.run(under("failApi: {kind: ConfigMap, for: 80s}"))), ["returned"]);
     let crashing = Harness::new(async |env| _ = maps(&env).get("map").await);
     assert_eq!(violates(crashing.run(under("partition: {isolate: [operator], for: 20s}"))), ["returned"]);
 }
