@@ -94,7 +94,8 @@ impl Fault for FailApi {
     fn hindrance(&self) -> Option<Hindrance> {
         Some(match (self.kind, self.verb) {
             _ if self.occurrence.is_some() || self.name.is_some() || self.subresource.is_some() => Hindrance::Delayed,
-            (None, None) => Hindrance::CutOff,
+            // A lock is renewed by these, whatever kind holds it.
+            (None, None | Some(Verb::Get | Verb::Update | Verb::Patch)) => Hindrance::CutOff,
             (_, None | Some(Verb::List | Verb::Watch)) => Hindrance::Blinded(Duration::ZERO),
             _ => Hindrance::Delayed,
         })
