@@ -87,6 +87,8 @@ impl Report {
         let way = |one: &Disruption| {
             if one.cause.way == Way::Call { String::new() } else { format!(" by {}", one.cause.way.code()) }
         };
+        // What goes with its owner goes in no fixed order, so two runs would part there for nothing.
+        let acts = history.disruptions.iter().filter(|disruption| !disruption.cause.way.follows_another());
         let owned = history
             .disruptions
             .iter()
@@ -97,7 +99,7 @@ impl Report {
         Self {
             takings,
             strokes: Stroke::all_of(&history),
-            actions: history.disruptions.iter().map(action).collect(),
+            actions: acts.map(action).collect(),
             end_state: end_state(&history.ending),
             stuck_pods: history.ending.stuck_pods.clone(),
             path: path.into(),
