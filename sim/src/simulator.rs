@@ -118,7 +118,12 @@ impl Simulator {
 
     /// A client that no partition affects and whose calls take no time.
     pub fn client(&self) -> kube::Client {
-        kube::Client::new(ApiService::new(self.world.clone(), None), "default")
+        kube::Client::new(self.api(), "default")
+    }
+
+    /// What is behind [`Self::client`].
+    pub fn api(&self) -> ApiService {
+        ApiService::new(self.world.clone(), None)
     }
 
     /// What a get of a built-in kind would give, without the cost of JSON. The namespace of a cluster-wide

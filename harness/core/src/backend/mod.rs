@@ -1,6 +1,7 @@
 //! The two worlds that a scenario can run in. The runner is written once, over [`Backend`].
 
 mod images;
+mod observer;
 
 use std::{any::Any, collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -8,6 +9,7 @@ use async_trait::async_trait;
 use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
 use k8s_openapi::api::core::v1::Pod;
+pub use observer::{WriteObserver, admin_client, observe_writes};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Address, Caller, Cuts, Link},
@@ -35,7 +37,7 @@ pub enum BackendName {
 pub trait Backend: Any + Send + Sync {
     /// The cluster's time of day.
     fn clock(&self) -> Clock;
-    /// The harness's own way to the API server, which no partition affects.
+    /// The harness's own way to the API server, which no partition affects. It comes from [`admin_client`].
     fn admin(&self) -> kube::Client;
     /// The operator's way there.
     fn operator_path(&self) -> kube::Client;

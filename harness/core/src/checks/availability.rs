@@ -71,7 +71,7 @@ fn stretches(ledger: &Ledger) -> Vec<Range<Moment>> {
 /// A user's step asked for the whole system to stop.
 struct Stop {
     at: Moment,
-    /// When a later step wrote the same field or object.
+    /// When a later step wrote a field that had asked for it.
     taken_back: Option<Moment>,
     is_certain: bool,
 }
@@ -86,20 +86,28 @@ impl Stop {
 fn stops_asked_for(history: &History, system: &SystemName) -> Vec<Stop> {
     let is_its_pod = |one: &&Disruption| one.system == *system && matches!(one.target.removal(), Some(Removal::Pod(_)));
     let empties = |one: &Disruption| matches!(one.departure, Departure::ScaledAway { replicas: 0, .. });
+    let by_step = |at, step| (at, history.withdrawals_of_step(step), true);
     let by_kubernetes = history.requested.iter().filter(is_its_pod).filter_map(|one| match one.cause.author {
-        Author::Step(step) if one.cause.way.follows_another() || empties(one) => Some((one.at, step, true)),
+        Author::Step(step) if one.cause.way.follows_another() || empties(one) => Some(by_step(one.at, step)),
         _ => None,
     });
     let by_the_operator =
         history.disruptions.iter().filter(is_its_pod).filter_map(|one| match history.asked_for(one) {
-            Asked::Nobody(step) => Some((one.at, step, true)),
-            Asked::Perhaps(step) if empties(one) => Some((one.at, step, false)),
+            Asked::Nobody(_) => Some((one.at, history.withdrawals_of(one), true)),
+            Asked::Perhaps(_) if empties(one) => Some((one.at, history.withdrawals_of(one), false)),
             _ => None,
         });
     let discards = history.discards.iter().filter(|discard| discard.system == *system);
-    let all = by_kubernetes.chain(by_the_operator).chain(discards.map(|discard| (discard.at, discard.step, true)));
-    let stop = |(at, step, is_certain)| Stop { at, taken_back: history.taken_back(step), is_certain };
-    let mut stops: Vec<_> = all.map(stop).collect();
+    let mut stops = Vec::new();
+    for (at, withdrawals, is_certain) in
+        by_kubernetes.chain(by_the_operator).chain(discards.map(|discard| by_step(discard.at, discard.step)))
+    {
+        let taken_back = withdrawals.iter().flatten().min().copied();
+        stops.push(Stop { at, taken_back, is_certain });
+        // Several fields may have asked for it, and one of them still stands.
+        let in_part = taken_back.filter(|_| withdrawals.iter().any(|own| *own != taken_back));
+        stops.extend(in_part.map(|at| Stop { at, taken_back: None, is_certain: false }));
+    }
     stops.sort_by_key(|stop| stop.at);
     stops
 }

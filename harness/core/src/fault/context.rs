@@ -5,7 +5,7 @@ use std::{ops::Deref, time::Duration};
 use async_trait::async_trait;
 use http::StatusCode;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{ResourceExt, api::DeleteParams, core::DynamicObject};
+use kube::{ResourceExt, api::DeleteParams};
 use serde_json::Value;
 use shakedown_ports::NodeName;
 use tokio_util::sync::CancellationToken;
@@ -16,26 +16,19 @@ use crate::{
     history::Way,
     kubernetes::{CallFilter, ObjectKind, unless_gone},
     moment::Moment,
+    state::SystemName,
 };
 
 /// The cluster, the operator, and the record of who did what.
 ///
-/// A stop of a member that no step accounts for is put down to the operator. So a fault that deletes, edits or kills
-/// something says so here.
+/// What a fault writes to the API server is put down to its step, as long as the fault's own task makes the call. What the
+/// API does not show, a fault says here.
 #[async_trait]
 pub trait FaultContext: Deref<Target = Cluster> + Send + Sync {
     /// The operator under test.
     fn operator(&self) -> &dyn OperatorControl;
-    /// The step is about to delete the pod, which takes nothing else with it.
-    fn will_delete_pod(&self, pod: &Pod) -> PendingDeletion;
-    /// A call is about to delete the object. Its dependents are found now, while their owners can still be read.
-    async fn will_delete(&self, object: &DynamicObject, cascades: bool) -> Result<PendingDeletion>;
-    /// That deletion was refused.
-    fn withdraw(&self, pending: &PendingDeletion);
-    /// The step has written the object, which was as `before` if it existed. It may say how many members that asks for.
-    fn note_edit(&self, before: Option<&DynamicObject>, after: &DynamicObject, members: Option<usize>);
-    /// The same for what is no one object, or for one that it has deleted, which has no `after`.
-    fn note_request(&self, object: String, before: &Value, after: &Value, members: Option<usize>);
+    /// Says what the step asks of the operator. Without it, that is read from the step's writes.
+    fn declare(&self, intent: Intent);
     /// The step has ended the pod's processes, which the API does not show.
     async fn note_kill(&self, pod: &Pod, way: Way);
     /// The step is about to cut the node's power, and perhaps to take its disks.
@@ -43,13 +36,17 @@ pub trait FaultContext: Deref<Target = Cluster> + Send + Sync {
 
     /// Deletes it, with its grace period.
     async fn delete_pod(&self, pod: &Pod) -> Result<()> {
-        self.will_delete_pod(pod);
         unless_gone(self.pods_beside(pod).delete(&pod.name_any(), &DeleteParams::default()).await).map(drop)
     }
 }
 
-/// The uids that a deletion has accounted for, in case it is refused.
-pub struct PendingDeletion(pub Vec<String>);
+/// What a user means by the writes that a step is about to make.
+pub enum Intent {
+    /// Whatever they change asks for so many members.
+    Members(usize),
+    /// They give these keys of a system these values, and ask for nothing else.
+    Keys(SystemName, Value),
+}
 
 /// What a fault can do to the operator.
 pub trait OperatorControl: Send + Sync {

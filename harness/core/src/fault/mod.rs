@@ -10,7 +10,7 @@ mod scope;
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
 pub use cluster::Cluster;
-pub use context::{Failure, FaultContext, Lag, OperatorControl, OperatorImpact, PendingDeletion, Rule, SYNC_PATIENCE};
+pub use context::{Failure, FaultContext, Intent, Lag, OperatorControl, OperatorImpact, Rule, SYNC_PATIENCE};
 pub use in_force::FaultCounts;
 pub use refs::{EndRef, NodeRef, PodRef};
 pub(crate) use refs::{Hosting, PodKeys};

@@ -1,7 +1,8 @@
 //! Whether a user asked for a member to go that the operator took.
 //!
 //! The harness does not know what the fields of a user's resource mean. So a step counts as asking for fewer members
-//! only if it lowered a number that was their count, and the member stays away until a later step writes that field.
+//! only if it lowered a number that was their count and is named as one, and the member stays away until a later step
+//! writes that field.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -37,24 +38,42 @@ struct Absence<'a> {
 
 impl History {
     pub fn asked_for(&self, disruption: &Disruption) -> Asked {
-        let Some(absence) = self.absence(disruption) else { return Asked::No };
-        let earlier = self.requests.iter().enumerate().take_while(|(_, request)| request.at <= disruption.at);
-        let answers = earlier.flat_map(|(index, request)| {
-            let (so_far, later) = self.requests.split_at(index + 1);
-            let absence = &absence;
-            request.edits.iter().map(move |(path, edit)| {
-                let replaced = later.iter().find(|later| later.touches(path)).map(|later| later.at);
-                absence.asked_by(request.step, *edit, absence.is_counted_by(so_far, path), replaced)
-            })
-        });
-        answers.max().unwrap_or(Asked::No)
+        self.answers(disruption).into_iter().map(|(asked, _)| asked).max().unwrap_or(Asked::No)
     }
 
-    /// When a later step first wrote something that this one had.
-    pub fn taken_back(&self, step: usize) -> Option<Moment> {
-        let own = || self.requests.iter().filter(|request| request.step == step).flat_map(|request| &request.edits);
-        let mut later = self.requests.iter().skip_while(|request| request.step != step);
-        later.find(|later| later.step != step && own().any(|(path, _)| later.touches(path))).map(|later| later.at)
+    /// For each field that asked for it, when a later step next wrote that field.
+    pub(crate) fn withdrawals_of(&self, disruption: &Disruption) -> Vec<Option<Moment>> {
+        let (asked, answers) = (self.asked_for(disruption), self.answers(disruption));
+        answers.into_iter().filter(|(own, _)| *own == asked).map(|(_, replaced)| replaced).collect()
+    }
+
+    /// The same for a step that scaled or deleted something by itself.
+    pub(crate) fn withdrawals_of_step(&self, step: usize) -> Vec<Option<Moment>> {
+        let stops = |path: &[String]| path.len() == 1 || path[1..] == ["spec", "replicas"];
+        let own = self.requests.iter().enumerate().filter(|(_, request)| request.step == step);
+        own.flat_map(|(index, request)| request.edits.iter().map(move |(path, _)| (index, path)))
+            .filter(|(_, path)| stops(path))
+            .map(|(index, path)| self.replaced(index, path))
+            .collect()
+    }
+
+    /// What each earlier edit says of it, and when that edit was replaced.
+    fn answers(&self, disruption: &Disruption) -> Vec<(Asked, Option<Moment>)> {
+        let Some(absence) = &self.absence(disruption) else { return Vec::new() };
+        let earlier = self.requests.iter().enumerate().take_while(|(_, request)| request.at <= disruption.at);
+        let answers = earlier.flat_map(|(index, request)| {
+            request.edits.iter().map(move |(path, edit)| {
+                let replaced = self.replaced(index, path);
+                let counts_members = absence.is_counted_by(&self.requests[..=index], path);
+                (absence.asked_by(request.step, *edit, counts_members, replaced), replaced)
+            })
+        });
+        answers.collect()
+    }
+
+    /// When a request after the one with this index first wrote the field.
+    fn replaced(&self, index: usize, path: &[String]) -> Option<Moment> {
+        self.requests[index + 1..].iter().find(|later| later.touches(path)).map(|later| later.at)
     }
 
     fn absence<'a>(&'a self, disruption: &'a Disruption) -> Option<Absence<'a>> {
@@ -89,7 +108,7 @@ impl Absence<'_> {
     fn is_counted_by(&self, requests: &[Request], path: &[String]) -> bool {
         let shows = |request: &Request, edit: &Edit| match edit {
             Edit::Members(_) => true,
-            Edit::Count { from: Some(from), .. } => self.sizes_at(request.at).contains(from),
+            Edit::Count { from: Some(from), is_named: true, .. } => self.sizes_at(request.at).contains(from),
             _ => false,
         };
         requests.iter().any(|request| request.edits.iter().any(|(own, edit)| own == path && shows(request, edit)))
@@ -128,7 +147,7 @@ impl Absence<'_> {
             self.is_named && its_own.next_back().is_some_and(|one| !one.has_joined && one.at >= self.began);
         let count = match edit {
             Edit::Members(count) => count,
-            Edit::Count { from, to } if from.is_none_or(|from| to < from) => to,
+            Edit::Count { from, to, .. } if from.is_none_or(|from| to < from) => to,
             Edit::Other if stayed_away && stale.is_none() => return Asked::Perhaps(step),
             _ => return Asked::No,
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{moment::Moment, state::SystemName};
 
@@ -29,8 +29,9 @@ pub struct Discard {
 pub enum Edit {
     /// It asks for so many: the step says so, or the field's name does.
     Members(usize),
-    /// A number, or the length of a list.
-    Count { from: Option<usize>, to: usize },
+    /// A number, or the length of a list. `is_named` if it is called what a count of members is, and no other such field
+    /// of the object had its value.
+    Count { from: Option<usize>, to: usize, is_named: bool },
     /// It could mean anything.
     Other,
     /// It cannot ask for fewer members.
@@ -40,7 +41,8 @@ pub enum Edit {
 const ON: [&str; 3] = ["true", "on", "yes"];
 const OFF: [&str; 3] = ["false", "off", "no"];
 /// What operators call the number of members, and the switch that stops them all.
-const COUNT_NAMES: [&str; 6] = ["replicas", "size", "instances", "members", "nodes", "servers"];
+const COUNT_NAMES: [&str; 9] =
+    ["replicas", "size", "instances", "members", "nodes", "servers", "replicaCount", "clusterSize", "nodeCount"];
 const STOP_NAMES: [&str; 5] = ["pause", "stop", "shutdown", "suspend", "hibernat"];
 
 impl Request {
@@ -52,7 +54,21 @@ impl Request {
         } else {
             compare(&mut vec![object], before, after, &mut edits);
         }
+        // With `spec.proxy.size` and `spec.mysql.size` both at three, nothing shows which of them counts the members.
+        for (path, edit) in &mut edits {
+            if let Edit::Count { from: Some(from), is_named, .. } = edit {
+                *is_named &= outermost_name(path).is_some() || counts_of(*from, &before["spec"]) <= 1;
+            }
+        }
         Self { at: Moment::now(), step, edits }
+    }
+
+    /// A system's keys have known meanings, so one that is not named for its members asks for none to go.
+    pub fn of_keys(step: usize, system: &SystemName, keys: &Value) -> Self {
+        let mut request = Self::between(step, system.to_string(), &json!({"spec": {}}), &json!({"spec": keys}));
+        let others = request.edits.iter_mut().filter(|(_, edit)| !matches!(edit, Edit::Members(_)));
+        others.for_each(|(_, edit)| *edit = Edit::Unrelated);
+        request
     }
 
     /// Whatever it changed asks for so many members.
@@ -77,6 +93,7 @@ fn compare(path: &mut Vec<String>, before: &Value, after: &Value, edits: &mut Ve
     if before == after || is_servers {
         return;
     }
+    let is_named = path.last().is_some_and(|key| is_count_name(key));
     let mut descend = |key: String, before: &Value, after: &Value| {
         path.push(key);
         compare(path, before, after, edits);
@@ -93,13 +110,13 @@ fn compare(path: &mut Vec<String>, before: &Value, after: &Value, edits: &mut Ve
             return pairs.for_each(|(index, (old, new))| descend(index.to_string(), old, new));
         }
         (Value::Array(old), Value::Array(new)) if new.len() < old.len() => {
-            Edit::Count { from: Some(old.len()), to: new.len() }
+            Edit::Count { from: Some(old.len()), to: new.len(), is_named }
         }
         _ => {
             let name = outermost_name(path).unwrap_or_default();
             match (number(before), number(after)) {
-                (None, Some(to)) if COUNT_NAMES.contains(&name) => Edit::Members(to),
-                (from, Some(to)) => Edit::Count { from, to },
+                (None, Some(to)) if is_count_name(name) => Edit::Members(to),
+                (from, Some(to)) => Edit::Count { from, to, is_named },
                 _ if is_one_of(after, &ON) && STOP_NAMES.iter().any(|stem| name.starts_with(stem)) => Edit::Members(0),
                 _ if is_metadata && !is_switch(before) && !is_switch(after) => Edit::Unrelated,
                 _ => Edit::Other,
@@ -107,6 +124,25 @@ fn compare(path: &mut Vec<String>, before: &Value, after: &Value, edits: &mut Ve
         }
     };
     edits.push((path.clone(), edit));
+}
+
+fn is_count_name(key: &str) -> bool {
+    key.rsplit('/').next().is_some_and(|name| COUNT_NAMES.contains(&name))
+}
+
+/// How many fields within `value` are named as counts of members, and hold this one.
+fn counts_of(count: usize, value: &Value) -> usize {
+    let holds_it = |field: &Value| field.as_array().map(Vec::len).or_else(|| number(field)) == Some(count);
+    match value {
+        Value::Object(fields) => {
+            let within = |(key, field): (&String, _)| {
+                usize::from(is_count_name(key) && holds_it(field)) + counts_of(count, field)
+            };
+            fields.iter().map(within).sum()
+        }
+        Value::Array(items) => items.iter().map(|item| counts_of(count, item)).sum(),
+        _ => 0,
+    }
 }
 
 /// A ConfigMap and an annotation hold their numbers as text.
@@ -130,4 +166,22 @@ fn is_switch(value: &Value) -> bool {
 fn is_one_of(value: &Value, words: &[&str]) -> bool {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     words.contains(&&*text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_nested_count_is_named_only_if_no_other_held_its_value() {
+        let is_named = |before: Value, after: Value| {
+            let request = Request::between(0, "Db/db".into(), &json!({"spec": before}), &json!({"spec": after}));
+            matches!(request.edits[..], [(_, Edit::Count { is_named: true, .. })])
+        };
+        let sizes = |db, proxy| json!({"db": {"size": db}, "proxy": {"replicas": proxy}});
+        assert!(is_named(sizes(3, 2), sizes(1, 2)));
+        assert!(!is_named(sizes(3, 3), sizes(3, 1)));
+        assert!(is_named(json!({"size": 3, "proxy": {"size": 3}}), json!({"size": 1, "proxy": {"size": 3}})));
+        assert!(!is_named(json!({"zones": [1, 2, 3]}), json!({"zones": [1]})));
+    }
 }

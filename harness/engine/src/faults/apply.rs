@@ -51,8 +51,7 @@ impl Fault for Apply {
                     return Err(FaultError::NoEffect(format!("the former {manifest} never went")));
                 }
             }
-            let before = api.get_opt(&manifest.name).await.map_err(refused)?;
-            cx.note_edit(before.as_ref(), &manifests::apply(&api, manifest).await.map_err(refused)?, None);
+            manifests::apply(&api, manifest).await.map_err(refused)?;
         }
         let names: Vec<_> = objects.iter().map(ToString::to_string).collect();
         Ok(accepted(format!("apply {}", names.join(", "))))

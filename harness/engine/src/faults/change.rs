@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use shakedown_core::{
-    fault::{Fault, FaultContext, Result, Scope},
-    history::{Edit, Harm},
+    fault::{Fault, FaultContext, Intent, Result, Scope},
+    history::Harm,
     parse::{ParseError, Unread, UnreadKeys, yaml::plain},
     state::SystemName,
     system::{Injected, SystemSpecs},
@@ -51,14 +51,7 @@ impl Fault for Change {
         for (name, system) in &cx.systems {
             let Some(Unread(keys)) = self.0.get(name) else { continue };
             let meant = keys.iter().map(|(key, value)| (key.clone(), told(value))).collect::<Value>();
-            cx.note_request(name.to_string(), &json!({"spec": {}}), &json!({"spec": meant}), None);
-            // A system's keys have known meanings, so one that is not named for its members asks for none to go.
-            cx.recorder.with(|history| {
-                let edits = history.requests.last_mut().into_iter().flat_map(|request| &mut request.edits);
-                edits
-                    .filter(|(_, edit)| !matches!(edit, Edit::Members(_)))
-                    .for_each(|(_, edit)| *edit = Edit::Unrelated);
-            });
+            cx.declare(Intent::Keys(name.clone(), meant));
             system.change(keys).await?;
             changes.extend(keys.iter().map(|(key, value)| format!("{key} of {name} to {}", told(value))));
         }

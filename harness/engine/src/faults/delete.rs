@@ -4,7 +4,6 @@ use async_trait::async_trait;
 use kube::api::DeleteParams;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use shakedown_core::{
     fault::{Fault, FaultContext, Result, Scope},
     history::Harm,
@@ -54,16 +53,12 @@ impl Fault for Delete {
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
         let _turn = cx.users.lock().await;
         let api = api_for(&cx.backend.admin(), &self.object).await.map_err(refused)?;
-        let object = api.get(&self.object.name).await.map_err(refused)?;
-        let pending = cx.will_delete(&object, !matches!(self.cascade, Cascade::Orphan)).await?;
         let options = match self.cascade {
             Cascade::Background => DeleteParams::background(),
             Cascade::Foreground => DeleteParams::foreground(),
             Cascade::Orphan => DeleteParams::orphan(),
         };
-        let deleted = api.delete(&self.object.name, &options).await;
-        deleted.inspect_err(|_| cx.withdraw(&pending)).map_err(refused)?;
-        cx.note_request(self.object.to_string(), &json!(object), &Value::Null, None);
+        api.delete(&self.object.name, &options).await.map_err(refused)?;
         Ok(accepted(format!("delete {}", self.object)))
     }
 }

@@ -76,7 +76,7 @@ impl Fault for Drain {
             }
             for pod in pods {
                 evidence.push(match kept.contains(&pod) {
-                    true => format!("a disruption budget kept {}", pod.name_any()),
+                    true => format!("a PDB kept {}", pod.name_any()),
                     false => see_leaving(cx, pod).await?,
                 });
             }
@@ -123,9 +123,7 @@ async fn evict(cx: &dyn FaultContext, pods: Vec<Pod>) -> Result<Vec<Pod>> {
         // Its successor may be on another node.
         let itself = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
         let options = EvictParams { delete_options: Some(itself), ..EvictParams::default() };
-        let pending = cx.will_delete_pod(&pod);
-        let outcome = cx.pods_beside(&pod).evict(&pod.name_any(), &options).await;
-        match outcome.inspect_err(|_| cx.withdraw(&pending)) {
+        match cx.pods_beside(&pod).evict(&pod.name_any(), &options).await {
             Err(kube::Error::Api(status)) if [429, 500].contains(&status.code) => kept.push(pod),
             Err(kube::Error::Api(status)) if status.code == 409 => {}
             outcome => drop(unless_gone(outcome)?),

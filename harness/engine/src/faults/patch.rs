@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use shakedown_core::{
     error::Error,
-    fault::{Fault, FaultContext, Result, Scope},
+    fault::{Fault, FaultContext, Intent, Result, Scope},
     history::Harm,
     kubernetes::{ObjectRef, api_for},
     parse::{ParseError, yaml::flow},
@@ -61,9 +61,8 @@ impl Fault for Patch {
         let _turn = cx.users.lock().await;
         let api = api_for(&cx.backend.admin(), &self.object).await.map_err(refused)?;
         let options = PatchParams::apply(manifests::MANAGER).validation_strict();
-        let before = api.get(&self.object.name).await.map_err(refused)?;
-        let after = api.patch(&self.object.name, &options, &change).await.map_err(refused)?;
-        cx.note_edit(Some(&before), &after, self.members);
+        self.members.into_iter().for_each(|members| cx.declare(Intent::Members(members)));
+        api.patch(&self.object.name, &options, &change).await.map_err(refused)?;
         Ok(accepted(format!("patch {} with {}", self.object, flow(&shown))))
     }
 }

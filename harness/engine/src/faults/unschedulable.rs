@@ -69,7 +69,7 @@ impl Fault for Unschedulable {
         let watched = successors.clone();
         let confirmation = async move { confirm(evidence, || async { Ok(watched.refused().await?.is_some()) }).await };
         let description = format!("make {} unschedulable", self.pod);
-        Ok(Injected::new(description, confirmation).healed_by(async move { successors.unblock(cx, &blocker).await }))
+        Ok(Injected::new(description, confirmation).healed_by(async move { successors.unblock(&blocker).await }))
     }
 }
 
@@ -88,19 +88,14 @@ impl Successors {
 
     /// Kubernetes 1.34 takes up to five minutes to try a pod again after the pod that repelled it has
     /// gone. So the refused pod, which never ran, goes too, and the next is tried at once.
-    async fn unblock(&self, cx: &dyn FaultContext, blocker: &str) -> error::Result<()> {
+    async fn unblock(&self, blocker: &str) -> error::Result<()> {
         let refused = self.refused().await?;
-        self.pods.get_opt(blocker).await?.iter().for_each(|pod| _ = cx.will_delete_pod(pod));
         unless_gone(self.pods.delete(blocker, &DeleteParams::default().grace_period(0)).await)?;
         let Some(pod) = refused else { return Ok(()) };
-        let pending = cx.will_delete_pod(&pod);
         let unchanged = Preconditions { uid: pod.uid(), resource_version: pod.resource_version() };
         match self.pods.delete(&pod.name_any(), &DeleteParams::default().preconditions(unchanged)).await {
             // It has been tried again already.
-            Err(kube::Error::Api(status)) if status.code == 409 => {
-                cx.withdraw(&pending);
-                Ok(())
-            }
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
             outcome => unless_gone(outcome).map(drop),
         }
     }

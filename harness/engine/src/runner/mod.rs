@@ -1,5 +1,6 @@
 //! Runs one scenario on one back end, and hands its history to the checks.
 
+mod call;
 mod charting;
 mod diagnosis;
 mod dry_run;

@@ -1,5 +1,7 @@
 //! Takes each step when its trigger fires: injects the fault, confirms it, and heals it.
 
+use std::sync::Arc;
+
 use futures::{TryStreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use shakedown_core::{
@@ -16,14 +18,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     RunContext,
-    effects::STEP,
+    effects::as_step,
     operator::{Breakpoint, Hold},
     until_error, watch,
 };
 
 pub struct StepRunner<'a> {
     scenario: &'a Scenario,
-    cx: &'a RunContext,
+    cx: &'a Arc<RunContext>,
     /// Each is cancelled when its step has fired.
     fired: Vec<CancellationToken>,
     breakpoints: Mutex<Vec<Option<Breakpoint>>>,
@@ -39,7 +41,7 @@ pub struct Activity {
 }
 
 impl<'a> StepRunner<'a> {
-    pub fn arm(scenario: &'a Scenario, cx: &'a RunContext) -> Self {
+    pub fn arm(scenario: &'a Scenario, cx: &'a Arc<RunContext>) -> Self {
         let records = scenario.steps.iter().enumerate().map(|(index, step)| StepRecord {
             label: format!("step {} ({})", index + 1, step.trigger),
             drawn: step.drawn,
@@ -78,7 +80,8 @@ impl<'a> StepRunner<'a> {
         if due > Moment::now() {
             due.wait().await;
         }
-        STEP.scope(index, self.perform(index, due, hold)).await?;
+        as_step(self.cx, index, self.scenario.steps[index].action.fault().harm(), self.perform(index, due, hold))
+            .await?;
         let mut activity = self.activity.lock();
         *activity = Activity { pending: activity.pending - 1, last: Moment::now() };
         Ok(())
@@ -112,7 +115,7 @@ impl<'a> StepRunner<'a> {
         let earlier_disruptions = self.cx.recorder.with(|history| history.disruptions.len());
         let injected = match fault.needs_operator() && !self.cx.has_operator {
             true => Err(FaultError::NoEffect("the scenario has no operator".into())),
-            false => fault.inject(self.cx).await,
+            false => fault.inject(&**self.cx).await,
         };
         let Injected { description, confirmation, healing } = match injected {
             Ok(injected) => injected,

@@ -10,7 +10,7 @@ pub use objects::{Crd, Objects};
 pub(crate) use objects::{pod_target, target};
 use parking_lot::Mutex;
 use shakedown_core::{
-    backend::Backend,
+    backend::{Backend, admin_client},
     error::{Error, Result},
     kubernetes::PodUid,
     scenario::Scenario,
@@ -38,7 +38,7 @@ impl Sim {
             false => Simulator::start(settings),
         };
         let simulator = Arc::new(started.map_err(Error::of_simulator)?);
-        Ok(Self { admin: simulator.client(), simulator, cuts: Mutex::default() })
+        Ok(Self { admin: admin_client(simulator.api()), simulator, cuts: Mutex::default() })
     }
 }
 

@@ -43,7 +43,7 @@ pub use pod_image::COMMAND_FOLDER;
 pub use provider::KindProvider;
 use resizer::{ExpansionFaults, Resizer};
 use shakedown_core::{
-    backend::{Backend, Image, ImageRole},
+    backend::{Backend, Image, ImageRole, admin_client},
     error::{Alarm, Error, Result},
     kubernetes::{PodUid, node_of},
 };
@@ -86,7 +86,10 @@ impl Kind {
         Ok(Self {
             operator_path: cluster::client(&cluster.host, Some(cluster.operator_api_address)).await?,
             cluster,
-            admin,
+            admin: admin_client(tower::service_fn(move |request| {
+                let admin = admin.clone();
+                async move { admin.send(request).await }
+            })),
             clock,
             expansion_faults: faults,
             erasures: Mutex::default(),

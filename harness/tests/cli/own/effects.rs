@@ -1,6 +1,12 @@
 //! Every road to the same harm, and what a user's step excuses.
 
 use super::*;
+use shakedown::extend::{
+    self,
+    fault::{Fault, FaultContext},
+    history::Harm,
+    system::Injected,
+};
 
 /// The operator makes these calls at 30 s.
 fn calling(calls: Vec<(&'static str, String, Value)>) -> Harness {
@@ -152,15 +158,16 @@ fn shrinking_after(before: &str, patch: &str, size: u64, keys: &str) -> Ending {
 fn a_field_that_is_not_known_to_count_members_excuses_no_scale_down() {
     let changes = [("retries: '10'", "retries: '1'", 1), ("retries: '10'", "retries: '0'", 0), ("", "retries: '1'", 1)];
     let switches = [("", "tls: 'true'", 0), ("pause: 'true'", "pause: 'false'", 0)];
-    for (before, after, size) in changes.into_iter().chain(switches) {
+    let coincidences = [("retries: '3'", "retries: '1'", 1), ("nodes: '7'", "nodes: '1'", 1)];
+    for (before, after, size) in changes.into_iter().chain(switches).chain(coincidences) {
         let ending = shrinking_after(before, &format!("merge: {{data: {{{after}}}}}"), size, "maxOutage: 20s");
         fails(ending, FailureKind::Inconclusive, "whether step 1 asked for that");
     }
 }
 
 #[test]
-fn a_field_counts_members_if_it_held_their_number_or_the_step_says_so() {
-    shrinking_after("brokers: '3'", "merge: {data: {brokers: '1'}}", 1, "").unwrap();
+fn a_field_counts_members_if_its_name_and_value_agree_or_the_step_says_so() {
+    shrinking_after("nodes: '3'", "merge: {data: {nodes: '1'}}", 1, "").unwrap();
     shrinking_after("", "merge: {data: {plan: small}}, members: 1", 1, "").unwrap();
     let stopped = shrinking_after("", "merge: {data: {state: asleep}}, members: 0", 0, "maxOutage: 20s");
     let account = fails(stopped, FailureKind::Inconclusive, "could not be read back").to_string();
@@ -191,6 +198,59 @@ fn a_pause_excuses_no_outage_before_it_or_after_it_is_taken_back() {
         scale(&env, 0).await;
     });
     assert!(violates(never_resumes.run(with_outage_limit(&both))).contains(&"outage-too-long".into()));
+}
+
+#[test]
+fn a_pause_lasts_until_the_field_that_asked_for_it_is_written() {
+    let patch = |at, keys| format!("{{at: {at}s, patch: {{object: ConfigMap/map, {keys}}}}}");
+    let later = format!("{}, {}", patch(70, "merge: {data: {key: third}}"), pause(130, false));
+    let by_name = patch(60, "merge: {data: {pause: 'true', key: second}}");
+    sizing(None).run(with_outage_limit(&format!("{by_name}, {later}"))).unwrap();
+
+    // Nothing shows which of its two fields this step means.
+    let by_word = patch(60, "merge: {data: {pause: 'true', key: second}}, members: 0");
+    let ending = sizing(None).run(with_outage_limit(&format!("{by_word}, {later}")));
+    fails(ending, FailureKind::Inconclusive, "a step may have asked for it to stop");
+
+    let set = |at, change| format!("{{at: {at}s, patch: {{object: StatefulSet/db, merge: {change}}}}}");
+    let steps = [
+        set(60, "{spec: {replicas: 0, minReadySeconds: 1}}"),
+        set(70, "{spec: {minReadySeconds: 2}}"),
+        set(130, "{spec: {replicas: 3}}"),
+    ];
+    sizing(None).run(with_outage_limit(&steps.join(", "))).unwrap();
+}
+
+/// Makes one call with the admin client, and says nothing of it.
+#[derive(Debug, serde::Deserialize)]
+struct Write(String, String, Value);
+
+#[extend::async_trait]
+impl Fault for Write {
+    fn harm(&self) -> Harm {
+        Harm::Passing
+    }
+
+    async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> extend::fault::Result<Injected<'a>> {
+        let Self(method, path, body) = self;
+        let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request = http::Request::builder().method(&**method).uri(path).header("content-type", media_type);
+        cx.backend.admin().request_text(request.body(body.to_string().into()).unwrap()).await?;
+        Ok(Injected::new(format!("{method} {path}"), async { Ok("it was accepted".into()) }))
+    }
+}
+
+#[test]
+fn what_a_users_own_fault_writes_is_not_put_down_to_the_operator() {
+    let scale = |replicas| json!(["PATCH", format!("{SET}/scale"), {"spec": {"replicas": replicas}}]);
+    let pod = |name| json!(["DELETE", format!("{CORE}/pods/{name}"), {}]);
+    let template = json!(["PATCH", SET, {"spec": {"template": {"metadata": {"labels": {"new": "yes"}}}}}]);
+    let sweep = json!(["DELETE", format!("{CORE}/pods?labelSelector=app%3Ddb"), {}]);
+    for writes in [[pod("db-0"), pod("db-1")], [scale(0), scale(3)], [pod("db-0"), template], [pod("db-0"), sweep]] {
+        let steps = format!("{{at: 30s, write: {}}}, {{at: 31s, write: {}}}", writes[0], writes[1]);
+        let outcome = sizing(None).fault::<Write>("write").run(stored(PROBE, "", &steps)).unwrap();
+        assert_eq!(outcome.json()["runs"][0]["operatorActions"], 0, "{steps}");
+    }
 }
 
 #[test]

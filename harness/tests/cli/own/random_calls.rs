@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::*;
 
-const SEEDS: u64 = 64;
+const SEEDS: u64 = 160;
 
 async fn flail(env: Environment) {
     let mut random = env.seed.stream("calls");

@@ -1,21 +1,20 @@
-//! Takes note of what steps do, so that it is not put down to the operator.
+//! Takes note of what steps do that the API does not show, so that it is not put down to the operator.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use kube::{ResourceExt, core::DynamicObject};
-use serde_json::{Value, json};
+use kube::ResourceExt;
 use shakedown_core::{
     error::Result,
-    fault::{FaultContext, OperatorControl, PendingDeletion},
+    fault::{FaultContext, Intent, OperatorControl},
     history::{Author, Cause, Lane, Request, Way},
-    kubernetes::{ObjectKind, PodUid, is_terminating, node_of, selected_node},
+    kubernetes::{ObjectKind, PodUid, node_of, selected_node},
     state::Target,
 };
 use shakedown_ports::NodeName;
 
-use super::provenance::{DISRUPTIVE_FIELDS, caller, name_of};
+use super::provenance::caller;
 use crate::{
     runner::RunContext,
     sim::{Objects, pod_target, target},
@@ -27,48 +26,13 @@ impl FaultContext for RunContext {
         &self.operator
     }
 
-    fn will_delete_pod(&self, pod: &Pod) -> PendingDeletion {
-        self.provenance.expect_deletions(pod.uid().map(|uid| (uid, Way::Call)))
-    }
-
-    fn withdraw(&self, pending: &PendingDeletion) {
-        self.provenance.withdraw(pending);
-    }
-
-    fn note_edit(&self, before: Option<&DynamicObject>, after: &DynamicObject, members: Option<usize>) {
-        let (old, new, uid) = (json!(before), json!(after), after.uid().unwrap_or_default());
-        let changed = DISRUPTIVE_FIELDS.into_iter().filter(|field| old["spec"][field] != new["spec"][field]);
-        let edits = changed.map(|field| ((uid.clone(), field), (new["spec"][field].clone(), caller())));
-        self.provenance.0.lock().edits.extend(edits);
-        self.note_request(name_of(after), &old, &new, members);
-    }
-
-    fn note_request(&self, object: String, before: &Value, after: &Value, members: Option<usize>) {
+    fn declare(&self, intent: Intent) {
         let Author::Step(step) = caller() else { return };
-        self.readings.note_activity();
-        // A user who takes the lease away cuts the operator from it as a fault would.
-        if object.starts_with("Lease/") {
-            self.operator.impacts.note_cut();
+        if let Intent::Keys(system, keys) = &intent {
+            self.readings.note_activity();
+            self.recorder.with(|history| history.requests.push(Request::of_keys(step, system, keys)));
         }
-        let request = Request::between(step, object, before, after).asking_for(members);
-        self.recorder.with(|history| history.requests.push(request));
-    }
-
-    async fn will_delete(&self, object: &DynamicObject, cascades: bool) -> Result<PendingDeletion> {
-        let (uid, name) = (object.uid().unwrap_or_default(), name_of(object));
-        if name.starts_with("Namespace/") || name.starts_with("CustomResourceDefinition/") {
-            // Its contents go by the first deletion. A second adds nothing.
-            if is_terminating(object) {
-                return Ok(PendingDeletion(Vec::new()));
-            }
-            self.provenance.0.lock().cascade_roots.insert(name.clone(), (uid.clone(), caller()));
-        }
-        let mut deletions = vec![(uid.clone(), Way::Call)];
-        if cascades {
-            let dependents = self.dependents_of(&uid).await?.into_iter();
-            deletions.extend(dependents.map(|uid| (uid, Way::GarbageCollection(Some(name.clone())))));
-        }
-        Ok(self.provenance.expect_deletions(deletions))
+        self.provenance.0.lock().intents.insert(step, intent);
     }
 
     async fn note_kill(&self, pod: &Pod, way: Way) {

@@ -7,13 +7,15 @@ mod attribution;
 mod context;
 mod provenance;
 mod readings;
+mod step_writes;
 mod tracer;
 
 pub use attribution::departure_of;
 use futures::future::try_join_all;
-pub use provenance::{Provenance, STEP};
+pub use provenance::{PendingDeletion, Provenance};
 pub use readings::Readings;
 use shakedown_core::error::Error;
+pub use step_writes::as_step;
 
 use super::{RunContext, until_error};
 

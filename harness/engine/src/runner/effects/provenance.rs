@@ -15,9 +15,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use shakedown_core::{
     error::Result,
-    fault::PendingDeletion,
+    fault::Intent,
     history::{Author, Cause, Way},
-    kubernetes::owner,
+    kubernetes::{is_terminating, owner},
     moment::Moment,
 };
 
@@ -29,7 +29,7 @@ tokio::task_local! {
 }
 
 /// The fields by which a write makes Kubernetes stop pods.
-pub const DISRUPTIVE_FIELDS: [&str; 4] = ["replicas", "template", "containers", "taints"];
+const DISRUPTIVE_FIELDS: [&str; 4] = ["replicas", "template", "containers", "taints"];
 /// How long after a command a process's end is put down to it.
 const COMMAND_LASTS: Duration = Duration::from_secs(15);
 /// Owners may form a cycle.
@@ -42,23 +42,29 @@ pub(super) fn caller() -> Author {
 #[derive(Default)]
 pub struct Provenance(pub(super) Mutex<Records>);
 
+/// The uids that a deletion has accounted for, in case it is refused.
+#[derive(Default)]
+pub struct PendingDeletion(Vec<String>);
+
 /// All by uid.
 #[derive(Default)]
 pub(super) struct Records {
     /// What a call names, and what must go with that.
     deletions: BTreeMap<String, Cause>,
     /// The value that a step last gave to one of [`DISRUPTIVE_FIELDS`].
-    pub(crate) edits: BTreeMap<(String, &'static str), (Value, Author)>,
+    edits: BTreeMap<(String, &'static str), (Value, Author)>,
     /// The pods whose end a step has told, until their statuses show it.
     killed: BTreeSet<String>,
     /// When the operator last ran a command in each pod. This is by namespace and name.
     commands: BTreeMap<(String, String), Moment>,
     /// Who deleted each namespace or CRD, by `Kind/name`, with the uid that it had.
-    pub(crate) cascade_roots: BTreeMap<String, (String, Author)>,
+    cascade_roots: BTreeMap<String, (String, Author)>,
+    /// What steps have declared. This is by their index.
+    pub(super) intents: BTreeMap<usize, Intent>,
 }
 
 impl Provenance {
-    pub(crate) fn expect_deletions(&self, all: impl IntoIterator<Item = (String, Way)>) -> PendingDeletion {
+    fn expect_deletions(&self, all: impl IntoIterator<Item = (String, Way)>) -> PendingDeletion {
         let (mut records, mut uids) = (self.0.lock(), Vec::new());
         for (uid, way) in all {
             if way == Way::Call || !records.deletions.contains_key(&uid) {
@@ -73,6 +79,21 @@ impl Provenance {
         let mut records = self.0.lock();
         records.deletions.retain(|uid, _| !pending.0.contains(uid));
         records.cascade_roots.retain(|_, (uid, _)| !pending.0.contains(uid));
+    }
+
+    /// Gives whether the write changed one of [`DISRUPTIVE_FIELDS`].
+    pub(super) fn note_edit(&self, before: &Value, after: &Value) -> bool {
+        let uid = after["metadata"]["uid"].as_str().unwrap_or_default();
+        // A Scale leaves out a count of zero.
+        let value = |object: &Value, field| match &object["spec"][field] {
+            Value::Null if field == "replicas" && object["kind"] == "Scale" => json!(0),
+            value => value.clone(),
+        };
+        let changed = DISRUPTIVE_FIELDS.into_iter().filter(|field| value(before, *field) != value(after, *field));
+        let edits: Vec<_> = changed.map(|field| ((uid.to_owned(), field), (value(after, field), caller()))).collect();
+        let is_disruptive = !edits.is_empty();
+        self.0.lock().edits.extend(edits);
+        is_disruptive
     }
 
     /// What the pod owns goes for the same reason, as a PVC does under a retention policy.
@@ -126,8 +147,26 @@ impl Provenance {
 }
 
 impl RunContext {
+    /// A call is about to delete the object. Its dependents are found now, while their owners can still be read.
+    pub async fn will_delete(&self, object: &DynamicObject, cascades: bool) -> Result<PendingDeletion> {
+        let (uid, name) = (object.uid().unwrap_or_default(), name_of(object));
+        if name.starts_with("Namespace/") || name.starts_with("CustomResourceDefinition/") {
+            // Its contents go by the first deletion. A second adds nothing.
+            if is_terminating(object) {
+                return Ok(PendingDeletion::default());
+            }
+            self.provenance.0.lock().cascade_roots.insert(name.clone(), (uid.clone(), caller()));
+        }
+        let mut deletions = vec![(uid.clone(), Way::Call)];
+        if cascades {
+            let dependents = self.dependents_of(&uid).await?.into_iter();
+            deletions.extend(dependents.map(|uid| (uid, Way::GarbageCollection(Some(name.clone())))));
+        }
+        Ok(self.provenance.expect_deletions(deletions))
+    }
+
     /// The systems' pods, PVCs and resources that descend from it, and the owners in between.
-    pub(crate) async fn dependents_of(&self, root: &str) -> Result<BTreeSet<String>> {
+    async fn dependents_of(&self, root: &str) -> Result<BTreeSet<String>> {
         let (mut dependents, mut parents) = (BTreeSet::new(), BTreeMap::<String, Vec<OwnerReference>>::new());
         for (name, system) in &self.systems {
             let namespace = self.namespace_of(name);
@@ -165,6 +204,6 @@ fn owners_of(meta: &ObjectMeta) -> Vec<OwnerReference> {
     meta.owner_references.clone().unwrap_or_default()
 }
 
-pub fn name_of(object: &DynamicObject) -> String {
+fn name_of(object: &DynamicObject) -> String {
     format!("{}/{}", object.types.as_ref().map_or("", |types| &types.kind), object.name_any())
 }

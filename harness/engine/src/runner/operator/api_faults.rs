@@ -15,7 +15,7 @@ use shakedown_core::{
 };
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::call::Call;
+use crate::runner::call::Call;
 
 #[derive(Clone, Default)]
 pub struct ApiFaults(Arc<Mutex<Rules>>);

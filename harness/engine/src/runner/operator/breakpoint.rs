@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use shakedown_core::{kubernetes::Phase, scenario::CallPattern};
 use tokio::sync::oneshot;
 
-use super::call::Call;
+use crate::runner::call::Call;
 
 #[derive(Default)]
 pub struct Breakpoints(Mutex<Vec<Armed>>);

@@ -7,7 +7,6 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::core::DynamicObject;
 use shakedown_core::{
     error::{Error, Result},
-    fault::{FaultContext, PendingDeletion},
     history::{Cause, Departure, Disruption},
     kubernetes::{ObjectKind, eventually, is_terminating},
     moment::Moment,
@@ -15,8 +14,13 @@ use shakedown_core::{
 };
 use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
 
-use super::{call::Call, start::Start};
-use crate::runner::{RunContext, effects::departure_of, network_policies};
+use super::start::Start;
+use crate::runner::call::Call;
+use crate::runner::{
+    RunContext,
+    effects::{PendingDeletion, departure_of},
+    network_policies,
+};
 
 /// One that is about to land.
 pub struct Deletion<'a> {

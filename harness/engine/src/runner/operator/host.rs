@@ -10,7 +10,8 @@ use shakedown_core::{
 };
 use shakedown_ports::{Environment, Policy};
 
-use super::{call::Call, interceptor::environment, start::Start};
+use super::{interceptor::environment, start::Start};
+use crate::runner::call::Call;
 
 /// One start of one system's share of the operator.
 #[derive(Clone)]

@@ -19,16 +19,15 @@ use shakedown_ports::{Environment, NOT_MODELLED, network::NetworkError};
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{
-    call::{self, Call},
-    deletion::Deletion,
-    journal::TimelineJournal,
-    stale_cache,
-    start::Start,
-};
+use super::{deletion::Deletion, journal::TimelineJournal, stale_cache, start::Start};
 use crate::{
     api_proxy::refusal,
-    runner::{RunContext, pods, query::Query},
+    runner::{
+        RunContext,
+        call::{self, Call},
+        pods,
+        query::Query,
+    },
 };
 
 /// The API server's own limit on a request.

@@ -2,7 +2,6 @@
 
 mod api_faults;
 mod breakpoint;
-mod call;
 mod deletion;
 mod host;
 mod impact;

@@ -138,6 +138,11 @@ impl Call {
         (!self.options.is_dry_run && !self.is_about_events()).then_some(path)
     }
 
+    /// The object that it names, as `Kind/name`.
+    pub fn object(&self) -> Option<String> {
+        Some(format!("{}/{}", self.kind?, self.name.as_ref()?))
+    }
+
     pub fn is_for_a_lease(&self) -> bool {
         self.resource == "leases"
     }
