@@ -16,14 +16,14 @@ fn scale_lands_at(run: &Run) -> Vec<u64> {
 fn failed_calls_do_not_land_until_the_fault_ends() {
     let run = play(&format!("{{at: 0s, failApi: {{{SCALE}, status: 409, for: 15s}}}}"), SINGLE);
     assert_eq!(scale_lands_at(&run), [18]);
-    assert_eq!(run.times(Lane::Operator, "pass failed"), [0]);
+    assert_eq!(run.times(Lane::Operator, "reconcile failed"), [0]);
     run.passes();
 }
 
 #[test]
 fn an_applied_failure_lands_and_the_operator_hears_an_error() {
     let run = play(&format!("{{at: 0s, failApi: {{{SCALE}, applied: true, occurrence: 1}}}}"), SINGLE);
-    assert_eq!((scale_lands_at(&run), run.times(Lane::Operator, "pass failed")), (vec![0], vec![0]));
+    assert_eq!((scale_lands_at(&run), run.times(Lane::Operator, "reconcile failed")), (vec![0], vec![0]));
     run.passes();
 }
 

@@ -28,6 +28,7 @@ needs! {
     timed_lease_is_needed: "lease-cut-short", "timed-lease", "lock-not-held";
     keep_watch_is_needed: "coordinator-lost-at-the-gate", "keep-watch", "command-line-outdated";
     careful_ignore_is_needed: "upgrade-leaves-coordinators", "careful-ignore", "versions-split";
+    await_leaving_is_needed: "pod-still-leaving", "await-leaving", "database-stopped";
 }
 
 const BOUNCE: &str = "{at: 5s, change: {foundationdb: {revision: second}}}";
@@ -129,15 +130,5 @@ fn keys_that_make_no_sense_are_refused() {
         let step = if action.is_empty() { String::new() } else { format!("{{at: 1s, {action}}}") };
         let error = parse_one(&format!("{{version: 1, name: a, systems: {{foundationdb: {keys}}}, steps: [{step}]}}"));
         assert!(error.as_ref().is_err_and(|error| error.to_string().contains(complaint)), "{complaint}: {error:?}");
-    }
-}
-
-#[test]
-fn no_pod_is_recreated_while_another_operator_s_is_deleted_but_still_at_work() {
-    let steps = "{at: 54s, partition: {isolate: [{hosting: fdb2-storage-1}], from: [api], for: 90s}},
-        {at: 59s, change: {foundationdb: {storageServersPerPod: 2}}}";
-    for seed in 0..2 {
-        play(steps, &format!("seed: {seed}, duration: 3m, settle: 15m, systems: {{foundationdb: {{operators: 2}}}}"))
-            .passes();
     }
 }

@@ -214,7 +214,7 @@ fn a_pvc_that_is_deleted_just_as_its_pod_returns_is_seen_off() {
         {when: {operator: delete, kind: PersistentVolumeClaim, phase: before},
          partition: {isolate: [operator], from: [api], for: 25s}}";
     let run = play(steps, "nodes: 4, duration: 2m, systems: {mariadb: {}}");
-    assert_eq!(run.times(Lane::Operator, "its claim is deleted").len(), 1, "{:#?}", run.history.timeline);
+    assert_eq!(run.times(Lane::Operator, "its PVC is deleted").len(), 1, "{:#?}", run.history.timeline);
     run.passes();
 }
 

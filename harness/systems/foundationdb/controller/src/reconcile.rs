@@ -23,7 +23,7 @@ use crate::{
     status, upkeep,
 };
 
-const TOPIC: &str = "pass";
+const TOPIC: &str = "reconcile";
 /// How soon a reconcile that leaves work undone is repeated.
 const RETRY_DELAY: Duration = Duration::from_secs(3);
 

@@ -32,7 +32,7 @@ pub enum Error {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("the StatefulSet has no claim template for its data")]
+    #[error("the StatefulSet has no PVC template for its data")]
     NoTemplate,
     #[error("the resource gives no size")]
     NoDesiredSize,

@@ -5,7 +5,7 @@ shakedown_ports::outcomes! {
     NO_STATEFUL_SET = "mariadb: there is no StatefulSet to resize",
     REFUSE = "mariadb: refuse to resize",
     RESIZE = "mariadb: resize",
-    AWAIT_PVCS = "mariadb: a resize waits for its claims",
+    AWAIT_PVCS = "mariadb: a resize waits for its PVCs",
     AWAIT_PODS = "mariadb: a resize waits for its pods",
     DONE = "mariadb: a resize is done",
     OUTAGE = "mariadb: declare an outage",

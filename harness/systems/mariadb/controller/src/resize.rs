@@ -152,7 +152,7 @@ pub enum Progress {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Wait {
-    #[error("claims are being resized")]
+    #[error("PVCs are being resized")]
     Expanding,
     #[error("{ready} of {replicas} pods are ready")]
     Pods { ready: i32, replicas: u16 },

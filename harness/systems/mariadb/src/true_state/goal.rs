@@ -42,7 +42,7 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
         (NOT_SCALED_DOWN, retired.map(|member| format!("{} is still there", member.name))),
         (
             PVC_TERMINATING,
-            pvc_that(|pvc| pvc.terminating).map(|member| format!("the claim of {} is deleted", member.name)),
+            pvc_that(|pvc| pvc.terminating).map(|member| format!("the PVC of {} is deleted", member.name)),
         ),
         (VOLUME_FULL, pvc_that(|pvc| pvc.full).map(|member| format!("the volume of {} has no room", member.name))),
         (NOT_GROWN, unmet.map(|gap| gap.what.clone())),
@@ -90,7 +90,7 @@ fn gaps(state: &State) -> Vec<Gap> {
         // The PVCs come first, so the StatefulSet is right to wait for a class that refuses them.
         let is_forced = !state.class_expands && gaps.iter().any(|gap| gap.is_forced && gap.is_vouched_for);
         gaps.push(Gap {
-            what: format!("the StatefulSet makes claims smaller than {size}"),
+            what: format!("the StatefulSet makes PVCs smaller than {size}"),
             is_forced,
             is_vouched_for: true,
         });

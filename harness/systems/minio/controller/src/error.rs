@@ -20,6 +20,6 @@ pub enum Error {
     Credentials(&'static str),
     #[error("{0} vanished during the copy")]
     Vanished(String),
-    #[error("pod {0} has no claim")]
+    #[error("pod {0} has no PVC")]
     NoPvc(String),
 }

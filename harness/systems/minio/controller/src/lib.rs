@@ -60,7 +60,7 @@ impl Controller {
 
     /// Runs until dropped.
     pub async fn run(self) {
-        let reconciles = self.every_interval("pass", || self.reconcile());
+        let reconciles = self.every_interval("reconcile", || self.reconcile());
         let sweeps = self.every_interval(stuck::TOPIC, || self.clear_stuck_pods());
         futures::join!(when_woken(reconciles), when_woken(sweeps));
     }

@@ -98,7 +98,7 @@ impl Controller {
                 self.api::<Deployment>().delete(OLD, &DeleteParams::default()).await?;
             }
             Repair::DeleteOldPvc => {
-                self.act(TOPIC, format!("delete the claim that the migration left behind ({guard})"));
+                self.act(TOPIC, format!("delete the PVC that the migration left behind ({guard})"));
                 pvcs.delete(OLD_PVC, &DeleteParams::default()).await?;
             }
             Repair::TolerateCordon => {

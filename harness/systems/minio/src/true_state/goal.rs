@@ -46,7 +46,7 @@ pub fn shortfalls(state: &State) -> Vec<Shortfall> {
 fn migration(state: &State) -> Option<(Reason, String)> {
     let left = match (state.has_deployment, &state.old.pvc) {
         (true, _) => format!("Deployment {OLD}"),
-        (false, Some(_)) => format!("claim {OLD_PVC}"),
+        (false, Some(_)) => format!("PVC {OLD_PVC}"),
         (false, None) => return None,
     };
     Some((MIGRATION_UNFINISHED, format!("the single server's {left} is still there")))
@@ -74,7 +74,7 @@ fn servers(state: &State) -> Option<(Reason, String)> {
 
 fn replacement(state: &State) -> Option<(Reason, String)> {
     let slot = state.members.iter().position(Member::is_doomed)?;
-    Some((REPLACEMENT_UNFINISHED, format!("the claim of {} is deleted but still in use", member_name(slot))))
+    Some((REPLACEMENT_UNFINISHED, format!("the PVC of {} is deleted but still in use", member_name(slot))))
 }
 
 /// While pods sit on nodes that take no new ones, there is no one right spread.

@@ -1,5 +1,6 @@
 //! The controller's guards, one to a file. They are consulted in order.
 
+mod await_leaving;
 mod careful_ignore;
 mod fault_tolerance;
 mod fresh_report;
@@ -67,10 +68,14 @@ const GUARDS: &[(GuardName, &dyn Guard)] = &[
         ),
         &mend_split::MendSplit,
     ),
-    (GuardName("keep-watch", "Goes on making a pass every 10 s while the gate is closed"), &keep_watch::KeepWatch),
+    (GuardName("keep-watch", "Goes on reconciling every 10 s while the gate is closed"), &keep_watch::KeepWatch),
     (
         GuardName("careful-ignore", "Holds an upgrade whose ignored pods span more zones than may fail"),
         &careful_ignore::CarefulIgnore,
+    ),
+    (
+        GuardName("await-leaving", "Recreates no pod while another operator's is deleted but still at work"),
+        &await_leaving::AwaitLeaving,
     ),
 ];
 
@@ -105,6 +110,10 @@ pub trait Guard: Sync {
     }
 
     fn times_leases(&self) -> bool {
+        false
+    }
+
+    fn awaits_leaving_pods(&self) -> bool {
         false
     }
 
@@ -169,6 +178,11 @@ impl Guards {
     /// The guard that has leases timed, if one does.
     pub fn lease_timer(&self) -> Option<GuardName> {
         self.0.iter().find(|(_, guard)| guard.times_leases()).map(|(name, _)| *name)
+    }
+
+    /// The guard that has other operators' pods looked at, if one does.
+    pub fn leaving_watcher(&self) -> Option<GuardName> {
+        self.0.iter().find(|(_, guard)| guard.awaits_leaving_pods()).map(|(name, _)| *name)
     }
 
     pub fn awaits(&self, class: &str) -> bool {

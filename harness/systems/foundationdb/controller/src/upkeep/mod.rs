@@ -149,17 +149,18 @@ impl Controller {
             return Ok(());
         }
         let update = async {
-            // Another operator's pod may be deleted and still at work, as on a node that is cut from the API server.
-            let mut leaving = Vec::new();
-            if cx.spec.uses_locks() {
+            let (watcher, mut leaving) = (self.guards.leaving_watcher().filter(|_| cx.spec.uses_locks()), Vec::new());
+            if watcher.is_some() {
                 let pods = self.reader.list(&self.api::<Pod>(), &ListParams::default()).await?;
                 leaving.extend(pods.iter().filter(|pod| is_terminating(*pod)).map(|pod| GroupId(name_of(pod).into())));
             }
             let report = Report::fetch(&*self.config.database).await?;
             let mut at_work = report.processes().filter_map(|process| process.locality.instance_id.as_ref());
-            let is_sound = gate::is_steady(&report, 1).is_ok()
-                && !at_work.any(|id| leaving.contains(id))
-                && asked.elapsed() <= REPORT_SHELF_LIFE;
+            if let Some(guard) = watcher.filter(|_| at_work.any(|id| leaving.contains(id))) {
+                guard.acted();
+                return Ok(());
+            }
+            let is_sound = gate::is_steady(&report, 1).is_ok() && asked.elapsed() <= REPORT_SHELF_LIFE;
             let next = plan::pod_to_update(cx.spec, groups, &cx.views, &report).filter(|_| is_sound);
             if let Some((id, pod)) = next.and_then(|id| cx.pods.get_key_value(id)) {
                 self.act(outcomes::UPDATE_POD, format!("recreate {id}: its pod is outdated"));

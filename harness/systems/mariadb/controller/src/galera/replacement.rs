@@ -38,7 +38,7 @@ pub enum Victim {
     #[error("delete {}: it is blank, and its node is another member's", .0.name)]
     BlockingPvc(Object),
     /// It was scheduled just as its PVC was deleted, and keeps that from going.
-    #[error("delete {}: its claim is deleted", .0.name)]
+    #[error("delete {}: its PVC is deleted", .0.name)]
     PodOfDeletedPvc(Object),
 }
 

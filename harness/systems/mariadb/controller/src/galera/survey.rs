@@ -45,7 +45,7 @@ impl Controller {
     pub(super) async fn survey(&self, replicas: u16, pods: &[Pod], reports: &Reports) -> Result<Survey> {
         let storage = ListParams::default().labels(&storage_selector());
         let pvcs = self.reader.list(&self.api::<PersistentVolumeClaim>(), &storage).await;
-        let pvcs = pvcs.map_err(wrapped("list the claims"))?;
+        let pvcs = pvcs.map_err(wrapped("list the PVCs"))?;
         let nodes = self.nodes(pods).await?;
         // While a member serves, one that cannot return to its node is simply moved.
         let is_down = reports.values().all(|status| status.role != Role::Synced);

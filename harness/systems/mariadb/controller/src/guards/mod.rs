@@ -21,22 +21,22 @@ use crate::{
 pub const ALL: &[(GuardName, &dyn Guard)] = &[
     (GuardName("skip-ephemeral", "Finds nothing to resize in ephemeral storage"), &skip_ephemeral::SkipEphemeral),
     (
-        GuardName("resume-resize", "Plans the steps that are still owed from the claims and the StatefulSet"),
+        GuardName("resume-resize", "Plans the steps that are still owed from the PVCs and the StatefulSet"),
         &resume_resize::ResumeResize,
     ),
     (
-        GuardName("ignore-unused-claims", "Does not wait for a claim that a scale-down left unmounted"),
+        GuardName("ignore-unused-claims", "Does not wait for a PVC that a scale-down left unmounted"),
         &ignore_unused_claims::IgnoreUnusedClaims,
     ),
     (
         GuardName(
             "verify-capacity",
-            "Marks a resize as done only when the claims have the capacity and the StatefulSet is the new one",
+            "Marks a resize as done only when the PVCs have the capacity and the StatefulSet is the new one",
         ),
         &verify_capacity::VerifyCapacity,
     ),
     (
-        GuardName("run-later-phases", "Goes on with the pass when Storage fails or waits"),
+        GuardName("run-later-phases", "Goes on with the reconcile when Storage fails or waits"),
         &run_later_phases::RunLaterPhases,
     ),
     (
@@ -50,7 +50,7 @@ pub const ALL: &[(GuardName, &dyn Guard)] = &[
         ),
         &keep_needed_members::KeepNeededMembers,
     ),
-    (GuardName("steady-retry", "Retries a failed pass after 5 s"), &steady_retry::SteadyRetry),
+    (GuardName("steady-retry", "Retries a failed reconcile after 5 s"), &steady_retry::SteadyRetry),
 ];
 
 /// Each count runs from ordinal 0 to the last member that it applies to.

@@ -48,7 +48,7 @@ impl Controller {
             Step::GrowPvc { name, to } => {
                 let patch = Patch::Merge(json!({"spec": {"resources": {"requests": {"storage": to.to_string()}}}}));
                 let grown = self.api::<PersistentVolumeClaim>().patch(&name, &PatchParams::default(), &patch).await;
-                grown.map(drop).map_err(wrapped("grow a claim"))
+                grown.map(drop).map_err(wrapped("grow a PVC"))
             }
             Step::OrphanSet => {
                 self.note(Phase::Storage.topic(), Decision::Act("replace the StatefulSet, and keep its pods".into()));

@@ -65,7 +65,7 @@ const REPAIR: &[(GuardName, &dyn RepairGuard)] = &[
 const HEAL: &[(GuardName, &dyn HealGuard)] = &[(
     GuardName(
         "heal-on-return",
-        "Heals everything when a pass finds a drive online that the last did not, and after each start",
+        "Heals everything when a reconcile finds a drive online that the last did not, and after each start",
     ),
     &heal_on_return::HealOnReturn,
 )];
@@ -73,14 +73,11 @@ const HEAL: &[(GuardName, &dyn HealGuard)] = &[(
 /// `spare-shard` comes last because its question is by far the dearest.
 const REBALANCE: &[(GuardName, &dyn RebalanceGuard)] = &[
     (
-        GuardName("act-at-once", "Deletes a claim or a pod only within 3 s of looking at the store"),
+        GuardName("act-at-once", "Deletes a PVC or a pod only within 3 s of looking at the store"),
         &act_at_once::ActAtOnce,
     ),
     (
-        GuardName(
-            "finish-replacement",
-            "Finishes a replacement whose claim is already deleted before it begins another",
-        ),
+        GuardName("finish-replacement", "Finishes a replacement whose PVC is already deleted before it begins another"),
         &finish_replacement::FinishReplacement,
     ),
     (

@@ -29,7 +29,7 @@ pub enum Step {
     CutOver,
     #[error("delete the old Deployment")]
     DeleteDeployment,
-    #[error("delete the old claim")]
+    #[error("delete the old PVC")]
     DeletePvc,
 }
 

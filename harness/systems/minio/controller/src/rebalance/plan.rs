@@ -37,7 +37,7 @@ pub enum Cause {
     #[error("its node has more than its share of pods")]
     Crowded,
     /// Its PVC was deleted by an earlier reconcile that got no further.
-    #[error("its claim is already being deleted")]
+    #[error("its PVC is already being deleted")]
     Unfinished,
 }
 

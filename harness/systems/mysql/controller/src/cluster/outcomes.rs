@@ -12,6 +12,6 @@ shakedown_ports::outcomes! {
     LEAVE_GROUP = "mysql: take a member out of a group that has no quorum",
     BOOTSTRAP = "mysql: start a group",
     REPLACEMENT_WAITS = "mysql: a member on a lost node cannot be replaced yet",
-    GIVE_UP_PVC = "mysql: give up a claim on a lost node",
+    GIVE_UP_PVC = "mysql: give up a PVC on a lost node",
     FORCE_DELETE = "mysql: force-delete a pod on a lost node",
 }

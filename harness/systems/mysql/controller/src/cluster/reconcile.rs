@@ -48,7 +48,7 @@ impl Controller {
             Ok(()) => (Decision::Rest, Next::After(RECONCILE_INTERVAL)),
             Err(error) => (Decision::Failed(error.to_string()), retry()),
         };
-        self.note("pass", decision);
+        self.note("reconcile", decision);
         next
     }
 

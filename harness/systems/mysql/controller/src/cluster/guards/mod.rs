@@ -50,7 +50,7 @@ const RECONCILE: &[(GuardName, &dyn ReconcileGuard)] = &[
         GuardName("semi-sync", "Has an asynchronous primary acknowledge only what a majority of the servers holds"),
         &semi_sync::SemiSync,
     ),
-    (GuardName("retry-soon", "Retries a failed pass after 5 s"), &retry_soon::RetrySoon),
+    (GuardName("retry-soon", "Retries a failed reconcile after 5 s"), &retry_soon::RetrySoon),
     (
         GuardName(
             "pace-rollout",
