@@ -95,7 +95,7 @@ impl Dial {
         let (inside, outside) = Duplex::pair(false);
         *self.outcome.lock() = Some(Ok(inside));
         self.notifier.notify();
-        Stream { end: outside, notifier: self.notifier }
+        Stream::new(outside, self.notifier)
     }
 
     /// Answers as a closed port does.
@@ -118,6 +118,10 @@ pub struct Stream {
 }
 
 impl Stream {
+    pub(crate) fn new(end: Duplex, notifier: Arc<Notifier>) -> Self {
+        Self { end, notifier }
+    }
+
     /// Ends it as a machine does that knows nothing of the connection.
     pub fn reset(self) {
         self.end.outgoing.lock().breakage = Some(Breakage::Reset);

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Config, Datagram, Error, Event, State};
+use crate::{Config, Datagram, Error, Event, State, Stream};
 
 /// Says why there is no sandbox here.
 pub fn check_support() -> Result<(), Error> {
@@ -34,6 +34,10 @@ impl Sandbox {
     }
 
     pub fn deliver(&mut self, _: Datagram) {
+        match *self {}
+    }
+
+    pub fn connect(&mut self, _: std::net::IpAddr, _: u16) -> Option<Stream> {
         match *self {}
     }
 

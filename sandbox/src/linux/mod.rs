@@ -9,7 +9,7 @@ mod x86_64;
 
 use std::{
     collections::BTreeMap,
-    net::Ipv4Addr,
+    net::{IpAddr, Ipv4Addr},
     process::Command,
     task::{Context, Poll},
     time::{Duration, SystemTime},
@@ -20,7 +20,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use scheduler::Scheduler;
 
-use crate::{Config, Datagram, Error, Event, State};
+use crate::{Config, Datagram, Error, Event, State, Stream};
 
 /// Says why no sandbox can be had here, if so. It starts one, in which no instruction of the program runs.
 pub fn check_support() -> Result<(), Error> {
@@ -66,7 +66,7 @@ impl Sandbox {
         self.0.kernel.events.take()
     }
 
-    /// Is ready if a [`Dial`](crate::Dial) or a [`Stream`](crate::Stream) has had news for the program since it ran.
+    /// Is ready if a [`Dial`](crate::Dial) or a [`Stream`] has had news for the program since it ran.
     pub fn poll_input(&self, context: &mut Context<'_>) -> Poll<()> {
         self.0.kernel.network.notifier.poll(context)
     }
@@ -74,6 +74,11 @@ impl Sandbox {
     /// Hands a packet to the socket that it is for, if there is one.
     pub fn deliver(&mut self, datagram: Datagram) {
         self.0.kernel.network.deliver(datagram);
+    }
+
+    /// Opens a connection to a port of the machine's own address. `None` if nothing listens there.
+    pub fn connect(&mut self, from: IpAddr, port: u16) -> Option<Stream> {
+        self.0.kernel.network.connect(from, port)
     }
 
     /// Sends `SIGTERM` to the first process.

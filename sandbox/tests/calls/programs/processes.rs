@@ -35,6 +35,8 @@ fn children() {
 }
 
 fn stopping_a_child() {
+    // A shell has its background jobs ignore it.
+    set_handler(SIGINT, SIG_DFL, 0);
     let (sleeper, mut info) = (child(|| sys!(pause)), [0; 32]);
     block(SIGCHLD);
     show!(sys!(kill, sleeper, SIGSTOP), status_of(sleeper, WUNTRACED));

@@ -18,7 +18,7 @@ use rustix::io::Errno;
 pub use socket::{Message, Socket};
 
 use super::events::Events;
-use crate::{Datagram, stream::Notifier};
+use crate::{Datagram, Stream, stream::Notifier};
 
 const EPHEMERAL_PORTS: RangeInclusive<u16> = 32_768..=60_999;
 
@@ -78,6 +78,13 @@ impl Network {
     fn take_port(&self) -> u16 {
         let next = Some(self.next_port.get() + 1).filter(|next| EPHEMERAL_PORTS.contains(next));
         self.next_port.replace(next.unwrap_or(*EPHEMERAL_PORTS.start()))
+    }
+
+    pub fn connect(&self, from: IpAddr, port: u16) -> Option<Stream> {
+        let to = Address::Inet((self.address, port).into());
+        let listener = self.find(|socket| socket.is_listening() && socket.is_at(&to))?;
+        let end = listener.admit(None, Address::Inet((from, self.take_port()).into()), to);
+        Some(Stream::new(end, self.notifier.clone()))
     }
 
     pub fn deliver(&self, Datagram { from, to, payload }: Datagram) {

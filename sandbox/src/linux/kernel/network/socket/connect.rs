@@ -126,21 +126,23 @@ impl Socket {
                 if let (None, Address::Inet(to)) = (&target, &to) {
                     self.network.events.push(Event::Refused(*to));
                 }
-                *outcome.lock() = Some(target.map(|listener| listener.admit(self, from, to)).ok_or(Refused));
+                *outcome.lock() = Some(target.map(|listener| listener.admit(Some(self), from, to)).ok_or(Refused));
             }
             self.enter(State::Connecting(outcome, timer));
         }
         Ok(())
     }
 
-    /// Queues a connection for `accept`, and gives the client's end.
-    fn admit(&self, client: &Self, from: Address, to: Address) -> Duplex {
+    /// Queues a connection for `accept`, and gives the client's end. A client on another machine has no socket here.
+    pub fn admit(&self, client: Option<&Self>, from: Address, to: Address) -> Duplex {
         let (near, far) = Duplex::pair(self.kind == libc::SOCK_SEQPACKET);
         let accepted = Self::with_options(&self.network, self.family, self.kind, self.owner, self.options.clone());
         accepted.local.replace(Some(to));
         accepted.peer.replace(Some(from));
-        accepted.peer_owner.set(client.owner);
-        client.peer_owner.set(self.owner);
+        if let Some(client) = client {
+            accepted.peer_owner.set(client.owner);
+            client.peer_owner.set(self.owner);
+        }
         accepted.enter(State::Connected(near));
         if let State::Listening(queue) = &mut *self.state.borrow_mut() {
             queue.push_back(accepted);
