@@ -21,7 +21,7 @@ pub use clock::{Clock, Timestamp};
 pub use environment::{Decision, Environment, Journal, Surroundings};
 pub use field::Field;
 pub use marks::{ControllerInfo, Marks, Outcome};
-pub use node::{DiskFate, LOCAL_PROVISIONER, NodeName, Timings};
+pub use node::{DiskFate, LOCAL_PROVISIONER, NodeName, Timings, ZONE_LABEL};
 pub use policy::{GuardName, Policy, PolicyName};
 pub use random::{Random, Seed};
 pub use reader::{Readable, Reader};

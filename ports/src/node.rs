@@ -72,5 +72,7 @@ pub enum DiskFate {
     Destroyed,
 }
 
+/// The label that says which zone a node is in.
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 /// The provisioner that a StorageClass names to get volumes that are local to a node.
 pub const LOCAL_PROVISIONER: &str = "shakedown.dev/local";

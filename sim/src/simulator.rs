@@ -14,11 +14,11 @@ use shakedown_ports::{
 use tokio::task::JoinHandle;
 
 use crate::{
-    ApiService, DiskFate, Health,
+    ApiService, DiskFate, Health, WebhookServer,
     addresses::AddressPlan,
     api::{Api, Key, Object},
     control,
-    engine::{Machines, Process, ProcessId, Shared, VolumeName, World},
+    engine::{Machines, Process, ProcessId, Shared, Supervision, VolumeName, World},
 };
 
 /// A simulation usually begins at 2025-01-01T00:00:00Z.
@@ -62,6 +62,8 @@ pub struct RunningPod {
     pub address: IpAddr,
     /// The names of the PersistentVolumes behind its claims, in the order of the pod's volumes.
     pub volumes: Vec<String>,
+    /// It has been [taken over](Simulator::take_over), and its kubelet has since sent it SIGTERM.
+    pub is_asked_to_stop: bool,
 }
 
 impl From<&Process> for RunningPod {
@@ -72,6 +74,7 @@ impl From<&Process> for RunningPod {
             node: process.node.clone(),
             address: process.address,
             volumes: process.volumes.iter().map(|volume| volume.0.to_string()).collect(),
+            is_asked_to_stop: process.supervision == Supervision::AskedToStop,
         }
     }
 }
@@ -96,6 +99,7 @@ impl Simulator {
     fn start_with(settings: Settings, date: Timestamp, addresses: AddressPlan) -> Result<Self, SimulatorError> {
         let mut api = Api::new(Clock::starting_at(date), settings.timings, settings.seed.stream("api"));
         api.admission.last_service_address = addresses.before_services;
+        api.add_stock_roles();
         for name in ["default", "kube-system"] {
             let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
             api.create(Namespace { metadata, ..Default::default() })
@@ -164,6 +168,27 @@ impl Simulator {
     /// Boots the node again.
     pub fn power_on(&self, node: &NodeName) -> Result<(), SimulatorError> {
         self.on_node(node, |machines| machines.set_power(node, true))
+    }
+
+    /// Has the node's kubelet report that it is not ready, or that it is again. Its pods run on.
+    pub fn set_node_ready(&self, node: &NodeName, is_ready: bool) -> Result<(), SimulatorError> {
+        self.on_node(node, |machines| machines.set_healthy(node, is_ready))
+    }
+
+    /// From now on an image can be pulled for a pod only if `has` says so.
+    pub fn set_registry(&self, has: impl FnMut(&Pod, &str) -> bool + Send + 'static) {
+        self.world.with(|world| world.machines.registry = Some(Box::new(has)));
+    }
+
+    /// From now on `server` answers the calls to webhooks that reach a pod. Without one, they are refused.
+    pub fn set_webhook_server(&self, server: Arc<dyn WebhookServer>) {
+        self.world.with(|world| world.webhook_server = Some(server));
+    }
+
+    /// Says that a real program stands for the pod with this uid, until it next restarts. If the pod is deleted, its kubelet
+    /// then waits for [`Self::exit_pod`] until the grace period is over.
+    pub fn take_over(&self, uid: &str) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.supervise(id, Supervision::Real))
     }
 
     /// Whether the node has power.

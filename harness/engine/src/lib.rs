@@ -19,6 +19,7 @@ pub mod chaos;
 pub mod faults;
 mod manifests;
 pub mod model;
+mod name_rules;
 pub mod runner;
 pub mod search;
 pub mod sim;

@@ -17,6 +17,12 @@ const CASES: &[(&str, &str, i32, &str)] = &[
     ("grace-zero-rollout", "run scenario.yaml", 1, "store: the StatefulSet's rolling update"),
     ("helper-pods-fail", "run scenario.yaml", 0, "PASS"),
     ("isolated-primary", "run scenario.yaml", 1, "single-primary (two-writers)"),
+    ("admin-rights-hide-rbac", "run wanted.yaml", 1, r#"resources: ["poddisruptionbudgets"], verbs: ["list"]"#),
+    ("bad-image-rollout", "run scenario.yaml", 1, "no-unsafe-restart (quorum-lost)"),
+    ("bad-image-rollout", "run workaround-fixed.yaml", 0, "rightly halted"),
+    ("webhook-down", "run scenario.yaml", 1, "the webhook pods.op.example cannot be asked to create Pod/db-0"),
+    ("webhook-down", "run as-manifest.yaml", 1, "the webhook pods.op.example cannot be asked"),
+    ("zone-outage", "run wanted.yaml --seed 0", 0, "lose node-1, lose node-2"),
     ("loss-blamed-on-later-fault", "run scenario.yaml", 1, "no-data-loss (write-missing)"),
     ("manifest-from-kubectl-get", "run scenario.yaml", 0, "PASS"),
     ("manifest-octal-mode", "run scenario.yaml", 0, "PASS"),
@@ -81,5 +87,37 @@ fn shared_cases_of_an_isolated_primary_fail_unless_it_is_fenced() {
     for way in ["labels: {role: primary}", "service: db-rw"] {
         ends(way, &mut with(&format!("primaryBy: {{{way}}}, quorum: 1")), 1, "single-primary (two-writers)");
         ends(way, &mut with(&format!("primaryBy: {{{way}, fencesAfter: 0s}}, quorum: 1")), 0, "passed single-primary");
+    }
+}
+
+#[test]
+#[ignore = "needs CASES_DIR"]
+fn shared_cases_of_an_install_pass_once_they_are_mended() {
+    let rules = "rules: [{apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, create]}, ";
+    let one_at_a_time =
+        r#"if len(ps) == 3 and all(map(ready, ps.values())): time.sleep(3); return delete(f"{CORE}/pods/{n}")"#;
+    let mends = [
+        ("admin-rights-hide-rbac", "wanted.yaml", "wanted.yaml", "rules: [", rules),
+        ("bad-image-rollout", "scenario.yaml", "scenario.yaml", "op.py]", "op.py, fixed]"),
+        ("webhook-down", "scenario.yaml", "hook.json", r#""Fail""#, r#""Ignore""#),
+        ("operator-upgrade", "wanted.yaml", "op.py", r#"delete(f"{CORE}/pods/{n}")"#, one_at_a_time),
+    ];
+    for (case, scenario, file, flaw, fix) in mends {
+        let folder = copy_of(case);
+        let given = fs::read_to_string(folder.path(file)).unwrap();
+        assert!(given.contains(flaw), "{case} has changed");
+        ends(case, &mut folder.write(file, &given.replacen(flaw, fix, 1)).command(&[scenario]), 0, "PASS");
+    }
+}
+
+#[test]
+#[ignore = "needs OPERATORS_DIR"]
+fn real_operators_have_their_installs_and_samples_accepted_unedited() {
+    let folders = fs::read_dir(std::env::var_os("OPERATORS_DIR").unwrap()).unwrap().map(|entry| entry.unwrap().path());
+    let scenarios: Vec<_> = folders.map(|folder| folder.join("scenario.yaml")).filter(|file| file.exists()).collect();
+    assert!(!scenarios.is_empty());
+    for scenario in scenarios {
+        let path = scenario.to_str().unwrap();
+        ends(path, &mut Folder::new().shakedown("validate", &[path]), 0, "");
     }
 }

@@ -63,7 +63,9 @@ impl Resource {
     /// Go's decoder skips line breaks, such as the `base64` command puts in.
     fn join_base64(&self, document: &mut Value) {
         let holds_base64 = |field: &&str| !self.is_custom() && (*field != "/data" || self.kind == "Secret");
-        for field in BASE64.into_iter().filter(holds_base64) {
+        let hooks = document["webhooks"].as_array().map_or(0, Vec::len);
+        let bundles: Vec<_> = (0..hooks).map(|at| format!("/webhooks/{at}/clientConfig/caBundle")).collect();
+        for field in BASE64.into_iter().chain(bundles.iter().map(String::as_str)).filter(holds_base64) {
             let values = match document.pointer_mut(field) {
                 Some(Value::Object(map)) => map.values_mut().collect(),
                 other => Vec::from_iter(other),

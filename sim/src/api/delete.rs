@@ -5,6 +5,7 @@ use kube::core::{Status, response::StatusDetails};
 
 use super::{
     Api, ApiError, Commit, Key, Object, OrBug, Ref, Resource, ResourceId, Result, Stored,
+    admit::Operation,
     error::details,
     kinds::{crd, namespace, pod},
 };
@@ -64,6 +65,11 @@ impl Api {
             if let Some(expected) = expected.as_deref().filter(|expected| *expected != actual) {
                 return Err(ApiError::unmet(resource, &key.name, field, expected, actual));
             }
+        }
+        if let Some(review) =
+            self.begin_review(resource, Operation::Delete, old.as_ref(), Some(old.as_ref()), options.commit)
+        {
+            self.admit_document(review, serde_json::Value::Null)?;
         }
 
         let mut object = old.duplicate();

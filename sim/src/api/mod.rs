@@ -1,8 +1,9 @@
 //! The API server: what is stored, and the rules for changing it.
 //!
 //! Built-in kinds are held as their `k8s-openapi` types, so unknown fields are dropped and wrong
-//! types refused, as a real server does. There is no authentication or admission webhook.
+//! types refused, as a real server does. There is no authentication.
 
+pub mod admit;
 pub mod apply;
 mod cel;
 mod decode;
@@ -17,6 +18,7 @@ mod metadata;
 mod object;
 pub mod patch;
 pub mod quantity;
+pub mod rbac;
 mod registry;
 mod resource;
 mod schema;
@@ -45,6 +47,8 @@ pub struct Api {
     pub store: Store,
     pub admission: Admission,
     pub hold: Hold,
+    pub caller: admit::Caller,
+    pub webhook_calls: admit::WebhookCalls,
 }
 
 /// What the server draws on to fill in a new object.
@@ -60,7 +64,8 @@ impl Api {
     pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
         let last_service_address = crate::addresses::AddressPlan::USUAL.before_services;
         let admission = Admission { clock, timings, random, last_service_address, events_created: 0 };
-        Self { registry: ResourceRegistry::built_in(), store: Store::default(), admission, hold: Hold::Off }
+        let (store, caller, webhook_calls) = Default::default();
+        Self { registry: ResourceRegistry::built_in(), store, admission, hold: Hold::Off, caller, webhook_calls }
     }
 
     pub fn stamp(&self) -> Time {

@@ -65,6 +65,8 @@ pub trait Object: Any + Send + Sync {
     fn to_value(&self) -> Value;
     fn duplicate(&self) -> Box<dyn Object>;
     fn same_as(&self, other: &dyn Object) -> bool;
+    /// Those of a custom object are in its schema.
+    fn fill_in_defaults(&mut self) {}
     fn prepare_create(&mut self, admission: &mut Admission, problems: &mut Problems);
     /// Keeps what `part` may not change, and says whether the generation moves.
     fn prepare_update(&mut self, old: &dyn Object, part: Part, problems: &mut Problems) -> bool;
@@ -73,6 +75,10 @@ pub trait Object: Any + Send + Sync {
     /// Empty only until the object is stored, as is its uid.
     fn name(&self) -> &str {
         self.meta().name.as_deref().unwrap_or_default()
+    }
+    /// What a new object is known by before the server has named it.
+    fn name_or_prefix(&self) -> &str {
+        self.meta().name.as_deref().or(self.meta().generate_name.as_deref()).unwrap_or("Unknown")
     }
     fn namespace(&self) -> &str {
         self.meta().namespace.as_deref().unwrap_or_default()
@@ -185,6 +191,10 @@ impl<K: Kind> Object for K {
 
     fn same_as(&self, other: &dyn Object) -> bool {
         other.downcast() == Some(self)
+    }
+
+    fn fill_in_defaults(&mut self) {
+        self.set_defaults();
     }
 
     fn prepare_create(&mut self, admission: &mut Admission, problems: &mut Problems) {

@@ -27,6 +27,10 @@ pub struct ResourceRegistry(BTreeMap<ResourceId, Vec<Arc<Resource>>>);
 impl ResourceRegistry {
     pub fn built_in() -> Self {
         let resources = [
+            Resource::of::<api::admissionregistration::v1::MutatingWebhookConfiguration>(),
+            Resource::of::<api::admissionregistration::v1::ValidatingAdmissionPolicy>(),
+            Resource::of::<api::admissionregistration::v1::ValidatingAdmissionPolicyBinding>(),
+            Resource::of::<api::admissionregistration::v1::ValidatingWebhookConfiguration>(),
             Resource::of::<api::rbac::v1::ClusterRole>(),
             Resource::of::<api::rbac::v1::ClusterRoleBinding>(),
             Resource::of::<api::core::v1::ConfigMap>(),
@@ -92,6 +96,16 @@ impl ResourceRegistry {
 
     pub fn get(&self, id: ResourceId) -> Arc<Resource> {
         self.0.get(&id).and_then(|versions| versions.first()).or_bug("no resource is forgotten").clone()
+    }
+
+    pub fn versions(&self, id: ResourceId) -> impl Iterator<Item = &Arc<Resource>> {
+        self.0.get(&id).into_iter().flatten().filter(|resource| resource.served)
+    }
+
+    /// The same resource, shared.
+    pub fn version_of(&self, resource: &Resource) -> Arc<Resource> {
+        let is_same = |known: &&Arc<Resource>| known.group == resource.group && known.version == resource.version;
+        self.versions(resource.id).find(is_same).cloned().unwrap_or_else(|| self.get(resource.id))
     }
 
     pub fn by_name(&self, group: &str, plural: &str) -> Option<&Arc<Resource>> {

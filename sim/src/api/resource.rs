@@ -43,11 +43,19 @@ pub enum ResourceId {
     StatefulSet,
     StorageClass,
     Volume,
+    MutatingWebhooks,
+    ValidatingWebhooks,
+    /// A ValidatingAdmissionPolicy.
+    Policy,
+    PolicyBinding,
     /// Numbered in the order of definition.
     Custom(usize),
 }
 
 impl ResourceId {
+    pub const OF_ADMISSION: [Self; 4] =
+        [Self::MutatingWebhooks, Self::ValidatingWebhooks, Self::Policy, Self::PolicyBinding];
+
     pub fn is_of_rbac(self) -> bool {
         matches!(self, Self::Role | Self::RoleBinding | Self::ClusterRole | Self::ClusterRoleBinding)
     }
@@ -72,6 +80,8 @@ pub struct Resource {
     pub schema: Schema,
     /// The `apiVersion` in which its objects are held, if that is another.
     pub held_as: Option<String>,
+    /// Its CRD has a webhook convert between its versions.
+    pub has_conversion_webhook: bool,
     /// False once its CRD is deleted, or if that does not serve this version.
     pub served: bool,
 }
@@ -109,6 +119,7 @@ impl Resource {
             decoder: |_, _| Err(serde::de::Error::custom("it is never stored")),
             schema: Schema::default(),
             held_as: None,
+            has_conversion_webhook: false,
             served: true,
         }
     }

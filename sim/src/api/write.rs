@@ -2,6 +2,7 @@
 
 use super::{
     Api, ApiError, Key, Object, Part, Problems, Resource, Result, Stored,
+    admit::Operation,
     apply::Authorship,
     delete::is_free_to_go,
     kinds::{crd, custom, event},
@@ -30,6 +31,13 @@ impl Api {
         self.check_namespace_stays(resource, object.as_ref())?;
         self.check_crd_stays(resource, object.name())?;
         metadata::normalise(object.meta_mut());
+        self.check_account_exists(resource, object.as_ref())?;
+        let mut review = self.begin_review(resource, Operation::Create, object.as_ref(), None, commit);
+        if let Some(review) = &mut review {
+            object = self.mutate(review, object)?;
+            metadata::normalise(object.meta_mut());
+        }
+        self.check_escalation(resource, object.as_ref(), None)?;
         metadata::initialise(object.meta_mut(), resource.id, &mut self.admission);
         let mut problems = Problems::default();
         custom::shape(resource, object.as_mut());
@@ -43,6 +51,10 @@ impl Api {
         self.allocate_for_service(object.as_mut(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
+        if let Some(review) = &mut review {
+            self.validate(review, object.as_ref())?;
+            self.end_review(review);
+        }
         self.enforce_quotas(resource, object.as_ref())?;
         // Only the storage objects to this, and a dry run never gets that far.
         if object.meta().resource_version.is_some() && commit == Commit::Keep {
@@ -78,7 +90,17 @@ impl Api {
             }
             _ => {}
         }
+        // A binding is no update of the pod.
+        let operation = [(Part::Main, Operation::Update), (Part::Status, Operation::UpdateStatus)];
+        let operation = operation.into_iter().find_map(|(own, operation)| (own == part).then_some(operation));
+        let mut review =
+            operation.and_then(|one| self.begin_review(resource, one, old.as_ref(), Some(old.as_ref()), commit));
+        if let Some(review) = &mut review {
+            object = self.mutate(review, object)?;
+            metadata::normalise(object.meta_mut());
+        }
         metadata::inherit(object.meta_mut(), old.meta(), &mut problems);
+        self.check_escalation(resource, object.as_ref(), Some(old.as_ref()))?;
         let given_owners = object.meta_mut().managed_fields.take();
         custom::shape(resource, object.as_mut());
         if object.prepare_update(old.as_ref(), part, &mut problems) {
@@ -90,6 +112,7 @@ impl Api {
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, &key.name)?;
         self.admit_resize(old.as_ref(), object.as_ref())?;
+        review.iter_mut().try_for_each(|review| self.validate(review, object.as_ref()))?;
         let storage = self.registry.get(resource.id);
         if storage.version != resource.version {
             custom::shape(&storage, object.as_mut());

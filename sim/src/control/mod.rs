@@ -20,6 +20,7 @@ mod provisioner;
 mod proxy;
 mod replica_set;
 mod resizer;
+mod role_aggregation;
 mod scheduler;
 mod statefulset;
 mod subset;
@@ -54,6 +55,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(proxy::Proxy),
         Box::<replica_set::ReplicaSets>::default(),
         Box::<resizer::Resizer>::default(),
+        Box::new(role_aggregation::RoleAggregator),
         Box::<scheduler::Scheduler>::default(),
         Box::<statefulset::StatefulSets>::default(),
     ]

@@ -1,19 +1,19 @@
-//! The node lifecycle controller: notices silent nodes, taints them, and marks their pods not ready.
+//! The node lifecycle controller: taints nodes that are silent or not ready, and marks a silent one's pods not ready.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::{Node, Pod, Taint};
-use shakedown_ports::{NodeName, Timestamp};
+use shakedown_ports::{NodeName, Timestamp, ZONE_LABEL};
 
 use super::{
-    kubelet::{is_ready, set_ready},
+    kubelet::{Readiness, is_ready, set_readiness},
     node_ref, pods_on,
     subset::Subset,
 };
 use crate::{
     api::{
-        Api, Part, PodExt, Ref, ResourceId, Result,
-        kinds::{UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, is_cordoned, taint, taints},
+        Api, Object, Part, PodExt, Ref, ResourceId, Result,
+        kinds::{NOT_READY_TAINT, UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, is_cordoned, taint, taints},
     },
     engine::{Actor, Context, Event, later},
 };
@@ -60,22 +60,26 @@ impl Actor for NodeLifecycle {
 
     fn act(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(node) = cx.api.get::<Node>(&subject.key) else { return Ok(()) };
-        let mut ready = is_ready(&node);
+        let mut readiness = Readiness::of(&node).unwrap_or(Readiness::Unknown);
         match self.deadlines.get(&subject.key.name.as_str().into()) {
             Some(deadline) if *deadline > cx.now => cx.at(subject.clone(), *deadline),
             Some(_) => {
-                ready = false;
+                readiness = Readiness::Unknown;
                 give_up_on(cx.api, subject)?;
             }
             None => {}
         }
 
-        let evicting = !ready
-            && (has(&node, UNREACHABLE_TAINT, "NoExecute") || (!mostly_down(cx.api) && self.may_evict(subject, cx)));
+        let was_evicting = [UNREACHABLE_TAINT, NOT_READY_TAINT].iter().any(|key| has(&node, key, "NoExecute"));
+        let evicting = readiness != Readiness::Ready
+            && (was_evicting || (!is_held_back(cx.api, &node) && self.may_evict(subject, cx)));
+        let (is_silent, is_unready) = (readiness == Readiness::Unknown, readiness == Readiness::NotReady);
         let wanted = [
             (UNSCHEDULABLE_TAINT, "NoSchedule", is_cordoned(&node)),
-            (UNREACHABLE_TAINT, "NoSchedule", !ready),
-            (UNREACHABLE_TAINT, "NoExecute", evicting),
+            (UNREACHABLE_TAINT, "NoSchedule", is_silent),
+            (UNREACHABLE_TAINT, "NoExecute", is_silent && evicting),
+            (NOT_READY_TAINT, "NoSchedule", is_unready),
+            (NOT_READY_TAINT, "NoExecute", is_unready && evicting),
         ];
         let mut list = taints(&node).to_vec();
         for (key, effect, present) in wanted {
@@ -106,17 +110,20 @@ fn has(node: &Node, key: &str, effect: &str) -> bool {
     taints(node).iter().any(|taint| taint.key == key && taint.effect == effect)
 }
 
-/// When so many nodes fall silent at once, Kubernetes suspects the network and starts no more evictions.
-fn mostly_down(api: &Api) -> bool {
-    let nodes = || api.all::<Node>().take(SMALL_CLUSTER + 1);
+/// When most nodes of a zone fall silent at once, Kubernetes suspects the network and starts no more evictions there.
+/// A zone that is down as a whole, while another is not, is taken to be really gone.
+fn is_held_back(api: &Api, node: &Node) -> bool {
+    let is_neighbour = |other: &Arc<Node>| other.label(ZONE_LABEL) == node.label(ZONE_LABEL);
+    let nodes = || api.all::<Node>().filter(is_neighbour).take(SMALL_CLUSTER + 1);
     let (all, down) = (nodes().count(), nodes().filter(|node| !is_ready(node)).count());
-    all <= SMALL_CLUSTER && down > 2 && down * 100 >= all * 55
+    let is_gone = down == all && api.all::<Node>().any(|other| is_ready(&other));
+    !is_gone && all <= SMALL_CLUSTER && down > 2 && down * 100 >= all * 55
 }
 
 /// Only the pods' `Ready` condition changes. Their phase and containers stay as last reported.
 fn give_up_on(api: &mut Api, node: &Ref) -> Result<()> {
     let now = api.stamp();
-    api.edit(&node.key, Part::Status, |node: &mut Node| set_ready(node, false, &now))?;
+    api.edit(&node.key, Part::Status, |node: &mut Node| set_readiness(node, Readiness::Unknown, &now))?;
     pods_on(api, &node.key.name).iter().try_for_each(|at| {
         api.edit(&at.key, Part::Status, |pod: &mut Pod| {
             if pod.is_ready() {

@@ -44,17 +44,37 @@ pub struct Process {
     pub address: IpAddr,
     pub volumes: Vec<VolumeName>,
     pub health: Health,
+    pub supervision: Supervision,
 }
+
+/// Who ends a process whose pod is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supervision {
+    /// Its kubelet, after a time that the seed draws.
+    Modelled,
+    /// A real program stands for it, and has the whole grace period to end by itself.
+    Real,
+    /// That program has been asked to.
+    AskedToStop,
+}
+
+/// Whether an image can be pulled for a pod.
+pub type Registry = Box<dyn FnMut(&Pod, &str) -> bool + Send>;
 
 struct Machine {
     address: Ipv4Addr,
     powered: bool,
+    /// What its kubelet reports, when it can.
+    is_healthy: bool,
+    images: BTreeSet<String>,
 }
 
 #[derive(Default)]
 pub struct Machines {
     pub address_plan: AddressPlan,
     nodes: BTreeMap<NodeName, Machine>,
+    /// Without one, every image can be pulled.
+    pub registry: Option<Registry>,
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
     /// The same processes, by their addresses.
@@ -86,7 +106,12 @@ impl Machines {
 
     pub fn add(&mut self, node: NodeName) {
         let address = nth(self.address_plan.first_node, self.nodes.len());
-        self.nodes.entry(node.clone()).or_insert(Machine { address, powered: true });
+        self.nodes.entry(node.clone()).or_insert(Machine {
+            address,
+            powered: true,
+            is_healthy: true,
+            images: BTreeSet::new(),
+        });
         self.announce(Event::Node(node));
     }
 
@@ -116,6 +141,26 @@ impl Machines {
             running.into_iter().for_each(|id| self.end(id));
         }
         self.announce(Event::Node(node.clone()));
+    }
+
+    pub fn is_healthy(&self, node: &NodeName) -> bool {
+        self.nodes.get(node).is_some_and(|machine| machine.is_healthy)
+    }
+
+    pub fn set_healthy(&mut self, node: &NodeName, is_healthy: bool) {
+        self.nodes.get_mut(node).into_iter().for_each(|machine| machine.is_healthy = is_healthy);
+        self.announce(Event::Node(node.clone()));
+    }
+
+    /// Whether the node has the image afterwards. `always` asks the registry even for one that it has.
+    pub fn pull(&mut self, node: &NodeName, pod: &Pod, image: &str, always: bool) -> bool {
+        let Some(machine) = self.nodes.get_mut(node) else { return false };
+        let is_present = machine.images.contains(image);
+        let is_pulled = (is_present && !always) || self.registry.as_mut().is_none_or(|has| has(pod, image));
+        if is_pulled && !is_present {
+            machine.images.insert(image.into());
+        }
+        is_pulled
     }
 
     pub fn cuts(&self) -> &Cuts {
@@ -160,7 +205,8 @@ impl Machines {
         assert!(self.is_powered(&node), "no process runs on a node that is off");
         assert!(self.listeners.insert(address, id).is_none(), "no two processes share an address");
         assert!(self.running_pods.insert(pod.uid().into()), "no two processes share a pod");
-        let process = Process { id, pod, node, address, volumes, health: Health { ready: true, live: true } };
+        let (health, supervision) = (Health { ready: true, live: true }, Supervision::Modelled);
+        let process = Process { id, pod, node, address, volumes, health, supervision };
         self.processes.insert(id, process.clone());
         self.announce(Event::Started(process));
         id
@@ -187,6 +233,13 @@ impl Machines {
         if let Some(process) = self.processes.get_mut(&id).filter(|process| process.health != health) {
             process.health = health;
             self.events.push_back(Event::HealthChanged(process.clone()));
+        }
+    }
+
+    pub fn supervise(&mut self, id: ProcessId, supervision: Supervision) {
+        if let Some(process) = self.processes.get_mut(&id).filter(|process| process.supervision != supervision) {
+            process.supervision = supervision;
+            self.events.push_back(Event::Model);
         }
     }
 

@@ -7,10 +7,12 @@ mod lag;
 mod machines;
 mod shared;
 mod socket;
+mod webhook;
 mod world;
 
 pub use actor::{Actor, Context, Event, later};
-pub use machines::{DiskFate, Health, Machines, Process, ProcessId, VolumeName};
+pub use machines::{DiskFate, Health, Machines, Process, ProcessId, Supervision, VolumeName};
 pub use shared::Shared;
 pub use socket::Socket;
+pub use webhook::{WebhookRequest, WebhookServer};
 pub use world::World;

@@ -107,6 +107,16 @@ impl Shared {
         loop {
             let wait = self.lend(|world| {
                 world.run_due_tasks();
+                for (call, task) in world.outbox.drain(..) {
+                    let shared = self.clone();
+                    tokio::spawn(async move {
+                        shared.call_webhook(call).await;
+                        shared.with(|world| {
+                            let now = world.now();
+                            world.agenda.book(task, now);
+                        });
+                    });
+                }
                 if world.api.hold.is_holding() {
                     self.0.is_holding.notify_one();
                 }

@@ -1,17 +1,23 @@
 //! The whole cluster as one value, which advances a task at a time.
 
-use std::any::{Any, TypeId};
+use std::{
+    any::{Any, TypeId},
+    sync::Arc,
+};
 
 use shakedown_ports::{Random, Seed, Timestamp};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    Actor, Context, Event, Machines,
+    Actor, Context, Event, Machines, WebhookServer,
     agenda::{Agenda, Task},
     lag::Lag,
     later,
 };
-use crate::api::{Api, Change, Hold, ResourceId};
+use crate::api::{
+    Api, Change, Hold, ResourceId,
+    admit::{Caller, WebhookCall},
+};
 
 /// How long an actor waits after an error.
 const RETRY_SECONDS: i64 = 2;
@@ -32,9 +38,12 @@ pub struct World {
     /// For the delays and choices of the network.
     pub random: Random,
     pub lag: Lag,
+    pub webhook_server: Option<Arc<dyn WebhookServer>>,
+    /// What actors' writes must ask of webhooks, each with the task to take up again once that is answered.
+    pub(super) outbox: Vec<(WebhookCall, Task)>,
     pub(super) is_poisoned: bool,
     actors: Vec<ActorSlot>,
-    agenda: Agenda,
+    pub(super) agenda: Agenda,
     /// The task that [`Hold`] broke off.
     held: Option<Task>,
     trace: Xxh3,
@@ -60,6 +69,8 @@ impl World {
                 .collect(),
             agenda: Agenda::default(),
             held: None,
+            webhook_server: None,
+            outbox: Vec::new(),
             is_poisoned: false,
             trace: Xxh3::new(),
             events: 0,
@@ -109,13 +120,18 @@ impl World {
             && let Some(task) = self.held.take().or_else(|| self.agenda.take_due(now))
         {
             let (actor, mut cx) = self.slot(task.actor, now);
+            cx.api.caller = Caller::Component(actor.name());
             let outcome = actor.act(&task.subject, &mut cx);
+            cx.api.caller = Caller::Itself;
+            let calls: Vec<_> =
+                cx.api.webhook_calls.take_outbox().into_iter().map(|call| (call, task.clone())).collect();
             if cx.api.hold.is_holding() {
                 self.held = Some(task);
             } else if let Err(error) = outcome {
                 tracing::debug!(actor = actor.name(), subject = task.subject.key.name, %error, "will try again");
                 cx.at(task.subject, later(now, RETRY_SECONDS));
             }
+            self.outbox.extend(calls);
             if self.api.hold == Hold::Released {
                 self.api.hold = Hold::Armed;
             }

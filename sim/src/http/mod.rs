@@ -1,6 +1,7 @@
 //! The Kubernetes HTTP API, served in process.
 
 mod accept;
+mod authorization;
 mod call;
 mod discovery;
 mod list;

@@ -14,9 +14,11 @@ use serde_json::Value;
 use super::{Reply, call::Call, discovery::stock, list, subresources, watch};
 use crate::{
     api::{
-        Api, ApiError, Deletion, Object, Part, Problems, ResourceId, Result, Stored, Write,
+        Api, ApiError, Deletion, Entry, Key, Object, Part, Problems, Resource, ResourceId, Result, Stored, Write,
         apply::{Authorship, read_config},
-        patch, to_json,
+        patch,
+        rbac::Access,
+        to_json,
     },
     engine::World,
 };
@@ -56,9 +58,9 @@ fn dispatch(world: &mut World, call: &Call) -> Result<Reply> {
 
 fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
     let before = api.store.entry(call.resource.id, &call.key()).cloned();
-    if let Some(entry) =
-        before.as_ref().filter(|entry| call.method == Method::GET || entry.is_unmoved_by(&write_of(call, part)))
-    {
+    // A webhook or a policy may answer otherwise this time.
+    let is_idle = |entry: &Entry| entry.is_unmoved_by(&write_of(call, part)) && !api.has_dynamic_admission();
+    if let Some(entry) = before.as_ref().filter(|entry| call.method == Method::GET || is_idle(entry)) {
         return Ok(Reply::Json { code: 200, body: entry.json().clone() });
     }
     let object = match call.method {
@@ -70,6 +72,7 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         Method::PATCH if call.media_type == patch::APPLY => {
             let config = read_config(&call.body)?;
             if before.is_none() && part == Part::Main {
+                authorize_creation(api, call)?;
                 let created = apply::create(api, call, &config)?;
                 return Ok(Reply::object(201, api, &call.resource, &created));
             }
@@ -96,7 +99,15 @@ fn create(api: &mut Api, call: &Call, mut object: Box<dyn Object>) -> Result<Sto
     api.create_object(&call.resource, object, call.commit())
 }
 
+/// An update or an apply that makes its object needs the right to create it as well.
+fn authorize_creation(api: &Api, call: &Call) -> Result<()> {
+    let (Key { namespace, name }, Resource { group, plural, .. }) = (&call.key(), &*call.resource);
+    let access = Access { verb: "create", group, resource: plural, namespace, name, path: None };
+    api.caller.user().map_or(Ok(()), |user| api.authorize(user, &access))
+}
+
 fn create_by_update(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
+    authorize_creation(api, call)?;
     let mut object = decode(call)?;
     if let Some(uid) = object.meta().uid.as_deref().filter(|uid| !uid.is_empty()) {
         let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: ");

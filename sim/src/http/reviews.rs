@@ -1,7 +1,6 @@
 //! Access and token reviews.
 //!
-//! The simulator authenticates and authorises nobody, and the answers say so: any token and any caller is one user,
-//! and anyone may do anything.
+//! The simulator authenticates nobody, so any token is the administrator's.
 
 use http::Method;
 use k8s_openapi::{
@@ -18,7 +17,10 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Reply, call::Call};
-use crate::api::{Api, ApiError, Problems, Result};
+use crate::api::{
+    Api, ApiError, Problems, Result,
+    rbac::{Access, User},
+};
 
 const AUDIENCE: &str = "https://kubernetes.default.svc.cluster.local";
 
@@ -30,15 +32,15 @@ pub fn answer(api: &Api, call: &Call) -> Result<Reply> {
         return Err(ApiError::method_not_allowed());
     }
     let review = match call.resource.kind.as_str() {
-        "LocalSubjectAccessReview" => access(call, read::<LocalSubjectAccessReview>(call)?)?,
-        "SelfSubjectAccessReview" => access(call, read::<SelfSubjectAccessReview>(call)?)?,
-        "SubjectAccessReview" => access(call, read::<SubjectAccessReview>(call)?)?,
-        "SelfSubjectRulesReview" => rules(read::<SelfSubjectRulesReview>(call)?)?,
+        "LocalSubjectAccessReview" => access(api, call, read::<LocalSubjectAccessReview>(call)?)?,
+        "SelfSubjectAccessReview" => access(api, call, read::<SelfSubjectAccessReview>(call)?)?,
+        "SubjectAccessReview" => access(api, call, read::<SubjectAccessReview>(call)?)?,
+        "SelfSubjectRulesReview" => rules(api, read::<SelfSubjectRulesReview>(call)?)?,
         "TokenReview" => token(read::<TokenReview>(call)?)?,
         _ => {
             let mut review = read::<SelfSubjectReview>(call)?;
             review["metadata"] = json!({"creationTimestamp": api.stamp()});
-            with_status(review, json!({"userInfo": user()}))
+            with_status(review, json!({"userInfo": caller(api)}))
         }
     };
     Ok(Reply::value(201, &review))
@@ -57,15 +59,15 @@ fn with_status(mut review: Value, status: Value) -> Value {
     review
 }
 
-fn user() -> Value {
-    json!({"username": "shakedown", "groups": ["system:masters", "system:authenticated"]})
+fn caller(api: &Api) -> User {
+    api.caller.user().cloned().unwrap_or_else(User::administrator)
 }
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn access(call: &Call, review: Value) -> Result<Value> {
+fn access(api: &Api, call: &Call, review: Value) -> Result<Value> {
     let (spec, mut problems) = (&review["spec"], Problems::default());
     let (of_resource, of_path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
     if of_resource.is_null() && of_path.is_null() {
@@ -93,19 +95,32 @@ fn access(call: &Call, review: Value) -> Result<Value> {
         }
     }
     problems.into_unnamed_result(&call.resource.group, "")?;
-    Ok(with_status(review, json!({"allowed": true})))
+    let user = if call.resource.kind.starts_with("Self") {
+        caller(api)
+    } else {
+        let groups = spec["groups"].as_array().into_iter().flatten().map(|group| text(group).into()).collect();
+        User { username: text(&spec["user"]).into(), groups }
+    };
+    let [verb, group, plural, part, namespace, name] =
+        ["verb", "group", "resource", "subresource", "namespace", "name"].map(|field| text(&of_resource[field]));
+    let resource = &if part.is_empty() { plural.into() } else { format!("{plural}/{part}") };
+    let access = match of_path {
+        Value::Null => Access { verb, group, resource, namespace, name, path: None },
+        _ => Access { verb: text(&of_path["verb"]), path: Some(text(&of_path["path"])), ..Access::default() },
+    };
+    let allowed = api.allows(&user, &access);
+    Ok(with_status(review, json!({"allowed": allowed})))
 }
 
-fn rules(mut review: Value) -> Result<Value> {
+fn rules(api: &Api, mut review: Value) -> Result<Value> {
     if text(&review["spec"]["namespace"]).is_empty() {
         return Err(ApiError::bad_request("no namespace on request"));
     }
+    let rules = api.rules_of(&caller(api), text(&review["spec"]["namespace"]));
+    let (of_paths, of_resources): (Vec<_>, Vec<_>) =
+        rules.into_iter().partition(|rule| rule.non_resource_urls.is_some());
     review["spec"] = json!({});
-    let status = json!({
-        "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
-        "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
-        "incomplete": false,
-    });
+    let status = json!({"resourceRules": of_resources, "nonResourceRules": of_paths, "incomplete": false});
     Ok(with_status(review, status))
 }
 
@@ -115,5 +130,5 @@ fn token(review: Value) -> Result<Value> {
     }
     let asked = &review["spec"]["audiences"];
     let audiences = if asked[0].is_null() { json!([AUDIENCE]) } else { asked.clone() };
-    Ok(with_status(review, json!({"authenticated": true, "user": user(), "audiences": audiences})))
+    Ok(with_status(review, json!({"authenticated": true, "user": User::administrator(), "audiences": audiences})))
 }

@@ -3,14 +3,32 @@
 use bytes::Bytes;
 use http::request::Parts;
 
-use super::{Reply, call::Call, discovery, objects, reviews, segments, table::Heading, view::View};
+use super::{
+    Reply,
+    authorization::{authorize, impersonated},
+    call::Call,
+    discovery, objects, reviews, segments,
+    table::Heading,
+    view::View,
+};
 use crate::{
-    api::{ResourceId, Result},
+    api::{ApiError, Resource, ResourceId, Result, admit::Caller},
     engine::World,
 };
 
-/// A reply, and the warnings that go with it even if it is a refusal.
-pub fn answer(world: &mut World, head: &Parts, body: Bytes) -> (Reply, Vec<String>) {
+/// A reply, and the warnings that go with it even if it is a refusal. `number` stays the same if the call is made again.
+pub fn answer(world: &mut World, number: u64, head: &Parts, body: Bytes) -> (Reply, Vec<String>) {
+    let user = impersonated(head);
+    if let Some(Err(refusal)) = user.as_ref().map(|user| authorize(&world.api, user, head)) {
+        return (refusal.into(), Vec::new());
+    }
+    world.api.caller = Caller::Client(number, user.map(Into::into));
+    let answer = answer_authorized(world, head, body);
+    world.api.caller = Caller::Itself;
+    answer
+}
+
+fn answer_authorized(world: &mut World, head: &Parts, body: Bytes) -> (Reply, Vec<String>) {
     if !names_a_resource(head) {
         return (discovery::serve(&world.api, head).unwrap_or_else(Reply::from), Vec::new());
     }
@@ -35,6 +53,10 @@ fn carry_out(world: &mut World, call: &Call) -> Result<Reply> {
     }
     if call.resource.id == ResourceId::Endpoints {
         call.warn("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice");
+    }
+    if call.resource.has_conversion_webhook && call.resource.held_as.is_some() {
+        let Resource { plural, version, .. } = &*call.resource;
+        return Err(ApiError::not_modelled(format_args!("the conversion webhook of {plural}, which {version} needs")));
     }
     let view = View::of(&world.api, call)?;
     Ok(match (objects::handle(world, call)?, view) {

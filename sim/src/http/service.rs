@@ -3,20 +3,36 @@
 use std::{
     convert::Infallible,
     task::{Context, Poll},
+    time::Duration,
 };
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture, stream};
-use http::{HeaderValue, Request, Response, header, response::Builder};
+use http::{HeaderValue, Request, Response, header, request::Parts, response::Builder};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
-use kube::client::Body;
-use shakedown_ports::network::{DIAL_TIMEOUT, End, SILENCE_TIMEOUT};
-use tokio::time::{Instant, timeout_at};
+use kube::{client::Body, core::Status};
+use shakedown_ports::{
+    NodeName,
+    network::{DIAL_TIMEOUT, End, SILENCE_TIMEOUT},
+};
+use tokio::time::{Instant, timeout, timeout_at};
 use tower::BoxError;
 
-use super::{Reply, call::JSON, route, watch::Subscription};
-use crate::engine::{Shared, World};
+use super::{
+    Reply,
+    authorization::{authorize, impersonated},
+    call::JSON,
+    route,
+    watch::Subscription,
+};
+use crate::{
+    api::{ApiError, admit::WebhookCall},
+    engine::{Shared, World},
+};
+
+/// How long a real server works on a write.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(34);
 
 type ReplyBody = UnsyncBoxBody<Bytes, Infallible>;
 
@@ -26,15 +42,29 @@ pub struct ApiService {
     world: Shared,
     /// `None` is the harness itself, which no partition affects and whose calls take no time.
     caller: Option<End>,
+    /// The node that the caller is on, if any. Partitions of that affect it too.
+    host: Option<End>,
 }
 
 impl ApiService {
     pub(crate) fn new(world: Shared, caller: Option<End>) -> Self {
-        Self { world, caller }
+        Self { world, caller, host: None }
+    }
+
+    /// For a caller that is in a pod on this node.
+    #[must_use]
+    pub fn on(self, node: NodeName) -> Self {
+        Self { host: Some(End::Node(node)), ..self }
+    }
+
+    /// The answer that RBAC gives to the call, if it refuses it. It is for a call that somebody else will answer.
+    pub fn refusal_of(&self, head: &Parts) -> Option<Status> {
+        let user = impersonated(head)?;
+        self.world.with(|world| authorize(&world.api, &user, head)).err().map(|error| *error.0)
     }
 
     fn reaches(&self, world: &World) -> bool {
-        self.caller.as_ref().is_none_or(|caller| world.machines.cuts().allow(caller, &End::Api))
+        self.caller.iter().chain(&self.host).all(|caller| world.machines.cuts().allow(caller, &End::Api))
     }
 
     async fn travel(&self) {
@@ -47,8 +77,15 @@ impl ApiService {
         let (head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
         self.travel().await;
-        let answer = |world: &mut World| self.reaches(world).then(|| route::answer(world, &head, body.clone()));
-        let (reply, warnings) = self.world.deliver(DIAL_TIMEOUT, answer).await?;
+        let first = |world: &mut World| {
+            let number = self.reaches(world).then(|| world.api.webhook_calls.next_client())?;
+            Some((number, route::answer(world, number, &head, body.clone()), world.api.webhook_calls.take_outbox()))
+        };
+        let (number, mut answer, calls) = self.world.deliver(DIAL_TIMEOUT, first).await?;
+        if !calls.is_empty() {
+            answer = Box::pin(self.await_webhooks(number, calls, &head, &body)).await;
+        }
+        let (reply, warnings) = answer;
         self.travel().await;
         // The call has taken effect, but a partition can still lose its answer.
         self.world.deliver(SILENCE_TIMEOUT, |world| self.reaches(world).then_some(())).await?;
@@ -60,6 +97,34 @@ impl ApiService {
         let head = Response::builder().status(code).header(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
         let warn = |head: Builder, text: &String| head.header(header::WARNING, format!("299 - {text:?}"));
         Ok(warnings.iter().fold(head, warn).body(body)?)
+    }
+
+    /// Makes the call again after each webhook's answer, until it needs no more.
+    async fn await_webhooks(
+        &self,
+        number: u64,
+        mut calls: Vec<WebhookCall>,
+        head: &Parts,
+        body: &Bytes,
+    ) -> (Reply, Vec<String>) {
+        let work = async {
+            loop {
+                for call in calls {
+                    self.world.call_webhook(call).await;
+                }
+                let answer;
+                (answer, calls) = self.world.with(|world| {
+                    (route::answer(world, number, head, body.clone()), world.api.webhook_calls.take_outbox())
+                });
+                if calls.is_empty() {
+                    return answer;
+                }
+            }
+        };
+        let answer = timeout(WRITE_TIMEOUT, work).await;
+        self.world.with(|world| world.api.webhook_calls.forget_client(number));
+        let why = "Timeout: request did not complete within requested timeout - context deadline exceeded";
+        answer.unwrap_or_else(|_| (ApiError::new(504, "Timeout", why).into(), Vec::new()))
     }
 
     /// A partition holds a watch's events back, and they all arrive once it heals.

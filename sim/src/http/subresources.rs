@@ -15,6 +15,7 @@ use super::{
 };
 use crate::api::{
     Api, ApiError, Commit, Deletion, Part, Result, Stored,
+    admit::Operation,
     apply::{check_envelope, read_config},
     check_uid, patch,
 };
@@ -44,6 +45,19 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
 
     let current = api.fetch(&call.resource, &call.key())?;
     let mut wanted = view(&current);
+    let admit = |api: &mut Api, wanted: Value| match api.begin_review(
+        &call.resource,
+        Operation::Scale,
+        current.as_ref(),
+        Some(current.as_ref()),
+        call.commit(),
+    ) {
+        Some(mut review) => {
+            review.old = view(&current);
+            api.admit_document(review, wanted)
+        }
+        None => Ok(wanted),
+    };
     match call.method {
         Method::GET => return Ok(Reply::value(200, &wanted)),
         Method::PUT => wanted = serde_json::from_slice(&call.body).map_err(ApiError::bad_request)?,
@@ -53,23 +67,25 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
             let mut config = json!({"apiVersion": call.resource.api_version(), "kind": call.resource.kind});
             let identity = ["name", "uid", "resourceVersion"].map(|field| (field, given["metadata"][field].clone()));
             json_patch::merge(&mut config, &json!({"metadata": Value::from_iter(identity)}));
-            if let Some(replicas) = given.pointer("/spec/replicas") {
+            json_patch::merge(&mut wanted, &given);
+            let admitted = admit(api, wanted)?;
+            if let Some(replicas) = given.pointer("/spec/replicas").and(admitted.pointer("/spec/replicas")) {
                 json_patch::merge(&mut config, &nest(&paths.desired, replicas.clone()));
             }
-            let written = apply::update(api, call, &config, Part::Main)?;
+            let written = api.unreviewed(|api| apply::update(api, call, &config, Part::Main))?;
             return Ok(Reply::value(200, &view(&written)));
         }
         Method::PATCH => patch::apply(&call.resource, &mut wanted, &call.media_type, &call.body)?,
         _ => return Err(ApiError::method_not_allowed()),
     }
-    let wanted: Scale = serde_json::from_value(wanted).map_err(ApiError::bad_request)?;
+    let wanted: Scale = serde_json::from_value(admit(api, wanted)?).map_err(ApiError::bad_request)?;
     call.require_name(wanted.metadata.name.as_deref().unwrap_or_default())?;
     check_uid(&call.resource, current.as_ref(), wanted.metadata.uid.as_deref())?;
     let replicas = json!(wanted.spec.and_then(|spec| spec.replicas).unwrap_or(0));
     let mut document = call.resource.present(current.to_value());
     json_patch::merge(&mut document, &nest(&paths.desired, replicas));
     json_patch::merge(&mut document, &json!({"metadata": {"resourceVersion": wanted.metadata.resource_version}}));
-    let written = write_document(api, call, &document, current.as_ref(), Part::Main)?;
+    let written = api.unreviewed(|api| write_document(api, call, &document, current.as_ref(), Part::Main))?;
     Ok(Reply::value(200, &view(&written)))
 }
 
@@ -100,10 +116,19 @@ pub fn evict(api: &mut Api, call: &Call) -> Result<Reply> {
     if call.commit() == Commit::DryRun {
         options.commit = Commit::DryRun;
     }
+    let pod = api.get::<Pod>(&call.key());
+    let review = pod.and_then(|pod| api.begin_review(&call.resource, Operation::Evict, &*pod, None, options.commit));
+    if let Some(review) = review {
+        api.admit_document(review, eviction)?;
+    }
+    api.unreviewed(|api| carry_out_eviction(api, call, &options))
+}
+
+fn carry_out_eviction(api: &mut Api, call: &Call, options: &Deletion) -> Result<Reply> {
     if let Some(pod) = api.get::<Pod>(&call.key()) {
         api.charge_eviction(&pod, options.commit)?;
     }
-    api.delete_object(&call.resource, &call.key(), &options)?;
+    api.delete_object(&call.resource, &call.key(), options)?;
     if options.commit == Commit::Keep {
         let why = ("EvictionByEvictionAPI", "Eviction API: evicting");
         api.set_pod_condition(&call.key(), "DisruptionTarget", true, why)?;

@@ -1,47 +1,13 @@
-//! The parts of an assertion that pick a value out of an object, and say what it may be.
+//! The part of an assertion that says what a value may be.
 
-use std::str::FromStr;
-
-use derive_more::Display;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use serde_with::DeserializeFromStr;
 
-use super::Selector;
+use super::{Field, Selector};
 use crate::{
     kubernetes::{ObjectKind, ObjectRef},
     parse::{ParseError, read},
 };
-
-/// `status.conditions.0.type`, or a JSON pointer where a key has dots.
-#[derive(Clone, Debug, Display, DeserializeFromStr)]
-#[display("{text}")]
-pub struct Field {
-    text: String,
-    pointer: String,
-}
-
-impl Field {
-    pub fn of<'a>(&self, object: &'a Value) -> &'a Value {
-        object.pointer(&self.pointer).unwrap_or(&Value::Null)
-    }
-}
-
-impl FromStr for Field {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let pointer = match text.starts_with('/') {
-            true => text.into(),
-            false if text.split('.').any(str::is_empty) || text.contains(['[', '{', ' ']) => {
-                let forms = "spec.containers.0.image, or as /metadata/labels/app.kubernetes.io~1name";
-                return Err(ParseError::new(format_args!("{text:?} is not a field: write it as {forms}")));
-            }
-            false => format!("/{}", text.replace('~', "~0").replace('/', "~1").replace('.', "/")),
-        };
-        Ok(Self { text: text.into(), pointer })
-    }
-}
 
 /// A value, or a map with `equals`, `atLeast` or `atMost`. In place of any value, `{object, field}` reads one.
 #[derive(Clone, Debug)]

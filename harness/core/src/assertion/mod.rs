@@ -1,10 +1,12 @@
 //! The `assert` key: what must be true of objects, and of the number of disruptions.
 
 mod bound;
+mod field;
 
 use std::{collections::BTreeMap, fmt};
 
-pub use bound::{Bound, Field};
+pub use bound::Bound;
+pub use field::Field;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;

@@ -2,29 +2,44 @@
 
 use super::{Findings, Rule, Violation, judged_by};
 use crate::{
-    history::{BlockedDrain, Disruption, Harm, History, Injection},
-    state::{CheckName, Reason, SystemName, TrueState},
+    history::{BlockedDrain, Disruption, Harm, History, Injection, StuckPod},
+    state::{CheckName, Reason, Shortfall, SystemName, TrueState},
 };
 
 pub const NAME: CheckName = CheckName("converges");
 const STILL_DISRUPTING: Reason = NAME.reason("still-disrupting");
 const DRAIN_BLOCKED: Reason = NAME.reason("drain-blocked");
 const OUT_OF_REACH: Reason = NAME.reason("out-of-reach");
+/// The code of a system's shortfall, for a member that an update has yet to reach.
+pub const ROLLOUT_UNFINISHED: &str = "rollout-unfinished";
 
 pub(super) const CHECK: Rule =
     Rule { name: NAME, reasons: Some(&[STILL_DISRUPTING, OUT_OF_REACH, DRAIN_BLOCKED]), judge, proves };
 
 fn proves(history: &History) -> Option<String> {
-    Some(format!("{} came to rest in the desired state", judged_by(history, NAME, |_| true)?))
+    let systems = judged_by(history, NAME, |_| true)?;
+    Some(match history.ending.restless.values().find_map(|state| halted_at(history, &state.shortfalls())) {
+        Some(pod) => format!("{systems} came to rest, with a rollout that is rightly halted: {pod}"),
+        None => format!("{systems} came to rest in the desired state"),
+    })
+}
+
+fn names(what: &str, pod: &StuckPod) -> bool {
+    what.split([' ', ',', ':', '/']).any(|word| word == pod.name)
 }
 
 /// Adds why the pod that it names cannot start, if it names such a pod.
 pub(super) fn explained(history: &History, what: String) -> String {
-    let words: Vec<_> = what.split([' ', ',', ':', '/']).collect();
-    match history.ending.stuck_pods.iter().find(|pod| words.contains(&&*pod.name)) {
+    match history.ending.stuck_pods.iter().find(|pod| names(&what, pod)) {
         Some(pod) => format!("{what}; {pod}"),
         None => what,
     }
+}
+
+/// A member that no operator could start, so that it is right to take the rollout no further.
+fn halted_at<'a>(history: &'a History, shortfalls: &[Shortfall]) -> Option<&'a StuckPod> {
+    let mut hopeless = history.ending.stuck_pods.iter().filter(|pod| pod.is_beyond_help);
+    hopeless.find(|pod| shortfalls.iter().any(|shortfall| names(&shortfall.what, pod)))
 }
 
 fn judge(history: &History, findings: &mut Findings) {
@@ -45,8 +60,16 @@ fn judge(history: &History, findings: &mut Findings) {
         let late = history.disruptions.iter().rfind(is_late);
         let disrupting =
             late.map(|late| (STILL_DISRUPTING, format!("the operator was still at it: {late} at {}", late.at)));
-        let shortfalls =
-            state.shortfalls().into_iter().map(|shortfall| (shortfall.reason, explained(history, shortfall.what)));
+        let mut shortfalls = state.shortfalls();
+        if halted_at(history, &shortfalls).is_some() {
+            shortfalls.retain(|one| {
+                one.reason.code != ROLLOUT_UNFINISHED && halted_at(history, std::slice::from_ref(one)).is_none()
+            });
+            if shortfalls.is_empty() && disrupting.is_none() {
+                continue;
+            }
+        }
+        let shortfalls = shortfalls.into_iter().map(|shortfall| (shortfall.reason, explained(history, shortfall.what)));
         let mut troubles = shortfalls.chain(disrupting);
         match obstacle(history, system, &**state) {
             None => findings.violations.extend(troubles.map(|(reason, text)| violation(reason, text))),

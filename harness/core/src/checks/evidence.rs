@@ -36,7 +36,16 @@ pub fn gaps(history: &History) -> Vec<String> {
         });
     let silent = history.awaits_first_call.then(|| "the operator never called the API server through Shakedown".into());
     let unjudged = history.unjudged.iter().cloned();
-    unmodelled.chain(steps).chain(calm).chain(silent).chain(idle).chain(unseen).chain(unjudged).collect()
+    let unapplied = history.unapplied.iter().map(|(object, why)| format!("{object} was never applied: {why}"));
+    unmodelled
+        .chain(unapplied)
+        .chain(steps)
+        .chain(calm)
+        .chain(silent)
+        .chain(idle)
+        .chain(unseen)
+        .chain(unjudged)
+        .collect()
 }
 
 /// A probe that cannot see records, perhaps because a release stores them differently, would find every

@@ -16,7 +16,7 @@ mod single_primary;
 use std::sync::Arc;
 
 pub use assertions::{NAME as ASSERTIONS, hold_now as assertions_hold};
-pub use converges::NAME as CONVERGES;
+pub use converges::{NAME as CONVERGES, ROLLOUT_UNFINISHED};
 pub use findings::{FaultsExceeded, Findings, LostWrite, Outage, Verdict, Violation};
 pub use no_data_loss::NAME as NO_DATA_LOSS;
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;

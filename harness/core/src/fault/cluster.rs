@@ -8,13 +8,13 @@ use std::{
 };
 
 use futures::future::try_join_all;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::{Api, ResourceExt, api::ListParams};
 use parking_lot::Mutex;
 use rand::seq::IndexedRandom;
-use shakedown_ports::{NodeName, Seed};
+use shakedown_ports::{NodeName, Seed, ZONE_LABEL};
 
-use super::{FaultCounts, NodeRef, PodRef};
+use super::{FaultCounts, NodeRef, PodRef, zone_name};
 use crate::{
     backend::Backend,
     error::{Error, Result},
@@ -31,6 +31,10 @@ pub struct Cluster {
     pub systems: BTreeMap<SystemName, Arc<dyn System>>,
     pub recorder: Recorder,
     pub seed: Seed,
+    /// The namespace and the name of each Deployment in whose pods the operator runs.
+    pub operator_deployments: Vec<(String, String)>,
+    /// Of those pods, the one that leads.
+    pub leader: Mutex<Option<Arc<Pod>>>,
     /// How long the operator may take to notice that there is work.
     pub reconcile_interval: Duration,
     /// Held while a fault is put in force or ended, so that the back end and the count of it agree.
@@ -122,6 +126,14 @@ impl Cluster {
         let found = match (owner.and_then(|(name, _)| self.systems.get(name)), pod) {
             (Some(system), PodRef::Named { name, .. }) => system.pod(name).await?,
             (Some(system), PodRef::PrimaryOf(_)) => system.primary().await?,
+            (_, PodRef::Leader) => {
+                let leader = self
+                    .leader
+                    .lock()
+                    .clone()
+                    .ok_or_else(|| FaultError::NoEffect("the operator had no leader".into()))?;
+                self.pods_beside(&leader).get_opt(&leader.name_any()).await?
+            }
             _ => self.other_pod(pod).await?,
         };
         found.ok_or_else(|| FaultError::NoEffect(format!("there was no pod {pod} at the time")))
@@ -138,7 +150,7 @@ impl Cluster {
                 let is_placed = node_of(pod).is_some_and(|node| node != NodeName::control_plane());
                 is_placed && !is_terminating(pod) && has_labels(pod, labels)
             }
-            PodRef::PrimaryOf(_) => false,
+            PodRef::PrimaryOf(_) | PodRef::Leader => false,
         };
         let shortlist = match wanted {
             PodRef::Named { name, .. } => ListParams::default().fields(&format!("metadata.name={name}")),
@@ -149,12 +161,31 @@ impl Cluster {
         Ok(pods.choose(&mut self.seed.stream(&format!("pod/{}", Moment::now().0.as_secs()))).cloned())
     }
 
-    pub async fn node(&self, node: &NodeRef) -> Result<NodeName, FaultError> {
-        match node {
-            NodeRef::Named(node) if self.in_force(|faults| faults.workers.contains(node)) => Ok(node.clone()),
-            NodeRef::Named(node) => Err(FaultError::NoEffect(format!("{node} had not yet been added"))),
-            NodeRef::Hosting(pod) => node_of(&self.pod(pod).await?)
-                .ok_or_else(|| FaultError::NoEffect(format!("{pod} was on no node at the time"))),
-        }
+    /// At least one.
+    pub async fn nodes(&self, nodes: &NodeRef) -> Result<Vec<NodeName>, FaultError> {
+        let workers = self.in_force(|faults| faults.workers.clone());
+        let (found, otherwise): (Vec<_>, _) = match nodes {
+            NodeRef::Named(node) => {
+                (workers.into_iter().filter(|one| one == node).collect(), format!("{node} had not yet been added"))
+            }
+            NodeRef::Hosting(pod) => {
+                (Vec::from_iter(node_of(&self.pod(pod).await?)), format!("{pod} was on no node at the time"))
+            }
+            NodeRef::Zone(zone) => {
+                let is_in = |node: &Node| node.labels().get(ZONE_LABEL).cloned().unwrap_or(zone_name(1)) == *zone;
+                (self.workers_that(is_in).await?, format!("no node was in {zone}"))
+            }
+            NodeRef::Labelled(labels) => {
+                (self.workers_that(|node| has_labels(node, labels)).await?, "no node had those labels".into())
+            }
+        };
+        if found.is_empty() { Err(FaultError::NoEffect(otherwise)) } else { Ok(found) }
+    }
+
+    async fn workers_that(&self, fit: impl Fn(&Node) -> bool) -> Result<Vec<NodeName>> {
+        let nodes = Api::<Node>::all(self.backend.admin()).list(&ListParams::default()).await?;
+        let mut workers = self.in_force(|faults| faults.workers.clone());
+        workers.retain(|name| nodes.iter().any(|node| node.name_any() == name.as_str() && fit(node)));
+        Ok(workers)
     }
 }

@@ -1,6 +1,6 @@
 //! What a fault may touch.
 
-use std::{ops::Deref, time::Duration};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::StatusCode;
@@ -48,13 +48,11 @@ pub enum Intent {
     Keys(SystemName, Value),
 }
 
-/// What a fault can do to the operator.
-pub trait OperatorControl: Send + Sync {
+/// What a fault can do to all of the operator, or to one copy.
+pub trait Lifecycle: Send + Sync {
     /// Crashes it. None of its code runs after this, and none of its calls sets out.
     fn hold_down(&self);
-    /// Asks it to end, and keeps it down as [`Self::hold_down`] does. It comes back as `upgrade`, if that is given.
-    fn retire(&self, upgrade: Option<&[String]>);
-    /// Undoes one of those two.
+    /// Lets it start again.
     fn let_up(&self);
     /// Freezes it.
     fn pause(&self);
@@ -62,6 +60,16 @@ pub trait OperatorControl: Send + Sync {
     fn resume(&self);
     /// Whether it has started and not ended. One that is paused runs.
     fn is_running(&self) -> bool;
+}
+
+/// What a fault can do to the operator.
+pub trait OperatorControl: Lifecycle {
+    /// Asks it to end, and keeps it down as [`Lifecycle::hold_down`] does. It comes back as `upgrade`, if that is given.
+    fn retire(&self, upgrade: Option<&[String]>);
+    /// The copy that runs in this pod.
+    fn copy_in(&self, pod: &Pod) -> Option<Arc<dyn Lifecycle>>;
+    /// Has the calls to webhooks whose names match the pattern go unanswered.
+    fn block_webhooks(&self, pattern: &str) -> Rule;
     /// Whether any fault has hindered it since then.
     fn was_hindered_since(&self, since: Moment) -> bool;
     /// Fails these calls, or only the one of them with this number.

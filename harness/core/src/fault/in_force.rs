@@ -20,6 +20,7 @@ pub struct FaultCounts {
     pub lost: Holds<NodeName>,
     pub lost_for_good: BTreeSet<NodeName>,
     pub cordoned: Holds<NodeName>,
+    pub unready: Holds<NodeName>,
     pub cut: Holds<Link>,
     /// By the names of the volumes.
     pub filled: Holds<String>,

@@ -10,9 +10,11 @@ mod scope;
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
 pub use cluster::Cluster;
-pub use context::{Failure, FaultContext, Intent, Lag, OperatorControl, OperatorImpact, Rule, SYNC_PATIENCE};
+pub use context::{
+    Failure, FaultContext, Intent, Lag, Lifecycle, OperatorControl, OperatorImpact, Rule, SYNC_PATIENCE,
+};
 pub use in_force::FaultCounts;
-pub use refs::{EndRef, NodeRef, PodRef};
+pub use refs::{EndRef, Leader, NodeRef, PodRef, zone_name};
 pub(crate) use refs::{Hosting, PodKeys};
 pub use sampler::{ObservedCalls, Sampler};
 use schemars::JsonSchema;

@@ -22,6 +22,19 @@ pub enum PodRef {
     PrimaryOf(SystemName),
     /// One of those that have these labels then, as the seed picks.
     Labelled(BTreeMap<String, String>),
+    /// Of the operator's pods, the one that last wrote a Lease.
+    Leader,
+}
+
+/// The copy of the operator that last wrote a Lease.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Leader {
+    Leader,
+}
+
+pub fn zone_name(number: u32) -> String {
+    format!("zone-{number}")
 }
 
 impl PodRef {
@@ -31,7 +44,7 @@ impl PodRef {
                 system.as_ref().is_none_or(|own| own == owner) && spec.pods().contains(name)
             }
             Self::PrimaryOf(system) => system == owner && spec.has_primary(),
-            Self::Labelled(_) => false,
+            Self::Labelled(_) | Self::Leader => false,
         }
     }
 }
@@ -44,17 +57,26 @@ pub(crate) struct PodKeys {
     primary_of: Option<SystemName>,
     /// One of the pods that have these labels, as the seed picks.
     labels: Option<Labels>,
+    /// The operator's own pod that leads when the step fires.
+    operator: Option<Leader>,
 }
 
 impl TryFrom<PodKeys> for PodRef {
     type Error = ParseError;
 
     fn try_from(map: PodKeys) -> Result<Self, Self::Error> {
-        match (map.primary_of.map(Self::PrimaryOf), map.labels.map(|labels| Self::Labelled(labels.0))) {
-            (Some(pod), None) | (None, Some(pod)) => Ok(pod),
-            _ => Err(ParseError::new("a pod takes exactly one of `primaryOf` and `labels`")),
-        }
+        let given = [
+            map.primary_of.map(Self::PrimaryOf),
+            map.labels.map(|labels| Self::Labelled(labels.0)),
+            map.operator.map(|_| Self::Leader),
+        ];
+        only(given).ok_or_else(|| ParseError::new("a pod takes exactly one of `primaryOf`, `labels` and `operator`"))
     }
+}
+
+fn only<T>(given: impl IntoIterator<Item = Option<T>>) -> Option<T> {
+    let mut given = given.into_iter().flatten();
+    given.next().filter(|_| given.next().is_none())
 }
 
 impl FromStr for PodRef {
@@ -75,6 +97,7 @@ impl fmt::Display for PodRef {
             Self::Named { system: None, name } => f.write_str(name),
             Self::PrimaryOf(system) => write!(f, "{{primaryOf: {system}}}"),
             Self::Labelled(labels) => write!(f, "{{labels: {}}}", flow(&json!(labels))),
+            Self::Leader => f.write_str("{operator: leader}"),
         }
     }
 }
@@ -91,6 +114,10 @@ pub enum NodeRef {
     Named(NodeName),
     /// Wherever the pod is when the step fires.
     Hosting(PodRef),
+    /// All the workers of a zone.
+    Zone(String),
+    /// All the workers that have these labels.
+    Labelled(BTreeMap<String, String>),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -101,16 +128,19 @@ pub(crate) struct Hosting {
     hosting: Option<PodRef>,
     /// The node of the member that truly is primary when the step fires.
     primary_of: Option<SystemName>,
+    /// All the workers of this zone.
+    zone: Option<String>,
+    /// All the workers that have these labels.
+    labels: Option<Labels>,
 }
 
 impl TryFrom<Hosting> for NodeRef {
     type Error = ParseError;
 
     fn try_from(map: Hosting) -> Result<Self, Self::Error> {
-        match (map.hosting, map.primary_of.map(PodRef::PrimaryOf)) {
-            (Some(pod), None) | (None, Some(pod)) => Ok(Self::Hosting(pod)),
-            _ => Err(ParseError::new("a node takes exactly one of `hosting` and `primaryOf`")),
-        }
+        let [hosting, primary] = [map.hosting, map.primary_of.map(PodRef::PrimaryOf)].map(|pod| pod.map(Self::Hosting));
+        only([hosting, primary, map.zone.map(Self::Zone), map.labels.map(|labels| Self::Labelled(labels.0))])
+            .ok_or_else(|| ParseError::new("a node takes exactly one of `hosting`, `primaryOf`, `zone` and `labels`"))
     }
 }
 

@@ -6,7 +6,7 @@ use rand::RngExt;
 use serde_json::{Value, json};
 use shakedown_ports::{NodeName, Random};
 
-use super::Scope;
+use super::{Scope, zone_name};
 use crate::{
     kubernetes::{CallFilter, ObjectKind, Phase, Verb},
     parse::Span,
@@ -42,6 +42,11 @@ impl<'a> Sampler<'a> {
 
     pub fn has_unmanaged_objects(&self) -> bool {
         self.scope.has_unmanaged_objects
+    }
+
+    /// Whether the operator runs as a Deployment's pods.
+    pub fn has_deployment(&self) -> bool {
+        self.scope.has_deployment
     }
 
     pub fn chance(&mut self, probability: f64) -> bool {
@@ -102,6 +107,9 @@ impl<'a> Sampler<'a> {
 
     /// A pod, as a step names it.
     pub fn pod(&mut self) -> Option<Value> {
+        if self.has_deployment() && self.chance(0.2) {
+            return Some(json!({"operator": "leader"}));
+        }
         let Some((name, system)) = self.system() else {
             return self.scope.has_unmanaged_objects.then(|| json!({"labels": {}}));
         };
@@ -127,6 +135,12 @@ impl<'a> Sampler<'a> {
             Some(pod) => json!({"hosting": pod}),
             None => NodeName::worker(self.up_to(self.nodes)).as_str().into(),
         }
+    }
+
+    /// Now and then a whole zone, if there are several.
+    pub fn zone(&mut self) -> Option<Value> {
+        let zones = self.scope.zones;
+        (zones > 1 && self.chance(0.3)).then(|| json!({"zone": zone_name(self.up_to(zones))}))
     }
 
     /// The nodes that the cluster starts with.

@@ -4,7 +4,7 @@ use std::{any::Any, sync::Arc};
 
 use shakedown_ports::NodeName;
 
-use super::{NodeRef, PodRef};
+use super::{NodeRef, PodRef, zone_name};
 use crate::{
     kubernetes::{CallFilter, ObjectRef, Verb},
     parse::ParseError,
@@ -15,11 +15,14 @@ use crate::{
 /// What a step may name.
 pub struct Scope<'a> {
     pub workers: u32,
+    pub zones: u32,
     pub(crate) systems: &'a SystemSpecs,
     /// Pods may then have any name.
     pub(crate) has_unmanaged_objects: bool,
     /// The operator is a program.
     pub has_program: bool,
+    /// It runs as a Deployment's pods.
+    pub has_deployment: bool,
 }
 
 impl Scope<'_> {
@@ -30,6 +33,12 @@ impl Scope<'_> {
         };
         match node {
             NodeRef::Hosting(pod) => self.pod(pod),
+            NodeRef::Labelled(_) => Ok(()),
+            NodeRef::Zone(zone) if (1..=self.zones).any(|number| zone_name(number) == *zone) => Ok(()),
+            NodeRef::Zone(zone) => {
+                let error = ParseError::new(format_args!("there is no zone {zone:?}")).on_text(zone);
+                Err(error.help(format_args!("with `zones: {0}` they are zone-1 to zone-{0}", self.zones)))
+            }
             NodeRef::Named(node) if is_worker(node) => Ok(()),
             NodeRef::Named(node) => {
                 let error =
@@ -49,6 +58,7 @@ impl Scope<'_> {
                 .system(system)
                 .and(Err(ParseError::new(format_args!("{system} has no primary")).on_text(system.as_str()))),
             (0, PodRef::Labelled(_)) => Ok(()),
+            (0, PodRef::Leader) => self.leader(),
             (0, PodRef::Named { name, .. }) if self.has_unmanaged_objects => object_name(name),
             (0, PodRef::Named { system, .. }) => {
                 let pods = |(owner, spec): (&SystemName, &Arc<dyn SystemSpec>)| {
@@ -65,6 +75,12 @@ impl Scope<'_> {
                 Err(error.on_text(&pod.to_string()).help(format_args!("write SYSTEM/{pod}")))
             }
         }
+    }
+
+    pub fn leader(&self) -> Result<(), ParseError> {
+        let error =
+            || ParseError::new("only an operator that runs in pods has a leader").help("add `operator.deployment`");
+        if self.has_deployment { Ok(()) } else { Err(error()) }
     }
 
     pub fn system(&self, name: &SystemName) -> Result<&dyn SystemSpec, ParseError> {

@@ -41,6 +41,13 @@ impl History {
         self.answers(disruption).into_iter().map(|(asked, _)| asked).max().unwrap_or(Asked::No)
     }
 
+    /// Whether a user's step has written such a text, and no later step has written that field.
+    pub fn still_asks_for(&self, fits: impl Fn(&str) -> bool) -> bool {
+        self.requests.iter().enumerate().any(|(index, request)| {
+            request.texts.iter().any(|(path, text)| fits(text) && self.replaced(index, path).is_none())
+        })
+    }
+
     /// For each field that asked for it, when a later step next wrote that field.
     pub(crate) fn withdrawals_of(&self, disruption: &Disruption) -> Vec<Option<Moment>> {
         let (asked, answers) = (self.asked_for(disruption), self.answers(disruption));

@@ -29,6 +29,8 @@ pub struct Ending {
 pub struct StuckPod {
     pub name: String,
     pub why: String,
+    /// It lacks something that a user's step has asked for, or that a fault has taken for good.
+    pub is_beyond_help: bool,
 }
 
 /// What a system has in the API.

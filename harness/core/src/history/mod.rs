@@ -1,5 +1,6 @@
 //! What happened in a run. The checks see this and nothing else.
 
+mod access;
 mod asked;
 mod cause;
 mod chart;
@@ -15,6 +16,7 @@ mod timeline;
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
+pub use access::{AccessNotes, Right};
 pub use asked::Asked;
 pub use cause::{Author, Cause, Way};
 pub use chart::{Chart, NodeState, PodState, TimedDecision, Track};
@@ -49,6 +51,8 @@ pub struct History {
     pub requested: Vec<Disruption>,
     /// Stops that could not be judged, since the true state before them is not known.
     pub unjudged: Vec<String>,
+    /// The scenario's objects that wait for a webhook, each with why.
+    pub unapplied: BTreeMap<String, String>,
     pub requests: Vec<Request>,
     pub discards: Vec<Discard>,
     pub membership_changes: BTreeMap<SystemName, Vec<MembershipChange>>,

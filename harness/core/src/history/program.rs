@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::AccessNotes;
 use crate::moment::Moment;
 
 /// So that a program that scans a network fills no report.
@@ -20,6 +21,7 @@ pub struct ProgramNotes {
     pub leaks: BTreeSet<String>,
     /// A function's `SystemTime` could not be made to follow the cluster's clock.
     pub has_real_date: bool,
+    pub access: AccessNotes,
 }
 
 impl ProgramNotes {
@@ -44,6 +46,7 @@ impl ProgramNotes {
         self.was_preempted |= other.was_preempted;
         self.leaks.extend(other.leaks.iter().cloned());
         self.has_real_date |= other.has_real_date;
+        self.access.add(&other.access);
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Request {
     pub step: usize,
     /// Each with its path, which begins with the object's name.
     pub edits: Vec<(Vec<String>, Edit)>,
+    /// The texts that it wrote into an object that was there, each with the path of its edit.
+    pub texts: Vec<(Vec<String>, String)>,
 }
 
 /// A user's step took away the resource of a system.
@@ -60,7 +62,14 @@ impl Request {
                 *is_named &= outermost_name(path).is_some() || counts_of(*from, &before["spec"]) <= 1;
             }
         }
-        Self { at: Moment::now(), step, edits }
+        let mut texts = Vec::new();
+        for (path, _) in edits.iter().filter(|(path, _)| path.len() > 1) {
+            let written = path[1..]
+                .iter()
+                .try_fold(after, |value, key| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)));
+            texts.extend(written.into_iter().flat_map(texts_in).map(|text| (path.clone(), text)));
+        }
+        Self { at: Moment::now(), step, edits, texts }
     }
 
     /// A system's keys have known meanings, so one that is not named for its members asks for none to go.
@@ -124,6 +133,15 @@ fn compare(path: &mut Vec<String>, before: &Value, after: &Value, edits: &mut Ve
         }
     };
     edits.push((path.clone(), edit));
+}
+
+fn texts_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn is_count_name(key: &str) -> bool {

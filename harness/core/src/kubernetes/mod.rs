@@ -37,6 +37,8 @@ use crate::error::{Error, Result};
 
 /// Marks the namespace of a system under test.
 pub const SYSTEM_LABEL: &str = "shakedown.dev/system";
+/// In the API server's message, when it could not call one.
+pub const WEBHOOK_FAILURE: &str = "failed calling webhook";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Tells a pod from its successors, which share its name.
@@ -72,6 +74,17 @@ pub fn selected_node(pvc: &PersistentVolumeClaim) -> Option<NodeName> {
 /// Whether it is an access or token review, which is posted but changes nothing.
 pub fn is_review(uri: &http::Uri) -> bool {
     ["/apis/authorization.k8s.io/", "/apis/authentication.k8s.io/"].iter().any(|group| uri.path().starts_with(group))
+}
+
+/// Whether the API server refused a write because it could not call a webhook.
+pub fn is_webhook_failure(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == 500 && status.message.contains(WEBHOOK_FAILURE))
+}
+
+/// Whether a webhook or a policy stood in the way of a write.
+pub fn is_refused_by_admission(error: &kube::Error) -> bool {
+    let is_denial = |text: &str| text.starts_with("admission webhook") || text.contains("ValidatingAdmissionPolicy '");
+    is_webhook_failure(error) || matches!(error, kube::Error::Api(status) if is_denial(&status.message))
 }
 
 /// The same object, marked for deletion.

@@ -36,6 +36,12 @@ impl Scenario {
             backend,
             recorder,
             seed: self.seed,
+            operator_deployments: self
+                .operator_deployments()
+                .into_iter()
+                .map(|one| (one.namespace, one.name))
+                .collect(),
+            leader: Default::default(),
             fault_lock: Default::default(),
             users: Default::default(),
             duration: self.duration.0,

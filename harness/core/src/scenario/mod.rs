@@ -7,6 +7,7 @@ mod context;
 mod document;
 mod expect;
 mod files;
+mod install;
 mod manifests;
 mod operator;
 mod program;
@@ -24,6 +25,7 @@ pub use context::ScenarioContext;
 pub use document::Document;
 pub use expect::Expectation;
 pub use files::{Survey, entries_of, load, load_text};
+pub use install::{Account, COMMAND_ANNOTATION, OperatorDeployment};
 pub use manifests::{Manifest, Manifests};
 pub use operator::OperatorUnderTest;
 pub use program::{ClockKind, Program, validate_command};
@@ -64,6 +66,9 @@ pub struct Scenario {
     #[serde(default = "three")]
     #[schemars(range(min = 1, max = limits::NODES))]
     pub nodes: u32,
+    /// How many zones the workers are dealt out to, named from zone-1 up. Without it, nodes have no zone label.
+    #[schemars(range(min = 1, max = limits::NODES))]
+    pub zones: Option<u32>,
     /// The data systems, by name.
     #[serde(default)]
     pub systems: SystemSpecs,
@@ -76,7 +81,7 @@ pub struct Scenario {
     /// Your own objects, applied before the operator starts.
     #[serde(default)]
     pub manifests: Manifests,
-    /// The images that your pods run on kind.
+    /// The images that your pods run. If any is listed, no other can be pulled in the simulator.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub images: Vec<Image>,
@@ -136,11 +141,13 @@ impl Scenario {
         self.chaos.is_some() || self.source.has_choices()
     }
 
-    /// The first of its actions or systems that runs only in the simulator.
+    /// The first of its keys, actions or systems that runs only in the simulator.
     pub fn simulator_only(&self) -> Option<String> {
         let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
         let system = || self.systems.iter().find(|(_, system)| !system.runs_on_kind());
-        action.map(|action| format!("action {}", action.key)).or_else(|| Some(format!("system {}", system()?.0)))
+        let key = self.operator.deployment.as_ref().map(|_| "key operator.deployment".into());
+        key.or(action.map(|action| format!("action {}", action.key)))
+            .or_else(|| Some(format!("system {}", system()?.0)))
     }
 
     /// How many workers there are once its steps have added theirs.

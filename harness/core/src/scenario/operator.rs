@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use shakedown_ports::{GuardName, Policy, PolicyName};
 
-use super::{ClockKind, Program, Scenario, ScenarioContext, program, schema};
+use super::{
+    Account, ClockKind, OperatorDeployment, Program, Scenario, ScenarioContext, install::DeploymentKeys, program,
+    schema,
+};
 use crate::{
     backend::ImageRole,
     parse::{ParseError, Span, scalar::named},
@@ -34,6 +37,10 @@ pub struct OperatorKeys {
     pub(super) env: BTreeMap<String, String>,
     /// The program's clock. Without it, virtual wherever that can be had.
     pub(super) clock: Option<ClockKind>,
+    /// The program runs as this Deployment's pods, with their arguments, variables, volumes, account and fate.
+    pub(super) deployment: Option<DeploymentKeys>,
+    /// RBAC judges its calls as this account's: NAME, or NAMESPACE/NAME.
+    service_account: Option<String>,
     /// It may end on purpose, as one that has lost its lease does.
     pub may_exit: bool,
     /// How long your operator may take to notice that there is work.
@@ -50,6 +57,8 @@ impl Default for OperatorKeys {
             command: None,
             env: BTreeMap::new(),
             clock: None,
+            deployment: None,
+            service_account: None,
             may_exit: false,
             reconcile_interval,
         }
@@ -64,9 +73,14 @@ impl OperatorKeys {
     pub(super) fn validate(&self) -> Result<(), ParseError> {
         self.command.iter().try_for_each(|command| program::validate_command(command))?;
         program::validate_variables(&self.env).map_err(|error| error.within("env"))?;
-        let for_programs = [("env", !self.env.is_empty()), ("clock", self.clock.is_some())];
+        let for_programs =
+            [("env", !self.env.is_empty()), ("clock", self.clock.is_some()), ("deployment", self.deployment.is_some())];
         if let Some((key, _)) = for_programs.iter().find(|(_, is_set)| *is_set && self.command.is_none()) {
             return Err(ParseError::at(key, "it is for an operator that is a program").help("add `command`"));
+        }
+        if self.deployment.is_some() && self.service_account.is_some() {
+            return Err(ParseError::at("serviceAccount", "with `deployment`, it runs as its pods' account")
+                .help("take this out"));
         }
         self.reconcile_interval.require_length("passInterval")
     }
@@ -104,6 +118,29 @@ impl Scenario {
     pub fn external_operator(&self) -> Option<OperatorUnderTest> {
         let function = || self.context.registry.operator.clone().map(OperatorUnderTest::Function);
         self.program().map(OperatorUnderTest::Program).or_else(function)
+    }
+
+    /// Those in whose pods its program runs, the one that it names first.
+    pub fn operator_deployments(&self) -> Vec<OperatorDeployment> {
+        self.operator.deployment.iter().flat_map(|keys| keys.resolve(&self.manifests)).flatten().collect()
+    }
+
+    /// That of an operator that runs in no pod.
+    pub fn operator_account(&self) -> Option<Account> {
+        Account::resolve(self.operator.service_account.as_ref()?, &self.manifests).ok()
+    }
+
+    pub(super) fn validate_install(&self) -> Result<(), ParseError> {
+        let (keys, manifests) = (&self.operator, &self.manifests);
+        keys.deployment
+            .iter()
+            .try_for_each(|one| one.resolve(manifests).map(drop))
+            .map_err(|error| error.within("deployment"))?;
+        let Some(account) = &keys.service_account else { return Ok(()) };
+        if self.external_operator().is_none() {
+            return Err(ParseError::at("serviceAccount", "it is for an operator of your own").help("add `command`"));
+        }
+        Account::resolve(account, manifests).map(drop).map_err(|error| error.within("serviceAccount"))
     }
 
     /// Its policy, with these guards on too.

@@ -131,6 +131,12 @@ impl Scenario {
     pub(super) fn vet_programs(&self) -> Result<(), ParseError> {
         let Some(program) = self.program() else { return Ok(()) };
         program.find().map_err(|error| error.within("operator"))?;
+        if let Some(why) = self.why_real_clock().filter(|_| self.operator.deployment.is_some()) {
+            let error = ParseError::at("deployment", format_args!("it needs virtual time, and {why}"));
+            return Err(error
+                .within("operator")
+                .help("use `serviceAccount`, `env` and arguments in `command` instead"));
+        }
         for (index, step) in self.steps.iter().enumerate() {
             let Some(command) = step.action.fault().command() else { continue };
             let found = Program { command: command.into(), ..program.clone() }.find();

@@ -16,7 +16,14 @@ impl Scenario {
     pub(super) fn validate(&self) -> Result<(), ParseError> {
         self.chaos.iter().try_for_each(Chaos::validate).map_err(|error| error.within("chaos"))?;
         self.operator.validate().map_err(|error| error.within("operator"))?;
+        self.validate_install().map_err(|error| error.within("operator"))?;
         self.validate_limits()?;
+        if self.zones.is_some_and(|zones| !(1..=self.nodes).contains(&zones)) {
+            return Err(ParseError::at(
+                "zones",
+                format_args!("it must be from 1 to {}, the number of nodes", self.nodes),
+            ));
+        }
         if self.name.trim().is_empty() {
             return Err(ParseError::at("name", "it is empty"));
         }
@@ -120,6 +127,8 @@ impl Scenario {
             workers: self.most_nodes(),
             systems: &self.systems,
             has_unmanaged_objects: self.has_unmanaged_objects(),
+            zones: self.zones.unwrap_or(1),
+            has_deployment: self.operator.deployment.is_some(),
             has_program: self.operator.command.is_some(),
         }
     }

@@ -37,6 +37,12 @@ pub(super) fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
+/// Its signatures leave nothing to chance.
+pub fn ed25519_key(secret: [u8; 32]) -> Result<KeyPair, rcgen::Error> {
+    const IN_PKCS8: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+    KeyPair::try_from([IN_PKCS8, &secret].concat())
+}
+
 impl Credentials {
     /// For a loopback port, which other users of the machine can reach.
     pub fn new() -> Result<Self, ApiProxyError> {
@@ -48,10 +54,9 @@ impl Credentials {
     }
 
     /// For the simulated network, which nothing outside can reach. They guard nothing, and are the same in every run.
-    /// So is each byte that is sent, since an Ed25519 signature leaves nothing to chance either.
+    /// So is each byte that is sent.
     pub fn constant() -> Result<Self, ApiProxyError> {
-        const ED25519_IN_PKCS8: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
-        let key = KeyPair::try_from([ED25519_IN_PKCS8, &[0; 32]].concat()).map_err(failed)?;
+        let key = ed25519_key([0; 32]).map_err(failed)?;
         let names = ["kubernetes", "kubernetes.default", "kubernetes.default.svc"].map(String::from);
         let others = [API_ADDRESS.to_string(), format!("kubernetes.default.svc.{CLUSTER_DOMAIN}")];
         Self::of(deterministic(provider()), &key, &[&names[..], &others].concat(), NAME.into())
@@ -70,7 +75,7 @@ impl Credentials {
     }
 
     /// JSON is YAML, so every client reads it.
-    pub fn kubeconfig(&self, address: SocketAddr) -> String {
+    pub fn kubeconfig(&self, address: SocketAddr, namespace: &str) -> String {
         let authority = ByteString(self.authority.clone().into_bytes());
         let cluster = json!({"server": format!("https://{address}"), "certificate-authority-data": authority});
         let file = json!({
@@ -79,7 +84,7 @@ impl Credentials {
             "current-context": NAME,
             "clusters": [{"name": NAME, "cluster": cluster}],
             "users": [{"name": NAME, "user": {"token": self.token}}],
-            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME, "namespace": "default"}}],
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME, "namespace": namespace}}],
         });
         format!("{file:#}\n")
     }

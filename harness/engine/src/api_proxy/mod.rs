@@ -3,6 +3,7 @@
 //! A simulated run's runtime has no I/O and a clock of its own. So the sockets are served by another thread, and each
 //! call is handed over to the runtime that opened the proxy.
 
+mod client_tls;
 mod constant_tls;
 mod credentials;
 mod server;
@@ -15,7 +16,8 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use credentials::Credentials;
+pub(crate) use client_tls::{Trust, connector};
+pub(crate) use credentials::{Credentials, ed25519_key};
 pub(crate) use server::{Server, refusal};
 use shakedown_core::{error::Error, paths::folder_of};
 use tempfile::NamedTempFile;
@@ -42,11 +44,12 @@ pub(crate) struct ApiProxy {
 }
 
 impl ApiProxy {
-    pub fn open(onward: kube::Client) -> Result<Self, ApiProxyError> {
+    /// `namespace` is the one that its kubeconfig names.
+    pub fn open(onward: kube::Client, namespace: &str) -> Result<Self, ApiProxyError> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let (address, credentials) = (listener.local_addr()?, Credentials::new()?);
-        let kubeconfig = credentials.kubeconfig(address);
+        let kubeconfig = credentials.kubeconfig(address, namespace);
         let server = Server::new(credentials, onward);
         let (closed, (ready, readiness)) = (CancellationToken::new(), mpsc::channel());
         let _open = closed.clone().drop_guard();

@@ -15,6 +15,8 @@ use shakedown_core::{
 };
 use shakedown_ports::NodeName;
 
+use super::on_each;
+
 /// A node takes no new pods.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with node and for")]
@@ -48,7 +50,7 @@ impl Fault for Cordon {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        cordon(cx, cx.node(&self.node).await?).await
+        on_each(cx, &self.node, |node| cordon(cx, node)).await
     }
 }
 

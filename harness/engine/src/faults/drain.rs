@@ -20,6 +20,7 @@ use shakedown_core::{
     state::Depth,
     system::Injected,
 };
+use shakedown_ports::NodeName;
 
 use super::{
     cordon::{Cordon, cordon},
@@ -57,7 +58,12 @@ impl Fault for Drain {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        let node = cx.node(&self.0.node).await?;
+        super::on_each(cx, &self.0.node, |node| self.drain(cx, node)).await
+    }
+}
+
+impl Drain {
+    async fn drain<'a>(&self, cx: &'a dyn FaultContext, node: NodeName) -> Result<Injected<'a>> {
         let Injected { confirmation: cordoned, healing, .. } = cordon(cx, node.clone()).await?;
         let hosted = ListParams::default().fields(&format!("spec.nodeName={node}"));
         let mut pods = Api::<Pod>::all(cx.backend.admin()).list(&hosted).await?.items;

@@ -122,7 +122,7 @@ impl Fault for FailApi {
         let description =
             format!("fail the operator's {which} to {}, {how}with {}", self.calls(), failure.status.as_u16());
         let rule = cx.operator().fail_calls(self.calls(), self.occurrence.map(NonZeroU32::get), failure);
-        let Injected { description, confirmation, healing } =
+        let Injected { description, confirmation, healing, .. } =
             api_faults(cx, self.lasts, rule, description, "a call failed");
         let period = cx.recorder.with(|history| {
             self.fails_every_pod_patch().then(|| {

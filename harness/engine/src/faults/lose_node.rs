@@ -10,7 +10,9 @@ use shakedown_core::{
     parse::{ParseError, Span},
     system::{Injected, Loss},
 };
-use shakedown_ports::DiskFate;
+use shakedown_ports::{DiskFate, NodeName};
+
+use super::on_each;
 
 /// A machine loses power.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -40,6 +42,9 @@ impl Fault for LoseNode {
     }
 
     fn draw(sampler: &mut Sampler<'_>) -> Option<Value> {
+        if let Some(zone) = sampler.zone() {
+            return Some(json!({"node": zone, "for": sampler.length()}));
+        }
         let node = sampler.node();
         Some(match sampler.one_of([Loss::Node, Loss::Disks]) {
             loss if !sampler.loses(loss) => json!({"node": node, "for": sampler.length()}),
@@ -57,7 +62,12 @@ impl Fault for LoseNode {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        let node = cx.node(&self.node).await?;
+        on_each(cx, &self.node, |node| self.lose(cx, node)).await
+    }
+}
+
+impl LoseNode {
+    async fn lose<'a>(&self, cx: &'a dyn FaultContext, node: NodeName) -> Result<Injected<'a>> {
         let (fate, disks) = match self.disk {
             Disk::Kept => (DiskFate::Kept, ""),
             Disk::Destroyed => (DiskFate::Destroyed, " and its disks"),

@@ -9,9 +9,12 @@ mod delete;
 mod drain;
 mod exhaust_quota;
 mod fail_api;
+mod fail_image;
+mod fail_webhook;
 mod fill_disk;
 mod lag_watch;
 mod lose_node;
+mod not_ready;
 mod partition;
 mod patch;
 mod slow_control_plane;
@@ -20,10 +23,11 @@ mod stop_pod;
 mod unschedulable;
 
 use shakedown_core::{
-    fault::{ActionType, FaultContext, Rule, confirm_triggered},
+    fault::{ActionType, FaultContext, NodeRef, Result, Rule, confirm_triggered},
     parse::Span,
     system::{FaultError, Injected},
 };
+use shakedown_ports::NodeName;
 
 use crate::manifests;
 
@@ -49,7 +53,23 @@ pub const COMMON: &[ActionType] = &[
     ActionType::of::<delete::Delete>("delete"),
     ActionType::of::<backup::Backup>("backup"),
     ActionType::of::<exhaust_quota::ExhaustQuota>("exhaustQuota"),
+    ActionType::of::<not_ready::NotReady>("notReady"),
+    ActionType::of::<fail_image::FailImage>("failImage"),
+    ActionType::of::<fail_webhook::FailWebhook>("failWebhook"),
 ];
+
+/// The same fault, on each node that `nodes` names.
+async fn on_each<'a, F: Future<Output = Result<Injected<'a>>>>(
+    cx: &dyn FaultContext,
+    nodes: &NodeRef,
+    inject: impl Fn(NodeName) -> F,
+) -> Result<Injected<'a>> {
+    let mut parts = Vec::new();
+    for node in cx.nodes(nodes).await? {
+        parts.push(inject(node).await?);
+    }
+    Ok(Injected::all(parts))
+}
 
 /// For a user's write, which needs no more evidence.
 fn accepted<'a>(description: String) -> Injected<'a> {
@@ -61,7 +81,7 @@ fn refused(error: kube::Error) -> FaultError {
     manifests::why_refused(error).map_or_else(FaultError::Harness, FaultError::NoEffect)
 }
 
-/// A rule for the operator's API calls, as an injected fault.
+/// A rule that lies in wait for a call or a pull, as an injected fault.
 fn api_faults<'a>(
     cx: &'a dyn FaultContext,
     lasts: Option<Span>,

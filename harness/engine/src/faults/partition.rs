@@ -51,6 +51,9 @@ impl Fault for Partition {
     }
 
     fn draw(sampler: &mut Sampler<'_>) -> Option<Value> {
+        if let Some(zone) = sampler.zone() {
+            return Some(json!({"isolate": [zone], "for": sampler.length()}));
+        }
         let mut keys = match sampler.up_to(10) {
             1..=3 => json!({"isolate": [sampler.node()]}),
             4..=5 => json!({"isolate": [sampler.node()], "from": sampler.workers()}),
@@ -133,10 +136,10 @@ impl Partition {
 async fn resolve(cx: &dyn FaultContext, ends: &[EndRef]) -> Result<BTreeSet<End>> {
     let mut resolved = BTreeSet::new();
     for end in ends {
-        resolved.insert(match end {
-            EndRef::Node(node) => End::Node(cx.node(node).await?),
-            EndRef::Api => End::Api,
-            EndRef::Operator => End::Operator,
+        resolved.extend(match end {
+            EndRef::Node(nodes) => cx.nodes(nodes).await?.into_iter().map(End::Node).collect(),
+            EndRef::Api => vec![End::Api],
+            EndRef::Operator => vec![End::Operator],
         });
     }
     Ok(resolved)

@@ -23,6 +23,8 @@ use crate::manifests;
 #[schemars(extend("anyOf" = [{"required": ["merge"]}, {"required": ["strategic"]}, {"required": ["json"]}]))]
 pub struct Patch {
     object: ObjectRef,
+    /// The part of it to patch, in place of the object itself.
+    subresource: Option<Subresource>,
     /// A JSON merge patch.
     merge: Option<Map<String, Value>>,
     /// A strategic merge patch.
@@ -32,6 +34,13 @@ pub struct Patch {
     json: Option<json_patch::Patch>,
     /// How many members this change asks for, where Shakedown cannot tell from the change itself.
     members: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum Subresource {
+    Status,
+    Scale,
 }
 
 impl Patch {
@@ -62,7 +71,13 @@ impl Fault for Patch {
         let api = api_for(&cx.backend.admin(), &self.object).await.map_err(refused)?;
         let options = PatchParams::apply(manifests::MANAGER).validation_strict();
         self.members.into_iter().for_each(|members| cx.declare(Intent::Members(members)));
-        api.patch(&self.object.name, &options, &change).await.map_err(refused)?;
-        Ok(accepted(format!("patch {} with {}", self.object, flow(&shown))))
+        let name = &self.object.name;
+        let (outcome, part) = match self.subresource {
+            None => (api.patch(name, &options, &change).await.map(drop), ""),
+            Some(Subresource::Status) => (api.patch_status(name, &options, &change).await.map(drop), "/status"),
+            Some(Subresource::Scale) => (api.patch_scale(name, &options, &change).await.map(drop), "/scale"),
+        };
+        outcome.map_err(refused)?;
+        Ok(accepted(format!("patch {}{part} with {}", self.object, flow(&shown))))
     }
 }

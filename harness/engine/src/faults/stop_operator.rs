@@ -1,23 +1,34 @@
 //! `crashOperator`, `pauseOperator` and `restartOperator`: the operator is out of action for a while.
 
-use std::time::Duration;
+use std::{future::ready, ops::Deref, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentStatus};
+use kube::{
+    Api, ResourceExt,
+    api::{Patch, PatchParams},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_core::{
-    fault::{Fault, FaultContext, OperatorImpact, Result, Sampler, Scope, confirm, if_lasting},
+    fault::{
+        Fault, FaultContext, Leader, Lifecycle, OperatorImpact, PodRef, Result, Sampler, Scope, confirm, if_lasting,
+    },
     history::Harm,
     parse::{ParseError, Span},
-    scenario::validate_command,
-    system::Injected,
+    scenario::{COMMAND_ANNOTATION, validate_command},
+    system::{FaultError, Injected},
 };
+
+use super::refused;
 
 /// The operator stops where it is, and loses its memory.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with for")]
 pub struct CrashOperator {
+    /// Of an operator that runs in pods, just this copy.
+    only: Option<Leader>,
     /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
@@ -25,9 +36,14 @@ pub struct CrashOperator {
 
 #[async_trait]
 impl Fault for CrashOperator {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), ParseError> {
+        self.only.map_or(Ok(()), |_| scope.leader().map_err(|error| error.within("only")))
+    }
+
     fn draw(sampler: &mut Sampler<'_>) -> Option<Value> {
         // Most crashes are over at once, and a quick return is what meets half-done work.
-        Some(json!({"for": sampler.length().min(sampler.length())}))
+        let keys = json!({"for": sampler.length().min(sampler.length())});
+        Some(perhaps_of_the_leader(keys, sampler))
     }
 
     fn harm(&self) -> Harm {
@@ -47,8 +63,9 @@ impl Fault for CrashOperator {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        cx.operator().hold_down();
-        Ok(down(cx, "crash the operator".into(), None))
+        let (name, struck) = target(cx, self.only).await?;
+        struck.hold_down();
+        Ok(down(cx, struck, format!("crash {name}"), None))
     }
 }
 
@@ -56,6 +73,8 @@ impl Fault for CrashOperator {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with for")]
 pub struct PauseOperator {
+    /// Of an operator that runs in pods, just this copy.
+    only: Option<Leader>,
     /// How long it lasts. Without this it stays.
     #[serde(rename = "for")]
     lasts: Option<Span>,
@@ -63,8 +82,13 @@ pub struct PauseOperator {
 
 #[async_trait]
 impl Fault for PauseOperator {
+    fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), ParseError> {
+        self.only.map_or(Ok(()), |_| scope.leader().map_err(|error| error.within("only")))
+    }
+
     fn draw(sampler: &mut Sampler<'_>) -> Option<Value> {
-        Some(json!({"for": sampler.length()}))
+        let keys = json!({"for": sampler.length()});
+        Some(perhaps_of_the_leader(keys, sampler))
     }
 
     fn harm(&self) -> Harm {
@@ -84,11 +108,12 @@ impl Fault for PauseOperator {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        cx.operator().pause();
-        let confirmation =
-            confirm("there is an operator to freeze".into(), || async { Ok(cx.operator().is_running()) });
-        Ok(Injected::new("pause the operator".into(), confirmation).healed_by(async {
-            cx.operator().resume();
+        let (name, struck) = target(cx, self.only).await?;
+        struck.pause();
+        let watched = struck.clone();
+        let confirmation = confirm("there is an operator to freeze".into(), move || ready(Ok(watched.is_running())));
+        Ok(Injected::new(format!("pause {name}"), confirmation).healed_by(async move {
+            struck.resume();
             Ok(())
         }))
     }
@@ -115,6 +140,10 @@ impl Fault for RestartOperator {
             validate_command(command)?;
             if !scope.has_program {
                 return Err(ParseError::at("command", "it replaces operator.command, which this scenario lacks"));
+            }
+            if scope.has_deployment && (self.lasts.is_some() || self.stale.is_some()) {
+                let error = ParseError::new("the operator's Deployment rolls an upgrade out, at its own pace");
+                return Err(error.on_keys(["for", "stale"]).help("keep only `command`"));
             }
         }
         match self.stale {
@@ -158,20 +187,83 @@ impl Fault for RestartOperator {
     }
 
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
+        if let Some(command) = self.command.as_ref().filter(|_| !cx.operator_deployments.is_empty()) {
+            return roll_out(cx, command).await;
+        }
         cx.operator().retire(self.command.as_deref());
         let note =
             self.stale.map(|by| format!(" (it will find the API server's cache {by} behind)")).unwrap_or_default();
         let upgrade = self.command.as_ref().map(|command| format!(", to come back as {}", command.join(" ")));
-        Ok(down(cx, format!("stop the operator{}{note}", upgrade.unwrap_or_default()), self.stale))
+        Ok(down(
+            cx,
+            Target::All(cx.operator()),
+            format!("stop the operator{}{note}", upgrade.unwrap_or_default()),
+            self.stale,
+        ))
     }
 }
 
+/// Each of the operator's Deployments gets a template whose pods run `command`.
+async fn roll_out<'a>(cx: &'a dyn FaultContext, command: &[String]) -> Result<Injected<'a>> {
+    let annotations = json!({COMMAND_ANNOTATION: json!(command).to_string()});
+    let change = Patch::Merge(json!({"spec": {"template": {"metadata": {"annotations": annotations}}}}));
+    let mut parts = Vec::new();
+    for (namespace, name) in &cx.operator_deployments {
+        let deployments = Api::<Deployment>::namespaced(cx.backend.admin(), namespace);
+        let generation =
+            deployments.patch(name, &PatchParams::default(), &change).await.map_err(refused)?.metadata.generation;
+        let has_begun = move |status: DeploymentStatus| {
+            status.observed_generation >= generation && status.updated_replicas > Some(0)
+        };
+        parts.push(Injected::new(format!("roll {name} out to {}", command.join(" ")), async move {
+            let is_seen =
+                || async { Ok(deployments.get_opt(name).await?.and_then(|now| now.status).is_some_and(has_begun)) };
+            confirm(format!("{name} has a new pod"), is_seen).await
+        }));
+    }
+    Ok(Injected { is_instant: true, ..Injected::all(parts) })
+}
+
+fn perhaps_of_the_leader(mut keys: Value, sampler: &mut Sampler<'_>) -> Value {
+    if sampler.has_deployment() && sampler.chance(0.6) {
+        keys["only"] = "leader".into();
+    }
+    keys
+}
+
+#[derive(Clone)]
+enum Target<'a> {
+    All(&'a dyn Lifecycle),
+    Copy(Arc<dyn Lifecycle>),
+}
+
+impl<'a> Deref for Target<'a> {
+    type Target = dyn Lifecycle + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::All(all) => *all,
+            Self::Copy(copy) => &**copy,
+        }
+    }
+}
+
+/// With what the timeline calls it.
+async fn target(cx: &dyn FaultContext, only: Option<Leader>) -> Result<(String, Target<'_>)> {
+    let Some(Leader::Leader) = only else { return Ok(("the operator".into(), Target::All(cx.operator()))) };
+    let pod = cx.pod(&PodRef::Leader).await?;
+    let copy =
+        cx.operator().copy_in(&pod).ok_or_else(|| FaultError::NoEffect("the leader's pod was not running".into()))?;
+    Ok((format!("the operator's leader, {}", pod.name_any()), Target::Copy(copy)))
+}
+
 /// For an operator that is being kept down. It comes back to a cache that is `stale` behind.
-fn down(cx: &dyn FaultContext, description: String, stale: Option<Span>) -> Injected<'_> {
-    let confirmation = confirm("the operator is down".into(), || async { Ok(!cx.operator().is_running()) });
+fn down<'a>(cx: &'a dyn FaultContext, struck: Target<'a>, description: String, stale: Option<Span>) -> Injected<'a> {
+    let watched = struck.clone();
+    let confirmation = confirm("the operator is down".into(), move || ready(Ok(!watched.is_running())));
     Injected::new(description, confirmation).healed_by(async move {
         stale.into_iter().for_each(|by| cx.operator().rewind_cache(by.0));
-        cx.operator().let_up();
+        struck.let_up();
         Ok(())
     })
 }

@@ -1,5 +1,6 @@
 //! Puts a user's own objects into the cluster.
 
+pub mod cert_manager;
 mod refusal;
 
 use std::time::Duration;
@@ -14,7 +15,7 @@ pub use refusal::{diagnose, is_misfit};
 use serde_json::{Value, json};
 use shakedown_core::{
     error::{Error, Result},
-    kubernetes::{api_of, create, unless_gone, wait_for},
+    kubernetes::{ObjectKind, api_of, create, is_webhook_failure, unless_gone, wait_for},
     scenario::{Manifest, Manifests},
 };
 use shakedown_ports::LOCAL_PROVISIONER;
@@ -25,8 +26,9 @@ pub const MANAGER: &str = "shakedown";
 const DEFAULT_CLASS: &str = "standard";
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// It goes on past an object that is refused, so that its error has every refusal.
-pub async fn load(admin: &Client, manifests: &Manifests) -> Result<()> {
+/// It goes on past an object that is refused, so that its error has every refusal. It gives back those that
+/// `waits` picks, and those whose webhooks cannot yet be called.
+pub async fn load(admin: &Client, manifests: &Manifests, waits: impl Fn(&Manifest) -> bool) -> Result<Vec<Manifest>> {
     let classes = Api::<StorageClass>::all(admin.clone());
     unless_gone(classes.delete(DEFAULT_CLASS, &DeleteParams::default()).await)?;
     let is_class = |manifest: &Manifest| manifest.kind.kind == "StorageClass" && manifest.name == DEFAULT_CLASS;
@@ -39,16 +41,32 @@ pub async fn load(admin: &Client, manifests: &Manifests) -> Result<()> {
         });
         create(&classes, class).await?;
     }
-    let mut refusals = Vec::new();
-    for manifest in &in_order(manifests.to_apply()) {
-        if let Err(error) = discover_and_apply(admin, manifest).await {
-            refusals.extend(diagnose(manifest, error)?);
-        } else if let Some(kind) = manifest.defines() {
-            let is_served = || async { Ok(api_of(admin, &kind.in_full(), None).await.is_ok()) };
-            wait_for(&format!("{kind} to be served"), PATIENCE, is_served).await?;
+    if cert_manager::is_needed(manifests) {
+        cert_manager::install(admin).await?;
+    }
+    let (mut refusals, mut waiting) = (Vec::new(), Vec::new());
+    for manifest in in_order(manifests.to_apply()) {
+        let outcome = if waits(&manifest) { None } else { Some(discover_and_apply(admin, &manifest).await) };
+        match outcome.filter(|outcome| !outcome.as_ref().is_err_and(is_webhook_failure)) {
+            None => waiting.push(manifest),
+            Some(Err(error)) => refusals.extend(diagnose(&manifest, error)?),
+            Some(Ok(_)) => {
+                if let Some(kind) = manifest.defines() {
+                    await_served(admin, kind).await?;
+                }
+            }
         }
     }
-    if refusals.is_empty() { Ok(()) } else { Err(Error::Manifests(refusals)) }
+    if refusals.is_empty() { Ok(waiting) } else { Err(Error::Manifests(refusals)) }
+}
+
+async fn await_served(admin: &Client, kind: ObjectKind) -> Result<()> {
+    let is_served = || async { Ok(api_of(admin, &kind.in_full(), None).await.is_ok()) };
+    wait_for(&format!("{kind} to be served"), PATIENCE, is_served).await
+}
+
+pub fn has_webhooks(manifest: &Manifest) -> bool {
+    manifest.kind.group == "admissionregistration.k8s.io" && manifest.kind.kind.ends_with("WebhookConfiguration")
 }
 
 /// The rest may need namespaces and CRDs.

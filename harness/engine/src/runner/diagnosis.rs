@@ -9,12 +9,20 @@ use shakedown_core::{
 };
 
 use super::RunContext;
-use crate::sim::Objects;
+use crate::sim::{Objects, Sim};
 
 /// One cause is usually that of many pods.
 const MOST: usize = 20;
 /// What a container waits for when nothing is wrong.
 const USUAL_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+
+/// What a pod waits for in vain.
+enum Lack {
+    Image(String),
+    /// The names of a Secret or a ConfigMap, and perhaps of its key.
+    Config(Vec<String>),
+    Other,
+}
 
 pub async fn stuck_pods(cx: &RunContext) -> Result<Vec<StuckPod>> {
     let pending = ListParams::default().fields("status.phase=Pending");
@@ -25,23 +33,40 @@ pub async fn stuck_pods(cx: &RunContext) -> Result<Vec<StuckPod>> {
             continue;
         }
         let objects = Objects::within(&namespace, &cx.backend);
-        let why = missing_volume(&objects, &pod).await?.or_else(|| reported(&pod));
-        stuck.extend(why.map(|why| StuckPod { name: pod.name_any(), why }));
+        let Some((why, lack)) = missing_volume(&objects, &pod).await?.or_else(|| reported(&pod)) else { continue };
+        stuck.push(StuckPod { name: pod.name_any(), why, is_beyond_help: is_beyond_help(cx, &lack) });
     }
     Ok(stuck)
 }
 
+/// A step may have given a whole image, or only its repository or its tag.
+fn is_beyond_help(cx: &RunContext, lack: &Lack) -> bool {
+    let is_asked_for = |fits: &dyn Fn(&str) -> bool| cx.recorder.with(|history| history.still_asks_for(fits));
+    match lack {
+        Lack::Image(image) => {
+            let (repository, tag) = image.rsplit_once(':').unwrap_or((image, image));
+            is_asked_for(&|text| [&**image, repository, tag, tag.trim_start_matches('v')].contains(&text))
+                || cx.backend.downcast::<Sim>().is_ok_and(|sim| sim.failing_images.strike(image))
+        }
+        Lack::Config(names) => is_asked_for(&|text| names.iter().any(|name| name == text)),
+        Lack::Other => false,
+    }
+}
+
 /// A pod's status does not name these.
-async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<String>> {
+async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, Lack)>> {
     for name in pvcs_of(pod) {
         let Some(pvc) = objects.one::<PersistentVolumeClaim>(name).await? else {
-            return Ok(Some(format!("there is no PVC {name}")));
+            return Ok(Some((format!("there is no PVC {name}"), Lack::Other)));
         };
         let unbound = pvc.spec.as_ref().filter(|spec| spec.volume_name.is_none());
         if let Some(class) = unbound.and_then(|spec| spec.storage_class_name.as_ref())
             && objects.class(class).await?.is_none()
         {
-            return Ok(Some(format!("its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks")));
+            return Ok(Some((
+                format!("its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks"),
+                Lack::Other,
+            )));
         }
     }
     for volume in pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()) {
@@ -49,29 +74,46 @@ async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<String>> 
         if let Some(name) = secret.and_then(|source| source.secret_name.as_ref())
             && objects.one::<Secret>(name).await?.is_none()
         {
-            return Ok(Some(format!("its volume {} needs the Secret {name}, which is not there", volume.name)));
+            let why = format!("its volume {} needs the Secret {name}, which is not there", volume.name);
+            return Ok(Some((why, Lack::Config(vec![name.clone()]))));
         }
         if let Some(source) = volume.config_map.as_ref().filter(|source| source.optional != Some(true))
             && objects.one::<ConfigMap>(&source.name).await?.is_none()
         {
             let name = &source.name;
-            return Ok(Some(format!("its volume {} needs the ConfigMap {name}, which is not there", volume.name)));
+            let why = format!("its volume {} needs the ConfigMap {name}, which is not there", volume.name);
+            return Ok(Some((why, Lack::Config(vec![name.clone()]))));
         }
     }
     Ok(None)
 }
 
 /// What the scheduler or the kubelet says.
-fn reported(pod: &Pod) -> Option<String> {
+fn reported(pod: &Pod) -> Option<(String, Lack)> {
     let status = pod.status.as_ref()?;
     let refusal = status.conditions.iter().flatten().find(|one| one.type_ == "PodScheduled" && one.status == "False");
     if let Some(refusal) = refusal {
         let why = refusal.message.as_deref().unwrap_or("the scheduler gives no reason");
-        return Some(format!("no node takes it ({why})"));
+        return Some((format!("no node takes it ({why})"), Lack::Other));
     }
-    let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-    containers.filter_map(|container| container.state.as_ref()?.waiting.as_ref()).find_map(|waiting| {
+    let mut containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    containers.find_map(|container| {
+        let waiting = container.state.as_ref()?.waiting.as_ref()?;
         let reason = waiting.reason.as_deref().filter(|reason| !USUAL_WAITS.contains(reason))?;
-        Some(waiting.message.as_ref().map_or(reason.into(), |message| format!("{reason} ({message})")))
+        let lack = match reason {
+            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" => Lack::Image(container.image.clone()),
+            "CreateContainerConfigError" => Lack::Config(names_in(waiting.message.as_deref().unwrap_or_default())),
+            _ => Lack::Other,
+        };
+        Some((waiting.message.as_ref().map_or(reason.into(), |message| format!("{reason} ({message})")), lack))
     })
+}
+
+/// From `secret "NAME" not found`, or `couldn't find key KEY in Secret NAMESPACE/NAME`.
+fn names_in(message: &str) -> Vec<String> {
+    match message.split([' ', '"', '/']).collect::<Vec<_>>()[..] {
+        [_, "", name, "", "not", "found"] => vec![name.into()],
+        [_, "find", "key", key, "in", _, _, name] => vec![name.into(), key.into()],
+        _ => Vec::new(),
+    }
 }

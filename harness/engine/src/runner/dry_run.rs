@@ -17,7 +17,7 @@ use super::{
     launch::{drive, on_run_thread},
 };
 use crate::{
-    manifests::{comes_first, diagnose, discover_and_apply, in_order, is_misfit, load},
+    manifests::{comes_first, diagnose, discover_and_apply, has_webhooks, in_order, is_misfit, load},
     sim::Sim,
 };
 
@@ -43,9 +43,10 @@ async fn refusals(scenario: &Scenario, steps: &[Manifests]) -> Result<Vec<Diagno
     // The objects may be in the namespace of a system that installs itself, or of its kinds.
     install_own(&cx, &scenario.policy).await?;
     let admin = cx.backend.admin();
-    let mut refusals = match load(&admin, &scenario.manifests).await {
+    // Nobody would answer the webhooks, so they come last.
+    let mut refusals = match load(&admin, &scenario.manifests, has_webhooks).await {
         Err(Error::Manifests(refusals)) => refusals,
-        outcome => outcome.map(|()| Vec::new())?,
+        outcome => outcome.map(|_| Vec::new())?,
     };
     let is_alone = scenario.external_operator().is_none()
         && !scenario.has_controllers()
@@ -54,6 +55,11 @@ async fn refusals(scenario: &Scenario, steps: &[Manifests]) -> Result<Vec<Diagno
     if !steps.is_empty() {
         tokio::time::sleep(TO_START).await;
         refusals.extend(of_steps(&admin, steps, is_alone).await?);
+    }
+    for manifest in scenario.manifests.to_apply().iter().filter(|manifest| has_webhooks(manifest)) {
+        if let Err(error) = discover_and_apply(&admin, manifest).await {
+            refusals.extend(diagnose(manifest, error)?);
+        }
     }
     Ok(refusals)
 }

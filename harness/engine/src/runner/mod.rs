@@ -5,6 +5,7 @@ mod charting;
 mod diagnosis;
 mod dry_run;
 mod effects;
+mod late_manifests;
 mod launch;
 mod network_policies;
 mod object_history;
@@ -19,6 +20,7 @@ mod steps;
 mod watch;
 mod watchdog;
 mod workload;
+mod zones;
 
 use std::{collections::BTreeMap, future::pending, sync::Arc};
 
@@ -49,7 +51,7 @@ use shakedown_core::{
 use shakedown_ports::{LOCAL_PROVISIONER, Marks, Policy, when_woken};
 pub use watchdog::{STACK, THREAD_NAME};
 
-use crate::{manifests, sim::Objects};
+use crate::{manifests::cert_manager, sim::Objects};
 
 #[derive(Debug)]
 pub struct Run {
@@ -103,6 +105,7 @@ async fn run(
     }
     network_policies::doubt_cuts(&cx).await?;
     ending.stuck_pods = diagnosis::stuck_pods(&cx).await?;
+    operator::note_grants(&cx).await?;
     let ledgers = workload.read_back().await;
     let mut history = cx.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
@@ -124,6 +127,13 @@ async fn play<T>(
         let cache = when_woken(cx.operator.stale_cache.follow(scenario, cx.backend.admin())).boxed();
         select_all(systems.chain([cache, when_woken(object_history::follow(scenario, cx)).boxed()])).await.0
     };
+    let stand_ins = async {
+        let certificates = async {
+            if cert_manager::is_needed(&scenario.manifests) { cert_manager::follow(cx).await } else { Ok(()) }
+        };
+        let waiting = std::mem::take(&mut *cx.late_manifests.lock());
+        futures::try_join!(zones::follow(scenario, cx), certificates, late_manifests::apply(cx, &waiting))
+    };
     // The steps come first, so that one at 0s precedes the operator's first call.
     tokio::select! {
         biased;
@@ -131,6 +141,7 @@ async fn play<T>(
         error = operator::supervise(cx, scenario) => Err(error),
         error = when_woken(effects::follow(cx)) => Err(error),
         error = when_woken(observers) => Err(error),
+        error = when_woken(until_error(Box::pin(stand_ins))) => Err(error),
         error = when_woken(cx.backend.failure()) => Err(error),
         outcome = when_woken(end) => outcome,
         never = when_woken(cx.recorder.keep_time()) => match never {},
@@ -143,11 +154,14 @@ async fn until_error<T>(work: impl Future<Output = Result<T>>) -> Error {
     error
 }
 
-async fn set_up(scenario: &Scenario, cx: &RunContext) -> Result<workload::Workload> {
+async fn set_up(scenario: &Scenario, cx: &Arc<RunContext>) -> Result<workload::Workload> {
     cx.recorder.phase("installing the systems");
+    operator::serve_webhooks(cx);
+    zones::label_all(scenario, cx).await?;
     install_own(cx, &scenario.policy).await?;
     if scenario.has_unmanaged_objects() || !cx.systems.keys().any(|name| cx.installs_itself(name)) {
-        manifests::load(&cx.backend.admin(), &scenario.manifests).await?;
+        let waiting = late_manifests::load(scenario, cx).await?;
+        *cx.late_manifests.lock() = waiting;
     }
     cx.recorder.with(|history| {
         history.assertions = scenario.assertions.clone();

@@ -2,12 +2,13 @@
 
 use std::{ops::Deref, sync::Arc};
 
+use parking_lot::Mutex;
 use shakedown_core::{
     backend::Backend,
     error::Result,
     fault::Cluster,
     history::Recorder,
-    scenario::{Scenario, ScenarioContext},
+    scenario::{Manifest, Scenario, ScenarioContext},
 };
 use shakedown_sim::Simulator;
 
@@ -27,6 +28,8 @@ pub struct RunContext {
     pub has_operator: bool,
     pub provenance: Provenance,
     pub readings: Readings,
+    /// Those that could not be applied before the operator started.
+    pub(super) late_manifests: Mutex<Vec<Manifest>>,
     pub(super) heartbeat: Arc<Heartbeat>,
 }
 
@@ -45,6 +48,7 @@ impl RunContext {
             has_operator: scenario.external_operator().is_some() || scenario.has_controllers(),
             provenance: Provenance::default(),
             readings: Readings::default(),
+            late_manifests: Mutex::default(),
             heartbeat,
         })
     }

@@ -68,7 +68,7 @@ async fn show(
             at.wait().await;
         }
         let _frozen = showing.at.map(|_| pace::freeze());
-        let api_proxy = ApiProxy::open(external_client(&cx, showing.at))?;
+        let api_proxy = ApiProxy::open(external_client(&cx, showing.at), "default")?;
         api_proxy.write_kubeconfig(&showing.kubeconfig)?;
         announce(api_proxy.address);
         Ok(if showing.at.is_some() { pending().await } else { pace::keep(showing.speed).await })

@@ -1,12 +1,14 @@
 //! Takes each step when its trigger fires: injects the fault, confirms it, and heals it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::{TryStreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use shakedown_core::{
     error::{Error, Result},
+    fault::Fault,
     history::{Harm, Injection, Lane, StepOutcome, StepRecord, TrueStates},
+    kubernetes::{WEBHOOK_FAILURE, is_refused_by_admission},
     moment::Moment,
     parse::Span,
     scenario::{Scenario, Trigger},
@@ -22,6 +24,9 @@ use super::{
     operator::{Breakpoint, Hold},
     until_error, watch,
 };
+use crate::manifests::why_refused;
+
+const RETRY: Duration = Duration::from_secs(5);
 
 pub struct StepRunner<'a> {
     scenario: &'a Scenario,
@@ -108,16 +113,16 @@ impl<'a> StepRunner<'a> {
         Ok((Moment::now(), hold))
     }
 
-    async fn perform(&self, index: usize, due: Moment, hold: Option<Hold>) -> Result<()> {
+    async fn perform(&self, index: usize, due: Moment, mut hold: Option<Hold>) -> Result<()> {
         let fault = self.scenario.steps[index].action.fault();
         let (harm, began) = (fault.harm(), Moment::now());
         let before = self.true_states_if(harm != Harm::None).await?;
         let earlier_disruptions = self.cx.recorder.with(|history| history.disruptions.len());
         let injected = match fault.needs_operator() && !self.cx.has_operator {
             true => Err(FaultError::NoEffect("the scenario has no operator".into())),
-            false => fault.inject(&**self.cx).await,
+            false => self.inject(index, fault, &mut hold).await,
         };
-        let Injected { description, confirmation, healing } = match injected {
+        let Injected { description, confirmation, healing, is_instant } = match injected {
             Ok(injected) => injected,
             Err(error) => {
                 self.fired[index].cancel();
@@ -126,8 +131,8 @@ impl<'a> StepRunner<'a> {
             }
         };
         let at = Moment::now();
-        let hindered = fault.impact().map(|impact| self.cx.operator.impacts.begin(impact));
-        let end = fault.lasts().map(|span| (span, self.end_of(due, at, span)));
+        let hindered = fault.impact().filter(|_| !is_instant).map(|impact| self.cx.operator.impacts.begin(impact));
+        let end = fault.lasts().filter(|_| !is_instant).map(|span| (span, self.end_of(due, at, span)));
         let length = end.map(
             |(span, end)| if end < at + span.0 { " until duration is over".into() } else { format!(" for {span}") },
         );
@@ -155,6 +160,32 @@ impl<'a> StepRunner<'a> {
         Ok(())
     }
 
+    /// A user whose write finds a webhook down tries again, until `duration` is over.
+    async fn inject(
+        &self,
+        index: usize,
+        fault: &dyn Fault,
+        hold: &mut Option<Hold>,
+    ) -> Result<Injected<'a>, FaultError> {
+        let mut is_told = false;
+        loop {
+            match fault.inject(&**self.cx).await {
+                Err(FaultError::NoEffect(why))
+                    if fault.harm() == Harm::None
+                        && why.contains(WEBHOOK_FAILURE)
+                        && Moment::now() + RETRY < self.cx.end() =>
+                {
+                    if !std::mem::replace(&mut is_told, true) {
+                        self.tell(index, "waits for a webhook that cannot be called");
+                    }
+                    *hold = None;
+                    tokio::time::sleep(RETRY).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
     async fn true_states_if(&self, needed: bool) -> Result<TrueStates> {
         if needed { self.cx.true_states(Depth::Full).await } else { Ok(TrueStates::new()) }
     }
@@ -167,13 +198,13 @@ impl<'a> StepRunner<'a> {
 
     /// Why the step had no effect, unless it is the harness that failed.
     fn missed(&self, index: usize, error: FaultError) -> Result<String> {
-        match error {
-            FaultError::Harness(error) => Err(error),
-            FaultError::NoEffect(why) => {
-                self.tell(index, &format!("no effect: {why}"));
-                Ok(why)
-            }
-        }
+        let why = match error {
+            FaultError::Harness(Error::Api(error)) if is_refused_by_admission(&error) => why_refused(*error)?,
+            FaultError::Harness(error) => return Err(error),
+            FaultError::NoEffect(why) => why,
+        };
+        self.tell(index, &format!("no effect: {why}"));
+        Ok(why)
     }
 
     fn record(&self, index: usize, fate: StepOutcome) {

@@ -1,6 +1,7 @@
 //! The simulator as a back end.
 
 mod objects;
+mod registry;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -21,10 +22,13 @@ use shakedown_ports::{
 };
 use shakedown_sim::{Settings, Simulator, SimulatorError};
 
+use crate::name_rules::NameRules;
+
 pub struct Sim {
     simulator: Arc<Simulator>,
     admin: kube::Client,
     cuts: Mutex<Cuts>,
+    pub(crate) failing_images: Arc<NameRules>,
 }
 
 impl Sim {
@@ -38,7 +42,9 @@ impl Sim {
             false => Simulator::start(settings),
         };
         let simulator = Arc::new(started.map_err(Error::of_simulator)?);
-        Ok(Self { admin: admin_client(simulator.api()), simulator, cuts: Mutex::default() })
+        let failing_images = Arc::<NameRules>::default();
+        simulator.set_registry(registry::of(scenario, failing_images.clone()));
+        Ok(Self { admin: admin_client(simulator.api()), simulator, cuts: Mutex::default(), failing_images })
     }
 }
 

@@ -5,6 +5,9 @@ use std::{collections::BTreeSet, time::Duration};
 use futures::future::try_join_all;
 use k8s_openapi::{
     api::{
+        admissionregistration::v1::{
+            MutatingWebhookConfiguration, ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration,
+        },
         apps::v1::Deployment,
         core::v1::{Namespace, Node, PersistentVolume, Pod},
         storage::v1::StorageClass,
@@ -13,8 +16,9 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client, ResourceExt,
-    api::{DeleteParams, ListParams},
+    api::{DeleteParams, ListParams, Patch, PatchParams},
 };
+use serde_json::json;
 use shakedown_core::{
     backend::ImageRole,
     error::Result,
@@ -22,7 +26,7 @@ use shakedown_core::{
     kubernetes::{PodUid, SYSTEM_LABEL, open_nodes, unless_gone, wait_for},
     scenario::Scenario,
 };
-use shakedown_ports::{NodeName, network::Cuts};
+use shakedown_ports::{NodeName, ZONE_LABEL, network::Cuts};
 
 use super::{
     VOLUME_ROOT,
@@ -37,6 +41,15 @@ impl KindCluster {
         self.control_plane.release().await?;
         cuts::apply(&self.machines, &self.operator_gateway, &Cuts::default()).await?;
         let (admin, all, now) = (client(&self.host, None).await?, ListParams::default(), DeleteParams::default());
+        // Nobody is behind the webhooks any more, and they or a policy could refuse what follows.
+        Api::<MutatingWebhookConfiguration>::all(admin.clone()).delete_collection(&now, &all).await?;
+        Api::<ValidatingWebhookConfiguration>::all(admin.clone()).delete_collection(&now, &all).await?;
+        Api::<ValidatingAdmissionPolicyBinding>::all(admin.clone()).delete_collection(&now, &all).await?;
+        let (nodes, no_zone) =
+            (Api::<Node>::all(admin.clone()), Patch::Merge(json!({"metadata": {"labels": {ZONE_LABEL: null}}})));
+        for node in nodes.list(&ListParams::default().labels(ZONE_LABEL)).await? {
+            unless_gone(nodes.patch(&node.name_any(), &PatchParams::default(), &no_zone).await)?;
+        }
         if let Some(since) = { self.sweep_since.lock().take() } {
             sweep::sweep(&admin, since).await?;
         }

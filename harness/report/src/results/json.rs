@@ -31,6 +31,7 @@ pub fn run_json(report: &Report) -> Value {
         "standIns": report.stand_ins(),
         "deterministic": report.is_deterministic(),
         "notDeterministicBecause": report.why_not_deterministic(),
+        "missingRules": report.program.access.missing,
         "unanswered": report.program.unanswered().collect_vec(),
         "seed": scenario.seed.0,
         "policy": scenario.policy.name.to_string(),

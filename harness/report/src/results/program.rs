@@ -25,5 +25,6 @@ pub fn why_not_deterministic(scenario: &Scenario, notes: &ProgramNotes) -> Vec<S
 pub fn lines(why_not_deterministic: &[String], notes: &ProgramNotes) -> Vec<String> {
     let reasons = why_not_deterministic.iter().map(|reason| format!("not deterministic: {reason}"));
     let reasons = reasons.chain(notes.has_real_date.then(|| REAL_DATE.into()));
+    let reasons = reasons.chain(notes.access.missing.iter().map(|rule| format!("refused by RBAC: {rule}")));
     reasons.chain(notes.unanswered().map(|what| format!("dialled, with nobody listening: {what}"))).collect()
 }

@@ -2,7 +2,10 @@
 
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::ResourceExt;
-use shakedown_core::{checks::Problem, kubernetes::is_terminating};
+use shakedown_core::{
+    checks::{Problem, ROLLOUT_UNFINISHED},
+    kubernetes::is_terminating,
+};
 use shakedown_engine::model::Scene;
 use shakedown_ports::{Field, quantity::amount};
 
@@ -10,7 +13,6 @@ use crate::{Store, members::Member};
 
 const NO_SET: &str = "statefulset-missing";
 const MEMBER_DOWN: &str = "member-down";
-const ROLLOUT: &str = "rollout-unfinished";
 const CONFIG: &str = "config-outdated";
 const PVC_TERMINATING: &str = "claim-terminating";
 const NOT_GROWN: &str = "storage-not-grown";
@@ -18,7 +20,7 @@ const VOLUME_LOST: &str = "volume-lost";
 const NO_PRIMARY: &str = "no-primary";
 const MISROUTED: &str = "service-misrouted";
 pub const REASONS: [&str; 9] =
-    [NO_SET, MEMBER_DOWN, ROLLOUT, CONFIG, PVC_TERMINATING, NOT_GROWN, VOLUME_LOST, NO_PRIMARY, MISROUTED];
+    [NO_SET, MEMBER_DOWN, ROLLOUT_UNFINISHED, CONFIG, PVC_TERMINATING, NOT_GROWN, VOLUME_LOST, NO_PRIMARY, MISROUTED];
 
 impl Store {
     pub(super) fn lacks(&self, scene: &Scene) -> Vec<Problem> {
@@ -82,7 +84,10 @@ impl Store {
             let is_held = ordinal < strategy.and_then(|rolling| rolling.partition).unwrap_or(0).unsigned_abs();
             let latest = set.status.as_ref().and_then(|status| status.update_revision.as_ref());
             if !is_held && member.process.pod.labels().get("controller-revision-hash") != latest {
-                return Some(Problem::new(ROLLOUT, format!("{name} does not have the StatefulSet's latest template")));
+                return Some(Problem::new(
+                    ROLLOUT_UNFINISHED,
+                    format!("{name} does not have the StatefulSet's latest template"),
+                ));
             }
         }
         let [read, present] = [member.config.as_ref(), config].map(|map| map.map(|map| (&map.data, &map.binary_data)));

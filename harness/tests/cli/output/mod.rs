@@ -21,7 +21,7 @@ fn json_has_the_promised_keys() {
         "replay": "shakedown run scenarios/it.yaml --seed 7 --policy hardened",
         "standIns": [], "seed": 7, "policy": "hardened", "without": [],
         "verdict": "pass", "asExpected": true, "violations": [], "excused": [], "deterministic": true, "doubts": [],
-        "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [], "notDeterministicBecause": [], "unanswered": [],
+        "writes": {"acknowledged": null, "lost": 0}, "lostWrites": [], "missingRules": [], "notDeterministicBecause": [], "unanswered": [],
         "checks": ["no-data-loss", "no-unsafe-restart", "converges", "operator-alive"], "outages": [], "stuckPods": [],
         "faultsInjected": 1, "operatorActions": 0, "simulatedSeconds": null, "traceHash": null,
     });

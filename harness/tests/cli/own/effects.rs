@@ -221,6 +221,26 @@ fn a_pause_lasts_until_the_field_that_asked_for_it_is_written() {
     sizing(None).run(with_outage_limit(&steps.join(", "))).unwrap();
 }
 
+#[test]
+fn a_step_may_patch_a_subresource() {
+    let patch = |at, part, change| {
+        format!("{{at: {at}s, patch: {{object: StatefulSet/db, subresource: {part}, merge: {change}}}}}")
+    };
+    let steps = [
+        patch(60, "scale", "{spec: {replicas: 0}}"),
+        patch(130, "scale", "{spec: {replicas: 3}}"),
+        patch(140, "status", "{status: {conditions: [{type: Seen, status: 'True', reason: Asked}]}}"),
+    ];
+    let keys = format!(
+        "manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db}}}}, maxOutage: 20s, duration: 3m",
+        set(PROBE)
+    );
+    let seen = "{object: StatefulSet/db, field: 'status.conditions[type=Seen].reason', is: Asked}";
+    let outcome =
+        sizing(None).run(scenario(&format!("{keys}, steps: [{}], assert: [{seen}]", steps.join(", ")))).unwrap();
+    assert!(outcome.to_string().contains("as a user had asked"), "{outcome}");
+}
+
 /// Makes one call with the admin client, and says nothing of it.
 #[derive(Debug, serde::Deserialize)]
 struct Write(String, String, Value);

@@ -2,11 +2,13 @@
 
 mod assertions;
 mod bodies;
+mod cluster_faults;
 mod effects;
 mod environment;
 mod exec;
 mod extensions;
 mod function;
+mod install;
 mod primary;
 mod program;
 mod random_calls;

@@ -48,7 +48,9 @@ pub fn built_in_keys(kind: &str, parent: &str, name: &str) -> Option<&'static [&
         | ("spec", "imagePullSecrets" | "schedulingGates" | "resourceClaims")
         | ("containers" | "initContainers", "env")
         | ("resources", "claims")
-        | ("", "secrets") => &["name"],
+        | ("", "secrets" | "webhooks")
+        | ("webhooks" | "spec", "matchConditions")
+        | ("spec", "variables") => &["name"],
         ("containers" | "initContainers", "ports") => &["containerPort", "protocol"],
         ("containers" | "initContainers", "volumeMounts") => &["mountPath"],
         ("containers" | "initContainers", "volumeDevices") => &["devicePath"],
@@ -61,6 +63,7 @@ fn is_built_in_atom(kind: &str, parent: &str, name: &str) -> bool {
         "selector" | "nodeSelector" | "labelSelector" | "podSelector" | "scopeSelector" => true,
         "requiredDuringSchedulingIgnoredDuringExecution" | "required" => true,
         "ownerReferences" | "imagePullSecrets" | "secrets" | "secretRef" | "roleRef" | "dataSource" => true,
+        "namespaceSelector" | "objectSelector" | "matchConstraints" | "matchResources" => true,
         "involvedObject" | "regarding" | "related" => true,
         "port" | "resource" => kind == "Ingress",
         "data" => kind == "ControllerRevision",

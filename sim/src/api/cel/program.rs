@@ -13,7 +13,7 @@ use cel::{
 use parking_lot::Mutex;
 
 use super::{
-    CompileError, Failure, Val, library, meter,
+    Boxed, CompileError, Failure, Val, library, meter,
     rewrite::{self, Operands},
 };
 
@@ -72,11 +72,16 @@ impl Program {
     }
 
     pub fn evaluate(&self, this: &dyn Val, old: Option<&dyn Val>) -> Result<Value, Failure> {
+        let old = old.map(|old| ("oldSelf", old.clone_as_boxed()));
+        self.evaluate_with([("self", this.clone_as_boxed())].into_iter().chain(old))
+    }
+
+    pub fn evaluate_with<'v>(
+        &self,
+        variables: impl Iterator<Item = (&'static str, Boxed<'v>)>,
+    ) -> Result<Value, Failure> {
         let mut context = Context::with_env(library::environment().clone());
-        context.add_variable_as_val("self", this.clone_as_boxed());
-        if let Some(old) = old {
-            context.add_variable_as_val("oldSelf", old.clone_as_boxed());
-        }
+        variables.for_each(|(name, value)| context.add_variable_as_val(name, value));
         let run = |expression| match meter::run(|| catch_unwind(AssertUnwindSafe(|| context.resolve(expression)))) {
             (_, Some(why)) => Err(Failure::NotModelled(why)),
             (Err(_), _) => Err(Failure::NotModelled("its evaluator failed".into())),

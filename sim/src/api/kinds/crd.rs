@@ -21,6 +21,9 @@ use crate::api::{
 
 /// Holds a deleted CRD until its objects have gone.
 pub const CLEAN_UP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+const APPROVAL: &str = "api-approved.kubernetes.io";
+const STOCK_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization certificates \
+    coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
 
 fn add_condition(crd: &mut CustomResourceDefinition, [name, reason, message]: [&str; 3], now: Time) {
     #[allow(clippy::needless_update, reason = "later Kubernetes versions add fields")]
@@ -65,6 +68,12 @@ impl Kind for CustomResourceDefinition {
         names.singular.get_or_insert_with(|| names.kind.to_lowercase());
         names.list_kind.get_or_insert_with(|| format!("{}List", names.kind));
         self.spec.conversion.get_or_insert_with(|| CustomResourceConversion { strategy: "None".into(), webhook: None });
+        let clients = self
+            .spec
+            .conversion
+            .iter_mut()
+            .filter_map(|conversion| conversion.webhook.as_mut()?.client_config.as_mut());
+        clients.filter_map(|client| client.service.as_mut()).for_each(|service| _ = service.port.get_or_insert(443));
         for version in &mut self.spec.versions {
             omit_zero!(version: additional_printer_columns, selectable_fields);
         }
@@ -98,9 +107,19 @@ impl Kind for CustomResourceDefinition {
         for (at, name) in stored.enumerate().filter(|(_, name)| !names.contains(name)) {
             problems.invalid(&format!("status.storedVersions[{at}]"), name, "missing from spec.versions");
         }
-        let is_by_webhook = spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy != "None");
-        problems.not_modelled_if(is_by_webhook, "conversion webhooks");
-        problems.not_modelled_if(spec.group.ends_with(".k8s.io"), "CRDs in Kubernetes' own groups");
+        if spec.conversion.as_ref().is_some_and(|given| given.strategy == "Webhook" && given.webhook.is_none()) {
+            problems
+                .required_because("spec.conversion.webhookClientConfig", "required when strategy is set to Webhook");
+        }
+        let is_protected =
+            ["k8s.io", "kubernetes.io"].iter().any(|end| format!(".{}", spec.group).ends_with(&format!(".{end}")));
+        if is_protected && self.annotation(APPROVAL).is_none() {
+            let why = format!("protected groups must have approval annotation {APPROVAL:?}");
+            problems.required_because(&format!("metadata.annotations[{APPROVAL}]"), &why);
+        }
+        let is_stock = spec.group.ends_with(".k8s.io")
+            && STOCK_GROUPS.split(' ').any(|name| spec.group == format!("{name}.k8s.io"));
+        problems.not_modelled_if(is_stock, "a CRD in a group that Kubernetes serves itself");
         // A real server holds a schema that all versions share in one place, and its errors name that.
         let is_shared = spec.versions.windows(2).all(|pair| pair[0].schema == pair[1].schema);
         for (at, schema) in spec.versions.iter().map(schema_of).enumerate() {
@@ -149,6 +168,7 @@ pub fn served_by(crd: &CustomResourceDefinition) -> Vec<Resource> {
             schema: Schema::read(&schema_of(version)),
             selectable: selectable.map(|field| field.json_path.trim_start_matches('.').into()).collect(),
             held_as: None,
+            has_conversion_webhook: spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook"),
             served: version.served,
         }
     };

@@ -5,12 +5,9 @@ use k8s_openapi::api::{
     coordination::v1::Lease,
     core::v1::{LimitRange, ServiceAccount},
     networking::v1::{Ingress, IngressStatus, NetworkPolicy},
-    rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding, RoleRef, Subject},
 };
 
 use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 impl Kind for Lease {
     const ID: ResourceId = ResourceId::Lease;
@@ -32,51 +29,6 @@ impl Kind for Lease {
 impl Kind for ServiceAccount {
     const ID: ResourceId = ResourceId::ServiceAccount;
 }
-
-impl Kind for Role {
-    const ID: ResourceId = ResourceId::Role;
-}
-
-impl Kind for ClusterRole {
-    const ID: ResourceId = ResourceId::ClusterRole;
-
-    fn validate(&self, problems: &mut Problems) {
-        problems.not_modelled_if(self.aggregation_rule.is_some(), "aggregated roles");
-    }
-}
-
-#[allow(clippy::useless_conversion, reason = "the group is optional in later Kubernetes versions")]
-fn default_binding(role: &mut RoleRef, subjects: &mut Option<Vec<Subject>>) {
-    if Option::<String>::from(role.api_group.clone()).is_none_or(|group| group.is_empty()) {
-        role.api_group = String::from(RBAC).into();
-    }
-    for subject in subjects.iter_mut().flatten() {
-        subject.api_group.take_if(|group| group.is_empty());
-        if subject.kind != "ServiceAccount" {
-            subject.api_group.get_or_insert_with(|| RBAC.into());
-        }
-    }
-}
-
-macro_rules! binding {
-    ($kind:ident) => {
-        impl Kind for $kind {
-            const ID: ResourceId = ResourceId::$kind;
-
-            fn set_defaults(&mut self) {
-                default_binding(&mut self.role_ref, &mut self.subjects);
-            }
-
-            fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
-                if self.role_ref != old.role_ref {
-                    problems.invalid("roleRef", &self.role_ref, "cannot change roleRef");
-                }
-            }
-        }
-    };
-}
-binding!(RoleBinding);
-binding!(ClusterRoleBinding);
 
 impl Kind for NetworkPolicy {
     const ID: ResourceId = ResourceId::NetworkPolicy;

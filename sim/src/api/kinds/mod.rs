@@ -1,5 +1,6 @@
 //! Defaults, validation and immutability, a file for each family of kinds.
 
+mod admission;
 mod config;
 pub mod crd;
 pub mod custom;
@@ -13,6 +14,7 @@ pub mod pod;
 pub mod pod_spec;
 mod priority;
 mod quota;
+mod rbac;
 pub mod service;
 mod service_addresses;
 pub mod storage;

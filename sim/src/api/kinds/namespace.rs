@@ -57,8 +57,7 @@ impl Api {
             return Ok(());
         }
         let why = format_args!("unable to create new content in namespace {name} because it is being terminated");
-        let called = object.meta().name.as_ref().or(object.meta().generate_name.as_ref());
-        let mut error = ApiError::forbidden(resource, called.map_or("Unknown", String::as_str), why);
+        let mut error = ApiError::forbidden(resource, object.name_or_prefix(), why);
         if let Some(details) = &mut error.0.details {
             details.causes.push(StatusCause {
                 reason: "NamespaceTerminating".into(),

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use regex::Regex;
-pub use rules::admit_rules;
+pub use rules::{admit_rules, untyped};
 use serde_json::{Map, Value};
 
 use self::{rules::Rule, value_type::ValueType};

@@ -13,7 +13,7 @@ mod worker;
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
-pub use node::{is_ready, register_node, set_ready};
+pub use node::{Readiness, is_ready, register_node, set_readiness};
 use shakedown_ports::NodeName;
 use worker::PodWorker;
 
@@ -96,7 +96,8 @@ impl Kubelets {
         if self.rebooted.remove(&name) && cx.api.get::<Node>(key).is_none() {
             return register_node(cx.api, cx.machines, &name);
         }
-        cx.api.edit(key, Part::Status, |node: &mut Node| set_ready(node, true, &now))
+        let readiness = if cx.machines.is_healthy(&name) { Readiness::Ready } else { Readiness::NotReady };
+        cx.api.edit(key, Part::Status, |node: &mut Node| set_readiness(node, readiness, &now))
     }
 }
 

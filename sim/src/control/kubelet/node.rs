@@ -24,17 +24,40 @@ const ARCHITECTURE: &str = "amd64";
 const CONTROL_PLANE_ROLE: &str = "node-role.kubernetes.io/control-plane";
 const SIZE: [(&str, &str); 4] = [("cpu", "8"), ("memory", "32Gi"), ("ephemeral-storage", "100Gi"), ("pods", "110")];
 
-pub fn is_ready(node: &Node) -> bool {
-    let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+/// The status of a node's condition `Ready`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Readiness {
+    Ready,
+    /// Its kubelet says so.
+    NotReady,
+    /// Its kubelet has fallen silent.
+    Unknown,
 }
 
-/// A kubelet can only say that it is ready. When it falls silent, readiness is unknown.
-pub fn set_ready(node: &mut Node, ready: bool, now: &Time) {
-    if is_ready(node) == ready {
+impl Readiness {
+    pub fn of(node: &Node) -> Option<Self> {
+        let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
+        Some(match &*conditions.find(|condition| condition.type_ == "Ready")?.status {
+            "True" => Self::Ready,
+            "False" => Self::NotReady,
+            _ => Self::Unknown,
+        })
+    }
+}
+
+pub fn is_ready(node: &Node) -> bool {
+    Readiness::of(node) == Some(Readiness::Ready)
+}
+
+pub fn set_readiness(node: &mut Node, readiness: Readiness, now: &Time) {
+    if Readiness::of(node) == Some(readiness) {
         return;
     }
-    let (status, reason) = if ready { ("True", "KubeletReady") } else { ("Unknown", "NodeStatusUnknown") };
+    let (status, reason) = match readiness {
+        Readiness::Ready => ("True", "KubeletReady"),
+        Readiness::NotReady => ("False", "KubeletNotReady"),
+        Readiness::Unknown => ("Unknown", "NodeStatusUnknown"),
+    };
     let conditions = node.status.get_or_insert_default().conditions.get_or_insert_default();
     conditions.retain(|condition| condition.type_ != "Ready");
     conditions.push(NodeCondition {
@@ -75,6 +98,6 @@ pub fn register_node(api: &mut Api, machines: &Machines, name: &NodeName) -> Res
             ..Default::default()
         }),
     };
-    set_ready(&mut node, true, &api.stamp());
+    set_readiness(&mut node, Readiness::Ready, &api.stamp());
     api.create(node)
 }

@@ -47,6 +47,12 @@ fn obstacle(worker: &PodWorker, container: &Container) -> Option<ContainerState>
         State::Misconfigured { .. } if is_its_turn() => {
             ("CreateContainerConfigError", worker.config_errors.get(name)?.clone())
         }
+        State::Unpulled { ref image, is_fresh, .. } if is_its_turn() && container.image.as_ref() == Some(image) => {
+            match is_fresh {
+                true => ("ErrImagePull", format!("failed to pull and unpack image {image:?}")),
+                false => ("ImagePullBackOff", format!("Back-off pulling image {image:?}")),
+            }
+        }
         _ => return None,
     };
     Some(waiting(reason, Some(message)))

@@ -1,6 +1,6 @@
 //! One pod as its kubelet runs it: starting, probing, restarting and stopping.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, Timestamp};
@@ -16,7 +16,7 @@ use crate::{
         kinds::pod_spec::{is_sidecar, lasting_containers},
     },
     control::job::job_of,
-    engine::{Context, VolumeName, later},
+    engine::{Context, Supervision, VolumeName, later},
 };
 
 const START_MILLIS: std::ops::Range<u64> = 700..3000;
@@ -29,6 +29,8 @@ const INTERRUPTED: i32 = 143;
 /// Even a force-deleted pod gets this long to exit.
 const SHORTEST_GRACE_SECONDS: i64 = 2;
 const START_RETRY_SECONDS: i64 = 5;
+/// How long a failed pull shows as `ErrImagePull`, before it shows as `ImagePullBackOff`.
+const FRESH_SECONDS: i64 = 5;
 const FIRST_BACK_OFF_SECONDS: i64 = 10;
 const LONGEST_BACK_OFF_SECONDS: i64 = 300;
 /// A process that has run this long has its earlier failures forgiven.
@@ -47,6 +49,13 @@ pub enum State {
     },
     /// The containers whose turn it is lack a Secret, a ConfigMap or a key.
     Misconfigured {
+        retry_at: Timestamp,
+    },
+    /// This image, of a container whose turn it is, could not be pulled.
+    Unpulled {
+        image: String,
+        /// The pull has only just failed.
+        is_fresh: bool,
         retry_at: Timestamp,
     },
     /// The init container that [`PodWorker::initialised`] points at runs.
@@ -73,9 +82,20 @@ pub struct PodWorker {
     pub earlier_exit_code: Option<i32>,
     /// As of the last attempt to start that could reach the API server.
     pub config_errors: ConfigErrors,
-    stop_at: Option<Timestamp>,
+    stop: Option<Stop>,
     volumes: Option<Vec<VolumeName>>,
     back_off: i64,
+    pull_back_off: i64,
+}
+
+/// How a pod that is deleted comes to its end.
+#[derive(Clone, Copy)]
+struct Stop {
+    /// When its hook is over, and it gets SIGTERM.
+    asked_at: Timestamp,
+    /// When a modelled process has exited.
+    exits_at: Timestamp,
+    killed_at: Timestamp,
 }
 
 fn images(pod: &Pod) -> impl Iterator<Item = &Option<String>> {
@@ -95,9 +115,10 @@ impl PodWorker {
             exit_code: None,
             earlier_exit_code: None,
             config_errors: ConfigErrors::new(),
-            stop_at: None,
+            stop: None,
             volumes: None,
             back_off: 0,
+            pull_back_off: 0,
         }
     }
 
@@ -131,24 +152,40 @@ impl PodWorker {
                 .containers()
                 .filter_map(|container| container.lifecycle.as_ref()?.pre_stop.as_ref()?.sleep.as_ref());
             let hook_seconds = hooks.map(|sleep| sleep.seconds).max().unwrap_or(0);
-            let exits = self.stop_at.unwrap_or_else(|| later(cx.after_millis(EXIT_MILLIS), hook_seconds));
-            self.stop_at = Some(exits.min(later(cx.now, grace.max(SHORTEST_GRACE_SECONDS))));
+            let (asked_at, killed_at) = (later(cx.now, hook_seconds), later(cx.now, grace.max(SHORTEST_GRACE_SECONDS)));
+            let stop = self.stop.get_or_insert_with(|| Stop {
+                asked_at,
+                exits_at: later(cx.after_millis(EXIT_MILLIS), hook_seconds),
+                killed_at,
+            });
+            stop.killed_at = stop.killed_at.min(killed_at);
         }
     }
 
     /// Does whatever is due, and gives the time at which more will be.
     pub fn advance(&mut self, online: bool, cx: &mut Context<'_>) -> Option<Timestamp> {
-        if let Some(stop_at) = self.stop_at {
-            match &self.state {
-                State::Running(run) if stop_at > cx.now && cx.machines.process(run.process).is_some() => {
-                    return Some(stop_at);
+        if let Some(stop) = self.stop {
+            if let State::Running(run) = &self.state {
+                let supervision = cx.machines.process(run.process).map(|process| process.supervision);
+                let is_real = supervision.is_some_and(|supervision| supervision != Supervision::Modelled);
+                let ends_at = if is_real { stop.killed_at } else { stop.exits_at.min(stop.killed_at) };
+                if supervision.is_some() && ends_at > cx.now {
+                    if is_real && stop.asked_at > cx.now {
+                        return Some(stop.asked_at.min(ends_at));
+                    } else if is_real {
+                        cx.machines.supervise(run.process, Supervision::AskedToStop);
+                    }
+                    return Some(ends_at);
                 }
-                State::Running(run) => {
-                    cx.machines.end(run.process);
-                    let when_told = if run.done_at.is_some() { INTERRUPTED } else { 0 };
-                    self.exit_code = Some(cx.machines.take_exit_code(run.process).unwrap_or(when_told));
-                }
-                _ => {}
+                cx.machines.end(run.process);
+                let when_told = if is_real {
+                    KILLED
+                } else if run.done_at.is_some() {
+                    INTERRUPTED
+                } else {
+                    0
+                };
+                self.exit_code = Some(cx.machines.take_exit_code(run.process).unwrap_or(when_told));
             }
             self.state = State::Stopped;
         }
@@ -163,6 +200,16 @@ impl PodWorker {
                 } else {
                     self.start(online, cx)
                 }
+            }
+            State::Unpulled { image, is_fresh, retry_at } => {
+                let (image, retry_at) = (image.clone(), *retry_at);
+                let backs_off_at = retry_at - Duration::from_secs((self.pull_back_off - FRESH_SECONDS).unsigned_abs());
+                *is_fresh = cx.now < backs_off_at;
+                // A mended image is tried at once.
+                if retry_at <= cx.now || !self.next_containers().any(|next| next.image.as_ref() == Some(&image)) {
+                    return self.start(online, cx);
+                }
+                Some(if cx.now < backs_off_at { backs_off_at } else { retry_at })
             }
             State::Initialising { until, .. } if *until > cx.now => Some(*until),
             State::Initialising { .. } => {
@@ -231,6 +278,12 @@ impl PodWorker {
         }
         let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, START_RETRY_SECONDS)) };
         let address = *self.address.get_or_insert_with(|| cx.machines.allocate_address(&self.node));
+        if let Some(image) = self.pull_images(cx) {
+            self.pull_back_off = (self.pull_back_off * 2).clamp(FIRST_BACK_OFF_SECONDS, LONGEST_BACK_OFF_SECONDS);
+            self.state = State::Unpulled { image, is_fresh: true, retry_at: later(cx.now, self.pull_back_off) };
+            return Some(later(cx.now, FRESH_SECONDS));
+        }
+        self.pull_back_off = 0;
         if online {
             self.config_errors = environment::errors(cx.api, &self.pod);
         }
@@ -251,6 +304,14 @@ impl PodWorker {
         self.starts += 1;
         self.earlier_exit_code = self.exit_code;
         Some(cx.after_millis(5..100))
+    }
+
+    /// Gives the first image that cannot be had.
+    fn pull_images(&self, cx: &mut Context<'_>) -> Option<String> {
+        self.next_containers().find_map(|container| {
+            let (image, always) = (container.image.as_ref()?, container.image_pull_policy.as_deref() == Some("Always"));
+            (!cx.machines.pull(&self.node, &self.pod, image, always)).then(|| image.clone())
+        })
     }
 
     /// The first restart is immediate. Each further one waits twice as long as the last.

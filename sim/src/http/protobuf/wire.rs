@@ -18,19 +18,26 @@ pub enum ProtobufError {
     Time,
     #[error("an embedded document is not JSON")]
     Json,
+    #[error("its messages are nested too deeply")]
+    Depth,
 }
 
 #[derive(Clone, Copy)]
 pub enum Datum<'a> {
     Integer(i64),
     Bytes(&'a [u8]),
-    /// Of fixed width, which no field that the simulator knows is.
+    Float(f64),
+    /// Of 32 bits, which no field that the simulator knows is.
     Fixed,
 }
 
 impl<'a> Datum<'a> {
     pub fn integer(self) -> Result<i64, ProtobufError> {
         if let Self::Integer(value) = self { Ok(value) } else { Err(ProtobufError::WireType) }
+    }
+
+    pub fn float(self) -> Result<f64, ProtobufError> {
+        if let Self::Float(value) = self { Ok(value) } else { Err(ProtobufError::WireType) }
     }
 
     pub fn bytes(self) -> Result<&'a [u8], ProtobufError> {
@@ -57,7 +64,9 @@ impl<'a> Fields<'a> {
                     length.and_then(|length| input.split_off(..length)).map(Datum::Bytes)
                 }
                 WireType::ThirtyTwoBit => input.split_off(..4).map(|_| Datum::Fixed),
-                WireType::SixtyFourBit => input.split_off(..8).map(|_| Datum::Fixed),
+                WireType::SixtyFourBit => {
+                    input.split_off(..8).and_then(|bits| bits.try_into().ok()).map(f64::from_le_bytes).map(Datum::Float)
+                }
                 WireType::StartGroup | WireType::EndGroup => return Err(ProtobufError::WireType),
             };
             fields.push((number, datum.ok_or(ProtobufError::Malformed)?));

@@ -12,9 +12,8 @@ use crate::support::*;
 
 const NOT_MODELLED_RESOURCES: &str = "apiservices bindings certificatesigningrequests componentstatuses csidrivers
     csinodes csistoragecapacities daemonsets deviceclasses flowschemas horizontalpodautoscalers ingressclasses ipaddresses
-    mutatingwebhookconfigurations podtemplates prioritylevelconfigurations replicationcontrollers resourceclaims
-    resourceclaimtemplates resourceslices runtimeclasses servicecidrs validatingadmissionpolicies
-    validatingadmissionpolicybindings validatingwebhookconfigurations volumeattachments volumeattributesclasses";
+    podtemplates prioritylevelconfigurations replicationcontrollers resourceclaims resourceclaimtemplates resourceslices
+    runtimeclasses servicecidrs volumeattachments volumeattributesclasses";
 
 fn group_of(cluster: &Cluster) -> String {
     text(&cluster.crd(json!({}), json!({}))["spec"]["group"]).into()

@@ -13,3 +13,4 @@ mod shortcuts;
 mod tables;
 mod views;
 mod watches;
+mod webhooks;

@@ -74,7 +74,7 @@ async fn a_review_is_read_with_its_map_of_lists() {
     let answer = Cluster::new(0).send("POST", path, PROTOBUF, review).await.unwrap();
     let asked = json!({"path": "/metrics", "verb": "get"});
     assert_eq!(answer["spec"], json!({"nonResourceAttributes": asked, "user": "ann", "extra": {"scopes": ["a", "b"]}}));
-    assert_eq!(answer["status"]["allowed"], true);
+    assert_eq!(answer["status"]["allowed"], false);
 }
 
 #[tokio::test(start_paused = true)]
@@ -94,10 +94,48 @@ async fn a_damaged_body_is_refused_and_nothing_is_stored() {
 #[tokio::test(start_paused = true)]
 async fn other_kinds_and_formats_are_refused() {
     let cluster = Cluster::new(0);
-    let crd = body("apiextensions.k8s.io/v1", "CustomResourceDefinition", &[]);
+    let crd = body("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", &[]);
     assert_refused(cluster.send("POST", CRDS, PROTOBUF, crd).await, 501, NOT_MODELLED);
     assert_refused(cluster.send("POST", PODS, "application/yaml", "kind: Pod".into()).await, 501, NOT_MODELLED);
     assert_refused(cluster.send("POST", PODS, "text/plain", "{}".into()).await, 415, "UnsupportedMediaType");
     let widgets = cluster.define(json!({}), json!({"type": "object"})).await;
     assert_refused(cluster.send("POST", &widgets, PROTOBUF, a_pod()).await, 415, "UnsupportedMediaType");
+}
+
+fn a_definition(schema: &[Vec<u8>]) -> Vec<u8> {
+    let names = message(3, &[string(1, "gauges"), string(4, "Gauge")]);
+    let status = message(5, &[message(1, &[])]);
+    let version = message(7, &[string(1, "v1"), int(2, 1), int(3, 1), message(4, &[message(1, schema)]), status]);
+    let spec = message(2, &[string(1, "example.com"), names, string(4, "Namespaced"), version, int(10, 0)]);
+    let metadata = message(1, &[string(1, "gauges.example.com")]);
+    body("apiextensions.k8s.io/v1", "CustomResourceDefinition", &[metadata, spec])
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crd_keeps_its_schema() {
+    let property = |name: &str, schema: &[Vec<u8>]| message(29, &[string(1, name), message(2, schema)]);
+    let float = |number: usize, value: f64| [varint(number << 3 | 1), value.to_le_bytes().into()].concat();
+    let schema = [
+        string(5, "object"),
+        property("level", &[string(5, "number"), message(8, &[string(1, "1")]), float(9, 2.5), float(11, 0.5)]),
+        property("marks", &[string(5, "array"), message(24, &[message(1, &[string(5, "string")])])]),
+        property("named", &[string(5, "object"), message(30, &[int(1, 1), message(2, &[string(5, "string")])])]),
+        property("open", &[string(5, "object"), string(4, ""), message(30, &[int(1, 1)])]),
+    ];
+    let stored = Cluster::new(0).send("POST", CRDS, PROTOBUF, a_definition(&schema)).await.unwrap();
+    let properties = json!({
+        "level": {"type": "number", "default": 1, "maximum": 2.5, "minimum": 0.5},
+        "marks": {"type": "array", "items": {"type": "string"}},
+        "named": {"type": "object", "additionalProperties": {"type": "string"}},
+        "open": {"type": "object", "additionalProperties": true},
+    });
+    let version = &stored["spec"]["versions"][0];
+    assert_eq!(version["schema"]["openAPIV3Schema"], json!({"type": "object", "properties": properties}));
+    assert_eq!(version["subresources"], json!({"status": {}}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schema_that_is_nested_without_end_is_refused() {
+    let nested = (0..5_000).fold(Vec::new(), |inner, _| message(28, &[inner]));
+    assert_refused(Cluster::new(0).send("POST", CRDS, PROTOBUF, a_definition(&[nested])).await, 400, "BadRequest");
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn any_token_is_the_one_user_and_anyone_may_do_anything() {
+async fn any_token_is_the_administrators_and_a_stranger_may_do_nothing() {
     let cluster = Cluster::new(0);
     let me = cluster.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", json!({})).await;
     let token = json!({"spec": {"token": "anything", "audiences": ["metrics"]}});
@@ -15,5 +15,5 @@ async fn any_token_is_the_one_user_and_anyone_may_do_anything() {
 
     let question = json!({"spec": {"user": "nobody", "resourceAttributes": {"verb": "delete", "resource": "nodes"}}});
     let answer = cluster.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", question).await;
-    assert_eq!(answer["status"], json!({"allowed": true}));
+    assert_eq!(answer["status"], json!({"allowed": false}));
 }

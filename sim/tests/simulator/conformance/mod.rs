@@ -31,6 +31,7 @@ macro_rules! exclusive_behaviour {
     ($($function:tt)*) => { behaviour!(@Exclusive $($function)*); };
 }
 
+mod admission;
 mod apply;
 mod apply_lists;
 mod apply_subresources;
@@ -52,6 +53,7 @@ mod expansion;
 mod field_validation;
 mod fixture;
 mod garbage;
+mod images;
 mod immutability;
 mod jobs;
 mod lists;
@@ -63,6 +65,7 @@ mod pod_gc;
 mod pod_status;
 mod pods;
 mod pvcs;
+mod rbac;
 mod retention;
 mod reviews;
 mod revisions;

@@ -79,9 +79,14 @@ impl Kubernetes {
 
     /// Any call at all. A null body is left out.
     pub async fn call(&self, method: &str, path: &str, body: Value) -> kube::Result<Value> {
+        self.call_as(None, method, path, body).await
+    }
+
+    pub async fn call_as(&self, user: Option<&str>, method: &str, path: &str, body: Value) -> kube::Result<Value> {
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let media_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let request = http::Request::builder().method(method).uri(self.path(path)).header("content-type", media_type);
+        let request = user.into_iter().fold(request, |request, user| request.header("impersonate-user", user));
         self.client.request(request.body(body).unwrap()).await
     }
 

@@ -52,11 +52,11 @@ forms! {
     });
     Labels => |_| json_schema!({"type": "object", "additionalProperties": {"type": ["string", "null"]}});
     PodRef => |generator| json_schema!({
-        "description": "A pod: its name, SYSTEM/POD, {primaryOf: SYSTEM} or {labels: {KEY: VALUE}}.",
+        "description": "A pod: its name, SYSTEM/POD, {primaryOf: SYSTEM}, {labels: {KEY: VALUE}} or {operator: leader}.",
         "anyOf": [{"type": "string"}, PodKeys::json_schema(generator)],
     });
     NodeRef => |generator| json_schema!({
-        "description": "A node: node-N, {hosting: POD} or {primaryOf: SYSTEM}.",
+        "description": "Nodes: node-N, {hosting: POD}, {primaryOf: SYSTEM}, {zone: ZONE} or {labels: {KEY: VALUE}}.",
         "anyOf": [{"type": "string", "pattern": NODE, "examples": ["node-1"]}, Hosting::json_schema(generator)],
     });
     EndRef => |generator| json_schema!({"anyOf": [NodeRef::json_schema(generator), {"enum": ["api", "operator"]}]});
@@ -73,7 +73,7 @@ forms! {
         "type": "string",
         "examples": ["Ready", "Ready=False", "phase=Pending", "exists", "terminating", "deleted"],
     });
-    Field => |generator| described::<String>(generator, "A field, such as spec.containers.0.image, or a JSON pointer.");
+    Field => |generator| described::<String>(generator, "A field, such as spec.containers.0.image or spec.containers[name=db].image, or a JSON pointer.");
     Bound => |generator| json_schema!({
         "properties": {
             "equals": {"description": "A value, or {object, field} to read one from."},

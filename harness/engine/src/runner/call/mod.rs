@@ -12,6 +12,7 @@ use http::{Method, request::Parts};
 use options::Options;
 use percent_encoding::percent_decode_str;
 use shakedown_core::{
+    history::Right,
     kubernetes::{CallFilter, ObjectKind, Verb, is_review},
     scenario::ScenarioContext,
     state::Target,
@@ -22,7 +23,8 @@ use crate::runner::query::Query;
 #[derive(Debug)]
 pub struct Call {
     pub verb: Verb,
-    /// As the URL spells it.
+    /// As the URL spells them.
+    group: String,
     resource: String,
     path: String,
     kind: Option<ObjectKind>,
@@ -75,6 +77,7 @@ impl Call {
         Self {
             verb,
             kind: rest.first().and_then(|plural| context.kinds.at(group, plural)),
+            group: group.into(),
             resource: part(0).unwrap_or_else(|| head.uri.path().into()),
             path: head.uri.path().into(),
             namespace,
@@ -91,6 +94,7 @@ impl Call {
         let (resource, verb) = ("processes".into(), Verb::Kill);
         Self {
             verb,
+            group: String::new(),
             resource,
             path: String::new(),
             kind: None,
@@ -141,6 +145,18 @@ impl Call {
     /// The object that it names, as `Kind/name`.
     pub fn object(&self) -> Option<String> {
         Some(format!("{}/{}", self.kind?, self.name.as_ref()?))
+    }
+
+    /// What RBAC must grant for it.
+    pub fn right(&self) -> Right {
+        let resource = self.subresource.iter().fold(self.resource.clone(), |whole, part| format!("{whole}/{part}"));
+        Right { group: self.group.clone(), resource, verb: self.verb.to_string() }
+    }
+
+    /// The resource, the namespace and the name of the role or the binding that it writes.
+    pub fn written_grant(&self) -> Option<(String, Option<String>, String)> {
+        let name = self.name.clone().filter(|_| self.is_write() && self.group == "rbac.authorization.k8s.io")?;
+        Some((self.resource.clone(), self.namespace.clone(), name))
     }
 
     pub fn is_for_a_lease(&self) -> bool {

@@ -84,11 +84,7 @@ impl Provenance {
     /// Gives whether the write changed one of [`DISRUPTIVE_FIELDS`].
     pub(super) fn note_edit(&self, before: &Value, after: &Value) -> bool {
         let uid = after["metadata"]["uid"].as_str().unwrap_or_default();
-        // A Scale leaves out a count of zero.
-        let value = |object: &Value, field| match &object["spec"][field] {
-            Value::Null if field == "replicas" && object["kind"] == "Scale" => json!(0),
-            value => value.clone(),
-        };
+        let value = |object: &Value, field| object["spec"][field].clone();
         let changed = DISRUPTIVE_FIELDS.into_iter().filter(|field| value(before, *field) != value(after, *field));
         let edits: Vec<_> = changed.map(|field| ((uid.to_owned(), field), (value(after, field), caller()))).collect();
         let is_disruptive = !edits.is_empty();

@@ -52,7 +52,7 @@ impl WriteObserver for StepWrites {
             }
             None => {
                 let before = if call.verb == Verb::Create { None } else { get(onward, &path).await? };
-                return self.edited(&call, &before.unwrap_or_default(), send.await?).await;
+                return self.edited(&call, &with_count(before.unwrap_or_default()), send.await?).await;
             }
         };
         let mut pending = Vec::new();
@@ -76,7 +76,7 @@ impl StepWrites {
         }
         let (head, body) = response.into_parts();
         let body = body.collect_bytes().await?;
-        let after = serde_json::from_slice(&body)?;
+        let after = with_count(serde_json::from_slice(&body)?);
         if self.cx.provenance.note_edit(before, &after) {
             self.cx.readings.note_activity();
         }
@@ -105,6 +105,14 @@ impl StepWrites {
         let request = history::Request::between(*step, name, before, after).asking_for(members);
         cx.recorder.with(|history| history.requests.push(request));
     }
+}
+
+/// A Scale leaves out a count of zero.
+fn with_count(mut object: Value) -> Value {
+    if object["kind"] == "Scale" && object["spec"]["replicas"].is_null() {
+        object["spec"] = json!({"replicas": 0});
+    }
+    object
 }
 
 /// `None` if the server refuses, as it will then refuse the write or make the object.

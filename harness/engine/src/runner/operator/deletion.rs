@@ -8,11 +8,11 @@ use kube::core::DynamicObject;
 use shakedown_core::{
     error::{Error, Result},
     history::{Cause, Departure, Disruption},
-    kubernetes::{ObjectKind, eventually, is_terminating},
+    kubernetes::{ObjectKind, is_terminating},
     moment::Moment,
     state::{SystemName, Target, TrueState},
 };
-use shakedown_ports::network::{DIAL_TIMEOUT, End, NetworkError};
+use shakedown_ports::network::NetworkError;
 
 use super::start::Start;
 use crate::runner::call::Call;
@@ -40,8 +40,7 @@ impl<'a> Deletion<'a> {
     pub async fn foresee(start: &'a Start, call: &Call) -> std::result::Result<Option<Self>, NetworkError> {
         let Some(path) = call.deleted_path() else { return Ok(None) };
         let (cx, sent) = (&*start.cx, Moment::now());
-        let is_open = || async { Ok(cx.active_faults().cuts.allow(&End::Operator, &End::Api)) };
-        if !eventually(DIAL_TIMEOUT, is_open).await.unwrap_or_default() {
+        if !start.has_way_to_api().await {
             return Err(NetworkError::TimedOut);
         }
         Self::look(start, call, path, sent).await.map_err(|error| {

@@ -17,7 +17,20 @@ pub struct OperatorImpacts(Mutex<Vec<(OperatorImpact, Moment, Option<Moment>)>>)
 
 pub struct ImpactId(usize);
 
+/// One that ends when this is dropped.
+pub struct Ongoing<'a>(&'a OperatorImpacts, usize);
+
+impl Drop for Ongoing<'_> {
+    fn drop(&mut self) {
+        self.0.end(ImpactId(self.1));
+    }
+}
+
 impl OperatorImpacts {
+    pub fn during(&self, impact: OperatorImpact) -> Ongoing<'_> {
+        Ongoing(self, self.begin(impact).0)
+    }
+
     pub fn begin(&self, impact: OperatorImpact) -> ImpactId {
         let mut all = self.0.lock();
         all.push((impact, Moment::now(), None));

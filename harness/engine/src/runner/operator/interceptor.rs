@@ -15,11 +15,14 @@ use shakedown_core::{
     kubernetes::{ObjectKind, Phase, Verb},
     moment::Moment,
 };
-use shakedown_ports::{Environment, NOT_MODELLED, network::NetworkError};
+use shakedown_ports::{
+    Environment, NOT_MODELLED,
+    network::{End, NetworkError},
+};
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{deletion::Deletion, journal::TimelineJournal, stale_cache, start::Start};
+use super::{access, deletion::Deletion, journal::TimelineJournal, stale_cache, start::Start};
 use crate::{
     api_proxy::refusal,
     runner::{
@@ -51,7 +54,13 @@ pub fn environment(start: &Start, onward: kube::Client, stream: &str, prefix: St
 
 /// A user's operator is handed the same environment as a system's own controller.
 pub fn operator_environment(start: &Start) -> Environment {
-    environment(start, start.cx.backend.operator_path(), &start.number.to_string(), String::new())
+    let path = match start.replica.as_ref().zip(start.cx.simulator().ok()) {
+        Some((replica, simulator)) => {
+            kube::Client::new(simulator.api_from(End::Operator).on(replica.node.clone()), "default")
+        }
+        None => start.cx.backend.operator_path(),
+    };
+    environment(start, path, &start.number.to_string(), String::new())
 }
 
 struct Interceptor {
@@ -62,12 +71,15 @@ struct Interceptor {
 
 impl Interceptor {
     async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Response<ReplyBody>, BoxError> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
         let (call, cx) = (Call::parse(&head, &body, &self.cx.context), &self.cx);
         self.start.gate().await;
         if self.start.is_gated {
             cx.recorder.with(|history| history.awaits_first_call = false);
+        }
+        if let Some(account) = &self.start.account {
+            access::impersonate(cx, account, &mut head.headers)?;
         }
         if !call.is_about_events() {
             cx.recorder.request(|| format!("{} {} {}", head.method, head.uri, call::body::show(&head, &body)));
@@ -144,7 +156,7 @@ impl Interceptor {
 
     /// An API server deletes a collection an object at a time. Doing that here lets each deletion be judged.
     async fn land_each(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
-        let (head, options) = request.into_parts();
+        let (mut head, options) = request.into_parts();
         // Only the server knows whether this collection may be deleted. One that is empty asks it that and no more.
         let nothing =
             Query::of(&head.uri).without(&["fieldSelector"]).append_pair("fieldSelector", "metadata.name=-").finish();
@@ -153,6 +165,11 @@ impl Interceptor {
         let allowed = self.onward.send(Request::from_parts(trial, options.clone().into())).await?;
         if !allowed.status().is_success() {
             return self.land_one(call, Request::from_parts(head, options)).await;
+        }
+        // The right to delete the collection is all that it takes.
+        if self.start.account.is_some() {
+            head.headers.remove(access::IMPERSONATE_USER);
+            self.cx.recorder.with(|history| history.program.access.used.insert(call.right()));
         }
         // A deletion ignores `watch`, with which the list would never end.
         let (path, query) = (head.uri.path().trim_end_matches('/'), Query::of(&head.uri).without(&["watch"]).finish());
@@ -178,7 +195,14 @@ impl Interceptor {
         if pods::is_exec(request.uri()).is_some()
             && let Ok(simulator) = cx.simulator()
         {
-            return Box::pin(pods::exec(cx, &simulator, true, request)).await;
+            if !self.start.has_way_to_api().await {
+                return Err(NetworkError::TimedOut.into());
+            }
+            let (head, body) = request.into_parts();
+            if let Some(status) = simulator.api().refusal_of(&head) {
+                return Ok(refusal(StatusCode::FORBIDDEN, &status.message));
+            }
+            return Box::pin(pods::exec(cx, &simulator, true, Request::from_parts(head, body))).await;
         }
         if let Some((namespace, pod)) = call.commanded_pod().filter(|_| self.start.is_gated) {
             cx.provenance.note_command(namespace, pod);
@@ -203,6 +227,7 @@ impl Interceptor {
         if self.start.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
+        let account = self.start.account.as_ref().filter(|_| request.headers().contains_key(access::IMPERSONATE_USER));
         let mut response = timeout(CALL_TIMEOUT, self.send(call, request)).await.map_err(BoxError::from).flatten();
         let status = response.as_ref().ok().map(Response::status);
         tracing::debug!(%call, ?status);
@@ -220,7 +245,15 @@ impl Interceptor {
                 Some(status) => format!(" (refused: {status})"),
                 None => " (no answer)".into(),
             };
-            recorder.tell(Lane::Api, format!("{call}{trouble}"));
+            recorder.tell(Lane::Api, format!("{call}{trouble}{}", self.start.signature()));
+        }
+        if let Some(replica) = self.start.replica.as_ref().filter(|_| call.is_for_a_lease() && call.is_write())
+            && status.is_some_and(|status| status.is_success())
+        {
+            replica.note_lease(&self.cx);
+        }
+        if let Some((account, _)) = account.zip(status) {
+            response = Box::pin(access::note_answer(&self.cx, account, call, response?)).await;
         }
         if status == Some(StatusCode::NOT_IMPLEMENTED) {
             response = self.note_unmodelled(call, response?).await;

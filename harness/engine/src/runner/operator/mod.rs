@@ -1,37 +1,49 @@
 //! Keeps the operator under test running, and stands between it and the API server.
 
+mod access;
 mod api_faults;
 mod breakpoint;
 mod deletion;
+mod deployment;
+mod exits;
 mod host;
 mod impact;
 mod interceptor;
 mod journal;
 mod program;
+mod replica;
 mod stale_cache;
 mod start;
 mod supervisor;
 
 use std::{
+    collections::BTreeMap,
     future::{pending, poll_fn},
     pin::pin,
+    sync::Arc,
     task::Poll,
     time::Duration,
 };
 
+pub use access::note_grants;
 pub use breakpoint::{Breakpoint, Hold};
+pub use deployment::serve_webhooks;
 use futures::task::AtomicWaker;
+use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
+use replica::Replica;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use shakedown_core::{
     error::{Alarm, Error},
-    fault::{Failure, Lag, OperatorControl, Rule},
-    kubernetes::{CallFilter, ObjectKind},
+    fault::{Failure, Lag, Lifecycle, OperatorControl, Rule},
+    kubernetes::{CallFilter, ObjectKind, PodUid},
     moment::Moment,
 };
 pub use supervisor::supervise;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+
+use crate::name_rules::NameRules;
 
 #[derive(Default)]
 pub struct Operator {
@@ -45,6 +57,10 @@ pub struct Operator {
     pub impacts: impact::OperatorImpacts,
     pub stale_cache: stale_cache::StaleCache,
     pub api_faults: api_faults::ApiFaults,
+    /// Its pods, if it runs in any, from when they first run until they have gone.
+    replicas: Mutex<BTreeMap<PodUid, Arc<Replica>>>,
+    blocked_webhooks: NameRules,
+    access: access::AccessLog,
     /// The harness failed while it handled one of the operator's calls.
     failure: Alarm,
     pub(super) breakpoints: breakpoint::Breakpoints,
@@ -56,6 +72,7 @@ struct State {
     holds: usize,
     /// How many keep it frozen.
     pauses: usize,
+    /// Any part that is in no pod does.
     running: bool,
     /// Cancelled when the present start is over.
     life: CancellationToken,
@@ -89,12 +106,12 @@ impl Operator {
     }
 
     /// Gives its `life` and its `shutdown`.
-    async fn next_life(&self) -> (CancellationToken, CancellationToken) {
+    async fn next_life(&self, running: bool) -> (CancellationToken, CancellationToken) {
         while self.state.lock().holds > 0 {
             self.released.notified().await;
         }
         let mut state = self.state.lock();
-        *state = State { running: true, pauses: state.pauses, ..State::default() };
+        *state = State { running, pauses: state.pauses, ..State::default() };
         (state.life.clone(), state.shutdown.clone())
     }
 
@@ -109,35 +126,30 @@ impl Operator {
     }
 }
 
-impl OperatorControl for Operator {
+impl Lifecycle for Operator {
     fn hold_down(&self) {
+        self.replicas.lock().values().for_each(|replica| replica.hold_down());
         let mut state = self.state.lock();
         state.holds += 1;
         state.life.cancel();
         state.signal(Signal::KILL);
     }
 
-    fn retire(&self, upgrade: Option<&[String]>) {
-        if let Some(command) = upgrade {
-            *self.upgrade.lock() = Some(command.into());
-        }
-        let mut state = self.state.lock();
-        state.holds += 1;
-        if state.listens_for_shutdown { state.shutdown.cancel() } else { state.life.cancel() }
-    }
-
     fn let_up(&self) {
+        self.replicas.lock().values().for_each(|replica| replica.let_up());
         self.state.lock().holds -= 1;
         self.released.notify_one();
     }
 
     fn pause(&self) {
+        self.replicas.lock().values().for_each(|replica| replica.pause());
         let mut state = self.state.lock();
         state.pauses += 1;
         state.signal(Signal::STOP);
     }
 
     fn resume(&self) {
+        self.replicas.lock().values().for_each(|replica| replica.resume());
         let mut state = self.state.lock();
         state.pauses -= 1;
         if state.pauses == 0 {
@@ -148,7 +160,27 @@ impl OperatorControl for Operator {
     }
 
     fn is_running(&self) -> bool {
-        self.state.lock().running
+        self.state.lock().running || self.replicas.lock().values().any(|replica| replica.is_running())
+    }
+}
+
+impl OperatorControl for Operator {
+    fn retire(&self, upgrade: Option<&[String]>) {
+        if let Some(command) = upgrade {
+            *self.upgrade.lock() = Some(command.into());
+        }
+        self.replicas.lock().values().for_each(|replica| replica.retire());
+        let mut state = self.state.lock();
+        state.holds += 1;
+        if state.listens_for_shutdown { state.shutdown.cancel() } else { state.life.cancel() }
+    }
+
+    fn copy_in(&self, pod: &Pod) -> Option<Arc<dyn Lifecycle>> {
+        Some(self.replicas.lock().get(&PodUid::of(pod))?.clone())
+    }
+
+    fn block_webhooks(&self, pattern: &str) -> Rule {
+        self.blocked_webhooks.add(pattern)
     }
 
     fn was_hindered_since(&self, since: Moment) -> bool {

@@ -1,11 +1,11 @@
 //! Starts the operator, and again whenever it has ended.
 
-use std::{convert::Infallible, future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use shakedown_core::{
     error::{Error, panic_message},
-    history::{Lane, OperatorExit, Stop},
+    history::{Lane, OperatorExit},
     moment::Moment,
     scenario::{OperatorUnderTest, Scenario},
 };
@@ -13,20 +13,22 @@ use shakedown_ports::when_woken;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{host::SystemHost, interceptor::operator_environment, program, start::Start};
+use super::{deployment, exits, host::SystemHost, interceptor::operator_environment, program, start::Start};
 use crate::runner::RunContext;
 
 /// As a kubelet would wait before it restarts a container.
 const RESTART_DELAY: Duration = Duration::from_secs(10);
-const STEADY_AFTER: Duration = Duration::from_secs(1);
 /// A pod's usual grace period.
-const GRACE: Duration = Duration::from_secs(30);
+pub(super) const GRACE: Duration = Duration::from_secs(30);
 
 type Part = LocalBoxFuture<'static, OperatorExit>;
 
 /// Returns only if the harness fails.
 pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
-    let (operator, external_operator) = (&cx.operator, scenario.external_operator());
+    let (operator, is_in_pods) = (&cx.operator, !cx.operator_deployments.is_empty());
+    let (external_operator, account) =
+        (scenario.external_operator().filter(|_| !is_in_pods), scenario.operator_account());
+    let is_all_in_pods = is_in_pods && !scenario.has_controllers();
     let hosts = |start: Start| {
         let host =
             move |name| Arc::new(SystemHost { start: start.clone(), system: name, policy: scenario.policy.clone() });
@@ -34,32 +36,30 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
     };
     let starts = async {
         for number in 1.. {
-            let (life, shutdown) = operator.next_life().await;
+            let (life, shutdown) = operator.next_life(!is_all_in_pods).await;
             let (_fence, started) = (life.clone().drop_guard(), Moment::now());
-            let start =
-                Start { cx: cx.clone(), number, life: life.clone(), shutdown: shutdown.clone(), is_gated: false };
-            if cx.has_operator {
+            let start = Start::new(cx, number, life.clone(), shutdown.clone());
+            if cx.has_operator && !is_all_in_pods {
                 cx.recorder.tell(Lane::Operator, if number == 1 { "starts" } else { "starts again" }.into());
             }
             let controllers =
                 hosts(start.clone()).map(|(system, host)| system.operate(host).map(returned).boxed_local());
-            let own = external_operator.iter().map(|own| launch(own, Start { is_gated: true, ..start.clone() }));
+            let own = external_operator
+                .iter()
+                .map(|own| launch(own, Start { is_gated: true, account: account.clone(), ..start.clone() }));
             let ended = tokio::select! {
                 biased;
                 () = when_woken(life.cancelled()) => None,
                 exit = operator.unless_paused(live(cx, controllers.chain(own))) => Some(exit),
                 () = when_woken(shutdown.cancelled().then(|()| sleep(GRACE))) => None,
-                never = when_woken(forget_exits(cx)) => match never {},
+                never = when_woken(exits::forget_exits(cx)) => match never {},
             };
             life.cancel();
             operator.state.lock().running = false;
             let was_asked = |exit: &OperatorExit| shutdown.is_cancelled() && !matches!(exit, OperatorExit::Panicked(_));
             if let Some(exit) = ended.filter(|exit| !was_asked(exit)) {
-                let has_cause = operator.impacts.explain_exit(started);
-                let is_excused = scenario.operator.may_exit && has_cause && matches!(exit, OperatorExit::Ended { .. });
-                cx.recorder.with(|history| history.excused_exits += usize::from(is_excused));
-                let is_our_doing = !is_excused && doubt_exit(cx, &exit);
-                record_exit(cx, exit, is_excused || is_our_doing).await;
+                exits::judge(cx, scenario.operator.may_exit, started, "", exit);
+                sleep(RESTART_DELAY).await;
             }
         }
         pending().await
@@ -69,10 +69,11 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
         for number in 1.. {
             let (life, shutdown) = <(CancellationToken, CancellationToken)>::default();
             let fence = life.clone().drop_guard();
-            let hosts = hosts(Start { cx: cx.clone(), number, life, shutdown, is_gated: false });
+            let hosts = hosts(Start::new(cx, number, life, shutdown));
             let exit = live(cx, hosts.map(|(system, host)| system.run_agents(host).map(returned).boxed_local())).await;
             drop(fence);
-            record_exit(cx, exit, false).await;
+            exits::record(cx, "", exit, false);
+            sleep(RESTART_DELAY).await;
         }
         pending().await
     };
@@ -81,27 +82,8 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
         error = when_woken(operator.failure.raised()) => error,
         error = starts => error,
         error = when_woken(agents) => error,
+        error = when_woken(Box::pin(deployment::supervise(cx, scenario))), if is_in_pods => error,
     }
-}
-
-/// An operator that runs on with nothing in its way is in no crash loop.
-async fn forget_exits(cx: &RunContext) -> Infallible {
-    while cx.recorder.with(|history| history.excused_exits > 0) {
-        let since = Moment::now();
-        sleep(STEADY_AFTER).await;
-        if !cx.operator.impacts.is_cut_off_since(since) {
-            cx.recorder.with(|history| history.excused_exits = 0);
-        }
-    }
-    pending().await
-}
-
-/// A program that was refused a system call may have ended for that. Then the run is in doubt, and this says so.
-fn doubt_exit(cx: &RunContext, exit: &OperatorExit) -> bool {
-    let calls = cx.recorder.with(|history| Vec::from_iter(history.program.unhandled_calls.clone()));
-    let (OperatorExit::Ended { how, .. }, [_, ..]) = (exit, &calls[..]) else { return false };
-    cx.recorder.unmodelled(format!("system call {}, after which it {how}", calls.join(" or ")));
-    true
 }
 
 fn returned((): ()) -> OperatorExit {
@@ -140,15 +122,4 @@ async fn live(cx: &RunContext, parts: impl Iterator<Item = Part>) -> OperatorExi
 fn first_cause(message: &str) -> &str {
     let inner = message.split_once("JoinError::Panic(").and_then(|(_, rest)| rest.split_once("), "));
     inner.map_or(message, |(_, rest)| rest.trim_end_matches("...)").trim_end_matches(", ").trim_matches('"'))
-}
-
-async fn record_exit(cx: &RunContext, how: OperatorExit, is_excused: bool) {
-    let text = match &how {
-        OperatorExit::Panicked(text) => format!("panics: {text}"),
-        OperatorExit::Ended { how, .. } => how.clone(),
-        OperatorExit::Hung => "hangs".into(),
-    };
-    cx.recorder.tell(Lane::Operator, text);
-    cx.recorder.with(|history| history.stops.extend((!is_excused).then(|| Stop { at: Moment::now(), how })));
-    sleep(RESTART_DELAY).await;
 }

@@ -29,6 +29,8 @@ pub fn search_json(search: &Search) -> Value {
         "without": names(&scenario.policy.without),
         "deterministic": why_not_deterministic.is_empty(),
         "notDeterministicBecause": why_not_deterministic,
+        "missingRules": exploration.program.access.missing,
+        "unusedRights": exploration.program.access.unused(),
         "unanswered": exploration.program.unanswered().collect_vec(),
         "asExpected": exploration.conclusion() == Conclusion::AsExpected,
         "shard": exploration.shard,

@@ -40,6 +40,8 @@ impl Search {
         let notes = &self.exploration.program;
         let notes = program::lines(&program::why_not_deterministic(scenario, notes), notes);
         lines.extend(notes.iter().map(|note| format!("  {note}")));
+        let unused = self.exploration.program.access.unused();
+        lines.extend((!unused.is_empty()).then(|| format!("  rights that no run used: {}", unused.join("; "))));
         if self.exploration.has_hung_enough() {
             lines.push("  it stopped early, since each hang is slow to tell".into());
         }

@@ -1,5 +1,7 @@
 //! An operator that is a program of its own.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod deployment;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod network;

@@ -12,6 +12,7 @@ mod typed;
 pub use admit::admit_rules;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use typed::untyped;
 
 use super::list;
 use crate::api::OrBug;

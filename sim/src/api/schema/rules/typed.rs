@@ -15,6 +15,10 @@ use crate::api::{
 /// For what a schema keeps but does not describe. No rule can name that, but `==` sees it.
 static ANYTHING: LazyLock<Schema> = LazyLock::new(Schema::default);
 
+pub fn untyped(value: &Value) -> Boxed<'_> {
+    typed(&ANYTHING, value)
+}
+
 pub fn typed<'v>(schema: &'v Schema, value: &'v Value) -> Boxed<'v> {
     match value {
         Value::Null => Box::new(CelNull),

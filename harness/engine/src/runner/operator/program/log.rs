@@ -10,13 +10,15 @@ const LONGEST_LINE: usize = 2000;
 
 pub struct Log {
     recorder: Recorder,
+    /// It leads each line on the timeline.
+    prefix: String,
     unfinished: Vec<u8>,
     last: VecDeque<String>,
 }
 
 impl Log {
-    pub fn new(recorder: Recorder) -> Self {
-        Self { recorder, unfinished: Vec::new(), last: VecDeque::new() }
+    pub fn new(recorder: Recorder, prefix: String) -> Self {
+        Self { recorder, prefix, unfinished: Vec::new(), last: VecDeque::new() }
     }
 
     /// What a line has beyond the longest is dropped.
@@ -32,7 +34,7 @@ impl Log {
     fn end_line(&mut self) {
         let line = String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)).trim_end().to_owned();
         if !line.is_empty() {
-            self.recorder.log(line.clone());
+            self.recorder.log(format!("{}{line}", self.prefix));
             self.last.push_back(line);
             self.last.drain(..self.last.len().saturating_sub(LINES_QUOTED));
         }

@@ -10,6 +10,8 @@ mod sandboxed;
 
 use std::{io, path::Path, process::Command};
 
+pub use process_group::ProcessGroup;
+pub use sandboxed::{PodPlace, run as run_sandboxed};
 use shakedown_core::{
     error::{Error, Result},
     history::OperatorExit,
@@ -35,7 +37,9 @@ const MISLEADING: [&str; 9] = [
 pub async fn run(program: &Program, start: &Start) -> Result<OperatorExit> {
     let env = operator_environment(start);
     match start.cx.simulator() {
-        Ok(simulator) if program.clock == ClockKind::Virtual => sandboxed::run(program, start, env, simulator).await,
+        Ok(simulator) if program.clock == ClockKind::Virtual => {
+            Ok(sandboxed::run(program, start, env, simulator, None).await?.0)
+        }
         _ => real::run(program, start, env).await,
     }
 }
@@ -50,6 +54,11 @@ fn command(program: &Program, kubeconfig: &Path, defaults: &[(&str, &str)]) -> C
     command
 }
 
-fn cannot_run(program: &Program) -> impl Fn(io::Error) -> Error + Copy {
+/// The one that it takes to be its own.
+fn namespace_of(start: &Start) -> &str {
+    start.account.as_ref().map_or("default", |account| &account.namespace)
+}
+
+pub fn cannot_run(program: &Program) -> impl Fn(io::Error) -> Error + Copy {
     |cause| Error::Program { program: program.name().into(), cause }
 }

@@ -1,7 +1,7 @@
 //! Carries a sandboxed program's connections through the simulated network, to whoever listens there.
 
 use std::{
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -15,7 +15,11 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use kube::ResourceExt;
-use shakedown_ports::network::{End, Link};
+use shakedown_core::kubernetes::PodUid;
+use shakedown_ports::{
+    NodeName,
+    network::{End, Link},
+};
 use shakedown_sandbox::{Datagram, Dial, Stream};
 use shakedown_sim::{API_ADDRESS, DNS_ADDRESS, Route, RunningPod, Simulator};
 use tokio::time::{Instant, sleep};
@@ -24,7 +28,7 @@ use tower::BoxError;
 use super::dns;
 use crate::{
     api_proxy::Server,
-    runner::{RunContext, pods},
+    runner::{RunContext, operator::replica::Replica, pods},
 };
 
 pub const API_PORT: u16 = 443;
@@ -42,15 +46,20 @@ pub struct Network {
     pub cx: Arc<RunContext>,
     pub simulator: Arc<Simulator>,
     pub api: Arc<Server>,
+    /// That of the program's pod, if it has one.
+    pub node: Option<NodeName>,
+    pub address: IpAddr,
 }
 
 impl Network {
     fn reaches(&self, end: &End) -> bool {
-        self.simulator.carries(&Link { from: End::Operator, to: end.clone() })
+        let host = self.node.clone().map(End::Node);
+        let mut starts = host.iter().cloned().chain([End::Operator]);
+        host.as_ref() == Some(end) || starts.all(|from| self.simulator.carries(&Link { from, to: end.clone() }))
     }
 
     fn reaches_dns(&self) -> bool {
-        self.simulator.serves_dns(&End::Operator)
+        self.simulator.serves_dns(&self.node.clone().map_or(End::Operator, End::Node))
     }
 
     async fn travel(&self) {
@@ -61,6 +70,11 @@ impl Network {
         while !holds() {
             self.simulator.event_after(self.simulator.events()).await;
         }
+    }
+
+    /// The operator's own pod that has this address.
+    fn replica_at(&self, address: IpAddr) -> Option<Arc<Replica>> {
+        self.cx.operator.replicas.lock().get(&PodUid::of(&self.simulator.process_at(address)?.pod)).cloned()
     }
 
     /// Gives the answer, if one comes.
@@ -104,6 +118,12 @@ impl Network {
             Route::EmptyService(_) | Route::Outside => true,
         };
         let Some(dial) = self.handshake(dial, gets_through).await else { return };
+        if let Route::Pod { address, .. } = route
+            && let Some(replica) = self.replica_at(address.ip())
+        {
+            let Some(mut there) = replica.connect(self.address, address.port()).await else { return dial.refuse() };
+            return drop(tokio::io::copy_bidirectional(&mut dial.accept(), &mut there).await);
+        }
         let unanswered = match route {
             Route::Pod { address, .. } => match self.simulator.process_at(address.ip()) {
                 Some(process) if pods::listens(&self.cx, &process.pod, address.port()).await => {

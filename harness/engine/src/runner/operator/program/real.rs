@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use shakedown_core::{error::Result, history::OperatorExit, scenario::Program};
 use shakedown_ports::Environment;
 
-use super::{cannot_run, command, log::Log, process_group::ProcessGroup};
+use super::{cannot_run, command, log::Log, namespace_of, process_group::ProcessGroup};
 use crate::{
     api_proxy::ApiProxy,
     runner::operator::{Operator, start::Start},
@@ -37,7 +37,8 @@ impl Drop for Running<'_> {
 
 pub async fn run(program: &Program, start: &Start, env: Environment) -> Result<OperatorExit> {
     let (failed, operator) = (cannot_run(program), &start.cx.operator);
-    let (api_proxy, group) = (ApiProxy::open(env.client.clone())?, ProcessGroup::start().map_err(failed)?);
+    let (api_proxy, group) =
+        (ApiProxy::open(env.client.clone(), namespace_of(start))?, ProcessGroup::start().map_err(failed)?);
     let kubeconfig = group.folder.path().join("kubeconfig");
     api_proxy.write_kubeconfig(&kubeconfig)?;
 
@@ -49,7 +50,7 @@ pub async fn run(program: &Program, start: &Start, env: Environment) -> Result<O
     };
     let (id, mut running) = (Pid::from_child(&child), Running { child, operator });
     operator.state.lock().process_group = Some(group.id());
-    let (output, mut log) = (listen(output).map_err(failed)?, Log::new(start.cx.recorder.clone()));
+    let (output, mut log) = (listen(output).map_err(failed)?, Log::new(start.cx.recorder.clone(), String::new()));
 
     let asked_to_stop = async {
         env.shutdown().await;
