@@ -13,9 +13,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	cachev1 "example.com/cache/api/v1"
 	"example.com/cache/internal/controller"
+	cachewebhook "example.com/cache/internal/webhook"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update
@@ -32,18 +34,19 @@ func main() {
 	flag.BoolVar(&options.LeaderElection, "leader-elect", true, "reconcile only while holding the lease")
 	flag.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace",
 		cmp.Or(os.Getenv("POD_NAMESPACE"), "default"), "the lease's namespace")
+	certificates := flag.String("webhook-cert-path", "", "the folder of the webhook's certificate; without it, none is served")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
 	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
 
-	if err := run(options); err != nil {
+	if err := run(options, *certificates); err != nil {
 		fmt.Fprintln(os.Stderr, "manager:", err)
 		os.Exit(1)
 	}
 }
 
-func run(options ctrl.Options) error {
+func run(options ctrl.Options, certificates string) error {
 	flaw, err := controller.ParseFlaw(os.Getenv("FLAW"))
 	if err != nil {
 		return err
@@ -56,9 +59,21 @@ func run(options ctrl.Options) error {
 	if err := errors.Join(clientgoscheme.AddToScheme(options.Scheme), cachev1.AddToScheme(options.Scheme)); err != nil {
 		return err
 	}
+	if flaw == controller.TrustsLease {
+		if options.LeaderElectionResourceLockInterface, err = newTrustedLease(config, options); err != nil {
+			return err
+		}
+	}
+	options.WebhookServer = webhook.NewServer(webhook.Options{CertDir: certificates})
 	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		return err
+	}
+	if certificates != "" {
+		isServed := manager.GetWebhookServer().StartedChecker()
+		if err := errors.Join(cachewebhook.Setup(manager), manager.AddReadyzCheck("webhook", isServed)); err != nil {
+			return err
+		}
 	}
 	reconciler := &controller.CacheReconciler{
 		Client:    manager.GetClient(),

@@ -21,9 +21,11 @@ const (
 	TerminatingIsReady Flaw = "terminating-is-ready"
 	// DropsErrors logs a failed reconcile and reports success, so nothing retries it.
 	DropsErrors Flaw = "drops-errors"
+	// TrustsLease takes a lease that it once had for its own, and restarts members in any order.
+	TrustsLease Flaw = "trusts-lease"
 )
 
-var flaws = []Flaw{ResizeOnce, RestartOnce, ConfigHash, StaleReadiness, TerminatingIsReady, DropsErrors}
+var flaws = []Flaw{ResizeOnce, RestartOnce, ConfigHash, StaleReadiness, TerminatingIsReady, DropsErrors, TrustsLease}
 
 // ParseFlaw returns the flaw of that name. The empty name means none.
 func ParseFlaw(name string) (Flaw, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -80,6 +81,10 @@ func (r *CacheReconciler) restartNext(
 	members, err := r.listMembers(ctx, cache)
 	if err != nil {
 		return err
+	}
+	if r.Flaw == TrustsLease {
+		// Any order is safe for one leader. Two that go in the same order would happen to delete the same pod.
+		rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 	}
 	pod := members.nextToRestart(replicas, revision)
 	if pod == nil || pod.DeletionTimestamp != nil {
