@@ -34,7 +34,7 @@ func main() {
 	flag.BoolVar(&options.LeaderElection, "leader-elect", true, "reconcile only while holding the lease")
 	flag.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace",
 		cmp.Or(os.Getenv("POD_NAMESPACE"), "default"), "the lease's namespace")
-	certificates := flag.String("webhook-cert-path", "", "the folder of the webhook's certificate; without it, none is served")
+	certificates := flag.String("webhook-cert-path", "", "the folder of the webhook's certificate, if it is to be served")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
