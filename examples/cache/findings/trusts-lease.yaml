@@ -1,7 +1,7 @@
 version: 1
 name: cache-installed-quorum-lost
-description: "Found by exploring cache-installed, at seed 47. store: the operator deleted Pod/demo-0 which left 1 of 3 members serving, and the quorum is 2."
-seed: 47
+description: The leader is cut off until another takes over, and both then restart members. They collide in about one rollout of five.
+seed: 2
 nodes: 5
 timings: quick
 manifests: [../config/crd/bases, ../config/rbac, ../config/install.yaml, ../config/samples]
@@ -10,11 +10,17 @@ systems:
   store: {catchUp: 5s, configMap: demo, resource: Cache/demo, statefulSet: demo}
 operator: {command: [bin/manager], deployment: {name: cache-manager}, mayExit: true, passInterval: 30s}
 steps:
-  - at: 9s
-    partition: {isolate: [{hosting: demo-1}], for: 10s}
-  - at: 40s
+  - at: 20s
+    partition: {isolate: [{hosting: {operator: leader}}], for: 22s}
+  - at: 90s
     patch: {object: Cache/demo, merge: {spec: {config: second}}}
-duration: 50s
+  - at: 150s
+    patch: {object: Cache/demo, merge: {spec: {config: third}}}
+  - at: 210s
+    patch: {object: Cache/demo, merge: {spec: {config: fourth}}}
+  - at: 270s
+    patch: {object: Cache/demo, merge: {spec: {config: fifth}}}
+duration: 5m
 settle: 6m
 assert:
   - {object: Cache/demo, condition: Ready}

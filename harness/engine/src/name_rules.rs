@@ -14,7 +14,12 @@ impl NameRules {
         rule
     }
 
-    /// Whether any that is in force is for this name. Those that are count as having struck.
+    /// Whether any that is in force is for this name.
+    pub fn covers(&self, name: &str) -> bool {
+        self.0.lock().iter().any(|(pattern, rule)| !rule.is_lifted() && pattern.matches(name))
+    }
+
+    /// The same, and those that are count as having struck.
     pub fn strike(&self, name: &str) -> bool {
         let rules = self.0.lock();
         let fitting = rules.iter().filter(|(pattern, rule)| !rule.is_lifted() && pattern.matches(name));

@@ -1,32 +1,16 @@
 //! What a component of the cluster is, and what it works with.
 
-use std::{any::Any, ops::Range, sync::Arc, time::Duration};
+use std::{any::Any, ops::Range, time::Duration};
 
 use rand::RngExt;
-use shakedown_ports::{NodeName, Random, Timestamp};
+use shakedown_ports::{Random, Timestamp};
 
 use super::{
-    Machines, Process, VolumeName,
+    Event, Machines,
     agenda::{Agenda, Task},
     lag::Lag,
 };
-use crate::api::{Api, Change, Ref, Result};
-
-/// Something that has happened.
-pub enum Event {
-    Object(Arc<Change>),
-    /// The node was switched on or off, or gained or lost its path to the API server.
-    Node(NodeName),
-    /// The partitions changed.
-    Network,
-    Started(Process),
-    Ended(Process),
-    /// What the process would answer to its probes changed.
-    HealthChanged(Process),
-    Erased(VolumeName),
-    /// A data system changed in a way that only a probe of the ground can see.
-    Model,
-}
+use crate::api::{Api, Ref, Result};
 
 /// A controller, the scheduler, the kubelets or a data system.
 ///

@@ -13,11 +13,27 @@ use shakedown_ports::{
     network::{Cuts, End},
 };
 
-use super::Event;
+use crate::api::Change;
 use crate::{
     addresses::{AddressPlan, nth},
     api::{Key, Object},
 };
+
+/// Something that has happened.
+pub enum Event {
+    Object(Arc<Change>),
+    /// The node was switched on or off, or gained or lost its path to the API server.
+    Node(NodeName),
+    /// The partitions changed.
+    Network,
+    Started(Process),
+    Ended(Process),
+    /// What the process would answer to its probes changed.
+    HealthChanged(Process),
+    Erased(VolumeName),
+    /// A data system changed in a way that only a look at its true state can see.
+    Model,
+}
 
 /// What a process answers to its probes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,11 +8,12 @@ mod machines;
 mod shared;
 mod socket;
 mod webhook;
+mod webhook_server;
 mod world;
 
-pub use actor::{Actor, Context, Event, later};
-pub use machines::{DiskFate, Health, Machines, Process, ProcessId, Supervision, VolumeName};
+pub use actor::{Actor, Context, later};
+pub use machines::{DiskFate, Event, Health, Machines, Process, ProcessId, Supervision, VolumeName};
 pub use shared::Shared;
 pub use socket::Socket;
-pub use webhook::{WebhookRequest, WebhookServer};
+pub use webhook_server::{WebhookRequest, WebhookServer};
 pub use world::World;

@@ -1,49 +1,18 @@
 //! Carries the API server's calls to webhooks across the network, by way of their Services.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
 
-use async_trait::async_trait;
-use k8s_openapi::api::{
-    admissionregistration::v1::ServiceReference,
-    core::v1::{Pod, Service},
-};
+use k8s_openapi::api::{admissionregistration::v1::ServiceReference, core::v1::Service};
 use rand::seq::IndexedRandom;
 use serde_json::Value;
 use shakedown_ports::network::End;
 use tokio::time::timeout;
 
-use super::{Shared, World};
+use super::{Shared, WebhookRequest, WebhookServer, World};
 use crate::api::{
     Key,
     admit::{WebhookAnswer, WebhookCall},
 };
-
-/// A call that has reached a running pod.
-pub struct WebhookRequest<'a> {
-    /// The webhook's name.
-    pub webhook: &'a str,
-    /// Where it has arrived.
-    pub pod: Arc<Pod>,
-    /// The pod's own port.
-    pub port: u16,
-    /// The name that the pod's certificate must have.
-    pub host: &'a str,
-    /// With its query.
-    pub path: &'a str,
-    /// In PEM, whom the API server trusts.
-    pub ca_bundle: &'a [u8],
-    /// An `AdmissionReview`.
-    pub review: &'a Value,
-}
-
-/// Speaks for whatever serves webhooks in pods.
-#[async_trait]
-pub trait WebhookServer: Send + Sync {
-    /// The body of the answer, or why there is none. It is dropped at the webhook's timeout.
-    async fn post(&self, request: WebhookRequest<'_>) -> Result<Vec<u8>, String>;
-    /// Is told of each call that has failed, whatever its failure policy.
-    fn note_failure(&self, webhook: &str, review: &Value, why: &str);
-}
 
 impl Shared {
     /// Leaves its answer for the write that made the call.

@@ -1,7 +1,8 @@
 //! The verbs on whole objects, and the choice among them.
 
-pub mod apply;
+mod apply;
 mod options;
+mod subresources;
 mod versions;
 
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use k8s_openapi::api::core::v1::Service;
 use options::updater;
 use serde_json::Value;
 
-use super::{Reply, call::Call, discovery::stock, list, subresources, watch};
+use super::{Reply, call::Call, discovery::stock, list, watch};
 use crate::{
     api::{
         Api, ApiError, Deletion, Entry, Key, Object, Part, Problems, Resource, ResourceId, Result, Stored, Write,
@@ -136,13 +137,7 @@ fn write_of(call: &Call, part: Part) -> Write {
 }
 
 /// Stores `document`, an edited copy of `current`.
-pub fn write_document(
-    api: &mut Api,
-    call: &Call,
-    document: &Value,
-    current: &dyn Object,
-    part: Part,
-) -> Result<Stored> {
+fn write_document(api: &mut Api, call: &Call, document: &Value, current: &dyn Object, part: Part) -> Result<Stored> {
     let mut problems = Problems::default();
     let json = to_json(document);
     let object = call.resource.decode(&json).unwrap_or_else(|error| {

@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 use super::{
     accept::{Shape, not_acceptable},
     call::Call,
+    partial::{self, META_VERSION, metadata_of},
     table::{Heading, Table},
 };
 use crate::api::{Api, ApiError, Result, to_json};
-
-pub const META_VERSION: &str = "meta.k8s.io/v1";
 
 pub enum View {
     Metadata,
@@ -39,7 +38,7 @@ impl View {
 
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Metadata => "PartialObjectMetadata",
+            Self::Metadata => partial::KIND,
             Self::MetadataList => "PartialObjectMetadataList",
             Self::Table(_) => "Table",
         }
@@ -63,8 +62,4 @@ impl View {
         };
         Ok(to_json(&shown))
     }
-}
-
-pub fn metadata_of(object: &Value) -> Value {
-    json!({"apiVersion": META_VERSION, "kind": View::Metadata.kind(), "metadata": object["metadata"]})
 }

@@ -6,13 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{
-    call::Call,
-    list::too_new,
-    status_json,
-    table::Heading,
-    view::{META_VERSION, View},
-};
+use super::{call::Call, list::too_new, partial::META_VERSION, status_json, table::Heading, view::View};
 use crate::{
     api::{ApiError, Change, Problems, Resource, Result, selector::Filter},
     engine::World,

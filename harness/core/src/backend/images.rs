@@ -21,6 +21,12 @@ impl Image {
         &self.0
     }
 
+    /// Its repository, and its tag or digest. The tag that is left out is `latest`.
+    pub fn parts(&self) -> (&str, &str) {
+        let tagged = || self.0.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        self.0.split_once('@').or_else(tagged).unwrap_or((&self.0, "latest"))
+    }
+
     /// With the registry and the tag that Docker takes for granted, and containerd does not.
     pub fn in_full(&self) -> String {
         let prefix = match self.0.split_once('/') {

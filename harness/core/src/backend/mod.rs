@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
 use k8s_openapi::api::core::v1::Pod;
-pub use observer::{WriteObserver, admin_client, observe_writes};
+pub use observer::{AdminClient, WriteObserver, observe_writes};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Address, Caller, Cuts, Link},
@@ -37,8 +37,12 @@ pub enum BackendName {
 pub trait Backend: Any + Send + Sync {
     /// The cluster's time of day.
     fn clock(&self) -> Clock;
-    /// The harness's own way to the API server, which no partition affects. It comes from [`admin_client`].
-    fn admin(&self) -> kube::Client;
+    /// The harness's own way to the API server, which no partition affects.
+    fn admin_client(&self) -> &AdminClient;
+    /// A copy of that client.
+    fn admin(&self) -> kube::Client {
+        self.admin_client().client()
+    }
     /// The operator's way there.
     fn operator_path(&self) -> kube::Client;
 

@@ -2,7 +2,7 @@
 
 use super::{Findings, Rule, Violation, judged_by};
 use crate::{
-    history::{BlockedDrain, Disruption, Harm, History, Injection, StuckPod},
+    history::{Blame, BlockedDrain, Disruption, Harm, History, Injection, StuckPod},
     state::{CheckName, Reason, Shortfall, SystemName, TrueState},
 };
 
@@ -38,8 +38,9 @@ pub(super) fn explained(history: &History, what: String) -> String {
 
 /// A member that no operator could start, so that it is right to take the rollout no further.
 fn halted_at<'a>(history: &'a History, shortfalls: &[Shortfall]) -> Option<&'a StuckPod> {
-    let mut hopeless = history.ending.stuck_pods.iter().filter(|pod| pod.is_beyond_help);
-    hopeless.find(|pod| shortfalls.iter().any(|shortfall| names(&shortfall.what, pod)))
+    let excused = history.ending.stuck_pods.iter().filter(|pod| pod.blame != Blame::Operator);
+    let members = excused.filter(|pod| shortfalls.iter().any(|shortfall| names(&shortfall.what, pod)));
+    members.min_by_key(|pod| pod.blame != Blame::Unknown)
 }
 
 fn judge(history: &History, findings: &mut Findings) {
@@ -61,7 +62,12 @@ fn judge(history: &History, findings: &mut Findings) {
         let disrupting =
             late.map(|late| (STILL_DISRUPTING, format!("the operator was still at it: {late} at {}", late.at)));
         let mut shortfalls = state.shortfalls();
-        if halted_at(history, &shortfalls).is_some() {
+        if let Some(pod) = halted_at(history, &shortfalls) {
+            if pod.blame == Blame::Unknown {
+                findings.doubts.push(format!(
+                    "{system}: {pod}. A step gave only a part of that image's name, and the operator chose the rest"
+                ));
+            }
             shortfalls.retain(|one| {
                 one.reason.code != ROLLOUT_UNFINISHED && halted_at(history, std::slice::from_ref(one)).is_none()
             });

@@ -21,8 +21,7 @@ use crate::{
 
 /// The cluster, the operator, and the record of who did what.
 ///
-/// What a fault writes to the API server is put down to its step, as long as the fault's own task makes the call. What the
-/// API does not show, a fault says here.
+/// What a fault writes to the API server is put down to its step. What the API does not show, a fault says here.
 #[async_trait]
 pub trait FaultContext: Deref<Target = Cluster> + Send + Sync {
     /// The operator under test.

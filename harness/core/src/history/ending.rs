@@ -29,8 +29,17 @@ pub struct Ending {
 pub struct StuckPod {
     pub name: String,
     pub why: String,
+    pub blame: Blame,
+}
+
+/// Whose doing it is that a pod cannot start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Blame {
     /// It lacks something that a user's step has asked for, or that a fault has taken for good.
-    pub is_beyond_help: bool,
+    Step,
+    /// A step gave a part of its image's name, and nothing shows whether the operator was right about the rest.
+    Unknown,
+    Operator,
 }
 
 /// What a system has in the API.

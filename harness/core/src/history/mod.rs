@@ -21,7 +21,7 @@ pub use asked::Asked;
 pub use cause::{Author, Cause, Way};
 pub use chart::{Chart, NodeState, PodState, TimedDecision, Track};
 pub use disruption::{BlockedDrain, Departure, Disruption, MembershipChange};
-pub use ending::{Ending, Inventory, StuckPod};
+pub use ending::{Blame, Ending, Inventory, StuckPod};
 pub use object_change::ObjectChange;
 pub use program::{OperatorExit, ProgramNotes, Stop};
 pub use recorder::{Progress, Recorder, Unwatched};

@@ -1,11 +1,15 @@
 //! Says why pods have not started.
 
+mod image;
+
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
 use kube::{Api, ResourceExt, api::ListParams};
 use shakedown_core::{
+    backend::Image,
     error::Result,
-    history::StuckPod,
+    history::{Blame, StuckPod},
     kubernetes::{is_clusters_own, is_terminating, pvcs_of},
+    scenario::Scenario,
 };
 
 use super::RunContext;
@@ -17,14 +21,17 @@ const MOST: usize = 20;
 const USUAL_WAITS: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 /// What a pod waits for in vain.
-enum Lack {
-    Image(String),
+enum Missing {
+    Image {
+        container: String,
+        image: Image,
+    },
     /// The names of a Secret or a ConfigMap, and perhaps of its key.
     Config(Vec<String>),
     Other,
 }
 
-pub async fn stuck_pods(cx: &RunContext) -> Result<Vec<StuckPod>> {
+pub async fn stuck_pods(scenario: &Scenario, cx: &RunContext) -> Result<Vec<StuckPod>> {
     let pending = ListParams::default().fields("status.phase=Pending");
     let mut stuck = Vec::new();
     for pod in Api::<Pod>::all(cx.backend.admin()).list(&pending).await? {
@@ -33,31 +40,33 @@ pub async fn stuck_pods(cx: &RunContext) -> Result<Vec<StuckPod>> {
             continue;
         }
         let objects = Objects::within(&namespace, &cx.backend);
-        let Some((why, lack)) = missing_volume(&objects, &pod).await?.or_else(|| reported(&pod)) else { continue };
-        stuck.push(StuckPod { name: pod.name_any(), why, is_beyond_help: is_beyond_help(cx, &lack) });
+        let Some((why, missing)) = missing_volume(&objects, &pod).await?.or_else(|| reported(&pod)) else { continue };
+        stuck.push(StuckPod { name: pod.name_any(), why, blame: blame(scenario, cx, &namespace, &missing) });
     }
     Ok(stuck)
 }
 
-/// A step may have given a whole image, or only its repository or its tag.
-fn is_beyond_help(cx: &RunContext, lack: &Lack) -> bool {
-    let is_asked_for = |fits: &dyn Fn(&str) -> bool| cx.recorder.with(|history| history.still_asks_for(fits));
-    match lack {
-        Lack::Image(image) => {
-            let (repository, tag) = image.rsplit_once(':').unwrap_or((image, image));
-            is_asked_for(&|text| [&**image, repository, tag, tag.trim_start_matches('v')].contains(&text))
-                || cx.backend.downcast::<Sim>().is_ok_and(|sim| sim.failing_images.strike(image))
+fn blame(scenario: &Scenario, cx: &RunContext, namespace: &str, missing: &Missing) -> Blame {
+    let is_written = |fits: &dyn Fn(&str) -> bool| cx.recorder.with(|history| history.still_asks_for(fits));
+    match missing {
+        Missing::Image { image, .. }
+            if cx.backend.downcast::<Sim>().is_ok_and(|sim| sim.failing_images.covers(image.as_str())) =>
+        {
+            Blame::Step
         }
-        Lack::Config(names) => is_asked_for(&|text| names.iter().any(|name| name == text)),
-        Lack::Other => false,
+        Missing::Image { container, image } => {
+            image::blame(image, &cx.provenance.images_of(namespace, container), &scenario.images, is_written)
+        }
+        Missing::Config(names) if is_written(&|text| names.iter().any(|name| name == text)) => Blame::Step,
+        Missing::Config(_) | Missing::Other => Blame::Operator,
     }
 }
 
 /// A pod's status does not name these.
-async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, Lack)>> {
+async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, Missing)>> {
     for name in pvcs_of(pod) {
         let Some(pvc) = objects.one::<PersistentVolumeClaim>(name).await? else {
-            return Ok(Some((format!("there is no PVC {name}"), Lack::Other)));
+            return Ok(Some((format!("there is no PVC {name}"), Missing::Other)));
         };
         let unbound = pvc.spec.as_ref().filter(|spec| spec.volume_name.is_none());
         if let Some(class) = unbound.and_then(|spec| spec.storage_class_name.as_ref())
@@ -65,7 +74,7 @@ async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, 
         {
             return Ok(Some((
                 format!("its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks"),
-                Lack::Other,
+                Missing::Other,
             )));
         }
     }
@@ -75,37 +84,39 @@ async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, 
             && objects.one::<Secret>(name).await?.is_none()
         {
             let why = format!("its volume {} needs the Secret {name}, which is not there", volume.name);
-            return Ok(Some((why, Lack::Config(vec![name.clone()]))));
+            return Ok(Some((why, Missing::Config(vec![name.clone()]))));
         }
         if let Some(source) = volume.config_map.as_ref().filter(|source| source.optional != Some(true))
             && objects.one::<ConfigMap>(&source.name).await?.is_none()
         {
             let name = &source.name;
             let why = format!("its volume {} needs the ConfigMap {name}, which is not there", volume.name);
-            return Ok(Some((why, Lack::Config(vec![name.clone()]))));
+            return Ok(Some((why, Missing::Config(vec![name.clone()]))));
         }
     }
     Ok(None)
 }
 
 /// What the scheduler or the kubelet says.
-fn reported(pod: &Pod) -> Option<(String, Lack)> {
+fn reported(pod: &Pod) -> Option<(String, Missing)> {
     let status = pod.status.as_ref()?;
     let refusal = status.conditions.iter().flatten().find(|one| one.type_ == "PodScheduled" && one.status == "False");
     if let Some(refusal) = refusal {
         let why = refusal.message.as_deref().unwrap_or("the scheduler gives no reason");
-        return Some((format!("no node takes it ({why})"), Lack::Other));
+        return Some((format!("no node takes it ({why})"), Missing::Other));
     }
     let mut containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
     containers.find_map(|container| {
         let waiting = container.state.as_ref()?.waiting.as_ref()?;
         let reason = waiting.reason.as_deref().filter(|reason| !USUAL_WAITS.contains(reason))?;
-        let lack = match reason {
-            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" => Lack::Image(container.image.clone()),
-            "CreateContainerConfigError" => Lack::Config(names_in(waiting.message.as_deref().unwrap_or_default())),
-            _ => Lack::Other,
+        let missing = match reason {
+            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" => {
+                Missing::Image { container: container.name.clone(), image: Image::own(container.image.clone()) }
+            }
+            "CreateContainerConfigError" => Missing::Config(names_in(waiting.message.as_deref().unwrap_or_default())),
+            _ => Missing::Other,
         };
-        Some((waiting.message.as_ref().map_or(reason.into(), |message| format!("{reason} ({message})")), lack))
+        Some((waiting.message.as_ref().map_or(reason.into(), |message| format!("{reason} ({message})")), missing))
     })
 }
 

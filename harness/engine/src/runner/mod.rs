@@ -84,6 +84,7 @@ async fn run(
     let _origin = Moment::start_counting();
     chart_sampler.inspect(|sampler| sampler.begin(&cx));
     let step_runner = steps::StepRunner::arm(scenario, &cx);
+    let _spawned = effects::observe_spawned(&cx);
     let is_simulated = cx.simulator().is_ok();
     let is_paced = is_simulated && scenario.is_on_real_clock();
     let end = async {
@@ -104,7 +105,7 @@ async fn run(
         ending.inventory.insert(name.clone(), Objects::within(cx.namespace_of(name), &cx.backend).inventory().await?);
     }
     network_policies::doubt_cuts(&cx).await?;
-    ending.stuck_pods = diagnosis::stuck_pods(&cx).await?;
+    ending.stuck_pods = diagnosis::stuck_pods(scenario, &cx).await?;
     operator::note_grants(&cx).await?;
     let ledgers = workload.read_back().await;
     let mut history = cx.recorder.with(std::mem::take);

@@ -11,7 +11,7 @@ pub use objects::{Crd, Objects};
 pub(crate) use objects::{pod_target, target};
 use parking_lot::Mutex;
 use shakedown_core::{
-    backend::{Backend, admin_client},
+    backend::{AdminClient, Backend},
     error::{Error, Result},
     kubernetes::PodUid,
     scenario::Scenario,
@@ -26,7 +26,7 @@ use crate::name_rules::NameRules;
 
 pub struct Sim {
     simulator: Arc<Simulator>,
-    admin: kube::Client,
+    admin: AdminClient,
     cuts: Mutex<Cuts>,
     pub(crate) failing_images: Arc<NameRules>,
 }
@@ -44,7 +44,7 @@ impl Sim {
         let simulator = Arc::new(started.map_err(Error::of_simulator)?);
         let failing_images = Arc::<NameRules>::default();
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
-        Ok(Self { admin: admin_client(simulator.api()), simulator, cuts: Mutex::default(), failing_images })
+        Ok(Self { admin: AdminClient::new(simulator.api()), simulator, cuts: Mutex::default(), failing_images })
     }
 }
 
@@ -54,8 +54,8 @@ impl Backend for Sim {
         self.simulator.clock()
     }
 
-    fn admin(&self) -> kube::Client {
-        self.admin.clone()
+    fn admin_client(&self) -> &AdminClient {
+        &self.admin
     }
 
     fn operator_path(&self) -> kube::Client {

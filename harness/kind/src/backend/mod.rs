@@ -43,7 +43,7 @@ pub use pod_image::COMMAND_FOLDER;
 pub use provider::KindProvider;
 use resizer::{ExpansionFaults, Resizer};
 use shakedown_core::{
-    backend::{Backend, Image, ImageRole, admin_client},
+    backend::{AdminClient, Backend, Image, ImageRole},
     error::{Alarm, Error, Result},
     kubernetes::{PodUid, node_of},
 };
@@ -58,7 +58,7 @@ pub use volumes::VOLUME_ROOT;
 /// The cluster, for the length of one run.
 pub struct Kind {
     cluster: Arc<KindCluster>,
-    admin: kube::Client,
+    admin: AdminClient,
     operator_path: kube::Client,
     clock: Clock,
     expansion_faults: Arc<ExpansionFaults>,
@@ -86,7 +86,7 @@ impl Kind {
         Ok(Self {
             operator_path: cluster::client(&cluster.host, Some(cluster.operator_api_address)).await?,
             cluster,
-            admin: admin_client(tower::service_fn(move |request| {
+            admin: AdminClient::new(tower::service_fn(move |request| {
                 let admin = admin.clone();
                 async move { admin.send(request).await }
             })),
@@ -126,7 +126,7 @@ impl Kind {
         Ok(match address {
             Address::Pod(address) => Some(*address),
             Address::Service { namespace, name, port } => {
-                let service = Api::<Service>::namespaced(self.admin.clone(), namespace).get_opt(name).await?;
+                let service = Api::<Service>::namespaced(self.admin(), namespace).get_opt(name).await?;
                 service.and_then(|service| service.spec?.cluster_ip?.parse().ok()).map(|ip| SocketAddr::new(ip, *port))
             }
         })
@@ -162,8 +162,8 @@ impl Backend for Kind {
         self.clock
     }
 
-    fn admin(&self) -> kube::Client {
-        self.admin.clone()
+    fn admin_client(&self) -> &AdminClient {
+        &self.admin
     }
 
     fn operator_path(&self) -> kube::Client {
@@ -180,7 +180,7 @@ impl Backend for Kind {
     }
 
     async fn power_on(&self, node: &NodeName) -> Result<()> {
-        self.cluster.power_on(node, &self.admin).await?;
+        self.cluster.power_on(node, &self.admin()).await?;
         self.cluster.node_images.catch_up(node).await?;
         // It boots with no rules, and perhaps with a new hardware address.
         self.set_cuts(&self.cuts()).await

@@ -70,6 +70,23 @@ fn an_operator_that_names_an_absent_image_by_itself_fails() {
 }
 
 #[test]
+fn a_users_tag_excuses_no_other_repository() {
+    let run = |repository: &'static str, images: &str| {
+        let upgrading = once(move |env| async move {
+            seconds(30).await;
+            let tag = &maps(&env).get("map").await.unwrap().data.unwrap()["key"];
+            let container = json!({"name": "db", "image": format!("{repository}:{tag}")});
+            call(&env, "PATCH", SET, json!({"spec": {"template": {"spec": {"containers": [container]}}}})).await;
+        });
+        let step = "{at: 20s, patch: {object: ConfigMap/map, merge: {data: {key: next}}}}";
+        upgrading.run(with_set(&format!("images: [{images}], steps: [{step}]")))
+    };
+    assert!(run("db", "db").unwrap().to_string().contains("rightly halted"));
+    assert!(violates(run("wrong", "db, 'db:next'")).contains(&"member-down".into()));
+    fails(run("wrong", "db"), FailureKind::Inconclusive, "the operator chose the rest");
+}
+
+#[test]
 fn a_node_keeps_an_image_whose_pulls_fail() {
     let steps = format!(
         "steps: [{}, {{at: 70s, failImage: {{image: '*', for: 30s}}}}, {{at: 75s, deletePod: {{pod: db-0}}}}]",

@@ -6,10 +6,13 @@ use bytes::Bytes;
 use http::{Request, Response};
 use kube::api::AttachParams;
 use serde::Deserialize;
+use shakedown::extend::async_trait;
 use shakedown_core::{
     checks::{Check, Problem, Record},
+    fault::{self, Fault, FaultContext},
+    history::Harm,
     state::Removal,
-    system::Output,
+    system::{Injected, Output},
 };
 use shakedown_engine::model::{Model, Process, ProcessId, Scene};
 use shakedown_ports::network::{Address, NetworkError};
@@ -133,6 +136,43 @@ fn a_check_sees_every_change() {
     let deleting = "steps: [{at: 7s, delete: {object: ConfigMap/map}}]";
     fails(harness.run(scenario(deleting)), FailureKind::Unexpected, "maps-stay (map-deleted) at 0:07.0: \"map\" went");
     harness.run(scenario(&format!("{deleting}, expect: {{violation: maps-stay, reason: map-deleted}}"))).unwrap();
+}
+
+/// Deletes two members from a task of its own, after so many seconds.
+#[derive(Debug, Deserialize)]
+struct DeleteAside {
+    after: u64,
+}
+
+#[async_trait]
+impl Fault for DeleteAside {
+    fn harm(&self) -> Harm {
+        Harm::Passing
+    }
+
+    async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> fault::Result<Injected<'a>> {
+        let (backend, after) = (cx.backend.clone(), self.after);
+        let task = tokio::spawn(async move {
+            seconds(after).await;
+            for pod in ["db-0", "db-1"] {
+                Api::<Pod>::default_namespaced(backend.admin()).delete(pod, &Default::default()).await.unwrap();
+            }
+        });
+        if after == 0 {
+            task.await.unwrap();
+        }
+        Ok(Injected::new("delete two members".to_owned(), async { Ok("it has begun".into()) }))
+    }
+}
+
+#[test]
+fn what_a_fault_writes_from_a_spawned_task_is_not_the_operators() {
+    for after in [0, 5] {
+        let idle = once(async |_| ()).fault::<DeleteAside>("deleteAside");
+        let steps = format!("{{at: 30s, deleteAside: {{after: {after}}}}}");
+        let outcome = idle.run(stored(PROBE, "", &steps)).unwrap().to_string();
+        assert!(outcome.contains("disruptions by the operator: 0"), "{outcome}");
+    }
 }
 
 #[test]

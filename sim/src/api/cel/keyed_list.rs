@@ -9,7 +9,7 @@ use cel::{
     },
 };
 
-use super::{Boxed, Val, items, library::are_equal};
+use super::{Boxed, Val, are_equal, items};
 
 #[derive(Clone, Debug)]
 pub struct KeyedList<'v> {

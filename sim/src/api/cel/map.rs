@@ -9,12 +9,12 @@ use cel::{
     ExecutionError,
     common::{
         traits::{self, Container, Indexer, Iterable, Sizer, Zeroer},
-        types::{CelBool, CelInt, CelMap, CelString, CelUInt, Kind, Type},
+        types::{CelBool, CelInt, CelMap, CelString, CelUInt, Type},
         value::CowVal,
     },
 };
 
-use super::{Boxed, Val, library::are_equal};
+use super::{Boxed, Val, are_equal, is_map};
 
 /// A field with one of these names is also written with `__` at each end.
 const RESERVED: &str = "as break const continue else false for function if import in let loop namespace null package return true var void while";
@@ -50,10 +50,6 @@ pub struct Map<'v> {
     entries: Arc<BTreeMap<Key, Entry<'v>>>,
     /// Whether its keys are the names of fields, which a rule must escape.
     is_object: bool,
-}
-
-pub fn is_map(value: &dyn Val) -> bool {
-    value.get_type().kind() == Kind::Map
 }
 
 impl<'v> Map<'v> {

@@ -9,7 +9,7 @@ use cel::{
     common::types::{CelBytes, CelOptional, CelString},
 };
 
-use super::{Val, items};
+use super::{Val, is_map, items};
 
 /// A real server's limit on the cost of one rule. As there, a value costs 1, and so do ten bytes.
 const MOST_COST: usize = 1_000_000;
@@ -54,7 +54,7 @@ fn charge_at(value: &dyn Val, depth: usize) -> Result<(), ExecutionError> {
     if let Some(inner) = value.downcast_ref::<CelOptional>().and_then(CelOptional::option) {
         return charge_at(inner, depth + 1);
     }
-    let values = value.as_indexer().filter(|_| super::map::is_map(value));
+    let values = value.as_indexer().filter(|_| is_map(value));
     items(value).try_for_each(|item| match values.and_then(|values| values.get(item).ok()) {
         Some(held) => charge_at(held.as_ref(), depth + 1),
         None => charge_at(item, depth + 1),

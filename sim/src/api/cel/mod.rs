@@ -11,6 +11,7 @@ mod meter;
 mod program;
 mod rewrite;
 mod unreadable;
+mod value;
 
 pub use cel::common::value::Val;
 pub use failure::{CompileError, Failure};
@@ -19,12 +20,7 @@ pub use library::{convert, is_function, is_type, regex};
 pub use map::Map;
 pub use program::Program;
 pub use unreadable::Unreadable;
+use value::{are_equal, is_map, items};
 
 /// A value, which may borrow from the object under validation.
 pub type Boxed<'v> = Box<dyn Val + 'v>;
-
-/// The items of a list, or the keys of a map.
-fn items<'b, 'v>(value: &'b (dyn Val + 'v)) -> impl Iterator<Item = &'b (dyn Val + 'v)> {
-    let mut items = value.as_iterable().map(|iterable| iterable.iter());
-    std::iter::from_fn(move || items.as_mut()?.next())
-}

@@ -6,11 +6,10 @@ use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 use k8s_openapi::api::core::v1::{Node, Pod};
 
 use super::{
-    affinity::has_pod_terms,
     node_fit::{NodeFit, PodShape},
     resources::Capacity,
 };
-use crate::api::{Api, Key, Object, PodExt, ResourceId};
+use crate::api::{Api, Key, Object, PodExt, ResourceId, kinds::pod_spec::affinity_terms};
 
 /// The pods of a few workloads come by turns, so fits are remembered for so many shapes of pod.
 const SHAPES: usize = 4;
@@ -151,4 +150,8 @@ impl Cluster {
         (self.with_affinity.values())
             .filter_map(|(pod, node)| Some(Placed { pod, node: self.hosts.get(node)?.node.as_deref()? }))
     }
+}
+
+fn has_pod_terms(pod: &Pod) -> bool {
+    pod.spec.iter().flat_map(affinity_terms).next().is_some()
 }

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::api::core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod};
 
 use super::{
-    affinity::{Neighbours, node_matches},
+    affinity::Neighbours,
     cluster::Cluster,
+    node_affinity::node_matches,
     node_fit::{NodeFit, NodeScore, barring_taint},
     spread::Spread,
 };

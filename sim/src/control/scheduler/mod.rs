@@ -3,6 +3,7 @@
 mod affinity;
 mod cluster;
 mod fit;
+mod node_affinity;
 mod node_fit;
 mod resources;
 mod spread;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{Node, Pod, Taint};
 
 use super::{
-    affinity::{node_affinity, node_preference, wants_node},
+    node_affinity::{node_affinity, node_preference, wants_node},
     resources::{Amounts, Capacity},
 };
 use crate::api::PodExt;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Pod, TopologySpreadConstraint};
 
-use super::{affinity::wants_node, cluster::Cluster};
+use super::{cluster::Cluster, node_affinity::wants_node};
 use crate::api::{
     Object,
     selector::{labels_of, selects},

@@ -18,7 +18,7 @@ use shakedown_ports::Clock;
 use self::{column::Column, custom::CustomColumn, row::Row};
 use super::{
     call::Call,
-    view::{META_VERSION, metadata_of},
+    partial::{META_VERSION, metadata_of},
 };
 use crate::api::{Api, ApiError, Result};
 

@@ -15,7 +15,7 @@ use futures::future::try_join_all;
 pub use provenance::{PendingDeletion, Provenance};
 pub use readings::Readings;
 use shakedown_core::error::Error;
-pub use step_writes::as_step;
+pub use step_writes::{as_step, observe_spawned};
 
 use super::{RunContext, until_error};
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use k8s_openapi::{
-    api::core::v1::{PersistentVolumeClaim, Pod},
+    api::core::v1::{ContainerStatus, PersistentVolumeClaim, Pod},
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
 use kube::{Resource, ResourceExt, core::DynamicObject};
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use shakedown_core::{
+    backend::Image,
     error::Result,
     fault::Intent,
     history::{Author, Cause, Way},
@@ -46,6 +47,13 @@ pub struct Provenance(pub(super) Mutex<Records>);
 #[derive(Default)]
 pub struct PendingDeletion(Vec<String>);
 
+#[derive(Clone, Copy)]
+pub(super) struct BegunStep {
+    pub step: usize,
+    pub is_users: bool,
+    pub is_under_way: bool,
+}
+
 /// All by uid.
 #[derive(Default)]
 pub(super) struct Records {
@@ -59,6 +67,10 @@ pub(super) struct Records {
     commands: BTreeMap<(String, String), Moment>,
     /// Who deleted each namespace or CRD, by `Kind/name`, with the uid that it had.
     cascade_roots: BTreeMap<String, (String, Author)>,
+    /// The images that the systems' containers have run, by namespace and container.
+    images: BTreeMap<(String, String), BTreeSet<Image>>,
+    /// In the order in which they began.
+    pub(super) steps: Vec<BegunStep>,
     /// What steps have declared. This is by their index.
     pub(super) intents: BTreeMap<usize, Intent>,
 }
@@ -121,6 +133,29 @@ impl Provenance {
         let edit = records.edits.get(&(node.meta().uid.clone().unwrap_or_default(), "taints"));
         let has_it = |taints: &Value| taints.as_array().into_iter().flatten().any(|taint| taint["key"] == key);
         edit.filter(|(taints, _)| has_it(taints)).map_or(Author::Operator, |(_, author)| *author)
+    }
+
+    pub(super) fn note_images(&self, pod: &Pod) {
+        let Some((spec, status)) = pod.spec.as_ref().zip(pod.status.as_ref()) else { return };
+        let statuses = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+        for container in spec.init_containers.iter().flatten().chain(&spec.containers) {
+            let image = Image::own(container.image.clone().unwrap_or_default());
+            // For a moment after an image is changed in place, the status still tells of the old one.
+            let has_run = |one: &ContainerStatus| {
+                one.name == container.name
+                    && one.state.as_ref().is_some_and(|state| state.waiting.is_none())
+                    && Image::own(one.image.clone()).in_full() == image.in_full()
+            };
+            if statuses().any(has_run) {
+                let key = (pod.namespace().unwrap_or_default(), container.name.clone());
+                self.0.lock().images.entry(key).or_default().insert(image);
+            }
+        }
+    }
+
+    /// Those that a container of this name has run in any of the namespace's members.
+    pub fn images_of(&self, namespace: &str, container: &str) -> BTreeSet<Image> {
+        self.0.lock().images.get(&(namespace.into(), container.into())).cloned().unwrap_or_default()
     }
 
     pub(super) fn note_kill(&self, pod: &Pod) {

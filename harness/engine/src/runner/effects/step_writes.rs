@@ -19,13 +19,38 @@ use shakedown_core::{
 };
 use tower::BoxError;
 
-use super::provenance::STEP;
+use super::provenance::{BegunStep, STEP};
 use crate::runner::{RunContext, call::Call, query::Query};
 
 /// Does `work` in the name of the step with this index.
 pub async fn as_step<T>(cx: &Arc<RunContext>, step: usize, harm: Harm, work: impl Future<Output = T>) -> T {
-    let writes = StepWrites { cx: cx.clone(), step, is_users: harm == Harm::None };
-    STEP.scope(step, observe_writes(Arc::new(writes), work)).await
+    let is_users = harm == Harm::None;
+    cx.provenance.0.lock().steps.push(BegunStep { step, is_users, is_under_way: true });
+    let outcome = STEP.scope(step, observe_writes(Arc::new(StepWrites { cx: cx.clone(), step, is_users }), work)).await;
+    let mut records = cx.provenance.0.lock();
+    records.steps.iter_mut().filter(|begun| begun.step == step).for_each(|begun| begun.is_under_way = false);
+    outcome
+}
+
+/// Until this is dropped, what the tasks that steps spawn write is put down to a step too.
+#[must_use]
+pub fn observe_spawned(cx: &Arc<RunContext>) -> Arc<dyn WriteObserver> {
+    let observer: Arc<dyn WriteObserver> = Arc::new(SpawnedWrites(cx.clone()));
+    cx.backend.admin_client().observe_spawned(&observer);
+    observer
+}
+
+/// Nothing says which step a task came from, but the operator has another client, so these writes are not its own.
+struct SpawnedWrites(Arc<RunContext>);
+
+#[async_trait]
+impl WriteObserver for SpawnedWrites {
+    async fn carry(&self, write: Request<Body>, onward: &Client) -> Result<Response<Body>, BoxError> {
+        let latest = self.0.provenance.0.lock().steps.iter().max_by_key(|begun| begun.is_under_way).copied();
+        let Some(BegunStep { step, is_users, is_under_way }) = latest else { return Ok(onward.send(write).await?) };
+        let writes = StepWrites { cx: self.0.clone(), step, is_users: is_users && is_under_way };
+        STEP.scope(step, writes.carry(write, onward)).await
+    }
 }
 
 struct StepWrites {

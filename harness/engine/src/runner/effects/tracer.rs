@@ -94,6 +94,7 @@ impl Tracer<'_> {
         let (pod, name) = (&*version.object, version.object.name_any());
         self.cx.readings.note_change();
         if self.members.contains(&name) || self.system.owns(&pod_target(pod)).await {
+            self.cx.provenance.note_images(pod);
             let is_staying = !version.is_gone && !is_terminating(pod);
             match &version.before {
                 _ if version.begins_to_go() => self.pod_goes(pod).await?,

@@ -1,6 +1,6 @@
 //! One start of the operator.
 
-use std::{future::ready, pin::Pin, sync::Arc};
+use std::{future::ready, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -14,6 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::replica::Replica;
 use crate::runner::{RunContext, pods};
+
+/// A pod's usual grace period.
+pub(super) const GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Start {

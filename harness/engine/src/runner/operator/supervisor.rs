@@ -13,13 +13,17 @@ use shakedown_ports::when_woken;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{deployment, exits, host::SystemHost, interceptor::operator_environment, program, start::Start};
+use super::{
+    deployment, exits,
+    host::SystemHost,
+    interceptor::operator_environment,
+    program,
+    start::{GRACE, Start},
+};
 use crate::runner::RunContext;
 
 /// As a kubelet would wait before it restarts a container.
 const RESTART_DELAY: Duration = Duration::from_secs(10);
-/// A pod's usual grace period.
-pub(super) const GRACE: Duration = Duration::from_secs(30);
 
 type Part = LocalBoxFuture<'static, OperatorExit>;
 

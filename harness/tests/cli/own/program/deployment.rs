@@ -187,6 +187,15 @@ fn a_copy_that_fails_its_liveness_probe_is_restarted_and_fails_the_run() {
 }
 
 #[test]
+fn a_probe_that_cannot_be_sent_makes_the_run_inconclusive() {
+    for (kind, probe) in [("exec", "exec: {command: ['false']}"), ("grpc", "grpc: {port: 8081}")] {
+        let install = INSTALL.replace("livenessProbe: {httpGet: {port: 8081}", &format!("livenessProbe: {{{probe}"));
+        let report = installed(&install, "").report(3).to_string();
+        assert!(report.contains(&format!("does not model the operator's {kind} probe")), "{report}");
+    }
+}
+
+#[test]
 fn a_webhook_is_not_called_through_a_fault_or_with_the_wrong_certificate() {
     let edit = "{at: 25s, patch: {object: ConfigMap/sample, merge: {data: {by: user}}}}";
     let blocked = |keys| installed(INSTALL, &format!("{{at: 20s, failWebhook: {{name: 'op.*', {keys}}}}}, {edit}"));

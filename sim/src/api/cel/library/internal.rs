@@ -1,9 +1,9 @@
 //! The functions that `rewrite` puts into an expression.
 
-use cel::common::types::{CelDouble, CelList, CelMap, CelTimestamp, Kind};
+use cel::common::types::{CelDouble, CelMap, CelTimestamp};
 
 use super::{overload::*, strings::spell_double};
-use crate::api::cel::{Map, Val, items, meter};
+use crate::api::cel::{Map, are_equal, meter};
 
 pub fn overloads() -> Vec<Overload> {
     vec![
@@ -24,13 +24,4 @@ pub fn overloads() -> Vec<Overload> {
             None => Ok(args.remove(0)),
         }),
     ]
-}
-
-/// The crate's list is never equal to a list of another make, such as a set.
-pub fn are_equal(left: &dyn Val, right: &dyn Val) -> bool {
-    let is_beside_list = right.get_type().kind() == Kind::List;
-    match left.downcast_ref::<CelList>().filter(|_| is_beside_list) {
-        Some(list) => list.len() == items(right).count() && items(left).zip(items(right)).all(|(a, b)| are_equal(a, b)),
-        None => left.equals(right),
-    }
 }

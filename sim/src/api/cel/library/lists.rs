@@ -7,7 +7,8 @@ use cel::common::{
     value::CowVal,
 };
 
-use super::{are_equal, overload::*};
+use super::overload::*;
+use crate::api::cel::are_equal;
 use crate::api::cel::{Val, items};
 
 pub fn overloads() -> Vec<Overload> {

@@ -19,7 +19,6 @@ use cel::{
     common::{types::CelString, value::CowVal},
     extensions,
 };
-pub use internal::are_equal;
 
 use super::Boxed;
 use crate::api::OrBug;

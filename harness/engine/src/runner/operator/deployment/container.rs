@@ -27,8 +27,7 @@ use crate::runner::{
         interceptor::operator_environment,
         program::{PodPlace, ProcessGroup, cannot_run, run_sandboxed},
         replica::{Incoming, Process, Replica},
-        start::Start,
-        supervisor::GRACE,
+        start::{GRACE, Start},
     },
 };
 
@@ -41,15 +40,15 @@ pub struct Signals {
     _kill: DropGuard,
 }
 
-pub struct Heard {
+pub struct SignalReceiver {
     term: CancellationToken,
     kill: CancellationToken,
 }
 
 impl Signals {
-    pub fn new() -> (Self, Heard) {
+    pub fn new() -> (Self, SignalReceiver) {
         let (term, kill) = <(CancellationToken, CancellationToken)>::default();
-        (Self { term: term.clone(), _kill: kill.clone().drop_guard() }, Heard { term, kill })
+        (Self { term: term.clone(), _kill: kill.clone().drop_guard() }, SignalReceiver { term, kill })
     }
 
     pub fn follow(&self, process: &RunningPod) {
@@ -68,30 +67,30 @@ pub struct Container<'a> {
     pub replica: Arc<Replica>,
     pub group: Rc<ProcessGroup>,
     pub process: RunningPod,
-    pub heard: Heard,
+    pub signals: SignalReceiver,
 }
 
 impl Container<'_> {
     pub async fn run(self) -> Result<()> {
-        let Self { cx, simulator, replica, heard, .. } = &self;
+        let Self { cx, simulator, replica, signals, .. } = &self;
         let PodUid(uid) = &PodUid::of(&self.process.pod);
         // These fail only if the container has ended already.
         _ = simulator.take_over(uid);
         _ = simulator.set_health(uid, Health { ready: false, live: true });
-        let (life, (listener, connections)) = (heard.kill.child_token(), mpsc::unbounded_channel());
-        let (_fence, shutdown) = (life.clone().drop_guard(), heard.term.child_token());
+        let (life, (listener, connections)) = (signals.kill.child_token(), mpsc::unbounded_channel());
+        let (_fence, shutdown) = (life.clone().drop_guard(), signals.term.child_token());
         let process = Process { life: life.clone(), shutdown: shutdown.clone(), listener };
         let code = tokio::select! {
             biased;
-            () = heard.kill.cancelled() => return Ok(()),
-            () = heard.term.cancelled() => 0,
+            () = signals.kill.cancelled() => return Ok(()),
+            () = signals.term.cancelled() => 0,
             () = replica.start(process) => {
                 let start = Start::new(cx, self.process.id, life, shutdown);
                 let (account, replica) = (Some(Account::of(&self.process.pod)), Some(replica.clone()));
                 self.live(Start { is_gated: true, account, replica, ..start }, connections).await?
             }
         };
-        if !heard.kill.is_cancelled() {
+        if !signals.kill.is_cancelled() {
             _ = simulator.exit_pod(uid, code);
         }
         Ok(())
@@ -99,7 +98,7 @@ impl Container<'_> {
 
     /// Gives its exit code.
     async fn live(&self, start: Start, connections: mpsc::UnboundedReceiver<Incoming>) -> Result<i32> {
-        let Self { cx, simulator, replica, process, heard, .. } = self;
+        let Self { cx, simulator, replica, process, signals, .. } = self;
         let (pod, name, started, failed) = (&*process.pod, replica.name(), Moment::now(), cannot_run(self.program));
         let mut containers = pod.spec.iter().flat_map(|spec| &spec.containers);
         let (Some(spec), IpAddr::V4(address)) = (containers.find(|one| one.name == self.name), process.address) else {
@@ -119,7 +118,7 @@ impl Container<'_> {
         // A kubelet keeps the time itself.
         let outstayed = start.shutdown.cancelled().then(|()| sleep(GRACE));
         let outstayed = outstayed.then(async |()| {
-            if heard.term.is_cancelled() {
+            if signals.term.is_cancelled() {
                 pending().await
             }
         });
@@ -145,8 +144,8 @@ impl Container<'_> {
             }
             None => {
                 let is_by_kubelet =
-                    heard.kill.is_cancelled() && !heard.term.is_cancelled() && simulator.is_powered(&replica.node);
-                match probes.deadly_failure().filter(|_| is_by_kubelet) {
+                    signals.kill.is_cancelled() && !signals.term.is_cancelled() && simulator.is_powered(&replica.node);
+                match probes.liveness_failure().filter(|_| is_by_kubelet) {
                     Some((since, words)) => {
                         let exit = OperatorExit::Ended { how: "was killed for failing a probe".into(), words };
                         exits::record(cx, who, exit, cx.operator.impacts.any_since(since));

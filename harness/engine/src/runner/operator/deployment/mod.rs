@@ -62,8 +62,8 @@ async fn follow(cx: &Arc<RunContext>, scenario: &Scenario) -> Result<Infallible>
             if !folders.contains_key(&uid) {
                 folders.insert(uid.clone(), Rc::new(ProcessGroup::start().map_err(cannot_run(program))?));
             }
-            let (own, heard) = Signals::new();
-            signals.insert(process.id, own);
+            let (sender, receiver) = Signals::new();
+            signals.insert(process.id, sender);
             let container = Container {
                 cx,
                 simulator,
@@ -73,7 +73,7 @@ async fn follow(cx: &Arc<RunContext>, scenario: &Scenario) -> Result<Infallible>
                 replica: replica_of(cx, &process, at == 0),
                 group: folders[&uid].clone(),
                 process,
-                heard,
+                signals: receiver,
             };
             containers.push(container.run().boxed_local());
         }

@@ -38,8 +38,8 @@ impl<'a> Probes<'a> {
         Self { cx, simulator, replica, container, failure: RefCell::default() }
     }
 
-    /// One for which a kubelet restarts a container.
-    pub fn deadly_failure(&self) -> Option<(Moment, String)> {
+    /// That of the liveness or the startup probe, for which a kubelet restarts a container.
+    pub fn liveness_failure(&self) -> Option<(Moment, String)> {
         self.failure.take()
     }
 
@@ -64,9 +64,12 @@ impl<'a> Probes<'a> {
         }
     }
 
-    /// One that runs a command or speaks gRPC passes while the program runs.
     async fn ask(&self, probe: Option<&Probe>) -> Result<(), BoxError> {
         let Some(probe) = probe else { return Ok(()) };
+        if probe.http_get.is_none() && probe.tcp_socket.is_none() {
+            let kind = if probe.grpc.is_some() { "grpc" } else { "exec" };
+            self.cx.recorder.unmodelled(format!("{kind} probe: use httpGet or tcpSocket in the scenario's manifests"));
+        }
         let asked = async {
             if let Some(socket) = &probe.tcp_socket {
                 self.replica.connect(KUBELET.into(), self.port(&socket.port)?).await.ok_or(REFUSED)?;

@@ -8,17 +8,14 @@ use k8s_openapi::{
 use kube::core::Selector;
 use serde_json::{Value, json};
 
-use super::{
-    Reply,
-    call::Call,
-    objects::{apply, write_document},
-};
+use super::{apply, write_document};
 use crate::api::{
     Api, ApiError, Commit, Deletion, Part, Result, Stored,
     admit::Operation,
     apply::{check_envelope, read_config},
     check_uid, patch,
 };
+use crate::http::{Reply, call::Call};
 
 pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     let paths = call.resource.scale.as_ref().ok_or_else(ApiError::no_such_path)?;
