@@ -23,9 +23,9 @@ mod network;
 pub mod plugin;
 mod simulator;
 
-pub use api::NOT_MODELLED;
+pub use api::{NOT_MODELLED, Predicate, PredicateError};
 pub use deletions::{Deletions, HeldDeletion};
-pub use engine::{DiskFate, Health, WebhookRequest, WebhookServer};
+pub use engine::{DiskFate, DiskPlace, Health, WebhookRequest, WebhookServer};
 pub use http::{ApiService, ProtobufError, decode_protobuf};
 pub use network::{API_ADDRESS, CLUSTER_DOMAIN, DNS_ADDRESS, DnsRecord, Route};
 pub use shakedown_ports::LOCAL_PROVISIONER;

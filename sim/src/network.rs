@@ -70,7 +70,7 @@ impl Simulator {
     pub fn route(&self, to: SocketAddr) -> Route {
         self.world.with(|world| {
             let (machines, text) = (&world.machines, to.ip().to_string());
-            let mut address = to;
+            let mut address = machines.behind_host_port(to).unwrap_or(to);
             if let Some(service) = world.api.all::<Service>().find(|service| cluster_ip(service) == Some(&text)) {
                 let targets = machines.routes.get(&service.key()).and_then(|ports| ports.get(&to.port()));
                 match targets.and_then(|targets| targets.choose(&mut world.random)) {

@@ -264,6 +264,11 @@ impl Simulator {
         self.world.with(|world| world.machines.disk_generation(&VolumeName(volume.into())))
     }
 
+    /// Where the disk behind this volume is. `None` if there is no such disk.
+    pub fn place_of_disk(&self, volume: &str) -> Option<crate::DiskPlace> {
+        self.world.with(|world| world.machines.place_of_disk(&VolumeName(volume.into())).cloned())
+    }
+
     /// How many events there have been.
     pub fn events(&self) -> u64 {
         self.world.with(|world| world.events())

@@ -58,7 +58,12 @@ pub struct Harness {
 impl Default for Harness {
     fn default() -> Self {
         let actions = faults::COMMON.into();
-        let registry = Registry { systems: SYSTEMS.into(), actions, ..Registry::default() };
+        let registry = Registry {
+            systems: SYSTEMS.into(),
+            actions,
+            cel: Some(shakedown_engine::sim::compile_cel),
+            ..Registry::default()
+        };
         Self { registry, backend: BackendName::default(), seed: None, node_image: None, images: Vec::new(), out: None }
     }
 }

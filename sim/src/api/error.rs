@@ -131,6 +131,14 @@ impl Problems {
         self.causes.is_empty() && self.not_modelled.is_empty() && self.unreadable.is_none()
     }
 
+    pub fn len(&self) -> usize {
+        self.causes.len()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.causes.extend(other.causes);
+    }
+
     /// Whether a value is missing, too large or of the wrong sort, so that no CEL rule can be trusted with it.
     pub fn has_malformed_value(&self) -> bool {
         let reasons = ["NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid"];

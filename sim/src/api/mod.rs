@@ -37,6 +37,7 @@ pub use kinds::pod::PodExt;
 pub use object::{Key, Kind, Object, Part, Ref, Selectable, Stored};
 pub use registry::ResourceRegistry;
 pub use resource::{Resource, ResourceId};
+pub use schema::{Predicate, PredicateError};
 use shakedown_ports::{Clock, Random, Timings};
 pub use store::{Change, Store};
 pub use write::{Commit, check_uid};

@@ -37,6 +37,7 @@ impl ResourceRegistry {
             Resource::of::<api::apps::v1::ControllerRevision>(),
             Resource::of::<api::batch::v1::CronJob>(),
             Resource::of::<CustomResourceDefinition>(),
+            Resource::of::<api::apps::v1::DaemonSet>(),
             Resource::of::<api::apps::v1::Deployment>().scalable(),
             Resource::of::<api::core::v1::Endpoints>(),
             Resource::of::<api::discovery::v1::EndpointSlice>(),

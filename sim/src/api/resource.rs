@@ -48,6 +48,7 @@ pub enum ResourceId {
     /// A ValidatingAdmissionPolicy.
     Policy,
     PolicyBinding,
+    DaemonSet,
     /// Numbered in the order of definition.
     Custom(usize),
 }

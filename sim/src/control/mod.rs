@@ -2,6 +2,8 @@
 
 mod controller;
 mod crd;
+mod cron_job;
+mod daemon_set;
 mod deployment;
 mod disruption;
 mod endpoints;
@@ -11,25 +13,24 @@ mod job;
 mod kubelet;
 mod namespace;
 mod namespace_defaults;
+mod node_affinity;
 mod node_lifecycle;
 mod ownership;
 mod pod_cache;
 mod pod_gc;
-mod protection;
-mod provisioner;
 mod proxy;
 mod replica_set;
-mod resizer;
 mod role_aggregation;
 mod scheduler;
 mod statefulset;
 mod subset;
+mod volumes;
 
 use controller::Controller;
 use k8s_openapi::api::core::v1::ObjectReference;
 pub use kubelet::register_node;
 pub use namespace_defaults::ensure_namespace_defaults;
-pub use resizer::Resizer;
+pub use volumes::Resizer;
 
 use crate::{
     api::{Api, Key, Kind, Object, Ref, ResourceId},
@@ -50,14 +51,19 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::new(namespace_defaults::NamespaceDefaults),
         Box::<node_lifecycle::NodeLifecycle>::default(),
         Box::<pod_gc::PodCollector>::default(),
-        Box::new(protection::StorageProtection),
-        Box::<provisioner::Provisioner>::default(),
+        Box::new(volumes::StorageProtection),
+        Box::<volumes::Provisioner>::default(),
         Box::new(proxy::Proxy),
         Box::<replica_set::ReplicaSets>::default(),
-        Box::<resizer::Resizer>::default(),
+        Box::<volumes::Resizer>::default(),
         Box::new(role_aggregation::RoleAggregator),
         Box::<scheduler::Scheduler>::default(),
         Box::<statefulset::StatefulSets>::default(),
+        Box::<volumes::Attacher>::default(),
+        Box::<volumes::Binder>::default(),
+        Box::new(volumes::EphemeralVolumes),
+        Box::new(cron_job::CronJobs),
+        Box::new(daemon_set::DaemonSets),
     ]
 }
 

@@ -7,11 +7,13 @@ use shakedown_ports::Timestamp;
 
 use super::{kubelet::is_ready, pods_on};
 use crate::{
-    api::{Api, Deletion, Key, Object, Part, PodExt, Ref, ResourceId, Result, kinds::taints},
+    api::{
+        Api, Deletion, Key, Object, Part, PodExt, Ref, ResourceId, Result,
+        kinds::{OUT_OF_SERVICE_TAINT, taints},
+    },
     engine::{Actor, Context, Event, later},
 };
 
-const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
 /// The real one looks at all pods this often.
 const PERIOD_MILLIS: u64 = 20_000;
 /// How long a node must have been missing before its pods are collected.

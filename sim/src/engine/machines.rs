@@ -13,10 +13,9 @@ use shakedown_ports::{
     network::{Cuts, End},
 };
 
-use crate::api::Change;
 use crate::{
     addresses::{AddressPlan, nth},
-    api::{Key, Object},
+    api::{Change, Key, Object, kinds::pod_spec::host_ports},
 };
 
 /// Something that has happened.
@@ -74,6 +73,17 @@ pub enum Supervision {
     AskedToStop,
 }
 
+/// Where a disk is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DiskPlace {
+    /// In that machine.
+    Local(NodeName),
+    /// On the network, for one node at a time.
+    Attached(Option<NodeName>),
+    /// On the network, for any node.
+    Shared,
+}
+
 /// Whether an image can be pulled for a pod.
 pub type Registry = Box<dyn FnMut(&Pod, &str) -> bool + Send>;
 
@@ -99,7 +109,7 @@ pub struct Machines {
     running_pods: BTreeSet<String>,
     /// The codes of the processes that have exited by themselves, until their kubelets ask.
     exit_codes: BTreeMap<ProcessId, i32>,
-    disks: BTreeMap<VolumeName, NodeName>,
+    disks: BTreeMap<VolumeName, DiskPlace>,
     full_disks: BTreeSet<VolumeName>,
     /// How often each disk has been erased or removed.
     erasures: BTreeMap<VolumeName, u64>,
@@ -215,10 +225,25 @@ impl Machines {
         self.listeners.get(&address).copied()
     }
 
+    /// The pod's own address, if this is a port that a running pod has on its node.
+    pub fn behind_host_port(&self, to: SocketAddr) -> Option<SocketAddr> {
+        let (node, _) = self.nodes.iter().find(|(_, machine)| IpAddr::from(machine.address) == to.ip())?;
+        self.processes().filter(|process| process.node == *node).find_map(|process| {
+            let mut ports = process.pod.spec.iter().flat_map(host_ports);
+            let port = ports
+                .find(|port| port.host_port == Some(to.port().into()) && port.protocol.as_deref() == Some("TCP"))?;
+            Some(SocketAddr::new(process.address, port.container_port.try_into().ok()?))
+        })
+    }
+
     pub fn start(&mut self, pod: Arc<Pod>, node: NodeName, address: IpAddr, volumes: Vec<VolumeName>) -> ProcessId {
         self.processes_started += 1;
         let id = ProcessId(self.processes_started);
         assert!(self.is_powered(&node), "no process runs on a node that is off");
+        assert!(
+            volumes.iter().all(|volume| self.can_mount(&node, volume)),
+            "no process has a disk that is not attached"
+        );
         assert!(self.listeners.insert(address, id).is_none(), "no two processes share an address");
         assert!(self.running_pods.insert(pod.uid().into()), "no two processes share a pod");
         let (health, supervision) = (Health { ready: true, live: true }, Supervision::Modelled);
@@ -260,11 +285,35 @@ impl Machines {
     }
 
     pub fn add_disk(&mut self, volume: VolumeName, node: NodeName) {
-        self.disks.insert(volume, node);
+        self.place_disk(volume, DiskPlace::Local(node));
     }
 
-    pub fn host_of_disk(&self, volume: &VolumeName) -> Option<&NodeName> {
+    /// A process cannot outlive a disk that is taken from its node.
+    pub fn place_disk(&mut self, volume: VolumeName, place: DiskPlace) {
+        let is_moved = self.disks.insert(volume.clone(), place).is_some();
+        let is_stranded = |process: &&Process| {
+            is_moved && process.volumes.contains(&volume) && !self.can_mount(&process.node, &volume)
+        };
+        let stranded: Vec<_> = self.processes().filter(is_stranded).map(|process| process.id).collect();
+        stranded.into_iter().for_each(|id| self.end(id));
+    }
+
+    pub fn place_of_disk(&self, volume: &VolumeName) -> Option<&DiskPlace> {
         self.disks.get(volume)
+    }
+
+    /// `None` for one on the network.
+    pub fn host_of_disk(&self, volume: &VolumeName) -> Option<&NodeName> {
+        if let DiskPlace::Local(node) = self.disks.get(volume)? { Some(node) } else { None }
+    }
+
+    /// Whether the control plane can have it grown or removed.
+    pub fn reaches_disk(&self, volume: &VolumeName) -> bool {
+        self.host_of_disk(volume).is_none_or(|node| self.is_online(node))
+    }
+
+    pub fn can_mount(&self, node: &NodeName, volume: &VolumeName) -> bool {
+        !matches!(self.disks.get(volume), Some(DiskPlace::Attached(holder)) if holder.as_ref() != Some(node))
     }
 
     /// A full disk takes no writes. Growing or replacing it makes room.
@@ -293,8 +342,9 @@ impl Machines {
     }
 
     pub fn erase_disks(&mut self, node: &NodeName) {
-        self.full_disks.retain(|volume| self.disks.get(volume) != Some(node));
-        let hosted = self.disks.iter().filter(|(_, host)| *host == node);
+        let here = DiskPlace::Local(node.clone());
+        self.full_disks.retain(|volume| self.disks.get(volume) != Some(&here));
+        let hosted = self.disks.iter().filter(|(_, place)| **place == here);
         hosted.map(|(volume, _)| volume.clone()).collect::<Vec<_>>().into_iter().for_each(|volume| self.erase(volume));
     }
 
@@ -320,5 +370,8 @@ mod tests {
         assert_breaks("a node that is off", || start(&off, 2));
         assert_breaks("share an address", || start(&on, 1));
         assert_breaks("share a pod", || start(&on, 2));
+        let volume = VolumeName("loose".into());
+        machines.place_disk(volume.clone(), DiskPlace::Attached(None));
+        assert_breaks("not attached", || machines.start(Arc::default(), on, [10, 0, 0, 3].into(), vec![volume]));
     }
 }

@@ -12,7 +12,7 @@ mod webhook_server;
 mod world;
 
 pub use actor::{Actor, Context, later};
-pub use machines::{DiskFate, Event, Health, Machines, Process, ProcessId, Supervision, VolumeName};
+pub use machines::{DiskFate, DiskPlace, Event, Health, Machines, Process, ProcessId, Supervision, VolumeName};
 pub use shared::Shared;
 pub use socket::Socket;
 pub use webhook_server::{WebhookRequest, WebhookServer};

@@ -1,11 +1,14 @@
 //! The `assert` key: what must be true of objects, and of the number of disruptions.
 
 mod bound;
+mod expression;
 mod field;
 
 use std::{collections::BTreeMap, fmt};
 
 pub use bound::Bound;
+pub(crate) use expression::COMPILER;
+pub use expression::{Compiler, Evaluator, Expression, Undecided};
 pub use field::Field;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -62,6 +65,7 @@ pub struct Selector {
 pub struct Test {
     pub condition: Option<Condition>,
     pub field: Option<(Field, Bound)>,
+    pub cel: Option<Expression>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,6 +83,8 @@ pub(super) struct Keys {
     /// What `field` must hold.
     #[serde(default, deserialize_with = "even_null")]
     is: Option<Bound>,
+    /// A CEL expression that must be true of the object, which it calls `self`.
+    cel: Option<String>,
     /// How many of the objects must pass. Without it all must, and there must be one.
     count: Option<Bound>,
     /// It must hold after every change, from when it first does.
@@ -108,7 +114,7 @@ impl TryFrom<Keys> for Assertion {
     type Error = ParseError;
 
     fn try_from(keys: Keys) -> Result<Self, ParseError> {
-        let Keys { id, object, objects, disruptions, condition, field, is, count, throughout, from } = keys;
+        let Keys { id, object, objects, disruptions, condition, field, is, cel, count, throughout, from } = keys;
         let refuse = |cause: &str, keys: &[&str]| Err(ParseError::new(cause).on_keys(keys.iter().copied()));
         let bad_id =
             |id| ParseError::at("id", format_args!("{id:?} cannot be a reason code: use a-z, 0-9 and hyphens"));
@@ -133,21 +139,24 @@ impl TryFrom<Keys> for Assertion {
                 format!("the simulator has nothing of the cluster's own in {name}, so that namespace is not watched");
             return Err(ParseError::new(cause).on_text(name));
         }
-        let has_measure = field.is_some() || count.is_some();
+        let cel = cel.map(|text| expression::compile(text).map_err(|why| ParseError::at("cel", why))).transpose()?;
+        let has_measure = field.is_some() || cel.is_some() || count.is_some();
         let subject = match (object, objects, disruptions) {
             (None, None, Some(_)) if has_measure || condition.is_some() || throughout => {
-                let others = ["condition", "field", "count", "throughout"];
+                let others = ["condition", "field", "cel", "count", "throughout"];
                 return refuse("an assertion on disruptions takes no other key but id", &others);
             }
             (None, None, Some(bound)) => Subject::Disruptions(bound),
             (Some(selector), None, None) | (None, Some(selector), None) => match condition {
                 None if !has_measure => {
-                    return refuse("it asks nothing of the objects: add condition, field or count", &[]);
+                    return refuse("it asks nothing of the objects: add condition, field, cel or count", &[]);
                 }
                 Some(Condition::Deleted) if has_measure => {
-                    return refuse("`condition: deleted` takes no field or count", &["field", "count"]);
+                    return refuse("`condition: deleted` takes no field, cel or count", &["field", "cel", "count"]);
                 }
-                _ => Subject::Objects { selector, test: Box::new(Test { condition, field: field.zip(is) }), count },
+                _ => {
+                    Subject::Objects { selector, test: Box::new(Test { condition, field: field.zip(is), cel }), count }
+                }
             },
             _ => {
                 let subjects = ["object", "objects", "disruptions"];

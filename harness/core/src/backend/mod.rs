@@ -8,7 +8,7 @@ use std::{any::Any, collections::BTreeSet, net::SocketAddr, sync::Arc, time::Dur
 use async_trait::async_trait;
 use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 pub use observer::{AdminClient, WriteObserver, observe_writes};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
@@ -17,7 +17,7 @@ use shakedown_ports::{
 
 use crate::{
     error::{Error, Result},
-    kubernetes::PodUid,
+    kubernetes::{PodUid, selected_node},
 };
 
 /// Where a scenario runs.
@@ -81,6 +81,10 @@ pub trait Backend: Any + Send + Sync {
     /// Whether a step has left it no room.
     fn is_full(&self, _volume: &str) -> bool {
         false
+    }
+    /// The node that has the PVC's disk in it, or is to. There is none if the disk is on the network.
+    fn host_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<NodeName> {
+        selected_node(pvc)
     }
     /// How often the node's disks have been destroyed in this run, where the simulator does not say.
     fn erasures(&self, _node: &NodeName) -> u32 {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Findings, Rule, Violation, converges};
 use crate::{
-    assertion::{ASSERTIONS, Assertion, Period, Selector, Subject, Test},
+    assertion::{ASSERTIONS, Assertion, Period, Selector, Subject, Test, Undecided},
     history::{History, ObjectChange},
     kubernetes::Condition,
     moment::Moment,
@@ -31,6 +31,10 @@ fn judge(history: &History, findings: &mut Findings) {
     let (end, ended) = (Objects::after(&history.changes), history.ending.at);
     let obstacle = converges::any_obstacle(history);
     for (index, assertion) in history.assertions.iter().enumerate() {
+        if let Some(why) = unevaluable(assertion, history) {
+            findings.doubts.push(format!("assert[{index}]: its expression cannot be evaluated: {why}"));
+            continue;
+        }
         let breach = match (assertion.period, &assertion.subject) {
             (_, Subject::Disruptions(_)) => end.breach(assertion, history).map(|what| (DISRUPTIONS, ended, what)),
             (Period::AtTheEnd, _) => end.breach(assertion, history).map(|what| (NOT_MET, ended, what)),
@@ -58,6 +62,15 @@ fn judge(history: &History, findings: &mut Findings) {
             None => findings.violations.push(violation),
         }
     }
+}
+
+/// What is wrong with its expression, which is not the operator's doing.
+fn unevaluable(assertion: &Assertion, history: &History) -> Option<String> {
+    let Subject::Objects { selector, test, .. } = &assertion.subject else { return None };
+    let (cel, changes) = (test.cel.as_ref()?, history.changes.iter());
+    let mut outcomes =
+        changes.filter(|change| fits(selector, change.kind, &change.object)).map(|change| (cel.holds)(&change.object));
+    outcomes.find_map(|outcome| if let Err(Undecided::Invalid(why)) = outcome { Some(why) } else { None })
 }
 
 /// Its selector, if that never fitted an object, as a misspelt one would not.
@@ -163,7 +176,14 @@ impl<'a> Objects<'a> {
 
     fn mismatch(&self, test: &Test, object: &Value) -> Option<String> {
         let unmet = test.condition.as_ref().filter(|condition| !condition.holds_for(object));
-        unmet.map(|condition| format!("it is not true that it {condition}")).or_else(|| {
+        let of_cel = || {
+            let cel = test.cel.as_ref()?;
+            match (cel.holds)(object) {
+                Ok(holds) => (!holds).then(|| format!("`{cel}` is false")),
+                Err(why) => Some(format!("`{cel}` has no value: {why}")),
+            }
+        };
+        unmet.map(|condition| format!("it is not true that it {condition}")).or_else(of_cel).or_else(|| {
             let (field, bound) = test.field.as_ref()?;
             let value = field.of(object);
             let wanted = bound.breach(value, |other| self.find(other))?;

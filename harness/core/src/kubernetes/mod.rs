@@ -16,7 +16,10 @@ pub use calls::{CallFilter, Phase, Verb};
 pub use condition::Condition;
 pub use discovery::{api_for, api_of, owner};
 use k8s_openapi::{
-    api::core::v1::{Node, PersistentVolumeClaim, Pod},
+    api::{
+        apps::v1::StatefulSet,
+        core::v1::{Node, PersistentVolumeClaim, Pod},
+    },
     apimachinery::pkg::apis::meta::v1::Time,
 };
 pub(crate) use kinds::ObjectKeys;
@@ -28,7 +31,7 @@ use kube::{
 use serde::{Serialize, de::DeserializeOwned};
 pub use shakedown_ports::controller::is_terminating;
 use shakedown_ports::{
-    NodeName,
+    Field, NodeName,
     controller::{self, taints},
 };
 use tokio::time::{Instant, sleep};
@@ -59,6 +62,11 @@ pub fn node_of(pod: &Pod) -> Option<NodeName> {
 pub fn pvcs_of(pod: &Pod) -> impl Iterator<Item = &str> {
     let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
     volumes.filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
+}
+
+/// That of its first pod.
+pub fn first_ordinal(set: &StatefulSet) -> u32 {
+    set.spec.given().and_then(|spec| spec.ordinals.as_ref()?.start).unwrap_or(0).unsigned_abs()
 }
 
 /// Whether the namespace holds parts of the cluster itself, which only kind has.

@@ -10,6 +10,7 @@ use shakedown_ports::{ControllerInfo, Environment, GuardName};
 pub use system_type::{PodProgram, ReadSystem, Shapes, SystemType};
 
 use crate::{
+    assertion::Compiler,
     checks::{self, CONVERGES, Checker, HARNESS, NO_UNSAFE_RESTART},
     fault::{Action, ActionType},
     parse::ParseError,
@@ -38,13 +39,15 @@ pub struct Registry {
     /// Those that are no one system's.
     pub actions: Vec<ActionType>,
     pub checks: Vec<Arc<dyn Checker>>,
+    /// Reads the CEL of assertions.
+    pub cel: Option<Compiler>,
     pub front: Frontend,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let checks = checks::standard();
-        Self { operator: None, systems: Vec::new(), actions: Vec::new(), checks, front: Frontend::default() }
+        Self { operator: None, systems: Vec::new(), actions: Vec::new(), checks, cel: None, front: Frontend::default() }
     }
 }
 

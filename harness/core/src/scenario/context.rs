@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::Manifest;
 use crate::{
+    assertion::COMPILER,
     kubernetes::Kinds,
     parse::{ParseError, yaml},
     registry::Registry,
@@ -47,7 +48,9 @@ impl ScenarioContext {
 
     pub fn enter<T>(self: &Arc<Self>, read: impl FnOnce() -> T) -> T {
         let (outer, kinds) = (CURRENT.replace(self.clone()), self.kinds.clone().make_current());
+        let compiler = COMPILER.replace(self.registry.cel);
         let outcome = read();
+        COMPILER.set(compiler);
         CURRENT.set(outer);
         kinds.make_current();
         outcome

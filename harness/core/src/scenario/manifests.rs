@@ -48,6 +48,17 @@ impl Manifest {
         Ok(Self { kind, name: text(&["metadata", "name"])?, object, kubectl_reading, file: file.cloned() })
     }
 
+    /// On kind, faults reach only the volumes of Shakedown's own provisioner. One that was exported is made anew.
+    pub(super) fn is_storage_of_kind(&self) -> bool {
+        match (&*self.kind.group, &*self.kind.kind) {
+            ("storage.k8s.io", "StorageClass") => self.object["provisioner"] == shakedown_ports::LOCAL_PROVISIONER,
+            ("", "PersistentVolume") => {
+                self.object["metadata"]["annotations"].get("pv.kubernetes.io/provisioned-by").is_some()
+            }
+            _ => true,
+        }
+    }
+
     /// The object, or the items of a list such as `kubectl get` prints.
     fn all_in(written: &Value, file: Option<&Arc<yaml::File>>) -> Vec<Result<Self, ParseError>> {
         let kind = written["kind"].as_str().unwrap_or_default();

@@ -10,6 +10,7 @@ mod files;
 mod install;
 mod manifests;
 mod operator;
+mod pods;
 mod program;
 pub mod schema;
 mod step;
@@ -28,6 +29,7 @@ pub use files::{Survey, entries_of, load, load_text};
 pub use install::{Account, COMMAND_ANNOTATION, OperatorDeployment};
 pub use manifests::{Manifest, Manifests};
 pub use operator::OperatorUnderTest;
+pub use pods::PodStandIn;
 pub use program::{ClockKind, Program, validate_command};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -85,6 +87,9 @@ pub struct Scenario {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub images: Vec<Image>,
+    /// Stand-ins for what your pods do: their logs, their answers, and the marks that they put on themselves.
+    #[serde(default)]
+    pub pods: Vec<PodStandIn>,
     /// What must be true of objects, and of the number of disruptions.
     #[serde(default, rename = "assert")]
     #[schemars(length(max = limits::ASSERTIONS))]
@@ -146,7 +151,15 @@ impl Scenario {
         let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
         let system = || self.systems.iter().find(|(_, system)| !system.runs_on_kind());
         let key = self.operator.deployment.as_ref().map(|_| "key operator.deployment".into());
-        key.or(action.map(|action| format!("action {}", action.key)))
+        let storage = || {
+            self.manifests
+                .iter()
+                .find(|manifest| !manifest.is_storage_of_kind())
+                .map(|manifest| format!("storage of {manifest}"))
+        };
+        key.or(self.pods.first().map(|_| "key pods".into()))
+            .or_else(storage)
+            .or(action.map(|action| format!("action {}", action.key)))
             .or_else(|| Some(format!("system {}", system()?.0)))
     }
 

@@ -18,6 +18,9 @@ impl Scenario {
         self.operator.validate().map_err(|error| error.within("operator"))?;
         self.validate_install().map_err(|error| error.within("operator"))?;
         self.validate_limits()?;
+        for (index, stand_in) in self.pods.iter().enumerate() {
+            stand_in.validate().map_err(|error| error.within(index).within("pods"))?;
+        }
         if self.zones.is_some_and(|zones| !(1..=self.nodes).contains(&zones)) {
             return Err(ParseError::at(
                 "zones",

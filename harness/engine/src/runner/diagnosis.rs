@@ -8,9 +8,10 @@ use shakedown_core::{
     backend::Image,
     error::Result,
     history::{Blame, StuckPod},
-    kubernetes::{is_clusters_own, is_terminating, pvcs_of},
+    kubernetes::{is_clusters_own, is_terminating, node_of, pvcs_of},
     scenario::Scenario,
 };
+use shakedown_sim::DiskPlace;
 
 use super::RunContext;
 use crate::sim::{Objects, Sim};
@@ -40,7 +41,9 @@ pub async fn stuck_pods(scenario: &Scenario, cx: &RunContext) -> Result<Vec<Stuc
             continue;
         }
         let objects = Objects::within(&namespace, &cx.backend);
-        let Some((why, missing)) = missing_volume(&objects, &pod).await?.or_else(|| reported(&pod)) else { continue };
+        let Some((why, missing)) = missing_volume(cx, &objects, &pod).await?.or_else(|| reported(&pod)) else {
+            continue;
+        };
         stuck.push(StuckPod { name: pod.name_any(), why, blame: blame(scenario, cx, &namespace, &missing) });
     }
     Ok(stuck)
@@ -63,17 +66,28 @@ fn blame(scenario: &Scenario, cx: &RunContext, namespace: &str, missing: &Missin
 }
 
 /// A pod's status does not name these.
-async fn missing_volume(objects: &Objects, pod: &Pod) -> Result<Option<(String, Missing)>> {
+async fn missing_volume(cx: &RunContext, objects: &Objects, pod: &Pod) -> Result<Option<(String, Missing)>> {
     for name in pvcs_of(pod) {
         let Some(pvc) = objects.one::<PersistentVolumeClaim>(name).await? else {
             return Ok(Some((format!("there is no PVC {name}"), Missing::Other)));
         };
+        if let Ok(Some(DiskPlace::Attached(Some(holder)))) =
+            cx.backend.downcast::<Sim>().map(|sim| sim.place_of_disk(&pvc))
+            && node_of(pod).is_some_and(|node| node != holder)
+        {
+            return Ok(Some((
+                format!("Multi-Attach error: the volume of its PVC {name} is still attached to {holder}"),
+                Missing::Other,
+            )));
+        }
         let unbound = pvc.spec.as_ref().filter(|spec| spec.volume_name.is_none());
         if let Some(class) = unbound.and_then(|spec| spec.storage_class_name.as_ref())
             && objects.class(class).await?.is_none()
         {
             return Ok(Some((
-                format!("its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks"),
+                format!(
+                    "its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks: add it to `manifests`"
+                ),
                 Missing::Other,
             )));
         }

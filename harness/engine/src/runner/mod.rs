@@ -133,7 +133,12 @@ async fn play<T>(
             if cert_manager::is_needed(&scenario.manifests) { cert_manager::follow(cx).await } else { Ok(()) }
         };
         let waiting = std::mem::take(&mut *cx.late_manifests.lock());
-        futures::try_join!(zones::follow(scenario, cx), certificates, late_manifests::apply(cx, &waiting))
+        futures::try_join!(
+            zones::follow(scenario, cx),
+            certificates,
+            late_manifests::apply(cx, &waiting),
+            pods::stand_ins::follow(cx)
+        )
     };
     // The steps come first, so that one at 0s precedes the operator's first call.
     tokio::select! {

@@ -8,7 +8,7 @@ use shakedown_core::{
     error::Result,
     fault::Cluster,
     history::Recorder,
-    scenario::{Manifest, Scenario, ScenarioContext},
+    scenario::{Manifest, PodStandIn, Scenario, ScenarioContext},
 };
 use shakedown_sim::Simulator;
 
@@ -26,6 +26,7 @@ pub struct RunContext {
     pub has_external_operator: bool,
     pub context: Arc<ScenarioContext>,
     pub has_operator: bool,
+    pub stand_ins: Vec<PodStandIn>,
     pub provenance: Provenance,
     pub readings: Readings,
     /// Those that could not be applied before the operator started.
@@ -46,6 +47,7 @@ impl RunContext {
             has_external_operator: scenario.external_operator().is_some(),
             context: scenario.context.clone(),
             has_operator: scenario.external_operator().is_some() || scenario.has_controllers(),
+            stand_ins: scenario.pods.clone(),
             provenance: Provenance::default(),
             readings: Readings::default(),
             late_manifests: Mutex::default(),

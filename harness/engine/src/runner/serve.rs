@@ -95,7 +95,10 @@ fn external_client(cx: &Arc<RunContext>, frozen_at: Option<Moment>) -> kube::Cli
                     Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only")))
                 }
                 None if is_exec => pods::exec(&cx, &*cx.simulator()?, false, request).await,
-                None => Ok(cx.backend.admin().send(request).await?),
+                None => match pods::LogCall::of(&cx, &request) {
+                    Some(log) => Ok(log.answer(&cx, super::query::Query::of(&request.uri().clone())).await),
+                    None => Ok(cx.backend.admin().send(request).await?),
+                },
             }
         }
     };

@@ -1,26 +1,31 @@
 //! The simulator as a back end.
 
+mod expression;
 mod objects;
 mod registry;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
+pub use expression::compile_cel;
+use k8s_openapi::{
+    api::core::v1::{PersistentVolumeClaim, Pod},
+    jiff::Timestamp,
+};
 pub use objects::{Crd, Objects};
 pub(crate) use objects::{pod_target, target};
 use parking_lot::Mutex;
 use shakedown_core::{
     backend::{AdminClient, Backend},
     error::{Error, Result},
-    kubernetes::PodUid,
+    kubernetes::{PodUid, selected_node},
     scenario::Scenario,
 };
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Cuts, End, Link},
 };
-use shakedown_sim::{Settings, Simulator, SimulatorError};
+use shakedown_sim::{DiskPlace, Settings, Simulator, SimulatorError};
 
 use crate::name_rules::NameRules;
 
@@ -46,12 +51,24 @@ impl Sim {
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
         Ok(Self { admin: AdminClient::new(simulator.api()), simulator, cuts: Mutex::default(), failing_images })
     }
+
+    pub(crate) fn place_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<DiskPlace> {
+        self.simulator.place_of_disk(pvc.spec.as_ref()?.volume_name.as_ref()?)
+    }
 }
 
 #[async_trait]
 impl Backend for Sim {
     fn clock(&self) -> Clock {
         self.simulator.clock()
+    }
+
+    fn host_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<NodeName> {
+        match self.place_of_disk(pvc) {
+            Some(DiskPlace::Local(node)) => Some(node),
+            Some(_) => None,
+            None => selected_node(pvc),
+        }
     }
 
     fn admin_client(&self) -> &AdminClient {

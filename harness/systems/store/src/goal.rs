@@ -4,7 +4,7 @@ use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::ResourceExt;
 use shakedown_core::{
     checks::{Problem, ROLLOUT_UNFINISHED},
-    kubernetes::is_terminating,
+    kubernetes::{first_ordinal, is_terminating},
 };
 use shakedown_engine::model::Scene;
 use shakedown_ports::{Field, quantity::amount};
@@ -81,7 +81,8 @@ impl Store {
         let (name, config) = (member.process.name(), self.config(scene));
         if let Some((set, ordinal)) = set {
             let strategy = set.spec.given().and_then(|spec| spec.update_strategy.as_ref()?.rolling_update.as_ref());
-            let is_held = ordinal < strategy.and_then(|rolling| rolling.partition).unwrap_or(0).unsigned_abs();
+            let is_held = ordinal
+                < first_ordinal(set) + strategy.and_then(|rolling| rolling.partition).unwrap_or(0).unsigned_abs();
             let latest = set.status.as_ref().and_then(|status| status.update_revision.as_ref());
             if !is_held && member.process.pod.labels().get("controller-revision-hash") != latest {
                 return Some(Problem::new(

@@ -7,7 +7,7 @@ use std::{
 
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Pod};
 use kube::ResourceExt;
-use shakedown_core::kubernetes::{has_labels, is_terminating, pvcs_of};
+use shakedown_core::kubernetes::{first_ordinal, has_labels, is_terminating, pvcs_of};
 use shakedown_engine::model::Scene;
 use shakedown_ports::Field;
 
@@ -33,6 +33,7 @@ pub struct Membership {
 
 #[derive(Clone, Debug)]
 pub struct Set {
+    first_ordinal: u32,
     replicas: u32,
     /// The names of its PVC templates.
     templates: Vec<String>,
@@ -134,9 +135,14 @@ impl Store {
             let spec = set.spec.given();
             let templates = spec.iter().flat_map(|spec| spec.volume_claim_templates.iter().flatten());
             let replicas = if *is_former { 0 } else { spec.and_then(|spec| spec.replicas).unwrap_or(1).unsigned_abs() };
-            membership
-                .sets
-                .insert(set.name_any(), Set { replicas, templates: templates.map(ResourceExt::name_any).collect() });
+            membership.sets.insert(
+                set.name_any(),
+                Set {
+                    first_ordinal: first_ordinal(set),
+                    replicas,
+                    templates: templates.map(ResourceExt::name_any).collect(),
+                },
+            );
         }
         // Of several StatefulSets, one may be done away with. Its members leave as their pods go.
         if is_by_label && !sets.is_empty() {
@@ -150,7 +156,7 @@ impl Store {
         membership.wanted = membership
             .sets
             .iter()
-            .flat_map(|(name, set)| (0..set.replicas).map(move |ordinal| format!("{name}-{ordinal}")))
+            .flat_map(|(name, set)| (0..set.replicas).map(move |rank| format!("{name}-{}", set.first_ordinal + rank)))
             .collect();
         for (pod, is_former) in &pods {
             let name = pod.name_any();

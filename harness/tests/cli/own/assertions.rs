@@ -155,3 +155,22 @@ fn an_assertion_that_a_lost_node_puts_out_of_reach_is_not_held_against_the_opera
         "but node-1 is lost for good",
     );
 }
+
+#[test]
+fn an_assertion_may_be_an_expression() {
+    let run =
+        |cel: &str| Harness::default().run(scenario(&format!("assert: [{{object: ConfigMap/map, cel: {cel:?}}}]")));
+    run("self.data.all(key, self.data[key].startsWith('f')) && quantity('1Gi').isLessThan(quantity('2G'))").unwrap();
+    fails(run("size(self.data) == 2"), FailureKind::Unexpected, "`size(self.data) == 2` is false");
+    fails(run("self.status.ready"), FailureKind::Unexpected, "has no value: no such key: status");
+    for (cel, why) in [("self.data.key + 1 == 2", "no such overload"), ("size(self.data)", "neither true nor false")] {
+        fails(run(cel), FailureKind::Inconclusive, why);
+    }
+    for (cel, why) in [
+        ("object.data", "undeclared reference to 'object'"),
+        ("self.(", "Syntax error"),
+        ("oldSelf == self", "oldSelf"),
+    ] {
+        fails(run(cel), FailureKind::BadInput, why);
+    }
+}

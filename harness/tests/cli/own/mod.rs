@@ -13,6 +13,8 @@ mod primary;
 mod program;
 mod random_calls;
 mod search;
+mod stand_ins;
+mod storage;
 mod store;
 mod verdicts;
 

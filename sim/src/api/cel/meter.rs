@@ -9,7 +9,7 @@ use cel::{
     common::types::{CelBytes, CelOptional, CelString},
 };
 
-use super::{Val, is_map, items};
+use super::{Failure, Val, is_map, items};
 
 /// A real server's limit on the cost of one rule. As there, a value costs 1, and so do ten bytes.
 const MOST_COST: usize = 1_000_000;
@@ -19,11 +19,11 @@ const MOST_DEPTH: usize = 200;
 
 thread_local! {
     static SPENT: Cell<usize> = const { Cell::new(0) };
-    static GAVE_UP: RefCell<Option<String>> = const { RefCell::new(None) };
+    static GAVE_UP: RefCell<Option<Failure>> = const { RefCell::new(None) };
 }
 
 /// Runs one evaluation, and says why it gave up if it did.
-pub fn run<T>(evaluate: impl FnOnce() -> T) -> (T, Option<String>) {
+pub fn run<T>(evaluate: impl FnOnce() -> T) -> (T, Option<Failure>) {
     SPENT.set(0);
     GAVE_UP.set(None);
     (evaluate(), GAVE_UP.take())
@@ -31,7 +31,11 @@ pub fn run<T>(evaluate: impl FnOnce() -> T) -> (T, Option<String>) {
 
 /// Ends the evaluation as not modelled. No `||` or `&&` absorbs this error.
 pub fn give_up(why: impl Into<String>) -> ExecutionError {
-    GAVE_UP.set(Some(why.into()));
+    abort(Failure::NotModelled(why.into()))
+}
+
+pub fn abort(failure: Failure) -> ExecutionError {
+    GAVE_UP.set(Some(failure));
     ExecutionError::Interrupted
 }
 

@@ -83,7 +83,7 @@ impl Program {
         let mut context = Context::with_env(library::environment().clone());
         variables.for_each(|(name, value)| context.add_variable_as_val(name, value));
         let run = |expression| match meter::run(|| catch_unwind(AssertUnwindSafe(|| context.resolve(expression)))) {
-            (_, Some(why)) => Err(Failure::NotModelled(why)),
+            (_, Some(failure)) => Err(failure),
             (Err(_), _) => Err(Failure::NotModelled("its evaluator failed".into())),
             (Ok(outcome), _) => outcome.map_err(Failure::from),
         };

@@ -1,16 +1,23 @@
-//! A string that cannot be read as its schema's `format` says.
+//! A value that cannot be read as its schema says.
 
 use cel::common::types::{Kind, Type};
 
-use super::{Boxed, Val, meter};
+use super::{Boxed, Failure, Val, meter};
 
-/// A real server reads more spellings than the simulator does, so a rule that looks at this is not modelled.
 #[derive(Clone, Copy, Debug)]
-pub struct Unreadable<'v>(pub &'v str);
+pub enum Unreadable<'v> {
+    /// A real server reads more spellings of a format than the simulator does, so a rule that looks at this is not modelled.
+    Text(&'v str),
+    /// The schema takes 2.0 for an integer, but a rule that looks at it fails.
+    Fraction,
+}
 
 impl Unreadable<'_> {
     fn note_use(self) {
-        meter::give_up(format!("{:?} cannot be read in its format", self.0));
+        match self {
+            Self::Text(text) => meter::give_up(format!("{text:?} cannot be read in its format")),
+            Self::Fraction => meter::abort(Failure::Error("invalid data, expected int, got float64".into())),
+        };
     }
 }
 

@@ -24,11 +24,51 @@ pub fn check(resource: &Resource, object: &mut dyn Object, old: Option<&dyn Obje
     let mut fields = std::mem::take(&mut custom.content);
     let envelope = [json!(resource.api_version()), json!(custom.kind), json!(custom.metadata)];
     fields.extend(ENVELOPE.map(String::from).into_iter().zip(envelope));
-    let document = Value::Object(fields);
+    let mut document = Value::Object(fields);
     check_document(resource, &document, old, problems);
+    resource
+        .scale
+        .iter()
+        .flat_map(|paths| [&paths.desired, &paths.actual])
+        .for_each(|at| check_count(&document, at, problems));
+    store_numbers(&mut document);
     if let Value::Object(mut fields) = document {
         ENVELOPE.into_iter().for_each(|name| drop(fields.remove(name)));
         custom.content = fields;
+    }
+}
+
+/// The scale subresource must be able to show it, whatever the schema allows.
+fn check_count(document: &Value, pointer: &str, problems: &mut Problems) {
+    let mut found = document;
+    for step in pointer.split('/').skip(1) {
+        match found.as_object().map(|fields| fields.get(step)) {
+            Some(Some(inner)) => found = inner,
+            None if !found.is_null() => {
+                return problems.invalid(&pointer.replace('/', "."), 0, "its parent is no object");
+            }
+            _ => return,
+        }
+    }
+    if !found.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count)) {
+        problems.invalid(
+            &pointer.replace('/', "."),
+            found,
+            format_args!("should be an integer from 0 to {}", i32::MAX),
+        );
+    }
+}
+
+/// Go writes 2.0 as 2.
+fn store_numbers(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(store_numbers),
+        Value::Array(items) => items.iter_mut().for_each(store_numbers),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < i64::MAX as f64);
+            whole.into_iter().for_each(|whole| *value = (whole as i64).into());
+        }
+        _ => {}
     }
 }
 

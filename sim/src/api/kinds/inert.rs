@@ -1,7 +1,6 @@
 //! Kinds that are stored, and that nothing in the cluster acts on.
 
 use k8s_openapi::api::{
-    batch::v1::CronJob,
     coordination::v1::Lease,
     core::v1::{LimitRange, ServiceAccount},
     networking::v1::{Ingress, IngressStatus, NetworkPolicy},
@@ -69,15 +68,5 @@ impl Kind for LimitRange {
     fn validate(&self, problems: &mut Problems) {
         let has_limits = self.spec.as_ref().is_some_and(|spec| *spec != Default::default());
         problems.not_modelled_if(has_limits, "limits on a namespace's pods and PVCs");
-    }
-}
-
-/// Served so that it can be listed and watched, as an operator that may own some does at its start.
-impl Kind for CronJob {
-    const ID: ResourceId = ResourceId::CronJob;
-    spec_and_status!();
-
-    fn validate(&self, problems: &mut Problems) {
-        problems.not_modelled_if(true, "CronJobs, beyond listing and watching them");
     }
 }

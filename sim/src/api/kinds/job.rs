@@ -30,6 +30,25 @@ fn without_placement(template: &PodTemplateSpec) -> PodTemplateSpec {
     PodTemplateSpec { metadata: None, spec: Some(spec) }
 }
 
+/// What is asked of a CronJob's template too.
+pub(super) fn validate_work(spec: &JobSpec, path: &str, problems: &mut Problems) {
+    if let Some(pod) = &spec.template.spec {
+        pod_spec::validate(pod, &format!("{path}.template.spec"), &[], problems);
+        if pod.restart_policy.as_deref() == Some("Always") {
+            problems.required_because(
+                &format!("{path}.template.spec.restartPolicy"),
+                r#"valid values: "OnFailure", "Never""#,
+            );
+        }
+    }
+    problems.not_modelled_if(spec.parallelism > Some(MOST_REPLICAS), "a parallelism above 100,000");
+    problems.not_modelled_if(spec.pod_failure_policy.is_some(), "pod failure policies");
+    problems.not_modelled_if(spec.success_policy.is_some(), "success policies");
+    problems.not_modelled_if(spec.backoff_limit_per_index.is_some(), "back-off limits for each index");
+    let is_foreign = spec.managed_by.as_ref().is_some_and(|name| name != "kubernetes.io/job-controller");
+    problems.not_modelled_if(is_foreign, "Jobs that another controller manages");
+}
+
 impl Kind for Job {
     const ID: ResourceId = ResourceId::Job;
     const HAS_GENERATION: bool = true;
@@ -98,18 +117,7 @@ impl Kind for Job {
             }
             Some(_) => {}
         }
-        if let Some(pod) = &spec.template.spec {
-            pod_spec::validate(pod, "spec.template.spec", &[], problems);
-            if pod.restart_policy.as_deref() == Some("Always") {
-                problems.required_because("spec.template.spec.restartPolicy", r#"valid values: "OnFailure", "Never""#);
-            }
-        }
-        problems.not_modelled_if(spec.parallelism > Some(MOST_REPLICAS), "a parallelism above 100,000");
-        problems.not_modelled_if(spec.pod_failure_policy.is_some(), "pod failure policies");
-        problems.not_modelled_if(spec.success_policy.is_some(), "success policies");
-        problems.not_modelled_if(spec.backoff_limit_per_index.is_some(), "back-off limits for each index");
-        let is_foreign = spec.managed_by.as_ref().is_some_and(|name| name != "kubernetes.io/job-controller");
-        problems.not_modelled_if(is_foreign, "Jobs that another controller manages");
+        validate_work(spec, "spec", problems);
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {

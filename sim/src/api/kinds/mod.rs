@@ -3,7 +3,9 @@
 mod admission;
 mod config;
 pub mod crd;
+pub mod cron_job;
 pub mod custom;
+mod daemon_set;
 pub mod event;
 mod inert;
 pub mod job;
@@ -18,9 +20,12 @@ mod rbac;
 pub mod service;
 mod service_addresses;
 pub mod storage;
+pub mod volume;
 mod workload;
 
-pub use node::{NOT_READY_TAINT, UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, is_cordoned, taint, taints};
+pub use node::{
+    NOT_READY_TAINT, OUT_OF_SERVICE_TAINT, UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT, is_cordoned, taint, taints,
+};
 
 /// Drops these fields where they hold a zero value, which a real server cannot tell from an absent one.
 macro_rules! omit_zero {

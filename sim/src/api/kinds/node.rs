@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{Node, Taint};
 use super::omit_zero;
 use crate::api::{Kind, Problems, ResourceId, Selectable, object::spec_and_status};
 
+pub const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
 pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 pub const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";

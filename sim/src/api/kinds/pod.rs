@@ -1,7 +1,9 @@
 //! Pods, and the questions that every controller asks of one.
 
+use std::borrow::Cow;
+
 use k8s_openapi::{
-    api::core::v1::{Pod, PodCondition, PodSpec, PodStatus, Taint, Toleration},
+    api::core::v1::{Pod, PodCondition, PodSpec, PodStatus, Taint, Toleration, Volume},
     apimachinery::pkg::apis::meta::v1::Time,
 };
 
@@ -14,7 +16,8 @@ pub trait PodExt {
     fn condition(&self, name: &str) -> Option<&PodCondition>;
     /// Sets a condition, moving its transition time only if its status changes.
     fn set_condition(&mut self, name: &str, holds: bool, why: Option<(&str, &str)>, now: &Time);
-    fn pvcs(&self) -> impl Iterator<Item = &str>;
+    /// Those of its ephemeral volumes too.
+    fn pvcs(&self) -> impl Iterator<Item = Cow<'_, str>>;
     fn tolerations_of(&self, taint: &Taint) -> impl Iterator<Item = &Toleration>;
 
     fn is_ready(&self) -> bool {
@@ -56,9 +59,12 @@ impl PodExt for Pod {
         }
     }
 
-    fn pvcs(&self) -> impl Iterator<Item = &str> {
+    fn pvcs(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let volumes = self.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-        volumes.filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+        volumes.filter_map(|volume| match &volume.persistent_volume_claim {
+            Some(source) => Some(source.claim_name.as_str().into()),
+            None => volume.ephemeral.as_ref().map(|_| ephemeral_pvc(self, volume).into()),
+        })
     }
 
     fn tolerations_of(&self, taint: &Taint) -> impl Iterator<Item = &Toleration> {
@@ -158,6 +164,11 @@ impl Kind for Pod {
             problems.forbidden("spec", why);
         }
     }
+}
+
+/// The name of the PVC behind one of its ephemeral volumes.
+pub fn ephemeral_pvc(pod: &Pod, volume: &Volume) -> String {
+    format!("{}-{}", pod.metadata.name.as_deref().unwrap_or(""), volume.name)
 }
 
 /// The seconds that the pod lingers once deleted. One that runs nowhere has nothing to wait for.

@@ -1,6 +1,6 @@
 //! The defaults and rules of a pod's spec, in a pod or in a template.
 
-use k8s_openapi::api::core::v1::{Container, PodAffinityTerm, PodSpec, Probe, Volume};
+use k8s_openapi::api::core::v1::{Container, ContainerPort, PodAffinityTerm, PodSpec, Probe, Volume};
 
 use super::omit_zero;
 use crate::api::{
@@ -27,6 +27,13 @@ pub fn all_containers_mut(spec: &mut PodSpec) -> impl Iterator<Item = &mut Conta
 /// The containers that run for as long as the pod does.
 pub fn lasting_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
     spec.containers.iter().chain(spec.init_containers.iter().flatten().filter(|container| is_sidecar(container)))
+}
+
+/// The ports that it takes on its node.
+pub fn host_ports(spec: &PodSpec) -> impl Iterator<Item = &ContainerPort> {
+    lasting_containers(spec)
+        .flat_map(|container| container.ports.iter().flatten())
+        .filter(|port| port.host_port.is_some())
 }
 
 /// How a term ties a pod to the pods that it selects.
@@ -80,6 +87,7 @@ fn default_container(container: &mut Container) {
     let resources = container.resources.get_or_insert_default();
     [&mut resources.requests, &mut resources.limits].into_iter().for_each(quantity::canonicalise);
     for port in container.ports.iter_mut().flatten() {
+        omit_zero!(port: host_port, host_ip);
         port.protocol.get_or_insert_with(|| "TCP".into());
     }
     for mount in container.volume_mounts.iter_mut().flatten() {
@@ -115,6 +123,10 @@ fn default_probe(probe: &mut Probe) {
 fn default_volume(volume: &mut Volume) {
     if *volume == (Volume { name: volume.name.clone(), ..Default::default() }) {
         volume.empty_dir = Some(Default::default());
+    }
+    if let Some(template) = volume.ephemeral.as_mut().and_then(|source| source.volume_claim_template.as_mut()) {
+        template.metadata.get_or_insert_default();
+        super::storage::default_pvc_spec(&mut template.spec);
     }
     let modes = [
         volume.secret.as_mut().map(|source| &mut source.default_mode),
@@ -161,6 +173,15 @@ pub fn validate(spec: &PodSpec, path: &str, pvc_templates: &[&str], problems: &m
         let actions = ["DoNotSchedule", "ScheduleAnyway"];
         problems.one_of(&field("whenUnsatisfiable"), Some(&rule.when_unsatisfiable), &actions);
     }
+    for (index, source) in
+        spec.volumes.iter().flatten().enumerate().filter_map(|(at, own)| Some((at, own.ephemeral.as_ref()?)))
+    {
+        let field = format!("{path}.volumes[{index}].ephemeral.volumeClaimTemplate");
+        match &source.volume_claim_template {
+            Some(template) => super::storage::validate_pvc_spec(&template.spec, &format!("{field}.spec"), problems),
+            None => problems.required(&field),
+        }
+    }
     refuse_what_is_not_modelled(spec, problems);
 }
 
@@ -174,6 +195,13 @@ fn validate_container(container: &Container, field: &dyn Fn(&str) -> String, pro
         problems.required(&field("image"));
     }
     for (at, port) in container.ports.iter().flatten().enumerate() {
+        if let Some(number) = port.host_port.filter(|number| !(1..=65535).contains(number)) {
+            problems.invalid(
+                &field(&format!("ports[{at}].hostPort")),
+                number,
+                "must be between 1 and 65535, inclusive",
+            );
+        }
         if let Some(name) = port.name.as_deref().filter(|name| !name.is_empty() && !is_dns_label(name, 15)) {
             let why = "must be a lowercase label of no more than 15 characters";
             problems.invalid(&field(&format!("ports[{at}].name")), name, why);
@@ -220,15 +248,10 @@ fn refuse_what_is_not_modelled(spec: &PodSpec, problems: &mut Problems) {
     fn used<T>(list: &Option<Vec<T>>) -> bool {
         list.as_ref().is_some_and(|list| !list.is_empty())
     }
-    for container in all_containers(spec) {
-        problems.not_modelled_if(container.ports.iter().flatten().any(|port| port.host_port.is_some()), "host ports");
-    }
     problems.not_modelled_if(used(&spec.scheduling_gates), "scheduling gates");
     problems.not_modelled_if(used(&spec.resource_claims), "resource claims");
     problems.not_modelled_if(spec.active_deadline_seconds.is_some(), "active deadlines");
     problems.not_modelled_if(spec.host_network == Some(true), "the host network");
-    problems
-        .not_modelled_if(spec.volumes.iter().flatten().any(|volume| volume.ephemeral.is_some()), "ephemeral volumes");
     let label_keys =
         affinity_terms(spec).any(|(_, term)| used(&term.match_label_keys) || used(&term.mismatch_label_keys));
     problems.not_modelled_if(label_keys, "matchLabelKeys in affinity terms");

@@ -1,15 +1,14 @@
-//! PVCs, volumes and storage classes.
+//! PVCs and storage classes.
 
 use std::{cmp::Reverse, sync::Arc};
 
 use k8s_openapi::{
     api::{
-        core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimStatus, PersistentVolumeStatus},
+        core::v1::{PersistentVolumeClaim, PersistentVolumeClaimSpec, PersistentVolumeClaimStatus},
         storage::v1::StorageClass,
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
-use shakedown_ports::LOCAL_PROVISIONER;
 
 use crate::api::{
     Admission, Api, ApiError, Key, Kind, Object, Problems, ResourceId, Result,
@@ -20,6 +19,9 @@ use crate::api::{
 pub const PVC_PROTECTION: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+pub const ONE_POD: &str = "ReadWriteOncePod";
+const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
+const BACKING: &str = "shakedown.dev/volumes";
 
 pub fn requested_size(pvc: &PersistentVolumeClaim) -> Option<&Quantity> {
     pvc.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
@@ -29,8 +31,74 @@ pub fn capacity(pvc: &PersistentVolumeClaim) -> Option<&Quantity> {
     pvc.status.as_ref()?.capacity.as_ref()?.get("storage")
 }
 
-pub fn bound_volume(pvc: &PersistentVolumeClaim) -> Option<&str> {
+/// The volume that it has, or that its author asks for.
+pub fn named_volume(pvc: &PersistentVolumeClaim) -> Option<&str> {
     pvc.spec.as_ref()?.volume_name.as_deref().filter(|name| !name.is_empty())
+}
+
+pub fn bound_volume(pvc: &PersistentVolumeClaim) -> Option<&str> {
+    named_volume(pvc).filter(|_| pvc.status.as_ref().is_some_and(|status| status.phase.as_deref() != Some("Pending")))
+}
+
+pub fn waits_for_pod(class: &StorageClass) -> bool {
+    class.volume_binding_mode.as_deref() == Some("WaitForFirstConsumer")
+}
+
+/// Where a class's volumes are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backing {
+    Local,
+    /// On the network, for the nodes of one zone.
+    Zonal,
+    Network,
+}
+
+impl Backing {
+    /// `None` if it makes no volumes. Without the annotation, a provisioner's name is all there is to go by.
+    pub fn of(class: &StorageClass) -> Option<Self> {
+        let is_named = |words: &[&str]| words.iter().any(|word| class.provisioner.contains(word));
+        Some(match class.annotation(BACKING) {
+            _ if class.provisioner == NO_PROVISIONER => return None,
+            Some("local") => Self::Local,
+            Some("zonal") => Self::Zonal,
+            Some(_) => Self::Network,
+            None if is_named(&["local", "hostpath", "lvm", "zfs", "directpv"]) => Self::Local,
+            None if is_named(&["ceph", "rbd", "longhorn", "nfs", "efs", "file"]) => Self::Network,
+            None => Self::Zonal,
+        })
+    }
+}
+
+pub(super) fn default_pvc_spec(spec: &mut PersistentVolumeClaimSpec) {
+    spec.volume_mode.get_or_insert_with(|| "Filesystem".into());
+    let resources = spec.resources.get_or_insert_default();
+    [&mut resources.requests, &mut resources.limits].into_iter().for_each(quantity::canonicalise);
+}
+
+pub(super) fn validate_access_modes(modes: Option<&[String]>, field: &str, problems: &mut Problems) {
+    let modes = modes.unwrap_or(&[]);
+    for mode in modes {
+        problems.one_of(field, Some(mode), &["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", ONE_POD]);
+    }
+    if modes.iter().any(|mode| mode == ONE_POD) && modes.iter().any(|mode| mode != ONE_POD) {
+        problems.forbidden(field, "may not use ReadWriteOncePod with other access modes");
+    }
+}
+
+pub(super) fn validate_pvc_spec(spec: &PersistentVolumeClaimSpec, path: &str, problems: &mut Problems) {
+    let (modes, size) = (&format!("{path}.accessModes"), &format!("{path}.resources[storage]"));
+    if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
+        problems.required_because(modes, "at least 1 access mode is required");
+    }
+    validate_access_modes(spec.access_modes.as_deref(), modes, problems);
+    let requested = spec.resources.as_ref().and_then(|resources| resources.requests.as_ref()?.get("storage"));
+    match requested.map(|amount| (amount, thousandths(amount))) {
+        None => problems.required(size),
+        Some((amount, None)) => problems.bad_quantity(size, amount),
+        Some((amount, Some(0))) => problems.invalid(size, amount, "must be greater than zero"),
+        Some(_) => {}
+    }
+    problems.not_modelled_if(spec.data_source.is_some() || spec.data_source_ref.is_some(), "PVCs with a data source");
 }
 
 fn is_bound(pvc: &PersistentVolumeClaim) -> bool {
@@ -86,10 +154,7 @@ impl Kind for PersistentVolumeClaim {
     spec_and_status!();
 
     fn set_defaults(&mut self) {
-        let spec = self.spec.get_or_insert_default();
-        spec.volume_mode.get_or_insert_with(|| "Filesystem".into());
-        let resources = spec.resources.get_or_insert_default();
-        [&mut resources.requests, &mut resources.limits].into_iter().for_each(quantity::canonicalise);
+        default_pvc_spec(self.spec.get_or_insert_default());
         self.status.get_or_insert_default().phase.get_or_insert_with(|| "Pending".into());
     }
 
@@ -99,27 +164,7 @@ impl Kind for PersistentVolumeClaim {
     }
 
     fn validate(&self, problems: &mut Problems) {
-        let Some(spec) = &self.spec else { return };
-        if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
-            problems.required_because("spec.accessModes", "at least 1 access mode is required");
-        }
-        for mode in spec.access_modes.iter().flatten() {
-            let known = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
-            problems.one_of("spec.accessModes", Some(mode), &known);
-        }
-        match requested_size(self).map(|amount| (amount, thousandths(amount))) {
-            None => problems.required("spec.resources[storage]"),
-            Some((amount, None)) => problems.bad_quantity("spec.resources[storage]", amount),
-            Some((amount, Some(0))) => problems.invalid("spec.resources[storage]", amount, "must be greater than zero"),
-            Some(_) => {}
-        }
-        let pending = self.status.as_ref().is_none_or(|status| status.phase.as_deref() == Some("Pending"));
-        let picks = spec.selector.is_some() || (pending && bound_volume(self).is_some());
-        problems.not_modelled_if(picks, "PVCs that select existing volumes");
-        let exclusive = spec.access_modes.iter().flatten().any(|mode| mode == "ReadWriteOncePod");
-        problems.not_modelled_if(exclusive, "the access mode ReadWriteOncePod");
-        problems
-            .not_modelled_if(spec.data_source.is_some() || spec.data_source_ref.is_some(), "PVCs with a data source");
+        self.spec.iter().for_each(|spec| validate_pvc_spec(spec, "spec", problems));
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
@@ -141,28 +186,6 @@ impl Kind for PersistentVolumeClaim {
     }
 }
 
-impl Kind for PersistentVolume {
-    const ID: ResourceId = ResourceId::Volume;
-    spec_and_status!();
-
-    fn set_defaults(&mut self) {
-        let spec = self.spec.get_or_insert_default();
-        spec.persistent_volume_reclaim_policy.get_or_insert_with(|| "Retain".into());
-        spec.volume_mode.get_or_insert_with(|| "Filesystem".into());
-    }
-
-    fn admit(&mut self, _: &mut Admission) {
-        protect(&mut self.metadata, VOLUME_PROTECTION);
-        self.status = Some(PersistentVolumeStatus { phase: Some("Pending".into()), ..Default::default() });
-    }
-
-    fn validate(&self, problems: &mut Problems) {
-        let provisioned = self.annotation("pv.kubernetes.io/provisioned-by") == Some(LOCAL_PROVISIONER);
-        let claimed = self.spec.as_ref().is_some_and(|spec| spec.claim_ref.is_some());
-        problems.not_modelled_if(!provisioned || !claimed, "volumes made or released by hand");
-    }
-}
-
 impl Kind for StorageClass {
     const ID: ResourceId = ResourceId::StorageClass;
 
@@ -175,13 +198,19 @@ impl Kind for StorageClass {
         problems.one_of("reclaimPolicy", self.reclaim_policy.as_deref(), &["Delete", "Retain"]);
         let modes = ["Immediate", "WaitForFirstConsumer"];
         problems.one_of("volumeBindingMode", self.volume_binding_mode.as_deref(), &modes);
-        problems.not_modelled_if(self.provisioner != LOCAL_PROVISIONER, "other provisioners than its own");
-        problems.not_modelled_if(self.allowed_topologies.is_some(), "allowed topologies");
+        if self.provisioner.is_empty() {
+            problems.required("provisioner");
+        }
+        let field = format!("metadata.annotations[{BACKING}]");
+        self.annotation(BACKING).inspect(|given| problems.one_of(&field, Some(given), &["local", "network", "zonal"]));
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
         if self.parameters != old.parameters {
             problems.forbidden("parameters", "updates to parameters are forbidden.");
+        }
+        if self.provisioner != old.provisioner {
+            problems.forbidden("provisioner", "updates to provisioner are forbidden.");
         }
         if self.reclaim_policy != old.reclaim_policy {
             problems.forbidden("reclaimPolicy", "updates to reclaimPolicy are forbidden.");

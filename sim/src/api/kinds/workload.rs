@@ -20,7 +20,7 @@ pub fn default_template(template: &mut PodTemplateSpec) {
     pod_spec::set_defaults(template.spec.get_or_insert_default());
 }
 
-fn validate_template(
+pub(super) fn validate_template(
     replicas: Option<i32>,
     selector: &LabelSelector,
     template: &PodTemplateSpec,
@@ -100,7 +100,7 @@ impl Kind for StatefulSet {
             }
         }
         let first = spec.ordinals.as_ref().and_then(|ordinals| ordinals.start);
-        problems.not_modelled_if(first > Some(0), "a first ordinal above 0");
+        problems.not_negative("spec.ordinals.start", first);
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {

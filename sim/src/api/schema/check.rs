@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Bound, Schema, list, place::Place};
+use super::{Bound, NO_FIELD, Schema, list, place::Place};
 use crate::api::{Problems, apply::Layout};
 
 /// With room for the error of binary fractions, in which 0.3 is no multiple of 0.1.
@@ -23,8 +23,14 @@ impl Schema {
         if (value.is_null() && self.nullable) || old.is_some_and(|old| self.is_unchanged(value, old)) {
             return;
         }
+        if !value.is_null() {
+            self.check_branches(place, value, problems);
+        }
         if !self.value_type.admits(value) {
             return problems.wrong_type(&place.to_string(), value);
+        }
+        if self.format.zip(value.as_str()).is_some_and(|(format, text)| !format.admits(text)) {
+            problems.wrong_type(&place.to_string(), value);
         }
         if let Some(allowed) = self.allowed.as_ref().filter(|allowed| !list(allowed).contains(value)) {
             problems.unsupported(&place.to_string(), value, list(allowed));
@@ -58,9 +64,6 @@ impl Schema {
             let why = format_args!("{place} in body should be a multiple of {factor}");
             problems.invalid(&place.to_string(), value, why);
         }
-        if !self.fits_branches(value) {
-            problems.invalid(&place.to_string(), value, "must satisfy the schema's allOf, anyOf, oneOf and not");
-        }
         if let Some(schema) = &self.items {
             let mut seen = BTreeSet::new();
             for (index, item) in list(value).iter().enumerate() {
@@ -84,15 +87,35 @@ impl Schema {
         }
     }
 
-    fn fits_branches(&self, value: &Value) -> bool {
-        let fits = |branch: &Self| {
-            let mut problems = Problems::default();
-            branch.check(value, None, &mut problems);
-            problems.is_empty()
+    /// A real server names no field for these, and adds what is wrong by the branch that comes closest.
+    fn check_branches(&self, place: Place<'_>, value: &Value, problems: &mut Problems) {
+        let found_by = |branch: &Self| {
+            let mut found = Problems::default();
+            branch.check_at(place, value, None, &mut found);
+            found
         };
-        self.all_of.iter().all(fits)
-            && self.any_of.as_ref().is_none_or(|all| all.iter().any(fits))
-            && self.one_of.as_ref().is_none_or(|all| all.iter().filter(|branch| fits(branch)).count() == 1)
-            && !self.not.as_deref().is_some_and(fits)
+        let mut refuse = |why: &str, found: Vec<Problems>| {
+            problems.invalid(NO_FIELD, "", format_args!("\"{place}\" {why}"));
+            found.into_iter().for_each(|found| problems.extend(found));
+        };
+        let closest = |all: Vec<Problems>| Vec::from_iter(all.into_iter().min_by_key(Problems::len));
+        if let Some(all) = &self.any_of
+            && !all.iter().any(|branch| found_by(branch).is_empty())
+        {
+            refuse("must validate at least one schema (anyOf)", closest(all.iter().map(found_by).collect()));
+        }
+        if let Some(all) = &self.one_of {
+            let found: Vec<_> = all.iter().map(found_by).collect();
+            if found.iter().filter(|found| found.is_empty()).count() != 1 {
+                refuse("must validate one and only one schema (oneOf)", closest(found));
+            }
+        }
+        let found: Vec<_> = self.all_of.iter().map(found_by).collect();
+        if !found.iter().all(Problems::is_empty) {
+            refuse("must validate all the schemas (allOf)", found);
+        }
+        if self.not.as_deref().is_some_and(|branch| found_by(branch).is_empty()) {
+            refuse("must not validate the schema (not)", Vec::new());
+        }
     }
 }

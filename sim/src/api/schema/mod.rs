@@ -2,6 +2,7 @@
 
 mod check;
 mod correlate;
+mod format;
 mod place;
 mod rules;
 mod value_type;
@@ -10,11 +11,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use regex::Regex;
-pub use rules::{admit_rules, untyped};
+pub use rules::{Predicate, PredicateError, admit_rules, untyped};
 use serde_json::{Map, Value};
 
-use self::{rules::Rule, value_type::ValueType};
+use self::{format::Format, rules::Rule, value_type::ValueType};
 
+/// How a real server names the object itself.
+const NO_FIELD: &str = "<nil>";
 pub const ENVELOPE: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// Each pattern is compiled once in a process, since that can cost more than a whole run.
@@ -67,6 +70,7 @@ enum Defaults {
 #[derive(Default)]
 pub struct Schema {
     value_type: ValueType,
+    format: Option<Format>,
     nullable: bool,
     embedded: bool,
     keeps_unknown: bool,
@@ -133,6 +137,7 @@ impl Schema {
         let branches = |keyword| schema.get(keyword).map(|all| list(all).iter().map(Self::read).collect());
         let read = Self {
             value_type: ValueType::read(schema),
+            format: Format::read(schema),
             nullable: schema["nullable"] == true,
             embedded: schema["x-kubernetes-embedded-resource"] == true,
             keeps_unknown: schema["x-kubernetes-preserve-unknown-fields"] == true,

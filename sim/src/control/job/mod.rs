@@ -3,6 +3,8 @@
 mod outcome;
 mod tally;
 
+pub(super) use outcome::finished_at;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::{

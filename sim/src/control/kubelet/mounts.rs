@@ -13,12 +13,12 @@ pub fn prepare(api: &Api, pod: &Pod) -> Option<Vec<VolumeName>> {
     if !pod.spec.as_ref()?.volumes.iter().flatten().all(|volume| has_its_files(api, &key, volume)) {
         return None;
     }
-    let volume = |name| {
+    let volume = |name: &str| {
         let pvc = api.get::<PersistentVolumeClaim>(&key.sibling(name))?;
         let volume = api.get::<PersistentVolume>(&Key::global(bound_volume(&pvc)?))?;
         Some(VolumeName(volume.name().into()))
     };
-    pod.pvcs().map(volume).collect()
+    pod.pvcs().map(|name| volume(&name)).collect()
 }
 
 fn has_its_files(api: &Api, pod: &Key, volume: &Volume) -> bool {

@@ -276,7 +276,10 @@ impl PodWorker {
         if self.volumes.is_none() && online {
             self.volumes = mounts::prepare(cx.api, &self.pod);
         }
-        let Some(volumes) = self.volumes.clone() else { return self.start_at(later(cx.now, START_RETRY_SECONDS)) };
+        let are_attached = |all: &Vec<_>| all.iter().all(|volume| cx.machines.can_mount(&self.node, volume));
+        let Some(volumes) = self.volumes.clone().filter(are_attached) else {
+            return self.start_at(later(cx.now, START_RETRY_SECONDS));
+        };
         let address = *self.address.get_or_insert_with(|| cx.machines.allocate_address(&self.node));
         if let Some(image) = self.pull_images(cx) {
             self.pull_back_off = (self.pull_back_off * 2).clamp(FIRST_BACK_OFF_SECONDS, LONGEST_BACK_OFF_SECONDS);

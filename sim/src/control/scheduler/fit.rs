@@ -1,56 +1,29 @@
 //! Which nodes a pod fits on, and which of those suit it best.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Node, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{Node, Pod};
 
 use super::{
     affinity::Neighbours,
     cluster::Cluster,
-    node_affinity::node_matches,
-    node_fit::{NodeFit, NodeScore, barring_taint},
+    node_fit::{NodeFit, NodeScore},
     spread::Spread,
+    storage::Storage,
 };
-use crate::api::{
-    Api, Key, Object, PodExt,
-    kinds::storage::{SELECTED_NODE, bound_volume},
-};
+use crate::{api::Api, control::node_affinity::barring_taint};
 
-/// A pod that awaits a node, with what its PVCs demand.
+/// A pod that awaits a node.
 pub struct Candidate<'a> {
     api: &'a Api,
     pod: &'a Pod,
-    pinned: Vec<NodeSelector>,
-    pub unbound: Vec<Arc<PersistentVolumeClaim>>,
+    pub storage: Storage,
 }
 
 impl<'a> Candidate<'a> {
     /// Fails, with the scheduler's reason, if the pod's PVCs rule out every node.
     pub fn new(api: &'a Api, pod: &'a Pod) -> Result<Self, String> {
-        let mut candidate = Self { api, pod, pinned: Vec::new(), unbound: Vec::new() };
-        for name in pod.pvcs() {
-            let pvc = api
-                .get::<PersistentVolumeClaim>(&pod.key().sibling(name))
-                .ok_or_else(|| format!("persistentvolumeclaim {name:?} not found"))?;
-            if pvc.is_terminating() {
-                return Err(format!("persistentvolumeclaim {name:?} is being deleted"));
-            }
-            if let Some(volume) = bound_volume(&pvc) {
-                let volume = api.get::<PersistentVolume>(&Key::global(volume)).ok_or_else(|| {
-                    format!("persistentvolumeclaim {name:?} bound to non-existent persistentvolume {volume:?}")
-                })?;
-                candidate
-                    .pinned
-                    .extend(volume.spec.as_ref().and_then(|spec| spec.node_affinity.as_ref()?.required.clone()));
-                continue;
-            }
-            let class = api.class_of(&pvc);
-            if class.is_none_or(|class| class.volume_binding_mode.as_deref() != Some("WaitForFirstConsumer")) {
-                return Err("pod has unbound immediate PersistentVolumeClaims".into());
-            }
-            candidate.unbound.push(pvc);
-        }
-        Ok(candidate)
+        Ok(Self { api, pod, storage: Storage::of(api, pod)? })
     }
 
     /// The nodes that tie for the best score, or else why none fits. A `held` node that fits wins. The cluster must
@@ -58,17 +31,13 @@ impl<'a> Candidate<'a> {
     pub fn best_nodes<'c>(&self, cluster: &'c Cluster, held: Option<&str>) -> Result<Vec<&'c Node>, String> {
         let neighbours = Neighbours::new(self.api, self.pod, cluster);
         let spread = Spread::new(self.pod, cluster, |node| barring_taint(self.pod, node).is_none());
-        let chosen: Vec<_> = self.unbound.iter().filter_map(|pvc| pvc.annotation(SELECTED_NODE)).collect();
-        let volumes_object = |node: &Node| {
-            let fits = chosen.iter().all(|name| *name == node.name())
-                && self.pinned.iter().all(|selector| node_matches(selector, node));
-            (!fits).then_some("node(s) didn't match PersistentVolume's node affinity")
-        };
         // Most pods have none, and for those no node needs to be read.
-        let has_demands =
-            !chosen.is_empty() || !self.pinned.is_empty() || spread.has_demands() || neighbours.has_demands();
-        let objection =
-            |node| volumes_object(node).or_else(|| spread.objection(node)).or_else(|| neighbours.objection(node));
+        let has_demands = self.storage.has_demands() || spread.has_demands() || neighbours.has_demands();
+        let objection = |node| {
+            (self.storage.bindings_on(node).err())
+                .or_else(|| spread.objection(node))
+                .or_else(|| neighbours.objection(node))
+        };
         let judge = |(node, node_fit): (&'c Node, &'c NodeFit)| -> Result<(&'c Node, NodeScore), &'c str> {
             let score = *node_fit.as_ref().map_err(String::as_str)?;
             has_demands.then(|| objection(node)).flatten().map_or(Ok((node, score)), Err)

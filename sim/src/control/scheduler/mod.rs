@@ -3,21 +3,24 @@
 mod affinity;
 mod cluster;
 mod fit;
-mod node_affinity;
 mod node_fit;
 mod resources;
 mod spread;
+mod storage;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use cluster::{Cluster, is_waiting};
 use fit::Candidate;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{PersistentVolume, Pod};
 use rand::seq::IndexedRandom;
 
 use super::{Controller, refs};
 use crate::{
-    api::{Change, Key, Object, OrBug, Part, PodExt, Ref, ResourceId, Result, kinds::storage::SELECTED_NODE},
+    api::{
+        Change, Key, Object, OrBug, Part, PodExt, Ref, ResourceId, Result,
+        kinds::{storage::SELECTED_NODE, volume::VolumeExt},
+    },
     engine::Context,
 };
 
@@ -41,6 +44,7 @@ impl Controller for Scheduler {
                 self.cluster.release(cx.api, old);
                 true
             }
+            _ if change.new_state().is_some_and(PersistentVolume::is_made_by_hand) => true,
             _ => matches!(
                 change.at.resource,
                 ResourceId::Pod | ResourceId::Node | ResourceId::Pvc | ResourceId::StorageClass
@@ -62,7 +66,8 @@ impl Controller for Scheduler {
         let now = cx.api.stamp();
         let placement = Candidate::new(cx.api, &pod).and_then(|candidate| {
             let best = candidate.best_nodes(cluster, held.as_deref())?;
-            Ok((best.choose(cx.random).or_bug("some node has the best score").name().to_owned(), candidate.unbound))
+            let node = best.choose(cx.random).or_bug("some node has the best score");
+            Ok((node.name().to_owned(), candidate.storage.bindings_on(node)?))
         });
         if held.is_some_and(|held| !placement.as_ref().is_ok_and(|(node, _)| *node == held)) {
             retry(&mut self.refused, cx);
@@ -79,12 +84,7 @@ impl Controller for Scheduler {
             }),
             Ok((node, unbound)) => {
                 cluster.reserve(&pod, node.clone());
-                let mut untold = unbound.iter().filter(|pvc| pvc.annotation(SELECTED_NODE) != Some(&node));
-                untold.try_for_each(|pvc| {
-                    cx.api.edit(&pvc.key(), Part::Main, |pvc: &mut PersistentVolumeClaim| {
-                        pvc.metadata.annotations.get_or_insert_default().insert(SELECTED_NODE.into(), node.clone());
-                    })
-                })
+                unbound.iter().try_for_each(|binding| binding.begin(cx.api, &node))
             }
         }
     }
@@ -102,7 +102,11 @@ impl Scheduler {
         let concerned = match resource {
             ResourceId::Node => refs(cluster.holding(&key.name).cloned()),
             ResourceId::Pvc => {
-                let nodes: BTreeSet<_> = change.states().filter_map(|pvc| pvc.annotation(SELECTED_NODE)).collect();
+                let mut nodes: BTreeSet<_> = change.states().filter_map(|pvc| pvc.annotation(SELECTED_NODE)).collect();
+                // One that gets a volume made by hand names no node.
+                if nodes.is_empty() {
+                    nodes.extend(cluster.nodes().map(Object::name));
+                }
                 let uses_it =
                     |pod: &&Arc<Pod>| pod.namespace() == key.namespace && pod.pvcs().any(|name| name == key.name);
                 refs(nodes.into_iter().flat_map(|node| cluster.holding(node)).filter(uses_it).cloned())

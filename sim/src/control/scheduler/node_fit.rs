@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Node, Pod, Taint};
 
-use super::{
-    node_affinity::{node_affinity, node_preference, wants_node},
-    resources::{Amounts, Capacity},
-};
+use super::resources::{Amounts, Capacity, HostPorts};
 use crate::api::PodExt;
-use crate::api::kinds::{UNSCHEDULABLE_TAINT, is_cordoned, taint, taints};
+use crate::api::kinds::{UNSCHEDULABLE_TAINT, is_cordoned, taint};
+use crate::control::node_affinity::{barring_taint, node_affinity, node_preference, untolerated, wants_node};
 
 /// Stands for all pods that ask the same of a node, as those of one workload do.
 pub struct PodShape {
     pod: Arc<Pod>,
     asked: Amounts,
+    ports: HostPorts,
 }
 
 /// The node's score, or else the scheduler's words for why it will not do.
@@ -31,7 +30,7 @@ pub struct NodeScore {
 
 impl PodShape {
     pub fn of(pod: &Arc<Pod>) -> Self {
-        Self { pod: pod.clone(), asked: Amounts::asked_by(pod) }
+        Self { pod: pod.clone(), asked: Amounts::asked_by(pod), ports: HostPorts::of(pod) }
     }
 
     pub fn node_fit(&self, node: &Node, capacity: &Capacity) -> NodeFit {
@@ -45,6 +44,9 @@ impl PodShape {
         if !wants_node(pod, node) {
             return Err("node(s) didn't match Pod's node affinity/selector".into());
         }
+        if capacity.ports.clash_with(&self.ports) {
+            return Err("node(s) didn't have free ports for the requested pod ports".into());
+        }
         Ok(NodeScore {
             headroom: capacity.room_after(&self.asked)?,
             has_soft_taint: untolerated(pod, node, &["PreferNoSchedule"]).is_some(),
@@ -56,18 +58,9 @@ impl PodShape {
 /// It compares all that [`PodShape::node_fit`] reads.
 impl PartialEq for PodShape {
     fn eq(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|Self { pod, asked }| {
-            (asked, node_affinity(pod), pod.spec.as_ref().map(|spec| (&spec.tolerations, &spec.node_selector)))
+        let [own, others] = [self, other].map(|Self { pod, asked, ports }| {
+            (asked, ports, node_affinity(pod), pod.spec.as_ref().map(|spec| (&spec.tolerations, &spec.node_selector)))
         });
         own == others
     }
-}
-
-pub fn barring_taint<'a>(pod: &Pod, node: &'a Node) -> Option<&'a Taint> {
-    untolerated(pod, node, &["NoSchedule", "NoExecute"])
-}
-
-fn untolerated<'a>(pod: &Pod, node: &'a Node, effects: &[&str]) -> Option<&'a Taint> {
-    (taints(node).iter())
-        .find(|taint| effects.contains(&taint.effect.as_str()) && pod.tolerations_of(taint).next().is_none())
 }

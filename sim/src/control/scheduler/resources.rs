@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::api::core::v1::{Container, Node, Pod};
+use k8s_openapi::api::core::v1::{Container, ContainerPort, Node, Pod};
 
 use crate::api::{
-    kinds::pod_spec::{is_sidecar, lasting_containers},
+    kinds::pod_spec::{host_ports, is_sidecar, lasting_containers},
     quantity::thousandths,
 };
 
@@ -16,6 +16,24 @@ pub struct Amounts(BTreeMap<String, u128>);
 pub struct Capacity {
     allocatable: Amounts,
     used: Amounts,
+    pub ports: HostPorts,
+}
+
+/// Each as its number, its protocol, and its address unless it takes all the node's.
+#[derive(Default, PartialEq)]
+pub struct HostPorts(Vec<(Option<i32>, Option<String>, Option<String>)>);
+
+impl HostPorts {
+    pub fn of(pod: &Pod) -> Self {
+        let address = |port: &ContainerPort| port.host_ip.clone().filter(|address| address != "0.0.0.0");
+        let ports = pod.spec.iter().flat_map(host_ports);
+        Self(ports.map(|port| (port.host_port, port.protocol.clone(), address(port))).collect())
+    }
+
+    pub fn clash_with(&self, other: &Self) -> bool {
+        let mut pairs = self.0.iter().flat_map(|own| other.0.iter().map(move |theirs| (own, theirs)));
+        pairs.any(|(a, b)| (a.0, &a.1) == (b.0, &b.1) && (a.2.is_none() || b.2.is_none() || a.2 == b.2))
+    }
 }
 
 fn requests(container: &Container) -> impl Iterator<Item = (&str, u128)> {
@@ -53,11 +71,15 @@ impl Capacity {
     pub fn of<'a>(node: &Node, pods: impl Iterator<Item = &'a Arc<Pod>>) -> Self {
         let offered = node.status.iter().flat_map(|status| status.allocatable.iter().flatten());
         let allocatable = offered.map(|(name, amount)| (name.clone(), thousandths(amount).unwrap_or(0))).collect();
-        let mut used = Amounts::default();
-        for (name, asked) in pods.flat_map(|pod| Amounts::asked_by(pod).0) {
-            used.merge(&name, asked, u128::saturating_add);
+        let (mut used, mut ports) = (Amounts::default(), HostPorts::default());
+        for pod in pods {
+            Amounts::asked_by(pod)
+                .0
+                .into_iter()
+                .for_each(|(name, asked)| used.merge(&name, asked, u128::saturating_add));
+            ports.0.extend(HostPorts::of(pod).0);
         }
-        Self { allocatable: Amounts(allocatable), used }
+        Self { allocatable: Amounts(allocatable), used, ports }
     }
 
     /// The percentage of the node that would stay free, averaged over processor, memory and pod slots, or else the

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Node, Pod, TopologySpreadConstraint};
 
-use super::{cluster::Cluster, node_affinity::wants_node};
+use super::cluster::Cluster;
 use crate::api::{
     Object,
     selector::{labels_of, selects},
 };
+use crate::control::node_affinity::wants_node;
 
 /// One constraint, with the number of the pod's peers in each domain that counts.
 struct Rule<'a> {

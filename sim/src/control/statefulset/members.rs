@@ -1,6 +1,6 @@
 //! The pod and the PVCs that belong to one ordinal.
 
-use std::{cell::Cell, sync::Arc};
+use std::{cell::Cell, ops::Range, sync::Arc};
 
 use k8s_openapi::api::{
     apps::v1::{StatefulSet, StatefulSetSpec},
@@ -46,6 +46,12 @@ impl Member {
 pub fn ordinal(set: &StatefulSet, pod: &Pod) -> Option<i32> {
     let (parent, number) = pod.name().rsplit_once('-')?;
     number.parse().ok().filter(|_| parent == set.name())
+}
+
+/// Those that should have a pod.
+pub fn wanted_ordinals(spec: &StatefulSetSpec) -> Range<i32> {
+    let first = spec.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or(0);
+    first..first.saturating_add(spec.replicas.unwrap_or(1))
 }
 
 pub fn pvc_name(set: &StatefulSet, template: &PersistentVolumeClaim, ordinal: i32) -> String {

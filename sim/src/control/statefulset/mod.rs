@@ -10,7 +10,7 @@ use k8s_openapi::api::{
     apps::v1::{StatefulSet, StatefulSetSpec},
     core::v1::Pod,
 };
-use members::Member;
+use members::{Member, wanted_ordinals};
 use revisions::{Hashes, Revisions};
 use shakedown_ports::Field;
 
@@ -75,7 +75,7 @@ impl Reconcile<'_> {
         self.spec.replicas.unwrap_or(1)
     }
 
-    /// The lowest ordinal that a rollout reaches, or `None` if pods are updated only when deleted.
+    /// How many of the lowest ordinals a rollout leaves alone, or `None` if pods are updated only when deleted.
     fn partition(&self) -> Option<i32> {
         let strategy =
             self.spec.update_strategy.as_ref().filter(|strategy| strategy.type_.as_deref() != Some("OnDelete"))?;
@@ -89,7 +89,8 @@ impl Reconcile<'_> {
         let given = self.spec.update_strategy.as_ref().is_some_and(|strategy| strategy.rolling_update.is_some());
         // The real controller reads this count from the status, which it has usually rewritten on seeing a pod
         // terminate. This one acts too late to see a pod that goes at once, so it counts afresh.
-        ordinal < if given { partition } else { self.running_at(self.revisions.current.name()) }
+        let rank = ordinal - wanted_ordinals(self.spec).start;
+        rank < if given { partition } else { self.running_at(self.revisions.current.name()) }
     }
 
     fn running_at(&self, revision: &str) -> i32 {
@@ -112,8 +113,9 @@ impl Reconcile<'_> {
 
         retention::assign_pvcs(cx.api, self.set, self.spec, self.members.values().copied())?;
 
-        let mut present = self.members.range(0..).map(|(_, member)| *member).peekable();
-        for ordinal in 0..self.replicas() {
+        let wanted = wanted_ordinals(self.spec);
+        let mut present = self.members.range(wanted.start..).map(|(_, member)| *member).peekable();
+        for ordinal in wanted.clone() {
             let member = present.next_if(|member| member.ordinal == ordinal);
             match member {
                 None => {
@@ -138,7 +140,7 @@ impl Reconcile<'_> {
 
         let first_unhealthy =
             self.members.values().find(|member| !self.is_healthy(member, cx)).map(|member| member.ordinal);
-        for (ordinal, member) in self.members.range(self.replicas()..).rev() {
+        for (ordinal, member) in self.members.range(..wanted.start).chain(self.members.range(wanted.end..)).rev() {
             if !member.is_terminating && (!ordered || first_unhealthy == Some(*ordinal) || self.is_healthy(member, cx))
             {
                 delete(member, cx)?;
@@ -148,7 +150,7 @@ impl Reconcile<'_> {
             }
         }
 
-        for ordinal in (self.partition().unwrap_or(i32::MAX)..self.replicas()).rev() {
+        for ordinal in (wanted.start.saturating_add(self.partition().unwrap_or(i32::MAX))..wanted.end).rev() {
             let Some(member) = self.members.get(&ordinal) else { break };
             if !member.is_at(self.revisions.update.name()) && !member.is_terminating {
                 return delete(member, cx);

@@ -8,7 +8,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 
-use super::members::{Member, pvc_name};
+use super::members::{Member, pvc_name, wanted_ordinals};
 use crate::{
     api::{Api, Object, Part, Result},
     control::ownership::controller_reference,
@@ -30,7 +30,7 @@ pub fn assign_pvcs<'a>(
         return Ok(());
     }
     members.try_for_each(|member| {
-        let owner = if when_scaled && member.ordinal >= spec.replicas.unwrap_or(1) {
+        let owner = if when_scaled && !wanted_ordinals(spec).contains(&member.ordinal) {
             Some(controller_reference(&*member.pod))
         } else {
             when_deleted.then(|| controller_reference(set))

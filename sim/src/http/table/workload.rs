@@ -37,6 +37,32 @@ pub const REPLICA_SETS: &[Column] = &[
     SELECTOR,
 ];
 
+pub const DAEMON_SETS: &[Column] = &[
+    NAME,
+    Column::number("Desired", "/status/desiredNumberScheduled").typed("integer"),
+    Column::number("Current", "/status/currentNumberScheduled").typed("integer"),
+    Column::number("Ready", "/status/numberReady").typed("integer"),
+    Column::number("Up-to-date", "/status/updatedNumberScheduled").typed("integer"),
+    Column::number("Available", "/status/numberAvailable").typed("integer"),
+    AGE,
+    CONTAINERS,
+    IMAGES,
+    SELECTOR,
+];
+
+pub const CRON_JOBS: &[Column] = &[
+    NAME,
+    Column::field("Schedule", "/spec/schedule", ""),
+    Column::field("Timezone", "/spec/timeZone", NONE),
+    Column::text("Suspend", |row| if *row.at("/spec/suspend") == true { "True" } else { "False" }.into())
+        .typed("boolean"),
+    Column::any("Active", |row| row.items("/status/active").len().into()).typed("integer"),
+    Column::text("Last Schedule", |row| {
+        row.time("/status/lastScheduleTime").map_or(NONE.into(), |time| row.since(Some(time)))
+    }),
+    AGE,
+];
+
 pub const JOBS: &[Column] = &[
     NAME,
     Column::text("Status", job_status),

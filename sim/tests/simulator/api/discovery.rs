@@ -11,7 +11,7 @@ use shakedown_sim::NOT_MODELLED;
 use crate::support::*;
 
 const NOT_MODELLED_RESOURCES: &str = "apiservices bindings certificatesigningrequests componentstatuses csidrivers
-    csinodes csistoragecapacities daemonsets deviceclasses flowschemas horizontalpodautoscalers ingressclasses ipaddresses
+    csinodes csistoragecapacities deviceclasses flowschemas horizontalpodautoscalers ingressclasses ipaddresses
     podtemplates prioritylevelconfigurations replicationcontrollers resourceclaims resourceclaimtemplates resourceslices
     runtimeclasses servicecidrs volumeattachments volumeattributesclasses";
 
@@ -96,7 +96,7 @@ async fn the_category_all_holds_only_what_can_be_listed() {
     let all = items(&apps["resources"]).iter().filter(|resource| resource["categories"] == json!(["all"]));
     assert_eq!(
         all.map(|resource| &resource["name"]).collect::<Vec<_>>(),
-        ["deployments", "replicasets", "statefulsets"]
+        ["daemonsets", "deployments", "replicasets", "statefulsets"]
     );
 }
 

@@ -18,7 +18,7 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.create(PODS, pod("a")).await;
     let cases = [
-        ("/apis/apps/v1/namespaces/default/daemonsets", "daemonsets"),
+        ("/api/v1/namespaces/default/podtemplates", "podtemplates"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
         ("/api/v1/namespaces/default/pods/a/proxy/healthz", "pods/proxy"),
         ("/api/v1/namespaces/default/resourcequotas/a/status", "resourcequotas/status"),
@@ -46,10 +46,12 @@ async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
         ("/apis/batch/v1/namespaces/default/jobs", spec(named("a"), job), "pod failure policies"),
         ("/api/v1/namespaces/default/limitranges", spec(named("a"), limits), "limits"),
         (SERVICES, spec(service("a", "a"), json!({"internalTrafficPolicy": "Local"})), "traffic polic"),
-        (CLASSES, with(local_class(), json!({"provisioner": "example.com/disk"})), "provisioners"),
-        (PVCS, spec(pvc("a"), json!({"volumeName": "mine"})), "existing volumes"),
-        (PVCS, spec(pvc("a"), json!({"accessModes": ["ReadWriteOncePod"]})), "ReadWriteOncePod"),
-        (VOLUMES, named("a"), "by hand"),
+        (PVCS, spec(pvc("a"), json!({"dataSource": {"kind": "PersistentVolumeClaim", "name": "b"}})), "data source"),
+        (
+            VOLUMES,
+            spec(volume("a", "node-1"), json!({"local": null, "hostPath": {"path": "/a"}, "nodeAffinity": null})),
+            "hostPath",
+        ),
     ];
     for (kind, object, what) in cases {
         assert_not_modelled(cluster.try_create(kind, object).await, what);

@@ -152,3 +152,17 @@ async fn with_no_partition_given_a_first_pod_that_never_ran_returns_on_the_new_t
     k.until_object(PODS, "db-0", |pod| uid(pod) != uid(&old)).await;
     assert_eq!(k.images().await, ["app:2"]);
 }
+
+#[apply(behaviour)]
+async fn the_first_ordinal_moves_the_pods_and_the_partition_with_it(k: &Kubernetes) {
+    let held = json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}});
+    k.run_set(2, json!({"ordinals": {"start": 3}, "updateStrategy": held})).await;
+    assert_eq!(k.names(PODS).await, ["db-3", "db-4"]);
+    k.merge(STATEFUL_SETS, "db", image("app:2")).await;
+    k.until("the last is updated", async || k.images().await.last().is_some_and(|image| image == "app:2")).await;
+    k.until_ready_pods(2).await;
+    k.rest().await;
+    assert_eq!(k.images().await, ["app:1", "app:2"]);
+    k.merge(STATEFUL_SETS, "db", spec(json!({"ordinals": {"start": 4}}))).await;
+    k.until("the pods have moved up", async || k.names(PODS).await == ["db-4", "db-5"]).await;
+}

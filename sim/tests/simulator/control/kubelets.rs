@@ -181,3 +181,12 @@ async fn absurdly_long_waits_are_waited_out_and_do_not_stop_the_cluster() {
     cluster.run(pod_with("b", json!({}))).await;
     assert!(!cluster.sim.has_crashed());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_host_port_leads_to_its_pod() {
+    let cluster = Cluster::new(1);
+    let pod = cluster.run(pod_with("a", container(json!({"ports": [{"containerPort": 80, "hostPort": 8080}]})))).await;
+    let [host, own] = ["hostIP", "podIP"].map(|field| text(&pod["status"][field]));
+    let (address, node) = (format!("{own}:80").parse().unwrap(), "node-1".into());
+    assert_eq!(cluster.sim.route(format!("{host}:8080").parse().unwrap()), shakedown_sim::Route::Pod { address, node });
+}

@@ -1,4 +1,4 @@
-//! Local volumes: under partitions and races.
+//! Volumes under partitions, node loss and races.
 
 use serde_json::{Value, json};
 
@@ -63,4 +63,65 @@ async fn a_pod_whose_volume_object_is_gone_runs_on_but_does_not_start_after_a_re
     cluster.boot_node("node-1");
     pass(600).await;
     assert!(!cluster.runs(&pod));
+}
+
+/// A cluster in two zones, whose pod `old` runs on `node-1` with the PVC `data` of such a provisioner.
+async fn with_network_volume(provisioner: &str) -> (Cluster, Value) {
+    let cluster = with_pvc(3, json!({"provisioner": provisioner})).await;
+    for (node, zone) in [("node-1", "a"), ("node-2", "a"), ("node-3", "b")] {
+        cluster.merge(NODES, node, json!({"metadata": {"labels": {"topology.kubernetes.io/zone": zone}}})).await;
+    }
+    let pod = cluster.run(user("old", "node-1")).await;
+    (cluster, pod)
+}
+
+fn user(name: &str, node: &str) -> Value {
+    pod_with(name, with(mounting("data"), on(node)))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_network_volume_follows_its_pod_within_its_zone() {
+    for (provisioner, is_zonal) in [("ebs.csi.aws.com", true), ("rbd.csi.ceph.com", false)] {
+        let (cluster, _) = with_network_volume(provisioner).await;
+        cluster.create(PODS, user("new", "node-2")).await;
+        pass(900).await;
+        assert_eq!(cluster.get(PODS, "new").await["status"]["phase"], "Pending");
+        cluster.delete(PODS, "old").await;
+        assert_took(cluster.until_object(PODS, "new", is_ready).await, 2.0, 30.0);
+        cluster.create(PODS, user("far", "node-3")).await;
+        pass(10).await;
+        assert_eq!(is_unschedulable(&cluster.get(PODS, "far").await), is_zonal);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_node_keeps_a_network_volume_for_six_minutes_unless_it_is_out_of_service() {
+    for is_given_up in [false, true] {
+        let (cluster, _) = with_network_volume("ebs.csi.aws.com").await;
+        let volume = cluster.names(VOLUMES).await.remove(0);
+        cluster.sim.power_off(&"node-1".into(), shakedown_sim::DiskFate::Destroyed).unwrap();
+        cluster.create(PODS, user("new", "node-2")).await;
+        pass(1800).await;
+        assert!(is_terminating(&cluster.get(PODS, "old").await) && !is_ready(&cluster.get(PODS, "new").await));
+        cluster.force_delete(PODS, "old").await;
+        if is_given_up {
+            let taint = json!({"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"});
+            cluster.merge(NODES, "node-1", json!({"spec": {"taints": [taint]}})).await;
+        }
+        let least = if is_given_up { 0.0 } else { 360.0 };
+        assert_took(cluster.until_object(PODS, "new", is_ready).await, least, least + 30.0);
+        assert_eq!(cluster.sim.disk_generation(&volume), Some(0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_that_is_cut_off_stops_when_its_network_volume_is_taken() {
+    let (cluster, old) = with_network_volume("ebs.csi.aws.com").await;
+    cluster.partition(&["node-1"], &["api"]);
+    cluster.force_delete(PODS, "old").await;
+    cluster.create(PODS, user("new", "node-2")).await;
+    pass(300).await;
+    assert!(cluster.runs(&old));
+    pass(300).await;
+    assert!(!cluster.runs(&old) && is_ready(&cluster.get(PODS, "new").await));
 }

@@ -50,6 +50,16 @@ pub fn pvc(name: &str) -> Value {
     })
 }
 
+/// One of 10Gi and of the class `local`, made by hand on that node.
+pub fn volume(name: &str, node: &str) -> Value {
+    let here = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node]});
+    let spec = json!({
+        "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "10Gi"}, "storageClassName": "local",
+        "local": {"path": "/mnt"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
+    });
+    with(named(name), json!({"spec": spec}))
+}
+
 /// A term of pod affinity about the pods labelled `app=<app>` on one node.
 pub fn same_node_as(app: &str) -> Value {
     json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}})

@@ -107,7 +107,7 @@ impl SceneReader {
         let is_lost = |node: Option<NodeName>| node.is_some_and(|node| active_faults.lost_for_good.contains(&node));
         let of_pvc = |pvc: &Arc<PersistentVolumeClaim>| {
             let id = DiskId(digest(pvc.metadata.uid.as_ref(), self.erasures(pvc)?));
-            let is_doomed = is_terminating(&**pvc) || is_lost(selected_node(pvc));
+            let is_doomed = is_terminating(&**pvc) || is_lost(self.backend.host_of_disk(pvc));
             Some(Disk { id, name: pvc.name_any(), is_claim: true, is_doomed })
         };
         let scratch = |pod: &Pod| DiskId(digest(pod.metadata.uid.as_ref(), 0));

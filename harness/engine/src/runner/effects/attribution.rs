@@ -2,7 +2,7 @@
 
 use k8s_openapi::{
     api::{
-        apps::v1::{Deployment, ReplicaSet, StatefulSet},
+        apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet},
         core::v1::{Namespace, Node, Pod},
     },
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
@@ -13,7 +13,7 @@ use serde::Serialize;
 use shakedown_core::{
     error::Result,
     history::{Author, Cause, Departure, Way},
-    kubernetes::{ObjectKind, PodUid, is_terminating, node_of, owner, pvcs_of},
+    kubernetes::{ObjectKind, PodUid, first_ordinal, is_terminating, node_of, owner, pvcs_of},
     state::SystemName,
 };
 use shakedown_ports::Field;
@@ -147,9 +147,15 @@ async fn workload_of(cx: &RunContext, pod: &Pod) -> Result<Option<Workload>> {
         "StatefulSet" => {
             let Some(set) = objects.one::<StatefulSet>(&reference.name).await? else { return Ok(None) };
             let replicas = count(set.spec.given().and_then(|spec| spec.replicas));
-            let rank = pod.name_any().rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(0);
+            let ordinal: usize = pod.name_any().rsplit('-').next().and_then(|text| text.parse().ok()).unwrap_or(0);
+            // No count keeps one that is below the first ordinal, so it ranks as the next to go.
+            let rank = ordinal.checked_sub(first_ordinal(&set) as usize).unwrap_or(replicas);
             let scaled_away = Departure::ScaledAway { rank, replicas, keeps_names: true };
             Some(Workload::of(cx, &*set, if rank < replicas { Departure::Temporary } else { scaled_away }))
+        }
+        "DaemonSet" => {
+            let set = objects.one::<DaemonSet>(&reference.name).await?;
+            set.map(|set| Workload::of(cx, &*set, Departure::Temporary))
         }
         "ReplicaSet" => {
             let Some(set) = objects.one::<ReplicaSet>(&reference.name).await? else { return Ok(None) };

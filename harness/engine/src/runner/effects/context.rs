@@ -9,7 +9,7 @@ use shakedown_core::{
     error::Result,
     fault::{FaultContext, Intent, OperatorControl},
     history::{Author, Cause, Lane, Request, Way},
-    kubernetes::{ObjectKind, PodUid, node_of, selected_node},
+    kubernetes::{ObjectKind, PodUid, node_of},
     state::Target,
 };
 use shakedown_ports::NodeName;
@@ -49,7 +49,7 @@ impl FaultContext for RunContext {
                 self.note_kill(pod, way.clone()).await;
             }
             let pvcs = if takes_disks { objects.all::<PersistentVolumeClaim>().await? } else { Vec::new() };
-            for pvc in pvcs.iter().filter(|pvc| selected_node(pvc).as_ref() == Some(node)) {
+            for pvc in pvcs.iter().filter(|pvc| self.backend.host_of_disk(pvc).as_ref() == Some(node)) {
                 self.tell_loss(namespace, &target(ObjectKind::PVC, &**pvc), way.clone()).await;
             }
         }

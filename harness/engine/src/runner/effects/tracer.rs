@@ -114,7 +114,10 @@ impl Tracer<'_> {
     }
 
     async fn is_helper(&self, pod: &Pod) -> bool {
-        let is_kept = pod.owner_references().iter().any(|owner| ["StatefulSet", "ReplicaSet"].contains(&&*owner.kind));
+        let is_kept = pod
+            .owner_references()
+            .iter()
+            .any(|owner| ["DaemonSet", "ReplicaSet", "StatefulSet"].contains(&&*owner.kind));
         !is_kept && !attribution::is_listed_or_has_pvc(self.cx, self.name, pod).await
     }
 

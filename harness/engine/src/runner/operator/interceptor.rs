@@ -192,7 +192,8 @@ impl Interceptor {
 
     async fn send(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let cx = &self.cx;
-        if pods::is_exec(request.uri()).is_some()
+        let log = pods::LogCall::of(cx, &request);
+        if (log.is_some() || pods::is_exec(request.uri()).is_some())
             && let Ok(simulator) = cx.simulator()
         {
             if !self.start.has_way_to_api().await {
@@ -201,6 +202,10 @@ impl Interceptor {
             let (head, body) = request.into_parts();
             if let Some(status) = simulator.api().refusal_of(&head) {
                 return Ok(refusal(StatusCode::FORBIDDEN, &status.message));
+            }
+            if let Some(log) = log {
+                tokio::time::sleep(ROUND_TRIP).await;
+                return Ok(Box::pin(log.answer(cx, Query::of(&head.uri))).await);
             }
             return Box::pin(pods::exec(cx, &simulator, true, Request::from_parts(head, body))).await;
         }

@@ -1,9 +1,12 @@
-//! How a user's operator reaches into pods. In the simulator, the models answer for them.
+//! How a user's operator reaches into pods. In the simulator, the models and the stand-ins answer for them.
 
 mod exec;
+mod log;
 mod request;
+pub mod stand_ins;
 
 pub use exec::{exec, is_exec};
+pub use log::LogCall;
 pub use request::{ask_model, http, listens};
 use shakedown_core::kubernetes::eventually;
 use shakedown_ports::network::{DIAL_TIMEOUT, End, Link};

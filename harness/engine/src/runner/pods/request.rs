@@ -82,7 +82,7 @@ pub async fn listens(cx: &RunContext, pod: &Pod, port: u16) -> bool {
             return true;
         }
     }
-    false
+    super::stand_ins::listens(cx, pod, port)
 }
 
 /// If no model answers, the run is in doubt.
@@ -91,6 +91,9 @@ pub async fn ask_model(cx: &RunContext, pod: &Pod, port: u16, request: &Request<
         if let Some(answer) = system.http(&pod.name_any(), port, request).await {
             return Some(answer);
         }
+    }
+    if let Some(answer) = super::stand_ins::http(cx, pod, port, request) {
+        return Some(answer);
     }
     let (method, path, pod) = (request.method(), request.uri().path(), pod.name_any());
     cx.recorder.unmodelled(format!("{method} {path} to port {port} of {pod}: no model answers it"));

@@ -7,11 +7,9 @@ use super::{Rule, field_path, references::References, typed::typed};
 use crate::api::{
     Problems,
     cel::{Boxed, Failure, Program, Val},
-    schema::{Schema, list, place::Place},
+    schema::{NO_FIELD, Schema, list, place::Place},
 };
 
-/// How a real server names the object itself.
-const ROOT: &str = "<nil>";
 const MOST_MESSAGE_BYTES: usize = 5 * 1024;
 
 /// One value of an object.
@@ -30,7 +28,7 @@ impl Schema {
         if self.has_rules && problems.has_malformed_value() {
             let why = "some validation rules were not checked because the object was invalid; correct the existing \
                        errors to complete validation";
-            return problems.invalid(ROOT, Value::Null, why);
+            return problems.invalid(NO_FIELD, Value::Null, why);
         }
         Node { schema: self, place: Place::Root, value: object, old, parent: None }.walk(problems);
     }
@@ -139,5 +137,5 @@ impl Node<'_> {
 }
 
 fn spell(place: Place<'_>) -> String {
-    if matches!(place, Place::Root) { ROOT.into() } else { place.to_string() }
+    if matches!(place, Place::Root) { NO_FIELD.into() } else { place.to_string() }
 }

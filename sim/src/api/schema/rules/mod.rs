@@ -6,10 +6,12 @@
 mod admit;
 mod enforce;
 mod field_path;
+mod predicate;
 mod references;
 mod typed;
 
 pub use admit::admit_rules;
+pub use predicate::{Predicate, PredicateError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use typed::untyped;

@@ -28,10 +28,13 @@ pub fn typed<'v>(schema: &'v Schema, value: &'v Value) -> Boxed<'v> {
             match schema.value_type {
                 ValueType::Number => Box::new(CelDouble::from(real)),
                 ValueType::Any if !number.is_i64() => Box::new(CelDouble::from(real)),
-                _ => Box::new(CelInt::from(number.as_i64().unwrap_or(real as i64))),
+                _ => number.as_i64().map_or_else(
+                    || -> Boxed<'v> { Box::new(Unreadable::Fraction) },
+                    |whole| Box::new(CelInt::from(whole)),
+                ),
             }
         }
-        Value::String(text) => formatted(schema.value_type, text).unwrap_or_else(|| Box::new(Unreadable(text))),
+        Value::String(text) => formatted(schema.value_type, text).unwrap_or_else(|| Box::new(Unreadable::Text(text))),
         Value::Array(items) => {
             let of_items = schema.items().unwrap_or(&ANYTHING);
             let items = CelList::from(items.iter().map(|item| typed(of_items, item)).collect::<Vec<_>>());

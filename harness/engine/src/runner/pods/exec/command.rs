@@ -11,7 +11,11 @@ use shakedown_sim::Simulator;
 use tokio::sync::mpsc;
 
 use super::{error::ExecError, is_exec};
-use crate::runner::{RunContext, pods::connects, query::Query};
+use crate::runner::{
+    RunContext,
+    pods::{connects, stand_ins},
+    query::Query,
+};
 
 const MOST_INPUT_MIB: usize = 64;
 /// The exit code of a process that got `SIGKILL`.
@@ -77,7 +81,9 @@ impl Command {
                 return Ok(output);
             }
         }
-        Err(ExecError::Unanswered(self.words.join(" ")))
+        let pod = self.cx.simulator().ok().and_then(|simulator| simulator.object::<Pod>(&self.namespace, &self.pod));
+        let answer = pod.and_then(|pod| stand_ins::exec(&self.cx, &pod, &self.words));
+        answer.ok_or_else(|| ExecError::Unanswered(self.words.join(" ")))
     }
 
     /// Runs it once its input has ended, or it has read enough.

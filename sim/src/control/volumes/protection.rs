@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 
-use super::Controller;
+use crate::control::Controller;
 use crate::{
     api::{
         Change, Object, PodExt, Ref, ResourceId, Result,
@@ -17,6 +17,12 @@ fn finalizer_of(subject: &Ref) -> &'static str {
     if subject.resource == ResourceId::Pvc { PVC_PROTECTION } else { VOLUME_PROTECTION }
 }
 
+/// A pod that has stopped for good does not hold its ephemeral PVCs, for which a foreground deletion would wait.
+fn has_let_go(pod: &Pod) -> bool {
+    let mut volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    pod.meta().deletion_grace_period_seconds == Some(0) && volumes.any(|volume| volume.ephemeral.is_some())
+}
+
 impl Controller for StorageProtection {
     const NAME: &'static str = "storage-protection-controller";
 
@@ -26,8 +32,8 @@ impl Controller for StorageProtection {
                 || change.new.as_ref().is_some_and(|new| !new.has_finalizer(finalizer_of(&change.at))))
         {
             cx.soon(change.at.clone());
-        } else if let Some(pod) = change.old::<Pod>().filter(|_| change.new.is_none()) {
-            pod.pvcs().for_each(|name| cx.soon(Ref::to::<PersistentVolumeClaim>(change.at.key.sibling(name))));
+        } else if let Some(pod) = change.old::<Pod>().filter(|_| change.new_state().is_none_or(has_let_go)) {
+            pod.pvcs().for_each(|name| cx.soon(Ref::to::<PersistentVolumeClaim>(change.at.key.sibling(&name))));
         }
     }
 
@@ -38,7 +44,12 @@ impl Controller for StorageProtection {
         }
         let in_use = if subject.resource == ResourceId::Pvc {
             let mut pods = cx.api.within::<Pod>(&subject.key.namespace);
-            pods.any(|pod| pod.node().is_some() && pod.pvcs().any(|name| name == subject.key.name))
+            let is_its_own = |pod: &Pod| cx.api.store.index.dependents(pod.uid()).contains(subject);
+            pods.any(|pod| {
+                pod.node().is_some()
+                    && pod.pvcs().any(|name| name == subject.key.name)
+                    && !(has_let_go(&pod) && is_its_own(&pod))
+            })
         } else {
             let phase =
                 cx.api.get::<PersistentVolume>(&subject.key).and_then(|volume| volume.status.as_ref()?.phase.clone());

@@ -10,7 +10,7 @@ use k8s_openapi::{
 };
 use shakedown_ports::Timestamp;
 
-use super::subset::Subset;
+use crate::control::subset::Subset;
 use crate::{
     api::{
         Key, Part, Ref, ResourceId, Result,
@@ -78,7 +78,7 @@ impl Actor for Resizer {
         };
         let (Some(name), Some(request)) = (bound_volume(&pvc), requested_size(&pvc)) else { return Ok(()) };
         let (volume, volume_key) = (VolumeName(name.into()), Key::global(name));
-        let is_online = cx.machines.host_of_disk(&volume).is_some_and(|node| cx.machines.is_online(node));
+        let is_online = cx.machines.place_of_disk(&volume).is_some() && cx.machines.reaches_disk(&volume);
         match step_of(&pvc) {
             None => report(subject, Some(RESIZING), None, cx),
             Some(RESIZING) => {

@@ -1,9 +1,10 @@
-//! A pod's node selector and its affinity to nodes.
+//! Which nodes a pod is for: by its selector, its affinity and its tolerations.
 
-use k8s_openapi::api::core::v1::{Node, NodeAffinity, NodeSelector, NodeSelectorTerm, Pod};
+use k8s_openapi::api::core::v1::{Node, NodeAffinity, NodeSelector, NodeSelectorTerm, Pod, Taint};
 
 use crate::api::{
-    Object,
+    Object, PodExt,
+    kinds::taints,
     selector::{has_all, labels_of, satisfies},
 };
 
@@ -35,4 +36,13 @@ pub fn node_preference(pod: &Pod, node: &Node) -> i64 {
         .filter(|term| term_matches(&term.preference, node))
         .map(|term| i64::from(term.weight))
         .sum()
+}
+
+pub fn barring_taint<'a>(pod: &Pod, node: &'a Node) -> Option<&'a Taint> {
+    untolerated(pod, node, &["NoSchedule", "NoExecute"])
+}
+
+pub fn untolerated<'a>(pod: &Pod, node: &'a Node, effects: &[&str]) -> Option<&'a Taint> {
+    (taints(node).iter())
+        .find(|taint| effects.contains(&taint.effect.as_str()) && pod.tolerations_of(taint).next().is_none())
 }

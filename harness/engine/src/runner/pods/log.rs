@@ -1,0 +1,64 @@
+//! `pods/log` in the simulator. A log is what a stand-in gives, whole from the start, and `follow` adds nothing.
+
+use std::sync::Arc;
+
+use http::{Method, Request, Response, StatusCode};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{ResourceExt, client::Body};
+use shakedown_core::kubernetes::node_of;
+use shakedown_ports::network::End;
+
+use super::{connects, stand_ins};
+use crate::{
+    api_proxy::refusal,
+    runner::{RunContext, query::Query},
+};
+
+/// A call for a log that a stand-in has.
+pub struct LogCall {
+    pod: Arc<Pod>,
+    text: String,
+}
+
+impl LogCall {
+    pub fn of<B>(cx: &RunContext, request: &Request<B>) -> Option<Self> {
+        let path = request.uri().path().strip_suffix("/log").filter(|_| request.method() == Method::GET)?;
+        let (namespace, name) = path.strip_prefix("/api/v1/namespaces/")?.split_once("/pods/")?;
+        let pod = cx.simulator().ok()?.object::<Pod>(namespace, name)?;
+        Some(Self { text: stand_ins::logs(cx, &pod)?, pod })
+    }
+
+    pub async fn answer(self, cx: &RunContext, query: Query<'_>) -> Response<Body> {
+        let (Ok(simulator), Some(node)) = (cx.simulator(), node_of(&self.pod)) else {
+            return Response::new(Body::empty());
+        };
+        if !connects(&simulator, End::Api, End::Node(node)).await {
+            return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the pod's kubelet cannot be reached: i/o timeout");
+        }
+        let (name, status) = (self.pod.name_any(), self.pod.status.clone().unwrap_or_default());
+        let statuses: Vec<_> =
+            status.container_statuses.into_iter().chain(status.init_container_statuses).flatten().collect();
+        let asked = query.first("container").filter(|given| !given.is_empty());
+        let container = statuses.iter().find(|own| asked.as_ref().is_none_or(|asked| *asked == own.name));
+        let trouble = match (container, &asked) {
+            (None, Some(asked)) if !statuses.is_empty() => {
+                Some(format!("container {asked} is not valid for pod {name}"))
+            }
+            _ if status.phase.as_deref() == Some("Pending") => {
+                Some(format!("container in pod {name:?} is waiting to start"))
+            }
+            (Some(own), _) if query.flag("previous") && own.restart_count == 0 => {
+                Some(format!("previous terminated container {:?} in pod {name:?} not found", own.name))
+            }
+            _ => None,
+        };
+        if let Some(trouble) = trouble {
+            return refusal(StatusCode::BAD_REQUEST, &trouble);
+        }
+        let limit = |key| query.first(key).and_then(|count| count.parse().ok()).unwrap_or(usize::MAX);
+        let lines: Vec<_> = self.text.split_inclusive('\n').collect();
+        let mut body = lines[lines.len().saturating_sub(limit("tailLines"))..].concat().into_bytes();
+        body.truncate(limit("limitBytes"));
+        Response::new(body.into())
+    }
+}

@@ -1,0 +1,17 @@
+//! The controllers of storage.
+
+mod attacher;
+mod binder;
+mod ephemeral;
+mod matching;
+mod protection;
+mod provisioner;
+mod resizer;
+
+pub use attacher::Attacher;
+pub use binder::Binder;
+pub use ephemeral::EphemeralVolumes;
+pub use matching::{can_provision_on, free_volumes, reserved_volume};
+pub use protection::StorageProtection;
+pub use provisioner::Provisioner;
+pub use resizer::Resizer;
