@@ -36,6 +36,8 @@ impl Controller for CronJobs {
         let (finished, mut active): (Vec<_>, Vec<_>) =
             jobs.into_iter().partition(|job| job.status.as_ref().and_then(finished_at).is_some());
         let mut status = cron.status.clone().unwrap_or_default();
+        // A Job that someone else made in its name is not one of its runs.
+        active.retain(|job| status.active.iter().flatten().any(|own| own.uid == job.metadata.uid));
         status.last_successful_time = finished.iter().filter_map(completed_at).max().max(status.last_successful_time);
         for (has_succeeded, limit) in
             [(true, spec.successful_jobs_history_limit), (false, spec.failed_jobs_history_limit)]
@@ -55,8 +57,9 @@ impl Controller for CronJobs {
                     active.drain(..).try_for_each(|job| delete(cx.api, &job))?;
                 }
                 cx.api.create(job)?;
-                active.extend(cx.api.get(&key));
             }
+            active.retain(|job| job.key() != key);
+            active.extend(cx.api.get::<Job>(&key).filter(|job| job.status.as_ref().and_then(finished_at).is_none()));
             status.last_schedule_time = Some(Time(due));
         }
         next.into_iter().for_each(|next| cx.at(subject.clone(), next));

@@ -19,7 +19,7 @@ use super::{
     refs, unless_zero,
 };
 use crate::{
-    api::{Change, Deletion, Object, PodExt, Ref, ResourceId, Result},
+    api::{Change, Deletion, Object, PodExt, Ref, ResourceId, Result, kinds::daemon_set::TEMPLATE_GENERATION},
     engine::Context,
 };
 
@@ -60,7 +60,9 @@ impl Controller for DaemonSets {
         for node in cx.api.all::<Node>().collect::<Vec<_>>() {
             let mut pods = by_node.remove(&Some(node.name().into())).unwrap_or_default();
             pods.sort_by_key(|pod| pod.meta().creation_timestamp.clone());
-            let may_stay = wants_node(&model, &node) && untolerated(&model, &node, &["NoExecute"]).is_none();
+            let may_stay = model.node().is_none_or(|name| name == node.name())
+                && wants_node(&model, &node)
+                && untolerated(&model, &node, &["NoExecute"]).is_none();
             if may_stay && barring_taint(&model, &node).is_none() {
                 if pods.is_empty() {
                     outcome = outcome.and(cx.api.create(pinned(model.clone(), node.name())));
@@ -121,7 +123,9 @@ fn most_unavailable(spec: &DaemonSetSpec, desired: i32) -> Option<i32> {
 /// What each of its pods is, before it is given a node.
 fn model_pod(set: &DaemonSet, spec: &DaemonSetSpec) -> Pod {
     let mut pod = ownership::pod_from(set, &spec.template);
-    pod.metadata.labels.get_or_insert_default().insert(REVISION_LABEL.into(), ownership::template_hash(&spec.template));
+    let labels = pod.metadata.labels.get_or_insert_default();
+    labels.insert(REVISION_LABEL.into(), ownership::template_hash(&spec.template));
+    labels.extend(set.annotation(TEMPLATE_GENERATION).map(|count| ("pod-template-generation".into(), count.into())));
     let tolerations = pod.spec.get_or_insert_default().tolerations.get_or_insert_default();
     for (key, effect) in TOLERATED {
         let [key, effect, operator] = [format!("node.kubernetes.io/{key}"), effect.into(), "Exists".into()].map(Some);

@@ -9,7 +9,7 @@ use serde_json::Value;
 #[derive(Clone, Debug, Display)]
 pub enum Undecided {
     /// The object lacks what it reads, as it may until its operator has been at it.
-    Missing(String),
+    NoValue(String),
     /// The expression is at fault.
     Invalid(String),
 }

@@ -31,7 +31,9 @@ fn judge(history: &History, findings: &mut Findings) {
     let (end, ended) = (Objects::after(&history.changes), history.ending.at);
     let obstacle = converges::any_obstacle(history);
     for (index, assertion) in history.assertions.iter().enumerate() {
-        if let Some(why) = unevaluable(assertion, history) {
+        if let Some(Err(why)) =
+            outcomes(assertion, history).find(|outcome| matches!(outcome, Err(Undecided::Invalid(_))))
+        {
             findings.doubts.push(format!("assert[{index}]: its expression cannot be evaluated: {why}"));
             continue;
         }
@@ -43,6 +45,11 @@ fn judge(history: &History, findings: &mut Findings) {
         let Some((usual, at, what)) = breach else {
             let doubt = |selector| format!("assert[{index}]: there never was any {selector}");
             findings.doubts.extend(unmatched(assertion, history).map(doubt));
+            // A misspelt field would let `count: 0` hold.
+            let never = outcomes(assertion, history).map(Result::err).reduce(Option::and).flatten();
+            findings
+                .doubts
+                .extend(never.map(|why| format!("assert[{index}]: its expression never had a value: {why}")));
             continue;
         };
         let what = if usual == NOT_MET { converges::explained(history, what) } else { what };
@@ -64,13 +71,13 @@ fn judge(history: &History, findings: &mut Findings) {
     }
 }
 
-/// What is wrong with its expression, which is not the operator's doing.
-fn unevaluable(assertion: &Assertion, history: &History) -> Option<String> {
-    let Subject::Objects { selector, test, .. } = &assertion.subject else { return None };
-    let (cel, changes) = (test.cel.as_ref()?, history.changes.iter());
-    let mut outcomes =
-        changes.filter(|change| fits(selector, change.kind, &change.object)).map(|change| (cel.holds)(&change.object));
-    outcomes.find_map(|outcome| if let Err(Undecided::Invalid(why)) = outcome { Some(why) } else { None })
+/// Of its expression, for every version of its objects.
+fn outcomes(assertion: &Assertion, history: &History) -> impl Iterator<Item = Result<bool, Undecided>> {
+    history.changes.iter().filter_map(|change| {
+        let Subject::Objects { selector, test, .. } = &assertion.subject else { return None };
+        let cel = test.cel.as_ref().filter(|_| fits(selector, change.kind, &change.object))?;
+        Some((cel.holds)(&change.object))
+    })
 }
 
 /// Its selector, if that never fitted an object, as a misspelt one would not.

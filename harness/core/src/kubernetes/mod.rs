@@ -6,6 +6,7 @@ mod discovery;
 mod kinds;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     fmt::Debug,
     sync::Arc,
@@ -58,10 +59,12 @@ pub fn node_of(pod: &Pod) -> Option<NodeName> {
     controller::node_of(pod).map(NodeName::from)
 }
 
-/// The names of the PVCs that it mounts.
-pub fn pvcs_of(pod: &Pod) -> impl Iterator<Item = &str> {
-    let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-    volumes.filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
+/// The names of the PVCs that it mounts. Those of its ephemeral volumes come last.
+pub fn pvcs_of(pod: &Pod) -> impl Iterator<Item = Cow<'_, str>> {
+    let volumes = || pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    let named = volumes().filter_map(|volume| Some(Cow::from(&volume.persistent_volume_claim.as_ref()?.claim_name)));
+    let ephemeral = volumes().filter(|volume| volume.ephemeral.is_some());
+    named.chain(ephemeral.map(|volume| format!("{}-{}", pod.name_any(), volume.name).into()))
 }
 
 /// That of its first pod.

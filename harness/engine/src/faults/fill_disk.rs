@@ -73,7 +73,7 @@ impl Fault for FillDisk {
 async fn volumes_of(cx: &dyn FaultContext, pod: &Pod) -> Result<Vec<String>> {
     let pvcs = Api::<PersistentVolumeClaim>::namespaced(cx.backend.admin(), &pod.namespace().unwrap_or_default());
     let mut volumes = Vec::new();
-    for name in pvcs_of(pod) {
+    for ref name in pvcs_of(pod) {
         volumes.extend(pvcs.get_opt(name).await?.and_then(|pvc| pvc.spec?.volume_name));
     }
     Ok(volumes)

@@ -24,6 +24,7 @@ use shakedown_ports::LOCAL_PROVISIONER;
 pub const MANAGER: &str = "shakedown";
 /// As kind calls its own default, whose volumes no fault could reach.
 const DEFAULT_CLASS: &str = "standard";
+const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// It goes on past an object that is refused, so that its error has every refusal. It gives back those that
@@ -33,8 +34,9 @@ pub async fn load(admin: &Client, manifests: &Manifests, waits: impl Fn(&Manifes
     unless_gone(classes.delete(DEFAULT_CLASS, &DeleteParams::default()).await)?;
     let is_class = |manifest: &Manifest| manifest.kind.kind == "StorageClass" && manifest.name == DEFAULT_CLASS;
     if !manifests.iter().any(is_class) {
+        let is_default = |manifest: &Manifest| manifest.object["metadata"]["annotations"][IS_DEFAULT] == "true";
         let class = json!({
-            "metadata": {"name": DEFAULT_CLASS, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
+            "metadata": {"name": DEFAULT_CLASS, "annotations": {IS_DEFAULT: (!manifests.iter().any(is_default)).to_string()}},
             "provisioner": LOCAL_PROVISIONER,
             "volumeBindingMode": "WaitForFirstConsumer",
             "allowVolumeExpansion": true,

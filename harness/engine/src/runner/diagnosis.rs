@@ -44,12 +44,12 @@ pub async fn stuck_pods(scenario: &Scenario, cx: &RunContext) -> Result<Vec<Stuc
         let Some((why, missing)) = missing_volume(cx, &objects, &pod).await?.or_else(|| reported(&pod)) else {
             continue;
         };
-        stuck.push(StuckPod { name: pod.name_any(), why, blame: blame(scenario, cx, &namespace, &missing) });
+        stuck.push(StuckPod { name: pod.name_any(), why, blame: blame(scenario, cx, &pod, &missing) });
     }
     Ok(stuck)
 }
 
-fn blame(scenario: &Scenario, cx: &RunContext, namespace: &str, missing: &Missing) -> Blame {
+fn blame(scenario: &Scenario, cx: &RunContext, pod: &Pod, missing: &Missing) -> Blame {
     let is_written = |fits: &dyn Fn(&str) -> bool| cx.recorder.with(|history| history.still_asks_for(fits));
     match missing {
         Missing::Image { image, .. }
@@ -58,7 +58,11 @@ fn blame(scenario: &Scenario, cx: &RunContext, namespace: &str, missing: &Missin
             Blame::Step
         }
         Missing::Image { container, image } => {
-            image::blame(image, &cx.provenance.images_of(namespace, container), &scenario.images, is_written)
+            let earlier = cx.provenance.images_of(&pod.namespace().unwrap_or_default(), container);
+            let all =
+                pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
+            let beside: Vec<_> = all.filter_map(|one| one.image.clone().map(Image::own)).collect();
+            image::blame(image, &earlier, &beside, &scenario.images, is_written)
         }
         Missing::Config(names) if is_written(&|text| names.iter().any(|name| name == text)) => Blame::Step,
         Missing::Config(_) | Missing::Other => Blame::Operator,
@@ -67,7 +71,7 @@ fn blame(scenario: &Scenario, cx: &RunContext, namespace: &str, missing: &Missin
 
 /// A pod's status does not name these.
 async fn missing_volume(cx: &RunContext, objects: &Objects, pod: &Pod) -> Result<Option<(String, Missing)>> {
-    for name in pvcs_of(pod) {
+    for ref name in pvcs_of(pod) {
         let Some(pvc) = objects.one::<PersistentVolumeClaim>(name).await? else {
             return Ok(Some((format!("there is no PVC {name}"), Missing::Other)));
         };
@@ -81,9 +85,14 @@ async fn missing_volume(cx: &RunContext, objects: &Objects, pod: &Pod) -> Result
             )));
         }
         let unbound = pvc.spec.as_ref().filter(|spec| spec.volume_name.is_none());
-        if let Some(class) = unbound.and_then(|spec| spec.storage_class_name.as_ref())
-            && objects.class(class).await?.is_none()
-        {
+        let Some(class) = unbound.and_then(|spec| spec.storage_class_name.as_ref()) else { continue };
+        let found = objects.class(class).await?;
+        if found.as_ref().is_some_and(|class| class.allowed_topologies.is_some()) && node_of(pod).is_none() {
+            let (why, _) = reported(pod).unwrap_or(("it has no node".into(), Missing::Other));
+            let limit =
+                format!("the StorageClass {class:?} has allowedTopologies, and a scenario's zones are zone-1 and up");
+            return Ok(Some((format!("{why}; {limit}"), Missing::Other)));
+        } else if found.is_none() {
             return Ok(Some((
                 format!(
                     "its PVC {name} asks for the StorageClass {class:?}, which the cluster lacks: add it to `manifests`"

@@ -12,7 +12,7 @@ pub fn compile_cel(text: &str) -> Result<Evaluator, Undecided> {
 
 fn undecided(error: PredicateError) -> Undecided {
     match error {
-        PredicateError::Missing(why) => Undecided::Missing(why),
+        PredicateError::NoValue(why) => Undecided::NoValue(why),
         PredicateError::Invalid(why) => Undecided::Invalid(why),
     }
 }

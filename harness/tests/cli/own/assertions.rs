@@ -166,6 +166,10 @@ fn an_assertion_may_be_an_expression() {
     for (cel, why) in [("self.data.key + 1 == 2", "no such overload"), ("size(self.data)", "neither true nor false")] {
         fails(run(cel), FailureKind::Inconclusive, why);
     }
+    let none =
+        |cel| Harness::default().run(scenario(&format!("assert: [{{object: ConfigMap/map, cel: {cel}, count: 0}}]")));
+    none("has(self.binaryData)").unwrap();
+    fails(none("self.dta.key == 'a'"), FailureKind::Inconclusive, "never had a value: no such key: dta");
     for (cel, why) in [
         ("object.data", "undeclared reference to 'object'"),
         ("self.(", "Syntax error"),

@@ -7,7 +7,10 @@ use super::{
     omit_zero,
     workload::{default_template, validate_template},
 };
-use crate::api::{Admission, Kind, Problems, ResourceId, object::spec_and_status};
+use crate::api::{Admission, Kind, Object, Problems, ResourceId, object::spec_and_status};
+
+/// Counts the changes to its template.
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 impl Kind for DaemonSet {
     const ID: ResourceId = ResourceId::DaemonSet;
@@ -29,6 +32,7 @@ impl Kind for DaemonSet {
 
     fn admit(&mut self, _: &mut Admission) {
         self.status = Some(Default::default());
+        self.metadata.annotations.get_or_insert_default().insert(TEMPLATE_GENERATION.into(), "1".into());
     }
 
     fn validate(&self, problems: &mut Problems) {
@@ -53,6 +57,10 @@ impl Kind for DaemonSet {
     }
 
     fn validate_change(&mut self, old: &Self, problems: &mut Problems) {
+        let [template, former] = [&*self, old].map(|object| object.spec.given().map(|spec| &spec.template));
+        let known = old.annotation(TEMPLATE_GENERATION).and_then(|text| text.parse().ok()).unwrap_or(1);
+        let generation = (known + u64::from(template != former)).to_string();
+        self.metadata.annotations.get_or_insert_default().insert(TEMPLATE_GENERATION.into(), generation);
         let [new, old] = [&*self, old].map(|object| object.spec.given().map(|spec| &spec.selector));
         problems.immutable("spec.selector", &new, &old);
     }

@@ -5,7 +5,7 @@ mod config;
 pub mod crd;
 pub mod cron_job;
 pub mod custom;
-mod daemon_set;
+pub mod daemon_set;
 pub mod event;
 mod inert;
 pub mod job;

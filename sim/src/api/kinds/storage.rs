@@ -20,6 +20,8 @@ pub const PVC_PROTECTION: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 pub const ONE_POD: &str = "ReadWriteOncePod";
+/// Words in the names of drivers whose volumes are mounted, and never attached.
+pub const FILE_SHARES: [&str; 5] = ["nfs", "efs", "file", "smb", "cephfs"];
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const BACKING: &str = "shakedown.dev/volumes";
 
@@ -56,14 +58,16 @@ pub enum Backing {
 impl Backing {
     /// `None` if it makes no volumes. Without the annotation, a provisioner's name is all there is to go by.
     pub fn of(class: &StorageClass) -> Option<Self> {
-        let is_named = |words: &[&str]| words.iter().any(|word| class.provisioner.contains(word));
+        // Helm charts put the cluster's domain first.
+        let name = class.provisioner.trim_start_matches("cluster.local/");
+        let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
         Some(match class.annotation(BACKING) {
             _ if class.provisioner == NO_PROVISIONER => return None,
             Some("local") => Self::Local,
             Some("zonal") => Self::Zonal,
             Some(_) => Self::Network,
+            None if is_named(&FILE_SHARES) || is_named(&["ceph", "rbd", "longhorn"]) => Self::Network,
             None if is_named(&["local", "hostpath", "lvm", "zfs", "directpv"]) => Self::Local,
-            None if is_named(&["ceph", "rbd", "longhorn", "nfs", "efs", "file"]) => Self::Network,
             None => Self::Zonal,
         })
     }

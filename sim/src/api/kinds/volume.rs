@@ -11,6 +11,8 @@ pub trait VolumeExt {
     /// Those that can use it, unless all can.
     fn nodes(&self) -> Option<&NodeSelector>;
     fn is_local(&self) -> bool;
+    /// The node that has a local one.
+    fn host(&self) -> Option<&str>;
     /// Rather than by the simulator's provisioner.
     fn is_made_by_hand(&self) -> bool;
 }
@@ -30,6 +32,15 @@ impl VolumeExt for PersistentVolume {
 
     fn is_local(&self) -> bool {
         self.spec.as_ref().is_some_and(|spec| spec.local.is_some() || spec.host_path.is_some())
+    }
+
+    fn host(&self) -> Option<&str> {
+        let [term] = &self.nodes().filter(|_| self.is_local())?.node_selector_terms[..] else { return None };
+        let mut rules = term.match_expressions.iter().chain(&term.match_fields).flatten();
+        rules.find_map(|rule| match (&*rule.key, &*rule.operator, rule.values.as_deref()?) {
+            ("kubernetes.io/hostname" | "metadata.name", "In", [name]) => Some(&**name),
+            _ => None,
+        })
     }
 
     fn is_made_by_hand(&self) -> bool {
@@ -66,8 +77,8 @@ impl Kind for PersistentVolume {
         if spec.local.is_some() && self.nodes().is_none() {
             problems.required_because("spec.nodeAffinity", "Local volume requires node affinity");
         }
-        let roams = spec.host_path.is_some() && self.nodes().is_none();
-        problems.not_modelled_if(roams, "a hostPath volume without nodeAffinity, which holds other data on each node");
+        let roams = self.is_local() && self.host().is_none();
+        problems.not_modelled_if(roams, "a local or hostPath volume whose nodeAffinity does not name one host");
         let policy = spec.persistent_volume_reclaim_policy.as_deref();
         problems.not_modelled_if(policy == Some("Recycle"), "the reclaim policy Recycle");
     }

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
+use k8s_openapi::api::core::v1::{CSIPersistentVolumeSource, PersistentVolume, PersistentVolumeClaim};
 
 use super::matching::{free_volumes, reserved_volume, suits};
 use crate::{
     api::{
         Api, Change, Key, Object, OrBug, Part, Ref, ResourceId, Result,
         kinds::{
-            storage::{bound_volume, named_volume, waits_for_pod},
+            storage::{FILE_SHARES, bound_volume, named_volume, waits_for_pod},
             volume::VolumeExt,
         },
     },
-    control::{Controller, node_affinity::node_matches, reference_to, subset::Subset},
+    control::{Controller, reference_to, subset::Subset},
     engine::{Context, DiskPlace, VolumeName},
 };
 
@@ -32,7 +32,7 @@ impl Controller for Binder {
             self.is_needed = true;
             cx.soon(change.at.clone());
         }
-        if self.is_needed && matches!(change.at.resource, ResourceId::Volume | ResourceId::Pvc | ResourceId::Node) {
+        if self.is_needed && matches!(change.at.resource, ResourceId::Volume | ResourceId::Pvc) {
             cx.soon_each(self.unbound.current(cx.api, |pvc| bound_volume(pvc).is_none()));
         }
     }
@@ -45,11 +45,7 @@ impl Controller for Binder {
         let is_waiting = |pvc: &Arc<PersistentVolumeClaim>| bound_volume(pvc).is_none() && !pvc.is_terminating();
         let Some(pvc) = cx.api.get(&subject.key).filter(is_waiting) else { return Ok(()) };
         let Some(volume) = volume_for(cx.api, &pvc) else { return Ok(()) };
-        let is_host = |node: &Arc<Node>| volume.nodes().is_some_and(|nodes| node_matches(nodes, node));
-        let place = match cx.api.all::<Node>().find(is_host) {
-            Some(host) if volume.is_local() => DiskPlace::Local(host.name().into()),
-            _ => network_place(&volume),
-        };
+        let place = volume.host().map_or_else(|| network_place(&volume), |host| DiskPlace::Local(host.into()));
         let claim = Some(reference_to(&*pvc));
         cx.api.edit(&volume.key(), Part::Main, |volume: &mut PersistentVolume| {
             volume.spec.get_or_insert_default().claim_ref = claim;
@@ -69,10 +65,13 @@ pub fn volume_for(api: &Api, pvc: &PersistentVolumeClaim) -> Option<Arc<Persiste
     }
 }
 
-/// As in Kubernetes, one that many nodes may use is never kept from any. Nothing attaches an NFS share.
+/// As in Kubernetes, one that many nodes may use is never kept from any. Nothing attaches a file share.
 pub fn network_place(volume: &PersistentVolume) -> DiskPlace {
     let spec = volume.spec.as_ref().or_bug("a volume has a spec");
-    let is_shared = spec.nfs.is_some() || spec.access_modes.iter().flatten().any(|mode| mode.ends_with("Many"));
+    let is_share = |source: &CSIPersistentVolumeSource| FILE_SHARES.iter().any(|word| source.driver.contains(word));
+    let is_shared = spec.nfs.is_some()
+        || spec.csi.as_ref().is_some_and(is_share)
+        || spec.access_modes.iter().flatten().any(|mode| mode.ends_with("Many"));
     if is_shared { DiskPlace::Shared } else { DiskPlace::Attached(None) }
 }
 

@@ -6,6 +6,7 @@ use k8s_openapi::api::{
     core::v1::{Node, PersistentVolume, PersistentVolumeClaim, TopologySelectorTerm},
     storage::v1::StorageClass,
 };
+use shakedown_ports::ZONE_LABEL;
 
 use crate::api::{
     Api, Object,
@@ -60,7 +61,9 @@ pub fn free_volumes(api: &Api, pvc: &PersistentVolumeClaim) -> Vec<Arc<Persisten
 pub fn can_provision_on(class: &StorageClass, node: &Node) -> bool {
     let admits = |term: &TopologySelectorTerm| {
         let mut rules = term.match_label_expressions.iter().flatten();
-        rules.all(|rule| node.label(&rule.key).is_some_and(|own| rule.values.iter().any(|value| value == own)))
+        // A driver copies the zone to a label of its own.
+        let label = |key: &str| node.label(key).or(node.label(ZONE_LABEL).filter(|_| key.ends_with("/zone")));
+        rules.all(|rule| label(&rule.key).is_some_and(|own| rule.values.iter().any(|value| value == own)))
     };
     let terms = class.allowed_topologies.as_deref().unwrap_or(&[]);
     Backing::of(class).is_some() && (terms.is_empty() || terms.iter().any(admits))

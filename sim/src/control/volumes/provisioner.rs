@@ -128,7 +128,10 @@ fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {
     let node = match pvc.annotation(SELECTED_NODE) {
         Some(name) => Some(NodeName::from(name)),
         None if !waits_for_pod(&class) => {
-            let is_usable = |node: &Arc<Node>| taints(node).is_empty() && can_provision_on(&class, node);
+            let is_usable = |node: &Arc<Node>| {
+                let is_worker = node.name() != NodeName::control_plane().as_str();
+                is_worker && (backing != Backing::Local || taints(node).is_empty()) && can_provision_on(&class, node)
+            };
             cx.api.all::<Node>().filter(is_usable).collect::<Vec<_>>().choose(cx.random).map(|node| node.name().into())
         }
         None => None,

@@ -46,6 +46,18 @@ async fn a_job_that_still_runs_holds_back_the_next_or_is_replaced_by_it(k: &Kube
 }
 
 #[apply(behaviour)]
+async fn a_job_that_it_did_not_start_holds_nothing_back(k: &Kubernetes) {
+    let idle = with(container(json!({})), json!({"schedulerName": "nobody"}));
+    let fields = json!({"concurrencyPolicy": "Forbid", "suspend": true});
+    let cron = k.create(CRON_JOBS, cron_job("a", "@every 3s", idle, fields)).await;
+    let mut manual = owned(with(named("now"), spec(cron["spec"]["jobTemplate"]["spec"].clone())), &[&cron], false);
+    manual["metadata"]["ownerReferences"][0]["controller"] = true.into();
+    k.create(JOBS, manual).await;
+    k.merge(CRON_JOBS, "a", spec(json!({"suspend": false}))).await;
+    k.until("it starts one of its own", async || k.list(JOBS).await.len() == 2).await;
+}
+
+#[apply(behaviour)]
 async fn a_schedule_has_five_fields_within_their_bounds(k: &Kubernetes) {
     let create = async |schedule| {
         k.call(

@@ -30,9 +30,20 @@ async fn each_node_that_fits_has_one_pod_that_is_never_evicted(k: &Kubernetes) {
     assert_eq!(items(&pod["spec"]["tolerations"]).iter().filter(|own| own["tolerationSeconds"].is_null()).count(), 6);
 
     k.merge(DAEMON_SETS, "agent", json!({"spec": {"template": {"spec": on("node-2")}}})).await;
-    until_available(k, 1).await;
+    let changes = &until_available(k, 1).await["metadata"]["annotations"]["deprecated.daemonset.template.generation"];
     k.until("one pod is left", async || k.list(PODS).await.len() == 1).await;
-    assert_eq!(k.list(PODS).await[0]["spec"]["nodeName"], "node-2");
+    let pod = k.list(PODS).await.remove(0);
+    assert_eq!(
+        [&pod["spec"]["nodeName"], &pod["metadata"]["labels"]["pod-template-generation"], changes],
+        ["node-2", "2", "2"]
+    );
+}
+
+#[apply(behaviour)]
+async fn a_template_that_names_its_node_is_for_that_one_alone(k: &Kubernetes) {
+    k.create(DAEMON_SETS, daemon_set(json!({"template": {"spec": {"nodeName": "node-1"}}}))).await;
+    until_available(k, 1).await;
+    assert_eq!(k.list(PODS).await.len(), 1);
 }
 
 #[apply(behaviour)]

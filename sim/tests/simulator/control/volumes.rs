@@ -125,3 +125,26 @@ async fn a_pod_that_is_cut_off_stops_when_its_network_volume_is_taken() {
     pass(300).await;
     assert!(!cluster.runs(&old) && is_ready(&cluster.get(PODS, "new").await));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_local_volume_may_be_bound_before_its_node_joins() {
+    let cluster =
+        with_pvc(1, json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "Immediate"})).await;
+    cluster.create(VOLUMES, volume("a", "node-2")).await;
+    cluster.until_object(PVCS, "data", is_bound).await;
+    assert_eq!(cluster.sim.place_of_disk("a"), Some(shakedown_sim::DiskPlace::Local("node-2".into())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn taints_do_not_keep_a_network_volume_from_being_made() {
+    let cluster = Cluster::new(1);
+    cluster.merge(NODES, "node-1", json!({"spec": {"taints": [{"key": "a", "effect": "NoSchedule"}]}})).await;
+    cluster
+        .create(
+            CLASSES,
+            with(local_class(), json!({"provisioner": "rbd.csi.ceph.com", "volumeBindingMode": "Immediate"})),
+        )
+        .await;
+    cluster.create(PVCS, pvc("data")).await;
+    cluster.until_object(PVCS, "data", is_bound).await;
+}

@@ -118,7 +118,8 @@ impl SceneReader {
         let bare = scene.pods.iter().filter(|pod| pvcs_of(pod).next().is_none());
         let disks: Vec<_> = scene.claims.iter().filter_map(of_pvc).chain(bare.map(of_pod)).collect();
         let process = |(id, pod, node): Run| {
-            let first = pvcs_of(&pod).next();
+            let first = pvcs_of(&pod).next().map(String::from);
+            let first = first.as_deref();
             let mounted = disks.iter().find(|disk| disk.is_claim && Some(&*disk.name) == first);
             let pvc = scene.claims.iter().find(|pvc| pvc.metadata.name.as_deref() == first);
             let volume = pvc.and_then(|pvc| pvc.spec.as_ref()?.volume_name.as_ref());

@@ -33,7 +33,7 @@ impl<M: Model> Snapshot<M> {
     /// A PVC goes by the name of its pod, so that deleting both is one act.
     fn member(&self, removal: Removal<'_>) -> MemberName {
         let name = removal.name();
-        let user = self.scene.pods.iter().find(|pod| pvcs_of(pod).any(|pvc| Removal::Claim(pvc) == removal));
+        let user = self.scene.pods.iter().find(|pod| pvcs_of(pod).any(|pvc| Removal::Claim(&pvc) == removal));
         MemberName(user.map_or(name.into(), |pod| pod.name_any()))
     }
 }

@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 
 use shakedown_core::{backend::Image, history::Blame};
 
-/// `earlier` are those that the container has run, and `listed` those that can be pulled.
+/// `earlier` are those that the container has run, `beside` those of its pod, and `listed` those that can be pulled.
 /// `is_written` says whether a step has written a text that fits.
 pub fn blame(
     image: &Image,
     earlier: &BTreeSet<Image>,
+    beside: &[Image],
     listed: &[Image],
     is_written: impl Fn(&dyn Fn(&str) -> bool) -> bool,
 ) -> Blame {
@@ -29,6 +30,10 @@ pub fn blame(
     match (gave_repository, gave_tag) {
         (false, false) => Blame::Operator,
         (true, true) => Blame::Step,
+        // The tag may have been meant for that other container alone.
+        (false, true) if beside.iter().any(|other| other.parts().1 == tag && is_listed(other.to_string())) => {
+            Blame::Unknown
+        }
         _ if wanted.clone().any(|parts| parts == (repository, tag)) => Blame::Step,
         _ if wanted.any(|(repository, tag)| is_listed(format!("{repository}:{tag}"))) => Blame::Operator,
         _ => Blame::Unknown,
@@ -61,10 +66,14 @@ mod tests {
             ("mirror/db:9", "mirror/db", "db:1", "mirror/db:1", Blame::Operator),
             ("other:2", "2", "db:1", "db:1", Blame::Unknown),
             ("db:2", "2", "", "", Blame::Unknown),
+            ("exporter:8", "8", "exporter:1", "main:8", Blame::Unknown),
+            ("exporter:8", "8", "exporter:1", "main:7", Blame::Step),
         ] {
             let images = |names: &str| names.split_whitespace().map(|name| Image::own(name.into())).collect::<Vec<_>>();
             let (earlier, listed) = (images(earlier).into_iter().collect(), images(listed));
-            let found = blame(&Image::own(image.into()), &earlier, &listed, |fits| written.split(' ').any(fits));
+            let found = blame(&Image::own(image.into()), &earlier, &images("main:8"), &listed, |fits| {
+                written.split(' ').any(fits)
+            });
             assert_eq!(found, wanted, "{image} after {written}");
         }
     }

@@ -79,8 +79,24 @@ pub async fn of_pod(cx: &RunContext, pod: &Pod) -> Result<Cause> {
             Cause { author: Author::Operator, way: Way::Controller(kind.into()) }
         }
         _ if has_finished => Cause { author: Author::Failure, way: Way::Exit },
+        _ if workload.leaves_its_node => of_unfit_node(cx, pod).await?,
         _ => Cause { author: workload.updated_by, way: Way::RollingUpdate(kind) },
     })
+}
+
+/// Of a DaemonSet's pod whose node no longer suits it.
+async fn of_unfit_node(cx: &RunContext, pod: &Pod) -> Result<Cause> {
+    let (name, way) = (node_of(pod).map(|name| name.to_string()), Way::Controller("DaemonSet".into()));
+    let nodes = Api::<Node>::all(cx.backend.admin());
+    let Some(node) = (if let Some(name) = name { nodes.get_opt(&name).await? } else { None }) else {
+        return Ok(Cause { author: Author::Failure, way });
+    };
+    let mut taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+    let author = match taints.find(|taint| taint.effect == "NoExecute" && !FAILURE_TAINTS.contains(&&*taint.key)) {
+        Some(taint) => cx.provenance.author_of_taint(&node, &taint.key),
+        None => cx.provenance.author_of(&node, "labels"),
+    };
+    Ok(Cause { author, way })
 }
 
 /// Whoever takes a pod from its node says so in a condition.
@@ -126,12 +142,20 @@ struct Workload {
     departure: Departure,
     scaled_by: Author,
     updated_by: Author,
+    /// It is a DaemonSet's, and has the latest template.
+    leaves_its_node: bool,
 }
 
 impl Workload {
     fn of<K: k8s_openapi::Resource + Resource + Serialize>(cx: &RunContext, object: &K, departure: Departure) -> Self {
         let author_of = |field| cx.provenance.author_of(object, field);
-        Self { kind: K::KIND, departure, scaled_by: author_of("replicas"), updated_by: author_of("template") }
+        Self {
+            kind: K::KIND,
+            departure,
+            scaled_by: author_of("replicas"),
+            updated_by: author_of("template"),
+            leaves_its_node: false,
+        }
     }
 }
 
@@ -155,7 +179,11 @@ async fn workload_of(cx: &RunContext, pod: &Pod) -> Result<Option<Workload>> {
         }
         "DaemonSet" => {
             let set = objects.one::<DaemonSet>(&reference.name).await?;
-            set.map(|set| Workload::of(cx, &*set, Departure::Temporary))
+            set.map(|set| {
+                let latest = set.annotations().get("deprecated.daemonset.template.generation");
+                let leaves_its_node = pod.labels().get("pod-template-generation") == latest;
+                Workload { leaves_its_node, ..Workload::of(cx, &*set, Departure::Temporary) }
+            })
         }
         "ReplicaSet" => {
             let Some(set) = objects.one::<ReplicaSet>(&reference.name).await? else { return Ok(None) };

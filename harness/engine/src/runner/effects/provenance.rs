@@ -30,7 +30,7 @@ tokio::task_local! {
 }
 
 /// The fields by which a write makes Kubernetes stop pods.
-const DISRUPTIVE_FIELDS: [&str; 4] = ["replicas", "template", "containers", "taints"];
+const DISRUPTIVE_FIELDS: [&str; 5] = ["replicas", "template", "containers", "taints", "labels"];
 /// How long after a command a process's end is put down to it.
 const COMMAND_LASTS: Duration = Duration::from_secs(15);
 /// Owners may form a cycle.
@@ -96,9 +96,9 @@ impl Provenance {
     /// Gives whether the write changed one of [`DISRUPTIVE_FIELDS`].
     pub(super) fn note_edit(&self, before: &Value, after: &Value) -> bool {
         let uid = after["metadata"]["uid"].as_str().unwrap_or_default();
-        let value = |object: &Value, field| object["spec"][field].clone();
-        let changed = DISRUPTIVE_FIELDS.into_iter().filter(|field| value(before, *field) != value(after, *field));
-        let edits: Vec<_> = changed.map(|field| ((uid.to_owned(), field), (value(after, field), caller()))).collect();
+        let changed = DISRUPTIVE_FIELDS.into_iter().filter(|field| value_of(before, field) != value_of(after, field));
+        let edits: Vec<_> =
+            changed.map(|field| ((uid.to_owned(), field), (value_of(after, field), caller()))).collect();
         let is_disruptive = !edits.is_empty();
         self.0.lock().edits.extend(edits);
         is_disruptive
@@ -120,11 +120,12 @@ impl Provenance {
         self.0.lock().cascade_roots.get(whole).map_or(Author::Operator, |(_, author)| *author)
     }
 
-    /// Who gave that field of the object's spec its present value.
+    /// Who gave that field of the object its present value.
     pub(super) fn author_of(&self, object: &(impl Resource + Serialize), field: &'static str) -> Author {
         let records = self.0.lock();
         let edit = records.edits.get(&(object.meta().uid.clone().unwrap_or_default(), field));
-        edit.filter(|(value, _)| json!(object)["spec"][field] == *value).map_or(Author::Operator, |(_, author)| *author)
+        edit.filter(|(value, _)| value_of(&json!(object), field) == *value)
+            .map_or(Author::Operator, |(_, author)| *author)
     }
 
     /// Whether the Node's taint is one that a step put there, and whose.
@@ -228,6 +229,16 @@ impl RunContext {
             }
         }
         Ok(dependents)
+    }
+}
+
+/// Of one of [`DISRUPTIVE_FIELDS`].
+fn value_of(object: &Value, field: &str) -> Value {
+    match field {
+        // Together they say which pods a StatefulSet has.
+        "replicas" => json!([object["spec"]["replicas"], object["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)]),
+        "labels" if object["kind"] == "Node" => object["metadata"]["labels"].clone(),
+        _ => object["spec"][field].clone(),
     }
 }
 

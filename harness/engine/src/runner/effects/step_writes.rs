@@ -77,7 +77,14 @@ impl WriteObserver for StepWrites {
             }
             None => {
                 let before = if call.verb == Verb::Create { None } else { get(onward, &path).await? };
-                return self.edited(&call, &with_count(before.unwrap_or_default()), send.await?).await;
+                let mut before = with_count(before.unwrap_or_default());
+                if let Some(scaled) = path.strip_suffix("/scale")
+                    && let Some(ordinals) =
+                        get::<Value>(onward, scaled).await?.as_ref().and_then(|set| set["spec"].get("ordinals"))
+                {
+                    before["spec"]["ordinals"] = ordinals.clone();
+                }
+                return self.edited(&call, &before, send.await?).await;
             }
         };
         let mut pending = Vec::new();
@@ -101,7 +108,11 @@ impl StepWrites {
         }
         let (head, body) = response.into_parts();
         let body = body.collect_bytes().await?;
-        let after = with_count(serde_json::from_slice(&body)?);
+        let mut after = with_count(serde_json::from_slice(&body)?);
+        // A Scale does not show them, and cannot change them.
+        if let Some(ordinals) = before["spec"].get("ordinals").filter(|_| after["kind"] == "Scale") {
+            after["spec"]["ordinals"] = ordinals.clone();
+        }
         if self.cx.provenance.note_edit(before, &after) {
             self.cx.readings.note_activity();
         }

@@ -19,15 +19,20 @@ pub enum PredicateError {
     /// It is true or false of no object.
     #[error("{0}")]
     Invalid(String),
-    /// The object lacks a field or an item that it reads.
+    /// It has no value for this object, which lacks a field that it reads, say.
     #[error("{0}")]
-    Missing(String),
+    NoValue(String),
 }
 
 impl Predicate {
     /// Each variable and function that it names must exist.
     pub fn compile(text: &str) -> Result<Self, PredicateError> {
-        let invalid = |error: CompileError| PredicateError::Invalid(error.to_string());
+        let invalid = |error: CompileError| {
+            // The lines after the first repeat the expression.
+            PredicateError::Invalid(
+                error.to_string().lines().take(1).collect::<String>().replace("ERROR: <input>:", "at "),
+            )
+        };
         let program = Program::compile(text).map_err(invalid)?;
         References::new(&program, &Schema::default(), false, false).check().map_err(invalid)?;
         if program.uses_old_self {
@@ -41,9 +46,7 @@ impl Predicate {
         match self.0.evaluate(untyped(object).as_ref(), None) {
             Ok(cel::Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err(PredicateError::Invalid("it gives neither true nor false".into())),
-            Err(Failure::Error(why)) if why.starts_with("no such key") || why.starts_with("index out of bounds") => {
-                Err(PredicateError::Missing(why))
-            }
+            Err(Failure::Error(why)) => Err(PredicateError::NoValue(why)),
             Err(why) => Err(PredicateError::Invalid(why.to_string())),
         }
     }
