@@ -26,6 +26,10 @@ impl Schema {
         if !value.is_null() {
             self.check_branches(place, value, problems);
         }
+        // A real server takes a list for a string that has a format, as it would a list of bytes.
+        if self.format.is_some() && value.is_array() {
+            return;
+        }
         if !self.value_type.admits(value) {
             return problems.wrong_type(&place.to_string(), value);
         }

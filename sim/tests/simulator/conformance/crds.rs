@@ -106,3 +106,16 @@ async fn defaults_nest_and_reach_the_status_of_a_new_object(k: &Kubernetes) {
     let created = k.create(&widgets, k.widget("a", json!({}))).await;
     assert_eq!(json!([created["spec"], created["status"]]), json!([{"limits": {"size": 3}}, {"size": 3}]));
 }
+
+#[apply(behaviour)]
+async fn a_strings_format_is_checked_and_an_integers_is_not(k: &Kubernetes) {
+    let fields =
+        json!({"at": {"type": "string", "format": "date-time"}, "count": {"type": "integer", "format": "int32"}});
+    let widgets = k.define(json!({}), json!({"type": "object", "properties": fields})).await;
+    for at in ["", "2025-02-30T00:00:00Z", "2025-01-01"] {
+        assert_invalid(k.try_create(&widgets, k.widget("a", json!({"at": at}))).await, "spec.at");
+    }
+    k.create(&widgets, k.widget("a", json!({"at": "2025-01-01t00:00:00z", "count": 1_u64 << 31}))).await;
+    let odd = k.create(&widgets, k.widget("b", json!({"at": [], "count": 2.0}))).await;
+    assert_eq!(odd["spec"], json!({"at": [], "count": 2}));
+}

@@ -71,7 +71,7 @@ fn random_objects_get_the_same_answers() {
         |crd: Value| ((first..first + count).map(|seed| objects::random(&crd, seed)).collect::<Vec<_>>(), crd);
     let cases: Vec<_> = published().into_iter().map(with_objects).collect();
     let all = async |k: &Kubernetes| {
-        stream::iter(&cases).map(|(objects, crd)| answers(k, crd, objects)).buffered(2).collect::<Vec<_>>().await
+        stream::iter(&cases).map(|(objects, crd)| answers(k, crd, objects)).buffered(3).collect::<Vec<_>>().await
     };
     let (simulated, real) = (fixture::on_simulator(0, all), fixture::on_real_cluster(fixture::Sharing::Shared, all));
     let (mut accepted, mut differences) = (0, 0);
