@@ -2,7 +2,9 @@
 
 use k8s_openapi::{
     api::{
-        apps::v1::{DeploymentSpec, ReplicaSetSpec, StatefulSetSpec},
+        admissionregistration::v1::ValidatingAdmissionPolicyBindingSpec,
+        apps::v1::{DaemonSetSpec, DeploymentSpec, ReplicaSetSpec, StatefulSetSpec},
+        batch::v1::CronJobSpec,
         discovery::v1::Endpoint,
     },
     apimachinery::pkg::runtime::RawExtension,
@@ -40,4 +42,16 @@ macro_rules! sometimes_required {
     )*};
 }
 
-sometimes_required!(DeploymentSpec, ReplicaSetSpec, StatefulSetSpec, RawExtension, Vec<Endpoint>, i64);
+sometimes_required!(
+    CronJobSpec,
+    DaemonSetSpec,
+    ValidatingAdmissionPolicyBindingSpec,
+    DeploymentSpec,
+    ReplicaSetSpec,
+    StatefulSetSpec,
+    RawExtension,
+    Vec<Endpoint>,
+    Vec<String>,
+    String,
+    i64
+);

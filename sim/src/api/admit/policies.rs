@@ -6,6 +6,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use kube::core::response::StatusCause;
 use serde_json::Value;
+use shakedown_ports::Field;
 
 use super::{
     Review,
@@ -23,15 +24,15 @@ type Denial = (String, Option<String>);
 impl Api {
     pub(super) fn apply_policies(&self, review: &Review) -> Result<()> {
         for binding in self.all::<ValidatingAdmissionPolicyBinding>() {
-            let Some(bound) = &binding.spec else { continue };
+            let Some(bound) = binding.spec.given() else { continue };
             let policy =
-                bound.policy_name.as_ref().and_then(|name| self.get::<ValidatingAdmissionPolicy>(&Key::global(name)));
+                bound.policy_name.given().and_then(|name| self.get::<ValidatingAdmissionPolicy>(&Key::global(name)));
             let Some((name, spec)) = policy.as_ref().and_then(|policy| Some((policy.name(), policy.spec.as_ref()?)))
             else {
                 continue;
             };
             let narrowed = Criteria::of(&bound.match_resources);
-            let is_bound = bound.validation_actions.iter().flatten().any(|action| action == "Deny")
+            let is_bound = bound.validation_actions.given().into_iter().flatten().any(|action| action == "Deny")
                 && if narrowed.rules.is_empty() {
                     narrowed.select(self, review)
                 } else {

@@ -4,6 +4,7 @@ use k8s_openapi::api::admissionregistration::v1::{
     MatchCondition, MatchResources, MutatingWebhookConfiguration, ValidatingAdmissionPolicy,
     ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration, WebhookClientConfig,
 };
+use shakedown_ports::Field;
 
 use crate::api::{
     Admission, Kind, Problems, ResourceId,
@@ -138,15 +139,15 @@ impl Kind for ValidatingAdmissionPolicyBinding {
     const HAS_GENERATION: bool = true;
 
     fn set_defaults(&mut self) {
-        self.spec.get_or_insert_default().match_resources.iter_mut().for_each(default_matching);
+        self.spec.given_mut().match_resources.iter_mut().for_each(default_matching);
     }
 
     fn validate(&self, problems: &mut Problems) {
-        let Some(spec) = &self.spec else { return };
-        if spec.policy_name.as_ref().is_none_or(String::is_empty) {
+        let Some(spec) = self.spec.given() else { return };
+        if spec.policy_name.given().is_none_or(String::is_empty) {
             problems.required("spec.policyName");
         }
-        if spec.validation_actions.as_ref().is_none_or(Vec::is_empty) {
+        if spec.validation_actions.given().is_none_or(Vec::is_empty) {
             problems.required_because("spec.validationActions", "at least one validation action is required");
         }
     }
