@@ -31,9 +31,8 @@ fn judge(history: &History, findings: &mut Findings) {
     let (end, ended) = (Objects::after(&history.changes), history.ending.at);
     let obstacle = converges::any_obstacle(history);
     for (index, assertion) in history.assertions.iter().enumerate() {
-        if let Some(Err(why)) =
-            outcomes(assertion, history).find(|outcome| matches!(outcome, Err(Undecided::Invalid(_))))
-        {
+        let outcomes: Vec<_> = outcomes(assertion, history).collect();
+        if let Some(Err(why)) = outcomes.iter().find(|outcome| matches!(outcome, Err(Undecided::Invalid(_)))) {
             findings.doubts.push(format!("assert[{index}]: its expression cannot be evaluated: {why}"));
             continue;
         }
@@ -46,7 +45,7 @@ fn judge(history: &History, findings: &mut Findings) {
             let doubt = |selector| format!("assert[{index}]: there never was any {selector}");
             findings.doubts.extend(unmatched(assertion, history).map(doubt));
             // A misspelt field would let `count: 0` hold.
-            let never = outcomes(assertion, history).map(Result::err).reduce(Option::and).flatten();
+            let never = outcomes.into_iter().map(Result::err).reduce(Option::and).flatten();
             findings
                 .doubts
                 .extend(never.map(|why| format!("assert[{index}]: its expression never had a value: {why}")));

@@ -5,7 +5,7 @@ use shakedown_ports::Field;
 
 use super::{
     omit_zero,
-    workload::{default_template, validate_template},
+    workload::{default_template, is_zero, validate_template},
 };
 use crate::api::{Admission, Kind, Object, Problems, ResourceId, object::spec_and_status};
 
@@ -41,10 +41,6 @@ impl Kind for DaemonSet {
         problems.not_negative("spec.minReadySeconds", spec.min_ready_seconds);
         let Some(strategy) = &spec.update_strategy else { return };
         problems.one_of("spec.updateStrategy", strategy.type_.as_deref(), &["RollingUpdate", "OnDelete"]);
-        let is_zero = |limit: &Option<IntOrString>| match limit {
-            Some(IntOrString::String(share)) => share == "0%",
-            other => *other == Some(IntOrString::Int(0)),
-        };
         if let Some(rolling) =
             strategy.rolling_update.as_ref().filter(|_| strategy.type_.as_deref() != Some("OnDelete"))
         {

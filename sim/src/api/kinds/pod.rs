@@ -166,6 +166,10 @@ impl Kind for Pod {
     }
 }
 
+pub fn ephemeral_volumes(pod: &Pod) -> impl Iterator<Item = &Volume> {
+    pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).filter(|volume| volume.ephemeral.is_some())
+}
+
 /// The name of the PVC behind one of its ephemeral volumes.
 pub fn ephemeral_pvc(pod: &Pod, volume: &Volume) -> String {
     format!("{}-{}", pod.metadata.name.as_deref().unwrap_or(""), volume.name)

@@ -20,6 +20,14 @@ pub fn default_template(template: &mut PodTemplateSpec) {
     pod_spec::set_defaults(template.spec.get_or_insert_default());
 }
 
+/// Of a rolling update's `maxSurge` or `maxUnavailable`.
+pub(super) fn is_zero(limit: &Option<IntOrString>) -> bool {
+    match limit {
+        Some(IntOrString::String(share)) => share == "0%",
+        other => *other == Some(IntOrString::Int(0)),
+    }
+}
+
 pub(super) fn validate_template(
     replicas: Option<i32>,
     selector: &LabelSelector,
@@ -146,10 +154,6 @@ impl Kind for Deployment {
         let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
         problems.one_of("spec.strategy.type", strategy, &["RollingUpdate", "Recreate"]);
         if let Some(rolling) = spec.strategy.as_ref().and_then(|strategy| strategy.rolling_update.as_ref()) {
-            let is_zero = |limit: &Option<IntOrString>| match limit {
-                Some(IntOrString::String(share)) => share == "0%",
-                other => *other == Some(IntOrString::Int(0)),
-            };
             if strategy == Some("Recreate") {
                 let why = "may not be specified when strategy `type` is 'Recreate'";
                 problems.forbidden("spec.strategy.rollingUpdate", why);

@@ -11,7 +11,7 @@ use crate::{
     api::{
         Api, ApiError, Key, Object, Part, PodExt,
         kinds::{
-            pod::ephemeral_pvc,
+            pod::{ephemeral_pvc, ephemeral_volumes},
             storage::{ONE_POD, SELECTED_NODE, bound_volume, named_volume, waits_for_pod},
             volume::VolumeExt,
         },
@@ -124,8 +124,7 @@ impl Binding {
 }
 
 fn await_ephemeral(api: &Api, pod: &Pod) -> Result<(), String> {
-    let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-    for name in volumes.filter(|volume| volume.ephemeral.is_some()).map(|volume| ephemeral_pvc(pod, volume)) {
+    for name in ephemeral_volumes(pod).map(|volume| ephemeral_pvc(pod, volume)) {
         let pvc = api.get::<PersistentVolumeClaim>(&pod.key().sibling(&name)).ok_or_else(|| {
             format!("waiting for ephemeral volume controller to create the persistentvolumeclaim {name:?}")
         })?;

@@ -6,7 +6,10 @@ use k8s_openapi::{
 };
 
 use crate::{
-    api::{Change, Object, Ref, ResourceId, Result, kinds::pod::ephemeral_pvc},
+    api::{
+        Change, Object, Ref, ResourceId, Result,
+        kinds::pod::{ephemeral_pvc, ephemeral_volumes},
+    },
     control::{Controller, ownership::controller_reference, refs},
     engine::Context,
 };
@@ -14,7 +17,7 @@ use crate::{
 pub struct EphemeralVolumes;
 
 fn has_any(pod: &Pod) -> bool {
-    pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).any(|volume| volume.ephemeral.is_some())
+    ephemeral_volumes(pod).next().is_some()
 }
 
 impl Controller for EphemeralVolumes {
@@ -30,7 +33,7 @@ impl Controller for EphemeralVolumes {
 
     fn reconcile(&mut self, subject: &Ref, cx: &mut Context<'_>) -> Result<()> {
         let Some(pod) = cx.api.get::<Pod>(&subject.key).filter(|pod| !pod.is_terminating()) else { return Ok(()) };
-        for volume in pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()) {
+        for volume in ephemeral_volumes(&pod) {
             let Some(template) = volume.ephemeral.as_ref().and_then(|source| source.volume_claim_template.clone())
             else {
                 continue;

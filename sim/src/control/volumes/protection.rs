@@ -6,7 +6,10 @@ use crate::control::Controller;
 use crate::{
     api::{
         Change, Object, PodExt, Ref, ResourceId, Result,
-        kinds::storage::{PVC_PROTECTION, VOLUME_PROTECTION, protect},
+        kinds::{
+            pod::ephemeral_volumes,
+            storage::{PVC_PROTECTION, VOLUME_PROTECTION, protect},
+        },
     },
     engine::Context,
 };
@@ -19,8 +22,7 @@ fn finalizer_of(subject: &Ref) -> &'static str {
 
 /// A pod that has stopped for good does not hold its ephemeral PVCs, for which a foreground deletion would wait.
 fn has_let_go(pod: &Pod) -> bool {
-    let mut volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-    pod.meta().deletion_grace_period_seconds == Some(0) && volumes.any(|volume| volume.ephemeral.is_some())
+    pod.meta().deletion_grace_period_seconds == Some(0) && ephemeral_volumes(pod).next().is_some()
 }
 
 impl Controller for StorageProtection {
