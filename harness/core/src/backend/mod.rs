@@ -86,10 +86,8 @@ pub trait Backend: Any + Send + Sync {
     fn host_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<NodeName> {
         selected_node(pvc)
     }
-    /// How often the node's disks have been destroyed in this run, where the simulator does not say.
-    fn erasures(&self, _node: &NodeName) -> u32 {
-        0
-    }
+    /// How often the node's disks have been destroyed in this run.
+    fn erasures(&self, node: &NodeName) -> u32;
     /// As far as the harness knows, without asking.
     fn is_on(&self, node: &NodeName) -> bool;
 

@@ -4,7 +4,11 @@ mod expression;
 mod objects;
 mod registry;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 pub use expression::compile_cel;
@@ -33,6 +37,7 @@ pub struct Sim {
     simulator: Arc<Simulator>,
     admin: AdminClient,
     cuts: Mutex<Cuts>,
+    erasures: Mutex<BTreeMap<NodeName, u32>>,
     pub(crate) failing_images: Arc<NameRules>,
 }
 
@@ -49,7 +54,13 @@ impl Sim {
         let simulator = Arc::new(started.map_err(Error::of_simulator)?);
         let failing_images = Arc::<NameRules>::default();
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
-        Ok(Self { admin: AdminClient::new(simulator.api()), simulator, cuts: Mutex::default(), failing_images })
+        Ok(Self {
+            admin: AdminClient::new(simulator.api()),
+            simulator,
+            cuts: Mutex::default(),
+            erasures: Mutex::default(),
+            failing_images,
+        })
     }
 
     pub(crate) fn place_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<DiskPlace> {
@@ -80,7 +91,14 @@ impl Backend for Sim {
     }
 
     async fn power_off(&self, node: &NodeName, disks: DiskFate) -> Result<()> {
+        if disks == DiskFate::Destroyed {
+            *self.erasures.lock().entry(node.clone()).or_default() += 1;
+        }
         self.simulator.power_off(node, disks).map_err(Error::of_simulator)
+    }
+
+    fn erasures(&self, node: &NodeName) -> u32 {
+        self.erasures.lock().get(node).copied().unwrap_or(0)
     }
 
     async fn power_on(&self, node: &NodeName) -> Result<()> {

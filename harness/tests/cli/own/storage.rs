@@ -88,6 +88,18 @@ fn an_ephemeral_volume_is_a_disk_like_any_other() {
 }
 
 #[test]
+fn a_member_without_a_pvc_loses_its_data_with_its_nodes_disks() {
+    let run = |disk| {
+        let lose =
+            [1, 2, 3].map(|node| format!("{{at: 30s, loseNode: {{node: node-{node}, disk: {disk}, for: 10s}}}}"));
+        let keys = format!("faultsExceeded: fail, steps: [{}]", lose.join(", "));
+        Harness::default().run(members("StatefulSet", "replicas: 3", "volumes: [{name: data}]", &keys))
+    };
+    run("kept").unwrap();
+    fails(run("destroyed"), FailureKind::Unexpected, "no-data-loss");
+}
+
+#[test]
 fn whoever_moves_the_first_ordinal_answers_for_it() {
     let later = |steps: &str| {
         let set = set(PROBE).replace("replicas: 3", "replicas: 3, ordinals: {start: 5}");

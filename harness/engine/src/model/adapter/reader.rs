@@ -110,7 +110,10 @@ impl SceneReader {
             let is_doomed = is_terminating(&**pvc) || is_lost(self.backend.host_of_disk(pvc));
             Some(Disk { id, name: pvc.name_any(), is_claim: true, is_doomed })
         };
-        let scratch = |pod: &Pod| DiskId(digest(pod.metadata.uid.as_ref(), 0));
+        let scratch = |pod: &Pod| {
+            let erasures = node_of(pod).map_or(0, |node| self.backend.erasures(&node));
+            DiskId(digest(pod.metadata.uid.as_ref(), erasures.into()))
+        };
         let of_pod = |pod: &Arc<Pod>| {
             let is_doomed = is_terminating(&**pod) || is_lost(node_of(pod));
             Disk { id: scratch(pod), name: pod.name_any(), is_claim: false, is_doomed }
