@@ -1,5 +1,7 @@
 # One setting for every target, so that they share Go's build cache.
 export CGO_ENABLED := 0
+# The same binary in any folder and at any commit, so that a seed gives the same run.
+export GOFLAGS := -trimpath -buildvcs=false
 
 CONTROLLER_GEN ?= go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
 
