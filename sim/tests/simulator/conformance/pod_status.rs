@@ -76,10 +76,10 @@ async fn a_container_says_what_its_environment_lacks(k: &Kubernetes) {
     ];
     for (name, fields, message) in cases {
         k.create(PODS, pod_with(name, container(fields))).await;
-        k.until_object(PODS, name, |pod| waiting(pod)["reason"] == "CreateContainerConfigError").await;
-        let pod = k.get(PODS, name).await;
-        assert_eq!([&waiting(&pod)["message"], &pod["status"]["phase"]], [&*message, "Pending"]);
-        assert!(pod["status"]["podIP"].is_string());
+        // A busy kubelet may first say that its cache is late, and gives the address with a later report.
+        let lack = json!({"reason": "CreateContainerConfigError", "message": message});
+        k.until_object(PODS, name, |pod| *waiting(pod) == lack && pod["status"]["podIP"].is_string()).await;
+        assert_eq!(k.get(PODS, name).await["status"]["phase"], "Pending");
     }
     k.create(SECRETS, named("late")).await;
     k.until_object(PODS, "a", is_ready).await;
