@@ -141,7 +141,7 @@ pub fn images(scenarios: &Scenarios, node: Option<Image>, overrides: &[(String, 
 /// Nothing is made until the first run.
 #[cfg(feature = "kind")]
 pub fn provider(scenarios: &Scenarios, images: Images, keep: bool) -> Result<Arc<dyn Provider>> {
-    reject_any(scenarios, |scenario| Some(format!("the {} runs only in the simulator", scenario.simulator_only()?)))?;
+    reject_any(scenarios, Scenario::why_not_on_kind)?;
     Ok(Arc::new(shakedown_kind::KindProvider::new(images, keep, scenarios.iter().map(|(_, scenario)| scenario))))
 }
 

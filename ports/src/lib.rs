@@ -4,6 +4,7 @@
 //! cannot tell the two apart.
 
 mod clock;
+mod containers;
 pub mod controller;
 mod environment;
 mod field;
@@ -18,6 +19,7 @@ mod service;
 mod woken;
 
 pub use clock::{Clock, Timestamp};
+pub use containers::{DEFAULT_CONTAINER, default_container, main_containers};
 pub use environment::{Decision, Environment, Journal, Surroundings};
 pub use field::Field;
 pub use marks::{ControllerInfo, Marks, Outcome};

@@ -35,3 +35,8 @@ impl Default for AddressPlan {
 pub fn nth(first: Ipv4Addr, count: usize) -> Ipv4Addr {
     Ipv4Addr::from_bits(first.to_bits().wrapping_add(u32::try_from(count).unwrap_or(u32::MAX)))
 }
+
+/// The API server's Service.
+pub const API_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
+/// The cluster's DNS server.
+pub const DNS_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);

@@ -23,10 +23,11 @@ mod network;
 pub mod plugin;
 mod simulator;
 
+pub use addresses::{API_ADDRESS, DNS_ADDRESS};
 pub use api::{NOT_MODELLED, Predicate, PredicateError};
 pub use deletions::{Deletions, HeldDeletion};
-pub use engine::{DiskFate, DiskPlace, Health, WebhookRequest, WebhookServer};
+pub use engine::{DiskFate, DiskPlace, Health, Script, WebhookRequest, WebhookServer, network_policy};
 pub use http::{ApiService, ProtobufError, decode_protobuf};
-pub use network::{API_ADDRESS, CLUSTER_DOMAIN, DNS_ADDRESS, DnsRecord, Route};
+pub use network::{CLUSTER_DOMAIN, DnsRecord, Route};
 pub use shakedown_ports::LOCAL_PROVISIONER;
 pub use simulator::{RunningPod, Settings, Simulator, SimulatorError};

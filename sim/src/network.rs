@@ -11,13 +11,10 @@ use shakedown_ports::{Field, NodeName, network::End};
 
 use crate::{
     RunningPod, Simulator,
+    addresses::API_ADDRESS,
     api::{Api, Key, Object},
 };
 
-/// The API server's Service.
-pub const API_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
-/// The cluster's DNS server.
-pub const DNS_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
 /// The end of every name that the cluster gives out.
 pub const CLUSTER_DOMAIN: &str = "cluster.local";
 
@@ -84,6 +81,11 @@ impl Simulator {
                 (None, node) => node.cloned().map_or(Route::Outside, Route::Node),
             }
         })
+    }
+
+    /// Whether NetworkPolicies let one address connect to another, which a [`Route`] has given.
+    pub fn permits(&self, from: IpAddr, to: SocketAddr, protocol: &'static str) -> bool {
+        self.world.with(|world| world.permits(from, to, protocol))
     }
 
     /// What really runs at a pod's address.

@@ -4,7 +4,7 @@ use std::{any::Any, collections::BTreeSet, net::IpAddr, sync::Arc, time::Duratio
 
 use k8s_openapi::{
     Resource,
-    api::core::v1::{Namespace, Pod},
+    api::core::v1::{Container, Namespace, Pod},
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use shakedown_ports::{
@@ -14,7 +14,7 @@ use shakedown_ports::{
 use tokio::task::JoinHandle;
 
 use crate::{
-    ApiService, DiskFate, Health, WebhookServer,
+    ApiService, DiskFate, Health, Script, WebhookServer,
     addresses::AddressPlan,
     api::{Api, Key, Object},
     control,
@@ -49,7 +49,7 @@ pub enum SimulatorError {
     Setup(String),
 }
 
-/// One run of a pod's containers.
+/// One run of a pod's [main containers](shakedown_ports::main_containers).
 #[derive(Clone, Debug)]
 pub struct RunningPod {
     /// New at each restart.
@@ -185,10 +185,10 @@ impl Simulator {
         self.world.with(|world| world.webhook_server = Some(server));
     }
 
-    /// Says that a real program stands for the pod with this uid, until it next restarts. If the pod is deleted, its kubelet
-    /// then waits for [`Self::exit_pod`] until the grace period is over.
-    pub fn take_over(&self, uid: &str) -> Result<(), SimulatorError> {
-        self.on_process(uid, |machines, id| machines.supervise(id, Supervision::Real))
+    /// Says that a real program stands for this container, until it next restarts. If the pod is deleted, its kubelet
+    /// then waits for [`Self::exit_container`] until the grace period is over.
+    pub fn take_over(&self, uid: &str, container: &str) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.take_over(id, container))
     }
 
     /// Whether the node has power.
@@ -237,7 +237,17 @@ impl Simulator {
 
     /// Has the pod with this uid exit with `code`. Its restart policy decides what follows.
     pub fn exit_pod(&self, uid: &str, code: i32) -> Result<(), SimulatorError> {
-        self.on_process(uid, |machines, id| machines.exit(id, code))
+        self.on_process(uid, |machines, id| machines.exit(id, None, code))
+    }
+
+    /// The same for one of its containers. The others run on.
+    pub fn exit_container(&self, uid: &str, container: &str, code: i32) -> Result<(), SimulatorError> {
+        self.on_process(uid, |machines, id| machines.exit(id, Some(container), code))
+    }
+
+    /// From now on each container that starts does as `script` says.
+    pub fn set_scripts(&self, script: impl Fn(&Pod, &Container) -> Script + Send + 'static) {
+        self.world.with(|world| world.machines.scripts = Some(Box::new(script)));
     }
 
     /// Sets what the pod with this uid answers to its probes, until it next restarts.

@@ -37,6 +37,9 @@ pub enum Error {
     Runtime(io::Error),
     #[error("cannot run the operator {program}: {cause}")]
     Program { program: String, cause: io::Error },
+    /// The scenario cannot run on this back end, for this reason.
+    #[error("{0}")]
+    WrongBackend(String),
     /// All that the cluster refuses in them.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
     Manifests(Vec<Diagnostic>),
@@ -61,7 +64,7 @@ impl Error {
 
     /// Whether it is the scenario that is wrong.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Program { .. } | Self::Manifests(_))
+        matches!(self, Self::Program { .. } | Self::WrongBackend(_) | Self::Manifests(_))
     }
 
     /// Whether the next scenario would only fail in the same way.

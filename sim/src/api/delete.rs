@@ -66,8 +66,9 @@ impl Api {
                 return Err(ApiError::unmet(resource, &key.name, field, expected, actual));
             }
         }
+        let shown = self.read(resource, key)?;
         if let Some(review) =
-            self.begin_review(resource, Operation::Delete, old.as_ref(), Some(old.as_ref()), options.commit)
+            self.begin_review(resource, Operation::Delete, shown.as_ref(), Some(shown.as_ref()), options.commit)
         {
             self.admit_document(review, serde_json::Value::Null)?;
         }

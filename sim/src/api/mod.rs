@@ -6,6 +6,7 @@
 pub mod admit;
 pub mod apply;
 mod cel;
+mod conversion;
 mod decode;
 mod delete;
 mod entry;
@@ -50,6 +51,7 @@ pub struct Api {
     pub hold: Hold,
     pub caller: admit::Caller,
     pub webhook_calls: admit::WebhookCalls,
+    converted: conversion::Converted,
 }
 
 /// What the server draws on to fill in a new object.
@@ -65,8 +67,16 @@ impl Api {
     pub fn new(clock: Clock, timings: Timings, random: Random) -> Self {
         let last_service_address = crate::addresses::AddressPlan::USUAL.before_services;
         let admission = Admission { clock, timings, random, last_service_address, events_created: 0 };
-        let (store, caller, webhook_calls) = Default::default();
-        Self { registry: ResourceRegistry::built_in(), store, admission, hold: Hold::Off, caller, webhook_calls }
+        let (store, caller, webhook_calls, converted) = Default::default();
+        Self {
+            registry: ResourceRegistry::built_in(),
+            store,
+            admission,
+            hold: Hold::Off,
+            caller,
+            webhook_calls,
+            converted,
+        }
     }
 
     pub fn stamp(&self) -> Time {

@@ -78,9 +78,10 @@ impl ResourceRegistry {
             Some(known) => (known.id, known.held_as.clone().unwrap_or_else(|| known.api_version())),
             None => (ResourceId::Custom(self.0.len()), first.api_version()),
         };
+        let is_converted = first.is_converted || self.0.get(&id).into_iter().flatten().any(|known| known.is_converted);
         let place = |resource: Resource| {
-            let held_as = (resource.api_version() != held_as).then(|| held_as.clone());
-            Arc::new(Resource { id, held_as, ..resource })
+            let held_as = (!is_converted && resource.api_version() != held_as).then(|| held_as.clone());
+            Arc::new(Resource { id, held_as, is_converted, ..resource })
         };
         self.0.insert(id, versions.into_iter().map(place).collect());
     }

@@ -81,8 +81,8 @@ pub struct Resource {
     pub schema: Schema,
     /// The `apiVersion` in which its objects are held, if that is another.
     pub held_as: Option<String>,
-    /// Its CRD has a webhook convert between its versions.
-    pub has_conversion_webhook: bool,
+    /// Its CRD has, or has had, a conversion webhook. Each object is then held in the version that it was stored in.
+    pub is_converted: bool,
     /// False once its CRD is deleted, or if that does not serve this version.
     pub served: bool,
 }
@@ -120,7 +120,7 @@ impl Resource {
             decoder: |_, _| Err(serde::de::Error::custom("it is never stored")),
             schema: Schema::default(),
             held_as: None,
-            has_conversion_webhook: false,
+            is_converted: false,
             served: true,
         }
     }

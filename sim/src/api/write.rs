@@ -44,17 +44,17 @@ impl Api {
         object.prepare_create(&mut self.admission, &mut problems);
         custom::check(resource, object.as_mut(), None, &mut problems);
         // A status that was dropped gets its defaults back.
-        custom::shape(&self.registry.get(resource.id), object.as_mut());
+        let storage = self.registry.get(resource.id);
+        custom::shape(if resource.is_converted { resource } else { &storage }, object.as_mut());
         event::check(resource, object.as_ref(), None, &mut problems);
         self.default_storage_class(object.as_mut());
         self.resolve_priority(resource, object.as_mut())?;
         self.allocate_for_service(object.as_mut(), &mut problems);
         metadata::validate(object.meta(), resource.id, &mut problems);
         problems.into_result(resource, object.name())?;
-        if let Some(review) = &mut review {
-            self.validate(review, object.as_ref())?;
-            self.end_review(review);
-        }
+        review.iter_mut().try_for_each(|review| self.validate(review, object.as_ref()))?;
+        object = self.in_storage_version(&storage, object)?;
+        review.iter().for_each(|review| self.end_review(review));
         self.enforce_quotas(resource, object.as_ref())?;
         // Only the storage objects to this, and a dry run never gets that far.
         if object.meta().resource_version.is_some() && commit == Commit::Keep {
@@ -75,7 +75,9 @@ impl Api {
         commit: Commit,
     ) -> Result<Stored> {
         let key = object.key();
-        let old = self.fetch(resource, &key)?;
+        let (stored, old) = (self.fetch(resource, &key)?, self.read(resource, &key)?);
+        // A controller writes back what it found in storage.
+        object = self.in_version(resource, object.as_ref())?.unwrap_or(object);
         metadata::normalise(object.meta_mut());
         check_uid(resource, old.as_ref(), object.meta().uid.as_deref())?;
         let mut problems = Problems::default();
@@ -114,15 +116,16 @@ impl Api {
         self.admit_resize(old.as_ref(), object.as_ref())?;
         review.iter_mut().try_for_each(|review| self.validate(review, object.as_ref()))?;
         let storage = self.registry.get(resource.id);
-        if storage.version != resource.version {
+        if storage.version != resource.version && !resource.is_converted {
             custom::shape(&storage, object.as_mut());
         }
         object.meta_mut().managed_fields = None;
         let owners = authorship.settle(resource, old.as_ref(), object.as_ref(), given_owners, || self.stamp());
         object.meta_mut().managed_fields = owners;
+        object = self.in_storage_version(&storage, object)?;
 
-        if object.same_as(old.as_ref()) {
-            return Ok(old);
+        if object.same_as(stored.as_ref()) {
+            return Ok(stored);
         }
         if is_free_to_go(object.as_ref()) {
             if commit == Commit::Keep {
@@ -131,6 +134,12 @@ impl Api {
             return Ok(object.into());
         }
         Ok(self.commit(resource, object, commit))
+    }
+
+    fn in_storage_version(&mut self, storage: &Resource, object: Box<dyn Object>) -> Result<Box<dyn Object>> {
+        let Some(mut converted) = self.in_version(storage, object.as_ref())? else { return Ok(object) };
+        custom::shape(storage, converted.as_mut());
+        Ok(converted)
     }
 
     pub(super) fn commit(&mut self, resource: &Resource, object: Box<dyn Object>, commit: Commit) -> Stored {

@@ -13,6 +13,7 @@ use shakedown_ports::{
     network::{Cuts, End},
 };
 
+use super::process::{Exit, Health, Process, ProcessId, Scripts, Supervision, VolumeName};
 use crate::{
     addresses::{AddressPlan, nth},
     api::{Change, Key, Object, kinds::pod_spec::host_ports},
@@ -27,50 +28,11 @@ pub enum Event {
     Network,
     Started(Process),
     Ended(Process),
-    /// What the process would answer to its probes changed.
+    /// What the process would answer to its probes changed, or a container beside it has ended.
     HealthChanged(Process),
     Erased(VolumeName),
     /// A data system changed in a way that only a look at its true state can see.
     Model,
-}
-
-/// What a process answers to its probes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Health {
-    /// Its readiness probe succeeds.
-    pub ready: bool,
-    /// Its liveness and startup probes succeed.
-    pub live: bool,
-}
-
-/// One run of a pod's containers. A restart is a new process, with a higher number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ProcessId(pub u64);
-
-/// The name of a PersistentVolume, and so of the disk behind it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct VolumeName(pub Arc<str>);
-
-#[derive(Clone)]
-pub struct Process {
-    pub id: ProcessId,
-    pub pod: Arc<Pod>,
-    pub node: NodeName,
-    pub address: IpAddr,
-    pub volumes: Vec<VolumeName>,
-    pub health: Health,
-    pub supervision: Supervision,
-}
-
-/// Who ends a process whose pod is deleted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Supervision {
-    /// Its kubelet, after a time that the seed draws.
-    Modelled,
-    /// A real program stands for it, and has the whole grace period to end by itself.
-    Real,
-    /// That program has been asked to.
-    AskedToStop,
 }
 
 /// Where a disk is.
@@ -101,14 +63,15 @@ pub struct Machines {
     nodes: BTreeMap<NodeName, Machine>,
     /// Without one, every image can be pulled.
     pub registry: Option<Registry>,
+    pub scripts: Option<Scripts>,
     cuts: Cuts,
     processes: BTreeMap<ProcessId, Process>,
     /// The same processes, by their addresses.
     listeners: BTreeMap<IpAddr, ProcessId>,
     /// The uids of their pods.
     running_pods: BTreeSet<String>,
-    /// The codes of the processes that have exited by themselves, until their kubelets ask.
-    exit_codes: BTreeMap<ProcessId, i32>,
+    /// Until their kubelets ask.
+    exits: BTreeMap<ProcessId, Vec<Exit>>,
     disks: BTreeMap<VolumeName, DiskPlace>,
     full_disks: BTreeSet<VolumeName>,
     /// How often each disk has been erased or removed.
@@ -247,7 +210,7 @@ impl Machines {
         assert!(self.listeners.insert(address, id).is_none(), "no two processes share an address");
         assert!(self.running_pods.insert(pod.uid().into()), "no two processes share a pod");
         let (health, supervision) = (Health { ready: true, live: true }, Supervision::Modelled);
-        let process = Process { id, pod, node, address, volumes, health, supervision };
+        let process = Process { id, pod, node, address, volumes, health, supervision, real_container: None };
         self.processes.insert(id, process.clone());
         self.announce(Event::Started(process));
         id
@@ -260,14 +223,20 @@ impl Machines {
         self.announce(Event::Ended(process));
     }
 
-    pub fn exit(&mut self, id: ProcessId, code: i32) {
-        self.exit_codes.insert(id, code);
-        self.end(id);
+    /// Ends one container of the process's pod, or else all.
+    pub fn exit(&mut self, id: ProcessId, container: Option<&str>, code: i32) {
+        let Some(process) = self.processes.get(&id) else { return };
+        self.exits.entry(id).or_default().push(Exit { container: container.map(Into::into), code });
+        if container.is_none_or(|name| process.ends_with(name)) {
+            self.end(id);
+        } else {
+            self.announce(Event::HealthChanged(process.clone()));
+        }
     }
 
-    /// `None` if the process was killed.
-    pub fn take_exit_code(&mut self, id: ProcessId) -> Option<i32> {
-        self.exit_codes.remove(&id)
+    /// There are none for a process that was killed.
+    pub(crate) fn take_exits(&mut self, id: ProcessId) -> Vec<Exit> {
+        self.exits.remove(&id).unwrap_or_default()
     }
 
     pub fn set_health(&mut self, id: ProcessId, health: Health) {
@@ -275,6 +244,11 @@ impl Machines {
             process.health = health;
             self.events.push_back(Event::HealthChanged(process.clone()));
         }
+    }
+
+    pub fn take_over(&mut self, id: ProcessId, container: &str) {
+        self.processes.get_mut(&id).into_iter().for_each(|process| process.real_container = Some(container.into()));
+        self.supervise(id, Supervision::Real);
     }
 
     pub fn supervise(&mut self, id: ProcessId, supervision: Supervision) {

@@ -5,6 +5,8 @@ mod actor;
 mod agenda;
 mod lag;
 mod machines;
+pub mod network_policy;
+mod process;
 mod shared;
 mod socket;
 mod webhook;
@@ -12,7 +14,8 @@ mod webhook_server;
 mod world;
 
 pub use actor::{Actor, Context, later};
-pub use machines::{DiskFate, DiskPlace, Event, Health, Machines, Process, ProcessId, Supervision, VolumeName};
+pub use machines::{DiskFate, DiskPlace, Event, Machines};
+pub use process::{Health, Process, ProcessId, Script, Supervision, VolumeName};
 pub use shared::Shared;
 pub use socket::Socket;
 pub use webhook_server::{WebhookRequest, WebhookServer};

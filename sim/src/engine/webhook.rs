@@ -9,9 +9,12 @@ use shakedown_ports::network::End;
 use tokio::time::timeout;
 
 use super::{Shared, WebhookRequest, WebhookServer, World};
-use crate::api::{
-    Key,
-    admit::{WebhookAnswer, WebhookCall},
+use crate::{
+    addresses::API_ADDRESS,
+    api::{
+        Key,
+        admit::{WebhookAnswer, WebhookCall},
+    },
 };
 
 impl Shared {
@@ -43,7 +46,9 @@ impl Shared {
                 let machines = &world.machines;
                 let node = machines.host_of(address.ip()).filter(|node| machines.is_powered(node))?;
                 let process = machines.listener(address.ip()).and_then(|id| machines.process(id));
-                machines.cuts().allow(&End::Api, &End::Node(node.clone())).then(|| process.map(|one| one.pod.clone()))
+                let is_open = machines.cuts().allow(&End::Api, &End::Node(node.clone()))
+                    && world.permits(API_ADDRESS.into(), address, "TCP");
+                is_open.then(|| process.map(|one| one.pod.clone()))
             };
             let (pod, server) = self.until(reach).await.zip(server).ok_or(REFUSED)?;
             let ca_bundle = call.client.ca_bundle.as_ref().map_or(&[][..], |bundle| &bundle.0);
@@ -75,14 +80,14 @@ impl World {
 /// An answer in `v1beta1` need not say what it is, or what it answers.
 fn response_in(body: &[u8], asked: &Value) -> WebhookAnswer {
     let mut review: Value = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-    let is_strict = asked["apiVersion"] == "admission.k8s.io/v1";
+    let is_strict = asked["apiVersion"].as_str().is_some_and(|version| version.ends_with("/v1"));
     let (uid, given) = (&asked["request"]["uid"], &review["response"]["uid"]);
     if !review["response"].is_object() {
         Err("webhook response was absent".into())
     } else if is_strict && given != uid {
         Err(format!("expected response.uid={uid}, got {given}"))
     } else if is_strict && ["apiVersion", "kind"].iter().any(|field| review[field] != asked[field]) {
-        Err("expected webhook response of admission.k8s.io/v1, Kind=AdmissionReview".into())
+        Err(format!("expected webhook response of {}, Kind={}", asked["apiVersion"], asked["kind"]).replace('"', ""))
     } else {
         Ok(review["response"].take())
     }

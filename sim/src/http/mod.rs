@@ -3,6 +3,7 @@
 mod accept;
 mod authorization;
 mod call;
+mod conversion;
 mod discovery;
 mod list;
 mod objects;
@@ -15,6 +16,8 @@ mod table;
 mod view;
 mod watch;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 pub use protobuf::{decode_protobuf, wire::ProtobufError};
 use serde_json::json;
@@ -25,9 +28,17 @@ use crate::api::{Api, ApiError, Resource, Stored, to_json};
 
 /// The answer to a call.
 enum Reply {
-    Json { code: u16, body: Bytes },
-    Document { media_type: &'static str, body: Bytes },
+    Json {
+        code: u16,
+        body: Bytes,
+    },
+    Document {
+        media_type: &'static str,
+        body: Bytes,
+    },
     Watch(watch::Subscription),
+    /// Its objects are as they are stored, and a webhook must bring them into this version.
+    Unconverted(Box<Self>, Arc<Resource>),
 }
 
 impl Reply {

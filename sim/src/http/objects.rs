@@ -81,7 +81,7 @@ fn read_or_write(api: &mut Api, call: &Call, part: Part) -> Result<Reply> {
         }
         Method::PATCH => {
             patch::check_media_type(&call.resource, &call.media_type)?;
-            let current = api.fetch(&call.resource, &call.key())?;
+            let current = api.read(&call.resource, &call.key())?;
             let mut document = call.resource.present(current.to_value());
             patch::apply(&call.resource, &mut document, &call.media_type, &call.body)?;
             write_document(api, call, &document, current.as_ref(), part)?

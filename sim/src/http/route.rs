@@ -12,7 +12,7 @@ use super::{
     view::View,
 };
 use crate::{
-    api::{ApiError, Resource, ResourceId, Result, admit::Caller},
+    api::{ResourceId, Result, admit::Caller},
     engine::World,
 };
 
@@ -54,13 +54,10 @@ fn carry_out(world: &mut World, call: &Call) -> Result<Reply> {
     if call.resource.id == ResourceId::Endpoints {
         call.warn("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice");
     }
-    if call.resource.has_conversion_webhook && call.resource.held_as.is_some() {
-        let Resource { plural, version, .. } = &*call.resource;
-        return Err(ApiError::not_modelled(format_args!("the conversion webhook of {plural}, which {version} needs")));
-    }
     let view = View::of(&world.api, call)?;
     Ok(match (objects::handle(world, call)?, view) {
         (Reply::Json { code, body }, Some(view)) => Reply::Json { code, body: view.show(&body, Heading::Sent)?.into() },
+        (reply, None) if call.resource.is_converted => Reply::Unconverted(reply.into(), call.resource.clone()),
         (reply, _) => reply,
     })
 }

@@ -23,7 +23,7 @@ use super::{
     Reply,
     authorization::{authorize, impersonated},
     call::JSON,
-    route,
+    conversion, route,
     watch::Subscription,
 };
 use crate::{
@@ -85,7 +85,10 @@ impl ApiService {
         if !calls.is_empty() {
             answer = Box::pin(self.await_webhooks(number, calls, &head, &body)).await;
         }
-        let (reply, warnings) = answer;
+        let (mut reply, warnings) = answer;
+        if let Reply::Unconverted(stored, resource) = reply {
+            reply = Box::pin(conversion::convert(&self.world, *stored, resource)).await;
+        }
         self.travel().await;
         // The call has taken effect, but a partition can still lose its answer.
         self.world.deliver(SILENCE_TIMEOUT, |world| self.reaches(world).then_some(())).await?;
@@ -93,6 +96,7 @@ impl ApiService {
             Reply::Json { code, body } => (code, JSON, Full::from(body).boxed_unsync()),
             Reply::Document { media_type, body } => (200, media_type, Full::from(body).boxed_unsync()),
             Reply::Watch(subscription) => (200, JSON, self.stream(subscription)),
+            Reply::Unconverted(..) => unreachable!("an answer is converted once"),
         };
         let head = Response::builder().status(code).header(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
         let warn = |head: Builder, text: &String| head.header(header::WARNING, format!("299 - {text:?}"));

@@ -2,6 +2,7 @@
 
 mod images;
 mod observer;
+mod real;
 
 use std::{any::Any, collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -10,6 +11,7 @@ use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 pub use observer::{AdminClient, WriteObserver, observe_writes};
+pub use real::{Gate, PROGRAM_FOLDER, RealCluster, Signal};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Address, Caller, Cuts, Link},
@@ -66,6 +68,14 @@ pub trait Backend: Any + Send + Sync {
     async fn carries(&self, link: &Link) -> Result<bool>;
     /// Whether the pod had processes, and they are now dead.
     async fn kill_pod(&self, pod: &Pod) -> Result<bool>;
+    /// The same for one of its containers.
+    async fn kill_container(&self, pod: &Pod, name: &str) -> Result<bool>;
+    /// Has the node's kubelet report that it is not ready, or that it is again. Its pods run on.
+    async fn set_node_ready(&self, node: &NodeName, is_ready: bool) -> Result<()>;
+    /// What it offers if its containers and its API server are real.
+    fn real(&self) -> Option<&dyn RealCluster> {
+        None
+    }
     /// The pods that really run, whatever the API server believes.
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>>;
     /// From now on the scheduler and the controllers react up to `most` late. Zero ends that.

@@ -19,7 +19,7 @@ pub use discovery::{api_for, api_of, owner};
 use k8s_openapi::{
     api::{
         apps::v1::StatefulSet,
-        core::v1::{Node, PersistentVolumeClaim, Pod},
+        core::v1::{ContainerStatus, Node, PersistentVolumeClaim, Pod},
     },
     apimachinery::pkg::apis::meta::v1::Time,
 };
@@ -90,6 +90,18 @@ pub fn is_review(uri: &http::Uri) -> bool {
 /// Whether the API server refused a write because it could not call a webhook.
 pub fn is_webhook_failure(error: &kube::Error) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == 500 && status.message.contains(WEBHOOK_FAILURE))
+        || is_conversion_failure(error)
+}
+
+/// Whether an object could not be had in the version that was asked for, as the CRD's webhook failed.
+pub fn is_conversion_failure(error: &impl std::fmt::Display) -> bool {
+    error.to_string().contains("conversion webhook for ")
+}
+
+/// That of an init container too.
+pub fn container_status<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
+    let status = pod.status.as_ref()?;
+    status.container_statuses.iter().chain(&status.init_container_statuses).flatten().find(|own| own.name == name)
 }
 
 /// Whether a webhook or a policy stood in the way of a write.

@@ -71,6 +71,7 @@ impl Document {
     fn settled_scenario(&self) -> Result<Scenario, ParseError> {
         let mut scenario: Scenario = self.1.enter(|| read_keys(&self.0))?;
         scenario.policy = scenario.operator.policy();
+        scenario.find_deployment();
         scenario.steps.iter().for_each(|step| step.action.fault().update_specs(&mut scenario.systems));
         scenario.validate().map(|()| scenario)
     }

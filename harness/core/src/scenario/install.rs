@@ -6,13 +6,13 @@ use kube::ResourceExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use shakedown_ports::DEFAULT_CONTAINER;
 
 use super::{Manifest, Manifests};
-use crate::parse::ParseError;
+use crate::{backend::Image, parse::ParseError};
 
 /// On a pod of the operator's, the command that an upgrade has it run, in JSON.
 pub const COMMAND_ANNOTATION: &str = "shakedown.dev/command";
-const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map with name, and perhaps namespace and container")]
@@ -31,6 +31,10 @@ pub struct OperatorDeployment {
     pub namespace: String,
     pub name: String,
     pub container: String,
+    /// That container's, as the manifest has it.
+    pub image: Image,
+    /// The Deployment's own.
+    pub selector: Value,
 }
 
 impl OperatorDeployment {
@@ -48,20 +52,31 @@ impl OperatorDeployment {
             namespace: namespace_of(manifest).into(),
             name: manifest.name.clone(),
             container: name_of(container).into(),
+            image: Image::own(container["image"].as_str().unwrap_or_default().into()),
+            selector: manifest.object["spec"]["selector"].clone(),
         }
     }
 }
 
-fn namespace_of(manifest: &Manifest) -> &str {
+pub(super) fn namespace_of(manifest: &Manifest) -> &str {
     manifest.namespace().unwrap_or("default")
 }
 
-fn name_of(container: &Value) -> &str {
+pub(super) fn name_of(container: &Value) -> &str {
     container["name"].as_str().unwrap_or_default()
 }
 
-fn containers_of(deployment: &Manifest) -> &[Value] {
+pub(super) fn containers_of(deployment: &Manifest) -> &[Value] {
     deployment.object["spec"]["template"]["spec"]["containers"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The only one, or the one that an annotation names.
+pub(super) fn default_container_of(deployment: &Manifest) -> Option<&Value> {
+    let named = &deployment.object["spec"]["template"]["metadata"]["annotations"][DEFAULT_CONTAINER];
+    match containers_of(deployment) {
+        [only] => Some(only),
+        all => all.iter().find(|container| container["name"] == *named),
+    }
 }
 
 /// The one object of this kind and name.
@@ -87,14 +102,18 @@ fn find<'a>(
 }
 
 impl DeploymentKeys {
+    pub(super) fn of(deployment: &Manifest, container: &str) -> Self {
+        let namespace = Some(namespace_of(deployment).into());
+        Self { name: deployment.name.clone(), namespace, container: Some(container.into()) }
+    }
+
     /// The one that they name, and then any other that runs the same image, as a webhook's own Deployment does.
     pub(super) fn resolve(&self, manifests: &Manifests) -> Result<Vec<OperatorDeployment>, ParseError> {
         let named = find(manifests, "Deployment", self.namespace.as_deref(), &self.name)?;
-        let (containers, template) = (containers_of(named), &named.object["spec"]["template"]);
-        let wanted = self.container.as_deref().or(template["metadata"]["annotations"][DEFAULT_CONTAINER].as_str());
-        let container = match (wanted, containers) {
-            (None, [only]) => Some(only),
-            _ => containers.iter().find(|container| Some(name_of(container)) == wanted),
+        let containers = containers_of(named);
+        let container = match &self.container {
+            Some(wanted) => containers.iter().find(|container| name_of(container) == wanted),
+            None => default_container_of(named),
         };
         let container = container.ok_or_else(|| {
             let names = containers.iter().map(name_of).collect::<Vec<_>>().join(", ");

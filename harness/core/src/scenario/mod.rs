@@ -7,6 +7,8 @@ mod context;
 mod document;
 mod expect;
 mod files;
+mod find_deployment;
+mod in_cluster;
 mod install;
 mod manifests;
 mod operator;
@@ -150,14 +152,15 @@ impl Scenario {
     pub fn simulator_only(&self) -> Option<String> {
         let action = self.steps.iter().map(|step| &step.action).find(|action| !action.fault().runs_on_kind());
         let system = || self.systems.iter().find(|(_, system)| !system.runs_on_kind());
-        let key = self.operator.deployment.as_ref().map(|_| "key operator.deployment".into());
         let storage = || {
             self.manifests
                 .iter()
                 .find(|manifest| !manifest.is_storage_of_kind())
                 .map(|manifest| format!("storage of {manifest}"))
         };
-        key.or(self.pods.first().map(|_| "key pods".into()))
+        self.pods
+            .first()
+            .map(|_| "key pods".into())
             .or_else(storage)
             .or(action.map(|action| format!("action {}", action.key)))
             .or_else(|| Some(format!("system {}", system()?.0)))

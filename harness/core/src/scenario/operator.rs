@@ -10,11 +10,11 @@ use serde::{Deserialize, Deserializer};
 use shakedown_ports::{GuardName, Policy, PolicyName};
 
 use super::{
-    Account, ClockKind, OperatorDeployment, Program, Scenario, ScenarioContext, install::DeploymentKeys, program,
-    schema,
+    Account, ClockKind, OperatorDeployment, Program, Scenario, ScenarioContext, find_deployment,
+    install::DeploymentKeys, program, schema,
 };
 use crate::{
-    backend::ImageRole,
+    backend::{Image, ImageRole},
     parse::{ParseError, Span, scalar::named},
     registry::Function,
 };
@@ -34,11 +34,13 @@ pub struct OperatorKeys {
     #[schemars(length(min = 1))]
     pub command: Option<Vec<String>>,
     /// Variables for the program. `$(NAME)` in its command is replaced, as in a pod.
-    pub(super) env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
     /// The program's clock. Without it, virtual wherever that can be had.
     pub(super) clock: Option<ClockKind>,
     /// The program runs as this Deployment's pods, with their arguments, variables, volumes, account and fate.
     pub(super) deployment: Option<DeploymentKeys>,
+    /// With false, no Deployment under `manifests` is taken for the program's unless `deployment` names it.
+    find_deployment: bool,
     /// RBAC judges its calls as this account's: NAME, or NAMESPACE/NAME.
     service_account: Option<String>,
     /// It may end on purpose, as one that has lost its lease does.
@@ -58,6 +60,7 @@ impl Default for OperatorKeys {
             env: BTreeMap::new(),
             clock: None,
             deployment: None,
+            find_deployment: true,
             service_account: None,
             may_exit: false,
             reconcile_interval,
@@ -74,7 +77,7 @@ impl OperatorKeys {
         self.command.iter().try_for_each(|command| program::validate_command(command))?;
         program::validate_variables(&self.env).map_err(|error| error.within("env"))?;
         let for_programs =
-            [("env", !self.env.is_empty()), ("clock", self.clock.is_some()), ("deployment", self.deployment.is_some())];
+            [("env", !self.env.is_empty() && self.deployment.is_none()), ("clock", self.clock.is_some())];
         if let Some((key, _)) = for_programs.iter().find(|(_, is_set)| *is_set && self.command.is_none()) {
             return Err(ParseError::at(key, "it is for an operator that is a program").help("add `command`"));
         }
@@ -112,12 +115,26 @@ enum PolicyKey {
 pub enum OperatorUnderTest {
     Function(Function),
     Program(Program),
+    /// That of its Deployment, on kind.
+    Image(Image),
 }
 
 impl Scenario {
     pub fn external_operator(&self) -> Option<OperatorUnderTest> {
         let function = || self.context.registry.operator.clone().map(OperatorUnderTest::Function);
-        self.program().map(OperatorUnderTest::Program).or_else(function)
+        let image = || Some(OperatorUnderTest::Image(self.operator_deployments().into_iter().next()?.image));
+        self.program().map(OperatorUnderTest::Program).or_else(image).or_else(function)
+    }
+
+    /// A program that is given flags or an account has been set up by hand, and stays outside the cluster.
+    pub(super) fn find_deployment(&mut self) {
+        let keys = &self.operator;
+        let is_open = keys.find_deployment && keys.deployment.is_none() && keys.service_account.is_none();
+        let command = keys.command.as_ref().filter(|words| is_open && !words.iter().any(|word| word.starts_with('-')));
+        let found = command.and_then(|command| find_deployment::find(&self.manifests, command, &self.images));
+        if let Some(found) = found.filter(|_| !self.is_on_real_clock()) {
+            self.operator.deployment = Some(found);
+        }
     }
 
     /// Those in whose pods its program runs, the one that it names first.
@@ -136,6 +153,11 @@ impl Scenario {
             .iter()
             .try_for_each(|one| one.resolve(manifests).map(drop))
             .map_err(|error| error.within("deployment"))?;
+        let unlisted = self.operator_deployments().into_iter().find(|one| !self.lists_image(one.image.as_str()));
+        if let Some(OperatorDeployment { image, .. }) = unlisted.filter(|_| keys.command.is_none()) {
+            let help = format!("add `command`, or list {image} under `images` to run that on kind");
+            return Err(ParseError::at("deployment", "nothing is to run in its pods").help(help));
+        }
         let Some(account) = &keys.service_account else { return Ok(()) };
         if self.external_operator().is_none() {
             return Err(ParseError::at("serviceAccount", "it is for an operator of your own").help("add `command`"));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Pod;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use shakedown_ports::default_container;
 
 use crate::{
     kubernetes::has_labels,
@@ -19,6 +20,12 @@ pub struct PodStandIn {
     #[serde(deserialize_with = "scalar::labels")]
     #[schemars(with = "Labels")]
     pub selector: BTreeMap<String, String>,
+    /// The container that `logs`, `exec`, `exit` and `ready` are of. Without it, any, though no init container exits.
+    pub container: Option<String>,
+    /// It ends so in each of its runs, as a Job's container or one that crashes does.
+    pub exit: Option<Exit>,
+    /// With false, its readiness probe fails.
+    pub ready: Option<bool>,
     /// What `pods/log` gives.
     pub logs: Option<String>,
     /// The commands that they answer.
@@ -39,6 +46,18 @@ pub struct PodStandIn {
     /// They set these conditions to True.
     #[serde(default)]
     pub readiness_gates: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map with after, and perhaps code and message")]
+pub struct Exit {
+    /// How long it runs.
+    pub after: Span,
+    /// Its exit code.
+    #[serde(default)]
+    pub code: u8,
+    /// Its termination message.
+    pub message: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -76,6 +95,17 @@ impl PodStandIn {
         has_labels(pod, &self.selector)
     }
 
+    /// With no name, the pod's default container is meant.
+    pub fn is_for_container(&self, pod: &Pod, name: Option<&str>) -> bool {
+        let name = name.or(default_container(pod));
+        let mut regular = pod.spec.iter().flat_map(|spec| &spec.containers);
+        self.is_for(pod)
+            && self
+                .container
+                .as_deref()
+                .map_or_else(|| regular.any(|one| Some(&*one.name) == name), |own| Some(own) == name)
+    }
+
     pub fn writes(&self) -> bool {
         !(self.labels.is_empty() && self.annotations.is_empty() && self.readiness_gates.is_empty())
     }
@@ -93,7 +123,10 @@ impl PodStandIn {
         {
             in_item("http", index, "status", "it must be from 200 to 599")
         } else {
-            Ok(())
+            self.exit
+                .iter()
+                .try_for_each(|exit| exit.after.require_length("after"))
+                .map_err(|error| error.within("exit"))
         }
     }
 }

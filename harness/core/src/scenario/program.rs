@@ -1,6 +1,6 @@
 //! An operator that is a program: its command, its variables and its clock.
 
-use std::{collections::BTreeMap, ffi::OsString, sync::LazyLock};
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, sync::LazyLock};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -46,13 +46,12 @@ impl Program {
         (self.command.iter().map(|word| expand(word, &variables)).collect(), variables)
     }
 
-    fn find(&self) -> Result<(), ParseError> {
+    pub fn find(&self) -> Result<PathBuf, ParseError> {
         let (command, variables) = self.expanded("");
         let path = variables.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-        let is_missing = |program: &&String| which::which_in(program, Some(&path), ".").is_err();
-        let Some(program) = command.first().filter(is_missing) else { return Ok(()) };
-        let cause = format_args!("there is no program {program:?} in the working directory or on the PATH");
-        Err(ParseError::at("command", cause).on_text(self.name()))
+        let program = command.first().map_or("", String::as_str);
+        let cause = format!("there is no program {program:?} in the working directory or on the PATH");
+        which::which_in(program, Some(&path), ".").map_err(|_| ParseError::at("command", cause).on_text(self.name()))
     }
 }
 
@@ -102,9 +101,12 @@ impl Scenario {
         Some(Program { command: self.operator.command.clone()?, env: self.operator.env.clone(), clock })
     }
 
-    /// Whether its simulated runs must keep pace with a program that is outside the sandbox.
+    /// Whether its operator is a program outside the sandbox, which a simulated run must keep pace with.
     pub fn is_on_real_clock(&self) -> bool {
-        self.operator.command.is_some() && (self.operator.clock == Some(ClockKind::Real) || OBSTACLE.is_some())
+        match self.operator.command {
+            Some(_) => self.operator.clock == Some(ClockKind::Real) || OBSTACLE.is_some(),
+            None => self.operator.deployment.is_some(),
+        }
     }
 
     /// One line, if it is.
@@ -112,6 +114,7 @@ impl Scenario {
         let cause = match self.operator.clock {
             _ if !self.is_on_real_clock() => return None,
             Some(ClockKind::Real) => "as operator.clock asks".into(),
+            _ if self.operator.command.is_none() => "since it has an image and no `command`".into(),
             _ => format!("since there is no virtual time here ({})", OBSTACLE.as_deref()?),
         };
         let undrawn = match &self.undrawable_faults()[..] {
@@ -131,7 +134,10 @@ impl Scenario {
     pub(super) fn vet_programs(&self) -> Result<(), ParseError> {
         let Some(program) = self.program() else { return Ok(()) };
         program.find().map_err(|error| error.within("operator"))?;
-        if let Some(why) = self.why_real_clock().filter(|_| self.operator.deployment.is_some()) {
+        if let Some(why) = self
+            .why_real_clock()
+            .filter(|_| self.operator.deployment.is_some() && self.operator.clock == Some(ClockKind::Real))
+        {
             let error = ParseError::at("deployment", format_args!("it needs virtual time, and {why}"));
             return Err(error
                 .within("operator")

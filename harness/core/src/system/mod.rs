@@ -78,6 +78,11 @@ pub trait System: Any + Send + Sync {
         true
     }
 
+    /// Whether a NetworkPolicy can part its members in the simulator.
+    fn obeys_network_policies(&self) -> bool {
+        false
+    }
+
     /// For the chart. It must change nothing, since a run is the same with a chart and without.
     async fn chart_sample(&self, active_faults: ActiveFaults) -> Result<ChartSample> {
         let true_state = self.true_state(active_faults, Depth::Shallow).await?;

@@ -12,7 +12,7 @@ use tokio_rustls::{
     rustls::{
         ServerConfig,
         crypto::{CryptoProvider, ring},
-        pki_types::PrivateKeyDer,
+        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
         server::NoServerSessionStorage,
     },
 };
@@ -43,6 +43,26 @@ pub fn ed25519_key(secret: [u8; 32]) -> Result<KeyPair, rcgen::Error> {
     KeyPair::try_from([IN_PKCS8, &secret].concat())
 }
 
+/// With the first certificate and the first key in `pem`.
+pub fn acceptor_of(pem: &str) -> Result<TlsAcceptor, ApiProxyError> {
+    let certificate = CertificateDer::from_pem_slice(pem.as_bytes()).map_err(failed)?;
+    acceptor(provider(), certificate, PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(failed)?)
+}
+
+fn acceptor(
+    provider: CryptoProvider,
+    certificate: CertificateDer<'static>,
+    key: PrivateKeyDer<'static>,
+) -> Result<TlsAcceptor, ApiProxyError> {
+    let mut config = ServerConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![certificate], key))
+        .map_err(failed)?;
+    // Whether a session can be resumed goes by the real time.
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    Ok(Arc::new(config).into())
+}
+
 impl Credentials {
     /// For a loopback port, which other users of the machine can reach.
     pub fn new() -> Result<Self, ApiProxyError> {
@@ -64,14 +84,8 @@ impl Credentials {
 
     fn of(provider: CryptoProvider, key: &KeyPair, names: &[String], token: String) -> Result<Self, ApiProxyError> {
         let certificate = CertificateParams::new(names).and_then(|wanted| wanted.self_signed(key)).map_err(failed)?;
-        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let mut config = ServerConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key))
-            .map_err(failed)?;
-        // Whether a session can be resumed goes by the real time.
-        config.session_storage = Arc::new(NoServerSessionStorage {});
-        Ok(Self { tls: Arc::new(config).into(), token, authority: certificate.pem() })
+        let tls = acceptor(provider, certificate.der().clone(), PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+        Ok(Self { tls, token, authority: certificate.pem() })
     }
 
     /// JSON is YAML, so every client reads it.

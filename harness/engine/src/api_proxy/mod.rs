@@ -17,8 +17,8 @@ use std::{
 };
 
 pub(crate) use client_tls::{Trust, connector};
-pub(crate) use credentials::{Credentials, ed25519_key};
-pub(crate) use server::{Server, refusal};
+pub(crate) use credentials::{Credentials, acceptor_of, ed25519_key};
+pub(crate) use server::{Callers, Server, refusal};
 use shakedown_core::{error::Error, paths::folder_of};
 use tempfile::NamedTempFile;
 use tokio::runtime::Builder;
@@ -93,7 +93,7 @@ pub fn vet_kubeconfig(path: &Path) -> Result<(), ApiProxyError> {
     vetted.map_err(|error| ApiProxyError::Kubeconfig(path.into(), error))
 }
 
-async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
+pub(crate) async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(AFTER_A_FAILED_ACCEPT).await;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream;
 use http::{
@@ -19,6 +20,7 @@ use tokio::{
     runtime::Handle,
     sync::mpsc,
 };
+use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 use tower::BoxError;
 
@@ -31,21 +33,51 @@ const SCHEME: &[u8] = b"Bearer ";
 
 type Reply = Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
-pub struct Server {
-    credentials: Credentials,
+/// Knows who may call.
+#[async_trait]
+pub trait Callers: Send + Sync {
+    /// What carries a call that has this bearer token and this path. `None` refuses it.
+    async fn client_for(&self, token: &[u8], path: &str) -> Option<kube::Client>;
+}
+
+struct OneCaller {
+    token: String,
     onward: kube::Client,
-    /// The runtime that `onward` belongs to.
+}
+
+#[async_trait]
+impl Callers for OneCaller {
+    /// It takes as long wherever the token is wrong.
+    async fn client_for(&self, token: &[u8], _: &str) -> Option<kube::Client> {
+        bool::from(token.ct_eq(self.token.as_bytes())).then(|| self.onward.clone())
+    }
+}
+
+fn token_in(headers: &HeaderMap) -> &[u8] {
+    let value = headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes).unwrap_or_default();
+    let parts = value.split_at_checked(SCHEME.len()).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME));
+    parts.map_or(&[], |(_, token)| token)
+}
+
+pub struct Server {
+    tls: TlsAcceptor,
+    callers: Arc<dyn Callers>,
+    /// The runtime that their clients belong to.
     home: Handle,
 }
 
 impl Server {
     /// Call it on the runtime that `onward` belongs to.
     pub fn new(credentials: Credentials, onward: kube::Client) -> Arc<Self> {
-        Arc::new(Self { credentials, onward, home: Handle::current() })
+        Self::of(credentials.tls, Arc::new(OneCaller { token: credentials.token, onward }))
+    }
+
+    pub fn of(tls: TlsAcceptor, callers: Arc<dyn Callers>) -> Arc<Self> {
+        Arc::new(Self { tls, callers, home: Handle::current() })
     }
 
     pub async fn serve(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let Ok(stream) = self.credentials.tls.accept(stream).await.map(TokioIo::new) else { return };
+        let Ok(stream) = self.tls.accept(stream).await.map(TokioIo::new) else { return };
         let service = service_fn(|request| self.clone().answer(request));
         // That header would tell the real time.
         _ = http1::Builder::new().auto_date_header(false).serve_connection(stream, service).with_upgrades().await;
@@ -54,16 +86,16 @@ impl Server {
     /// An error drops the connection, as a network that failed the call would.
     async fn answer(self: Arc<Self>, mut request: Request<Incoming>) -> Result<Reply, BoxError> {
         let refuse = |status, message| Ok(refusal(status, message).map(BodyExt::boxed_unsync));
-        if !self.admits(request.headers()) {
+        let Some(onward) = self.callers.client_for(token_in(request.headers()), request.uri().path()).await else {
             return refuse(StatusCode::UNAUTHORIZED, "Unauthorized");
-        }
+        };
         let caller = upgrade::on(&mut request);
         let (mut head, body) = request.into_parts();
         let Ok(body) = Limited::new(body, LARGEST_BODY).collect().await else {
             return refuse(StatusCode::PAYLOAD_TOO_LARGE, "Request entity too large: limit is 3145728");
         };
         prepare(&mut head.headers);
-        let (onward, request) = (self.onward.clone(), Request::from_parts(head, Body::from(body.to_bytes())));
+        let request = Request::from_parts(head, Body::from(body.to_bytes()));
         let mut response = AbortOnDropHandle::new(self.home.spawn(async move { onward.send(request).await })).await??;
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let server = upgrade::on(&mut response);
@@ -73,13 +105,6 @@ impl Server {
             });
         }
         Ok(response.map(|body| self.pump(body)))
-    }
-
-    /// It takes as long wherever the token is wrong.
-    fn admits(&self, headers: &HeaderMap) -> bool {
-        let value = headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes).unwrap_or_default();
-        let Some((scheme, token)) = value.split_at_checked(SCHEME.len()) else { return false };
-        scheme.eq_ignore_ascii_case(SCHEME) && token.ct_eq(self.credentials.token.as_bytes()).into()
     }
 
     /// A watch has timers, which must be those of its own runtime.

@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Node;
+use kube::Api;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shakedown_core::{
-    error::Error,
     fault::{Fault, FaultContext, NodeRef, Result, Sampler, Scope, confirm, if_lasting},
     history::Harm,
     kubernetes::taint_keys,
@@ -16,7 +16,6 @@ use shakedown_core::{
 use shakedown_ports::NodeName;
 
 use super::on_each;
-use crate::sim::simulator;
 
 /// A kubelet reports that its node is not ready. Its pods run on, until they are evicted.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -46,28 +45,23 @@ impl Fault for NotReady {
         self.lasts
     }
 
-    fn runs_on_kind(&self) -> bool {
-        false
-    }
-
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
-        on_each(cx, &self.node, |node| std::future::ready(report_unready(cx, node))).await
+        on_each(cx, &self.node, |node| report_unready(cx, node)).await
     }
 }
 
-fn report_unready(cx: &dyn FaultContext, node: NodeName) -> Result<Injected<'_>> {
-    let simulator = simulator(&cx.backend)?;
+async fn report_unready(cx: &dyn FaultContext, node: NodeName) -> Result<Injected<'_>> {
     cx.in_force(|faults| faults.unready.take(node.clone()));
-    simulator.set_node_ready(&node, false).map_err(Error::of_simulator)?;
-    let (description, name, watched) =
-        (format!("have {node} report that it is not ready"), node.clone(), simulator.clone());
+    cx.backend.set_node_ready(&node, false).await?;
+    let (description, name) = (format!("have {node} report that it is not ready"), node.clone());
     let confirmation = async move {
-        let is_tainted = |node: &Node| taint_keys(node).any(|key| key == "node.kubernetes.io/not-ready");
-        let is_seen = || async { Ok(watched.object("", name.as_str()).is_some_and(|node| is_tainted(&node))) };
+        let is_tainted = |node: Node| taint_keys(&node).any(|key| key == "node.kubernetes.io/not-ready");
+        let is_seen =
+            || async { Ok(Api::all(cx.backend.admin()).get_opt(name.as_str()).await?.is_some_and(is_tainted)) };
         confirm(format!("{name} is tainted not-ready"), is_seen).await
     };
     Ok(Injected::new(description, confirmation).healed_by(async move {
         let is_last = cx.in_force(|faults| faults.unready.release(&node));
-        if is_last { simulator.set_node_ready(&node, true).map_err(Error::of_simulator) } else { Ok(()) }
+        if is_last { cx.backend.set_node_ready(&node, true).await } else { Ok(()) }
     }))
 }

@@ -13,12 +13,15 @@ use shakedown_core::{
     parse::ParseError,
     system::{FaultError, Injected},
 };
+use shakedown_ports::main_containers;
 
 /// A pod's processes die at once, and the kubelet restarts them.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a map with pod")]
+#[serde(deny_unknown_fields, expecting = "a map with pod, and perhaps container")]
 pub struct KillPod {
     pod: PodRef,
+    /// Just this one. The others run on.
+    container: Option<String>,
 }
 
 #[async_trait]
@@ -38,11 +41,19 @@ impl Fault for KillPod {
     async fn inject<'a>(&self, cx: &'a dyn FaultContext) -> Result<Injected<'a>> {
         let pod = cx.pod(&self.pod).await?;
         let _turn = cx.fault_lock.lock().await;
-        if !cx.backend.kill_pod(&pod).await? {
-            return Err(FaultError::NoEffect(format!("{} had no process to kill", self.pod)));
+        let (victim, has_died) = match &self.container {
+            Some(name) => {
+                (format!("the container {name} of {}", self.pod), cx.backend.kill_container(&pod, name).await?)
+            }
+            None => (self.pod.to_string(), cx.backend.kill_pod(&pod).await?),
+        };
+        if !has_died {
+            return Err(FaultError::NoEffect(format!("{victim} had no process to kill")));
         }
-        cx.note_kill(&pod, Way::Exit).await;
-        Ok(Injected::new(format!("kill {}", self.pod), async { Ok("its processes are gone".into()) }))
+        if self.container.as_ref().is_none_or(|name| main_containers(&pod).any(|main| main.name == *name)) {
+            cx.note_kill(&pod, Way::Exit).await;
+        }
+        Ok(Injected::new(format!("kill {victim}"), async { Ok("its processes are gone".into()) }))
     }
 }
 

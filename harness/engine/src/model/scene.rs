@@ -4,8 +4,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::api::{
     apps::v1::StatefulSet,
-    core::v1::{ConfigMap, Endpoints, PersistentVolumeClaim, Pod, Service},
+    core::v1::{ConfigMap, Endpoints, Namespace, PersistentVolumeClaim, Pod, Service},
     discovery::v1::{Endpoint, EndpointSlice},
+    networking::v1::NetworkPolicy,
 };
 use kube::{ResourceExt, core::DynamicObject};
 use parking_lot::Mutex;
@@ -14,6 +15,7 @@ use shakedown_ports::{
     NodeName,
     network::{Cuts, End},
 };
+use shakedown_sim::network_policy::{Peer, allows};
 
 /// One namespace at one instant: what truly runs there, and what the API server holds.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +45,9 @@ pub struct Scene {
     /// Only if some Service has no selector.
     pub(crate) endpoints: Vec<Arc<Endpoints>>,
     pub(crate) cuts: Cuts,
+    pub(crate) policies: Vec<Arc<NetworkPolicy>>,
+    /// Only if there are policies.
+    pub(crate) namespace: Option<Arc<Namespace>>,
     /// The operator has scaled the system down, and no user asked for that.
     pub is_shrunk_unasked: bool,
     /// The model's methods that were called with this scene and are left to their defaults.
@@ -64,9 +69,15 @@ impl Scene {
         self.defaulted.lock().insert(hook);
     }
 
-    /// Whether each can open a connection to the other.
+    /// Whether each can open a connection to the other: no partition is in the way, and NetworkPolicies leave a port open.
     pub fn are_in_touch(&self, one: &Process, other: &Process) -> bool {
-        self.cuts.allow_nodes(&one.node, &other.node) && self.cuts.allow_nodes(&other.node, &one.node)
+        let peer = |process: &Process| Peer::of(&process.pod, self.namespace.clone());
+        [(one, other), (other, one)].into_iter().all(|(from, to)| {
+            self.cuts.allow_nodes(&from.node, &to.node)
+                && (self.policies.is_empty()
+                    || from.id == to.id
+                    || allows(&self.policies, &peer(from), &peer(to), None))
+        })
     }
 
     /// Whether its node and the API server hear each other.
@@ -105,7 +116,7 @@ impl Scene {
     }
 }
 
-/// One run of a pod's containers.
+/// One run of a pod's main containers: its first, its default one and any that mounts a PVC.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Process {

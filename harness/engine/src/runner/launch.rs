@@ -90,6 +90,9 @@ impl Launch {
         recorder: Recorder,
         chart_sampler: Option<Arc<ChartSampler>>,
     ) -> Option<Result<Run>> {
+        if let Some(why) = scenario.why_not_in_simulator() {
+            return Some(Err(Error::WrongBackend(why)));
+        }
         let (own, own_recorder, stop) = (scenario.clone(), recorder.clone(), self.interrupt.child_token());
         let _fence = stop.clone().drop_guard();
         let started = Arc::new(OnceLock::new());

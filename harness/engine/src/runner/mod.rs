@@ -51,7 +51,10 @@ use shakedown_core::{
 use shakedown_ports::{LOCAL_PROVISIONER, Marks, Policy, when_woken};
 pub use watchdog::{STACK, THREAD_NAME};
 
-use crate::{manifests::cert_manager, sim::Objects};
+use crate::{
+    manifests::cert_manager,
+    sim::{Objects, Sim},
+};
 
 #[derive(Debug)]
 pub struct Run {
@@ -105,6 +108,9 @@ async fn run(
         ending.inventory.insert(name.clone(), Objects::within(cx.namespace_of(name), &cx.backend).inventory().await?);
     }
     network_policies::doubt_cuts(&cx).await?;
+    if let Ok(sim) = cx.backend.downcast::<Sim>() {
+        cx.recorder.with(|history| history.unjudged.extend(sim.scripts.doubts()));
+    }
     ending.stuck_pods = diagnosis::stuck_pods(scenario, &cx).await?;
     operator::note_grants(&cx).await?;
     let ledgers = workload.read_back().await;
@@ -163,6 +169,7 @@ async fn until_error<T>(work: impl Future<Output = Result<T>>) -> Error {
 async fn set_up(scenario: &Scenario, cx: &Arc<RunContext>) -> Result<workload::Workload> {
     cx.recorder.phase("installing the systems");
     operator::serve_webhooks(cx);
+    operator::open_gate(scenario, cx).await?;
     zones::label_all(scenario, cx).await?;
     install_own(cx, &scenario.policy).await?;
     if scenario.has_unmanaged_objects() || !cx.systems.keys().any(|name| cx.installs_itself(name)) {

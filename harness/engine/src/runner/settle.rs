@@ -61,7 +61,12 @@ pub async fn wait(scenario: &Scenario, cx: &RunContext, step_runner: &StepRunner
 
 /// It counts from when the systems first serve. If they never do, it is over when the wait for that is.
 async fn end_of_duration(scenario: &Scenario, cx: &RunContext) -> Moment {
-    let served = join_all(cx.systems.values().map(|system| system.first_served()));
+    let served = async {
+        while !cx.systems.is_empty() && cx.recorder.with(|history| !history.unapplied.is_empty()) {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        join_all(cx.systems.values().map(|system| system.first_served())).await
+    };
     match timeout(scenario.duration.0.max(scenario.settle.0), served).await {
         Ok(_) if cx.systems.keys().all(|name| cx.installs_itself(name)) => Moment(scenario.duration.0),
         Ok(_) => {

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use shakedown_core::{
     error::{Error, Result},
-    kubernetes::{Condition, ObjectRef, is_terminating},
+    kubernetes::{Condition, ObjectRef, is_conversion_failure, is_terminating},
     scenario::ObjectPattern,
 };
 
@@ -61,7 +61,8 @@ where
     let (mut was_there, mut failures) = (true, 0);
     stream! {
         while let Some(event) = events.next().await {
-            failures = if event.is_ok() { 0 } else { failures + 1 };
+            // That is the operator's doing, and ends when its webhook is back.
+            failures = if event.as_ref().err().is_none_or(is_conversion_failure) { 0 } else { failures + 1 };
             match event {
                 Ok(Event::Init) => unseen.append(&mut present),
                 Ok(Event::InitApply(object) | Event::Apply(object)) => {
@@ -81,7 +82,7 @@ where
                 }
                 Err(_) => {
                     tokio::time::sleep(RETRY).await;
-                    if failures % FAILURES_IN_A_ROW == 0 {
+                    if failures > 0 && failures % FAILURES_IN_A_ROW == 0 {
                         yield Err(Error::gave_up(&what, RETRY * FAILURES_IN_A_ROW));
                     }
                 }

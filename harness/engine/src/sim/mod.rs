@@ -3,6 +3,7 @@
 mod expression;
 mod objects;
 mod registry;
+mod scripts;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,7 +23,7 @@ use parking_lot::Mutex;
 use shakedown_core::{
     backend::{AdminClient, Backend},
     error::{Error, Result},
-    kubernetes::{PodUid, selected_node},
+    kubernetes::{PodUid, container_status, selected_node},
     scenario::Scenario,
 };
 use shakedown_ports::{
@@ -39,6 +40,7 @@ pub struct Sim {
     cuts: Mutex<Cuts>,
     erasures: Mutex<BTreeMap<NodeName, u32>>,
     pub(crate) failing_images: Arc<NameRules>,
+    pub(crate) scripts: Arc<scripts::Scripts>,
 }
 
 impl Sim {
@@ -54,7 +56,11 @@ impl Sim {
         let simulator = Arc::new(started.map_err(Error::of_simulator)?);
         let failing_images = Arc::<NameRules>::default();
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
+        let scripts = scripts::Scripts::new(&scenario.pods);
+        let asked = scripts.clone();
+        simulator.set_scripts(move |pod, container| asked.of(pod, container));
         Ok(Self {
+            scripts,
             admin: AdminClient::new(simulator.api()),
             simulator,
             cuts: Mutex::default(),
@@ -132,6 +138,15 @@ impl Backend for Sim {
             Err(SimulatorError::NotRunning) => Ok(false),
             outcome => outcome.map(|()| true).map_err(Error::of_simulator),
         }
+    }
+
+    async fn kill_container(&self, pod: &Pod, name: &str) -> Result<bool> {
+        let runs = container_status(pod, name).and_then(|status| status.state.as_ref()?.running.as_ref()).is_some();
+        Ok(runs && self.simulator.exit_container(&PodUid::of(pod).0, name, 137).is_ok())
+    }
+
+    async fn set_node_ready(&self, node: &NodeName, is_ready: bool) -> Result<()> {
+        self.simulator.set_node_ready(node, is_ready).map_err(Error::of_simulator)
     }
 
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>> {

@@ -10,7 +10,7 @@ use std::{
 use k8s_openapi::{
     NamespaceResourceScope,
     api::{
-        core::v1::{Node, PersistentVolumeClaim, Pod},
+        core::v1::{Namespace, Node, PersistentVolumeClaim, Pod},
         storage::v1::StorageClass,
     },
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
@@ -84,6 +84,13 @@ impl Objects {
         Ok(match &self.simulator {
             Some(simulator) => simulator.object("", name),
             None => Api::all(self.admin.clone()).get_opt(name).await?.map(Arc::new),
+        })
+    }
+
+    pub async fn namespace(&self) -> Result<Option<Arc<Namespace>>> {
+        Ok(match &self.simulator {
+            Some(simulator) => simulator.object("", &self.namespace),
+            None => Api::all(self.admin.clone()).get_opt(&self.namespace).await?.map(Arc::new),
         })
     }
 

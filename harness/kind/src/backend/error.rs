@@ -33,6 +33,10 @@ pub enum KindError {
     Command { command: String, cause: String },
     #[error("cannot make sense of what Docker said about {what}: {output:?}")]
     Unreadable { what: String, output: String },
+    #[error(
+        "the operator's pods call Shakedown at {address}, this machine's address in the cluster's Docker network, but {cause}: Docker's engine must run on this machine as root, and no firewall may keep its containers out"
+    )]
+    NoWayBack { address: String, cause: String },
     #[error("cannot use the cluster's kubeconfig: {0}")]
     Kubeconfig(String),
     #[error("cannot put Shakedown's own program into the pods, which takes a Linux executable: {0}")]

@@ -1,6 +1,10 @@
 //! The node containers: their addresses, their power, and shells on them.
 
-use std::{collections::BTreeMap, net::Ipv4Addr, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr},
+    sync::Arc,
+};
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
@@ -15,6 +19,10 @@ pub struct Machines {
     host: Arc<DockerHost>,
     all: Mutex<BTreeMap<NodeName, Machine>>,
     cuts: Mutex<Cuts>,
+    /// Held while the nodes' rules are replaced.
+    pub cutting: tokio::sync::Mutex<()>,
+    /// The address of each pod that the operator runs in.
+    pub operator_pods: Mutex<BTreeMap<IpAddr, NodeName>>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +44,8 @@ impl Machines {
             let container = format!("{}-{suffix}", host.name);
             async move { Ok::<_, KindError>((node, inspect(container, 1).await?)) }
         }));
-        Ok(Self { all: Mutex::new(all.await?.into_iter().collect()), host, cuts: Mutex::default() })
+        let (cuts, cutting, operator_pods) = Default::default();
+        Ok(Self { all: Mutex::new(all.await?.into_iter().collect()), host, cuts, cutting, operator_pods })
     }
 
     pub fn get(&self, node: &NodeName) -> Result<Machine> {
@@ -100,6 +109,12 @@ impl Machines {
         let outcome = shell(&before.container, script).run().await;
         let after = self.get(node)?;
         if after.on && after.boots == before.boots { outcome.map(Some) } else { Ok(None) }
+    }
+
+    /// The runtime reads the first file of its network's settings. If it cannot, the kubelet says that it is not ready.
+    pub async fn set_network_ready(&self, node: &NodeName, is_ready: bool) -> Result<()> {
+        let command = if is_ready { "rm -f" } else { "echo broken >" };
+        self.shell(node, &format!("{command} /etc/cni/net.d/00-not-ready.conflist")).await.map(drop)
     }
 
     /// A node's `/var` is a Docker volume, which another container can mount while the node is off.

@@ -7,6 +7,7 @@ mod cuts;
 mod error;
 mod gateway;
 mod host;
+mod in_cluster;
 mod machines;
 mod node_images;
 mod package;
@@ -14,6 +15,7 @@ mod pod_cidrs;
 mod pod_image;
 mod preflight;
 mod processes;
+mod program_image;
 mod provider;
 mod reset;
 mod resizer;
@@ -43,9 +45,9 @@ pub use pod_image::COMMAND_FOLDER;
 pub use provider::KindProvider;
 use resizer::{ExpansionFaults, Resizer};
 use shakedown_core::{
-    backend::{AdminClient, Backend, Image, ImageRole},
+    backend::{AdminClient, Backend, Image, ImageRole, RealCluster},
     error::{Alarm, Error, Result},
-    kubernetes::{PodUid, node_of},
+    kubernetes::{PodUid, container_status, node_of},
 };
 use shakedown_ports::{
     Clock, DiskFate, NodeName, Seed,
@@ -63,6 +65,10 @@ pub struct Kind {
     clock: Clock,
     expansion_faults: Arc<ExpansionFaults>,
     erasures: Mutex<BTreeMap<NodeName, u32>>,
+    /// How many steps keep the API server from its webhooks.
+    webhook_blocks: tokio::sync::Mutex<u32>,
+    /// The nodes that are to report that they are not ready.
+    unready: Mutex<BTreeSet<NodeName>>,
     failure: Arc<Alarm>,
     _background: AbortOnDropHandle<()>,
 }
@@ -93,6 +99,8 @@ impl Kind {
             clock,
             expansion_faults: faults,
             erasures: Mutex::default(),
+            webhook_blocks: 0.into(),
+            unready: Mutex::default(),
             failure,
             _background: AbortOnDropHandle::new(tokio::spawn(background)),
         })
@@ -182,6 +190,8 @@ impl Backend for Kind {
     async fn power_on(&self, node: &NodeName) -> Result<()> {
         self.cluster.power_on(node, &self.admin()).await?;
         self.cluster.node_images.catch_up(node).await?;
+        let is_ready = !self.unready.lock().contains(node);
+        self.cluster.machines.set_network_ready(node, is_ready).await?;
         // It boots with no rules, and perhaps with a new hardware address.
         self.set_cuts(&self.cuts()).await
     }
@@ -209,7 +219,22 @@ impl Backend for Kind {
 
     async fn kill_pod(&self, pod: &Pod) -> Result<bool> {
         let Some(node) = node_of(pod) else { return Ok(false) };
-        processes::kill(&self.cluster.machines, &node, &PodUid::of(pod)).await
+        processes::kill(&self.cluster.machines, &node, &PodUid::of(pod), None).await
+    }
+
+    async fn kill_container(&self, pod: &Pod, name: &str) -> Result<bool> {
+        let id = container_status(pod, name).and_then(|status| status.container_id.as_ref()?.split_once("://"));
+        let Some((node, (_, id))) = node_of(pod).zip(id) else { return Ok(false) };
+        processes::kill(&self.cluster.machines, &node, &PodUid::of(pod), Some(id)).await
+    }
+
+    async fn set_node_ready(&self, node: &NodeName, is_ready: bool) -> Result<()> {
+        _ = if is_ready { self.unready.lock().remove(node) } else { self.unready.lock().insert(node.clone()) };
+        Ok(self.cluster.machines.set_network_ready(node, is_ready).await?)
+    }
+
+    fn real(&self) -> Option<&dyn RealCluster> {
+        Some(self)
     }
 
     async fn running_pods(&self) -> Result<BTreeSet<PodUid>> {

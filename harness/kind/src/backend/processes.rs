@@ -4,17 +4,18 @@ use std::{collections::BTreeSet, time::Duration};
 
 use itertools::Itertools;
 use shakedown_core::{
+    backend::Signal,
     error::Result,
     kubernetes::{PodUid, eventually},
 };
 use shakedown_ports::NodeName;
 
-use super::{KindError, machines::Machines};
+use super::{KindError, machines::Machines, tool::quoted};
 
 /// A process may end while it is being read, so grep's failures are no failure.
 const LIST: &str = "cd /proc
     grep -saHoE -m1 'pod[0-9a-f]{8}[-_][-_0-9a-f]{27}' [0-9]*/cgroup || true
-    grep -saHx pause [0-9]*/comm || true";
+    grep -saHxE 'pause|runc.*' [0-9]*/comm || true";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Process {
@@ -22,17 +23,44 @@ pub struct Process {
     pub pod: PodUid,
 }
 
-/// A pod's `pause` process only holds its namespaces, and is left out.
+/// A pod's `pause` process only holds its namespaces, and is left out. So is one that is yet to become a container's.
 pub async fn list(machines: &Machines, node: &NodeName) -> std::result::Result<Vec<Process>, KindError> {
     Ok(parse(&machines.shell(node, LIST).await?.unwrap_or_default()))
 }
 
-/// Whether the pod had processes, and they are now gone.
-pub async fn kill(machines: &Machines, node: &NodeName, pod: &PodUid) -> Result<bool> {
-    let ids = || async {
-        let processes = list(machines, node).await?.into_iter().filter(|process| process.pod == *pod);
-        Ok::<BTreeSet<_>, KindError>(processes.map(|process| process.id).collect())
-    };
+/// `container` is the id that the runtime has given one.
+async fn ids_of(
+    machines: &Machines,
+    node: &NodeName,
+    pod: &PodUid,
+    container: Option<&str>,
+) -> std::result::Result<BTreeSet<u32>, KindError> {
+    let processes = list(machines, node).await?.into_iter().filter(|process| process.pod == *pod);
+    let mut ids: BTreeSet<_> = processes.map(|process| process.id).collect();
+    if let Some(container) = container {
+        let script = format!("cd /proc; grep -slF {} [0-9]*/cgroup || true", quoted(container));
+        let files = machines.shell(node, &script).await?.unwrap_or_default();
+        ids.retain(|id| files.lines().any(|file| file == format!("{id}/cgroup")));
+    }
+    Ok(ids)
+}
+
+pub async fn signal(
+    machines: &Machines,
+    node: &NodeName,
+    pod: &PodUid,
+    signal: Signal,
+) -> std::result::Result<(), KindError> {
+    let ids = ids_of(machines, node, pod, None).await?;
+    if !ids.is_empty() {
+        machines.shell(node, &format!("kill -{signal} {} || true", ids.iter().join(" "))).await?;
+    }
+    Ok(())
+}
+
+/// Whether the pod, or that container of it, had processes, and they are now gone.
+pub async fn kill(machines: &Machines, node: &NodeName, pod: &PodUid, container: Option<&str>) -> Result<bool> {
+    let ids = || ids_of(machines, node, pod, container);
     let victims = ids().await?;
     if victims.is_empty() {
         return Ok(false);
@@ -42,7 +70,7 @@ pub async fn kill(machines: &Machines, node: &NodeName, pod: &PodUid) -> Result<
 }
 
 fn parse(output: &str) -> Vec<Process> {
-    let pauses: BTreeSet<_> = output.lines().filter_map(|line| line.strip_suffix("/comm:pause")).collect();
+    let pauses: BTreeSet<_> = output.lines().filter_map(|line| Some(line.split_once("/comm:")?.0)).collect();
     let process = |line: &str| {
         let (id, uid) = line.split_once("/cgroup:pod").filter(|(id, _)| !pauses.contains(id))?;
         // The systemd cgroup driver spells a uid with underscores.

@@ -39,6 +39,10 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 impl KindCluster {
     pub async fn clear(&self) -> Result<()> {
         self.control_plane.release().await?;
+        self.machines.operator_pods.lock().clear();
+        self.machines
+            .shell(&NodeName::control_plane(), "nft 'add table ip webhooks; delete table ip webhooks'")
+            .await?;
         cuts::apply(&self.machines, &self.operator_gateway, &Cuts::default()).await?;
         let (admin, all, now) = (client(&self.host, None).await?, ListParams::default(), DeleteParams::default());
         // Nobody is behind the webhooks any more, and they or a policy could refuse what follows.
@@ -85,6 +89,7 @@ impl KindCluster {
         let admin = client(&self.host, None).await?;
         let off = used.iter().filter(|node| !self.machines.is_on(node));
         try_join_all(off.map(|node| self.power_on(node, &admin))).await?;
+        try_join_all(used.iter().map(|node| self.machines.set_network_ready(node, true))).await?;
         self.control_plane.set_timings(scenario.timings).await?;
         let nodes = Api::<Node>::all(admin.clone());
         wait_for("the nodes to be ready", TIMEOUT, || async {
@@ -104,6 +109,9 @@ impl KindCluster {
         recorder.phase("loading the images");
         for role in scenario.image_roles() {
             self.node_images.load(role, &used).await?;
+        }
+        for path in scenario.programs_in_pods().iter().filter_map(|program| program.find().ok()) {
+            self.node_images.load(ImageRole::of_user(&self.host.build_program_image(&path).await?), &used).await?;
         }
         for image in &scenario.images {
             self.node_images.alias(ImageRole::of_user(image), image.clone()).await?;

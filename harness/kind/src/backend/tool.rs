@@ -1,4 +1,4 @@
-//! Runs `docker`, `kind` and `curl`.
+//! Runs `docker`, `kind`, `curl` and `ldd`.
 
 use std::{ffi::OsStr, io, process::Stdio, time::Duration};
 
@@ -28,6 +28,10 @@ pub fn kind<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
 
 pub fn curl<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
     Tool::new("curl", "install it").args(args)
+}
+
+pub fn ldd<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Tool {
+    Tool::new("ldd", "install it").args(args)
 }
 
 /// Runs a shell script in a container.

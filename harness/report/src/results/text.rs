@@ -116,6 +116,7 @@ pub fn policy(scenario: &Scenario) -> String {
     let own = scenario.external_operator().map(|operator| match operator {
         OperatorUnderTest::Function(_) => "your operator".into(),
         OperatorUnderTest::Program(program) => program.name().into(),
+        OperatorUnderTest::Image(image) => image.to_string(),
     });
     built_in.into_iter().chain(own).reduce(|one, other| format!("{one} and {other}")).unwrap_or("no operator".into())
 }

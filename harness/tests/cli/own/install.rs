@@ -61,7 +61,7 @@ fn an_account_or_a_deployment_that_the_manifests_lack_is_refused() {
     let cases = [
         ("{serviceAccount: op}", r#"`manifests` has no ServiceAccount "op""#),
         ("{command: [sh], deployment: {name: op}}", r#"`manifests` has no Deployment "op""#),
-        ("{deployment: {name: op}}", "it is for an operator that is a program"),
+        ("{env: {A: b}}", "it is for an operator that is a program"),
         ("{command: [sh], deployment: {name: op}, serviceAccount: default}", "it runs as its pods' account"),
     ];
     for (keys, words) in cases {

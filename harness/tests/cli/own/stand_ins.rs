@@ -66,3 +66,61 @@ fn a_bad_stand_in_is_named() {
     fails(run("http: [{port: 80, path: a}]"), FailureKind::BadInput, "it must begin with /");
     fails(run("labels: {'a b': c}"), FailureKind::Inconclusive, "the marks of agent were refused");
 }
+
+#[test]
+fn a_job_ends_as_its_stand_in_says() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: backup}, spec: {backoffLimit: 0, template: {
+        metadata: {labels: {app: backup}}, spec: {restartPolicy: Never, containers: [{name: main, image: backup}]}}}}";
+    let run = |selector: &str, assertions: &str| {
+        let pods = format!("[{{selector: {{app: {selector}}}, exit: {{after: 40s, code: 3, message: full}}}}]");
+        Harness::default().run(scenario(&format!("manifests: [{job}], pods: {pods}, assert: [{assertions}]")))
+    };
+    let ending = "{objects: {kind: Pod}, field: 'status.containerStatuses.0.state.terminated.message', is: full}";
+    run("backup", &format!("{{object: Job/backup, condition: Failed}}, {ending}")).unwrap();
+    fails(
+        run("other", "{object: Job/backup, condition: Complete}"),
+        FailureKind::Inconclusive,
+        "pods[0] had no effect",
+    );
+}
+
+/// A store whose members each have the container `exporter` beside the one that mounts their volume.
+fn with_exporter(keys: &str) -> Source {
+    let set =
+        set(&format!("volumeMounts: [{{name: data, mountPath: /data}}]}}, {{name: exporter, image: exporter, {PROBE}"));
+    scenario(&format!("manifests: [{MAP}, {set}], systems: {{store: {{statefulSet: db}}}}, {keys}"))
+}
+
+fn restarts(pod: &str, counts: &str) -> String {
+    format!("{{object: Pod/{pod}, cel: 'self.status.containerStatuses.map(c, c.restartCount) == {counts}'}}")
+}
+
+#[test]
+fn a_container_is_killed_or_kept_unready_alone() {
+    let kill = |name| format!("steps: [{{at: 30s, killPod: {{pod: db-0, container: {name}}}}}]");
+    for (name, counts) in [("db", "[1, 0]"), ("exporter", "[0, 1]")] {
+        Harness::default()
+            .run(with_exporter(&format!("{}, assert: [{}]", kill(name), restarts("db-0", counts))))
+            .unwrap();
+    }
+    fails(Harness::default().run(with_exporter(&kill("other"))), FailureKind::Inconclusive, "had no process to kill");
+
+    let unready = "pods: [{selector: {statefulset.kubernetes.io/pod-name: db-0}, container: exporter, ready: false}],
+        assert: [{object: Pod/db-0, cel: 'self.status.containerStatuses.map(c, c.ready) != [true, false]'}]";
+    assert!(violates(Harness::default().run(with_exporter(unready))).contains(&"not-met".into()));
+}
+
+#[test]
+fn a_new_image_stops_a_member_only_if_it_is_for_a_main_container() {
+    async fn change(env: Environment, name: &str) {
+        seconds(30).await;
+        for number in 0..3 {
+            let change = json!({"spec": {"containers": [{"name": name, "image": "new"}]}});
+            call(&env, "PATCH", &format!("{CORE}/pods/db-{number}"), change).await;
+        }
+    }
+    once(|env| change(env, "exporter"))
+        .run(with_exporter(&format!("assert: [{}]", restarts("db-2", "[0, 1]"))))
+        .unwrap();
+    assert_eq!(violates(once(|env| change(env, "db")).run(with_exporter(""))), ["quorum-lost"]);
+}

@@ -112,7 +112,7 @@ fn a_pod_that_cannot_start_has_its_cause_told() {
 }
 
 #[test]
-fn a_network_policy_that_would_part_the_members_is_no_pass() {
+fn a_network_policy_parts_the_members() {
     let under = |rules: &str| {
         let policy = format!(
             "{{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {{name: it}}, spec: {{podSelector: {{}}, {rules}}}}}"
@@ -120,12 +120,9 @@ fn a_network_policy_that_would_part_the_members_is_no_pass() {
         Harness::default().run(with(&format!("steps: [{{at: 30s, apply: {policy}}}]")))
     };
     under("ingress: [{from: [{podSelector: {matchLabels: {app: db}}}]}]").unwrap();
-    fails(
-        under("ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]"),
-        FailureKind::Inconclusive,
-        "would cut db-0 from db-1",
-    );
-    fails(under("policyTypes: [Egress]"), FailureKind::Inconclusive, "NetworkPolicy");
+    for rules in ["ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]", "policyTypes: [Egress]"] {
+        fails(under(rules), FailureKind::Unexpected, "converges");
+    }
 }
 
 #[test]

@@ -29,6 +29,11 @@ impl Caller {
         if let Self::Client(_, user) = self { user.as_deref() } else { None }
     }
 
+    /// The number of its call, if it is a client.
+    pub fn client(&self) -> Option<u64> {
+        if let Self::Client(number, _) = self { Some(*number) } else { None }
+    }
+
     pub(super) fn user_info(&self) -> User {
         match self {
             Self::Component("scheduler") => User::impersonated("system:kube-scheduler", Vec::new()),
@@ -71,13 +76,19 @@ pub struct WebhookCalls {
     outbox: Vec<WebhookCall>,
     /// How many clients' calls and how many reviews there have been.
     clients: u64,
-    pub(super) reviews: u64,
+    reviews: u64,
 }
 
 impl WebhookCalls {
     pub fn next_client(&mut self) -> u64 {
         self.clients += 1;
         self.clients
+    }
+
+    /// For a review.
+    pub fn next_uid(&mut self) -> String {
+        self.reviews += 1;
+        format!("00000000-0000-4000-b000-{:012x}", self.reviews)
     }
 
     pub fn take_outbox(&mut self) -> Vec<WebhookCall> {
@@ -99,7 +110,7 @@ impl WebhookCalls {
     }
 
     /// The answer to the write's call with this number. The error makes the write start again later.
-    pub(super) fn ask(
+    pub(in crate::api) fn ask(
         &mut self,
         write: &WriteId,
         at: usize,

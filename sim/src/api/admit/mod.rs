@@ -10,7 +10,7 @@ mod policies;
 mod request;
 mod webhooks;
 
-pub use calls::{Caller, WebhookAnswer, WebhookCall, WebhookCalls};
+pub use calls::{Caller, WebhookAnswer, WebhookCall, WebhookCalls, WriteId};
 pub use request::{Operation, Review};
 use serde_json::Value;
 

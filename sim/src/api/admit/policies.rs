@@ -42,6 +42,9 @@ impl Api {
             else {
                 continue;
             };
+            if version.is_converted && version.version != review.resource.version {
+                return Err(ApiError::not_modelled(format_args!("a conversion webhook, for the policy {name:?}")));
+            }
             let outcomes = match self.params(spec.param_kind.as_ref().zip(bound.param_ref.as_ref()), review) {
                 Ok(all) => all
                     .into_iter()

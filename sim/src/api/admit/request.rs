@@ -61,7 +61,7 @@ impl Review {
         let what =
             format!("{} {operation:?} {resource} {namespace}/{} {version:?}", user.username, object.name_or_prefix());
         Self {
-            id: WriteId { client: if let Caller::Client(number, _) = caller { Some(*number) } else { None }, what },
+            id: WriteId { client: caller.client(), what },
             namespace: namespace.into(),
             name: object.name().into(),
             object: Value::Null,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Review, WebhookCall, expressions::Scope, matching::Criteria};
-use crate::api::{Api, ApiError, OrBug, ResourceId, Result};
+use crate::api::{Api, ApiError, OrBug, Resource, ResourceId, Result};
 
 /// A webhook of either sort.
 #[derive(Deserialize)]
@@ -39,8 +39,12 @@ impl Api {
             if is_again && !owed.contains(&at) {
                 continue;
             }
-            let Some(response) = self.call(hook, review)? else { continue };
-            if patch(hook, &response, &mut review.object)? {
+            let mutate = |api: &mut Self, review: &mut Review, version: &Resource| {
+                let response = api.call(hook, review, version)?;
+                response.map(|response| patch(hook, &response, &mut review.object)).transpose()
+            };
+            let Some(has_changed) = self.in_version_of(hook, review, mutate)? else { continue };
+            if has_changed {
                 is_changed = true;
                 owed.append(&mut called);
             }
@@ -52,7 +56,32 @@ impl Api {
     }
 
     pub(super) fn call_validating(&mut self, review: &mut Review) -> Result<()> {
-        self.webhooks(ResourceId::ValidatingWebhooks).iter().try_for_each(|hook| self.call(hook, review).map(drop))
+        for hook in &self.webhooks(ResourceId::ValidatingWebhooks) {
+            self.in_version_of(hook, review, |api, review, version| api.call(hook, review, version))?;
+        }
+        Ok(())
+    }
+
+    /// Does `work` with the review's objects in the version that the webhook wants. `None` if it is not for them.
+    fn in_version_of<T>(
+        &mut self,
+        hook: &Webhook,
+        review: &mut Review,
+        work: impl FnOnce(&mut Self, &mut Review, &Resource) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let Some(version) = hook.criteria.version_for(self, review) else { return Ok(None) };
+        if !version.is_converted || version.version == review.resource.version {
+            return work(self, review, &version);
+        }
+        let (object, old) = (review.object.clone(), review.old.clone());
+        self.convert(&version, vec![&mut review.object, &mut review.old])?;
+        let shown = review.object.clone();
+        let outcome = work(self, review, &version)?;
+        review.old = old;
+        if review.object == shown {
+            review.object = object;
+        }
+        self.convert(&review.resource, vec![&mut review.object]).map(|()| outcome)
     }
 
     /// Another object may be made under the same prefix at once, and must be put to the webhooks anew.
@@ -66,30 +95,25 @@ impl Api {
         lists.filter_map(read).flatten().collect()
     }
 
-    /// The response of a webhook that allows the write. `None` if it is not for it, or has failed and may.
-    fn call(&mut self, hook: &Webhook, review: &mut Review) -> Result<Option<Value>> {
-        let Some(version) = hook.criteria.version_for(self, review) else { return Ok(None) };
+    /// The response of a webhook that allows the write. `None` if its conditions do not hold, or it has failed and may.
+    fn call(&mut self, hook: &Webhook, review: &mut Review, version: &Resource) -> Result<Option<Value>> {
         let may_fail = hook.failure_policy == "Ignore";
         if !hook.match_conditions.is_empty() {
-            match Scope::new(self, review, &version, Value::Null).all_hold(&hook.match_conditions)? {
+            match Scope::new(self, review, version, Value::Null).all_hold(&hook.match_conditions)? {
                 Ok(true) => {}
                 Err(why) if !may_fail => return Err(ApiError::forbidden(&review.resource, &review.name, why)),
                 _ => return Ok(None),
             }
         }
-        if version.has_conversion_webhook && version.version != review.resource.version {
-            return Err(ApiError::not_modelled(format_args!("a conversion webhook, for the webhook {:?}", hook.name)));
-        }
         let spoken = hook.admission_review_versions.iter().find(|one| ["v1", "v1beta1"].contains(&one.as_str()));
         let api_version = format!("admission.k8s.io/{}", spoken.map_or("v1", String::as_str));
         let (now, calls) = (self.admission.clock.now(), &mut self.webhook_calls);
-        calls.reviews += 1;
-        let uid = format!("00000000-0000-4000-b000-{:012x}", calls.reviews);
+        let uid = calls.next_uid();
         let answer = calls.ask(&review.id, review.asked, now, |ticket| {
-            let mut request = review.request(&version);
+            let mut request = review.request(version);
             request["uid"] = uid.into();
-            request["object"] = review.shown(&review.object, &version);
-            request["oldObject"] = review.shown(&review.old, &version);
+            request["object"] = review.shown(&review.object, version);
+            request["oldObject"] = review.shown(&review.old, version);
             WebhookCall {
                 ticket,
                 webhook: hook.name.clone(),

@@ -168,7 +168,7 @@ pub fn served_by(crd: &CustomResourceDefinition) -> Vec<Resource> {
             schema: Schema::read(&schema_of(version)),
             selectable: selectable.map(|field| field.json_path.trim_start_matches('.').into()).collect(),
             held_as: None,
-            has_conversion_webhook: spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook"),
+            is_converted: spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook"),
             served: version.served,
         }
     };

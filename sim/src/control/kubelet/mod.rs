@@ -1,7 +1,6 @@
 //! The kubelets. One that is cut from the API server keeps running, and restarting, what it last knew.
-//!
-//! A pod's containers are one process here: they start, fail and stop together.
 
+mod container;
 mod environment;
 mod mounts;
 mod node;
@@ -48,7 +47,7 @@ impl Actor for Kubelets {
                 for (key, workers) in &mut self.workers {
                     for worker in workers.iter_mut().filter(|worker| worker.node == *node) {
                         if !powered {
-                            worker.lose_power();
+                            worker.lose_power(cx.now);
                         }
                         cx.soon(Ref::to::<Pod>(key.clone()));
                     }

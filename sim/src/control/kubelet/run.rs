@@ -1,18 +1,16 @@
-//! One run of a pod's containers, and what its probes make of it.
+//! One run of a container, and what its probes make of it.
 
-use k8s_openapi::api::core::v1::{Container, Pod, Probe};
+use k8s_openapi::api::core::v1::{Container, Probe};
 use shakedown_ports::Timestamp;
 
 use super::probe::Prober;
-use crate::{
-    api::kinds::pod_spec::lasting_containers,
-    engine::{Health, ProcessId},
-};
+use crate::engine::{Health, Script};
 
 pub struct Run {
-    pub process: ProcessId,
+    pub image: Option<String>,
+    pub script: Script,
     pub since: Timestamp,
-    /// When a Job's pod will have done its work.
+    /// When it will end by itself.
     pub done_at: Option<Timestamp>,
     startup: Option<Startup>,
     readiness: Option<Prober>,
@@ -26,19 +24,17 @@ struct Startup {
 }
 
 impl Run {
-    pub fn new(pod: &Pod, process: ProcessId, since: Timestamp, done_at: Option<Timestamp>) -> Self {
-        let prober = |pick: fn(&Container) -> Option<&Probe>, verdict| {
-            pod.spec.iter().flat_map(lasting_containers).find_map(pick).map(|probe| Prober::new(probe, since, verdict))
-        };
-        let [passing, failing] =
-            [false, true].map(|verdict| prober(|container| container.startup_probe.as_ref(), verdict));
+    pub fn new(container: &Container, script: Script, since: Timestamp, done_at: Option<Timestamp>) -> Self {
+        let prober = |probe: &Option<Probe>, verdict| probe.as_ref().map(|probe| Prober::new(probe, since, verdict));
+        let [passing, failing] = [false, true].map(|verdict| prober(&container.startup_probe, verdict));
         Self {
-            process,
+            image: container.image.clone(),
+            script,
             since,
             done_at,
             startup: passing.zip(failing).map(|(passing, failing)| Startup { passing, failing }),
-            readiness: prober(|container| container.readiness_probe.as_ref(), false),
-            liveness: prober(|container| container.liveness_probe.as_ref(), true),
+            readiness: prober(&container.readiness_probe, false),
+            liveness: prober(&container.liveness_probe, true),
         }
     }
 
@@ -65,7 +61,8 @@ impl Run {
             }
             self.startup = None;
         }
-        let readiness = self.readiness.as_mut().and_then(|prober| prober.advance(health.ready, now));
+        let readiness =
+            self.readiness.as_mut().and_then(|prober| prober.advance(health.ready && !self.script.is_unready, now));
         let liveness = self.liveness.as_mut().and_then(|prober| prober.advance(health.live, now));
         readiness.into_iter().chain(liveness).min()
     }

@@ -27,7 +27,7 @@ pub fn create(api: &mut Api, call: &Call, config: &Value) -> Result<Stored> {
 }
 
 pub fn update(api: &mut Api, call: &Call, config: &Value, part: Part) -> Result<Stored> {
-    let current = api.fetch(&call.resource, &call.key())?;
+    let current = api.read(&call.resource, &call.key())?;
     let (object, managed_fields) = merge(api, call, Some(current.as_ref()), config)?;
     write_patched(api, call, object, current.as_ref(), part, Authorship::Apply(managed_fields))
 }

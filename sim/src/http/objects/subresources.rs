@@ -40,8 +40,18 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
         })
     };
 
-    let current = api.fetch(&call.resource, &call.key())?;
+    let current = api.read(&call.resource, &call.key())?;
     let mut wanted = view(&current);
+    // What is stored may be of a version that keeps its counts elsewhere.
+    let after = |written: &Stored, asked: Value| {
+        let mut scale = view(written);
+        if call.resource.is_converted {
+            let replicas = Some(&asked["spec"]["replicas"]).filter(|count| **count != 0);
+            scale["status"] = view(&current)["status"].take();
+            json_patch::merge(&mut scale, &json!({"spec": {"replicas": replicas}}));
+        }
+        scale
+    };
     let admit = |api: &mut Api, wanted: Value| match api.begin_review(
         &call.resource,
         Operation::Scale,
@@ -70,7 +80,7 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
                 json_patch::merge(&mut config, &nest(&paths.desired, replicas.clone()));
             }
             let written = api.unreviewed(|api| apply::update(api, call, &config, Part::Main))?;
-            return Ok(Reply::value(200, &view(&written)));
+            return Ok(Reply::value(200, &after(&written, admitted)));
         }
         Method::PATCH => patch::apply(&call.resource, &mut wanted, &call.media_type, &call.body)?,
         _ => return Err(ApiError::method_not_allowed()),
@@ -80,10 +90,10 @@ pub fn scale(api: &mut Api, call: &Call) -> Result<Reply> {
     check_uid(&call.resource, current.as_ref(), wanted.metadata.uid.as_deref())?;
     let replicas = json!(wanted.spec.and_then(|spec| spec.replicas).unwrap_or(0));
     let mut document = call.resource.present(current.to_value());
-    json_patch::merge(&mut document, &nest(&paths.desired, replicas));
+    json_patch::merge(&mut document, &nest(&paths.desired, replicas.clone()));
     json_patch::merge(&mut document, &json!({"metadata": {"resourceVersion": wanted.metadata.resource_version}}));
     let written = api.unreviewed(|api| write_document(api, call, &document, current.as_ref(), Part::Main))?;
-    Ok(Reply::value(200, &view(&written)))
+    Ok(Reply::value(200, &after(&written, json!({"spec": {"replicas": replicas}}))))
 }
 
 /// An object that has only `value`, at `pointer`.

@@ -10,7 +10,7 @@ use crate::{api::Resource, http::Reply};
 pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
     match &mut reply {
         Reply::Json { body, .. } => *body = rewrite(body, resource).into(),
-        Reply::Document { .. } => {}
+        Reply::Document { .. } | Reply::Unconverted(..) => {}
         Reply::Watch(subscription) => {
             let (sender, converted) = mpsc::unbounded_channel();
             let (mut held, resource) = (std::mem::replace(&mut subscription.lines, converted), resource.clone());

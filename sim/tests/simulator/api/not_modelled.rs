@@ -60,26 +60,6 @@ async fn an_object_that_relies_on_a_missing_feature_is_not_stored() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_version_that_needs_a_conversion_webhook_is_not_modelled() {
-    let cluster = Cluster::new(0);
-    let anything = json!({"type": "object"});
-    let webhook =
-        json!({"conversionReviewVersions": ["v1"], "clientConfig": {"service": {"namespace": "a", "name": "a"}}});
-    let mut crd = with(
-        cluster.crd(json!({}), anything),
-        json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}}),
-    );
-    let second = with(crd["spec"]["versions"][0].clone(), json!({"name": "v2", "storage": false}));
-    crd["spec"]["versions"].as_array_mut().unwrap().push(second);
-    cluster.create(CRDS, crd).await;
-    cluster.create(&cluster.widgets(), cluster.widget("a", json!({}))).await;
-    assert_not_modelled(
-        cluster.read(&cluster.widgets().replace("/v1/", "/v2/")).await,
-        "the conversion webhook of widgets",
-    );
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_schema_with_a_rule_that_would_not_be_enforced_is_not_modelled() {
     let cluster = Cluster::new(0);
     for (rule, value) in

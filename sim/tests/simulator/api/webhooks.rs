@@ -100,6 +100,23 @@ async fn a_denial_a_wrong_answer_and_a_timeout_each_stop_a_write() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_network_policy_keeps_the_api_server_from_a_webhook_unless_it_opens_the_port() {
+    for (ingress, is_heard) in [
+        (json!([]), false),
+        (json!([{"from": [{"namespaceSelector": {}}]}]), false),
+        (json!([{"ports": [{"port": 80}]}]), false),
+        (json!([{"ports": [{"port": 9000}]}]), true),
+        (json!([{"from": [{"ipBlock": {"cidr": "0.0.0.0/0"}}]}]), true),
+    ] {
+        let (cluster, _) = serving().await;
+        register(&cluster, "validating", &[("look", json!({}))]).await;
+        let policy = with(named("a"), json!({"spec": {"podSelector": {}, "ingress": ingress}}));
+        cluster.create("/apis/networking.k8s.io/v1/namespaces/default/networkpolicies", policy).await;
+        assert_eq!(cluster.try_create(PODS, pod("a")).await.is_ok(), is_heard, "{ingress}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_webhook_behind_a_partition_delays_a_write_that_it_may_not_stop() {
     let (cluster, server) = serving().await;
     register(&cluster, "mutating", &[("first", json!({"failurePolicy": "Ignore"}))]).await;

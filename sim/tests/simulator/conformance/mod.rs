@@ -39,6 +39,8 @@ mod cel_crds;
 mod cel_functions;
 mod cel_rules;
 mod cel_updates;
+mod containers;
+mod conversion;
 mod crds;
 mod cron_jobs;
 mod custom_resources;

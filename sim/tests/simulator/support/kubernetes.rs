@@ -19,6 +19,17 @@ const SIMULATED_REST: Duration = Duration::from_secs(600);
 const REAL_REST: Duration = Duration::from_secs(4);
 const REAL_POLL: Duration = Duration::from_millis(400);
 
+/// Shows the object if a wait for it fails.
+struct LastSeen(Option<Value>);
+
+impl Drop for LastSeen {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("it was last seen as {}", self.0.take().unwrap_or_default());
+        }
+    }
+}
+
 /// One namespace of a cluster. Paths are written for `default`, and each call is moved here.
 #[derive(Clone)]
 pub struct Kubernetes {
@@ -148,8 +159,12 @@ impl Kubernetes {
     }
 
     pub async fn until_object(&self, kind: &str, name: &str, holds: impl Fn(&Value) -> bool) -> f64 {
-        let what = format!("the awaited state of {kind}/{name}");
-        self.until(&what, async || self.find(kind, name).await.is_some_and(|object| holds(&object))).await
+        let mut last = LastSeen(None);
+        let look = async || {
+            last.0 = self.find(kind, name).await;
+            last.0.as_ref().is_some_and(&holds)
+        };
+        self.until(&format!("the awaited state of {kind}/{name}"), look).await
     }
 
     pub async fn until_gone(&self, kind: &str, name: &str) -> f64 {
@@ -179,6 +194,11 @@ impl Kubernetes {
             // It fails while the pod is between runs.
             self.sim.iter().for_each(|sim| _ = sim.exit_pod(uid(pod), 0));
         }
+    }
+
+    /// The simulator, if that is the cluster.
+    pub fn simulator(&self) -> Option<&Simulator> {
+        self.sim.as_deref()
     }
 
     pub async fn images(&self) -> Vec<String> {

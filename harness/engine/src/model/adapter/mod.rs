@@ -113,7 +113,7 @@ impl<M: Model> SystemSpec for ModelSpec<M> {
             primacy: Default::default(),
             has_primary: self.model.has_primary(),
             obeys_full_disks: self.model.obeys_full_disks(),
-            served: CancellationToken::new(),
+            served: Default::default(),
         }))))
     }
 }
@@ -128,7 +128,7 @@ struct Shared<M> {
     has_primary: bool,
     obeys_full_disks: bool,
     /// Cancelled once it has served, or is not meant to.
-    served: CancellationToken,
+    served: parking_lot::Mutex<CancellationToken>,
 }
 
 struct State<M> {
@@ -171,8 +171,8 @@ impl<M: Model> Shared<M> {
         if self.has_primary {
             self.primacy.lock().observe(&state.model, &scene);
         }
-        if !self.served.is_cancelled() && serves(&state.model, &scene) {
-            self.served.cancel();
+        if !self.served.lock().is_cancelled() && serves(&state.model, &scene) {
+            self.served.lock().cancel();
         }
         state.scene = Arc::new(scene);
         Ok(state)
@@ -252,8 +252,12 @@ impl<M: Model> System for Modelled<M> {
         Some(Arc::new(Snapshot { model, scene: Arc::new(scene), lost }))
     }
 
+    /// It looks anew, since it may have been at its goal only for want of its resource.
     async fn first_served(&self) {
-        self.0.served.cancelled().await;
+        let served = CancellationToken::new();
+        self.0.served.lock().clone_from(&served);
+        self.0.reader.notify();
+        served.cancelled().await;
     }
 
     async fn resource(&self) -> Result<Option<SystemResource>> {
@@ -266,6 +270,10 @@ impl<M: Model> System for Modelled<M> {
 
     fn obeys_full_disks(&self) -> bool {
         self.0.obeys_full_disks
+    }
+
+    fn obeys_network_policies(&self) -> bool {
+        true
     }
 
     fn primacy(&self) -> Option<Primacy> {

@@ -3,16 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use kube::ResourceExt;
+use kube::{ResourceExt, core::DynamicObject};
+use parking_lot::Mutex;
 use shakedown_core::{
     backend::Backend,
     error::Result,
-    kubernetes::{ObjectRef, api_of, is_terminating, leaving, node_of, pvcs_of, selected_node},
+    kubernetes::{
+        ObjectRef, api_of, container_status, is_conversion_failure, is_terminating, leaving, node_of, pvcs_of,
+        selected_node,
+    },
     moment::Moment,
     state::ActiveFaults,
     system::SystemResource,
 };
-use shakedown_ports::NodeName;
+use shakedown_ports::{NodeName, main_containers};
 use shakedown_sim::{RunningPod, Simulator};
 use tokio::sync::{Notify, OnceCell};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -32,6 +36,8 @@ pub struct SceneReader {
     simulator: Option<Arc<Simulator>>,
     backend: Arc<dyn Backend>,
     notified: Notify,
+    /// It stands in while a conversion webhook is down.
+    last_resource: Mutex<Option<DynamicObject>>,
 }
 
 /// A process, with its pod as that last was.
@@ -45,7 +51,15 @@ impl SceneReader {
     pub fn new(namespace: &str, resource: Option<ObjectRef>, backend: Arc<dyn Backend>) -> Self {
         let (objects, simulator) = (Objects::within(namespace, &backend), simulator(&backend).ok());
         let resource = resource.map(|object| (object, OnceCell::new()));
-        Self { objects, namespace: namespace.into(), resource, simulator, backend, notified: Notify::new() }
+        Self {
+            objects,
+            namespace: namespace.into(),
+            resource,
+            simulator,
+            backend,
+            notified: Notify::new(),
+            last_resource: Mutex::default(),
+        }
     }
 
     pub fn simulator(&self) -> Option<&Simulator> {
@@ -87,7 +101,11 @@ impl SceneReader {
         let mut scene = Scene::default();
         // In the simulator this is the only wait, so the rest is of one instant.
         if let Some(resource) = self.resource().await? {
-            scene.resource = resource.api.get_opt(&resource.name).await?;
+            match resource.api.get_opt(&resource.name).await {
+                Err(error) if is_conversion_failure(&error) => scene.resource.clone_from(&self.last_resource.lock()),
+                found => scene.resource = found?,
+            }
+            self.last_resource.lock().clone_from(&scene.resource);
         }
         // Pods come first, so that the PVCs of each are there.
         (scene.pods, scene.claims) = (self.objects.all().await?, self.objects.all().await?);
@@ -98,6 +116,10 @@ impl SceneReader {
         }
         if scene.services.iter().flat_map(|service| &service.spec).any(|spec| spec.selector.is_none()) {
             scene.endpoints = self.objects.all().await?;
+        }
+        scene.policies = self.objects.all().await?;
+        if !scene.policies.is_empty() {
+            scene.namespace = self.objects.namespace().await?;
         }
         Ok(self.complete(scene, active_faults))
     }
@@ -153,9 +175,11 @@ impl SceneReader {
         };
         let real = |pod: &Arc<Pod>| {
             let node = node_of(pod).filter(|node| self.backend.is_on(node))?;
-            let first = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
-            first.state.as_ref()?.running.as_ref()?;
-            Some((ProcessId(digest(first.container_id.as_ref(), 0)), pod.clone(), node))
+            let id = main_containers(pod).try_fold(0, |id, main| {
+                let status = container_status(pod, &main.name)?;
+                status.state.as_ref()?.running.as_ref().map(|_| digest(status.container_id.as_ref(), id))
+            });
+            Some((ProcessId(id?), pod.clone(), node))
         };
         match &self.simulator {
             Some(simulator) => simulator.processes(&self.namespace).into_iter().map(simulated).collect(),

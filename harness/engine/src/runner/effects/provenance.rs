@@ -164,7 +164,7 @@ impl Provenance {
     }
 
     /// Whether a step has told of the end that the pod's status now shows.
-    pub(super) fn take_kill(&self, pod: &Pod) -> bool {
+    pub fn take_kill(&self, pod: &Pod) -> bool {
         self.0.lock().killed.remove(&pod.uid().unwrap_or_default())
     }
 

@@ -12,11 +12,12 @@ use kube::{Resource, ResourceExt, core::DynamicObject, runtime::watcher::Config}
 use shakedown_core::{
     error::Result,
     history::{Author, Cause, Departure, Discard, Disruption, Lane, MembershipChange, Way},
-    kubernetes::{ObjectKind, is_terminating},
+    kubernetes::{ObjectKind, container_status, is_terminating},
     moment::Moment,
     state::{SystemName, Target, TrueState},
     system::System,
 };
+use shakedown_ports::main_containers;
 
 use super::attribution;
 use crate::{
@@ -72,17 +73,13 @@ pub async fn follow(cx: &RunContext, name: &SystemName) -> Result<()> {
 }
 
 fn images(pod: &Pod) -> impl Iterator<Item = &Option<String>> {
-    let lasting = pod.spec.iter().flat_map(|spec| {
-        let sidecars = spec.init_containers.iter().flatten().filter(|container| container.restart_policy.is_some());
-        spec.containers.iter().chain(sidecars)
-    });
-    lasting.map(|container| &container.image)
+    main_containers(pod).map(|container| &container.image)
 }
 
-/// Whether a container that ran in `old` has ended by `new`.
+/// Whether a main container that ran in `old` has ended by `new`.
 fn has_ended(old: &Pod, new: &Pod) -> bool {
     let runs = |pod: &Pod| {
-        let statuses = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
+        let statuses = main_containers(pod).filter_map(|main| container_status(pod, &main.name));
         let running = statuses.filter(|status| status.state.as_ref().is_some_and(|state| state.running.is_some()));
         running.map(|status| (status.name.clone(), status.restart_count)).collect::<BTreeSet<_>>()
     };

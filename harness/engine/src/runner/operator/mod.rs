@@ -8,6 +8,7 @@ mod deployment;
 mod exits;
 mod host;
 mod impact;
+mod in_cluster;
 mod interceptor;
 mod journal;
 mod program;
@@ -20,7 +21,7 @@ use std::{
     collections::BTreeMap,
     future::{pending, poll_fn},
     pin::pin,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     task::Poll,
     time::Duration,
 };
@@ -29,6 +30,7 @@ pub use access::note_grants;
 pub use breakpoint::{Breakpoint, Hold};
 pub use deployment::serve_webhooks;
 use futures::task::AtomicWaker;
+pub use in_cluster::open_gate;
 use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use replica::Replica;
@@ -39,6 +41,7 @@ use shakedown_core::{
     kubernetes::{CallFilter, ObjectKind, PodUid},
     moment::Moment,
 };
+use shakedown_ports::NodeName;
 pub use supervisor::supervise;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -59,6 +62,8 @@ pub struct Operator {
     pub api_faults: api_faults::ApiFaults,
     /// Its pods, if it runs in any, from when they first run until they have gone.
     replicas: Mutex<BTreeMap<PodUid, Arc<Replica>>>,
+    /// On a real cluster, how those reach the API server.
+    gate: OnceLock<in_cluster::OpenGate>,
     blocked_webhooks: NameRules,
     access: access::AccessLog,
     /// The harness failed while it handled one of the operator's calls.
@@ -97,6 +102,13 @@ impl Operator {
     async fn fail<T>(&self, error: Error) -> T {
         self.failure.raise(error);
         pending().await
+    }
+
+    /// A fault that holds one pod's copy goes on holding it when its container starts again.
+    fn replica_of(&self, pod: &Arc<Pod>, node: &NodeName, may_lead: bool) -> Arc<Replica> {
+        let state = self.state.lock();
+        let new = || Replica::new(pod.clone(), node.clone(), may_lead, state.holds, state.pauses).into();
+        self.replicas.lock().entry(PodUid::of(pod)).or_insert_with(new).clone()
     }
 
     async fn awake(&self) {

@@ -73,6 +73,10 @@ impl Replica {
         self.state.lock().process = Some(process);
     }
 
+    pub fn is_held(&self) -> bool {
+        self.state.lock().holds > 0
+    }
+
     pub fn is_paused(&self) -> bool {
         self.state.lock().pauses > 0
     }

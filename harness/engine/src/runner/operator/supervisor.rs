@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     deployment, exits,
     host::SystemHost,
+    in_cluster,
     interceptor::operator_environment,
     program,
     start::{GRACE, Start},
@@ -33,6 +34,7 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
     let (external_operator, account) =
         (scenario.external_operator().filter(|_| !is_in_pods), scenario.operator_account());
     let is_all_in_pods = is_in_pods && !scenario.has_controllers();
+    let is_real = cx.backend.real().is_some();
     let hosts = |start: Start| {
         let host =
             move |name| Arc::new(SystemHost { start: start.clone(), system: name, policy: scenario.policy.clone() });
@@ -86,7 +88,8 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
         error = when_woken(operator.failure.raised()) => error,
         error = starts => error,
         error = when_woken(agents) => error,
-        error = when_woken(Box::pin(deployment::supervise(cx, scenario))), if is_in_pods => error,
+        error = when_woken(Box::pin(deployment::supervise(cx, scenario))), if is_in_pods && !is_real => error,
+        error = when_woken(Box::pin(in_cluster::supervise(cx, scenario))), if is_in_pods && is_real => error,
     }
 }
 
@@ -99,6 +102,7 @@ fn launch(external_operator: &OperatorUnderTest, start: Start) -> Part {
         OperatorUnderTest::Function(function) => Box::pin(
             function(operator_environment(&start)).map(|words| OperatorExit::Ended { how: "returned".into(), words }),
         ),
+        OperatorUnderTest::Image(_) => Box::pin(pending()),
         OperatorUnderTest::Program(mut program) => Box::pin(async move {
             let operator = &start.cx.operator;
             program.command = operator.upgrade.lock().clone().unwrap_or(program.command);

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use http::{Method, Request, Response, StatusCode};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::{ResourceExt, client::Body};
 use shakedown_core::kubernetes::node_of;
-use shakedown_ports::network::End;
+use shakedown_ports::{default_container, network::End};
 
 use super::{connects, stand_ins};
 use crate::{
@@ -20,12 +20,17 @@ pub struct LogCall {
     text: String,
 }
 
+fn has_never_run(container: &ContainerStatus) -> bool {
+    container.last_state.is_none() && container.state.as_ref().is_none_or(|state| state.waiting.is_some())
+}
+
 impl LogCall {
     pub fn of<B>(cx: &RunContext, request: &Request<B>) -> Option<Self> {
         let path = request.uri().path().strip_suffix("/log").filter(|_| request.method() == Method::GET)?;
         let (namespace, name) = path.strip_prefix("/api/v1/namespaces/")?.split_once("/pods/")?;
         let pod = cx.simulator().ok()?.object::<Pod>(namespace, name)?;
-        Some(Self { text: stand_ins::logs(cx, &pod)?, pod })
+        let container = Query::of(request.uri()).first("container").filter(|given| !given.is_empty());
+        Some(Self { text: stand_ins::logs(cx, &pod, container.as_deref())?, pod })
     }
 
     pub async fn answer(self, cx: &RunContext, query: Query<'_>) -> Response<Body> {
@@ -39,14 +44,13 @@ impl LogCall {
         let statuses: Vec<_> =
             status.container_statuses.into_iter().chain(status.init_container_statuses).flatten().collect();
         let asked = query.first("container").filter(|given| !given.is_empty());
-        let container = statuses.iter().find(|own| asked.as_ref().is_none_or(|asked| *asked == own.name));
+        let container =
+            statuses.iter().find(|own| asked.as_deref().or(default_container(&self.pod)) == Some(&own.name));
         let trouble = match (container, &asked) {
             (None, Some(asked)) if !statuses.is_empty() => {
                 Some(format!("container {asked} is not valid for pod {name}"))
             }
-            _ if status.phase.as_deref() == Some("Pending") => {
-                Some(format!("container in pod {name:?} is waiting to start"))
-            }
+            _ if container.is_none_or(has_never_run) => Some(format!("container in pod {name:?} is waiting to start")),
             (Some(own), _) if query.flag("previous") && own.restart_count == 0 => {
                 Some(format!("previous terminated container {:?} in pod {name:?} not found", own.name))
             }

@@ -26,12 +26,18 @@ fn of<'a>(cx: &'a RunContext, pod: &'a Pod) -> impl Iterator<Item = &'a PodStand
     cx.stand_ins.iter().filter(|stand_in| stand_in.is_for(pod))
 }
 
-pub fn logs(cx: &RunContext, pod: &Pod) -> Option<String> {
-    of(cx, pod).find_map(|stand_in| stand_in.logs.clone())
+fn of_container<'a>(cx: &'a RunContext, pod: &'a Pod, name: Option<&'a str>) -> impl Iterator<Item = &'a PodStandIn> {
+    of(cx, pod).filter(move |stand_in| stand_in.container.is_none() || stand_in.is_for_container(pod, name))
 }
 
-pub fn exec(cx: &RunContext, pod: &Pod, words: &[String]) -> Option<Output> {
-    let answer = of(cx, pod).flat_map(|stand_in| &stand_in.exec).find(|answer| words.starts_with(&answer.command))?;
+pub fn logs(cx: &RunContext, pod: &Pod, container: Option<&str>) -> Option<String> {
+    of_container(cx, pod, container).find_map(|stand_in| stand_in.logs.clone())
+}
+
+pub fn exec(cx: &RunContext, pod: &Pod, container: Option<&str>, words: &[String]) -> Option<Output> {
+    let answer = of_container(cx, pod, container)
+        .flat_map(|stand_in| &stand_in.exec)
+        .find(|answer| words.starts_with(&answer.command))?;
     Some(Output { code: answer.exit_code, stdout: answer.stdout.clone(), stderr: answer.stderr.clone() })
 }
 

@@ -105,9 +105,13 @@ webhooks:
 ";
 
 fn installed(install: &str, steps: &str) -> Folder {
+    operated("command: [python3, op.py], deployment: {name: op}", install, steps)
+}
+
+fn operated(operator: &str, install: &str, steps: &str) -> Folder {
     let folder = Folder::new();
     let keys = format!(
-        "operator: {{command: [python3, op.py], deployment: {{name: op}}, passInterval: 1s}}
+        "operator: {{{operator}, passInterval: 1s}}
 manifests: [../install.yaml]\ntimings: quick\nduration: 70s\nsettle: 20s\nsteps: [{steps}]
 assert: [{{object: ConfigMap/sample, field: data.by, is: hook}}]"
     );
@@ -205,4 +209,59 @@ fn a_webhook_is_not_called_through_a_fault_or_with_the_wrong_certificate() {
 
     let report = installed(&INSTALL.replace("dnsNames: [op.ops.svc]", "dnsNames: [other]"), "").report(1).to_string();
     assert!(report.contains("ConfigMap/sample was never applied") && report.contains("not valid for name"), "{report}");
+}
+
+const ROLE: &str = "---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: own, namespace: ops},
+ rules: [{apiGroups: [''], resources: [pods], verbs: [patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: own, namespace: ops},
+ roleRef: {kind: Role, name: own}, subjects: [{kind: ServiceAccount, name: op}]}
+";
+
+#[test]
+fn the_deployment_is_found_unasked_if_it_alone_fits() {
+    let other = "---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: other, namespace: ops}, spec: {selector: {matchLabels: {a: b}},
+ template: {metadata: {labels: {a: b}}, spec: {serviceAccountName: op, containers: [{name: a, image: other}]}}}}";
+    let (fitting, command) = (format!("{INSTALL}{ROLE}"), "command: [python3, op.py]");
+    let copies = |operator: &str, install: &str| {
+        let folder = operated(operator, install, "");
+        folder.run(&[]);
+        folder.who_said("1024 mounted").len()
+    };
+    assert_eq!(copies(command, &fitting), 2);
+    assert_eq!(copies(command, &format!("{fitting}{}", other.replace("Name: op", "Name: default"))), 2);
+    assert_eq!(copies(command, &format!("{fitting}{other}")), 0);
+    for by_hand in ["command: [python3, -u, op.py]", "command: [python3, op.py], findDeployment: false"] {
+        assert_eq!(copies(by_hand, &fitting), 0, "{by_hand}");
+    }
+}
+
+#[test]
+fn a_network_policy_keeps_a_copy_from_the_api_server() {
+    let under = |port: u16| {
+        let spec = format!("{{podSelector: {{}}, policyTypes: [Egress], egress: [{{ports: [{{port: {port}}}]}}]}}");
+        let policy = format!("kind: NetworkPolicy, metadata: {{name: op, namespace: ops}}, spec: {spec}");
+        installed(&format!("{INSTALL}---\n{{apiVersion: networking.k8s.io/v1, {policy}}}"), "")
+    };
+    under(6443).report(0);
+    let report = under(443).report(3).to_string();
+    assert!(report.contains("the API server, from which a NetworkPolicy keeps it"), "{report}");
+}
+
+#[test]
+fn what_a_back_end_cannot_run_in_the_pods_is_refused_before_the_run() {
+    let refuses = |folder: &Folder, backend: &str, words: &str| {
+        let said = folder.run(&["--backend", backend]).exits(2).stderr;
+        assert!(said.contains(words), "{said}");
+    };
+    refuses(&installed(INSTALL, ""), "kind", "python3 is no compiled program that is named by its path. List op:1");
+    let given_a_file = operated("command: [/bin/cat, --from=op.py], deployment: {name: op}", INSTALL, "");
+    refuses(&given_a_file, "kind", "/bin/cat is given the file op.py");
+    refuses(&operated("deployment: {name: op}", INSTALL, ""), "kind", "list op:1 under `images`");
+
+    let image = Folder::new();
+    let keys = "operator: {deployment: {name: op}}\nmanifests: [../install.yaml]\nimages: [op:1]";
+    refuses(image.write("install.yaml", INSTALL).scenario("own", keys), "sim", "use --backend kind");
 }

@@ -75,7 +75,7 @@ impl Container<'_> {
         let Self { cx, simulator, replica, signals, .. } = &self;
         let PodUid(uid) = &PodUid::of(&self.process.pod);
         // These fail only if the container has ended already.
-        _ = simulator.take_over(uid);
+        _ = simulator.take_over(uid, self.name);
         _ = simulator.set_health(uid, Health { ready: false, live: true });
         let (life, (listener, connections)) = (signals.kill.child_token(), mpsc::unbounded_channel());
         let (_fence, shutdown) = (life.clone().drop_guard(), signals.term.child_token());
@@ -91,7 +91,7 @@ impl Container<'_> {
             }
         };
         if !signals.kill.is_cancelled() {
-            _ = simulator.exit_pod(uid, code);
+            _ = simulator.exit_container(uid, self.name, code);
         }
         Ok(())
     }

@@ -21,10 +21,7 @@ use shakedown_ports::when_woken;
 use shakedown_sim::{RunningPod, Simulator};
 pub use webhooks::serve_webhooks;
 
-use super::{
-    program::{ProcessGroup, cannot_run},
-    replica::Replica,
-};
+use super::program::{ProcessGroup, cannot_run};
 use crate::runner::RunContext;
 
 /// Returns only if the harness fails.
@@ -70,7 +67,7 @@ async fn follow(cx: &Arc<RunContext>, scenario: &Scenario) -> Result<Infallible>
                 program,
                 name: &deployments[at].container,
                 may_exit: scenario.operator.may_exit,
-                replica: replica_of(cx, &process, at == 0),
+                replica: cx.operator.replica_of(&process.pod, &process.node, at == 0),
                 group: folders[&uid].clone(),
                 process,
                 signals: receiver,
@@ -96,11 +93,4 @@ fn exists(simulator: &Simulator, pod: &Pod) -> bool {
     let [namespace, name] =
         [&pod.metadata.namespace, &pod.metadata.name].map(|text| text.as_deref().unwrap_or_default());
     simulator.object::<Pod>(namespace, name).is_some_and(|now| now.metadata.uid == pod.metadata.uid)
-}
-
-/// A fault that holds one pod's copy goes on holding it when its container starts again.
-fn replica_of(cx: &RunContext, process: &RunningPod, may_lead: bool) -> Arc<Replica> {
-    let state = cx.operator.state.lock();
-    let new = || Replica::new(process.pod.clone(), process.node.clone(), may_lead, state.holds, state.pauses).into();
-    cx.operator.replicas.lock().entry(PodUid::of(&process.pod)).or_insert_with(new).clone()
 }

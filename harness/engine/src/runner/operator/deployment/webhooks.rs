@@ -51,8 +51,12 @@ impl WebhookServer for Webhooks {
         let [operation, kind, name] = [&request["operation"], &request["kind"]["kind"], &request["name"]]
             .map(|text| text.as_str().unwrap_or_default());
         let cause = why.rsplit_once("\": ").map_or(why, |(_, cause)| cause);
-        let text =
-            format!("the webhook {webhook} cannot be asked to {} {kind}/{name}: {cause}", operation.to_lowercase());
+        let text = match request["desiredAPIVersion"].as_str() {
+            Some(version) => format!("the webhook of {webhook} cannot be asked to convert to {version}: {cause}"),
+            None => {
+                format!("the webhook {webhook} cannot be asked to {} {kind}/{name}: {cause}", operation.to_lowercase())
+            }
+        };
         let is_news = std::mem::replace(&mut *self.last_failure.lock(), text.clone()) != text;
         self.cx.upgrade().filter(|_| is_news).into_iter().for_each(|cx| cx.recorder.tell(Lane::Cluster, text.clone()));
     }

@@ -10,6 +10,7 @@ mod sandboxed;
 
 use std::{io, path::Path, process::Command};
 
+pub use log::Log;
 pub use process_group::ProcessGroup;
 pub use sandboxed::{PodPlace, run as run_sandboxed};
 use shakedown_core::{

@@ -62,6 +62,21 @@ impl Network {
         self.simulator.serves_dns(&self.node.clone().map_or(End::Operator, End::Node))
     }
 
+    /// A program outside the cluster has no labels for a NetworkPolicy to go by.
+    fn is_permitted(&self, to: SocketAddr, protocol: &'static str) -> bool {
+        let is_permitted = self.node.is_none() || self.simulator.permits(self.address, to, protocol);
+        if !is_permitted {
+            let process = self.simulator.process_at(to.ip());
+            let place = match to.ip() {
+                address if address == API_ADDRESS => "the API server".into(),
+                address if address == DNS_ADDRESS => "the cluster's DNS".into(),
+                _ => process.map_or(to.to_string(), |process| describe_port(&process, to)),
+            };
+            self.cx.recorder.unanswered(format!("{place}, from which a NetworkPolicy keeps it"));
+        }
+        is_permitted
+    }
+
     async fn travel(&self) {
         sleep(self.simulator.latency()).await;
     }
@@ -84,7 +99,8 @@ impl Network {
             self.cx.recorder.unanswered(format!("{to}, over UDP"));
             return None;
         }
-        let payload = self.reaches_dns().then(|| dns::answer(&self.simulator, &self.cx.recorder, &payload))??;
+        let is_heard = self.reaches_dns() && self.is_permitted(to, "UDP");
+        let payload = is_heard.then(|| dns::answer(&self.simulator, &self.cx.recorder, &payload))??;
         self.travel().await;
         Some(Datagram { from: to, to: from, payload })
     }
@@ -105,16 +121,24 @@ impl Network {
     pub async fn connect(self: Arc<Self>, dial: Dial) {
         let to = dial.to;
         if to == (API_ADDRESS, API_PORT).into() {
-            let Some(dial) = self.handshake(dial, || self.reaches(&End::Api)).await else { return };
+            let Some(dial) = self.handshake(dial, || self.reaches(&End::Api) && self.is_permitted(to, "TCP")).await
+            else {
+                return;
+            };
             return self.api.clone().serve(dial.accept()).await;
         }
         if to == (DNS_ADDRESS, DNS_PORT).into() {
-            let Some(dial) = self.handshake(dial, || self.reaches_dns()).await else { return };
+            let Some(dial) = self.handshake(dial, || self.reaches_dns() && self.is_permitted(to, "TCP")).await else {
+                return;
+            };
             return drop(dns::serve(&self.simulator, &self.cx.recorder, dial.accept()).await);
         }
         let (route, port) = (self.simulator.route(to), to.port());
         let gets_through = || match &route {
-            Route::Pod { node, .. } | Route::Node(node) => self.reaches(&End::Node(node.clone())),
+            Route::Pod { node, address } => {
+                self.reaches(&End::Node(node.clone())) && self.is_permitted(*address, "TCP")
+            }
+            Route::Node(node) => self.reaches(&End::Node(node.clone())),
             Route::EmptyService(_) | Route::Outside => true,
         };
         let Some(dial) = self.handshake(dial, gets_through).await else { return };

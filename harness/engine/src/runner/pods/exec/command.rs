@@ -26,6 +26,7 @@ pub struct Command {
     pub is_from_operator: bool,
     namespace: String,
     pod: String,
+    container: Option<String>,
     node: End,
     /// What ran in the pod when the call came.
     process: Option<u64>,
@@ -43,10 +44,9 @@ impl Command {
         let pod = simulator.object::<Pod>(namespace, name).ok_or_else(|| ExecError::NoPod(name.into()))?;
         let node = End::Node(node_of(&pod).ok_or_else(|| ExecError::Unscheduled(name.into()))?);
         let query = Query::of(uri);
-        if let Some(container) =
-            query.first("container").filter(|given| !given.is_empty() && !has_container(&pod, given))
-        {
-            return Err(ExecError::NoContainer { container: container.into(), pod: name.into() });
+        let container = query.first("container").filter(|given| !given.is_empty()).map(String::from);
+        if let Some(container) = container.clone().filter(|given| !has_container(&pod, given)) {
+            return Err(ExecError::NoContainer { container, pod: name.into() });
         }
         let words: Vec<String> = query.all("command").map(Into::into).collect();
         if words.is_empty() {
@@ -54,7 +54,16 @@ impl Command {
         }
         let running = simulator.processes(namespace).into_iter().find(|run| run.pod.metadata.uid == pod.metadata.uid);
         let process = running.map(|run| run.id);
-        Ok(Self { cx, is_from_operator, namespace: namespace.into(), pod: name.into(), node, process, words })
+        Ok(Self {
+            cx,
+            is_from_operator,
+            namespace: namespace.into(),
+            pod: name.into(),
+            container,
+            node,
+            process,
+            words,
+        })
     }
 
     /// The API server's way to the container.
@@ -82,7 +91,7 @@ impl Command {
             }
         }
         let pod = self.cx.simulator().ok().and_then(|simulator| simulator.object::<Pod>(&self.namespace, &self.pod));
-        let answer = pod.and_then(|pod| stand_ins::exec(&self.cx, &pod, &self.words));
+        let answer = pod.and_then(|pod| stand_ins::exec(&self.cx, &pod, self.container.as_deref(), &self.words));
         answer.ok_or_else(|| ExecError::Unanswered(self.words.join(" ")))
     }
 
