@@ -14,8 +14,8 @@ fn annotated(pod: &Pod) -> Option<&str> {
     pod.metadata.annotations.as_ref()?.get(DEFAULT_CONTAINER).map(String::as_str)
 }
 
-/// Those without which the pod's server counts as down: the first, the default one, and any that mounts a PVC. If
-/// nothing but its place marks one out, it may be any, and so they all count.
+/// Those without which the pod's server counts as down: the default one, and any that mounts a PVC. The first counts
+/// too, unless another is plainly the server. If nothing marks one out, it may be any, and so they all count.
 pub fn main_containers(pod: &Pod) -> impl Iterator<Item = &Container> {
     pod.spec.iter().flat_map(move |spec| {
         let is_pvc = move |name: &str| {
@@ -27,9 +27,15 @@ pub fn main_containers(pod: &Pod) -> impl Iterator<Item = &Container> {
                 || container.volume_mounts.iter().flatten().any(|mount| is_pvc(&mount.name))
         };
         let is_unclear = !spec.containers.iter().any(|container| is_marked(&container));
+        // One that mounts a PVC and has no probe may only take backups.
+        let is_server = |container: &Container| {
+            let is_probed = container.readiness_probe.is_some() || container.liveness_probe.is_some();
+            annotated(pod) == Some(&container.name) || (is_marked(&container) && is_probed)
+        };
+        let first = spec.containers.first().filter(|first| is_marked(first) || !spec.containers.iter().any(is_server));
         let others = spec.containers.iter().skip(1).filter(move |container| is_unclear || is_marked(container));
         let sidecars = spec.init_containers.iter().flatten().filter(|container| container.restart_policy.is_some());
-        spec.containers.first().into_iter().chain(others).chain(sidecars.filter(is_marked))
+        first.into_iter().chain(others).chain(sidecars.filter(is_marked))
     })
 }
 
@@ -42,14 +48,21 @@ mod tests {
     #[test]
     fn a_container_is_left_out_only_if_another_is_marked() {
         let mounting = |name: &str, volume: &str| json!({"name": name, "volumeMounts": [{"name": volume}]});
-        for (second, annotated, wanted) in
-            [("scratch", None, "abc"), ("data", None, "ab"), ("scratch", Some("c"), "ac"), ("data", Some("a"), "ab")]
-        {
+        let cases = [
+            ("scratch", true, None, "abc"),
+            ("data", false, None, "ab"),
+            ("data", true, None, "b"),
+            ("scratch", false, Some("c"), "c"),
+            ("data", true, Some("a"), "ab"),
+        ];
+        for (volume, is_probed, annotated, wanted) in cases {
+            let mut second = mounting("b", volume);
+            second["readinessProbe"] = json!(is_probed.then(|| json!({})));
             let pod = json!({
                 "metadata": {"annotations": annotated.map(|name| json!({DEFAULT_CONTAINER: name}))},
                 "spec": {
                     "initContainers": [mounting("init", "data"), {"name": "sidecar", "restartPolicy": "Always"}],
-                    "containers": [{"name": "a"}, mounting("b", second), {"name": "c"}],
+                    "containers": [{"name": "a"}, second, {"name": "c"}],
                     "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}, {"name": "scratch"}],
                 },
             });

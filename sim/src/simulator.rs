@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use crate::{
     ApiService, DiskFate, Health, Script, WebhookServer,
     addresses::AddressPlan,
-    api::{Api, Key, Object},
+    api::{Api, Key, Object, PodExt},
     control,
     engine::{Machines, Process, ProcessId, Shared, Supervision, VolumeName, World},
 };
@@ -243,6 +243,14 @@ impl Simulator {
     /// The same for one of its containers. The others run on.
     pub fn exit_container(&self, uid: &str, container: &str, code: i32) -> Result<(), SimulatorError> {
         self.on_process(uid, |machines, id| machines.exit(id, Some(container), code))
+    }
+
+    /// Kills one container, whether or not the pod's main ones run. False if its node is off.
+    pub fn kill_container(&self, pod: &Pod, container: &str) -> bool {
+        self.world.with(|world| {
+            let is_on = pod.node().is_some_and(|node| world.machines.is_powered(&node.into()));
+            is_on.then(|| world.machines.kill_container(pod, container)).is_some()
+        })
     }
 
     /// From now on each container that starts does as `script` says.

@@ -13,7 +13,7 @@ use shakedown_ports::{
     network::{Cuts, End},
 };
 
-use super::process::{Exit, Health, Process, ProcessId, Scripts, Supervision, VolumeName};
+use super::process::{Exit, Health, KILLED, Process, ProcessId, Scripts, Supervision, VolumeName};
 use crate::{
     addresses::{AddressPlan, nth},
     api::{Change, Key, Object, kinds::pod_spec::host_ports},
@@ -30,6 +30,8 @@ pub enum Event {
     Ended(Process),
     /// What the process would answer to its probes changed, or a container beside it has ended.
     HealthChanged(Process),
+    /// A container of this pod was killed while its main ones did not run.
+    Killed(Key),
     Erased(VolumeName),
     /// A data system changed in a way that only a look at its true state can see.
     Model,
@@ -72,6 +74,8 @@ pub struct Machines {
     running_pods: BTreeSet<String>,
     /// Until their kubelets ask.
     exits: BTreeMap<ProcessId, Vec<Exit>>,
+    /// The same for pods that have no process, by their uids.
+    kills: BTreeMap<String, Vec<Exit>>,
     disks: BTreeMap<VolumeName, DiskPlace>,
     full_disks: BTreeSet<VolumeName>,
     /// How often each disk has been erased or removed.
@@ -232,6 +236,20 @@ impl Machines {
         } else {
             self.announce(Event::HealthChanged(process.clone()));
         }
+    }
+
+    /// An init container or a sidecar may run while the pod has no process.
+    pub fn kill_container(&mut self, pod: &Pod, container: &str) {
+        let process = self.processes().find(|process| process.pod.uid() == pod.uid()).map(|process| process.id);
+        if let Some(id) = process {
+            return self.exit(id, Some(container), KILLED);
+        }
+        self.kills.entry(pod.uid().into()).or_default().push(Exit { container: Some(container.into()), code: KILLED });
+        self.announce(Event::Killed(pod.key()));
+    }
+
+    pub(crate) fn take_kills(&mut self, pod: &Pod) -> Vec<Exit> {
+        self.kills.remove(pod.uid()).unwrap_or_default()
     }
 
     /// There are none for a process that was killed.

@@ -15,6 +15,7 @@ mod world;
 
 pub use actor::{Actor, Context, later};
 pub use machines::{DiskFate, DiskPlace, Event, Machines};
+pub(crate) use process::KILLED;
 pub use process::{Health, Process, ProcessId, Script, Supervision, VolumeName};
 pub use shared::Shared;
 pub use socket::Socket;

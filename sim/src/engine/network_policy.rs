@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Where the API server's Service leads.
-const API_SERVER_PORT: u16 = 6443;
+pub const API_SERVER_PORT: u16 = 6443;
 
 /// One end of a connection.
 #[derive(Clone, Debug, Default)]

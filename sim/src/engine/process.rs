@@ -5,6 +5,9 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, main_containers};
 
+/// The exit code of a process that got SIGKILL.
+pub const KILLED: i32 = 137;
+
 /// What a process answers to its probes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Health {

@@ -21,9 +21,20 @@ impl Shared {
     /// Leaves its answer for the write that made the call.
     pub async fn call_webhook(&self, call: WebhookCall) {
         let server = self.with(|world| world.webhook_server.clone());
-        let answer = self.post(&call, server.as_deref()).await;
-        if let Some((server, why)) = server.zip(answer.as_ref().err()) {
-            server.note_failure(&call.webhook, &call.review, why);
+        let mut is_barred = false;
+        let answer = self.post(&call, server.as_deref(), &mut is_barred).await;
+        let why = match &answer {
+            Err(why) if is_barred => Some(format!("{why}, as a NetworkPolicy keeps the API server from its pod")),
+            Err(why) => Some(why.clone()),
+            Ok(response) if call.review["kind"] == "ConversionReview" && response["result"]["status"] != "Success" => {
+                Some(format!("it answers that it has failed: {}", response["result"]["message"]))
+            }
+            Ok(_) => None,
+        };
+        match (server, why) {
+            (Some(server), Some(why)) => server.note_failure(&call.webhook, &call.review, &why),
+            (Some(server), None) => server.note_success(),
+            (None, _) => {}
         }
         self.with(|world| {
             let now = world.now();
@@ -31,7 +42,12 @@ impl Shared {
         });
     }
 
-    async fn post(&self, call: &WebhookCall, server: Option<&dyn WebhookServer>) -> WebhookAnswer {
+    async fn post(
+        &self,
+        call: &WebhookCall,
+        server: Option<&dyn WebhookServer>,
+        is_barred: &mut bool,
+    ) -> WebhookAnswer {
         self.travel().await;
         let Some(service) = &call.client.service else {
             let url = call.client.url.as_deref().unwrap_or("");
@@ -46,8 +62,8 @@ impl Shared {
                 let machines = &world.machines;
                 let node = machines.host_of(address.ip()).filter(|node| machines.is_powered(node))?;
                 let process = machines.listener(address.ip()).and_then(|id| machines.process(id));
-                let is_open = machines.cuts().allow(&End::Api, &End::Node(node.clone()))
-                    && world.permits(API_ADDRESS.into(), address, "TCP");
+                *is_barred = !world.permits(API_ADDRESS.into(), address, "TCP");
+                let is_open = machines.cuts().allow(&End::Api, &End::Node(node.clone())) && !*is_barred;
                 is_open.then(|| process.map(|one| one.pod.clone()))
             };
             let (pod, server) = self.until(reach).await.zip(server).ok_or(REFUSED)?;

@@ -31,4 +31,6 @@ pub trait WebhookServer: Send + Sync {
     async fn post(&self, request: WebhookRequest<'_>) -> Result<Vec<u8>, String>;
     /// Is told of each call that has failed, whatever its failure policy.
     fn note_failure(&self, webhook: &str, review: &Value, why: &str);
+    /// Is told of each of the others.
+    fn note_success(&self) {}
 }

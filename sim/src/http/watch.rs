@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::{call::Call, list::too_new, partial::META_VERSION, status_json, table::Heading, view::View};
 use crate::{
-    api::{ApiError, Change, Problems, Resource, Result, selector::Filter},
+    api::{ApiError, Change, Problems, Resource, ResourceId, Result, selector::Filter},
     engine::World,
 };
 
@@ -53,6 +53,14 @@ impl Watcher {
             }
             (None, None) => {}
         }
+    }
+
+    /// A real server ends a custom resource's watches when its CRD's spec changes.
+    fn is_outdated_by(&self, change: &Change) -> bool {
+        let versions = change.old.as_ref().zip(change.entry.as_ref()).filter(|_| change.at.resource == ResourceId::Crd);
+        versions.is_some_and(|(old, new)| {
+            old.meta().generation != new.object.meta().generation && change.at.key.name == self.resource.to_string()
+        })
     }
 
     fn send(&self, event: &str, object: &[u8]) {
@@ -112,7 +120,7 @@ pub fn subscribe(world: &mut World, call: &Call) -> Result<Subscription> {
     match caught_up {
         Ok(()) => world.watches.push(Box::new(move |change| {
             watcher.offer(change);
-            !watcher.lines.is_closed()
+            !watcher.lines.is_closed() && !watcher.is_outdated_by(change)
         })),
         // The call succeeds, and the stream then says what is wrong with the version.
         Err(error) => {

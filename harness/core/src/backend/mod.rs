@@ -11,7 +11,7 @@ use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 pub use observer::{AdminClient, WriteObserver, observe_writes};
-pub use real::{Gate, PROGRAM_FOLDER, RealCluster, Signal};
+pub use real::{GATE_PORT, Gate, PROGRAM_FOLDER, RealCluster, Signal};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Address, Caller, Cuts, Link},

@@ -16,6 +16,8 @@ use crate::error::Result;
 
 /// An image that is made for a program has it here as `program`, beside a `kubeconfig` for the pod's account.
 pub const PROGRAM_FOLDER: &str = "/shakedown";
+/// On the control plane, it leads the operator's pods to Shakedown.
+pub const GATE_PORT: u16 = 443;
 
 /// A port of this machine that pods, and the API server, can take for the API server.
 pub struct Gate {

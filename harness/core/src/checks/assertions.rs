@@ -8,7 +8,7 @@ use super::{Findings, Rule, Violation, converges};
 use crate::{
     assertion::{ASSERTIONS, Assertion, Period, Selector, Subject, Test, Undecided},
     history::{History, ObjectChange},
-    kubernetes::Condition,
+    kubernetes::{Condition, ObjectKind},
     moment::Moment,
     state::{CheckName, Reason},
 };
@@ -60,14 +60,23 @@ fn judge(history: &History, findings: &mut Findings) {
             message: format!("assert[{index}]: {what}"),
             variant: assertion.text.clone(),
         };
-        match obstacle.as_ref().filter(|_| usual == NOT_MET) {
-            Some(obstacle) => {
+        let excuse = why_unfair(assertion, history).filter(|_| usual == NOT_MET);
+        match (excuse, obstacle.as_ref().filter(|_| usual == NOT_MET)) {
+            (Some(excuse), _) => findings.doubts.push(format!("{}, but {excuse}", violation.message)),
+            (None, Some(obstacle)) => {
                 let message = format!("{}, but {obstacle}", violation.message);
                 findings.blame_faults(Violation { message, ..violation });
             }
-            None => findings.violations.push(violation),
+            (None, None) => findings.violations.push(violation),
         }
     }
+}
+
+/// Why the end that it asks for may have been missed through no fault of the operator's.
+fn why_unfair(assertion: &Assertion, history: &History) -> Option<String> {
+    let is_stale = |kind: &ObjectKind| history.blind_spots.get(kind.name()).is_some_and(|spot| spot.lasting.is_some());
+    let stale = assertion.kinds().into_iter().find(is_stale).map(|kind| format!("no {kind} could be read at the end"));
+    stale.or_else(|| Some(format!("{} had no effect", history.refused_edit.as_ref()?)))
 }
 
 /// Of its expression, for every version of its objects.

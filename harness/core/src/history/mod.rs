@@ -41,6 +41,15 @@ use crate::{
 /// Each system's true state at one moment.
 pub type TrueStates = BTreeMap<SystemName, Arc<dyn TrueState>>;
 
+/// Objects cannot be read while their conversion webhook fails.
+#[derive(Debug, Default)]
+pub struct BlindSpot {
+    /// Why they still cannot.
+    pub lasting: Option<String>,
+    /// Some of their versions were missed for good.
+    pub has_gap: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct History {
     /// One for each step of the scenario, in its order.
@@ -53,6 +62,10 @@ pub struct History {
     pub unjudged: Vec<String>,
     /// The scenario's objects that wait for a webhook, each with why.
     pub unapplied: BTreeMap<String, String>,
+    /// By kind, what the watch that fills `changes` could not see.
+    pub blind_spots: BTreeMap<&'static str, BlindSpot>,
+    /// The label of the first of the scenario's own edits that had no effect.
+    pub refused_edit: Option<String>,
     pub requests: Vec<Request>,
     pub discards: Vec<Discard>,
     pub membership_changes: BTreeMap<SystemName, Vec<MembershipChange>>,

@@ -15,7 +15,7 @@ use std::{
 
 pub use calls::{CallFilter, Phase, Verb};
 pub use condition::Condition;
-pub use discovery::{api_for, api_of, owner};
+pub use discovery::{api_for, api_of, as_served, is_unserved, owner};
 use k8s_openapi::{
     api::{
         apps::v1::StatefulSet,
@@ -43,6 +43,7 @@ use crate::error::{Error, Result};
 pub const SYSTEM_LABEL: &str = "shakedown.dev/system";
 /// In the API server's message, when it could not call one.
 pub const WEBHOOK_FAILURE: &str = "failed calling webhook";
+const CONVERSION_FAILURE: &str = "conversion webhook for ";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Tells a pod from its successors, which share its name.
@@ -95,7 +96,7 @@ pub fn is_webhook_failure(error: &kube::Error) -> bool {
 
 /// Whether an object could not be had in the version that was asked for, as the CRD's webhook failed.
 pub fn is_conversion_failure(error: &impl std::fmt::Display) -> bool {
-    error.to_string().contains("conversion webhook for ")
+    error.to_string().contains(CONVERSION_FAILURE)
 }
 
 /// That of an init container too.

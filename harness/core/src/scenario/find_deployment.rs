@@ -28,16 +28,16 @@ pub(super) fn find(manifests: &Manifests, command: &[String], images: &[Image]) 
         let named = containers_of(deployment).iter().find(runs_it);
         let container = named.or_else(|| default_container_of(deployment)).filter(|container| !is_listed(container))?;
         let rights = rights_to_manage(manifests, deployment);
-        (named.is_some() || rights > 0).then_some((rights, deployment, container))
+        (named.is_some() || rights > 0).then_some((rights, named.is_none(), deployment, container))
     };
     let fitting: Vec<_> = manifests.iter().filter(|one| one.kind.kind == "Deployment").filter_map(fit).collect();
     // The others that have its image, such as a webhook's own Deployment, run the program too.
-    let (_, deployment, container) = fitting.iter().rev().max_by_key(|(rights, ..)| *rights)?;
+    let (_, is_guess, deployment, container) = fitting.iter().rev().max_by_key(|(rights, ..)| *rights)?;
     let is_alone = fitting.iter().all(|(.., other)| other["image"] == container["image"]);
-    is_alone.then(|| DeploymentKeys::of(deployment, name_of(container)))
+    is_alone.then(|| DeploymentKeys::of(deployment, name_of(container), *is_guess))
 }
 
-/// How many rules let its account write the custom resources of the manifests, or if they have none, anything.
+/// How many rules let its account write the custom resources of the manifests.
 fn rights_to_manage(manifests: &Manifests, deployment: &Manifest) -> usize {
     let (pod, home) = (&deployment.object["spec"]["template"]["spec"], namespace_of(deployment));
     let account = pod.get("serviceAccountName").unwrap_or(&pod["serviceAccount"]);
@@ -54,7 +54,7 @@ fn rights_to_manage(manifests: &Manifests, deployment: &Manifest) -> usize {
     let manages = |rule: &&Value| {
         let mut own = items(&rule["apiGroups"]).iter().filter_map(Value::as_str);
         items(&rule["verbs"]).iter().any(|verb| ["*", "create", "update", "patch"].iter().any(|write| verb == write))
-            && (groups.is_empty() || own.any(|group| group == "*" || groups.contains(group)))
+            && own.any(|group| (group == "*" && !groups.is_empty()) || groups.contains(group))
     };
     roles.flat_map(|role| items(&role.object["rules"])).filter(manages).count()
 }

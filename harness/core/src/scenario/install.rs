@@ -23,6 +23,9 @@ pub struct DeploymentKeys {
     namespace: Option<String>,
     /// The one that the program stands for, if there are several.
     container: Option<String>,
+    /// It was found by its account's rights alone.
+    #[serde(skip)]
+    is_guess: bool,
 }
 
 /// A Deployment in whose pods the operator's program runs.
@@ -102,9 +105,13 @@ fn find<'a>(
 }
 
 impl DeploymentKeys {
-    pub(super) fn of(deployment: &Manifest, container: &str) -> Self {
+    pub(super) fn of(deployment: &Manifest, container: &str, is_guess: bool) -> Self {
         let namespace = Some(namespace_of(deployment).into());
-        Self { name: deployment.name.clone(), namespace, container: Some(container.into()) }
+        Self { name: deployment.name.clone(), namespace, container: Some(container.into()), is_guess }
+    }
+
+    pub(super) fn guessed_name(&self) -> Option<&str> {
+        self.is_guess.then_some(&self.name)
     }
 
     /// The one that they name, and then any other that runs the same image, as a webhook's own Deployment does.

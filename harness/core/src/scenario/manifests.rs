@@ -105,10 +105,17 @@ impl Manifest {
         self.object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
     }
 
-    /// The custom resource that it defines, at its stored version.
+    /// The custom resource that it defines, at its stored version, or if that is not served, at the first that is.
     pub fn defines(&self) -> Option<ObjectKind> {
+        self.defines_at(None)
+    }
+
+    /// At `wanted`, if that is served.
+    fn defines_at(&self, wanted: Option<&str>) -> Option<ObjectKind> {
         let spec = Some(&self.object["spec"]).filter(|_| self.kind.kind == "CustomResourceDefinition")?;
-        let version = spec["versions"].as_array()?.iter().find(|version| version["storage"] == true)?;
+        let is_wanted = |version: &Value| wanted.is_some_and(|wanted| version["name"] == wanted);
+        let rank = |version: &&Value| (version["served"] != true, !is_wanted(version), version["storage"] != true);
+        let version = spec["versions"].as_array()?.iter().min_by_key(rank)?;
         let [name, group, version, plural] =
             [&spec["names"]["kind"], &spec["group"], &version["name"], &spec["names"]["plural"]]
                 .map(|part| part.as_str().map(intern));
@@ -154,9 +161,14 @@ impl<'de> Deserialize<'de> for Manifests {
 }
 
 impl ScenarioContext {
-    /// Makes the kinds that these define known to the rest of the scenario.
+    /// Makes the kinds that these define known to the rest of the scenario, each at the version of its first sample.
     pub(super) fn learn_kinds(&self, manifests: &Manifests) {
-        self.kinds.defined.lock().extend(manifests.iter().filter_map(Manifest::defines));
+        let as_written = |definition: &Manifest| {
+            let own = definition.defines()?.in_full();
+            let sample = manifests.iter().find(|one| (&one.kind.group, &one.kind.kind) == (&own.group, &own.kind));
+            definition.defines_at(sample.map(|sample| &*sample.kind.version))
+        };
+        self.kinds.defined.lock().extend(manifests.iter().filter_map(as_written));
     }
 }
 

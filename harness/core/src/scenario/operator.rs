@@ -137,6 +137,11 @@ impl Scenario {
         }
     }
 
+    /// The name of its program's Deployment, if nothing but that one's rights points to it.
+    pub fn guessed_deployment(&self) -> Option<&str> {
+        self.operator.deployment.as_ref()?.guessed_name()
+    }
+
     /// Those in whose pods its program runs, the one that it names first.
     pub fn operator_deployments(&self) -> Vec<OperatorDeployment> {
         self.operator.deployment.iter().flat_map(|keys| keys.resolve(&self.manifests)).flatten().collect()

@@ -1,10 +1,10 @@
-//! Some systems' models know only of partitions. A NetworkPolicy that would part their members leaves a run in doubt.
+//! Tells of a NetworkPolicy that parts a system's members. If its model knows only of partitions, the run is in doubt.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::{core::v1::Pod, networking::v1::NetworkPolicy};
 use kube::ResourceExt;
-use shakedown_core::error::Result;
+use shakedown_core::{error::Result, history::Lane};
 use shakedown_sim::network_policy::{Peer, allows};
 
 use super::RunContext;
@@ -12,9 +12,7 @@ use crate::sim::{Objects, pod_target};
 
 /// Asked when a run ends, and before the operator deletes a policy.
 pub async fn doubt_cuts(cx: &RunContext) -> Result<()> {
-    for (name, system) in
-        cx.systems.iter().filter(|(_, system)| cx.simulator().is_ok() && !system.obeys_network_policies())
-    {
+    for (name, system) in cx.systems.iter().filter(|_| cx.simulator().is_ok()) {
         let objects = Objects::within(cx.namespace_of(name), &cx.backend);
         let policies = objects.all::<NetworkPolicy>().await?;
         let mut members = Vec::new();
@@ -31,7 +29,11 @@ pub async fn doubt_cuts(cx: &RunContext) -> Result<()> {
         };
         if let Some((from, to)) = pairs.find(is_cut) {
             let (from, to) = (from.name_any(), to.name_any());
-            cx.recorder.unmodelled(format!("NetworkPolicy, which would cut {from} from {to}"));
+            if system.obeys_network_policies() {
+                cx.recorder.tell(Lane::Cluster, format!("a NetworkPolicy keeps {from} from {to}"));
+            } else {
+                cx.recorder.unmodelled(format!("NetworkPolicy, which would cut {from} from {to}"));
+            }
         }
     }
     Ok(())

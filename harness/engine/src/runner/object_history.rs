@@ -8,15 +8,15 @@ use serde_json::json;
 use shakedown_core::{
     assertion::Assertion,
     error::{Error, Result},
-    history::ObjectChange,
-    kubernetes::{ObjectKind, is_clusters_own},
+    history::{BlindSpot, ObjectChange},
+    kubernetes::{ObjectKind, api_of, is_clusters_own, is_unserved},
     moment::Moment,
     scenario::Scenario,
 };
 
 use super::{
     RunContext, until_error,
-    watch::{Version, versions},
+    watch::{Sight, Version, versions_telling},
 };
 
 /// Returns only if the harness fails.
@@ -30,8 +30,20 @@ pub async fn follow(scenario: &Scenario, cx: &RunContext) -> Error {
 
 async fn follow_kind(cx: &RunContext, kind: ObjectKind) -> Result<()> {
     let api = Api::<DynamicObject>::all_with(cx.backend.admin(), &kind.resource());
-    let mut versions = pin!(versions(api, Config::default()));
-    while let Some(Version { object, is_gone, was_there, .. }) = versions.next().await.transpose()? {
+    let note = |sight| {
+        cx.recorder.with(|history| {
+            let spot: &mut BlindSpot = history.blind_spots.entry(kind.name()).or_default();
+            spot.has_gap |= matches!(sight, Sight::RegainedAfterGap);
+            spot.lasting = if let Sight::Lost(why) = sight { Some(why) } else { None };
+        });
+    };
+    let mut versions = pin!(versions_telling(api, Config::default(), note));
+    while let Some(version) = versions.next().await {
+        if version.is_err() && api_of(&cx.backend.admin(), &kind.in_full(), None).await.is_err_and(|e| is_unserved(&e))
+        {
+            continue;
+        }
+        let Version { object, is_gone, was_there, .. } = version?;
         if !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace)) {
             let at = if was_there { Moment::default() } else { Moment::now() };
             let change = ObjectChange { at: at.0, kind: kind.name(), object: json!(*object), is_gone };

@@ -8,7 +8,7 @@ use shakedown_core::{
     error::{Error, Result},
     fault::Fault,
     history::{Harm, Injection, Lane, StepOutcome, StepRecord, TrueStates},
-    kubernetes::{WEBHOOK_FAILURE, is_refused_by_admission},
+    kubernetes::{WEBHOOK_FAILURE, is_conversion_failure, is_refused_by_admission},
     moment::Moment,
     parse::Span,
     scenario::{Scenario, Trigger},
@@ -127,6 +127,11 @@ impl<'a> StepRunner<'a> {
             Err(error) => {
                 self.fired[index].cancel();
                 self.record(index, StepOutcome::NoEffect(self.missed(index, error)?));
+                if harm == Harm::None && !self.scenario.steps[index].drawn {
+                    self.cx.recorder.with(|history| {
+                        history.refused_edit.get_or_insert_with(|| history.steps[index].label.clone());
+                    });
+                }
                 return Ok(());
             }
         };
@@ -172,7 +177,7 @@ impl<'a> StepRunner<'a> {
             match fault.inject(&**self.cx).await {
                 Err(FaultError::NoEffect(why))
                     if fault.harm() == Harm::None
-                        && why.contains(WEBHOOK_FAILURE)
+                        && (why.contains(WEBHOOK_FAILURE) || is_conversion_failure(&why))
                         && Moment::now() + RETRY < self.cx.end() =>
                 {
                     if !std::mem::replace(&mut is_told, true) {

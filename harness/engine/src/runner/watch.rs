@@ -1,19 +1,19 @@
 //! The harness's own watches, which show a state even if it lasts only an instant.
 
-use std::{collections::BTreeMap, fmt::Debug, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt::Debug, mem::take, pin::pin, sync::Arc, time::Duration};
 
 use async_stream::stream;
 use futures::{Stream, StreamExt};
 use kube::{
     Api, Client, Resource, ResourceExt,
     core::DynamicObject,
-    runtime::watcher::{Config, Event, watcher},
+    runtime::watcher::{self, Config, Event, watcher},
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use shakedown_core::{
     error::{Error, Result},
-    kubernetes::{Condition, ObjectRef, is_conversion_failure, is_terminating},
+    kubernetes::{Condition, ObjectRef, as_served, is_conversion_failure, is_terminating, is_unserved},
     scenario::ObjectPattern,
 };
 
@@ -49,8 +49,25 @@ impl<K: Resource> Version<K> {
     }
 }
 
+/// How a watch fares when its CRD's conversion webhook fails, or its version is retired.
+pub enum Sight {
+    /// It cannot go on until that works again.
+    Lost(String),
+    /// It has gone on from where it was.
+    Regained,
+    /// It has had to list again, and so has missed what came between.
+    RegainedAfterGap,
+}
+
 /// It never ends. An error means that the watch has failed for too long.
 pub fn versions<K>(api: Api<K>, config: Config) -> impl Stream<Item = Result<Version<K>>>
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    versions_telling(api, config, drop)
+}
+
+pub fn versions_telling<K>(api: Api<K>, config: Config, tell: impl Fn(Sight)) -> impl Stream<Item = Result<Version<K>>>
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
@@ -58,11 +75,24 @@ where
     let mut events = Box::pin(watcher(api, config));
     // Both are by uid. A watch that has to list again is not told of what went meanwhile: that stays unseen.
     let (mut present, mut unseen) = (BTreeMap::new(), BTreeMap::<_, Arc<K>>::new());
-    let (mut was_there, mut failures) = (true, 0);
+    let (mut was_there, mut failures, mut is_blind) = (true, 0, false);
     stream! {
         while let Some(event) = events.next().await {
             // That is the operator's doing, and ends when its webhook is back.
             failures = if event.as_ref().err().is_none_or(is_conversion_failure) { 0 } else { failures + 1 };
+            match &event {
+                Err(error) if is_conversion_failure(error) => {
+                    is_blind = true;
+                    tell(Sight::Lost(error.to_string()));
+                }
+                Err(watcher::Error::WatchStartFailed(error)) if is_unserved(error) => {
+                    is_blind = true;
+                    tell(Sight::Lost("its version is no longer served".into()));
+                }
+                Ok(Event::Apply(_) | Event::Delete(_)) if take(&mut is_blind) => tell(Sight::Regained),
+                Ok(Event::InitDone) if take(&mut is_blind) => tell(Sight::RegainedAfterGap),
+                _ => {}
+            }
             match event {
                 Ok(Event::Init) => unseen.append(&mut present),
                 Ok(Event::InitApply(object) | Event::Apply(object)) => {
@@ -96,10 +126,17 @@ pub async fn until(client: Client, pattern: &ObjectPattern) -> Result<()> {
     let ObjectRef { kind, name, namespace } = &pattern.object;
     let within = namespace.as_ref().map(|namespace| format!(",metadata.namespace={namespace}"));
     let fields = format!("metadata.name={name}{}", within.unwrap_or_default());
-    let api = Api::<DynamicObject>::all_with(client, &kind.resource());
-    let mut versions = pin!(versions(api, Config::default().fields(&fields)));
+    let mut resource = kind.resource();
+    while let Err(error) = see(Api::all_with(client.clone(), &resource), &fields, &pattern.condition).await {
+        resource =
+            as_served(&client, *kind).await.map(|(now, _)| now).ok().filter(|now| *now != resource).ok_or(error)?;
+    }
+    Ok(())
+}
+
+async fn see(api: Api<DynamicObject>, fields: &str, condition: &Condition) -> Result<()> {
+    let mut versions = pin!(versions(api, Config::default().fields(fields)));
     while let Some(Version { object, is_gone, .. }) = versions.next().await.transpose()? {
-        let condition = &pattern.condition;
         if (is_gone && *condition == Condition::Deleted) || (!is_gone && condition.holds_for(&json!(*object))) {
             break;
         }

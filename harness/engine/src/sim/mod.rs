@@ -142,7 +142,7 @@ impl Backend for Sim {
 
     async fn kill_container(&self, pod: &Pod, name: &str) -> Result<bool> {
         let runs = container_status(pod, name).and_then(|status| status.state.as_ref()?.running.as_ref()).is_some();
-        Ok(runs && self.simulator.exit_container(&PodUid::of(pod).0, name, 137).is_ok())
+        Ok(runs && self.simulator.kill_container(pod, name))
     }
 
     async fn set_node_ready(&self, node: &NodeName, is_ready: bool) -> Result<()> {

@@ -22,16 +22,18 @@ impl Scripts {
         Arc::new(Self { stand_ins: stand_ins.into(), used: Mutex::default() })
     }
 
-    /// Of two exits, the first counts.
+    /// Of two that say the same thing, the first counts.
     pub fn of(&self, pod: &Pod, container: &Container) -> Script {
         let (mut script, all) = (Script::default(), self.stand_ins.iter().enumerate());
+        let mut ready = None;
         for (at, stand_in) in all.filter(|(_, stand_in)| stand_in.is_for_container(pod, Some(&container.name))) {
             if let Some(exit) = stand_in.exit.as_ref().filter(|_| script.runs_for.is_none()) {
                 (script.runs_for, script.exit_code) = (Some(exit.after.0), exit.code.into());
                 script.message.clone_from(&exit.message);
                 self.used.lock().insert(at);
             }
-            if stand_in.ready == Some(false) && container.readiness_probe.is_some() {
+            ready = ready.or(stand_in.ready.map(|is_ready| (at, is_ready)));
+            if ready == Some((at, false)) && container.readiness_probe.is_some() {
                 script.is_unready = true;
                 self.used.lock().insert(at);
             }

@@ -6,6 +6,7 @@
 use std::{collections::BTreeMap, net::SocketAddr};
 
 use futures::future::try_join_all;
+use shakedown_core::backend::GATE_PORT;
 use shakedown_ports::{
     NodeName,
     network::{Cuts, End, Link},
@@ -14,8 +15,6 @@ use shakedown_ports::{
 use super::{KindError, gateway::Gateway, machines::Machines, tool::shell};
 
 pub const API_PORT: u16 = 6443;
-/// On the control plane, it leads the operator's pods to Shakedown.
-pub const GATE_PORT: u16 = 443;
 const KUBELET_PORT: u16 = 10250;
 
 /// Adding the table first lets it be deleted whether or not it was there. The whole is one transaction.

@@ -9,17 +9,13 @@ use std::{
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_core::{
-    backend::{Gate, Image, RealCluster, Signal},
+    backend::{GATE_PORT, Gate, Image, RealCluster, Signal},
     error::Result,
     kubernetes::{PodUid, node_of},
 };
 use shakedown_ports::NodeName;
 
-use super::{
-    Kind, KindError,
-    cuts::{self, GATE_PORT},
-    docker, processes,
-};
+use super::{Kind, KindError, cuts, docker, processes};
 
 /// kind's range of Services. The first is the API server's own, which the node's agents call.
 const TO_SERVICES: &str = "ct original ip daddr 10.96.0.0/16 ct original ip daddr != 10.96.0.1 ct direction original";

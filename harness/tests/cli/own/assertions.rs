@@ -178,3 +178,11 @@ fn an_assertion_may_be_an_expression() {
         fails(run(cel), FailureKind::BadInput, why);
     }
 }
+
+#[test]
+fn an_end_that_a_refused_edit_was_to_bring_is_in_doubt() {
+    let keys = "steps: [{at: 5s, patch: {object: ConfigMap/map, merge: {data: {'a b': c}}}}],
+        assert: [{object: ConfigMap/map, cel: \"'a b' in self.data\"}]";
+    let outcome = Harness::default().run(scenario(&format!("manifests: [{MAP}], {keys}")));
+    fails(outcome, FailureKind::Inconclusive, "but step 1");
+}

@@ -124,3 +124,23 @@ fn a_new_image_stops_a_member_only_if_it_is_for_a_main_container() {
         .unwrap();
     assert_eq!(violates(once(|env| change(env, "db")).run(with_exporter(""))), ["quorum-lost"]);
 }
+
+#[test]
+fn the_first_entry_that_says_whether_a_container_is_ready_counts() {
+    let pods =
+        "[{selector: {statefulset.kubernetes.io/pod-name: db-0}, ready: true}, {selector: {app: db}, ready: false}]";
+    let ready = |pod, is| format!("{{object: Pod/{pod}, field: status.containerStatuses.0.ready, is: {is}}}");
+    let keys = format!("pods: {pods}, assert: [{}, {}]", ready("db-0", true), ready("db-1", false));
+    Harness::default().run(scenario(&format!("manifests: [{}], {keys}", set(PROBE)))).unwrap();
+}
+
+#[test]
+fn a_kill_of_an_init_container_counts_towards_its_jobs_limit() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: backup}, spec: {backoffLimit: 1, template: {
+        metadata: {labels: {app: backup}},
+        spec: {restartPolicy: OnFailure, initContainers: [{name: init, image: a}], containers: [{name: main, image: a}]}}}}";
+    let keys = "pods: [{selector: {app: backup}, container: init, exit: {after: 40s}}],
+        steps: [{at: 20s, killPod: {pod: {labels: {app: backup}}, container: init}}],
+        assert: [{object: Job/backup, condition: Failed}]";
+    Harness::default().run(scenario(&format!("manifests: [{job}], {keys}"))).unwrap();
+}

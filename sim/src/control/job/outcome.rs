@@ -69,8 +69,10 @@ impl Outcome {
             return Some(if is_late { Self::TooLate } else { Self::TooManyFailures });
         }
         let limit = spec.backoff_limit.unwrap_or(0);
+        let restarts_count = spec.template.spec.iter().any(|pod| pod.restart_policy.as_deref() == Some("OnFailure"));
+        let statuses = active.iter().filter(|_| restarts_count).flat_map(|pod| &pod.status);
         let containers =
-            active.iter().flat_map(|pod| &pod.status).flat_map(|status| status.container_statuses.iter().flatten());
+            statuses.flat_map(|pod| [&pod.init_container_statuses, &pod.container_statuses]).flatten().flatten();
         let restarts: i64 = containers.map(|container| i64::from(container.restart_count)).sum();
         if holding(status, "SuccessCriteriaMet").is_some() {
             Some(Self::Complete)

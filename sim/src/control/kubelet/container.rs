@@ -9,14 +9,12 @@ use super::run::Run;
 use crate::{
     api::kinds::pod_spec::is_sidecar,
     control::job::job_of,
-    engine::{Context, Health, Script, later},
+    engine::{Context, Health, KILLED, Script, later},
 };
 
 pub const START_MILLIS: Range<u64> = 700..3000;
 const INIT_MILLIS: Range<u64> = 500..3000;
 const JOB_MILLIS: Range<u64> = 2000..8000;
-/// The exit code of a process that got SIGKILL.
-pub const KILLED: i32 = 137;
 pub const START_RETRY_SECONDS: i64 = 5;
 /// How long a failed pull shows as `ErrImagePull`, before it shows as `ImagePullBackOff`.
 const FRESH_SECONDS: i64 = 5;

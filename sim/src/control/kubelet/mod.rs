@@ -41,6 +41,7 @@ impl Actor for Kubelets {
                 cx.soon(change.at.clone());
             }
             Event::Ended(process) | Event::HealthChanged(process) => cx.soon(Ref::to::<Pod>(process.pod.key())),
+            Event::Killed(pod) => cx.soon(Ref::to::<Pod>(pod.clone())),
             Event::Node(node) => {
                 let powered = cx.machines.is_powered(node);
                 self.rebooted.extend((!powered).then(|| node.clone()));

@@ -12,10 +12,13 @@ use k8s_openapi::{
 use shakedown_ports::Timestamp;
 
 use super::{
-    container::{ContainerWorker, Ending, KILLED, Role, State, in_order},
+    container::{ContainerWorker, Ending, Role, State, in_order},
     worker::PodWorker,
 };
-use crate::api::{Object, PodExt};
+use crate::{
+    api::{Object, PodExt},
+    engine::KILLED,
+};
 
 fn in_seconds(time: Timestamp) -> Option<Time> {
     Timestamp::from_second(time.as_second()).ok().map(Time)

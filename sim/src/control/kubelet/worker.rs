@@ -6,13 +6,13 @@ use k8s_openapi::api::core::v1::Pod;
 use shakedown_ports::{NodeName, Timestamp, main_containers};
 
 use super::{
-    container::{ContainerWorker, KILLED, Look, Role, START_MILLIS, START_RETRY_SECONDS, State, in_order},
+    container::{ContainerWorker, Look, Role, START_MILLIS, START_RETRY_SECONDS, State, in_order},
     environment::{self, ConfigErrors},
     mounts,
 };
 use crate::{
     api::{Object, kinds::pod_spec::lasting_containers},
-    engine::{Context, Health, ProcessId, Supervision, VolumeName, later},
+    engine::{Context, Health, KILLED, ProcessId, Supervision, VolumeName, later},
 };
 
 const EXIT_MILLIS: std::ops::Range<u64> = 200..2000;
@@ -176,9 +176,10 @@ impl PodWorker {
 
     /// A process that is gone, and has not exited, took all the containers with it.
     fn take_exits(&mut self, look: &mut Look<'_, '_>) {
-        let Some(id) = self.process else { return };
-        let (exits, process) = (look.cx.machines.take_exits(id), look.cx.machines.process(id));
-        let was_killed = process.is_none() && exits.is_empty();
+        let mut exits = look.cx.machines.take_kills(look.pod);
+        exits.extend(self.process.into_iter().flat_map(|id| look.cx.machines.take_exits(id)));
+        let process = self.process.and_then(|id| look.cx.machines.process(id));
+        let was_killed = self.process.is_some() && process.is_none() && exits.is_empty();
         self.real_container = process.and_then(|process| process.real_container.clone()).or(self.real_container.take());
         self.process = process.map(|process| process.id);
         for (container, (_, spec)) in self.containers.iter_mut().zip(in_order(look.pod)) {

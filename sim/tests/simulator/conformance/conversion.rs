@@ -130,3 +130,20 @@ async fn an_admission_webhook_is_shown_the_version_that_it_asks_for(k: &Kubernet
     assert_eq!(refusal(k.try_create(beta, beta_widget(k, "a", 5)).await).code, 422);
     remove(k).await;
 }
+
+#[apply(behaviour)]
+async fn a_change_to_a_crds_spec_ends_its_watches(k: &Kubernetes) {
+    let crd = k.crd(json!({}), object(json!({"size": integer()})));
+    let (widgets, name) = (&install(k, crd).await, &format!("widgets.{}", k.group()));
+    k.rest().await;
+    let mut watch = Watch::from_now(k, widgets).await;
+    k.merge(CRDS, name, json!({"metadata": {"labels": {"a": "b"}}})).await;
+    k.rest().await;
+    k.create(widgets, k.widget("a", json!({"size": 1}))).await;
+    assert_eq!(watch.event().await.0, "ADDED");
+    let allow = json!({"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/description", "value": "new"});
+    k.try_patch(CRDS, name, operations(json!([allow]))).await.unwrap();
+    let next = tokio::time::timeout(std::time::Duration::from_secs(60), watch.next()).await;
+    assert_eq!(next, Ok(None));
+    remove(k).await;
+}

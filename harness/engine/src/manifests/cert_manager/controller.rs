@@ -37,14 +37,17 @@ fn all(admin: &Client, kind: ObjectKind) -> Api<DynamicObject> {
 /// Returns only if the harness fails.
 pub async fn follow(cluster: &Cluster) -> Result<()> {
     let admin = &cluster.backend.admin();
-    let kinds = [CERTIFICATE, ISSUER, CLUSTER_ISSUER, SECRET, MUTATING, VALIDATING];
-    let watches = kinds.map(|kind| watcher(all(admin, kind), Config::default()).boxed());
+    let kinds = [CERTIFICATE, ISSUER, CLUSTER_ISSUER, SECRET, MUTATING, VALIDATING, CRD];
+    let watches = kinds.map(|kind| watcher(all(admin, kind), Config::default()).map(move |_| kind).boxed());
     let mut changes = pin!(stream::select_all(watches).ready_chunks(1024));
-    while changes.next().await.is_some() {
-        match reconcile(cluster, admin).await {
+    let mut are_crds_due = false;
+    while let Some(changed) = changes.next().await {
+        are_crds_due |= changed.contains(&CRD);
+        match reconcile(cluster, admin, are_crds_due).await {
+            Ok(()) => are_crds_due = false,
             // Something has changed meanwhile, or a webhook is in the way.
-            Err(Error::Api(error)) if matches!(*error, kube::Error::Api(_)) => {}
-            outcome => outcome?,
+            Err(Error::Api(error)) if matches!(*error, kube::Error::Api(_)) => are_crds_due = true,
+            Err(error) => return Err(error),
         }
         // A watch that fails tries again at once.
         tokio::time::sleep(std::time::Duration::from_millis(200)).await;
@@ -52,7 +55,8 @@ pub async fn follow(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-async fn reconcile(cluster: &Cluster, admin: &Client) -> Result<()> {
+/// CRDs are large and seldom change, so they are not read each time.
+async fn reconcile(cluster: &Cluster, admin: &Client, are_crds_due: bool) -> Result<()> {
     let certificates = all(admin, CERTIFICATE).list(&ListParams::default()).await?.items;
     for wanted in &certificates {
         let (namespace, name, spec) = (wanted.namespace().unwrap_or_default(), wanted.name_any(), &wanted.data["spec"]);
@@ -73,20 +77,18 @@ async fn reconcile(cluster: &Cluster, admin: &Client) -> Result<()> {
             [issued.certificate, issued.key, issued.authority].map(|pem| json!(ByteString(pem.into())));
         let secrets = Api::<Secret>::namespaced(admin.clone(), &namespace);
         let data = json!({"tls.crt": certificate, "tls.key": key, "ca.crt": authority});
-        let mut injected = vec![MUTATING, VALIDATING];
-        if secrets.get_opt(secret).await?.is_none_or(|present| json!(present.data) != data) {
+        let is_new = secrets.get_opt(secret).await?.is_none_or(|present| json!(present.data) != data);
+        if is_new {
             let metadata = json!({"name": secret, "annotations": {NAME_ANNOTATION: name}});
             let object = json!({"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/tls", "metadata": metadata, "data": data});
             secrets.patch(secret, &PatchParams::apply("cert-manager").force(), &Patch::Apply(object)).await?;
-            // CRDs are large, and seldom change.
-            injected.push(CRD);
         }
         if wanted.data["status"].is_null() {
             let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True", "reason": "Ready"}]}});
             let own = Api::<DynamicObject>::namespaced_with(admin.clone(), &namespace, &CERTIFICATE.resource());
             own.patch_status(&name, &PatchParams::default(), &Patch::Merge(ready)).await?;
         }
-        for kind in injected {
+        for kind in [MUTATING, VALIDATING].into_iter().chain((is_new || are_crds_due).then_some(CRD)) {
             inject(&all(admin, kind), &format!("{namespace}/{name}"), &authority).await?;
         }
     }

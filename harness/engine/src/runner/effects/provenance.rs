@@ -62,7 +62,7 @@ pub(super) struct Records {
     /// The value that a step last gave to one of [`DISRUPTIVE_FIELDS`].
     edits: BTreeMap<(String, &'static str), (Value, Author)>,
     /// The pods whose end a step has told, until their statuses show it.
-    killed: BTreeSet<String>,
+    killed: BTreeMap<String, Moment>,
     /// When the operator last ran a command in each pod. This is by namespace and name.
     commands: BTreeMap<(String, String), Moment>,
     /// Who deleted each namespace or CRD, by `Kind/name`, with the uid that it had.
@@ -160,11 +160,11 @@ impl Provenance {
     }
 
     pub(super) fn note_kill(&self, pod: &Pod) {
-        self.0.lock().killed.extend(pod.uid());
+        self.0.lock().killed.extend(pod.uid().map(|uid| (uid, Moment::now())));
     }
 
-    /// Whether a step has told of the end that the pod's status now shows.
-    pub fn take_kill(&self, pod: &Pod) -> bool {
+    /// When a step told of the end that the pod's status now shows, if one has.
+    pub fn take_kill(&self, pod: &Pod) -> Option<Moment> {
         self.0.lock().killed.remove(&pod.uid().unwrap_or_default())
     }
 

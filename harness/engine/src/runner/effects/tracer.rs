@@ -143,7 +143,8 @@ impl Tracer<'_> {
             self.record(&target, pod, cause, Departure::Temporary).await?;
             cx.readings.note_removal(name, target, true);
         } else if has_ended(old, pod) {
-            let is_known = [cx.readings.note_restart(name, &target), cx.provenance.take_kill(pod)].contains(&true);
+            let is_known =
+                [cx.readings.note_restart(name, &target), cx.provenance.take_kill(pod).is_some()].contains(&true);
             let is_job = pod.owner_references().iter().any(|owner| owner.kind == "Job");
             if !is_known && !is_job {
                 let author = if cx.provenance.had_command(pod) { Author::Operator } else { Author::Failure };

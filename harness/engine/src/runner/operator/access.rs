@@ -143,3 +143,15 @@ fn rights(rules: &Option<Vec<PolicyRule>>) -> Vec<Right> {
     }
     rights
 }
+
+/// Under the account of a Deployment that is not its own, an operator may do no harm only because it can do nothing.
+pub fn doubt_guess(cx: &RunContext, deployment: &str) {
+    cx.recorder.with(|history| {
+        if !history.program.access.missing.is_empty() {
+            history.unjudged.push(format!(
+                "RBAC refused the operator as the Deployment {deployment}, which was guessed to be its own: name that in \
+                 operator.deployment, or set findDeployment: false"
+            ));
+        }
+    });
+}

@@ -3,7 +3,7 @@
 use super::*;
 
 /// It serves a probe and a webhook, and takes a Lease whenever that has stood still for five seconds.
-const OPERATOR: &str = r#"
+pub(super) const OPERATOR: &str = r#"
 import base64, http.server, json, os, signal, ssl, sys, threading, time, urllib.request
 account = "/var/run/secrets/kubernetes.io/serviceaccount/"
 tls, me = ssl.create_default_context(cafile=account + "ca.crt"), os.environ["POD"]
@@ -43,7 +43,7 @@ while True:
     time.sleep(2)
 "#;
 
-const INSTALL: &str = "
+pub(super) const INSTALL: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: ops}}
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: op, namespace: ops}}
@@ -213,7 +213,11 @@ fn a_webhook_is_not_called_through_a_fault_or_with_the_wrong_certificate() {
 
 const ROLE: &str = "---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: own, namespace: ops},
- rules: [{apiGroups: [''], resources: [pods], verbs: [patch]}]}
+ rules: [{apiGroups: [example.com], resources: [widgets], verbs: [patch]}]}
+---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+ spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: own, namespace: ops},
  roleRef: {kind: Role, name: own}, subjects: [{kind: ServiceAccount, name: op}]}
@@ -233,9 +237,29 @@ fn the_deployment_is_found_unasked_if_it_alone_fits() {
     assert_eq!(copies(command, &fitting), 2);
     assert_eq!(copies(command, &format!("{fitting}{}", other.replace("Name: op", "Name: default"))), 2);
     assert_eq!(copies(command, &format!("{fitting}{other}")), 0);
+    assert_eq!(copies(command, &fitting.replace("[example.com]", "['']")), 0);
     for by_hand in ["command: [python3, -u, op.py]", "command: [python3, op.py], findDeployment: false"] {
         assert_eq!(copies(by_hand, &fitting), 0, "{by_hand}");
     }
+}
+
+#[test]
+fn a_refusal_under_a_guessed_deployment_leaves_the_run_in_doubt() {
+    let asking = "\ntry: call('GET', '/api/v1/pods')\nexcept OSError: pass\nprint(\"args\"";
+    let (install, program) = (format!("{INSTALL}{ROLE}"), OPERATOR.replace("\nprint(\"args\"", asking));
+    let report = operated("command: [python3, op.py]", &install, "").write("op.py", &program).report(3).to_string();
+    assert!(report.contains("the Deployment op, which was guessed"), "{report}");
+    installed(&install, "").write("op.py", &program).report(0);
+}
+
+#[test]
+fn a_network_policy_that_bars_a_webhook_is_named() {
+    let policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: op, namespace: ops},
+        spec: {podSelector: {}, policyTypes: [Ingress]}}";
+    let folder = installed(&format!("{INSTALL}---\n{policy}"), "");
+    folder.report(1);
+    let report = folder.full_report();
+    assert!(report.contains("a NetworkPolicy keeps the API server from its pod"), "{report}");
 }
 
 #[test]

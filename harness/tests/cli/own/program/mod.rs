@@ -1,6 +1,7 @@
 //! An operator that is a program of its own.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod conversion;
 mod deployment;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -33,9 +34,14 @@ impl Folder {
         self.run(&["--json"]).exits(status).runs().remove(0)
     }
 
+    /// The last run's report, with its timeline.
+    fn full_report(&self) -> String {
+        fs::read_to_string(self.path("reports/latest/report.txt")).unwrap()
+    }
+
     /// The last run's log, each line after its time.
     fn log(&self) -> Vec<String> {
-        let report = fs::read_to_string(self.path("reports/latest/report.txt")).unwrap();
+        let report = self.full_report();
         let lines = report.lines().filter_map(|line| line.trim_start().split_once("  log       "));
         lines.map(|(at, text)| format!("{at} {text}")).collect()
     }

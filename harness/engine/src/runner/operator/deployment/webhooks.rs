@@ -41,9 +41,11 @@ struct Webhooks {
 impl WebhookServer for Webhooks {
     async fn post(&self, request: WebhookRequest<'_>) -> Result<Vec<u8>, String> {
         let cx = self.cx.upgrade().ok_or(REFUSED)?;
-        let body = post(&cx, &request).await.map_err(|error| error.to_string())?;
+        post(&cx, &request).await.map_err(|error| error.to_string())
+    }
+
+    fn note_success(&self) {
         self.last_failure.lock().clear();
-        Ok(body)
     }
 
     fn note_failure(&self, webhook: &str, review: &Value, why: &str) {

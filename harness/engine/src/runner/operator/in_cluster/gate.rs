@@ -31,6 +31,7 @@ const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
 const TAKES_EFFECT: Duration = Duration::from_secs(1);
 
 pub struct OpenGate {
+    pub address: std::net::IpAddr,
     pods: Arc<Pods>,
     _serving: AbortOnDropHandle<()>,
 }
@@ -86,7 +87,7 @@ pub async fn open_gate(scenario: &Scenario, cx: &RunContext) -> Result<()> {
         Arc::new(Pods { admin: admin.clone(), webhook, tokens: Mutex::default(), clients: watch::Sender::default() });
     let server = Server::of(acceptor_of(&gate.credentials)?, pods.clone());
     let _serving = AbortOnDropHandle::new(tokio::spawn(accept(listener.map_err(ApiProxyError::Listen)?, server)));
-    cx.operator.gate.get_or_init(|| OpenGate { pods, _serving });
+    cx.operator.gate.get_or_init(|| OpenGate { address: gate.address, pods, _serving });
 
     let authority = gate.credentials.rfind("-----BEGIN").map_or("", |last| &gate.credentials[last..]);
     let hook = |(at, deployment): (usize, &OperatorDeployment)| {

@@ -1,6 +1,7 @@
 //! An operator that runs in the pods of a real cluster. Its calls to the API server still pass through Shakedown.
 
 mod copy;
+mod egress;
 mod gate;
 mod log;
 mod pod_patch;
@@ -54,6 +55,7 @@ async fn follow(cx: &Arc<RunContext>, scenario: &Scenario) -> Result<Infallible>
         } else if let Some(known) = pods.get(&uid) {
             known.send_replace(pod);
         } else {
+            egress::open_to_gate(cx, &pod, gate.address).await?;
             let replica = cx.operator.replica_of(&pod, &node, at == 0);
             #[allow(clippy::disallowed_methods, reason = "no seed decides a run on a real cluster")]
             let (sender, pod) = watch::channel(pod);

@@ -25,6 +25,8 @@ use crate::runner::{
 const KILLED: i32 = 137;
 /// A status tells the time in whole seconds.
 const ROUNDING: Duration = Duration::from_secs(1);
+/// How soon a step tells of a kill. Any other was of another container.
+const TOLD_WITHIN: Duration = Duration::from_secs(15);
 /// A kubelet that is cut off does not answer.
 const LOG_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long before its end a fault may have begun to fail a container's probe.
@@ -39,9 +41,9 @@ impl Stops {
         self.0.lock().push(now);
     }
 
-    /// Whether it did so by then. Each explains only one end.
-    fn take_until(&self, until: Timestamp) -> bool {
-        self.0.lock().extract_if(.., |at| *at <= until).count() > 0
+    /// Whether it did so during that run. One from before it found no process.
+    fn take_during(&self, began: Timestamp, finished: Timestamp) -> bool {
+        self.0.lock().extract_if(.., |at| *at <= finished + ROUNDING).filter(|at| *at >= began).count() > 0
     }
 }
 
@@ -111,10 +113,11 @@ impl Runs<'_> {
         let [began, finished] =
             [&end.started_at, &end.finished_at].map(|time| time.as_ref().map_or(now, |time| time.0));
         let moment = |time: Timestamp| Moment(Moment::now().0.saturating_sub(now.duration_since(time).unsigned_abs()));
-        let was_stopped = self.stops.take_until(finished + ROUNDING);
+        let was_stopped = self.stops.take_during(began, finished);
         // A kubelet that has booted again cannot tell how its containers ended.
         let was_lost = end.reason.as_deref().is_some_and(|reason| reason.ends_with("Unknown"));
-        let was_killed = cx.provenance.take_kill(pod) && end.exit_code == KILLED;
+        let was_killed = cx.provenance.take_kill(pod).is_some_and(|at| at.0.abs_diff(moment(finished).0) < TOLD_WITHIN)
+            && end.exit_code == KILLED;
         let how = match end.reason.as_deref() {
             Some("OOMKilled") => "was killed for its use of memory".into(),
             _ => format!("ended with exit status: {}", end.exit_code),
@@ -157,5 +160,18 @@ impl Runs<'_> {
             LogParams { container: Some(self.container.into()), previous, tail_lines: Some(3), ..Default::default() };
         let text = timeout(LOG_TIMEOUT, self.cx.pods_beside(pod).logs(&pod.name_any(), &options)).await;
         text.into_iter().flatten().map(|text| text.trim().replace('\n', " / ")).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stop_explains_only_the_run_that_it_fell_in() {
+        let (stops, at) = (Stops::default(), |second| Timestamp::from_second(second).unwrap());
+        [5, 45].into_iter().for_each(|second| stops.note(at(second)));
+        let runs = [(10, 20), (30, 44), (45, 50)];
+        assert_eq!(runs.map(|(began, finished)| stops.take_during(at(began), at(finished))), [false, true, false]);
     }
 }
