@@ -11,6 +11,9 @@ pub enum Error {
     /// The program could not be executed, or the system forbids tracing it.
     #[error("cannot start it under ptrace: {0}")]
     Spawn(#[source] io::Error),
+    /// A container has no such program, or it is none that can be executed.
+    #[error("exec: {0:?}: {1}")]
+    NoProgram(String, #[source] io::Error),
     /// The filter or the clock could not be put into a new program.
     #[error("cannot {0}: {1}")]
     Setup(&'static str, #[source] io::Error),

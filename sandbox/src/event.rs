@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, process::ExitStatus, time::Duration};
 
-use crate::Dial;
+use crate::{Dial, TaskId};
 
 /// Where a call of `run` has left the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,10 @@ pub enum State {
 pub enum Event {
     /// It wrote to its standard output or error.
     Output(Vec<u8>),
+    /// A task wrote to its standard output, or with `true` to its standard error.
+    Printed(TaskId, bool, Vec<u8>),
+    /// A task's first process has ended.
+    Exited(TaskId, ExitStatus),
     /// It is opening a TCP connection to another machine.
     Dial(Dial),
     /// It dialled a port of its own machine on which nothing listens.

@@ -21,6 +21,8 @@
 #![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 
 mod config;
+mod container;
+mod disk;
 mod error;
 mod event;
 pub mod interpose;
@@ -32,6 +34,8 @@ mod stream;
 mod unsupported;
 
 pub use config::{Config, Mount};
+pub use container::{Container, ContainerId, Launch, Machine, TaskId};
+pub use disk::Disk;
 pub use error::Error;
 pub use event::{Datagram, Event, State};
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Config, Datagram, Error, Event, State, Stream};
+use crate::{Config, Container, ContainerId, Datagram, Error, Event, Launch, Machine, State, Stream, TaskId};
 
 /// Says why there is no sandbox here.
 pub fn check_support() -> Result<(), Error> {
@@ -19,6 +19,30 @@ pub enum Sandbox {}
 impl Sandbox {
     pub fn start(_: Config, _: &mut impl rand::Rng) -> Result<Self, Error> {
         Err(Error::Platform)
+    }
+
+    pub fn idle(_: Machine, _: &mut impl rand::Rng) -> Result<Self, Error> {
+        Err(Error::Platform)
+    }
+
+    pub fn add_container(&mut self, _: Container) -> Result<ContainerId, Error> {
+        match *self {}
+    }
+
+    pub fn remove_container(&mut self, _: ContainerId) {
+        match *self {}
+    }
+
+    pub fn launch(&mut self, _: ContainerId, _: &Launch) -> Result<TaskId, Error> {
+        match *self {}
+    }
+
+    pub fn stop(&mut self, _: TaskId, _: i32) {
+        match *self {}
+    }
+
+    pub fn kill(&mut self, _: TaskId) {
+        match *self {}
     }
 
     pub fn run(&mut self, _: Duration) -> Result<State, Error> {

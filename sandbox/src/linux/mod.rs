@@ -20,7 +20,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use scheduler::Scheduler;
 
-use crate::{Config, Datagram, Error, Event, State, Stream};
+use crate::{Config, Container, ContainerId, Datagram, Error, Event, Launch, Machine, State, Stream, TaskId};
 
 /// Says why no sandbox can be had here, if so. It starts one, in which no instruction of the program runs.
 pub fn check_support() -> Result<(), Error> {
@@ -51,6 +51,36 @@ impl Sandbox {
     /// Loads the program, and holds it before its first instruction. `random` decides all that is left to chance.
     pub fn start(config: Config, random: &mut impl Rng) -> Result<Self, Error> {
         Kernel::start(config, random).map(Scheduler::new).map(Self)
+    }
+
+    /// One in which nothing runs until it is [launched](Self::launch), and which never ends by itself.
+    pub fn idle(machine: Machine, random: &mut impl Rng) -> Result<Self, Error> {
+        Kernel::idle(machine, Vec::new(), random).map(Scheduler::new).map(Self)
+    }
+
+    /// Nothing runs in it yet.
+    pub fn add_container(&mut self, container: Container) -> Result<ContainerId, Error> {
+        self.0.kernel.add_container(container).map_err(|error| Error::Setup("make the container's folders", error))
+    }
+
+    /// Kills all that runs in it.
+    pub fn remove_container(&mut self, container: ContainerId) {
+        self.0.kernel.remove_container(container);
+    }
+
+    /// Loads the program, which begins at the next [`Self::run`].
+    pub fn launch(&mut self, container: ContainerId, launch: &Launch) -> Result<TaskId, Error> {
+        self.0.kernel.launch(container, launch)
+    }
+
+    /// Signals the task's first process. As with that of a container, nothing happens unless it has asked for the signal.
+    pub fn stop(&mut self, task: TaskId, signal: i32) {
+        self.0.kernel.signal_as_first(task, signal);
+    }
+
+    /// Kills the task's first process.
+    pub fn kill(&mut self, task: TaskId) {
+        self.0.kernel.kill_task(task);
     }
 
     /// Sets the clock to `now`, counted from the start, and runs threads until all wait for a later time.

@@ -72,7 +72,7 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
     };
     *kernel.call_counts.borrow_mut().entry(number).or_default() += 1;
     let call = Call::new(kernel, thread, number, registers.arguments());
-    let outcome = match calls::handler(number) {
+    let outcome = match calls::handler_for(&call) {
         Some(Handler::Immediate(handle)) => handle(&call),
         Some(Handler::Waiting(handle)) => handle(&call).await,
         None if calls::is_declined(number) => Err(Errno::NOSYS.into()),

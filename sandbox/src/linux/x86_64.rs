@@ -36,6 +36,8 @@ pub const FAULT_ON_CPUID: (Sysno, [u64; 2]) = (Sysno::arch_prctl, [0x1012, 0]);
 pub struct StatLayout {
     /// In bytes, as it is no whole word.
     pub mode_offset: u64,
+    /// Likewise, of the user and then the group.
+    pub owner_offset: u64,
     pub inode: usize,
     pub modified: usize,
     pub accessed: usize,
@@ -43,9 +45,10 @@ pub struct StatLayout {
 }
 
 pub const STAT_WORDS: usize = 16;
-pub const STAT: StatLayout = StatLayout { mode_offset: 24, inode: 1, accessed: 9, modified: 11, other_times: &[13] };
+pub const STAT: StatLayout =
+    StatLayout { mode_offset: 24, owner_offset: 28, inode: 1, accessed: 9, modified: 11, other_times: &[13] };
 pub const STATX: StatLayout =
-    StatLayout { mode_offset: 28, inode: 4, accessed: 8, modified: 14, other_times: &[10, 12] };
+    StatLayout { mode_offset: 28, owner_offset: 20, inode: 4, accessed: 8, modified: 14, other_times: &[10, 12] };
 
 /// `struct epoll_event`, which is packed here: the events, and the two halves of the user's data.
 pub type EpollEvent = [u32; 3];

@@ -8,6 +8,8 @@
 #[macro_use]
 mod raw;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod containers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod programs;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod promises;
@@ -33,7 +35,7 @@ fn trials() -> Vec<Trial> {
             Ok(())
         })
     });
-    let promised = promises::TESTS.iter().map(|(name, test)| {
+    let promised = promises::TESTS.iter().chain(containers::TESTS).map(|(name, test)| {
         Trial::test(*name, move || {
             test();
             Ok(())

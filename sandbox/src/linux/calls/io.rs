@@ -3,7 +3,10 @@
 use rustix::io::Errno;
 use syscalls::Sysno;
 
-use super::call::{Call, Failure, Outcome, Reply, failing, returning};
+use super::{
+    call::{Call, Failure, Outcome, Reply, failing, returning},
+    disks,
+};
 use crate::linux::{
     host::ClockKind,
     kernel::{
@@ -104,6 +107,13 @@ pub fn write_to_host(call: &Call, descriptor: i32) -> Outcome {
     call.is_on_host.set(true);
     let path = call.descriptor_path(descriptor);
     if let Some(file) = path.metadata().ok().filter(|file| file.is_file()) {
+        let count = || match call.number {
+            Sysno::write | Sysno::pwrite64 => call.arguments[2],
+            Sysno::sendfile => call.arguments[3],
+            Sysno::splice | Sysno::copy_file_range => call.arguments[4],
+            _ => Buffers::many(call, call.arguments[1], call.arguments[2]).map_or(0, |buffers| buffers.len() as u64),
+        };
+        disks::note_write(call, descriptor, &file, count)?;
         call.kernel.file_system.note(Change::Written, &path, &file, call.kernel.clock.peek(ClockKind::Wall));
     }
     Ok(Reply::Pass)

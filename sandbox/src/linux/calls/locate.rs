@@ -10,9 +10,12 @@ use rustix::io::Errno;
 
 use super::{
     call::{Call, Failure, Outcome, Reply, returning},
-    made_up,
+    intent, made_up,
 };
-use crate::linux::x86_64::{PAGE, SCRATCH_ADDRESS};
+use crate::linux::{
+    kernel::paths::{Need, Root},
+    x86_64::{PAGE, SCRATCH_ADDRESS},
+};
 
 pub struct Location {
     /// The path that the host must be given, if it is not the program's own.
@@ -21,6 +24,8 @@ pub struct Location {
     pub view: PathBuf,
     /// It is this descriptor's entry under `/proc/self/fd` or `/dev`.
     pub descriptor: Option<i32>,
+    /// In a container, its own path with no links in it.
+    pub guest: Option<PathBuf>,
 }
 
 /// The parts of an absolute path, as far as they are text.
@@ -29,16 +34,69 @@ fn parts(path: &Path) -> Vec<&str> {
 }
 
 impl Location {
-    /// `folder` is the descriptor from which a relative path starts.
-    pub fn of(call: &Call, folder: i32, path: &[u8]) -> Result<Self, Failure> {
+    /// `folder` is the descriptor from which a relative path starts, and `index` that of the path among the arguments.
+    pub fn of(call: &Call, folder: i32, path: &[u8], index: usize) -> Result<Self, Failure> {
         call.is_on_host.set(true);
-        let path = Path::new(OsStr::from_bytes(path));
-        if path.is_relative() {
-            let base = if folder == libc::AT_FDCWD { call.proc_path("cwd") } else { call.descriptor_path(folder) };
-            let view = if path.as_os_str().is_empty() { base } else { base.join(path) };
-            return Ok(Self { rewritten: None, view, descriptor: None });
+        let base = || if folder == libc::AT_FDCWD { call.proc_path("cwd") } else { call.descriptor_path(folder) };
+        let (is_folder, path) = (path.ends_with(b"/") || path.ends_with(b"/."), Path::new(OsStr::from_bytes(path)));
+        match &call.process.root {
+            _ if path.as_os_str().is_empty() => Ok(Self::as_it_is(base())),
+            Some(root) => {
+                let (follows, need) = intent::of(call, index);
+                let start = if path.is_relative() { Self::behind(root, &base())? } else { PathBuf::new() };
+                Self::in_container(call, root, &start.join(path), (follows || (is_folder && need != Need::Entry), need))
+            }
+            None if path.is_relative() => Ok(Self::as_it_is(base().join(path))),
+            None => Self::from_the_top(call, path),
         }
-        let elsewhere = |path: PathBuf| Self { view: path.clone(), rewritten: Some(path), descriptor: None };
+    }
+
+    fn as_it_is(view: PathBuf) -> Self {
+        Self { rewritten: None, view, descriptor: None, guest: None }
+    }
+
+    fn elsewhere(path: PathBuf) -> Self {
+        Self { rewritten: Some(path.clone()), ..Self::as_it_is(path) }
+    }
+
+    /// The container's name for what one of the host's links under `/proc` leads to.
+    pub fn behind(root: &Root, link: &Path) -> Result<PathBuf, Errno> {
+        root.to_guest(&link.read_link().map_err(|_| Errno::BADF)?).ok_or(Errno::NOTDIR)
+    }
+
+    fn in_container(
+        call: &Call,
+        root: &Root,
+        path: &Path,
+        intent @ (follows, need): (bool, Need),
+    ) -> Result<Self, Failure> {
+        let (guest, host) = root.resolve(path, follows, need)?;
+        if let Some(host) = host {
+            return Ok(Self { guest: Some(guest), ..Self::elsewhere(host) });
+        }
+        // The host would follow these links among its own files.
+        let parts = parts(&guest);
+        let (start, rest) = match parts[..] {
+            ["proc", "self", "exe"] if follows => (call.process.executable.borrow().clone(), &parts[3..]),
+            ["proc", _, "root", ..] => ("/".into(), &parts[3..]),
+            ["proc", _, "cwd", ..] if follows => (Self::behind(root, &call.proc_path("cwd"))?, &parts[3..]),
+            ["proc", "self", "fd", number, _, ..] => {
+                (Self::behind(root, &call.proc_path(format_args!("fd/{number}")))?, &parts[4..])
+            }
+            ["proc", _, "task", _, "root" | "cwd", ..] | ["proc", _, "fd", _, _, ..] | ["dev", "fd", _, _, ..] => {
+                return Err(Errno::NOENT.into());
+            }
+            ["sys", ..] | ["proc", "sys" | "sysrq-trigger", ..] if need != Need::Look => return Err(Errno::ROFS.into()),
+            _ => {
+                let found = Self::from_the_top(call, &guest)?;
+                return Ok(Self { rewritten: Some(found.view.clone()), guest: Some(guest.clone()), ..found });
+            }
+        };
+        Self::in_container(call, root, &start.join(rest.join("/")), intent)
+    }
+
+    fn from_the_top(call: &Call, path: &Path) -> Result<Self, Failure> {
+        let elsewhere = Self::elsewhere;
         if let Some(source) = call.kernel.file_system.to_host(path) {
             return Ok(elsewhere(source));
         }
@@ -55,7 +113,7 @@ impl Location {
             ["proc", _, "task", id, ..] => (thread(id)?, &parts[4..]),
             ["proc", "self" | "thread-self", ..] => (call.thread.clone(), &parts[2..]),
             ["proc", id, ..] if id.parse::<u32>().is_ok() => (thread(id)?, &parts[2..]),
-            _ => return Ok(Self { rewritten: None, view: path.into(), descriptor: None }),
+            _ => return Ok(Self::as_it_is(path.into())),
         };
         if let Some(content) = made_up::process_file(call, &thread, rest)? {
             return Ok(elsewhere(call.kernel.file_system.make_up(&content)?));
@@ -96,7 +154,7 @@ impl<'a> Arguments<'a> {
     pub fn locate_from(&mut self, folder: i32, index: usize) -> Result<Location, Failure> {
         // Some calls take a null path to mean the descriptor itself.
         let path = if self.values[index] == 0 { Vec::new() } else { self.call.read_text(self.values[index])? };
-        let mut location = Location::of(self.call, folder, &path)?;
+        let mut location = Location::of(self.call, folder, &path, index)?;
         if let Some(address) = location.place(self.call, self.slots)? {
             (self.values[index], self.slots) = (address, self.slots + 1);
         }

@@ -11,6 +11,8 @@ use crate::linux::{
 
 /// What each process is said to use, in pages.
 const RESIDENT: u64 = 16_384;
+/// A container has only its root.
+const MOUNTS: &str = "/dev/root / ext4 rw 0 0\n";
 
 fn real(path: impl AsRef<std::path::Path>) -> Result<String, Errno> {
     std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(as_errno)
@@ -43,6 +45,7 @@ pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno>
             let (idle, boot) = (uptime.as_millis() / 10, kernel.clock.peek(ClockKind::Wall).saturating_sub(uptime));
             format!("cpu  0 0 0 {idle} 0 0 0 0 0 0\ncpu0 0 0 0 {idle} 0 0 0 0 0 0\nbtime {}\n", boot.as_secs())
         }
+        ["proc", "mounts"] if call.process.root.is_some() => MOUNTS.into(),
         ["proc", "uptime"] => format!("{0:.2} {0:.2}\n", uptime.as_secs_f64()),
         ["proc", "loadavg"] => "0.00 0.00 0.00 1/1 1\n".into(),
         ["proc", "sys", "kernel", "hostname"] => format!("{}\n", kernel.host_name),
@@ -60,6 +63,8 @@ pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Optio
         ["auxv"] => return Ok(Some(process.memory.borrow().auxiliary_vector.clone())),
         ["net", ..] => return Err(Errno::NOENT),
         ["cgroup"] => "0::/\n".into(),
+        ["mounts"] if process.root.is_some() => MOUNTS.into(),
+        ["mountinfo"] if process.root.is_some() => "1 1 0:1 / / rw - ext4 /dev/root rw\n".into(),
         ["statm"] => format!("{RESIDENT} {RESIDENT} 0 0 0 0 0\n"),
         ["stat"] => {
             let stat = real(host_path("stat"))?;

@@ -2,7 +2,10 @@
 
 mod call;
 mod descriptors;
+mod disks;
 mod futex;
+mod identity;
+mod intent;
 mod io;
 mod locate;
 mod machine;
@@ -38,6 +41,21 @@ macro_rules! waiting {
 /// Programs expect older kernels and containers to lack these, and do without them.
 pub fn is_declined(number: Sysno) -> bool {
     matches!(number, clone3 | rseq | pidfd_open | pidfd_send_signal | pidfd_getfd | openat2 | futex_waitv)
+}
+
+/// In a container, some calls are answered otherwise, and some more are stopped.
+pub fn handler_for(call: &Call) -> Option<Handler> {
+    Some(Handler::Immediate(match call.number {
+        _ if call.process.root.is_none() => return handler(call.number),
+        getuid | geteuid | getgid | getegid | getresuid | getresgid | getgroups => identity::get,
+        setuid | setgid | setreuid | setregid | setresuid | setresgid => identity::set,
+        setgroups | setfsuid | setfsgid | capset | fchown => |_| DONE,
+        chown | lchown | fchownat => identity::change_owner,
+        fchmod | fsetxattr | fremovexattr => identity::change_if_own,
+        sync | syncfs | fsync | fdatasync => disks::sync,
+        statfs | fstatfs => disks::summary,
+        number => return handler(number),
+    }))
 }
 
 pub fn handler(number: Sysno) -> Option<Handler> {

@@ -16,6 +16,7 @@ use syscalls::Sysno;
 
 use super::{
     call::{Call, DONE, Failure, Outcome, as_errno, failing, returning},
+    disks,
     locate::{Arguments, Location},
 };
 use crate::linux::{
@@ -54,10 +55,12 @@ pub async fn open(call: &Call<'_>) -> Outcome {
         }
         _ if flags & (libc::O_CREAT | libc::O_TRUNC) == 0 => arguments.pass(),
         _ => {
+            disks::require_room(call, &location.view)?;
             let descriptor = arguments.execute()?;
             match before {
                 None => note(call, Change::Created, &location, location.view.metadata().ok()),
                 Some(file) if file.is_file() && flags & libc::O_TRUNC != 0 => {
+                    disks::of(call, &location.view).inspect(|disk| disk.note_sync(Some(&file)));
                     note(call, Change::Written, &location, Some(file))
                 }
                 Some(_) => {}
@@ -94,7 +97,13 @@ pub fn change(call: &Call, index: usize, change: Change) -> Outcome {
     let mut arguments = Arguments::of(call);
     let location = arguments.locate(index)?;
     let before = location.view.symlink_metadata().ok();
+    if change == Change::Created {
+        disks::require_room(call, &location.view)?;
+    }
     let result = arguments.execute()?;
+    if matches!(change, Change::Removed | Change::Written) {
+        disks::of(call, &location.view).inspect(|disk| disk.note_removal(&location.view));
+    }
     note(call, change, &location, before.or_else(|| location.view.symlink_metadata().ok()));
     returning(result)
 }
@@ -132,7 +141,9 @@ pub fn link(call: &Call) -> Outcome {
 pub fn rename(call: &Call) -> Outcome {
     let mut arguments = Arguments::of(call);
     let [old, new] = locate_both(call, &mut arguments)?;
+    let replaces = new.view.is_file();
     arguments.execute()?;
+    disks::of(call, &old.view).inspect(|disk| disk.note_rename(&old.view, &new.view, replaces));
     let file = new.view.symlink_metadata().ok();
     note(call, Change::MovedFrom, &old, file.clone());
     note(call, Change::MovedTo, &new, file);
@@ -141,7 +152,11 @@ pub fn rename(call: &Call) -> Outcome {
 
 /// The program's name for a path that the host has given.
 fn as_seen(call: &Call, path: &Path) -> Vec<u8> {
-    call.kernel.file_system.to_program(path).as_deref().unwrap_or(path).as_os_str().as_bytes().into()
+    let own = match &call.process.root {
+        Some(root) => root.to_guest(path),
+        None => call.kernel.file_system.to_program(path),
+    };
+    own.as_deref().unwrap_or(path).as_os_str().as_bytes().into()
 }
 
 pub fn read_link(call: &Call) -> Outcome {
@@ -150,7 +165,16 @@ pub fn read_link(call: &Call) -> Outcome {
     let target = match &call.read_text(call.arguments[index])?[..] {
         b"/proc/self" => id.to_string().into(),
         b"/proc/thread-self" => format!("{id}/task/{}", call.thread.id.get()).into(),
-        _ => as_seen(call, &Arguments::of(call).locate(index)?.view.read_link().map_err(as_errno)?),
+        b"/proc/self/exe" if call.process.root.is_some() => {
+            call.process.executable.borrow().as_os_str().as_bytes().into()
+        }
+        _ => {
+            let link = Arguments::of(call).locate(index)?.view;
+            let target = link.read_link().map_err(as_errno)?;
+            // A container's own links hold its own paths.
+            let is_own = call.process.root.is_some() && !link.starts_with("/proc");
+            if is_own { target.as_os_str().as_bytes().into() } else { as_seen(call, &target) }
+        }
     };
     let length = target.len().min(room);
     call.write_bytes(call.arguments[index + 1], &target[..length])?;
@@ -179,6 +203,11 @@ pub fn list(call: &Call) -> Outcome {
         rest.split_off(..size.into()).filter(|record| record.len() > NAME)
     }));
     records.sort_by_key(|record| &record[NAME..]);
+    let mut records: Vec<_> = records.into_iter().map(<[u8]>::to_vec).collect();
+    // A link may be a placeholder for a file of any type.
+    for record in records.iter_mut().filter(|record| call.process.root.is_some() && record[NAME - 1] == libc::DT_LNK) {
+        record[NAME - 1] = libc::DT_UNKNOWN;
+    }
     call.write_bytes(address, &records.concat())?;
     returning(length)
 }

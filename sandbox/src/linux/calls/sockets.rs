@@ -68,7 +68,7 @@ fn read_address(call: &Call, socket: &Socket, address: u64, length: u64) -> Resu
 /// Finds the file that a Unix socket's path leads to.
 fn resolve(call: &Call, address: Address) -> Result<Address, Failure> {
     let Some(path) = address.path() else { return Ok(address) };
-    let file = Location::of(call, libc::AT_FDCWD, path)?.view.metadata().map_err(as_errno)?;
+    let file = Location::of(call, libc::AT_FDCWD, path, 1)?.view.metadata().map_err(as_errno)?;
     if !file.file_type().is_socket() {
         return failing(Errno::CONNREFUSED);
     }
@@ -92,7 +92,7 @@ pub fn bind(call: &Call) -> Outcome {
     let address = read_address(call, &socket, call.arguments[1], call.arguments[2])?.ok_or(Errno::AFNOSUPPORT)?;
     if let Some(path) = address.path() {
         // The file is real, so that it can be seen and removed. Nothing on the host listens behind it.
-        let location = Location::of(call, libc::AT_FDCWD, path)?;
+        let location = Location::of(call, libc::AT_FDCWD, path, 1)?;
         let (kind, mode) = (rustix::fs::FileType::Socket, rustix::fs::Mode::from_raw_mode(0o777));
         rustix::fs::mknodat(rustix::fs::CWD, &location.view, kind, mode, 0)
             .map_err(|error| if error == Errno::EXIST { Errno::ADDRINUSE } else { error })?;
@@ -166,7 +166,9 @@ pub fn get_option(call: &Call) -> Outcome {
             numbers(&[if socket.is_connectionless() { libc::IPPROTO_UDP } else { libc::IPPROTO_TCP }])
         }
         (libc::SOL_SOCKET, libc::SO_PEERCRED) => {
-            let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+            let peer = call.kernel.process(socket.peer_owner.get()).filter(|peer| peer.root.is_some());
+            let own = [rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()];
+            let [user, group] = peer.map_or(own, |peer| peer.user.get().effective());
             numbers(&[socket.peer_owner.get(), user as i32, group as i32])
         }
         (level, name) => socket.options.get(level, name),

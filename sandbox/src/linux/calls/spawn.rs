@@ -1,6 +1,14 @@
 //! Starting threads, processes and programs, and ending them.
 
-use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, rc::Rc, task::Poll};
+use std::{
+    ffi::OsStr,
+    io,
+    os::unix::{ffi::OsStrExt, process::ExitStatusExt},
+    path::{Path, PathBuf},
+    process::ExitStatus,
+    rc::Rc,
+    task::Poll,
+};
 
 use futures::future::poll_fn;
 use rand::RngExt;
@@ -9,12 +17,15 @@ use syscalls::Sysno;
 use super::{
     call::{Call, Failure, Outcome, Reply, from_host, returning},
     futex,
-    locate::Arguments,
+    locate::{Arguments, Location},
 };
 use crate::linux::{
     host::{self, Stop},
-    kernel::{AddressSpace, Thread},
-    x86_64::CloneArguments,
+    kernel::{
+        AddressSpace, Thread,
+        paths::{Executable, Root},
+    },
+    x86_64::{CloneArguments, PAGE, SCRATCH_ADDRESS, SCRATCH_SIZE},
 };
 
 /// All that a clone may ask for. Namespaces are not among them.
@@ -32,6 +43,9 @@ const KNOWN_FLAGS: i32 = libc::CSIGNAL
     | libc::CLONE_DETACHED
     | libc::CLONE_CHILD_SETTID
     | libc::CLONE_IO;
+
+/// In all the containers of one sandbox.
+const MOST_THREADS: usize = 1024;
 
 /// For a call that was to bring an event, and has not.
 fn failure_of(call: &Call, stop: Stop) -> Outcome {
@@ -53,6 +67,9 @@ pub async fn clone(call: &Call<'_>) -> Outcome {
     let is_thread = has(libc::CLONE_THREAD);
     if has(!KNOWN_FLAGS) || has(libc::CLONE_FILES) != is_thread || has(libc::CLONE_SIGHAND) != is_thread {
         return call.unhandled(&format!("the flags {flags:#x}"));
+    }
+    if call.process.root.is_some() && kernel.threads.borrow().len() >= MOST_THREADS {
+        return call.unhandled(&format!("{MOST_THREADS} threads running already"));
     }
     // Every process is the tracer's child on the host, so the tracer alone reaps. It also holds a vfork's parent.
     arguments[0] = flags & !(libc::CLONE_VFORK as u64) | if is_thread { 0 } else { libc::CLONE_PARENT as u64 };
@@ -92,12 +109,16 @@ pub async fn clone(call: &Call<'_>) -> Outcome {
 
 pub fn execute(call: &Call) -> Outcome {
     let (kernel, process, thread, mut arguments) = (call.kernel, call.process, call.thread, Arguments::of(call));
-    arguments.locate(usize::from(call.number == Sysno::execveat))?;
+    let index = usize::from(call.number == Sysno::execveat);
+    let location = arguments.locate(index)?;
+    let executable =
+        process.root.as_ref().map(|root| redirect(call, root, location, &mut arguments.values, index)).transpose()?;
     match call.begin(call.number, &arguments.values)? {
         Stop::Executed => call.finish()?,
         other => return failure_of(call, other),
     }
     call.fetch_registers()?;
+    executable.into_iter().for_each(|path| _ = process.executable.replace(path));
 
     // The host has ended the other threads, and made this one the leader.
     let mask = thread.mask();
@@ -113,6 +134,41 @@ pub fn execute(call: &Call) -> Outcome {
     let auxiliary_vector = host::prepare_program(call, &kernel.clock, kernel.random.borrow_mut().random())?;
     process.note_exec(kernel.new_address_space(auxiliary_vector));
     Ok(Reply::Settled)
+}
+
+/// Has the call execute what stands for a container's program. Gives that program's own path.
+fn redirect(
+    call: &Call,
+    root: &Root,
+    location: Location,
+    values: &mut [u64; 6],
+    index: usize,
+) -> Result<PathBuf, Failure> {
+    let path = match location.guest.filter(|_| location.descriptor.is_none()) {
+        Some(path) => path,
+        None => Location::behind(root, &location.view)?,
+    };
+    let name = call.read_text(call.arguments[index])?;
+    let Executable { host, guest, first_words } = root.executable(Path::new(OsStr::from_bytes(&name)), &path)?;
+    call.write_text(SCRATCH_ADDRESS, host.as_os_str().as_bytes())?;
+    values[index] = SCRATCH_ADDRESS;
+    if first_words.is_empty() {
+        return Ok(guest);
+    }
+    let (mut pointers, mut next) = (Vec::new(), SCRATCH_ADDRESS + PAGE);
+    for word in first_words {
+        call.write_text(next, word.as_bytes())?;
+        pointers.push(next);
+        next += word.len() as u64 + 1;
+    }
+    let given = (0..).map(|at| call.read::<u64>(values[index + 1] + 8 * at).unwrap_or(0));
+    pointers.extend(given.take_while(|pointer| *pointer != 0).skip(1).chain([0]));
+    if next + 8 * pointers.len() as u64 > SCRATCH_ADDRESS + SCRATCH_SIZE {
+        return call.unhandled("so many arguments for a script");
+    }
+    call.write_bytes(next, bytemuck::cast_slice(&pointers))?;
+    values[index + 1] = next;
+    Ok(guest)
 }
 
 pub fn exit_process(call: &Call) -> Outcome {

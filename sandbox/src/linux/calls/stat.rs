@@ -6,6 +6,7 @@ use syscalls::Sysno;
 
 use super::{
     call::{Call, DONE, Outcome},
+    identity,
     locate::Arguments,
     paths::note,
     time::{MICROSECONDS, NANOSECONDS, read_time, time_words},
@@ -36,6 +37,9 @@ pub fn stat(call: &Call) -> Outcome {
         words[*index..][..2].copy_from_slice(&time);
     }
     call.write(address, &words)?;
+    if call.process.root.is_some() {
+        call.write(address + layout.owner_offset, &call.process.user.get().effective())?;
+    }
     if let Some(mode) = descriptor.and_then(|descriptor| call.process.descriptors.get(descriptor)?.device.mode()) {
         call.write(address + layout.mode_offset, &mode)?;
     }
@@ -47,6 +51,9 @@ pub fn set_times(call: &Call) -> Outcome {
         (usize::from(!matches!(call.number, Sysno::utime | Sysno::utimes)), Arguments::of(call));
     let (location, times) = (arguments.locate(index)?, call.arguments[index + 1]);
     let follows = call.int_of(Sysno::utimensat, 3) & libc::AT_SYMLINK_NOFOLLOW == 0;
+    if location.descriptor.is_some_and(|descriptor| !identity::is_own(call, descriptor)) {
+        return DONE;
+    }
     arguments.execute()?;
 
     // The time of access comes first, and is not kept.

@@ -28,8 +28,8 @@ pub fn prepare_program(tracee: &Tracee, clock: &Clock, random: [u8; 16]) -> io::
 }
 
 /// For the first program. Its descendants inherit it.
-pub fn install_filter(tracee: &Tracee, places_memory: bool) -> io::Result<()> {
-    let (program, address) = (filter::compile(places_memory)?, SCRATCH_ADDRESS + 16);
+pub fn install_filter(tracee: &Tracee, places_memory: bool, is_container: bool) -> io::Result<()> {
+    let (program, address) = (filter::compile(places_memory, is_container)?, SCRATCH_ADDRESS + 16);
     tracee.write(SCRATCH_ADDRESS, &[program.len() as u64 / 8, address])?;
     tracee.write_bytes(address, &program)?;
     tracee.at_start(|| {

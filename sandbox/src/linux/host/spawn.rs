@@ -11,6 +11,10 @@ use std::{
 use super::{HostId, Tracee, checked, tracee::wait};
 use crate::{interpose, linux::x86_64::fault_on_cycle_counter};
 
+/// For each process of a container: the bytes of memory that it may write to, and its descriptors.
+const MOST_DATA: u64 = 8 << 30;
+const MOST_FILES: u64 = 16_384;
+
 /// Every process of a sandbox is the tracer's child and stays in this group, whatever it believes. All are killed when
 /// this is dropped.
 pub struct ProcessGroup(HostId);
@@ -29,11 +33,11 @@ impl Drop for ProcessGroup {
 }
 
 /// Gives the process as it stands before its first instruction, and whether its addresses are randomised.
-pub fn spawn(mut command: Command) -> io::Result<(ProcessGroup, Tracee, bool)> {
+pub fn spawn(command: &mut Command, is_container: bool) -> io::Result<(ProcessGroup, Tracee, bool)> {
     // Nothing goes through the pipes. They are there so that the descriptors are of the kind that a container has.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
-    unsafe { command.pre_exec(prepare) };
+    unsafe { command.pre_exec(move || prepare(is_container)) };
     // Its variables are the caller's to choose, even where they are the same as this process's.
     let id = interpose::with_variables(&[], || command.spawn())?.id() as HostId;
     let group = ProcessGroup(id);
@@ -44,7 +48,7 @@ pub fn spawn(mut command: Command) -> io::Result<(ProcessGroup, Tracee, bool)> {
 }
 
 /// Sheds what the process would inherit from whoever started the tracer.
-fn prepare() -> io::Result<()> {
+fn prepare(is_container: bool) -> io::Result<()> {
     let (default_action, no_signals, no_core) = ([0_u64; 4], 0_u64, libc::rlimit { rlim_cur: 0, rlim_max: 0 });
     // SAFETY: each pointer is null, or to a local of the size that the call reads.
     unsafe {
@@ -56,6 +60,14 @@ fn prepare() -> io::Result<()> {
         }
         libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &no_signals, null::<u8>(), 8);
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+        if is_container {
+            libc::umask(0o022);
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: MOST_DATA, rlim_max: MOST_DATA });
+            let mut files = no_core;
+            libc::getrlimit(libc::RLIMIT_NOFILE, &mut files);
+            let most = files.rlim_max.min(MOST_FILES);
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, rlim_max: most });
+        }
         if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0 {
             (3..1024).for_each(|descriptor| _ = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC));
         }

@@ -3,7 +3,7 @@
 use std::{os::unix::process::ExitStatusExt, process::ExitStatus, rc::Rc};
 
 use super::{AddressSpace, Change, Disposition, FIRST, INIT, Kernel, Process, SignalInfo, Thread, signal_bit};
-use crate::State;
+use crate::{Event, State, TaskId};
 
 impl Kernel {
     pub fn new_address_space(&self, auxiliary_vector: Vec<u8>) -> Rc<AddressSpace> {
@@ -95,8 +95,15 @@ impl Kernel {
         leader.reap();
         process.release();
         self.has_progressed.set(true);
-        if process.id == FIRST {
+        if process.id == FIRST && process.root.is_none() {
             return self.end_all(State::Ended(status));
+        }
+        if process.id == process.task {
+            self.events.push(Event::Exited(TaskId(process.id), status));
+        }
+        // Its group's id on the host may soon be another's.
+        if self.processes_where(|other| other.task == process.task && !other.has_ended.get()).is_empty() {
+            self.groups.borrow_mut().remove(&process.task);
         }
         self.pass_children_on(process);
         self.tell_parent(process, Change::Ended(status));

@@ -8,12 +8,14 @@ pub mod network;
 pub mod paths;
 mod process;
 mod signal;
+mod tasks;
 mod thread;
 mod timers;
 
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
+    process::Command,
     rc::Rc,
     time::Duration,
 };
@@ -23,8 +25,8 @@ use files::{OpenFile, Output};
 pub use futex::FutexKey;
 use futex::Futexes;
 use network::Network;
-use paths::FileSystem;
-pub use process::{AddressSpace, Change, Id, Process};
+use paths::{FileSystem, Root};
+pub use process::{AddressSpace, Change, Id, Process, User};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 pub use signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, UNBLOCKABLE, signal_bit};
@@ -34,7 +36,7 @@ pub use timers::Timer;
 use timers::Timers;
 
 use super::host::{self, Clock, Faulting, Pinned, ProcessGroup, Watchdog};
-use crate::{Config, Error, State};
+use crate::{Config, ContainerId, Error, Machine, Mount, State};
 
 /// It is not there, but is the parent of the first process and of orphans.
 pub const INIT: Id = 1;
@@ -76,35 +78,37 @@ pub struct Kernel {
     pub end: Cell<Option<State>>,
     pub watchdog: Watchdog,
     pub faulting: Faulting,
-    _group: ProcessGroup,
+    containers: RefCell<BTreeMap<ContainerId, Rc<Root>>>,
+    /// By the id of each one's first process.
+    groups: RefCell<BTreeMap<Id, ProcessGroup>>,
     _pinned: Option<Rc<Pinned>>,
 }
 
 impl Kernel {
     pub fn start(config: Config, seed: &mut impl Rng) -> Result<Self, Error> {
-        let mut random = ChaCha8Rng::from_rng(seed);
-        let clock = Clock::new(config.date).map_err(|error| Error::Setup("make the clock", error))?;
-        let file_system = FileSystem::new(config.mounts, config.scratch, config.date)
-            .map_err(|error| Error::Setup("read the scratch folder", error))?;
-        let watchdog = Watchdog::start(config.patience).map_err(|error| Error::Setup("start a thread", error))?;
-        // The program inherits this.
-        let pinned = Pinned::current_thread();
-        let (group, tracee, is_randomised) = host::spawn(config.command).map_err(Error::Spawn)?;
-        let auxiliary_vector = host::prepare_program(&tracee, &clock, random.random())
-            .map_err(|error| Error::Setup("give it the clock", error))?;
-        host::install_filter(&tracee, is_randomised)
-            .map_err(|error| Error::Setup("install a seccomp filter", error))?;
+        let Config { mut command, date, host_name, address, mounts, scratch, patience } = config;
+        let kernel = Self::idle(Machine { date, host_name, address, scratch, patience }, mounts, seed)?;
+        let process = kernel.spawn(&mut command, None)?;
+        for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+            let output = OpenFile::new(Rc::new(Output(kernel.events.clone(), None)), libc::O_WRONLY);
+            process.descriptors.set(descriptor, Some(output));
+        }
+        Ok(kernel)
+    }
 
+    pub fn idle(machine: Machine, mounts: Vec<Mount>, seed: &mut impl Rng) -> Result<Self, Error> {
+        let Machine { date, host_name, address, scratch, patience } = machine;
         let events = Rc::new(Events::default());
-        let kernel = Self {
-            clock,
+        Ok(Self {
+            clock: Clock::new(date).map_err(|error| Error::Setup("make the clock", error))?,
             horizon: Cell::default(),
             timers: Timers::default(),
             futexes: Futexes::default(),
-            network: Rc::new(Network::new(config.address, events.clone())),
-            file_system,
-            host_name: config.host_name,
-            random: Rc::new(random.into()),
+            network: Rc::new(Network::new(address, events.clone())),
+            file_system: FileSystem::new(mounts, scratch, date)
+                .map_err(|error| Error::Setup("read the scratch folder", error))?,
+            host_name,
+            random: Rc::new(ChaCha8Rng::from_rng(seed).into()),
             schedule: ChaCha8Rng::from_rng(seed).into(),
             processes: RefCell::default(),
             threads: RefCell::default(),
@@ -115,19 +119,30 @@ impl Kernel {
             call_counts: RefCell::default(),
             events,
             end: None.into(),
-            watchdog,
+            watchdog: Watchdog::start(patience).map_err(|error| Error::Setup("start a thread", error))?,
             faulting: Faulting,
-            _group: group,
-            _pinned: pinned,
-        };
-        let (tracee, memory) = (Rc::new(tracee), kernel.new_address_space(auxiliary_vector));
-        let process = Rc::new(Process::new(kernel.new_id(), INIT, tracee.clone(), memory, &kernel.timers));
-        for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
-            let output = OpenFile::new(Rc::new(Output(kernel.events.clone())), libc::O_WRONLY);
-            process.descriptors.set(descriptor, Some(output));
-        }
-        kernel.add_thread(Thread::new(FIRST, process, tracee, 0));
-        Ok(kernel)
+            containers: RefCell::default(),
+            groups: RefCell::default(),
+            // Programs inherit this.
+            _pinned: Pinned::current_thread(),
+        })
+    }
+
+    /// Starts a process that is the child of none in the sandbox.
+    fn spawn(&self, command: &mut Command, root: Option<Rc<Root>>) -> Result<Rc<Process>, Error> {
+        let (group, tracee, is_randomised) = host::spawn(command, root.is_some()).map_err(Error::Spawn)?;
+        let auxiliary_vector = host::prepare_program(&tracee, &self.clock, self.random.borrow_mut().random())
+            .map_err(|error| Error::Setup("give it the clock", error))?;
+        host::install_filter(&tracee, is_randomised, root.is_some())
+            .map_err(|error| Error::Setup("install a seccomp filter", error))?;
+        let (id, tracee, memory) = (self.new_id(), Rc::new(tracee), self.new_address_space(auxiliary_vector));
+        let mut process = Process::new(id, INIT, tracee.clone(), memory, &self.timers);
+        process.user.set(root.as_ref().map(|root| User::of(root.user)).unwrap_or_default());
+        process.root = root;
+        let process = Rc::new(process);
+        self.groups.borrow_mut().insert(id, group);
+        self.add_thread(Thread::new(id, process.clone(), tracee, 0));
+        Ok(process)
     }
 
     pub fn new_id(&self) -> Id {

@@ -4,6 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
     os::unix::process::ExitStatusExt,
+    path::PathBuf,
     process::ExitStatus,
     rc::Rc,
     time::Duration,
@@ -11,6 +12,7 @@ use std::{
 
 use super::{
     files::Descriptors,
+    paths::Root,
     signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, SignalQueue},
     timers::{Timer, Timers},
 };
@@ -35,6 +37,23 @@ pub struct AddressSpace {
 impl AddressSpace {
     pub fn new(id: u64, auxiliary_vector: Vec<u8>) -> Self {
         Self { id, auxiliary_vector, heap_end: HEAP_ADDRESS.into(), next_mapping: MAPPINGS_ADDRESS.into() }
+    }
+}
+
+/// The real, the effective and the saved id of a user, and of a group.
+#[derive(Clone, Copy, Default)]
+pub struct User {
+    pub users: [u32; 3],
+    pub groups: [u32; 3],
+}
+
+impl User {
+    pub fn of((user, group): (u32, u32)) -> Self {
+        Self { users: [user; 3], groups: [group; 3] }
+    }
+
+    pub fn effective(self) -> [u32; 2] {
+        [self.users[1], self.groups[1]]
     }
 }
 
@@ -69,6 +88,12 @@ impl Change {
 
 pub struct Process {
     pub id: Id,
+    /// The process that the caller started, of which it is a descendant.
+    pub task: Id,
+    /// These three are of a process in a container.
+    pub root: Option<Rc<Root>>,
+    pub user: Cell<User>,
+    pub executable: RefCell<PathBuf>,
     pub parent: Cell<Id>,
     pub group: Cell<Id>,
     pub session: Cell<Id>,
@@ -97,6 +122,10 @@ impl Process {
         let signals = Rc::<SignalQueue>::default();
         Self {
             id,
+            task: id,
+            root: None,
+            user: Cell::default(),
+            executable: RefCell::default(),
             parent: parent.into(),
             group: id.into(),
             session: id.into(),
@@ -119,6 +148,10 @@ impl Process {
 
     pub fn fork(&self, id: Id, leader: Rc<Tracee>, memory: Rc<AddressSpace>, timers: &Timers) -> Self {
         Self {
+            task: self.task,
+            root: self.root.clone(),
+            user: self.user.clone(),
+            executable: self.executable.clone(),
             group: self.group.clone(),
             session: self.session.clone(),
             descriptors: self.descriptors.clone(),

@@ -7,10 +7,10 @@ use rand_chacha::ChaCha8Rng;
 use rustix::io::Errno;
 
 use super::{Device, READABLE, Readiness, WRITABLE};
-use crate::{Event, linux::kernel::events::Events};
+use crate::{Event, TaskId, linux::kernel::events::Events};
 
-/// The first process's standard output or error.
-pub struct Output(pub Rc<Events>);
+/// The standard output or error of the first process, or of this task, with whether it is the latter.
+pub struct Output(pub Rc<Events>, pub Option<(TaskId, bool)>);
 
 impl Device for Output {
     fn readiness(&self) -> Readiness {
@@ -22,7 +22,10 @@ impl Device for Output {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<usize, Errno> {
-        self.0.push(Event::Output(bytes.to_vec()));
+        self.0.push(match self.1 {
+            Some((task, is_error)) => Event::Printed(task, is_error, bytes.to_vec()),
+            None => Event::Output(bytes.to_vec()),
+        });
         Ok(bytes.len())
     }
 

@@ -1,6 +1,8 @@
 //! The file system as the program sees it: the host's, with mounts over it and with virtual times.
 
 mod changes;
+mod executable;
+mod root;
 
 use std::{
     cell::{Cell, RefCell},
@@ -15,7 +17,11 @@ use std::{
 };
 
 pub use changes::Change;
+pub use executable::Executable;
 use parking_lot::Mutex;
+pub use root::{Need, Root};
+
+use root::rebase;
 
 use super::files::{FileId, Inotify, PIPE_CAPACITY};
 use crate::{
@@ -38,12 +44,6 @@ pub struct FileSystem {
 
 fn since_epoch(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
-}
-
-/// `path` with `to` in place of its beginning `from`.
-fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    let rest = path.strip_prefix(from).ok()?;
-    Some(if rest.as_os_str().is_empty() { to.into() } else { to.join(rest) })
 }
 
 impl FileSystem {

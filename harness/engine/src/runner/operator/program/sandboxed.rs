@@ -81,7 +81,8 @@ pub async fn run(
         let state = cx.heartbeat.of_the_sandbox(|| sandbox.run(origin.elapsed())).map_err(of_sandbox)?;
         for event in sandbox.take_events() {
             match event {
-                Event::Output(bytes) => log.add(&bytes),
+                Event::Output(bytes) | Event::Printed(_, _, bytes) => log.add(&bytes),
+                Event::Exited(..) => {}
                 Event::Dial(dial) => _ = exchanges.spawn(network.clone().connect(dial).map(|()| None)),
                 Event::Datagram(datagram) => _ = exchanges.spawn(network.clone().send(datagram)),
                 Event::Refused(address) => cx.recorder.unanswered(format!("{address}, on its own machine")),
