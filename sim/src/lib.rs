@@ -13,6 +13,7 @@
 mod addresses;
 #[allow(missing_docs, reason = "`plugin` says how a model uses these")]
 mod api;
+mod containers;
 mod control;
 mod deletions;
 #[allow(missing_docs, reason = "`plugin` says how a model uses these")]
@@ -25,8 +26,9 @@ mod simulator;
 
 pub use addresses::{API_ADDRESS, DNS_ADDRESS};
 pub use api::{NOT_MODELLED, Predicate, PredicateError};
+pub use containers::RealContainer;
 pub use deletions::{Deletions, HeldDeletion};
-pub use engine::{DiskFate, DiskPlace, Health, Script, WebhookRequest, WebhookServer, network_policy};
+pub use engine::{DiskFate, DiskPlace, Health, Script, Verdicts, WebhookRequest, WebhookServer, network_policy};
 pub use http::{ApiService, ProtobufError, decode_protobuf};
 pub use network::{CLUSTER_DOMAIN, DnsRecord, Route};
 pub use shakedown_ports::LOCAL_PROVISIONER;

@@ -13,7 +13,10 @@ use shakedown_ports::{
     network::{Cuts, End},
 };
 
-use super::process::{Exit, Health, KILLED, Process, ProcessId, Scripts, Supervision, VolumeName};
+use super::{
+    process::{Exit, Health, KILLED, Process, ProcessId, Scripts, Supervision, VolumeName},
+    real_container::RealRun,
+};
 use crate::{
     addresses::{AddressPlan, nth},
     api::{Change, Key, Object, kinds::pod_spec::host_ports},
@@ -30,8 +33,8 @@ pub enum Event {
     Ended(Process),
     /// What the process would answer to its probes changed, or a container beside it has ended.
     HealthChanged(Process),
-    /// A container of this pod was killed while its main ones did not run.
-    Killed(Key),
+    /// There is news of a container of this pod, other than through its process.
+    Container(Key),
     Erased(VolumeName),
     /// A data system changed in a way that only a look at its true state can see.
     Model,
@@ -85,6 +88,7 @@ pub struct Machines {
     /// No pod address is given out twice.
     addresses: BTreeMap<IpAddr, NodeName>,
     processes_started: u64,
+    pub real_runs: BTreeMap<ProcessId, RealRun>,
     events: VecDeque<Event>,
 }
 
@@ -132,6 +136,7 @@ impl Machines {
             let running: Vec<_> =
                 self.processes().filter(|process| process.node == *node).map(|process| process.id).collect();
             running.into_iter().for_each(|id| self.end(id));
+            self.real_runs.retain(|_, run| run.place.node != *node);
         }
         self.announce(Event::Node(node.clone()));
     }
@@ -203,9 +208,13 @@ impl Machines {
         })
     }
 
-    pub fn start(&mut self, pod: Arc<Pod>, node: NodeName, address: IpAddr, volumes: Vec<VolumeName>) -> ProcessId {
+    pub fn new_id(&mut self) -> ProcessId {
         self.processes_started += 1;
-        let id = ProcessId(self.processes_started);
+        ProcessId(self.processes_started)
+    }
+
+    pub fn start(&mut self, pod: Arc<Pod>, node: NodeName, address: IpAddr, volumes: Vec<VolumeName>) -> ProcessId {
+        let id = self.new_id();
         assert!(self.is_powered(&node), "no process runs on a node that is off");
         assert!(
             volumes.iter().all(|volume| self.can_mount(&node, volume)),
@@ -245,7 +254,7 @@ impl Machines {
             return self.exit(id, Some(container), KILLED);
         }
         self.kills.entry(pod.uid().into()).or_default().push(Exit { container: Some(container.into()), code: KILLED });
-        self.announce(Event::Killed(pod.key()));
+        self.announce(Event::Container(pod.key()));
     }
 
     pub(crate) fn take_kills(&mut self, pod: &Pod) -> Vec<Exit> {

@@ -75,6 +75,8 @@ pub struct Script {
     pub message: Option<String>,
     /// Its readiness probe fails.
     pub is_unready: bool,
+    /// It is a [real one](crate::RealContainer), and none of the rest applies.
+    pub is_real: bool,
 }
 
 /// Is asked each time that a container starts.

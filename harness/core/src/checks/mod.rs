@@ -103,7 +103,7 @@ pub fn judge(checkers: &[Arc<dyn Checker>], history: &History, faults_exceeded: 
         let doubt = "no check could have failed: give the scenario a system, an assertion or an operator";
         findings.doubts.push(doubt.into());
     }
-    if !history.unmodelled.is_empty() {
+    if !(history.unmodelled.is_empty() && history.unrun.is_empty()) {
         doubt_what_may_follow(&mut findings);
     }
     findings.doubts.splice(..0, evidence::gaps(history));

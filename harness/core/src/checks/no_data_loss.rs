@@ -115,6 +115,7 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
                     && last_unsafe.is_none_or(|at| at < write.sent)
                     && !unasked.iter().any(|disruption| took_the_last(disruption, key, write))
                     && history.injections().any(|fault| may_have_cost(fault, system, key, write)));
+        let by_faults = history.is_operator_to_blame.get(system).map_or(by_faults, |is_to_blame| !is_to_blame);
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
     }

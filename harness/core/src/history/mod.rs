@@ -14,7 +14,11 @@ mod request;
 mod step;
 mod timeline;
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
 
 pub use access::{AccessNotes, Right};
 pub use asked::Asked;
@@ -62,6 +66,10 @@ pub struct History {
     pub unjudged: Vec<String>,
     /// The scenario's objects that wait for a webhook, each with why.
     pub unapplied: BTreeMap<String, String>,
+    /// For each system with real clients that has lost writes, whether the same faults cost none with the operator paused.
+    pub is_operator_to_blame: BTreeMap<SystemName, bool>,
+    /// Why some real container could not run as it would have.
+    pub unrun: BTreeSet<String>,
     /// By kind, what the watch that fills `changes` could not see.
     pub blind_spots: BTreeMap<&'static str, BlindSpot>,
     /// The label of the first of the scenario's own edits that had no effect.

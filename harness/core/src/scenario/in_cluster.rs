@@ -48,7 +48,9 @@ impl Scenario {
     }
 
     pub fn why_not_in_simulator(&self) -> Option<String> {
-        let why = self.why_real_clock().filter(|_| self.operator.deployment.is_some())?;
-        Some(format!("operator.deployment needs virtual time in the simulator, and {why}: use --backend kind"))
+        let keys =
+            [("operator.deployment", self.operator.deployment.is_some()), ("containers", !self.containers.is_empty())];
+        let ((key, _), why) = (keys.into_iter().find(|(_, is_set)| *is_set)?, self.why_real_clock()?);
+        Some(format!("{key} needs virtual time in the simulator, and {why}: use --backend kind"))
     }
 }

@@ -3,6 +3,7 @@
 mod chaos;
 mod choices;
 mod cluster;
+mod containers;
 mod context;
 mod document;
 mod expect;
@@ -24,6 +25,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use chaos::{Chaos, FaultName, Users};
 pub use cluster::Provider;
+pub use containers::RealImage;
 pub use context::ScenarioContext;
 pub use document::Document;
 pub use expect::Expectation;
@@ -89,6 +91,9 @@ pub struct Scenario {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub images: Vec<Image>,
+    /// The containers that run for real in the simulator.
+    #[serde(default)]
+    pub containers: Vec<RealImage>,
     /// Stand-ins for what your pods do: their logs, their answers, and the marks that they put on themselves.
     #[serde(default)]
     pub pods: Vec<PodStandIn>,

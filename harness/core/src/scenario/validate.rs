@@ -21,6 +21,9 @@ impl Scenario {
         for (index, stand_in) in self.pods.iter().enumerate() {
             stand_in.validate().map_err(|error| error.within(index).within("pods"))?;
         }
+        for (index, image) in self.containers.iter().enumerate() {
+            image.validate().map_err(|error| error.within(index).within("containers"))?;
+        }
         if self.zones.is_some_and(|zones| !(1..=self.nodes).contains(&zones)) {
             return Err(ParseError::at(
                 "zones",

@@ -88,6 +88,12 @@ pub trait SystemSpec: Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether its clients write to servers whose disks the harness cannot read. A control run then tells whom a loss is
+    /// due to.
+    fn has_real_clients(&self) -> bool {
+        false
+    }
+
     /// Why its image is not what the scenario asks for, if so. It is asked before a cluster is made.
     async fn vet_image(&self, _images: &dyn ImageRunner) -> Result<(), String> {
         Ok(())

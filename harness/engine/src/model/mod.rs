@@ -1,6 +1,7 @@
 //! The easy way to add a system: a model of what runs in its pods.
 
 mod adapter;
+mod real_client;
 mod scene;
 
 use std::{collections::BTreeMap, fmt::Debug, time::Duration};
@@ -8,6 +9,7 @@ use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 pub use adapter::{plan, system_type};
 use bytes::Bytes;
 use http::{Request, Response};
+pub use real_client::{Dialer, RealClient};
 pub use scene::{Disk, DiskId, Hook, Process, ProcessId, Scene};
 use shakedown_core::{
     checks::Problem,
@@ -140,6 +142,12 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
     /// Whether clients write to it, for `no-data-loss`. If so, it needs the next three methods.
     fn keeps_records(&self) -> bool {
         false
+    }
+
+    /// With one, clients write to the pods' real servers, and the model only looks on.
+    #[doc(hidden)]
+    fn real_client(&self) -> Option<&dyn RealClient> {
+        None
     }
 
     /// Stores a value under the key, or deletes the key. `Ok` acknowledges that, and `Err` means that nothing was done.

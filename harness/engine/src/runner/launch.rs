@@ -1,5 +1,6 @@
 //! Gives a run a runtime of its own and a cluster, and takes the runtime down however the run ends.
 
+mod control;
 mod function;
 
 use std::{
@@ -70,6 +71,19 @@ impl Launch {
     }
 
     fn start(&self, scenario: &Scenario, chart_sampler: Option<Arc<ChartSampler>>) -> Ended {
+        match self.play(scenario, chart_sampler) {
+            Ended { outcome: Some(Ok(run)), leftovers } => {
+                let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
+                Ended {
+                    outcome: control::assign_blame(scenario, run, |control| quiet.play(control, None).outcome),
+                    leftovers,
+                }
+            }
+            ended => ended,
+        }
+    }
+
+    fn play(&self, scenario: &Scenario, chart_sampler: Option<Arc<ChartSampler>>) -> Ended {
         let recorder = Recorder::new(self.progress.clone());
         let Place::Real(provider) = &self.place else {
             return Ended { outcome: self.simulate(scenario, recorder, chart_sampler), leftovers: Ok(None) };

@@ -2,9 +2,11 @@
 
 mod call;
 mod charting;
+mod containers;
 mod diagnosis;
 mod dry_run;
 mod effects;
+mod in_pod;
 mod late_manifests;
 mod launch;
 mod network_policies;
@@ -79,6 +81,10 @@ async fn run(
     chart_sampler: Option<&ChartSampler>,
 ) -> Result<Run> {
     let cx = Arc::new(RunContext::new(scenario, backend, recorder, heartbeat)?);
+    containers::during(&cx, run_in(scenario, cx.clone(), chart_sampler)).await
+}
+
+async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<&ChartSampler>) -> Result<Run> {
     let mut workload = set_up(scenario, &cx).await?;
 
     cx.recorder.phase("running");

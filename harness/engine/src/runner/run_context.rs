@@ -17,7 +17,7 @@ use super::{
     operator::Operator,
     watchdog::Heartbeat,
 };
-use crate::sim::simulator;
+use crate::sim::{Sim, containers::Containers, simulator};
 
 pub struct RunContext {
     cluster: Cluster,
@@ -53,6 +53,11 @@ impl RunContext {
             late_manifests: Mutex::default(),
             heartbeat,
         })
+    }
+
+    /// Those that run for real in the simulator, if the scenario has any.
+    pub(super) fn containers(&self) -> Option<Arc<Containers>> {
+        Some(self.backend.downcast::<Sim>().ok()?.containers.clone()).filter(|all| all.are_asked_for())
     }
 
     /// For what does not run on kind.

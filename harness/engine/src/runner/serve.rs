@@ -15,7 +15,7 @@ use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    RunContext, Speed,
+    RunContext, Speed, containers,
     launch::{FunctionScope, drive, on_run_thread},
     pace, play, pods, set_up, settle,
     steps::StepRunner,
@@ -80,7 +80,7 @@ async fn show(
             outcome = host => outcome,
         }
     };
-    let outcome = play(scenario, &cx, &step_runner, both).await;
+    let outcome = containers::during(&cx, play(scenario, &cx, &step_runner, both)).await;
     cx.backend.trace().and(outcome)
 }
 

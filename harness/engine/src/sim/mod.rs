@@ -1,8 +1,10 @@
 //! The simulator as a back end.
 
+pub(crate) mod containers;
 mod expression;
 mod objects;
 mod registry;
+pub(crate) mod relay;
 mod scripts;
 
 use std::{
@@ -30,7 +32,7 @@ use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Cuts, End, Link},
 };
-use shakedown_sim::{DiskPlace, Settings, Simulator, SimulatorError};
+use shakedown_sim::{DiskPlace, Script, Settings, Simulator, SimulatorError};
 
 use crate::name_rules::NameRules;
 
@@ -40,6 +42,7 @@ pub struct Sim {
     cuts: Mutex<Cuts>,
     erasures: Mutex<BTreeMap<NodeName, u32>>,
     pub(crate) failing_images: Arc<NameRules>,
+    pub(crate) containers: Arc<containers::Containers>,
     pub(crate) scripts: Arc<scripts::Scripts>,
 }
 
@@ -57,9 +60,14 @@ impl Sim {
         let failing_images = Arc::<NameRules>::default();
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
         let scripts = scripts::Scripts::new(&scenario.pods);
-        let asked = scripts.clone();
-        simulator.set_scripts(move |pod, container| asked.of(pod, container));
+        let containers = Arc::new(containers::Containers::new(&scenario.containers));
+        let (asked, real) = (scripts.clone(), containers.clone());
+        simulator.set_scripts(move |pod, container| match real.image_of(container) {
+            Some(_) => Script { is_real: true, ..Script::default() },
+            None => asked.of(pod, container),
+        });
         Ok(Self {
+            containers,
             scripts,
             admin: AdminClient::new(simulator.api()),
             simulator,

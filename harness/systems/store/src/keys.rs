@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use shakedown_core::parse::{Labels, ParseError, Span};
 
+use crate::real::Client;
+
 /// Your pods, as the members of a replicated store.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -20,6 +22,8 @@ pub struct Keys {
     pub namespace: String,
     /// The Service that clients go through. Without it, one that selects the members, if there is one.
     pub service: Option<String>,
+    /// Clients write to the real servers in the members, in this way.
+    pub client: Option<Client>,
     /// How many members drawn faults count on. The cluster decides how many there are.
     #[serde(default = "three")]
     pub replicas: NonZeroU16,
@@ -127,6 +131,9 @@ impl Keys {
         }
         if self.labels().is_some_and(BTreeMap::is_empty) {
             return Err(ParseError::at("labels", "it needs at least one").within("pods"));
+        }
+        if self.client.is_some() && !(self.exec.is_empty() && self.http.is_empty()) {
+            return Err(ParseError::at("client", "with it, the real servers answer").help("take out `exec` and `http`"));
         }
         if self.has_effects() {
             self.primary_by.get_or_insert_default();

@@ -13,6 +13,7 @@ mod leaders;
 mod log;
 mod members;
 mod membership;
+mod real;
 mod safety;
 mod services;
 
@@ -31,7 +32,7 @@ use shakedown_core::{
     state::{Reason, Removal},
     system::{Loss, Output, SystemSpec},
 };
-use shakedown_engine::model::{DiskId, Hook, Model, Process, ProcessId, Scene, Unavailable};
+use shakedown_engine::model::{DiskId, Hook, Model, Process, ProcessId, RealClient, Scene, Unavailable};
 
 const NOT_SERVING: &str = "this member does not serve\n";
 
@@ -202,7 +203,8 @@ impl Model for Store {
 
     fn primaries(&self, scene: &Scene) -> Vec<&str> {
         // There is only ever one majority, so with that for a quorum the check has nothing to find.
-        if !self.can_split() {
+        // Nor does it learn which real server took a write.
+        if !self.can_split() || self.keys.client.is_some() {
             scene.waive(Hook::Primaries);
         }
         self.leaders().collect()
@@ -214,6 +216,10 @@ impl Model for Store {
 
     fn keeps_records(&self) -> bool {
         true
+    }
+
+    fn real_client(&self) -> Option<&dyn RealClient> {
+        Some(self.keys.client.as_ref()?)
     }
 
     fn write(&mut self, key: &str, value: Option<u64>) -> Result<(), Unavailable> {

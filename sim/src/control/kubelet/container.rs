@@ -5,7 +5,7 @@ use std::{ops::Range, time::Duration};
 use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, Timestamp};
 
-use super::run::Run;
+use super::run::{Real, Run};
 use crate::{
     api::kinds::pod_spec::is_sidecar,
     control::job::job_of,
@@ -121,6 +121,10 @@ impl ContainerWorker {
         if let State::Running(run) = &self.state { Some(run) } else { None }
     }
 
+    pub fn real(&mut self) -> Option<&mut Real> {
+        if let State::Running(run) = &mut self.state { run.real.as_mut() } else { None }
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended)
     }
@@ -194,6 +198,13 @@ impl ContainerWorker {
                 *is_fresh = now < backs_off_at;
                 Some(if *is_fresh { backs_off_at } else { *retry_at })
             }
+            State::Running(run) if run.real.is_some() => {
+                let is_outdated = run.image != spec.image;
+                let real = run.real.as_mut().filter(|real| is_outdated || real.verdicts.is_dead)?;
+                let grace = look.pod.spec.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
+                let killed_at = *real.killed_at.get_or_insert(later(now, grace.unwrap_or(0)));
+                if killed_at > now { Some(killed_at) } else { self.exit(KILLED, look) }
+            }
             State::Running(run) if run.done_at.is_some_and(|done| done <= now) => {
                 let Script { exit_code, message, .. } = run.script.clone();
                 let due = self.exit(exit_code, look);
@@ -232,6 +243,7 @@ impl ContainerWorker {
         }
         let script = look.cx.machines.scripts.as_ref().map_or_else(Script::default, |of| of(look.pod, spec));
         let done_at = match (script.runs_for, self.role) {
+            _ if script.is_real => None,
             (Some(span), _) => Some(now.checked_add(span).unwrap_or(Timestamp::MAX)),
             (None, Role::Init) => Some(look.cx.after_millis(INIT_MILLIS)),
             (None, Role::Regular) if job_of(look.pod).is_some() => {

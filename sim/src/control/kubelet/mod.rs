@@ -5,6 +5,7 @@ mod environment;
 mod mounts;
 mod node;
 mod probe;
+mod real;
 mod run;
 mod status;
 mod worker;
@@ -41,7 +42,7 @@ impl Actor for Kubelets {
                 cx.soon(change.at.clone());
             }
             Event::Ended(process) | Event::HealthChanged(process) => cx.soon(Ref::to::<Pod>(process.pod.key())),
-            Event::Killed(pod) => cx.soon(Ref::to::<Pod>(pod.clone())),
+            Event::Container(pod) => cx.soon(Ref::to::<Pod>(pod.clone())),
             Event::Node(node) => {
                 let powered = cx.machines.is_powered(node);
                 self.rebooted.extend((!powered).then(|| node.clone()));

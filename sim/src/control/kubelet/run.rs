@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{Container, Probe};
 use shakedown_ports::Timestamp;
 
 use super::probe::Prober;
-use crate::engine::{Health, Script};
+use crate::engine::{Health, ProcessId, Script, Verdicts};
 
 pub struct Run {
     pub image: Option<String>,
@@ -12,9 +12,20 @@ pub struct Run {
     pub since: Timestamp,
     /// When it will end by itself.
     pub done_at: Option<Timestamp>,
+    pub real: Option<Real>,
     startup: Option<Startup>,
     readiness: Option<Prober>,
     liveness: Option<Prober>,
+}
+
+/// What a kubelet knows of a real container, which is probed for it.
+#[derive(Default)]
+pub struct Real {
+    /// There is none until the machine has been told of it.
+    pub id: Option<ProcessId>,
+    pub verdicts: Verdicts,
+    /// It has been asked to stop, and is killed then.
+    pub killed_at: Option<Timestamp>,
 }
 
 /// A startup probe that has yet to pass. It can end in either verdict.
@@ -29,6 +40,7 @@ impl Run {
         let [passing, failing] = [false, true].map(|verdict| prober(&container.startup_probe, verdict));
         Self {
             image: container.image.clone(),
+            real: script.is_real.then(Real::default),
             script,
             since,
             done_at,
@@ -39,11 +51,12 @@ impl Run {
     }
 
     pub fn has_started(&self) -> bool {
-        self.startup.is_none()
+        self.real.as_ref().map_or(self.startup.is_none(), |real| real.verdicts.has_started)
     }
 
     pub fn is_ready(&self) -> bool {
-        self.has_started() && self.readiness.as_ref().is_none_or(Prober::verdict)
+        let modelled = || self.readiness.as_ref().is_none_or(Prober::verdict);
+        self.has_started() && self.real.as_ref().map_or_else(modelled, |real| real.verdicts.is_ready)
     }
 
     /// Whether a probe has given up on it.

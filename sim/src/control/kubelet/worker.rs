@@ -8,7 +8,7 @@ use shakedown_ports::{NodeName, Timestamp, main_containers};
 use super::{
     container::{ContainerWorker, Look, Role, START_MILLIS, START_RETRY_SECONDS, State, in_order},
     environment::{self, ConfigErrors},
-    mounts,
+    mounts, real,
 };
 use crate::{
     api::{Object, kinds::pod_spec::lasting_containers},
@@ -136,6 +136,16 @@ impl PodWorker {
         let (pod, node) = (self.pod.clone(), self.node.clone());
         let look = &mut Look::new(cx, &pod, &node);
         self.take_exits(look);
+        let due = real::hear(&mut self.containers, self.stop.is_some(), look)
+            .into_iter()
+            .chain(self.step(online, look))
+            .min();
+        real::tell(&mut self.containers, self.address.zip(self.volumes.as_deref()), look);
+        due
+    }
+
+    fn step(&mut self, online: bool, look: &mut Look<'_, '_>) -> Option<Timestamp> {
+        let (pod, node) = (look.pod, look.node);
         if let Some(stop) = self.stop.filter(|_| !self.has_stopped()) {
             return self.wind_down(stop, look.cx);
         }
@@ -147,12 +157,12 @@ impl PodWorker {
             Stage::Preparing { at } if at > look.cx.now => return Some(at),
             Stage::Preparing { .. } => {
                 if self.volumes.is_none() && online {
-                    self.volumes = mounts::prepare(look.cx.api, &pod);
+                    self.volumes = mounts::prepare(look.cx.api, pod);
                 }
                 if !self.has_volumes(look.cx) {
                     return self.prepare_at(later(look.cx.now, START_RETRY_SECONDS));
                 }
-                (self.stage, self.address) = (Stage::Up, Some(look.cx.machines.allocate_address(&node)));
+                (self.stage, self.address) = (Stage::Up, Some(look.cx.machines.allocate_address(node)));
             }
             Stage::Up => {}
         }
@@ -246,6 +256,12 @@ impl PodWorker {
     }
 
     fn wind_down(&mut self, stop: Stop, cx: &mut Context<'_>) -> Option<Timestamp> {
+        if real::ask_to_stop(&mut self.containers, stop.killed_at) && stop.killed_at > cx.now {
+            if self.process.is_some() {
+                self.follow_main_containers(cx);
+            }
+            return Some(stop.killed_at);
+        }
         let is_real = |id: &ProcessId| cx.machines.process(*id).is_some_and(|own| own.real_container.is_some());
         let real = self.process.filter(is_real);
         let ends_at = if real.is_some() { stop.killed_at } else { stop.exits_at.min(stop.killed_at) };
@@ -258,7 +274,8 @@ impl PodWorker {
             return Some(ends_at);
         }
         for (container, (_, spec)) in self.containers.iter_mut().zip(in_order(&self.pod)) {
-            let is_real = real.is_some() && self.real_container.as_deref() == Some(&spec.name);
+            let is_real =
+                container.real().is_some() || (real.is_some() && self.real_container.as_deref() == Some(&spec.name));
             let is_at_work = container.run().is_some_and(|run| run.done_at.is_some());
             container.stop(if is_real { KILLED } else { i32::from(is_at_work) * INTERRUPTED }, cx.now);
         }

@@ -37,8 +37,7 @@ fn unavailable(Unavailable: Unavailable) -> RecordError {
 impl<M: Model> Connection<M> {
     pub async fn open(shared: &Arc<Shared<M>>) -> Result<Self, RecordError> {
         let mut state = shared.current().await;
-        state.connections += 1;
-        let number = state.connections;
+        let number = state.next_connection();
         let nobody = || RecordError::Refused("no member that serves can be reached".into());
         let member = state.model.entrances(&state.scene).map(|all| take_turn(&all, number).ok_or_else(nobody));
         Ok(Self { shared: shared.clone(), number, member: member.transpose()? })

@@ -36,7 +36,7 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 use true_state::Snapshot;
 
-use super::{Model, ProcessId, Scene};
+use super::{Dialer, Model, ProcessId, Scene};
 
 /// So that a model that is always due cannot stop the clock.
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
@@ -92,11 +92,15 @@ impl<M: Model> SystemSpec for ModelSpec<M> {
     }
 
     fn is_stand_in(&self) -> bool {
-        true
+        !self.has_real_clients()
+    }
+
+    fn has_real_clients(&self) -> bool {
+        self.model.real_client().is_some()
     }
 
     fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        let reader = SceneReader::new(self.model.namespace(), self.resource.clone(), backend);
+        let reader = SceneReader::new(self.model.namespace(), self.resource.clone(), backend.clone());
         let resource = self.resource.clone().map(|object| Target::Object { kind: object.kind, name: object.name });
         let state = State {
             model: self.model.clone(),
@@ -108,6 +112,8 @@ impl<M: Model> SystemSpec for ModelSpec<M> {
         };
         Ok(Arc::new(Modelled(Arc::new(Shared {
             reader,
+            blank: self.model.clone(),
+            backend,
             resource,
             state: Mutex::new(state),
             primacy: Default::default(),
@@ -122,6 +128,9 @@ struct Modelled<M>(Arc<Shared<M>>);
 
 struct Shared<M> {
     reader: SceneReader,
+    /// The model as the scenario has it.
+    blank: M,
+    backend: Arc<dyn Backend>,
     resource: Option<Target>,
     state: Mutex<State<M>>,
     primacy: parking_lot::Mutex<PrimacyLog>,
@@ -141,6 +150,13 @@ struct State<M> {
     unready: BTreeSet<ProcessId>,
     /// How many its clients have opened.
     connections: usize,
+}
+
+impl<M> State<M> {
+    fn next_connection(&mut self) -> usize {
+        self.connections += 1;
+        self.connections
+    }
 }
 
 /// One that is at its goal without serving has not been asked for.
@@ -229,7 +245,10 @@ impl<M: Model> System for Modelled<M> {
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
-        Ok(Box::new(Connection::open(&self.0).await?))
+        let Shared { blank, backend, state, .. } = &*self.0;
+        let Some(client) = blank.real_client() else { return Ok(Box::new(Connection::open(&self.0).await?)) };
+        let turn = state.lock().await.next_connection();
+        client.connect(&Dialer { backend: backend.clone(), namespace: blank.namespace().into(), turn }).await
     }
 
     async fn true_state(&self, active_faults: ActiveFaults, _: Depth) -> Result<Arc<dyn TrueState>> {

@@ -120,7 +120,8 @@ impl<M: Model> TrueState for Snapshot<M> {
     }
 
     fn holds(&self, key: &Key, without: Option<&Target>) -> bool {
-        self.model.holds(&self.scene, &key.0, without.and_then(Target::removal))
+        // What is on a real server's disks is not known, so only a reading can show a loss.
+        self.model.real_client().is_some() || self.model.holds(&self.scene, &key.0, without.and_then(Target::removal))
     }
 
     fn has_discarded(&self, key: &Key) -> bool {

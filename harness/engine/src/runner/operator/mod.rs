@@ -12,7 +12,7 @@ mod in_cluster;
 mod interceptor;
 mod journal;
 mod program;
-mod replica;
+pub(super) mod replica;
 mod stale_cache;
 mod start;
 mod supervisor;
@@ -61,7 +61,7 @@ pub struct Operator {
     pub stale_cache: stale_cache::StaleCache,
     pub api_faults: api_faults::ApiFaults,
     /// Its pods, if it runs in any, from when they first run until they have gone.
-    replicas: Mutex<BTreeMap<PodUid, Arc<Replica>>>,
+    pub(super) replicas: Mutex<BTreeMap<PodUid, Arc<Replica>>>,
     /// On a real cluster, how those reach the API server.
     gate: OnceLock<in_cluster::OpenGate>,
     blocked_webhooks: NameRules,

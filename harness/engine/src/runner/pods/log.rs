@@ -1,4 +1,4 @@
-//! `pods/log` in the simulator. A log is what a stand-in gives, whole from the start, and `follow` adds nothing.
+//! `pods/log` in the simulator. A log is what a real container has printed or a stand-in gives, and `follow` adds nothing.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::{
     runner::{RunContext, query::Query},
 };
 
-/// A call for a log that a stand-in has.
+/// A call for a log that there is.
 pub struct LogCall {
     pod: Arc<Pod>,
     text: String,
@@ -30,6 +30,10 @@ impl LogCall {
         let (namespace, name) = path.strip_prefix("/api/v1/namespaces/")?.split_once("/pods/")?;
         let pod = cx.simulator().ok()?.object::<Pod>(namespace, name)?;
         let container = Query::of(request.uri()).first("container").filter(|given| !given.is_empty());
+        let name = container.as_deref().or(default_container(&pod));
+        if let Some(real) = cx.containers().filter(|all| all.is_real(&pod, name)) {
+            return Some(Self { text: real.log(&pod, name?, Query::of(request.uri()).flag("previous")), pod });
+        }
         Some(Self { text: stand_ins::logs(cx, &pod, container.as_deref())?, pod })
     }
 

@@ -19,13 +19,14 @@ use shakedown_sim::{Health, RunningPod, Simulator};
 use tokio::{sync::mpsc, time::sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{environment, probes::Probes, volumes::Volumes};
+use super::probes::Probes;
 use crate::runner::{
     RunContext,
+    in_pod::{ProcessGroup, environment, volumes::Volumes},
     operator::{
         exits,
         interceptor::operator_environment,
-        program::{PodPlace, ProcessGroup, cannot_run, run_sandboxed},
+        program::{PodPlace, cannot_run, run_sandboxed},
         replica::{Incoming, Process, Replica},
         start::{GRACE, Start},
     },
@@ -107,7 +108,7 @@ impl Container<'_> {
             return Ok(KILLED);
         };
         let (folder, probes) = (self.group.folder.path(), Probes::new(cx, simulator, replica, spec));
-        let volumes = Volumes::mount(cx, simulator, process, spec, folder).map_err(failed)?;
+        let volumes = Volumes::mount(cx, simulator, process, spec, folder, &[]).map_err(failed)?;
         let program = environment::program_in(self.program, simulator, process, spec);
         let place = PodPlace { name, address, folder, volumes: &volumes.mounts, connections };
         cx.recorder.tell(Lane::Operator, format!("{name} starts on {}", replica.node));

@@ -1,10 +1,7 @@
 //! Runs a copy of the operator's program for each container of its Deployment that the simulator starts.
 
 mod container;
-mod environment;
-mod http;
 mod probes;
-mod volumes;
 mod webhooks;
 
 use std::{collections::BTreeMap, convert::Infallible, rc::Rc, sync::Arc};
@@ -21,8 +18,8 @@ use shakedown_ports::when_woken;
 use shakedown_sim::{RunningPod, Simulator};
 pub use webhooks::serve_webhooks;
 
-use super::program::{ProcessGroup, cannot_run};
-use crate::runner::RunContext;
+use super::program::cannot_run;
+use crate::runner::{RunContext, in_pod::ProcessGroup};
 
 /// Returns only if the harness fails.
 pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {

@@ -18,8 +18,13 @@ use shakedown_ports::network::{End, Link};
 use shakedown_sim::{API_ADDRESS, WebhookRequest, WebhookServer};
 use tower::BoxError;
 
-use super::http::{REFUSED, Tls, send};
-use crate::{api_proxy::Trust, runner::RunContext};
+use crate::{
+    api_proxy::Trust,
+    runner::{
+        RunContext,
+        in_pod::http::{REFUSED, Tls, send},
+    },
+};
 
 const JSON: &str = "application/json";
 
@@ -81,7 +86,8 @@ async fn post(cx: &RunContext, request: &WebhookRequest<'_>) -> Result<Vec<u8>, 
     }
     let head = Request::post(*path).header(HOST, *host).header(CONTENT_TYPE, JSON).header(ACCEPT, JSON);
     let tls = Tls { host, trust: Trust::Bundle(ca_bundle), now: cx.backend.clock().now() };
-    let response = send(&replica, API_ADDRESS.into(), *port, Some(tls), head.body(review.to_string().into())?).await?;
+    let stream = replica.connect(API_ADDRESS.into(), *port).await.ok_or(REFUSED)?;
+    let response = send(stream, Some(tls), head.body(review.to_string().into())?).await?;
     match response.status() {
         status if status.is_success() => Ok(response.into_body().into()),
         status => Err(format!("the server answered {status}").into()),

@@ -9,10 +9,13 @@ use std::{
 
 use shakedown_core::scenario::Program;
 use shakedown_sandbox::{Config, Mount};
-use shakedown_sim::{API_ADDRESS, CLUSTER_DOMAIN, DNS_ADDRESS};
+use shakedown_sim::API_ADDRESS;
 
-use super::{command, network::API_PORT};
-use crate::api_proxy::Credentials;
+use super::command;
+use crate::{
+    api_proxy::Credentials,
+    runner::in_pod::{host_files, network::API_PORT},
+};
 
 /// Processor time without rest. A JVM can take a good part of it to start.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -47,17 +50,14 @@ pub fn set_up(
     let Machine { host_name, address, namespace, volumes } = *machine;
     // The host's own paths are what the program's calls give back.
     let folder = folder.canonicalize()?;
-    let search = format!("{namespace}.svc.{CLUSTER_DOMAIN} svc.{CLUSTER_DOMAIN} {CLUSTER_DOMAIN}");
-    let files = [
-        ("etc/resolv.conf", format!("search {search}\nnameserver {DNS_ADDRESS}\noptions ndots:5\n")),
-        ("etc/hosts", format!("127.0.0.1 localhost\n::1 localhost\n{address} {host_name}\n")),
-        ("etc/hostname", format!("{host_name}\n")),
+    let own = [
         ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n".into()),
         ("kube/config", credentials.kubeconfig((API_ADDRESS, API_PORT).into(), namespace)),
         ("secrets/serviceaccount/namespace", namespace.into()),
         ("secrets/serviceaccount/token", credentials.token.clone()),
         ("secrets/serviceaccount/ca.crt", credentials.authority.clone()),
     ];
+    let files: Vec<_> = host_files(namespace, address.into(), host_name, host_name).into_iter().chain(own).collect();
     _ = fs::remove_dir_all(folder.join("tmp"));
     for name in ["etc", "kube", "secrets/serviceaccount", "tmp"] {
         fs::create_dir_all(folder.join(name))?;

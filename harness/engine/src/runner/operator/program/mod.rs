@@ -1,17 +1,13 @@
 //! An operator that is a program of its own. It reaches the cluster through Shakedown, and so meets every fault.
 
-mod dns;
 mod log;
 mod machine;
-mod network;
-mod process_group;
 mod real;
 mod sandboxed;
 
 use std::{io, path::Path, process::Command};
 
 pub use log::Log;
-pub use process_group::ProcessGroup;
 pub use sandboxed::{PodPlace, run as run_sandboxed};
 use shakedown_core::{
     error::{Error, Result},

@@ -12,7 +12,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use shakedown_core::{error::Result, history::OperatorExit, scenario::Program};
 use shakedown_ports::Environment;
 
-use super::{cannot_run, command, log::Log, namespace_of, process_group::ProcessGroup};
+use super::{cannot_run, command, log::Log, namespace_of};
+use crate::runner::in_pod::ProcessGroup;
 use crate::{
     api_proxy::ApiProxy,
     runner::operator::{Operator, start::Start},

@@ -3,7 +3,7 @@
 //! The run's own thread is the tracer. Its runtime moves the clock only when all its tasks wait, and this one waits only
 //! when all the program's threads do.
 
-use std::{future::poll_fn, net::Ipv4Addr, path::Path, pin::pin, process::ExitStatus, sync::Arc, time::Duration};
+use std::{future::poll_fn, net::Ipv4Addr, path::Path, pin::pin, process::ExitStatus, sync::Arc};
 
 use futures::FutureExt;
 use shakedown_core::{
@@ -26,12 +26,13 @@ use super::{
     log::Log,
     machine::{self, Machine},
     namespace_of,
-    network::Network,
-    process_group::ProcessGroup,
 };
 use crate::{
     api_proxy::{Credentials, Server},
-    runner::operator::{replica::Incoming, start::Start},
+    runner::{
+        in_pod::{ProcessGroup, network::Network, of_sandbox, whole_milliseconds},
+        operator::{replica::Incoming, start::Start},
+    },
 };
 
 /// What a pod gives its program.
@@ -73,7 +74,8 @@ pub async fn run(
     })?;
     let (api, node) =
         (Server::new(credentials, env.client.clone()), start.replica.as_ref().map(|own| own.node.clone()));
-    let network = Arc::new(Network { cx: cx.clone(), simulator, api, node, address: machine.address.into() });
+    let network =
+        Arc::new(Network { cx: cx.clone(), simulator, api: Some(api), node, address: machine.address.into() });
 
     let (mut log, mut exchanges) = (Log::new(cx.recorder.clone(), prefix), JoinSet::new());
     let (mut asked_to_stop, mut timer) = (pin!(env.shutdown().fuse()), pin!(sleep_until(origin)));
@@ -108,13 +110,4 @@ pub async fn run(
             () = &mut timer, if deadline.is_some() => {}
         }
     }
-}
-
-/// The runtime's timers count no finer, and the sandbox makes up the rest by itself.
-fn whole_milliseconds(time: Duration) -> Duration {
-    Duration::new(time.as_secs(), time.subsec_millis() * 1_000_000)
-}
-
-fn of_sandbox(cause: shakedown_sandbox::Error) -> Error {
-    Error::Part { part: "the sandbox", cause: cause.into() }
 }

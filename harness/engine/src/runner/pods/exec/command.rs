@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{StatusCode, Uri};
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_core::{kubernetes::node_of, system::Output};
-use shakedown_ports::network::End;
+use shakedown_ports::{default_container, network::End};
 use shakedown_sim::Simulator;
 use tokio::sync::mpsc;
 
@@ -16,6 +16,8 @@ use crate::runner::{
     pods::{connects, stand_ins},
     query::Query,
 };
+
+use crate::sim::containers::RealPod;
 
 const MOST_INPUT_MIB: usize = 64;
 /// The exit code of a process that got `SIGKILL`.
@@ -31,6 +33,8 @@ pub struct Command {
     /// What ran in the pod when the call came.
     process: Option<u64>,
     words: Vec<String>,
+    /// The name of its container, if that runs for real, with the way to it while it does.
+    real: Option<(String, Option<RealPod>)>,
 }
 
 impl Command {
@@ -54,7 +58,11 @@ impl Command {
         }
         let running = simulator.processes(namespace).into_iter().find(|run| run.pod.metadata.uid == pod.metadata.uid);
         let process = running.map(|run| run.id);
+        let real = cx.containers().zip(container.as_deref().or(default_container(&pod)));
+        let real =
+            real.filter(|(all, name)| all.is_real(&pod, Some(name))).map(|(all, name)| (name.into(), all.of(&pod)));
         Ok(Self {
+            real,
             cx,
             is_from_operator,
             namespace: namespace.into(),
@@ -71,11 +79,17 @@ impl Command {
         if !connects(simulator, End::Api, self.node.clone()).await {
             return Err(ExecError::Unreachable);
         }
-        let is_alive = simulator.processes(&self.namespace).iter().any(|run| Some(run.id) == self.process);
+        let is_alive = match &self.real {
+            Some((_, pod)) => pod.as_ref().is_some_and(|pod| !pod.requests.is_closed()),
+            None => simulator.processes(&self.namespace).iter().any(|run| Some(run.id) == self.process),
+        };
         if is_alive { Ok(()) } else { Err(ExecError::NotRunning) }
     }
 
     pub async fn wants_stdin(&self, read: &[u8]) -> bool {
+        if self.real.is_some() {
+            return true;
+        }
         for system in self.cx.systems_in(&self.namespace) {
             if system.wants_stdin(&self.pod, &self.words, read).await {
                 return true;
@@ -85,6 +99,9 @@ impl Command {
     }
 
     pub async fn run(&self, stdin: &[u8]) -> Result<Output, ExecError> {
+        if let Some((container, Some(pod))) = &self.real {
+            return pod.exec(container, &self.words, stdin).await.ok_or(ExecError::NotRunning);
+        }
         for system in self.cx.systems_in(&self.namespace) {
             if let Some(output) = system.exec(&self.pod, &self.words, stdin).await {
                 return Ok(output);

@@ -1,6 +1,4 @@
-//! One HTTP request to a copy of the operator, on a connection of its own.
-
-use std::net::IpAddr;
+//! One HTTP request to a real program, on a connection of its own.
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -8,13 +6,11 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::client::conn::http1::handshake;
 use hyper_util::rt::TokioIo;
 use shakedown_ports::Timestamp;
+use shakedown_sandbox::Stream;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tower::BoxError;
 
-use crate::{
-    api_proxy::{Trust, connector},
-    runner::operator::replica::Replica,
-};
+use crate::api_proxy::{Trust, connector};
 
 const LARGEST_BODY: usize = 16 << 20;
 pub const REFUSED: &str = "connect: connection refused";
@@ -26,14 +22,7 @@ pub struct Tls<'a> {
     pub now: Timestamp,
 }
 
-pub async fn send(
-    replica: &Replica,
-    from: IpAddr,
-    port: u16,
-    tls: Option<Tls<'_>>,
-    request: Request<Bytes>,
-) -> Result<Response<Bytes>, BoxError> {
-    let stream = replica.connect(from, port).await.ok_or(REFUSED)?;
+pub async fn send(stream: Stream, tls: Option<Tls<'_>>, request: Request<Bytes>) -> Result<Response<Bytes>, BoxError> {
     let Some(Tls { host, trust, now }) = tls else { return exchange(stream, request).await };
     let secured = connector(&trust, now)?.connect(host.to_owned().try_into()?, stream).await;
     exchange(secured.map_err(|error| format!("tls: {error}"))?, request).await

@@ -14,10 +14,11 @@ use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use shakedown_core::kubernetes::PodUid;
 use shakedown_ports::{
-    NodeName,
+    NodeName, default_container,
     network::{End, Link},
 };
 use shakedown_sandbox::{Datagram, Dial, Stream};
@@ -29,14 +30,13 @@ use super::dns;
 use crate::{
     api_proxy::Server,
     runner::{RunContext, operator::replica::Replica, pods},
+    sim::relay::{Ending, Path, RETRANSMISSION_LIMIT, Socket},
 };
 
 pub const API_PORT: u16 = 443;
 const DNS_PORT: u16 = 53;
 /// Linux sends a lost first packet again after this, and then after twice as long each time.
 const FIRST_RETRY: Duration = Duration::from_secs(1);
-/// How long Linux goes on sending data that nobody acknowledges.
-const RETRANSMISSION_LIMIT: Duration = Duration::from_secs(925);
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 /// A client that has sent nothing by now is probably waiting for the greeting of some other protocol.
 const FIRST_REQUEST_WITHIN: Duration = Duration::from_secs(3);
@@ -45,17 +45,29 @@ const LARGEST_BODY: usize = 16 << 20;
 pub struct Network {
     pub cx: Arc<RunContext>,
     pub simulator: Arc<Simulator>,
-    pub api: Arc<Server>,
+    /// The operator has one, and a server has none.
+    pub api: Option<Arc<Server>>,
     /// That of the program's pod, if it has one.
     pub node: Option<NodeName>,
     pub address: IpAddr,
 }
 
 impl Network {
-    fn reaches(&self, end: &End) -> bool {
+    fn links_to(&self, end: &End) -> Vec<Link> {
         let host = self.node.clone().map(End::Node);
-        let mut starts = host.iter().cloned().chain([End::Operator]);
-        host.as_ref() == Some(end) || starts.all(|from| self.simulator.carries(&Link { from, to: end.clone() }))
+        let operator = Some(End::Operator).filter(|_| self.api.is_some() && host.as_ref() != Some(end));
+        host.into_iter().chain(operator).map(|from| Link { from, to: end.clone() }).collect()
+    }
+
+    fn reaches(&self, end: &End) -> bool {
+        Path { simulator: &self.simulator, links: &self.links_to(end) }.is_open()
+    }
+
+    /// Servers dial their peers long before those are up, and that is no news.
+    fn note_unanswered(&self, place: String) {
+        if self.api.is_some() {
+            self.cx.recorder.unanswered(place);
+        }
     }
 
     fn reaches_dns(&self) -> bool {
@@ -72,7 +84,7 @@ impl Network {
                 address if address == DNS_ADDRESS => "the cluster's DNS".into(),
                 _ => process.map_or(to.to_string(), |process| describe_port(&process, to)),
             };
-            self.cx.recorder.unanswered(format!("{place}, from which a NetworkPolicy keeps it"));
+            self.note_unanswered(format!("{place}, from which a NetworkPolicy keeps it"));
         }
         is_permitted
     }
@@ -96,11 +108,12 @@ impl Network {
     pub async fn send(self: Arc<Self>, Datagram { from, to, payload }: Datagram) -> Option<Datagram> {
         self.travel().await;
         if to != (DNS_ADDRESS, DNS_PORT).into() {
-            self.cx.recorder.unanswered(format!("{to}, over UDP"));
+            self.note_unanswered(format!("{to}, over UDP"));
             return None;
         }
         let is_heard = self.reaches_dns() && self.is_permitted(to, "UDP");
-        let payload = is_heard.then(|| dns::answer(&self.simulator, &self.cx.recorder, &payload))??;
+        let payload =
+            is_heard.then(|| dns::answer(&self.simulator, &|name| self.note_unanswered(name), &payload))??;
         self.travel().await;
         Some(Datagram { from: to, to: from, payload })
     }
@@ -125,13 +138,18 @@ impl Network {
             else {
                 return;
             };
-            return self.api.clone().serve(dial.accept()).await;
+            let Some(api) = self.api.clone() else {
+                let doubt = "a real container called the API server, which only the operator can";
+                self.cx.recorder.with(|history| history.unrun.insert(doubt.into()));
+                return dial.refuse();
+            };
+            return api.serve(dial.accept()).await;
         }
         if to == (DNS_ADDRESS, DNS_PORT).into() {
             let Some(dial) = self.handshake(dial, || self.reaches_dns() && self.is_permitted(to, "TCP")).await else {
                 return;
             };
-            return drop(dns::serve(&self.simulator, &self.cx.recorder, dial.accept()).await);
+            return drop(dns::serve(&self.simulator, &|name| self.note_unanswered(name), dial.accept()).await);
         }
         let (route, port) = (self.simulator.route(to), to.port());
         let gets_through = || match &route {
@@ -148,8 +166,21 @@ impl Network {
             let Some(mut there) = replica.connect(self.address, address.port()).await else { return dial.refuse() };
             return drop(tokio::io::copy_bidirectional(&mut dial.accept(), &mut there).await);
         }
+        if let (Route::Pod { address, node }, Some(containers)) = (&route, self.cx.containers())
+            && let Some(pod) = containers.at(address.ip())
+            && let Some(there) = pod.connect(self.address, address.port()).await
+        {
+            let (links, here) = (self.links_to(&End::Node(node.clone())), dial.accept());
+            // It outlives the caller, whose machine may lose power and tell nobody.
+            tokio::spawn(async move { Path { simulator: &self.simulator, links: &links }.relay(here, there).await });
+            return;
+        }
+        let is_real = |pod: &Pod| self.cx.containers().is_some_and(|all| all.is_real(pod, default_container(pod)));
         let unanswered = match route {
             Route::Pod { address, .. } => match self.simulator.process_at(address.ip()) {
+                Some(process) if is_real(&process.pod) => {
+                    format!("{}, which was closed", describe_port(&process, address))
+                }
                 Some(process) if pods::listens(&self.cx, &process.pod, address.port()).await => {
                     return PodConnection::new(&self, process, address).serve(dial.accept()).await;
                 }
@@ -160,20 +191,13 @@ impl Network {
             Route::EmptyService(service) => format!("port {port} of Service {service}, which had no pod ready there"),
             Route::Outside => format!("{to}, outside the cluster"),
         };
-        self.cx.recorder.unanswered(unanswered);
+        self.note_unanswered(unanswered);
         dial.refuse();
     }
 }
 
 fn describe_port(RunningPod { pod, .. }: &RunningPod, address: SocketAddr) -> String {
     format!("port {} of Pod {}/{}", address.port(), pod.namespace().unwrap_or_default(), pod.name_any())
-}
-
-/// How the program learns that the other end has gone.
-enum Loss {
-    Closed,
-    Reset,
-    TimedOut,
 }
 
 /// A program's connection to a pod, on which a model answers HTTP.
@@ -221,15 +245,11 @@ impl<'a> PodConnection<'a> {
                 if served.is_err_and(|error| error.is_parse()) {
                     recorder.unmodelled(format!("connection to {}: models speak only plain HTTP/1", place()));
                 }
-                Loss::Closed
+                Ending::Closed
             }
             never = mute => never,
         };
-        match loss {
-            Loss::Closed => drop(stream),
-            Loss::Reset => stream.reset(),
-            Loss::TimedOut => stream.time_out(),
-        }
+        stream.end(loss);
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, BoxError> {
@@ -254,23 +274,23 @@ impl<'a> PodConnection<'a> {
         self.network.until(|| self.is_reachable() && self.is_running()).await;
     }
 
-    async fn loss(&self, keep_alive: Option<Duration>) -> Loss {
+    async fn loss(&self, keep_alive: Option<Duration>) -> Ending {
         loop {
             self.network.until(|| !self.is_reachable() || !self.is_running()).await;
             if self.is_reachable() {
-                return Loss::Closed;
+                return Ending::Closed;
             }
             let silent_since = Instant::now();
             while !self.is_reachable() {
                 // Keep-alive probes are sent only while no data is outstanding.
                 let limit = if self.is_sending.load(Relaxed) { Some(RETRANSMISSION_LIMIT) } else { keep_alive };
                 if limit.is_some_and(|limit| silent_since.elapsed() >= limit) {
-                    return Loss::TimedOut;
+                    return Ending::TimedOut;
                 }
                 sleep(PROBE_INTERVAL).await;
             }
             if !self.is_running() {
-                return Loss::Reset;
+                return Ending::Reset;
             }
         }
     }

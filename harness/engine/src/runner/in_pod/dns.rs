@@ -3,7 +3,6 @@
 use std::io;
 
 use k8s_openapi::api::core::v1::{Namespace, Service};
-use shakedown_core::history::Recorder;
 use shakedown_sandbox::Stream;
 use shakedown_sim::{CLUSTER_DOMAIN, DnsRecord, Simulator};
 use simple_dns::{
@@ -16,11 +15,14 @@ const SECONDS_TO_LIVE: u32 = 30;
 /// Unless the question allows more.
 const LARGEST_DATAGRAM: usize = 512;
 
+/// Is told of each name that does not exist.
+type Tell<'a> = dyn Fn(String) + Sync + 'a;
+
 /// For a datagram. `None` if it holds no question.
-pub fn answer(simulator: &Simulator, recorder: &Recorder, query: &[u8]) -> Option<Vec<u8>> {
+pub fn answer(simulator: &Simulator, tell: &Tell<'_>, query: &[u8]) -> Option<Vec<u8>> {
     let query = Packet::parse(query).ok()?;
     let room = query.opt().map_or(LARGEST_DATAGRAM, |options| options.udp_packet_size.into());
-    let mut reply = reply(simulator, recorder, &query)?;
+    let mut reply = reply(simulator, tell, &query)?;
     if reply.build_bytes_vec_compressed().ok()?.len() > room {
         reply.answers.clear();
         reply.set_flags(PacketFlag::TRUNCATION);
@@ -29,11 +31,11 @@ pub fn answer(simulator: &Simulator, recorder: &Recorder, query: &[u8]) -> Optio
 }
 
 /// For a connection, on which each message has its length before it.
-pub async fn serve(simulator: &Simulator, recorder: &Recorder, mut stream: Stream) -> io::Result<()> {
+pub async fn serve(simulator: &Simulator, tell: &Tell<'_>, mut stream: Stream) -> io::Result<()> {
     loop {
         let mut query = vec![0; stream.read_u16().await?.into()];
         stream.read_exact(&mut query).await?;
-        let reply = Packet::parse(&query).ok().and_then(|query| reply(simulator, recorder, &query));
+        let reply = Packet::parse(&query).ok().and_then(|query| reply(simulator, tell, &query));
         let reply =
             reply.and_then(|reply| reply.build_bytes_vec_compressed().ok()).ok_or(io::ErrorKind::InvalidData)?;
         tokio::time::sleep(simulator.latency()).await;
@@ -42,7 +44,7 @@ pub async fn serve(simulator: &Simulator, recorder: &Recorder, mut stream: Strea
     }
 }
 
-fn reply(simulator: &Simulator, recorder: &Recorder, query: &Packet) -> Option<Packet<'static>> {
+fn reply(simulator: &Simulator, tell: &Tell<'_>, query: &Packet) -> Option<Packet<'static>> {
     let (question, mut reply) = (query.questions.first()?.clone().into_owned(), Packet::new_reply(query.id()));
     reply.set_flags(PacketFlag::AUTHORITATIVE_ANSWER | PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
     let (mut name, asked) = (question.qname.clone(), question.qname.to_string().to_lowercase());
@@ -55,7 +57,7 @@ fn reply(simulator: &Simulator, recorder: &Recorder, query: &Packet) -> Option<P
     if records.is_empty() {
         *reply.rcode_mut() = RCODE::NameError;
         if is_meant(simulator, &asked) {
-            recorder.unanswered(format!("the name {asked}"));
+            tell(format!("the name {asked}"));
         }
     }
     let data = records.iter().filter_map(|record| match (record, question.qtype) {

@@ -9,6 +9,7 @@ use shakedown_core::scenario::{Account, COMMAND_ANNOTATION, Program};
 use shakedown_ports::quantity::amount;
 use shakedown_sim::{RunningPod, Simulator};
 
+pub type Variables = BTreeMap<String, String>;
 pub type Data = BTreeMap<String, Vec<u8>>;
 
 /// The scenario's command takes the place of the container's first word, or of its image's entry point.
@@ -17,7 +18,21 @@ pub fn program_in(given: &Program, simulator: &Simulator, process: &RunningPod, 
     let mut command: Vec<String> = upgrade.unwrap_or_else(|| given.command.clone());
     command.extend(container.command.iter().flatten().skip(1).chain(container.args.iter().flatten()).cloned());
 
-    let (mut env, namespace) = (BTreeMap::new(), &process.pod.namespace().unwrap_or_default());
+    // The program expands them itself, once the scenario's own are among them.
+    let mut env = variables(simulator, process, container, BTreeMap::new(), |value, _| value.into());
+    env.extend(given.env.clone());
+    Program { command, env, clock: given.clock }
+}
+
+/// Adds the container's own to `env`. `expand` is given each plain value, with the variables before it.
+pub fn variables(
+    simulator: &Simulator,
+    process: &RunningPod,
+    container: &Container,
+    mut env: Variables,
+    expand: impl Fn(&str, &Variables) -> String,
+) -> Variables {
+    let namespace = &process.pod.namespace().unwrap_or_default();
     for source in container.env_from.iter().flatten() {
         let maps = source.config_map_ref.iter().map(|named| config_map(simulator, namespace, &named.name));
         let all = maps.chain(source.secret_ref.iter().map(|named| secret(simulator, namespace, &named.name))).flatten();
@@ -26,12 +41,26 @@ pub fn program_in(given: &Program, simulator: &Simulator, process: &RunningPod, 
     for variable in container.env.iter().flatten() {
         let value = match &variable.value_from {
             Some(source) => value_from(source, simulator, process, container),
-            None => Some(variable.value.clone().unwrap_or_default()),
+            None => Some(expand(variable.value.as_deref().unwrap_or_default(), &env)),
         };
         env.extend(value.map(|value| (variable.name.clone(), value)));
     }
-    env.extend(given.env.clone());
-    Program { command, env, clock: given.clock }
+    env
+}
+
+/// As a kubelet does it: `$(NAME)` is replaced if that is set, and `$$` is `$`.
+pub fn expanded(text: &str, env: &Variables) -> String {
+    let expand = |part: &str| {
+        let mut pieces = part.split("$(");
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(start, |done, piece| {
+            match piece.split_once(')').and_then(|(name, rest)| Some((env.get(name)?, rest))) {
+                Some((value, rest)) => done + value + rest,
+                None => done + "$(" + piece,
+            }
+        })
+    };
+    text.split("$$").map(expand).collect::<Vec<_>>().join("$")
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -2,7 +2,9 @@
 
 use std::{
     cmp::Reverse,
-    fs, io, mem,
+    fs::{self, Permissions},
+    io, mem,
+    os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
     time::Duration,
 };
@@ -41,24 +43,29 @@ fn is_inward(path: &str) -> bool {
 }
 
 impl<'a> Volumes<'a> {
-    /// An `emptyDir` keeps what an earlier run of the container left in `folder`.
+    /// An `emptyDir` keeps what an earlier run of the container left in `folder`. `disks` are the folders of the
+    /// pod's claims, in order, if it may have those.
     pub fn mount(
         cx: &RunContext,
         simulator: &'a Simulator,
         process: &'a RunningPod,
         container: &'a Container,
         folder: &Path,
+        disks: &[&Path],
     ) -> io::Result<Self> {
         let (root, mut projected, mut mounts) = (folder.canonicalize()?.join("volumes"), Vec::new(), Vec::new());
+        let mut disks = disks.iter();
         for (number, volume) in process.pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).enumerate() {
-            let source = root.join(number.to_string());
+            let is_claim = volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some();
+            let disk = is_claim.then(|| disks.next()).flatten();
+            let source = disk.map_or_else(|| root.join(number.to_string()), PathBuf::from);
             fs::create_dir_all(&source)?;
             let is_projected = volume.secret.is_some()
                 || volume.config_map.is_some()
                 || volume.downward_api.is_some()
                 || volume.projected.is_some();
             for mount in container.volume_mounts.iter().flatten().filter(|mount| mount.name == volume.name) {
-                if !is_projected && volume.empty_dir.is_none() {
+                if !is_projected && volume.empty_dir.is_none() && disk.is_none() {
                     cx.recorder.unmodelled(format!(
                         "volume {}, which is no Secret, ConfigMap, projection or emptyDir",
                         volume.name
@@ -121,7 +128,8 @@ impl<'a> Volumes<'a> {
             for (path, content) in files.iter().map(|(path, content)| (folder.join(path), content)) {
                 if !fs::read(&path).is_ok_and(|present| present == *content) {
                     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                    fs::write(path, content)?;
+                    fs::write(&path, content)?;
+                    fs::set_permissions(path, Permissions::from_mode(mode_of(volume)))?;
                 }
             }
         }
@@ -167,4 +175,14 @@ impl<'a> Volumes<'a> {
 fn picked(data: Data, items: &Option<Vec<KeyToPath>>) -> Data {
     let Some(items) = items.as_ref().filter(|items| !items.is_empty()) else { return data };
     items.iter().filter_map(|item| Some((item.path.clone(), data.get(&item.key)?.clone()))).collect()
+}
+
+/// That of its files. Their owner may always write them, so that they can be brought up to date.
+fn mode_of(volume: &Volume) -> u32 {
+    let Volume { secret, config_map, downward_api, projected, .. } = volume;
+    let given = (secret.as_ref().map(|one| one.default_mode))
+        .or(config_map.as_ref().map(|one| one.default_mode))
+        .or(downward_api.as_ref().map(|one| one.default_mode))
+        .or(projected.as_ref().map(|one| one.default_mode));
+    given.flatten().unwrap_or(0o644).unsigned_abs() & 0o777 | 0o600
 }

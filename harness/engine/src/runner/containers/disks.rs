@@ -1,0 +1,65 @@
+//! The folders behind the simulator's volumes.
+
+use std::{collections::BTreeMap, fs, io, path::PathBuf};
+
+use shakedown_ports::NodeName;
+use shakedown_sandbox::Disk;
+use shakedown_sim::{RunningPod, Simulator};
+
+struct Volume {
+    disk: Disk,
+    generation: Option<u64>,
+    /// Its memory holds what has not been synced.
+    writer: Option<NodeName>,
+}
+
+pub struct Disks {
+    folder: PathBuf,
+    made: usize,
+    by_name: BTreeMap<String, Volume>,
+}
+
+impl Disks {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, made: 0, by_name: BTreeMap::new() }
+    }
+
+    /// Those of the pod's claims, in order. One that is new is blank.
+    pub fn of(&mut self, simulator: &Simulator, place: &RunningPod) -> io::Result<Vec<Disk>> {
+        let mut disks = Vec::new();
+        for name in &place.volumes {
+            let disk = match self.by_name.remove(name) {
+                Some(known) => known.disk,
+                None => self.blank()?,
+            };
+            disk.set_full(simulator.is_full(name));
+            disks.push(disk.clone());
+            let (generation, writer) = (simulator.disk_generation(name), Some(place.node.clone()));
+            self.by_name.insert(name.clone(), Volume { disk, generation, writer });
+        }
+        Ok(disks)
+    }
+
+    fn blank(&mut self) -> io::Result<Disk> {
+        self.made += 1;
+        let folder = self.folder.join(self.made.to_string());
+        fs::create_dir_all(&folder).map(|()| Disk::new(&folder))
+    }
+
+    /// Does to them what has happened in the simulator.
+    pub fn follow(&mut self, simulator: &Simulator) -> io::Result<()> {
+        for (_, erased) in
+            self.by_name.extract_if(.., |name, volume| simulator.disk_generation(name) != volume.generation)
+        {
+            // What cannot be removed now goes with the run's folder.
+            _ = fs::remove_dir_all(erased.disk.folder());
+        }
+        for (name, volume) in &mut self.by_name {
+            volume.disk.set_full(simulator.is_full(name));
+            if volume.writer.take_if(|node| !simulator.is_powered(node)).is_some() {
+                volume.disk.lose_power(simulator.clock().now().into())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs the containers that the scenario's `containers` names, as the simulated kubelets start and stop them.
+
+mod container;
+mod disks;
+mod pod;
+mod probes;
+
+use std::{collections::BTreeMap, convert::Infallible, net::IpAddr, rc::Rc, sync::Arc};
+
+use container::ContainerRun;
+use disks::Disks;
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use pod::PodSandbox;
+use shakedown_core::error::{Error, Result};
+use shakedown_ports::when_woken;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{RunContext, in_pod::ProcessGroup};
+use crate::sim::containers::Containers;
+
+/// They run for as long as `work` does.
+pub async fn during<T>(cx: &Arc<RunContext>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let Some(containers) = cx.containers() else { return work.await };
+    tokio::select! {
+        biased;
+        Err(error) = when_woken(supervise(cx, &containers)) => Err(error),
+        outcome = when_woken(Box::pin(work)) => outcome,
+    }
+}
+
+fn of_files(cause: std::io::Error) -> Error {
+    Error::Part { part: "the containers' files", cause: cause.into() }
+}
+
+async fn supervise(cx: &Arc<RunContext>, containers: &Arc<Containers>) -> Result<Infallible> {
+    let (simulator, group) = (&cx.simulator()?, ProcessGroup::start().map_err(of_files)?);
+    let folder = &group.folder.path().canonicalize().map_err(of_files)?;
+    let mut disks = Disks::new(folder.join("disks"));
+    // To drop an entry of either is to kill it.
+    let mut pods = BTreeMap::<IpAddr, (Rc<PodSandbox>, DropGuard)>::new();
+    let mut runs = BTreeMap::<u64, (CancellationToken, DropGuard)>::new();
+    let mut tasks = FuturesUnordered::new();
+    loop {
+        let (seen, wanted) = (simulator.events(), simulator.real_containers());
+        runs.retain(|id, _| wanted.iter().any(|one| one.place.id == *id));
+        pods.retain(|address, _| wanted.iter().any(|one| one.place.address == *address));
+        containers.pods.lock().retain(|address, _| pods.contains_key(address));
+        disks.follow(simulator).map_err(of_files)?;
+        for real in wanted {
+            let (id, address, is_asked_to_stop) = (real.place.id, real.place.address, real.place.is_asked_to_stop);
+            if !pods.contains_key(&address) {
+                let (pod, requests) = PodSandbox::start(cx, containers, &real.place, folder)?;
+                let end = CancellationToken::new();
+                tasks.push(unless(end.clone(), pod.clone().drive(requests)).boxed_local());
+                pods.insert(address, (pod, end.drop_guard()));
+            }
+            if !runs.contains_key(&id) {
+                let (term, kill) = <(CancellationToken, CancellationToken)>::default();
+                runs.insert(id, (term.clone(), kill.clone().drop_guard()));
+                let disks = disks.of(simulator, &real.place).map_err(of_files)?;
+                let run =
+                    ContainerRun { pod: pods[&address].0.clone(), real, disks, term, cache: folder.join("cache") };
+                tasks.push(unless(kill, run.run()).boxed_local());
+            }
+            if is_asked_to_stop {
+                runs[&id].0.cancel();
+            }
+        }
+        tokio::select! {
+            biased;
+            () = simulator.event_after(seen) => {}
+            Some(ended) = tasks.next() => ended?,
+        }
+    }
+}
+
+/// `work` takes no further step once `end` is cancelled.
+async fn unless(end: CancellationToken, work: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::select! {
+        biased;
+        () = end.cancelled() => Ok(()),
+        outcome = work => outcome,
+    }
+}
