@@ -22,9 +22,13 @@ manifests:
       template:
         metadata: {labels: {app: etcd}}
         spec:
+          affinity:
+            podAntiAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                - {labelSelector: {matchLabels: {app: etcd}}, topologyKey: kubernetes.io/hostname}
           containers:
             - name: etcd
-              image: quay.io/coreos/etcd:v3.6.0
+              image: quay.io/coreos/etcd:v3.4.16
               command: [etcd]
               args:
                 - --name=$(POD)
@@ -35,8 +39,8 @@ manifests:
                 - --initial-advertise-peer-urls=http://$(POD).peers:2380
                 - --initial-cluster=etcd-0=http://etcd-0.peers:2380,etcd-1=http://etcd-1.peers:2380,etcd-2=http://etcd-2.peers:2380
               env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
-              readinessProbe: {httpGet: {path: /readyz, port: 2379}}
-              livenessProbe: {httpGet: {path: /livez, port: 2379}}
+              readinessProbe: {httpGet: {path: /health, port: 2379}}
+              livenessProbe: {tcpSocket: {port: 2380}}
               volumeMounts: [{name: data, mountPath: /data}]
       volumeClaimTemplates:
         - metadata: {name: data}

@@ -17,6 +17,10 @@ manifests:
       template:
         metadata: {labels: {app: valkey}}
         spec:
+          affinity:
+            podAntiAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                - {labelSelector: {matchLabels: {app: valkey}}, topologyKey: kubernetes.io/hostname}
           containers:
             - name: valkey
               image: valkey/valkey:9

@@ -12,12 +12,9 @@ use shakedown_core::{
     backend::Backend,
     system::{RecordError, Records},
 };
-use shakedown_ports::network::{Address, Caller, End, Link};
-use shakedown_sim::{CLUSTER_DOMAIN, DnsRecord, Route, Simulator};
-use tokio::{
-    io::{DuplexStream, copy_bidirectional, duplex},
-    net::TcpStream,
-};
+use shakedown_ports::network::{End, Link};
+use shakedown_sim::{CLUSTER_DOMAIN, DnsRecord, Route};
+use tokio::io::{DuplexStream, duplex};
 
 use crate::sim::{Objects, Sim, relay::Path, simulator};
 
@@ -31,7 +28,7 @@ pub trait RealClient: Debug + Send + Sync {
     async fn connect(&self, dialer: &Dialer) -> Result<Box<dyn Records>, RecordError>;
 }
 
-/// A client's way into one namespace, on either back end.
+/// A client's way into one namespace.
 pub struct Dialer {
     pub(super) backend: Arc<dyn Backend>,
     pub(super) namespace: String,
@@ -43,21 +40,12 @@ impl Dialer {
     /// `attempt` counts those that this client has made, so that the next goes elsewhere.
     pub async fn dial(&self, service: &str, port: u16, attempt: usize) -> Result<DuplexStream, RecordError> {
         let (near, far) = duplex(BUFFER);
-        let is_open = match simulator(&self.backend) {
-            Ok(simulator) => self.simulated(simulator, service, port, attempt, far).await,
-            Err(_) => self.real(service, port, far).await,
-        };
+        let is_open = self.open(service, port, attempt, far).await;
         is_open.map(|()| near).ok_or_else(|| RecordError::Unanswered(format!("no server answers at {service}:{port}")))
     }
 
-    async fn simulated(
-        &self,
-        simulator: Arc<Simulator>,
-        service: &str,
-        port: u16,
-        attempt: usize,
-        far: DuplexStream,
-    ) -> Option<()> {
+    async fn open(&self, service: &str, port: u16, attempt: usize, far: DuplexStream) -> Option<()> {
+        let simulator = simulator(&self.backend).ok()?;
         let records = simulator.look_up(&format!("{service}.{}.svc.{CLUSTER_DOMAIN}", self.namespace));
         let address = |record: &DnsRecord| if let DnsRecord::Address(address) = record { Some(*address) } else { None };
         let addresses: Vec<_> = records.iter().filter_map(address).collect();
@@ -69,13 +57,6 @@ impl Dialer {
         // Clients reach every node that is on.
         let links = [Link { from: End::Node(node.clone()), to: End::Node(node) }];
         tokio::spawn(async move { Path { simulator: &simulator, links: &links }.relay(far, there).await });
-        Some(())
-    }
-
-    async fn real(&self, service: &str, port: u16, mut far: DuplexStream) -> Option<()> {
-        let to = Address::Service { namespace: self.namespace.clone(), name: service.into(), port };
-        let mut there = TcpStream::connect(self.backend.forward_to(Caller::Client, &to).await?).await.ok()?;
-        tokio::spawn(async move { copy_bidirectional(&mut far, &mut there).await });
         Some(())
     }
 

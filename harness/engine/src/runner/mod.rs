@@ -115,7 +115,8 @@ async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<
     }
     network_policies::doubt_cuts(&cx).await?;
     if let Ok(sim) = cx.backend.downcast::<Sim>() {
-        cx.recorder.with(|history| history.unjudged.extend(sim.scripts.doubts()));
+        cx.recorder
+            .with(|history| history.unjudged.extend(sim.scripts.doubts().into_iter().chain(sim.containers.doubts())));
     }
     ending.stuck_pods = diagnosis::stuck_pods(scenario, &cx).await?;
     operator::note_grants(&cx).await?;

@@ -1,10 +1,18 @@
 //! The way in to the containers that run for real, for all that is not their own task.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{
+    collections::BTreeMap,
+    net::IpAddr,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use parking_lot::Mutex;
-use shakedown_core::{kubernetes::PodUid, scenario::RealImage, system::Output};
+use shakedown_core::{
+    kubernetes::PodUid,
+    scenario::{OperatorDeployment, RealImage, Scenario},
+    system::Output,
+};
 use shakedown_sandbox::Stream;
 use tokio::sync::{mpsc, oneshot};
 use wildmatch::WildMatch;
@@ -42,16 +50,26 @@ impl RealPod {
 }
 
 pub struct Containers {
-    images: Vec<(WildMatch, RealImage)>,
+    /// Each says whether it has fitted a container.
+    images: Vec<(WildMatch, RealImage, AtomicBool)>,
+    /// The operator's program runs in their pods.
+    deployments: Vec<OperatorDeployment>,
     pub pods: Mutex<BTreeMap<IpAddr, RealPod>>,
     /// By pod and container, that of the latest run and that of the one before.
     logs: Mutex<BTreeMap<(PodUid, String), [Vec<u8>; 2]>>,
 }
 
 impl Containers {
-    pub fn new(images: &[RealImage]) -> Self {
-        let images = images.iter().map(|one| (WildMatch::new(&one.image), one.clone())).collect();
-        Self { images, pods: Mutex::default(), logs: Mutex::default() }
+    pub fn new(scenario: &Scenario) -> Self {
+        let images = scenario.containers.iter().map(|one| (WildMatch::new(&one.image), one.clone(), false.into()));
+        let deployments = scenario.operator_deployments();
+        Self { images: images.collect(), deployments, pods: Mutex::default(), logs: Mutex::default() }
+    }
+
+    /// The scenario has not played what it meant to, if an entry was for no container.
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let idle = self.images.iter().enumerate().filter(|(_, (.., is_used))| !is_used.load(Relaxed));
+        idle.map(|(at, _)| format!("containers[{at}] had no effect: no container that started has such an image"))
     }
 
     pub fn are_asked_for(&self) -> bool {
@@ -59,16 +77,18 @@ impl Containers {
     }
 
     /// The first entry that fits, if it is to be real.
-    pub fn image_of(&self, container: &Container) -> Option<&RealImage> {
-        let name = container.image.as_ref()?;
-        self.images.iter().find(|(pattern, _)| pattern.matches(name)).map(|(_, image)| image)
+    pub fn image_of(&self, pod: &Pod, container: &Container) -> Option<&RealImage> {
+        let name = container.image.as_ref().filter(|_| !self.deployments.iter().any(|own| own.has(pod)))?;
+        let (_, image, is_used) = self.images.iter().find(|(pattern, ..)| pattern.matches(name))?;
+        is_used.store(true, Relaxed);
+        Some(image)
     }
 
     /// Whether the container with this name is, or with none, any of the pod's.
     pub fn is_real(&self, pod: &Pod, name: Option<&str>) -> bool {
         let mut all =
             pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
-        all.any(|one| name.is_none_or(|name| name == one.name) && self.image_of(one).is_some())
+        all.any(|one| name.is_none_or(|name| name == one.name) && self.image_of(pod, one).is_some())
     }
 
     pub fn at(&self, address: IpAddr) -> Option<RealPod> {

@@ -60,9 +60,9 @@ impl Sim {
         let failing_images = Arc::<NameRules>::default();
         simulator.set_registry(registry::of(scenario, failing_images.clone()));
         let scripts = scripts::Scripts::new(&scenario.pods);
-        let containers = Arc::new(containers::Containers::new(&scenario.containers));
+        let containers = Arc::new(containers::Containers::new(scenario));
         let (asked, real) = (scripts.clone(), containers.clone());
-        simulator.set_scripts(move |pod, container| match real.image_of(container) {
+        simulator.set_scripts(move |pod, container| match real.image_of(pod, container) {
             Some(_) => Script { is_real: true, ..Script::default() },
             None => asked.of(pod, container),
         });

@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::ResourceExt;
+use shakedown_core::kubernetes::has_condition;
 use shakedown_core::{
     checks::{Problem, ROLLOUT_UNFINISHED},
     kubernetes::{first_ordinal, is_terminating},
@@ -43,6 +44,10 @@ impl Store {
         });
         let of_members = membership.wanted.iter().filter_map(|member_name| {
             match self.staying().find(|member| member.process.name() == member_name) {
+                // A real server's own probe knows better than the model.
+                Some(member) if self.keys.client.is_some() && !has_condition(&member.process.pod, "Ready", "True") => {
+                    Some(Problem::new(MEMBER_DOWN, format!("{member_name} is not ready")))
+                }
                 Some(member) => self.of_member(scene, set_of(member_name), member),
                 None => Some(Problem::new(MEMBER_DOWN, format!("{member_name} does not serve"))),
             }

@@ -155,6 +155,10 @@ impl Keys {
                 _ => {}
             }
         }
+        if self.client.is_some() && self.primary_by.is_none() && (self.primary || self.primary_labels.is_some()) {
+            let error = ParseError::at("client", "which primary real servers elect is not known");
+            return Err(error.help("take out `primary` and `primaryLabels`"));
+        }
         self.primary |= self.primary_by.is_some() || self.primary_labels.is_some();
         Ok(self)
     }

@@ -41,7 +41,9 @@ impl ContainerRun {
         let (pod, RealContainer { name, place }) = (&*self.pod, &self.real);
         let mut specs =
             place.pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
-        let found = specs.find(|spec| spec.name == *name).and_then(|spec| Some((spec, pod.containers.image_of(spec)?)));
+        let found = specs
+            .find(|spec| spec.name == *name)
+            .and_then(|spec| Some((spec, pod.containers.image_of(&place.pod, spec)?)));
         let (spec, image) = found.ok_or_else(|| Error::Bug(format!("the container {name} is not real")))?;
         let (folders, own) =
             (Vec::from_iter(self.disks.iter().map(Disk::folder)), TempDir::new_in(&pod.folder).map_err(of_files)?);

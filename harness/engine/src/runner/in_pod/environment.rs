@@ -50,17 +50,17 @@ pub fn variables(
 
 /// As a kubelet does it: `$(NAME)` is replaced if that is set, and `$$` is `$`.
 pub fn expanded(text: &str, env: &Variables) -> String {
-    let expand = |part: &str| {
-        let mut pieces = part.split("$(");
-        let start = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(start, |done, piece| {
-            match piece.split_once(')').and_then(|(name, rest)| Some((env.get(name)?, rest))) {
-                Some((value, rest)) => done + value + rest,
-                None => done + "$(" + piece,
-            }
-        })
-    };
-    text.split("$$").map(expand).collect::<Vec<_>>().join("$")
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('$') {
+        done += before;
+        let (piece, next) = match after.strip_prefix('(').and_then(|within| within.split_once(')')) {
+            Some((name, next)) => (env.get(name).cloned().unwrap_or_else(|| format!("$({name})")), next),
+            None => ("$".into(), after.strip_prefix('$').unwrap_or(after)),
+        };
+        done += &piece;
+        rest = next;
+    }
+    done + rest
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -137,4 +137,15 @@ pub fn resource(
     let thousandths = |text: &str| amount(text, 3);
     let divisor = wanted.divisor.as_ref().and_then(|divisor| thousandths(&divisor.0)).filter(|divisor| *divisor > 0);
     Some(quantity.map_or(Some(0), |quantity| thousandths(&quantity.0))?.div_ceil(divisor.unwrap_or(1000)).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_variable_that_is_set_is_replaced() {
+        let env = Variables::from([("A".into(), "$(A)1".into())]);
+        assert_eq!(expanded("$(A)-$(B)-$$(A)-$(date $(A))-$A-$(", &env), "$(A)1-$(B)-$(A)-$(date $(A))-$A-$(");
+    }
 }

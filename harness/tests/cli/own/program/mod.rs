@@ -1,12 +1,17 @@
 //! An operator that is a program of its own.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod containers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod conversion;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod deployment;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod network;
 mod real_clock;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod real_servers;
 mod stand_in;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod virtual_time;

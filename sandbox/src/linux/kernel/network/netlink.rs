@@ -1,4 +1,4 @@
-//! The two questions that programs ask over netlink: which interfaces there are, and with which addresses.
+//! What programs ask over netlink: which interfaces there are, with which addresses and which routes.
 
 use std::net::Ipv4Addr;
 
@@ -37,6 +37,13 @@ fn address(index: u32, name: &[u8], address: Ipv4Addr) -> Vec<u8> {
     [&[libc::AF_INET as u8, prefix, 0, scope], bytes_of(&index), &attributes.concat()].concat()
 }
 
+/// All leaves by the first address of the machine's own network.
+fn default_route(own: Ipv4Addr) -> Vec<u8> {
+    let head = [libc::AF_INET as u8, 0, 0, 0, libc::RT_TABLE_MAIN, libc::RTPROT_BOOT, 0, libc::RTN_UNICAST, 0, 0, 0, 0];
+    let [a, b, c, _] = own.octets();
+    [&head[..], &attribute(libc::RTA_GATEWAY, &[a, b, c, 1]), &attribute(libc::RTA_OIF, bytes_of(&ETHERNET))].concat()
+}
+
 /// The datagram that answers `request`, for the socket at `port`. `None` for any other question.
 pub fn answer(request: &[u8], port: u32, own: Ipv4Addr) -> Option<Vec<u8>> {
     let [_, kind_and_flags, sequence, _]: [u32; 4] = bytemuck::pod_read_unaligned(request.get(..16)?);
@@ -52,6 +59,8 @@ pub fn answer(request: &[u8], port: u32, own: Ipv4Addr) -> Option<Vec<u8>> {
             libc::RTM_NEWADDR,
             vec![address(LOOPBACK, b"lo\0", Ipv4Addr::LOCALHOST), address(ETHERNET, b"eth0\0", own)],
         ),
+        (libc::RTM_GETROUTE, libc::AF_INET6) => (libc::RTM_NEWROUTE, Vec::new()),
+        (libc::RTM_GETROUTE, _) => (libc::RTM_NEWROUTE, vec![default_route(own)]),
         _ => return None,
     };
     let messages = bodies.into_iter().map(|body| (kind, body)).chain([(libc::NLMSG_DONE as u16, vec![0; 4])]);

@@ -68,7 +68,9 @@ impl Socket {
         if let Address::Netlink(port) = self.local() {
             let answer = netlink::answer(&payload, port, self.network.address);
             if answer.is_none() {
-                self.network.events.tell_unhandled("a netlink request other than for interfaces or addresses".into());
+                self.network
+                    .events
+                    .tell_unhandled("a netlink request other than a list of interfaces or routes".into());
             }
             return answer.map(|answer| self.enqueue(Address::Netlink(0), answer)).ok_or(Errno::OPNOTSUPP);
         }

@@ -1,0 +1,88 @@
+//! The `containers` key, with this machine's shell for a server.
+
+use super::*;
+
+/// `pod` are more keys of the pod's spec, and `container` of its container.
+fn with_server(script: &str, pod: &str, container: &str, keys: &str) -> Folder {
+    let set = format!(
+        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{selector: {{matchLabels: {{app: db}}}},
+          volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}],
+          template: {{metadata: {{labels: {{app: db}}}}, spec: {{{pod} containers: [{{name: db, image: 'db:1', workingDir: /data,
+            command: [bash, -c, {}], volumeMounts: [{{name: data, mountPath: /data}}], {container}}}]}}}}}}}}",
+        Value::from(script)
+    );
+    let folder = Folder::new();
+    let usual = "containers: [{image: 'db:*', from: host}]\ntimings: quick\nduration: 90s\nsettle: 30s";
+    folder.scenario("own", &format!("{usual}\nmanifests: [{set}]\n{keys}"));
+    folder
+}
+
+fn status(cel: &str) -> String {
+    format!("assert: [{{object: Pod/db-0, cel: \"self.status.containerStatuses.all(c, {cel})\"}}]")
+}
+
+const IDLE: &str = "sleep 1000 & wait";
+
+#[test]
+fn an_init_container_runs_first_and_a_probe_is_really_run() {
+    let init = |script: &str| {
+        format!(
+            "initContainers: [{{name: init, image: 'db:1', command: [sh, -c, '{script}'], env: [{{name: WORD, value: ok}}],
+              volumeMounts: [{{name: data, mountPath: /volume}}]}}],"
+        )
+    };
+    let run = |script| {
+        with_server(IDLE, &init(script), "readinessProbe: {exec: {command: [grep, ok db-0, file]}}", &status("c.ready"))
+    };
+    let good = run("echo $(WORD) $HOSTNAME > /volume/file");
+    let (first, second) = (good.report(0), good.report(0));
+    assert!(first["traceHash"] == second["traceHash"] && first["traceHash"].is_string(), "{first}");
+    run("true").report(1);
+    let failing = run("echo no way; exit 3");
+    failing.report(1);
+    assert!(failing.full_report().contains("init of db-0 exits with 3: no way"), "{}", failing.full_report());
+}
+
+#[test]
+fn a_failed_liveness_probe_brings_the_hook_and_sigterm_or_at_last_sigkill() {
+    let keys = "livenessProbe: {exec: {command: [test, -e, stopped]}, failureThreshold: 1},
+        lifecycle: {preStop: {exec: {command: [touch, stopped]}}}";
+    for (trap, code) in [("trap 'exit 7' TERM;", 7), ("", 137)] {
+        let ended = status(&format!("c.restartCount == 1 && c.lastState.terminated.exitCode == {code}"));
+        with_server(&format!("{trap} {IDLE}"), "", keys, &ended).report(0);
+    }
+}
+
+#[test]
+fn a_deleted_pod_has_its_grace_period_and_its_successor_finds_the_volume() {
+    let script = format!("trap 'sleep 20; touch clean; exit' TERM; {IDLE}");
+    let keys = format!("steps: [{{at: 20s, deletePod: {{pod: db-0}}}}]\n{}", status("c.ready"));
+    for (grace, verdict) in [(30, 0), (10, 1)] {
+        let pod = format!("terminationGracePeriodSeconds: {grace},");
+        with_server(&script, &pod, "readinessProbe: {exec: {command: [test, -e, clean]}}", &keys).report(verdict);
+    }
+}
+
+#[test]
+fn a_power_cut_takes_what_was_not_synced_and_a_kill_does_not() {
+    let (cut, kill) = ("loseNode: {node: {hosting: db-0}, for: 10s}", "killPod: {pod: db-0}");
+    for (sync, fault, verdict) in [("", cut, 1), ("sync file;", cut, 0), ("", kill, 0)] {
+        let script = format!("[ -e file ] || {{ echo kept > file; {sync} }}; {IDLE}");
+        let keys = format!("steps: [{{at: 20s, {fault}}}]\n{}", status("c.ready && c.restartCount == 1"));
+        with_server(&script, "", "readinessProbe: {exec: {command: [grep, kept, file]}}", &keys).report(verdict);
+    }
+}
+
+#[test]
+fn what_cannot_run_leaves_the_run_in_doubt() {
+    let keys = "readinessProbe: {exec: {command: [no-such-program]}}";
+    let report = with_server(&format!("echo serving; {IDLE}"), "", keys, &status("c.ready")).report(3).to_string();
+    assert!(report.contains("no-such-program") && report.contains("Its log ends: serving"), "{report}");
+
+    let folder = Folder::new();
+    let report =
+        folder.scenario("own", "containers: [{image: other, from: host}]\nassert: [{disruptions: 0}]").report(3);
+    assert!(report.to_string().contains("containers[0] had no effect"), "{report}");
+    let refusal = folder.scenario("own", "containers: [{image: db, from: nowhere}]").run(&[]).exits(2).stderr;
+    assert!(refusal.contains("nowhere is no folder"), "{refusal}");
+}
