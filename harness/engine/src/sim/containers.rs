@@ -20,6 +20,9 @@ use wildmatch::WildMatch;
 /// Of each run of a container, so much of its latest output is kept.
 const LOG_BYTES: usize = 1 << 20;
 
+/// That of the latest run, and that of the one before.
+type Logs = [Vec<u8>; 2];
+
 pub enum Request {
     Connect { from: IpAddr, port: u16, answer: oneshot::Sender<Option<Stream>> },
     Exec { container: String, words: Vec<String>, input: Vec<u8>, answer: oneshot::Sender<Output> },
@@ -55,8 +58,8 @@ pub struct Containers {
     /// The operator's program runs in their pods.
     deployments: Vec<OperatorDeployment>,
     pub pods: Mutex<BTreeMap<IpAddr, RealPod>>,
-    /// By pod and container, that of the latest run and that of the one before.
-    logs: Mutex<BTreeMap<(PodUid, String), [Vec<u8>; 2]>>,
+    /// By pod and container.
+    logs: Mutex<BTreeMap<(PodUid, String), Logs>>,
 }
 
 impl Containers {

@@ -5,7 +5,13 @@ mod disks;
 mod pod;
 mod probes;
 
-use std::{collections::BTreeMap, convert::Infallible, net::IpAddr, rc::Rc, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    convert::Infallible,
+    net::IpAddr,
+    rc::Rc,
+    sync::Arc,
+};
 
 use container::ContainerRun;
 use disks::Disks;
@@ -48,18 +54,20 @@ async fn supervise(cx: &Arc<RunContext>, containers: &Arc<Containers>) -> Result
         disks.follow(simulator).map_err(of_files)?;
         for real in wanted {
             let (id, address, is_asked_to_stop) = (real.place.id, real.place.address, real.place.is_asked_to_stop);
-            if !pods.contains_key(&address) {
-                let (pod, requests) = PodSandbox::start(cx, containers, &real.place, folder)?;
-                let end = CancellationToken::new();
-                tasks.push(unless(end.clone(), pod.clone().drive(requests)).boxed_local());
-                pods.insert(address, (pod, end.drop_guard()));
-            }
-            if !runs.contains_key(&id) {
+            let (pod, _) = match pods.entry(address) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let (pod, requests) = PodSandbox::start(cx, containers, &real.place, folder)?;
+                    let end = CancellationToken::new();
+                    tasks.push(unless(end.clone(), pod.clone().drive(requests)).boxed_local());
+                    new.insert((pod, end.drop_guard()))
+                }
+            };
+            if let Entry::Vacant(new) = runs.entry(id) {
                 let (term, kill) = <(CancellationToken, CancellationToken)>::default();
-                runs.insert(id, (term.clone(), kill.clone().drop_guard()));
+                new.insert((term.clone(), kill.clone().drop_guard()));
                 let disks = disks.of(simulator, &real.place).map_err(of_files)?;
-                let run =
-                    ContainerRun { pod: pods[&address].0.clone(), real, disks, term, cache: folder.join("cache") };
+                let run = ContainerRun { pod: pod.clone(), real, disks, term, cache: folder.join("cache") };
                 tasks.push(unless(kill, run.run()).boxed_local());
             }
             if is_asked_to_stop {

@@ -69,11 +69,12 @@ fn valkey_loses_what_its_settings_allow_and_no_operator_is_blamed() {
 #[test]
 #[ignore = "needs etcd and Valkey"]
 fn an_operator_is_blamed_only_for_what_is_not_lost_without_it() {
-    let under = |settings, fault| {
+    let under = |settings, fault: &str| {
         valkey(settings, &format!("operator: {{command: [python3, op.py]}}\nsteps: [{{at: 50s, {fault}}}]"))
     };
     let report = under("--appendonly yes", "partition: {isolate: [{hosting: valkey-0}], for: 50s}").report(1);
     assert!(report["violations"][0]["check"] == "no-data-loss" && report["lostWrites"][0].is_object(), "{report}");
-    let report = under("--appendonly no", "killPod: {pod: valkey-0}").report(3).to_string();
+    let all = [0, 1, 2].map(|at| format!("killPod: {{pod: valkey-{at}}}")).join("}, {at: 50s, ");
+    let report = under("--appendonly no", &all).report(3).to_string();
     assert!(report.contains("destroyed by the faults alone"), "{report}");
 }
