@@ -1,9 +1,17 @@
 //! Which of a pod's containers hold its server.
 
-use k8s_openapi::api::core::v1::{Container, Pod};
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
 
 /// The annotation that names the container which `kubectl` turns to.
 pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+
+/// The exit code of one that got `SIGKILL`.
+pub const KILLED: u8 = 137;
+
+/// Its init containers come last.
+pub fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> + Clone {
+    spec.containers.iter().chain(spec.init_containers.iter().flatten())
+}
 
 /// The name of the one that is meant when none is named.
 pub fn default_container(pod: &Pod) -> Option<&str> {

@@ -297,6 +297,13 @@ impl Simulator {
         self.world.until(|world| (world.events() > seen).then_some(())).await;
     }
 
+    /// Waits until that holds. It is asked again after each event.
+    pub async fn until(&self, mut holds: impl FnMut() -> bool) {
+        while !holds() {
+            self.event_after(self.events()).await;
+        }
+    }
+
     /// A digest of every change so far to an object other than an Event, with its time.
     pub fn trace_hash(&self) -> u64 {
         self.world.with(|world| world.trace_hash())

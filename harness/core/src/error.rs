@@ -37,6 +37,9 @@ pub enum Error {
     Runtime(io::Error),
     #[error("cannot run the operator {program}: {cause}")]
     Program { program: String, cause: io::Error },
+    /// It names the image. It `is_bad_input` if the name or the archive is wrong.
+    #[error("{cause}")]
+    Image { cause: Cause, is_bad_input: bool },
     /// The scenario cannot run on this back end, for this reason.
     #[error("{0}")]
     WrongBackend(String),
@@ -64,7 +67,10 @@ impl Error {
 
     /// Whether it is the scenario that is wrong.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Program { .. } | Self::WrongBackend(_) | Self::Manifests(_))
+        matches!(
+            self,
+            Self::Program { .. } | Self::WrongBackend(_) | Self::Manifests(_) | Self::Image { is_bad_input: true, .. }
+        )
     }
 
     /// Whether the next scenario would only fail in the same way.

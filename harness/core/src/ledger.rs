@@ -34,6 +34,8 @@ pub enum Outcome {
 /// One write that a client sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Write {
+    /// When its connection was opened.
+    pub connected: Moment,
     pub sent: Moment,
     /// When the client learned the outcome.
     pub at: Moment,

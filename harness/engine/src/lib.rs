@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`sim`] | The simulator as a back end |
 //! | [`api_proxy`] | A cluster's API on a loopback port, for other programs |
+//! | [`pod_access`] | Connections to real servers, and commands in their pods |
 //! | `manifests` | Puts a scenario's objects into the cluster |
 //! | [`model`] | Makes a system of a state machine |
 //! | [`faults`] | The actions that any scenario's steps can take |
@@ -20,6 +21,7 @@ pub mod faults;
 mod manifests;
 pub mod model;
 mod name_rules;
+pub mod pod_access;
 pub mod runner;
 pub mod search;
 pub mod sim;

@@ -9,7 +9,10 @@ use shakedown_core::{
     moment::Moment,
     text::Plain,
 };
-use shakedown_engine::search::{Origin, SearchObserver};
+use shakedown_engine::{
+    runner::PROGRESS_BARS,
+    search::{Origin, SearchObserver},
+};
 use shakedown_report::results::timeline_line;
 
 use super::say;
@@ -19,7 +22,11 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 
 fn start(bar: ProgressBar, template: &str, scenario: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let bar = bar.with_style(style).with_prefix(Plain(scenario).to_string()).with_finish(ProgressFinish::AndClear);
+    let bar = PROGRESS_BARS
+        .add(bar)
+        .with_style(style)
+        .with_prefix(Plain(scenario).to_string())
+        .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }

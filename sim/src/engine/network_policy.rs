@@ -14,6 +14,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
 };
+use shakedown_ports::all_containers;
 use shakedown_ports::{Field, NodeName};
 
 use super::World;
@@ -21,7 +22,6 @@ use crate::{
     addresses::{API_ADDRESS, DNS_ADDRESS},
     api::{
         Key, Object,
-        kinds::pod_spec::all_containers,
         selector::{labels_of, selects},
     },
 };

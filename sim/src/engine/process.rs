@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Container, Pod};
 use shakedown_ports::{NodeName, main_containers};
 
 /// The exit code of a process that got SIGKILL.
-pub const KILLED: i32 = 137;
+pub const KILLED: i32 = shakedown_ports::KILLED as i32;
 
 /// What a process answers to its probes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 mod images;
 mod observer;
+mod output;
 mod real;
 
 use std::{any::Any, collections::BTreeSet, net::SocketAddr, sync::Arc, time::Duration};
@@ -11,6 +12,7 @@ use derive_more::Display;
 pub use images::{DefaultImage, Image, ImageRole, ImageRunner, Images, Package};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 pub use observer::{AdminClient, WriteObserver, observe_writes};
+pub use output::Output;
 pub use real::{GATE_PORT, Gate, PROGRAM_FOLDER, RealCluster, Signal};
 use shakedown_ports::{
     Clock, DiskFate, NodeName,

@@ -11,7 +11,7 @@ use derive_more::Display;
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_ports::NodeName;
 
-use super::Image;
+use super::{Image, Output};
 use crate::error::Result;
 
 /// An image that is made for a program has it here as `program`, beside a `kubeconfig` for the pod's account.
@@ -44,6 +44,8 @@ pub trait RealCluster: Send + Sync {
     async fn open_gate(&self) -> Result<Gate>;
     /// To each of the pod's processes, if its node is on.
     async fn signal(&self, pod: &Pod, signal: Signal) -> Result<()>;
+    /// Runs a command in the pod's container, whether or not the API server reaches its node. `None` if it does not run.
+    async fn exec(&self, pod: &Pod, container: &str, words: &[String]) -> Result<Option<Output>>;
     /// From now on, a partition of the operator cuts these pods.
     async fn set_operator_pods(&self, addresses: BTreeMap<IpAddr, NodeName>) -> Result<()>;
     /// Drops what the API server sends to any Service, or undoes one such call.

@@ -42,7 +42,7 @@ pub fn gaps(history: &History) -> Vec<String> {
         Some(format!("not every change to a {kind} was seen: {}", spot.lasting.as_deref().or(gap)?))
     });
     unmodelled
-        .chain(history.unrun.iter().cloned())
+        .chain(history.sandbox_gaps.iter().cloned())
         .chain(blind)
         .chain(unapplied)
         .chain(steps)

@@ -10,6 +10,7 @@ mod no_data_loss;
 mod no_unsafe_restart;
 mod operator_alive;
 mod problem;
+mod real_loss;
 mod simple;
 mod single_primary;
 
@@ -18,7 +19,7 @@ use std::sync::Arc;
 pub use assertions::{NAME as ASSERTIONS, hold_now as assertions_hold};
 pub use converges::{NAME as CONVERGES, ROLLOUT_UNFINISHED};
 pub use findings::{FaultsExceeded, Findings, LostWrite, Outage, Verdict, Violation};
-pub use no_data_loss::NAME as NO_DATA_LOSS;
+pub use no_data_loss::{FAULTS_EXCEEDED, NAME as NO_DATA_LOSS};
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
 pub use operator_alive::HUNG;
 pub use problem::Problem;
@@ -103,7 +104,7 @@ pub fn judge(checkers: &[Arc<dyn Checker>], history: &History, faults_exceeded: 
         let doubt = "no check could have failed: give the scenario a system, an assertion or an operator";
         findings.doubts.push(doubt.into());
     }
-    if !(history.unmodelled.is_empty() && history.unrun.is_empty()) {
+    if !(history.unmodelled.is_empty() && history.sandbox_gaps.is_empty()) {
         doubt_what_may_follow(&mut findings);
     }
     findings.doubts.splice(..0, evidence::gaps(history));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     Findings, LostWrite, Rule, Violation,
     no_unsafe_restart::{dangerous_disruptions, is_excused},
+    real_loss::Alibis,
 };
 use crate::{
     history::{Asked, Disruption, Harm, History, Injection},
@@ -17,7 +18,7 @@ const MISSING: Reason = NAME.reason("write-missing");
 const REVERTED: Reason = NAME.reason("write-reverted");
 const UNDONE: Reason = NAME.reason("delete-undone");
 const CORRUPT: Reason = NAME.reason("write-corrupt");
-const FAULTS_EXCEEDED: Reason = NAME.reason("faults-exceeded");
+pub const FAULTS_EXCEEDED: Reason = NAME.reason("faults-exceeded");
 
 pub(super) const CHECK: Rule =
     Rule { name: NAME, reasons: Some(&[MISSING, REVERTED, UNDONE, CORRUPT, FAULTS_EXCEEDED]), judge, proves };
@@ -34,8 +35,8 @@ fn judge(history: &History, findings: &mut Findings) {
     for (system, ledger) in &history.ledgers {
         let (losses, unread) = audit(history, system, ledger);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        losses.iter().for_each(|loss| groups.entry(loss.reason).or_default().push(&loss.key));
-        for (reason, keys) in groups {
+        losses.iter().for_each(|(loss, alibi)| groups.entry((loss.reason, *alibi)).or_default().push(&loss.key));
+        for ((reason, alibi), keys) in groups {
             let is_requested =
                 |key: &&Key| history.requested.iter().any(|one| one.system == *system && one.took_the_last_of(key));
             let if_faults = match keys.iter().any(is_requested) {
@@ -47,7 +48,7 @@ fn judge(history: &History, findings: &mut Findings) {
                 REVERTED => "were reverted",
                 UNDONE => "were deletes, and were undone",
                 CORRUPT => "hold something that no client stored",
-                _ => if_faults,
+                _ => alibi.unwrap_or(if_faults),
             };
             let message = format!("{} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
             let violation =
@@ -63,12 +64,15 @@ fn judge(history: &History, findings: &mut Findings) {
             let (count, keys) = (unread.len(), name(&unread));
             findings.doubts.push(format!("{system}: {count} of the keys could not be read back ({cause}): {keys}"));
         }
-        findings.lost.extend(losses);
+        findings.lost.extend(losses.into_iter().map(|(loss, _)| loss));
     }
 }
 
+/// With why it is not the operator's doing, if the servers are real and it is not.
+type Loss = (LostWrite, Option<&'static str>);
+
 /// The losses, and the keys of which nothing can be said.
-fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<LostWrite>, Vec<&'a Key>) {
+fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec<Loss>, Vec<&'a Key>) {
     let (mut losses, mut unread) = (Vec::new(), Vec::new());
     let (excused, unsafe_ones): (Vec<_>, Vec<_>) = dangerous_disruptions(history, Some(system))
         .partition(|(disruption, danger)| is_excused(history, disruption, danger));
@@ -84,6 +88,7 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
     let (asked_for, unasked): (Vec<_>, Vec<_>) =
         history.disruptions.iter().filter(|one| one.system == *system).partition(is_asked_for);
     let asked_for: Vec<_> = history.requested.iter().filter(|one| one.system == *system).chain(asked_for).collect();
+    let alibis = Alibis::of(history, system, ledger);
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         if is_given_up(history, system, key, &writes[last]) {
@@ -115,9 +120,11 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
                     && last_unsafe.is_none_or(|at| at < write.sent)
                     && !unasked.iter().any(|disruption| took_the_last(disruption, key, write))
                     && history.injections().any(|fault| may_have_cost(fault, system, key, write)));
-        let by_faults = history.is_operator_to_blame.get(system).map_or(by_faults, |is_to_blame| !is_to_blame);
+        let alibi = alibis.as_ref().map(|alibis| alibis.for_loss_of(write));
+        let by_faults = alibi.map_or(by_faults, |alibi| alibi.is_some());
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
-        losses.push(LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: writes[last].at });
+        let loss = LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: write.at };
+        losses.push((loss, alibi.flatten()));
     }
     (losses, unread)
 }

@@ -9,6 +9,7 @@ mod ending;
 mod object_change;
 pub mod primacy;
 mod program;
+mod real_servers;
 mod recorder;
 mod request;
 mod step;
@@ -28,6 +29,7 @@ pub use disruption::{BlockedDrain, Departure, Disruption, MembershipChange};
 pub use ending::{Blame, Ending, Inventory, StuckPod};
 pub use object_change::ObjectChange;
 pub use program::{OperatorExit, ProgramNotes, Stop};
+pub use real_servers::{ControlRun, RealServers, Replication};
 pub use recorder::{Progress, Recorder, Unwatched};
 pub use request::{Discard, Edit, Request};
 pub use step::{Harm, Injection, StepOutcome, StepRecord};
@@ -66,10 +68,10 @@ pub struct History {
     pub unjudged: Vec<String>,
     /// The scenario's objects that wait for a webhook, each with why.
     pub unapplied: BTreeMap<String, String>,
-    /// For each system with real clients that has lost writes, whether the same faults cost none with the operator paused.
-    pub is_operator_to_blame: BTreeMap<SystemName, bool>,
-    /// Why some real container could not run as it would have.
-    pub unrun: BTreeSet<String>,
+    /// The systems whose clients write to servers whose disks the harness cannot read.
+    pub real_servers: BTreeMap<SystemName, RealServers>,
+    /// Why some real container could not run as it would on a cluster.
+    pub sandbox_gaps: BTreeSet<String>,
     /// By kind, what the watch that fills `changes` could not see.
     pub blind_spots: BTreeMap<&'static str, BlindSpot>,
     /// The label of the first of the scenario's own edits that had no effect.

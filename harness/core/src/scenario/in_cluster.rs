@@ -48,6 +48,12 @@ impl Scenario {
     }
 
     pub fn why_not_in_simulator(&self) -> Option<String> {
+        let with_clients = self.systems.iter().find(|(_, spec)| spec.real_replication().is_some());
+        if let Some((system, _)) = with_clients.filter(|_| self.containers.is_empty()) {
+            return Some(format!(
+                "the clients of {system} need real servers: name their image under `containers`, or use --backend kind"
+            ));
+        }
         let keys =
             [("operator.deployment", self.operator.deployment.is_some()), ("containers", !self.containers.is_empty())];
         let ((key, _), why) = (keys.into_iter().find(|(_, is_set)| *is_set)?, self.why_real_clock()?);

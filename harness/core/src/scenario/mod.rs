@@ -25,7 +25,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use chaos::{Chaos, FaultName, Users};
 pub use cluster::Provider;
-pub use containers::RealImage;
+pub use containers::{ImageSource, RealImage};
 pub use context::ScenarioContext;
 pub use document::Document;
 pub use expect::Expectation;
@@ -34,7 +34,7 @@ pub use install::{Account, COMMAND_ANNOTATION, OperatorDeployment};
 pub use manifests::{Manifest, Manifests};
 pub use operator::OperatorUnderTest;
 pub use pods::PodStandIn;
-pub use program::{ClockKind, Program, validate_command};
+pub use program::{ClockKind, Program, expand, validate_command};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shakedown_ports::{Policy, Seed, Timings};

@@ -56,16 +56,16 @@ impl Program {
 }
 
 /// As in a pod, an unknown name stays as it is, and `$$(` gives `$(`. Any other `$$` is left for a shell to read.
-fn expand(mut text: &str, variables: &BTreeMap<String, String>) -> String {
+pub fn expand(mut text: &str, variables: &BTreeMap<String, String>) -> String {
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("$(") {
-        let reference = rest.split_once(')').and_then(|(name, after)| Some((variables.get(name)?, after)));
-        let (piece, after) = match reference {
-            _ if before.ends_with('$') => ("(", rest),
-            Some((value, after)) => (value.as_str(), after),
-            None => ("$(", rest),
+        expanded += before;
+        let (piece, after) = match rest.split_once(')') {
+            _ if before.ends_with('$') => ("(".into(), rest),
+            Some((name, after)) => (variables.get(name).cloned().unwrap_or_else(|| format!("$({name})")), after),
+            None => ("$(".into(), rest),
         };
-        expanded.extend([before, piece]);
+        expanded += &piece;
         text = after;
     }
     expanded + text

@@ -21,8 +21,9 @@ impl Scenario {
         for (index, stand_in) in self.pods.iter().enumerate() {
             stand_in.validate().map_err(|error| error.within(index).within("pods"))?;
         }
-        if !self.containers.is_empty() && self.has_controllers() {
-            return Err(ParseError::at("containers", "the built-in systems' pods cannot run for real"));
+        let modelled = self.systems.iter().find(|(_, spec)| !spec.takes_real_containers());
+        if let Some((system, _)) = modelled.filter(|_| !self.containers.is_empty()) {
+            return Err(ParseError::at("containers", format_args!("the pods of {system} cannot run for real")));
         }
         for (index, image) in self.containers.iter().enumerate() {
             image.validate().map_err(|error| error.within(index).within("containers"))?;

@@ -5,7 +5,7 @@ mod injected;
 mod records;
 mod spec;
 
-use std::{any::Any, fmt::Debug, sync::Arc, time::Duration};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -20,6 +20,7 @@ use serde_json::{Map, Value};
 use shakedown_ports::Policy;
 pub use spec::{Loss, SystemSpec, SystemSpecs};
 
+pub use crate::backend::Output;
 use crate::{
     error::{Error, Result},
     history::primacy::Primacy,
@@ -160,24 +161,4 @@ pub struct SystemResource {
     pub kind: ObjectKind,
     pub name: String,
     pub api: Api<DynamicObject>,
-}
-
-/// How a command in a pod ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Output {
-    pub code: u8,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Output {
-    /// It printed this, and exited with 0.
-    pub fn success(stdout: impl Into<String>) -> Self {
-        Self { stdout: stdout.into(), ..Self::default() }
-    }
-
-    /// It printed this on standard error, and exited with `code`.
-    pub fn failure(code: u8, stderr: impl Into<String>) -> Self {
-        Self { code, stderr: stderr.into(), ..Self::default() }
-    }
 }

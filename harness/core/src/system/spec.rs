@@ -11,6 +11,7 @@ use super::System;
 use crate::{
     backend::{Backend, ImageRole, ImageRunner},
     error::Result,
+    history::Replication,
     parse::ParseError,
     state::SystemName,
 };
@@ -88,10 +89,14 @@ pub trait SystemSpec: Any + Debug + Send + Sync {
         false
     }
 
-    /// Whether its clients write to servers whose disks the harness cannot read. A control run then tells whom a loss is
-    /// due to.
-    fn has_real_clients(&self) -> bool {
-        false
+    /// That of its servers, if its clients write to real ones whose disks the harness cannot read.
+    fn real_replication(&self) -> Option<Replication> {
+        None
+    }
+
+    /// Whether it still knows its true state if `containers` names its pods.
+    fn takes_real_containers(&self) -> bool {
+        !self.has_controller()
     }
 
     /// Why its image is not what the scenario asks for, if so. It is asked before a cluster is made.

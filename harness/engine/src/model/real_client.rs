@@ -1,69 +1,102 @@
 //! Clients that write to the real servers in a model's pods.
 
-use std::{
-    fmt::Debug,
-    net::{Ipv4Addr, SocketAddr},
-    sync::Arc,
-};
+use std::{fmt::Debug, net::SocketAddr, sync::Arc};
 
 use async_trait::async_trait;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use shakedown_core::{
-    backend::Backend,
+    backend::{Backend, Output},
+    history::Replication,
     system::{RecordError, Records},
 };
-use shakedown_ports::network::{End, Link};
-use shakedown_sim::{CLUSTER_DOMAIN, DnsRecord, Route};
-use tokio::io::{DuplexStream, duplex};
+use shakedown_ports::{
+    Clock,
+    network::{Address, Caller},
+};
 
-use crate::sim::{Objects, Sim, relay::Path, simulator};
-
-/// Where the simulated clients seem to be.
-const CLIENTS: Ipv4Addr = Ipv4Addr::new(10, 243, 0, 3);
-const BUFFER: usize = 64 << 10;
+use crate::{
+    api_proxy::{Trust, connector},
+    pod_access::{self, Socket},
+    sim::Objects,
+};
 
 /// Speaks a server's own protocol.
 #[async_trait]
 pub trait RealClient: Debug + Send + Sync {
-    async fn connect(&self, dialer: &Dialer) -> Result<Box<dyn Records>, RecordError>;
+    fn replication(&self) -> Replication;
+    async fn connect(&self, dialer: Dialer) -> Result<Box<dyn Records>, RecordError>;
 }
 
 /// A client's way into one namespace.
 pub struct Dialer {
-    pub(super) backend: Arc<dyn Backend>,
-    pub(super) namespace: String,
-    /// Connections take turns among the addresses of a headless Service.
-    pub(super) turn: usize,
+    backend: Arc<dyn Backend>,
+    namespace: String,
+    /// Connections take turns among the pods of a headless Service.
+    turn: usize,
 }
 
 impl Dialer {
-    /// `attempt` counts those that this client has made, so that the next goes elsewhere.
-    pub async fn dial(&self, service: &str, port: u16, attempt: usize) -> Result<DuplexStream, RecordError> {
-        let (near, far) = duplex(BUFFER);
-        let is_open = self.open(service, port, attempt, far).await;
-        is_open.map(|()| near).ok_or_else(|| RecordError::Unanswered(format!("no server answers at {service}:{port}")))
+    pub(super) fn new(backend: &Arc<dyn Backend>, namespace: &str, turn: usize) -> Self {
+        Self { backend: backend.clone(), namespace: namespace.into(), turn }
     }
 
-    async fn open(&self, service: &str, port: u16, attempt: usize, far: DuplexStream) -> Option<()> {
-        let simulator = simulator(&self.backend).ok()?;
-        let records = simulator.look_up(&format!("{service}.{}.svc.{CLUSTER_DOMAIN}", self.namespace));
-        let address = |record: &DnsRecord| if let DnsRecord::Address(address) = record { Some(*address) } else { None };
-        let addresses: Vec<_> = records.iter().filter_map(address).collect();
-        let chosen = *addresses.get((self.turn + attempt).checked_rem(addresses.len())?)?;
-        let Route::Pod { address, node } = simulator.route(SocketAddr::from((chosen, port))) else { return None };
-        tokio::time::sleep(simulator.latency()).await;
-        let pod = self.backend.downcast::<Sim>().ok()?.containers.at(address.ip())?;
-        let there = pod.connect(CLIENTS.into(), address.port()).await?;
-        // Clients reach every node that is on.
-        let links = [Link { from: End::Node(node.clone()), to: End::Node(node) }];
-        tokio::spawn(async move { Path { simulator: &simulator, links: &links }.relay(far, there).await });
-        Some(())
+    fn objects(&self) -> Objects {
+        Objects::within(&self.namespace, &self.backend)
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.backend.clock()
+    }
+
+    /// `attempt` counts those that this client has made, so that the next goes elsewhere.
+    pub async fn dial(&self, service: &str, port: u16, attempt: usize) -> Result<Socket, RecordError> {
+        self.open(&Address::Service { namespace: self.namespace.clone(), name: service.into(), port }, attempt).await
+    }
+
+    /// For a server that another has named, by its address or by its pod's host name.
+    pub async fn dial_host(&self, host: &str, port: u16) -> Result<Socket, RecordError> {
+        let of_pod = async {
+            let pod = self.objects().one::<Pod>(host.split('.').next()?).await.ok()??;
+            pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()
+        };
+        let address = if let Ok(address) = host.parse() { Some(address) } else { of_pod.await };
+        let address = address.ok_or_else(|| RecordError::Unanswered(format!("no pod is called {host}")))?;
+        self.open(&Address::Pod(SocketAddr::new(address, port)), 0).await
+    }
+
+    async fn open(&self, to: &Address, attempt: usize) -> Result<Socket, RecordError> {
+        let socket = pod_access::dial(&self.backend, Caller::Client, to, self.turn + attempt).await;
+        socket.map_err(|error| RecordError::Unanswered(format!("{to}: {error}")))
+    }
+
+    /// Any certificate will do, as the records are a test's own.
+    pub async fn secure(&self, socket: Socket) -> Result<Socket, RecordError> {
+        let secured = async {
+            let connector = connector(&Trust::Anyone, self.clock().now())?;
+            Ok::<Socket, tower::BoxError>(Box::new(connector.connect("localhost".try_into()?, socket).await?))
+        };
+        secured.await.map_err(|error| RecordError::Unanswered(format!("tls: {error}")))
+    }
+
+    /// One of those that are ready behind the Service.
+    pub async fn pod_behind(&self, service: &str) -> Result<Arc<Pod>, RecordError> {
+        let objects = self.objects();
+        let found = async {
+            let name = pod_access::endpoint(&objects, service, self.turn).await?.target_ref?.name?;
+            objects.one(&name).await.ok()?
+        };
+        found.await.ok_or_else(|| RecordError::Unanswered(format!("no pod is ready behind the Service {service}")))
+    }
+
+    pub async fn exec(&self, pod: &Pod, container: &str, words: &[String]) -> Result<Output, RecordError> {
+        let output = pod_access::exec(&self.backend, pod, container, words).await;
+        output.ok_or_else(|| RecordError::Unanswered(format!("the container {container} does not run")))
     }
 
     /// The text under a key of a Secret.
     pub async fn secret(&self, name: &str, key: &str) -> Result<String, RecordError> {
-        let secret = Objects::within(&self.namespace, &self.backend).api::<Secret>().get(name).await;
-        let value = secret.ok().and_then(|secret| secret.data?.remove(key));
+        let secret = self.objects().one::<Secret>(name).await.ok().flatten();
+        let value = secret.as_ref().and_then(|secret| secret.data.as_ref()?.get(key));
         let value =
             value.ok_or_else(|| RecordError::Refused(format!("there is no Secret {name} with the key {key}")))?;
         Ok(String::from_utf8_lossy(&value.0).into())

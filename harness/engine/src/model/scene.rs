@@ -50,6 +50,9 @@ pub struct Scene {
     pub(crate) namespace: Option<Arc<Namespace>>,
     /// The operator has scaled the system down, and no user asked for that.
     pub is_shrunk_unasked: bool,
+    /// Why real servers that once took writes have failed the latest.
+    #[doc(hidden)]
+    pub write_error: Option<String>,
     /// The model's methods that were called with this scene and are left to their defaults.
     pub(crate) defaulted: Arc<Mutex<BTreeSet<Hook>>>,
 }

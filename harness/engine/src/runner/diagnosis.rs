@@ -11,6 +11,7 @@ use shakedown_core::{
     kubernetes::{is_clusters_own, is_terminating, node_of, pvcs_of},
     scenario::Scenario,
 };
+use shakedown_ports::all_containers;
 use shakedown_sim::DiskPlace;
 
 use super::RunContext;
@@ -59,8 +60,7 @@ fn blame(scenario: &Scenario, cx: &RunContext, pod: &Pod, missing: &Missing) -> 
         }
         Missing::Image { container, image } => {
             let earlier = cx.provenance.images_of(&pod.namespace().unwrap_or_default(), container);
-            let all =
-                pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
+            let all = pod.spec.iter().flat_map(all_containers);
             let beside: Vec<_> = all.filter_map(|one| one.image.clone().map(Image::own)).collect();
             image::blame(image, &earlier, &beside, &scenario.images, is_written)
         }

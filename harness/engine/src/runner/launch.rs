@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Run,
     charting::ChartSampler,
-    run,
+    containers, run,
     watchdog::{self, Heartbeat, STACK, Watched},
 };
 use crate::sim::Sim;
@@ -74,10 +74,15 @@ impl Launch {
         match self.play(scenario, chart_sampler) {
             Ended { outcome: Some(Ok(run)), leftovers } => {
                 let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
-                Ended {
-                    outcome: control::assign_blame(scenario, run, |control| quiet.play(control, None).outcome),
-                    leftovers,
-                }
+                let mut kept = Ok(None);
+                let outcome = control::assign_blame(scenario, run, |control| {
+                    let Ended { outcome, leftovers } = quiet.play(control, None);
+                    kept = leftovers;
+                    outcome
+                });
+                let both =
+                    |first: Option<String>| Ok(first.into_iter().chain(kept?).reduce(|one, other| one + "\n" + &other));
+                Ended { outcome, leftovers: leftovers.and_then(both) }
             }
             ended => ended,
         }
@@ -107,6 +112,7 @@ impl Launch {
         if let Some(why) = scenario.why_not_in_simulator() {
             return Some(Err(Error::WrongBackend(why)));
         }
+        containers::prepare(scenario);
         let (own, own_recorder, stop) = (scenario.clone(), recorder.clone(), self.interrupt.child_token());
         let _fence = stop.clone().drop_guard();
         let started = Arc::new(OnceLock::new());

@@ -27,6 +27,7 @@ mod zones;
 use std::{collections::BTreeMap, future::pending, sync::Arc};
 
 use charting::ChartSampler;
+pub use containers::PROGRESS_BARS;
 pub use dry_run::dry_run;
 use futures::{
     FutureExt,
@@ -43,7 +44,7 @@ use shakedown_core::{
     backend::Backend,
     checks::{self, Findings},
     error::{Error, Result},
-    history::{History, Recorder, TraceHash},
+    history::{History, RealServers, Recorder, TraceHash},
     kubernetes::{STORAGE_CLASS, SYSTEM_LABEL, create},
     moment::Moment,
     scenario::Scenario,
@@ -186,6 +187,9 @@ async fn set_up(scenario: &Scenario, cx: &Arc<RunContext>) -> Result<workload::W
     }
     cx.recorder.with(|history| {
         history.assertions = scenario.assertions.clone();
+        let real = scenario.systems.iter().filter_map(|(name, spec)| Some((name.clone(), spec.real_replication()?)));
+        history.real_servers =
+            real.map(|(name, replication)| (name, RealServers { replication, control: None })).collect();
         history.awaits_first_call = scenario.external_operator().is_some();
         (history.has_operator, history.max_outage) = (cx.has_operator, scenario.max_outage);
     });

@@ -11,6 +11,7 @@ use shakedown_core::{
     scenario::{Manifest, PodStandIn, Scenario, ScenarioContext},
 };
 use shakedown_sim::Simulator;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     effects::{Provenance, Readings},
@@ -32,6 +33,8 @@ pub struct RunContext {
     /// Those that could not be applied before the operator started.
     pub(super) late_manifests: Mutex<Vec<Manifest>>,
     pub(super) heartbeat: Arc<Heartbeat>,
+    /// Cancelled once simulated time has stopped for good.
+    pub(super) frozen: CancellationToken,
 }
 
 impl RunContext {
@@ -52,12 +55,17 @@ impl RunContext {
             readings: Readings::default(),
             late_manifests: Mutex::default(),
             heartbeat,
+            frozen: CancellationToken::new(),
         })
     }
 
     /// Those that run for real in the simulator, if the scenario has any.
     pub(super) fn containers(&self) -> Option<Arc<Containers>> {
         Some(self.backend.downcast::<Sim>().ok()?.containers.clone()).filter(|all| all.are_asked_for())
+    }
+
+    pub(super) fn is_frozen(&self) -> bool {
+        self.frozen.is_cancelled()
     }
 
     /// For what does not run on kind.

@@ -36,6 +36,7 @@ pub struct ServeOptions {
 
 /// Serves until it is stopped. `announce` is called once the kubeconfig is there.
 pub fn serve(scenario: &Scenario, showing: &ServeOptions, announce: impl FnOnce(SocketAddr) + Send) -> Result<()> {
+    containers::prepare(scenario);
     let ended = on_run_thread(|| {
         let (mut runtime, function) = (Builder::new_current_thread(), FunctionScope::paced(scenario));
         let show = show(scenario, showing, &function, announce);
@@ -53,6 +54,16 @@ async fn show(
     let recorder = Recorder::new(showing.progress.clone());
     let cx = Arc::new(RunContext::new(scenario, Arc::new(Sim::start(scenario)?), recorder, Arc::default())?);
     function.follow(cx.backend.clock());
+    let outcome = containers::during(&cx, host(scenario, showing, cx.clone(), announce)).await;
+    cx.backend.trace().and(outcome)
+}
+
+async fn host(
+    scenario: &Scenario,
+    showing: &ServeOptions,
+    cx: Arc<RunContext>,
+    announce: impl FnOnce(SocketAddr),
+) -> Result<Infallible> {
     let mut workload = set_up(scenario, &cx).await?;
     cx.recorder.phase("running");
     let _origin = Moment::start_counting();
@@ -66,6 +77,7 @@ async fn show(
     let host = async {
         if let Some(at) = showing.at {
             at.wait().await;
+            cx.frozen.cancel();
         }
         let _frozen = showing.at.map(|_| pace::freeze());
         let api_proxy = ApiProxy::open(external_client(&cx, showing.at), "default")?;
@@ -80,8 +92,7 @@ async fn show(
             outcome = host => outcome,
         }
     };
-    let outcome = containers::during(&cx, play(scenario, &cx, &step_runner, both)).await;
-    cx.backend.trace().and(outcome)
+    play(scenario, &cx, &step_runner, both).await
 }
 
 /// For kubectl and the like. No fault touches it, and no trigger counts its calls.
@@ -90,7 +101,9 @@ fn external_client(cx: &Arc<RunContext>, frozen_at: Option<Moment>) -> kube::Cli
     let answer = move |request: Request<Body>| {
         let (cx, is_exec) = (cx.clone(), pods::is_exec(request.uri()).is_some());
         async move {
-            match frozen_at.filter(|_| request.method() != Method::GET && !is_review(request.uri()) || is_exec) {
+            // A model would be changed by a command, and cannot answer with time standing still.
+            let is_write = request.method() != Method::GET && !is_review(request.uri());
+            match frozen_at.filter(|_| if is_exec { !pods::is_real_exec(&cx, request.uri()) } else { is_write }) {
                 Some(at) => {
                     Ok(refusal(StatusCode::FORBIDDEN, &format!("the cluster is frozen at {at}, and read-only")))
                 }

@@ -39,6 +39,8 @@ struct RunStatus {
     in_run: bool,
     /// A sandboxed program is running. The sandbox tells whether that hangs, by the processor time that it uses.
     in_sandbox: bool,
+    /// It waits for an image, which has time limits of its own.
+    in_download: bool,
     /// How often the operator has been polled since the clock last moved.
     operator_turns: u32,
     #[cfg(target_os = "linux")]
@@ -100,6 +102,13 @@ impl Heartbeat {
         outcome
     }
 
+    pub fn of_a_download<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.0.lock().in_download = true;
+        let outcome = wait();
+        self.0.lock().in_download = false;
+        outcome
+    }
+
     pub async fn of_the_operator<T>(&self, controllers: impl Future<Output = T>) -> T {
         let mut controllers = pin!(controllers);
         poll_fn(|context| {
@@ -146,7 +155,7 @@ pub fn keep<T: Send + 'static>(
             Err(RecvTimeoutError::Timeout) => {}
         }
         let status = *heartbeat.0.lock();
-        if std::mem::replace(&mut last, status.clock) != status.clock {
+        if std::mem::replace(&mut last, status.clock) != status.clock || status.in_download {
             stall = StallTimer::default();
         } else if (!status.in_sandbox || looks % SANDBOX_LENIENCE == 0) && stall.has_lasted(status.time_queued()) {
             // So that it takes little from the runs that follow.

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     net::IpAddr,
+    path::PathBuf,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -13,6 +14,7 @@ use shakedown_core::{
     scenario::{OperatorDeployment, RealImage, Scenario},
     system::Output,
 };
+use shakedown_ports::all_containers;
 use shakedown_sandbox::Stream;
 use tokio::sync::{mpsc, oneshot};
 use wildmatch::WildMatch;
@@ -58,6 +60,8 @@ pub struct Containers {
     /// The operator's program runs in their pods.
     deployments: Vec<OperatorDeployment>,
     pub pods: Mutex<BTreeMap<IpAddr, RealPod>>,
+    /// By volume, its generation and the folder that holds its files.
+    pub disks: Mutex<BTreeMap<String, (Option<u64>, PathBuf)>>,
     /// By pod and container.
     logs: Mutex<BTreeMap<(PodUid, String), Logs>>,
 }
@@ -66,7 +70,8 @@ impl Containers {
     pub fn new(scenario: &Scenario) -> Self {
         let images = scenario.containers.iter().map(|one| (WildMatch::new(&one.image), one.clone(), false.into()));
         let deployments = scenario.operator_deployments();
-        Self { images: images.collect(), deployments, pods: Mutex::default(), logs: Mutex::default() }
+        let (pods, disks, logs) = Default::default();
+        Self { images: images.collect(), deployments, pods, disks, logs }
     }
 
     /// The scenario has not played what it meant to, if an entry was for no container.
@@ -79,6 +84,10 @@ impl Containers {
         !self.images.is_empty()
     }
 
+    pub fn runs(&self, image: &str) -> bool {
+        self.images.iter().any(|(pattern, ..)| pattern.matches(image))
+    }
+
     /// The first entry that fits, if it is to be real.
     pub fn image_of(&self, pod: &Pod, container: &Container) -> Option<&RealImage> {
         let name = container.image.as_ref().filter(|_| !self.deployments.iter().any(|own| own.has(pod)))?;
@@ -89,8 +98,7 @@ impl Containers {
 
     /// Whether the container with this name is, or with none, any of the pod's.
     pub fn is_real(&self, pod: &Pod, name: Option<&str>) -> bool {
-        let mut all =
-            pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
+        let mut all = pod.spec.iter().flat_map(all_containers);
         all.any(|one| name.is_none_or(|name| name == one.name) && self.image_of(pod, one).is_some())
     }
 

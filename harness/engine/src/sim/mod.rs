@@ -9,6 +9,7 @@ mod scripts;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -32,6 +33,7 @@ use shakedown_ports::{
     Clock, DiskFate, NodeName,
     network::{Cuts, End, Link},
 };
+pub use shakedown_sim::network_policy::API_SERVER_PORT;
 use shakedown_sim::{DiskPlace, Script, Settings, Simulator, SimulatorError};
 
 use crate::name_rules::NameRules;
@@ -75,6 +77,17 @@ impl Sim {
             erasures: Mutex::default(),
             failing_images,
         })
+    }
+
+    /// Whether containers of that image run for real.
+    pub fn runs(&self, image: &str) -> bool {
+        self.containers.runs(image)
+    }
+
+    /// Where the volume's files are, if real containers have had it since it was last blank.
+    pub fn folder_of(&self, volume: &str) -> Option<PathBuf> {
+        let (generation, folder) = self.containers.disks.lock().get(volume).cloned()?;
+        (generation == self.simulator.disk_generation(volume)).then_some(folder)
     }
 
     pub(crate) fn place_of_disk(&self, pvc: &PersistentVolumeClaim) -> Option<DiskPlace> {

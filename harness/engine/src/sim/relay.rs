@@ -63,12 +63,6 @@ impl Path<'_> {
         ends.any(|end| matches!(end, End::Node(node) if !self.simulator.is_powered(node)))
     }
 
-    async fn until(&self, mut holds: impl FnMut() -> bool) {
-        while !holds() {
-            self.simulator.event_after(self.simulator.events()).await;
-        }
-    }
-
     pub async fn relay(&self, mut one: impl Socket, mut other: impl Socket) {
         // By now the programs have set their options.
         sleep(self.simulator.latency()).await;
@@ -90,7 +84,7 @@ impl Path<'_> {
         loop {
             let length = from.read(&mut piece).await?;
             sleep(self.simulator.latency()).await;
-            self.until(|| self.is_open()).await;
+            self.simulator.until(|| self.is_open()).await;
             if length == 0 {
                 return to.shutdown().await;
             }
@@ -101,9 +95,9 @@ impl Path<'_> {
     /// A machine that has lost power says nothing until it is back, and then knows nothing of the connection.
     async fn loss(&self, patience: Duration) -> Ending {
         loop {
-            self.until(|| !self.is_open()).await;
+            self.simulator.until(|| !self.is_open()).await;
             let mut has_died = false;
-            let healing = self.until(|| {
+            let healing = self.simulator.until(|| {
                 has_died |= self.has_dead_end();
                 self.is_open()
             });

@@ -14,7 +14,7 @@ use shakedown_ports::{
 
 use super::{KindError, gateway::Gateway, machines::Machines, tool::shell};
 
-pub const API_PORT: u16 = 6443;
+pub const API_PORT: u16 = shakedown_engine::sim::API_SERVER_PORT;
 const KUBELET_PORT: u16 = 10250;
 
 /// Adding the table first lets it be deleted whether or not it was there. The whole is one transaction.

@@ -7,15 +7,16 @@ use std::{
 };
 
 use async_trait::async_trait;
+use itertools::Itertools;
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_core::{
-    backend::{GATE_PORT, Gate, Image, RealCluster, Signal},
+    backend::{GATE_PORT, Gate, Image, Output, RealCluster, Signal},
     error::Result,
     kubernetes::{PodUid, node_of},
 };
 use shakedown_ports::NodeName;
 
-use super::{Kind, KindError, cuts, docker, processes};
+use super::{Kind, KindError, cuts, docker, processes, tool::quoted};
 
 /// kind's range of Services. The first is the API server's own, which the node's agents call.
 const TO_SERVICES: &str = "ct original ip daddr 10.96.0.0/16 ct original ip daddr != 10.96.0.1 ct direction original";
@@ -63,6 +64,20 @@ cd /etc/kubernetes/pki; cat apiserver.crt apiserver.key ca.crt"
     async fn signal(&self, pod: &Pod, signal: Signal) -> Result<()> {
         let Some(node) = node_of(pod) else { return Ok(()) };
         Ok(processes::signal(&self.cluster.machines, &node, &PodUid::of(pod), signal).await?)
+    }
+
+    async fn exec(&self, pod: &Pod, container: &str, words: &[String]) -> Result<Option<Output>> {
+        let Some((node, id)) = node_of(pod).zip(processes::container_id(pod, container)) else { return Ok(None) };
+        let (id, words) = (quoted(id), words.iter().map(|word| quoted(word)).join(" "));
+        let script = format!(
+            r#"set +e; exec 3>&1; errors=$(ctr --namespace k8s.io tasks exec --exec-id "shakedown-$$" {id} {words} 2>&1 >&3)
+            printf '\0%s\0%s' "$?" "$errors""#
+        );
+        let printed = self.cluster.machines.shell(&node, &script).await?;
+        let parts = printed.as_deref().and_then(|printed| printed.rsplitn(3, '\0').collect_tuple());
+        Ok(parts.and_then(|(stderr, code, stdout): (&str, &str, &str)| {
+            Some(Output { code: code.parse().ok()?, stdout: stdout.into(), stderr: stderr.into() })
+        }))
     }
 
     async fn set_operator_pods(&self, addresses: BTreeMap<IpAddr, NodeName>) -> Result<()> {

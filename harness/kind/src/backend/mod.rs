@@ -47,7 +47,7 @@ use resizer::{ExpansionFaults, Resizer};
 use shakedown_core::{
     backend::{AdminClient, Backend, Image, ImageRole, RealCluster},
     error::{Alarm, Error, Result},
-    kubernetes::{PodUid, container_status, node_of},
+    kubernetes::{PodUid, node_of},
 };
 use shakedown_ports::{
     Clock, DiskFate, NodeName, Seed,
@@ -223,8 +223,7 @@ impl Backend for Kind {
     }
 
     async fn kill_container(&self, pod: &Pod, name: &str) -> Result<bool> {
-        let id = container_status(pod, name).and_then(|status| status.container_id.as_ref()?.split_once("://"));
-        let Some((node, (_, id))) = node_of(pod).zip(id) else { return Ok(false) };
+        let Some((node, id)) = node_of(pod).zip(processes::container_id(pod, name)) else { return Ok(false) };
         processes::kill(&self.cluster.machines, &node, &PodUid::of(pod), Some(id)).await
     }
 

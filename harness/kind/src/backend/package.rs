@@ -6,12 +6,12 @@ use std::{
     env,
     fs::{self, File},
     io::{self, Cursor},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use ring::digest::{SHA256, digest};
 use ruzstd::decoding::StreamingDecoder;
-use shakedown_core::backend::Package;
+use shakedown_core::{backend::Package, paths::cache_folder};
 use tempfile::NamedTempFile;
 use zip::ZipArchive;
 
@@ -45,12 +45,6 @@ async fn fetch(spec: &Package, cache: &Path) -> Result<Vec<u8>, PackageError> {
         found if found == wanted => partial.persist(path).map(|_| package).map_err(|error| unwritable(error.error)),
         found => Err(PackageError::Checksum { url, found, wanted }),
     }
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    let folder = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let shared = || folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-    folder("SHAKEDOWN_CACHE_DIR").or_else(|| Some(shared()?.join("shakedown")))
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -3,9 +3,11 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use itertools::Itertools;
+use k8s_openapi::api::core::v1::Pod;
 use shakedown_core::{
     backend::Signal,
     error::Result,
+    kubernetes::container_status,
     kubernetes::{PodUid, eventually},
 };
 use shakedown_ports::NodeName;
@@ -77,6 +79,11 @@ fn parse(output: &str) -> Vec<Process> {
         Some(Process { id: id.parse().ok()?, pod: PodUid(uid.replace('_', "-")) })
     };
     output.lines().filter_map(process).collect()
+}
+
+/// As its runtime knows it.
+pub fn container_id<'a>(pod: &'a Pod, name: &str) -> Option<&'a str> {
+    Some(container_status(pod, name)?.container_id.as_ref()?.split_once("://")?.1)
 }
 
 #[cfg(test)]

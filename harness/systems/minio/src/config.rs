@@ -14,12 +14,12 @@ use shakedown_core::{
     state::SystemName,
     system::{Loss, System, SystemSpec},
 };
-use shakedown_engine::sim::{Objects, simulator};
+use shakedown_engine::sim::{Objects, Sim, simulator};
 use shakedown_kind::Kind;
 use shakedown_minio_controller::port::Release;
 use shakedown_ports::Timings;
 
-use crate::{MinioSystem, OLD, SERVERS, Servers, member_name, real, simulated::Simulated, true_state};
+use crate::{MinioSystem, OLD, SERVERS, Servers, manifests, member_name, real, simulated::Simulated, true_state};
 
 pub const TYPE: SystemType = SystemType {
     name: "minio",
@@ -85,6 +85,10 @@ impl SystemSpec for Config {
         }
     }
 
+    fn takes_real_containers(&self) -> bool {
+        true
+    }
+
     fn image(&self) -> Option<ImageRole> {
         TYPE.image
     }
@@ -94,8 +98,9 @@ impl SystemSpec for Config {
     }
 
     fn build(&self, name: SystemName, timings: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
-        let servers: Box<dyn Servers> = match simulator(&backend) {
-            Ok(simulator) => Box::new(Simulated::new(&simulator)),
+        let servers: Box<dyn Servers> = match backend.downcast::<Sim>() {
+            Ok(sim) if sim.runs(&manifests::image(self.release)) => Box::new(real::Sandboxed(sim)),
+            Ok(_) => Box::new(Simulated::new(&*simulator(&backend)?)),
             Err(_) => Box::new(backend.downcast::<Kind>()?),
         };
         Ok(Arc::new(MinioSystem {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
-    core::v1::{PersistentVolumeClaim, Secret, Service},
+    core::v1::{PersistentVolumeClaim, Pod, Secret, Service},
 };
 use shakedown_core::{
     error::Result,
@@ -40,6 +40,9 @@ impl MinioSystem {
     pub(super) async fn wait_until_serving(&self) -> Result<()> {
         let is_up = || async { Ok(self.survey(ActiveFaults::default(), Depth::Shallow).await?.is_serving_in_full()) };
         wait_for(&format!("the pods of {} to be ready", self.name), PATIENCE, is_up).await?;
+        if let Some(pod) = self.objects.all::<Pod>().await?.first() {
+            self.servers.vet(pod, self.config.release).await?;
+        }
         let takes_writes = || async { Ok(self.prepare_bucket().await.unwrap_or(false)) };
         wait_for(&format!("{} to take writes", self.name), PATIENCE, takes_writes).await
     }

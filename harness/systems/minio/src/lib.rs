@@ -62,6 +62,11 @@ trait Servers: Send + Sync {
     fn port(&self, caller: Caller) -> Arc<dyn Minio>;
     /// What is on each volume, in their order.
     async fn disks(&self, volumes: &[Volume], depth: Depth) -> Result<Vec<true_state::Disk>>;
+
+    /// Fails if the pod, which runs, has a release that behaves differently, and that could not be known sooner.
+    async fn vet(&self, _pod: &Pod, _release: Release) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]

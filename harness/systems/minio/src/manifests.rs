@@ -2,13 +2,18 @@
 
 use serde_json::{Value, json};
 use shakedown_core::{kubernetes::STORAGE_CLASS, state::SystemName};
-use shakedown_minio_controller::port::Credentials;
+use shakedown_minio_controller::port::{Credentials, Release};
 
 use crate::{NEW, OLD, OLD_PVC, PVC_TEMPLATE, SERVERS};
 
 const SECRET: &str = "minio-credentials";
 /// Gives the servers their names before they are ready.
 const PEERS: &str = "ha-minio-peers";
+
+/// What its pods name in the simulator.
+pub fn image(release: Release) -> String {
+    format!("minio/minio:RELEASE.{release}T00-00-00Z")
+}
 
 /// They guard nothing but a test's own records.
 pub fn credentials() -> Credentials {

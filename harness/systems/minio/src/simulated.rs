@@ -12,7 +12,7 @@ use shakedown_sim::{
 };
 
 use crate::{
-    BUCKET, Servers, Volume,
+    BUCKET, Servers, Volume, manifests,
     model::{Connector, DriveReport, Model},
     true_state::{Disk, Shards, Version},
 };
@@ -34,7 +34,7 @@ impl Simulated {
 impl Servers for Simulated {
     /// The model takes its release from the tag.
     fn image(&self, release: Release) -> String {
-        format!("minio/minio:RELEASE.{release}T00-00-00Z")
+        manifests::image(release)
     }
 
     fn port(&self, caller: Caller) -> Arc<dyn Minio> {

@@ -20,8 +20,19 @@ const NOT_GROWN: &str = "storage-not-grown";
 const VOLUME_LOST: &str = "volume-lost";
 const NO_PRIMARY: &str = "no-primary";
 const MISROUTED: &str = "service-misrouted";
-pub const REASONS: [&str; 9] =
-    [NO_SET, MEMBER_DOWN, ROLLOUT_UNFINISHED, CONFIG, PVC_TERMINATING, NOT_GROWN, VOLUME_LOST, NO_PRIMARY, MISROUTED];
+const NO_WRITES: &str = "writes-failing";
+pub const REASONS: [&str; 10] = [
+    NO_SET,
+    MEMBER_DOWN,
+    ROLLOUT_UNFINISHED,
+    CONFIG,
+    PVC_TERMINATING,
+    NOT_GROWN,
+    VOLUME_LOST,
+    NO_PRIMARY,
+    MISROUTED,
+    NO_WRITES,
+];
 
 impl Store {
     pub(super) fn lacks(&self, scene: &Scene) -> Vec<Problem> {
@@ -54,7 +65,12 @@ impl Store {
         });
         let unread = self.keys.config_map.as_ref().filter(|_| self.config(scene).is_none());
         let of_config = unread.map(|name| Problem::new(CONFIG, format!("there is no ConfigMap {name}")));
-        of_pvcs.chain(of_config).chain(of_members).chain(self.of_clients(scene)).collect()
+        let mut problems: Vec<_> = of_pvcs.chain(of_config).chain(of_members).chain(self.of_clients(scene)).collect();
+        let failure = scene.write_error.as_ref().filter(|_| problems.is_empty() && !membership.wanted.is_empty());
+        problems.extend(
+            failure.map(|why| Problem::new(NO_WRITES, format!("its members are ready, and writes fail: {why}"))),
+        );
+        problems
     }
 
     /// Pods that never had a StatefulSet need none.

@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, num::NonZeroU16, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shakedown_core::parse::{Labels, ParseError, Span};
+use shakedown_core::{
+    history::Replication,
+    parse::{Labels, ParseError, Span},
+};
+use shakedown_engine::model::RealClient;
 
 use crate::real::Client;
 
@@ -27,11 +31,10 @@ pub struct Keys {
     /// How many members drawn faults count on. The cluster decides how many there are.
     #[serde(default = "three")]
     pub replicas: NonZeroU16,
-    /// How many members a write needs. Without it, a majority.
+    /// How many members a write needs. Without it a majority, or one if `client` is for a primary and its replicas.
     pub quorum: Option<NonZeroU16>,
-    /// How long a member takes to start, and to catch up on writes that it missed.
-    #[serde(default = "ten_seconds")]
-    pub catch_up: Span,
+    /// How long a member takes to start, and to catch up on writes that it missed. Without it 10s, or with `client` 0s.
+    catch_up: Option<Span>,
     /// One member is primary, and the members elect it.
     #[serde(default)]
     pub primary: bool,
@@ -135,6 +138,13 @@ impl Keys {
         if self.client.is_some() && !(self.exec.is_empty() && self.http.is_empty()) {
             return Err(ParseError::at("client", "with it, the real servers answer").help("take out `exec` and `http`"));
         }
+        if let Some(client) = &self.client {
+            client.validate().map_err(|error| error.within("client"))?;
+            self.service.get_or_insert_with(|| client.service.clone());
+            // One primary is enough for such servers.
+            self.quorum =
+                self.quorum.or((client.replication() == Replication::Asynchronous).then_some(NonZeroU16::MIN));
+        }
         if self.has_effects() {
             self.primary_by.get_or_insert_default();
         }
@@ -163,6 +173,11 @@ impl Keys {
         Ok(self)
     }
 
+    /// How long a real server takes is not known, and a guess could fail an operator that asks it.
+    pub fn catch_up(&self) -> Duration {
+        self.catch_up.map_or(Duration::from_secs(if self.client.is_some() { 0 } else { 10 }), |span| span.0)
+    }
+
     pub fn has_effects(&self) -> bool {
         self.exec.iter().any(|answers| answers.does.is_some())
             || self.http.iter().any(|endpoint| endpoint.does.is_some())
@@ -184,8 +199,4 @@ fn default_namespace() -> String {
 
 fn three() -> NonZeroU16 {
     NonZeroU16::MIN.saturating_add(2)
-}
-
-fn ten_seconds() -> Span {
-    Span(Duration::from_secs(10))
 }

@@ -141,7 +141,7 @@ impl Model for Store {
     }
 
     fn runs_on_kind(&self) -> bool {
-        !self.keys.has_effects() && self.keys.client.is_none()
+        !self.keys.has_effects()
     }
 
     fn is_ready(&self, process: &Process) -> bool {

@@ -86,7 +86,7 @@ impl Store {
             };
             let (busy_until, config) = match known {
                 Some(known) => (known.busy_until, known.config.clone()),
-                None if is_new() => (Some(scene.now + self.keys.catch_up.0), self.config(scene).cloned()),
+                None if is_new() => (Some(scene.now + self.keys.catch_up()), self.config(scene).cloned()),
                 None => return None,
             };
             let cut_since =
@@ -107,7 +107,9 @@ impl Store {
             let pod = &member.process.pod;
             // A real probe knows nothing of the model, and the operator can go only by the probe.
             match member.busy_until {
-                Some(_) if scene.is_real && has_readiness_probe(pod) => has_condition(pod, "Ready", "True"),
+                Some(_) if (scene.is_real || self.keys.client.is_some()) && has_readiness_probe(pod) => {
+                    has_condition(pod, "Ready", "True")
+                }
                 due => due.is_some_and(|due| due <= scene.now),
             }
         };
@@ -131,7 +133,7 @@ impl Store {
                 self.state
                     .members
                     .entry(id)
-                    .and_modify(|member| member.busy_until = Some(scene.now + self.keys.catch_up.0));
+                    .and_modify(|member| member.busy_until = Some(scene.now + self.keys.catch_up()));
             }
         }
     }

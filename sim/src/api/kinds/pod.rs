@@ -6,6 +6,7 @@ use k8s_openapi::{
     api::core::v1::{Pod, PodCondition, PodSpec, PodStatus, Taint, Toleration, Volume},
     apimachinery::pkg::apis::meta::v1::Time,
 };
+use shakedown_ports::all_containers;
 
 use super::{NOT_READY_TAINT, UNREACHABLE_TAINT, pod_spec, taint};
 use crate::api::{Admission, Api, Key, Kind, Part, Problems, ResourceId, Result, Selectable, object::spec_and_status};
@@ -155,7 +156,7 @@ impl Kind for Pod {
         }
         let mut allowed = old.clone();
         allowed.tolerations.clone_from(&new.tolerations);
-        for (container, changed) in pod_spec::all_containers_mut(&mut allowed).zip(pod_spec::all_containers(new)) {
+        for (container, changed) in pod_spec::all_containers_mut(&mut allowed).zip(all_containers(new)) {
             container.image.clone_from(&changed.image);
         }
         if allowed != *new {
@@ -188,10 +189,9 @@ fn default_taints() -> [Taint; 2] {
 }
 
 fn quality_of_service(spec: &PodSpec) -> &'static str {
-    let amounts =
-        pod_spec::all_containers(spec).filter_map(|container| container.resources.as_ref()).flat_map(|resources| {
-            ["cpu", "memory"].map(|name| [&resources.requests, &resources.limits].map(|side| side.as_ref()?.get(name)))
-        });
+    let amounts = all_containers(spec).filter_map(|container| container.resources.as_ref()).flat_map(|resources| {
+        ["cpu", "memory"].map(|name| [&resources.requests, &resources.limits].map(|side| side.as_ref()?.get(name)))
+    });
     if amounts.clone().all(|[request, _]| request.is_none()) {
         "BestEffort"
     } else if amounts.clone().all(|[request, limit]| limit.is_some() && request == limit) {

@@ -1,6 +1,7 @@
 //! The defaults and rules of a pod's spec, in a pod or in a template.
 
 use k8s_openapi::api::core::v1::{Container, ContainerPort, PodAffinityTerm, PodSpec, Probe, Volume};
+use shakedown_ports::all_containers;
 
 use super::omit_zero;
 use crate::api::{
@@ -14,10 +15,6 @@ const FILE_MODE: i32 = 0o644;
 /// An init container that keeps running beside the others.
 pub fn is_sidecar(container: &Container) -> bool {
     container.restart_policy.as_deref() == Some("Always")
-}
-
-pub fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> + Clone {
-    spec.containers.iter().chain(spec.init_containers.iter().flatten())
 }
 
 pub fn all_containers_mut(spec: &mut PodSpec) -> impl Iterator<Item = &mut Container> {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Container, Pod, Secret};
+use shakedown_ports::all_containers;
 
-use crate::api::{Api, Key, Object, kinds::pod_spec::all_containers};
+use crate::api::{Api, Key, Object};
 
 /// By container name, the kubelet's words for the first thing that its environment lacks.
 pub type ConfigErrors = BTreeMap<String, String>;

@@ -5,6 +5,7 @@
 mod clients;
 mod reader;
 mod true_state;
+mod write_log;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,7 +23,7 @@ use serde::de::DeserializeOwned;
 use shakedown_core::{
     backend::Backend,
     error::{Error, Result},
-    history::primacy::Primacy,
+    history::{Replication, primacy::Primacy},
     kubernetes::{ObjectRef, PodUid},
     moment::Moment,
     parse::{ParseError, keys_of, read},
@@ -35,6 +36,7 @@ use shakedown_sim::Health;
 use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 use true_state::Snapshot;
+use write_log::{Logged, WriteLog};
 
 use super::{Dialer, Model, ProcessId, Scene};
 
@@ -92,11 +94,11 @@ impl<M: Model> SystemSpec for ModelSpec<M> {
     }
 
     fn is_stand_in(&self) -> bool {
-        !self.has_real_clients()
+        self.model.real_client().is_none()
     }
 
-    fn has_real_clients(&self) -> bool {
-        self.model.real_client().is_some()
+    fn real_replication(&self) -> Option<Replication> {
+        Some(self.model.real_client()?.replication())
     }
 
     fn build(&self, _: SystemName, _: Timings, backend: Arc<dyn Backend>) -> Result<Arc<dyn System>> {
@@ -120,6 +122,7 @@ impl<M: Model> SystemSpec for ModelSpec<M> {
             has_primary: self.model.has_primary(),
             obeys_full_disks: self.model.obeys_full_disks(),
             served: Default::default(),
+            writes: Arc::default(),
         }))))
     }
 }
@@ -138,6 +141,7 @@ struct Shared<M> {
     obeys_full_disks: bool,
     /// Cancelled once it has served, or is not meant to.
     served: parking_lot::Mutex<CancellationToken>,
+    writes: Arc<WriteLog>,
 }
 
 struct State<M> {
@@ -169,7 +173,7 @@ impl<M: Model> Shared<M> {
     async fn refresh(&self, active_faults: &ActiveFaults) -> Result<MutexGuard<'_, State<M>>> {
         let mut state = self.state.lock().await;
         state.seen = Some(self.reader.events());
-        let scene = self.reader.read(active_faults).await?;
+        let scene = Scene { write_error: self.writes.failure(), ..self.reader.read(active_faults).await? };
         state.due = state.model.observe(&scene).map(|due| Moment(due.max(scene.now + SHORTEST_WAIT)));
         if let Some(simulator) = self.reader.simulator() {
             let failing = scene.processes.iter().filter(|process| !state.model.is_ready(process));
@@ -245,10 +249,11 @@ impl<M: Model> System for Modelled<M> {
     }
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
-        let Shared { blank, backend, state, .. } = &*self.0;
+        let Shared { blank, backend, state, writes, .. } = &*self.0;
         let Some(client) = blank.real_client() else { return Ok(Box::new(Connection::open(&self.0).await?)) };
         let turn = state.lock().await.next_connection();
-        client.connect(&Dialer { backend: backend.clone(), namespace: blank.namespace().into(), turn }).await
+        let records = writes.note(client.connect(Dialer::new(backend, blank.namespace(), turn))).await?;
+        Ok(Box::new(Logged(records, writes.clone())))
     }
 
     async fn true_state(&self, active_faults: ActiveFaults, _: Depth) -> Result<Arc<dyn TrueState>> {
@@ -277,6 +282,9 @@ impl<M: Model> System for Modelled<M> {
         self.0.served.lock().clone_from(&served);
         self.0.reader.notify();
         served.cancelled().await;
+        if self.0.blank.real_client().is_some() {
+            self.0.writes.has_served.cancelled().await;
+        }
     }
 
     async fn resource(&self) -> Result<Option<SystemResource>> {

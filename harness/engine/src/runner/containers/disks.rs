@@ -1,10 +1,12 @@
 //! The folders behind the simulator's volumes.
 
-use std::{collections::BTreeMap, fs, io, path::PathBuf};
+use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
 use shakedown_ports::NodeName;
 use shakedown_sandbox::Disk;
 use shakedown_sim::{RunningPod, Simulator};
+
+use crate::sim::containers::Containers;
 
 struct Volume {
     disk: Disk,
@@ -15,13 +17,16 @@ struct Volume {
 
 pub struct Disks {
     folder: PathBuf,
-    made: usize,
+    /// It is told where they are.
+    containers: Arc<Containers>,
+    /// How many there have been.
+    count: usize,
     by_name: BTreeMap<String, Volume>,
 }
 
 impl Disks {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, made: 0, by_name: BTreeMap::new() }
+    pub fn new(folder: PathBuf, containers: Arc<Containers>) -> Self {
+        Self { folder, containers, count: 0, by_name: BTreeMap::new() }
     }
 
     /// Those of the pod's claims, in order. One that is new is blank.
@@ -35,14 +40,15 @@ impl Disks {
             disk.set_full(simulator.is_full(name));
             disks.push(disk.clone());
             let (generation, writer) = (simulator.disk_generation(name), Some(place.node.clone()));
+            self.containers.disks.lock().insert(name.clone(), (generation, disk.folder().into()));
             self.by_name.insert(name.clone(), Volume { disk, generation, writer });
         }
         Ok(disks)
     }
 
     fn blank(&mut self) -> io::Result<Disk> {
-        self.made += 1;
-        let folder = self.folder.join(self.made.to_string());
+        self.count += 1;
+        let folder = self.folder.join(self.count.to_string());
         fs::create_dir_all(&folder).map(|()| Disk::new(&folder))
     }
 

@@ -1,7 +1,9 @@
 //! Runs the containers that the scenario's `containers` names, as the simulated kubelets start and stop them.
 
+mod api;
 mod container;
 mod disks;
+mod images;
 mod pod;
 mod probes;
 
@@ -16,6 +18,7 @@ use std::{
 use container::ContainerRun;
 use disks::Disks;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+pub use images::{PROGRESS_BARS, prepare};
 use pod::PodSandbox;
 use shakedown_core::error::{Error, Result};
 use shakedown_ports::when_woken;
@@ -41,7 +44,7 @@ fn of_files(cause: std::io::Error) -> Error {
 async fn supervise(cx: &Arc<RunContext>, containers: &Arc<Containers>) -> Result<Infallible> {
     let (simulator, group) = (&cx.simulator()?, ProcessGroup::start().map_err(of_files)?);
     let folder = &group.folder.path().canonicalize().map_err(of_files)?;
-    let mut disks = Disks::new(folder.join("disks"));
+    let mut disks = Disks::new(folder.join("disks"), containers.clone());
     // To drop an entry of either is to kill it.
     let mut pods = BTreeMap::<IpAddr, (Rc<PodSandbox>, DropGuard)>::new();
     let mut runs = BTreeMap::<u64, (CancellationToken, DropGuard)>::new();

@@ -4,42 +4,41 @@ use std::{
     cell::RefCell,
     collections::BTreeMap,
     fs,
-    future::poll_fn,
     net::IpAddr,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
-    pin::pin,
     rc::Rc,
     sync::Arc,
     time::Duration,
 };
 
-use futures::FutureExt;
 use kube::ResourceExt;
 use shakedown_core::{
     error::{Error, Result},
     kubernetes::PodUid,
     system::Output,
 };
+use shakedown_ports::KILLED;
 use shakedown_sandbox::{Container, ContainerId, Event, Launch, Machine, Sandbox, State, TaskId};
 use shakedown_sim::{RunningPod, Simulator};
 use tokio::{
     sync::{Notify, mpsc, oneshot},
-    task::JoinSet,
-    time::{Instant, sleep_until},
+    time::Instant,
 };
 
-use super::of_files;
+use super::{api, of_files};
 use crate::{
+    api_proxy::{Credentials, Server},
     runner::{
         RunContext,
-        in_pod::{network::Network, of_sandbox, whole_milliseconds},
+        in_pod::{LockStep, PATIENCE, network::Network, of_sandbox},
     },
     sim::containers::{Containers, RealPod, Request},
 };
 
-/// Processor time without rest.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// On a frozen cluster, a command may run its pod's clock on by so much.
+const FROZEN_EXEC: Duration = Duration::from_secs(10);
+const MOST_OUTPUT_MIB: usize = 64;
 const LINES_IN_A_DOUBT: usize = 3;
 /// What a runtime gives for a command that it cannot start.
 const CANNOT_START: u8 = 128;
@@ -49,6 +48,8 @@ struct Listener {
     /// The container whose log it writes. Otherwise its output is gathered.
     log: Option<String>,
     streams: [Vec<u8>; 2],
+    /// It was started once the cluster was frozen.
+    is_from_outside: bool,
     answer: oneshot::Sender<Output>,
 }
 
@@ -63,8 +64,8 @@ pub struct PodSandbox {
     place: RunningPod,
     sandbox: RefCell<Sandbox>,
     origin: Instant,
-    /// By name, each with how its programs start.
-    running: RefCell<BTreeMap<String, (ContainerId, Launch)>>,
+    /// By name, each with how its programs start, and whether other files stand in for its image.
+    running: RefCell<BTreeMap<String, (ContainerId, Launch, bool)>>,
     listeners: RefCell<BTreeMap<TaskId, Listener>>,
     has_work: Notify,
 }
@@ -111,12 +112,18 @@ impl PodSandbox {
     }
 
     /// Starts the container's first process. A program that is not there ends at once.
-    pub fn add(&self, name: &str, files: Container, launch: Launch) -> Result<(Added<'_>, oneshot::Receiver<Output>)> {
+    pub fn add(
+        &self,
+        name: &str,
+        files: Container,
+        launch: Launch,
+        is_stand_in: bool,
+    ) -> Result<(Added<'_>, oneshot::Receiver<Output>)> {
         let (id, (answer, ended)) =
             (self.with(|sandbox| sandbox.add_container(files)).map_err(of_sandbox)?, oneshot::channel());
         self.containers.begin_log(&self.place.pod, name);
-        let first = self.launch(id, &launch, Some(name.into()), answer)?;
-        self.running.borrow_mut().insert(name.into(), (id, launch));
+        let first = self.launch(id, &launch, is_stand_in, Some(name.into()), answer)?;
+        self.running.borrow_mut().insert(name.into(), (id, launch, is_stand_in));
         Ok((Added { pod: self, id, first }, ended))
     }
 
@@ -124,17 +131,21 @@ impl PodSandbox {
         &self,
         container: ContainerId,
         launch: &Launch,
+        is_stand_in: bool,
         log: Option<String>,
         answer: oneshot::Sender<Output>,
     ) -> Result<Option<TaskId>> {
         match self.cx.heartbeat.of_the_sandbox(|| self.with(|sandbox| sandbox.launch(container, launch))) {
             Ok(task) => {
-                self.listeners.borrow_mut().insert(task, Listener { log, streams: Default::default(), answer });
+                let (streams, is_from_outside) = (Default::default(), self.cx.is_frozen());
+                self.listeners.borrow_mut().insert(task, Listener { log, streams, is_from_outside, answer });
                 Ok(Some(task))
             }
             Err(error @ shakedown_sandbox::Error::NoProgram(..)) => {
                 // The image itself may have it.
-                self.doubt(&error.to_string());
+                if is_stand_in {
+                    self.doubt(&error.to_string());
+                }
                 _ = answer.send(Output::failure(CANNOT_START, error.to_string()));
                 Ok(None)
             }
@@ -154,48 +165,59 @@ impl PodSandbox {
         let last = lines[lines.len().saturating_sub(LINES_IN_A_DOUBT)..].join(" / ");
         let start = format!("the sandbox cannot run {}: {why}", self.place.pod.name_any());
         self.cx.recorder.with(|history| {
-            if !history.unrun.iter().any(|known| known.starts_with(&start)) {
-                history.unrun.insert(if last.is_empty() { start } else { format!("{start}. Its log ends: {last}") });
+            if !history.sandbox_gaps.iter().any(|known| known.starts_with(&start)) {
+                history.sandbox_gaps.insert(if last.is_empty() {
+                    start
+                } else {
+                    format!("{start}. Its log ends: {last}")
+                });
             }
         });
     }
 
     pub async fn drive(self: Rc<Self>, mut requests: mpsc::UnboundedReceiver<Request>) -> Result<()> {
-        let (cx, simulator, place) = (self.cx.clone(), self.simulator.clone(), &self.place);
-        let network =
-            Arc::new(Network { cx, simulator, api: None, node: Some(place.node.clone()), address: place.address });
-        let (mut exchanges, mut timer) = (JoinSet::new(), pin!(sleep_until(self.origin)));
+        let (cx, simulator, RunningPod { node, address, .. }) = (self.cx.clone(), self.simulator.clone(), &self.place);
+        let api = Server::new(Credentials::constant()?, api::client_of(&cx, &simulator, &self.place));
+        let network = Network { cx, simulator, api, is_operator: false, node: Some(node.clone()), address: *address };
+        let (mut lock_step, mut asked) = (LockStep::new(&self.sandbox, network, self.origin), Duration::ZERO);
         loop {
-            let state = self.cx.heartbeat.of_the_sandbox(|| self.sandbox.borrow_mut().run(self.origin.elapsed()));
-            let (state, events) = (state.map_err(of_sandbox)?, self.sandbox.borrow_mut().take_events());
-            for event in events {
-                match event {
-                    Event::Dial(dial) => _ = exchanges.spawn(network.clone().connect(dial).map(|()| None)),
-                    Event::Datagram(datagram) => _ = exchanges.spawn(network.clone().send(datagram)),
-                    other => self.take_in(other),
-                }
-            }
-            let State::Waiting(deadline) = state else {
+            let State::Waiting(deadline) = lock_step.run(|event| self.take_in(event))? else {
                 self.doubt("it kept running, and never came to rest");
                 return Ok(());
             };
-            let deadline = deadline.and_then(|deadline| self.origin.checked_add(whole_milliseconds(deadline)));
-            deadline.into_iter().for_each(|deadline| timer.as_mut().reset(deadline));
+            let is_flooded = |listener: &Listener| listener.streams.iter().any(|one| one.len() > MOST_OUTPUT_MIB << 20);
+            if self.listeners.borrow().values().any(is_flooded) {
+                let why = format!("a command printed more than {MOST_OUTPUT_MIB} MiB");
+                self.doubt(&why);
+                self.cut_short(is_flooded, &why);
+            }
+            let is_awaited = |listener: &Listener| listener.is_from_outside && !listener.answer.is_closed();
+            if self.cx.is_frozen() && self.listeners.borrow().values().any(is_awaited) {
+                match deadline.filter(|deadline| *deadline <= asked + FROZEN_EXEC) {
+                    Some(deadline) => lock_step.lead += deadline.saturating_sub(lock_step.now()),
+                    None => self.cut_short(is_awaited, "the cluster is frozen, and the command waits for it"),
+                }
+                continue;
+            }
             tokio::select! {
                 biased;
                 () = self.has_work.notified() => {}
-                Some(request) = requests.recv() => self.answer(request)?,
-                Some(ended) = exchanges.join_next() => {
-                    let answer = ended.map_err(|error| Error::Bug(error.to_string()))?;
-                    answer.into_iter().for_each(|datagram| self.sandbox.borrow_mut().deliver(datagram));
+                Some(request) = requests.recv() => {
+                    asked = lock_step.now();
+                    self.answer(request)?;
                 }
-                () = poll_fn(|context| self.sandbox.borrow().poll_input(context)) => {}
-                () = &mut timer, if deadline.is_some() => {}
+                rested = lock_step.rest(deadline.filter(|_| !self.cx.is_frozen())) => rested?,
             }
             // As when a probe has timed out.
-            for (task, _) in self.listeners.borrow().iter().filter(|(_, listener)| listener.answer.is_closed()) {
-                self.sandbox.borrow_mut().kill(*task);
-            }
+            self.cut_short(|listener| listener.answer.is_closed(), "");
+        }
+    }
+
+    fn cut_short(&self, is_meant: impl Fn(&Listener) -> bool, why: &str) {
+        for (task, listener) in self.listeners.borrow_mut().extract_if(.., |_, listener| is_meant(listener)) {
+            self.with(|sandbox| sandbox.kill(task));
+            let stdout = String::from_utf8_lossy(&listener.streams[0]).into();
+            _ = listener.answer.send(Output { code: KILLED, stdout, stderr: format!("{why}\n") });
         }
     }
 
@@ -203,8 +225,10 @@ impl PodSandbox {
         match request {
             Request::Connect { from, port, answer } => drop(answer.send(self.sandbox.borrow_mut().connect(from, port))),
             Request::Exec { container, words, input, answer } => {
-                let Some((id, usual)) = self.running.borrow().get(&container).cloned() else { return Ok(()) };
-                self.launch(id, &Launch { words, input, ..usual }, None, answer)?;
+                let Some((id, usual, is_stand_in)) = self.running.borrow().get(&container).cloned() else {
+                    return Ok(());
+                };
+                self.launch(id, &Launch { words, input, ..usual }, is_stand_in, None, answer)?;
             }
         }
         Ok(())
@@ -231,8 +255,7 @@ impl PodSandbox {
                 });
             }
             Event::Unhandled(call) => self.doubt(&format!("it does not handle the system call {call}")),
-            Event::Preempted => self.cx.recorder.with(|history| history.program.was_preempted = true),
-            Event::Output(_) | Event::Refused(_) | Event::Dial(_) | Event::Datagram(_) => {}
+            _ => {}
         }
     }
 }
@@ -246,7 +269,7 @@ pub struct Added<'a> {
 
 impl Drop for Added<'_> {
     fn drop(&mut self) {
-        self.pod.running.borrow_mut().retain(|_, (id, _)| *id != self.id);
+        self.pod.running.borrow_mut().retain(|_, (id, ..)| *id != self.id);
         self.pod.with(|sandbox| sandbox.remove_container(self.id));
     }
 }

@@ -109,9 +109,6 @@ impl Probes<'_> {
 
     async fn ask(&self, probe: &Probe) -> Result<(), BoxError> {
         let (pod, now) = (&self.pod.handle, self.pod.cx.backend.clock().now());
-        if probe.grpc.is_some() {
-            self.pod.doubt("a grpc probe is not sent");
-        }
         if let Some(words) = probe.exec.as_ref().and_then(|exec| exec.command.as_ref()) {
             let output = pod.exec(&self.spec.name, words, &[]).await.ok_or("it does not run")?;
             if output.code != 0 {

@@ -21,6 +21,7 @@ use shakedown_core::{
     kubernetes::{is_terminating, owner},
     moment::Moment,
 };
+use shakedown_ports::all_containers;
 
 use crate::{runner::RunContext, sim::Objects};
 
@@ -139,7 +140,7 @@ impl Provenance {
     pub(super) fn note_images(&self, pod: &Pod) {
         let Some((spec, status)) = pod.spec.as_ref().zip(pod.status.as_ref()) else { return };
         let statuses = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-        for container in spec.init_containers.iter().flatten().chain(&spec.containers) {
+        for container in all_containers(spec) {
             let image = Image::own(container.image.clone().unwrap_or_default());
             // For a moment after an image is changed in place, the status still tells of the old one.
             let has_run = |one: &ContainerStatus| {

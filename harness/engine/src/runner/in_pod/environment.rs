@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Container, EnvVarSource, ResourceFieldSelector, Secret};
+use k8s_openapi::api::core::v1::{
+    ConfigMap, Container, EnvVarSource, Pod, ResourceFieldSelector, Secret, Service, ServicePort,
+};
 use kube::ResourceExt;
 use serde_json::json;
-use shakedown_core::scenario::{Account, COMMAND_ANNOTATION, Program};
+use shakedown_core::scenario::{Account, COMMAND_ANNOTATION, Program, expand};
 use shakedown_ports::quantity::amount;
 use shakedown_sim::{RunningPod, Simulator};
 
@@ -24,13 +26,13 @@ pub fn program_in(given: &Program, simulator: &Simulator, process: &RunningPod, 
     Program { command, env, clock: given.clock }
 }
 
-/// Adds the container's own to `env`. `expand` is given each plain value, with the variables before it.
+/// Adds the container's own to `env`. `expanded` is given each plain value, with the variables before it.
 pub fn variables(
     simulator: &Simulator,
     process: &RunningPod,
     container: &Container,
     mut env: Variables,
-    expand: impl Fn(&str, &Variables) -> String,
+    expanded: impl Fn(&str, &Variables) -> String,
 ) -> Variables {
     let namespace = &process.pod.namespace().unwrap_or_default();
     for source in container.env_from.iter().flatten() {
@@ -41,7 +43,7 @@ pub fn variables(
     for variable in container.env.iter().flatten() {
         let value = match &variable.value_from {
             Some(source) => value_from(source, simulator, process, container),
-            None => Some(expand(variable.value.as_deref().unwrap_or_default(), &env)),
+            None => Some(expanded(variable.value.as_deref().unwrap_or_default(), &env)),
         };
         env.extend(value.map(|value| (variable.name.clone(), value)));
     }
@@ -50,17 +52,36 @@ pub fn variables(
 
 /// As a kubelet does it: `$(NAME)` is replaced if that is set, and `$$` is `$`.
 pub fn expanded(text: &str, env: &Variables) -> String {
-    let (mut done, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('$') {
-        done += before;
-        let (piece, next) = match after.strip_prefix('(').and_then(|within| within.split_once(')')) {
-            Some((name, next)) => (env.get(name).cloned().unwrap_or_else(|| format!("$({name})")), next),
-            None => ("$".into(), after.strip_prefix('$').unwrap_or(after)),
-        };
-        done += &piece;
-        rest = next;
+    text.split("$$").map(|piece| expand(piece, env)).collect::<Vec<_>>().join("$")
+}
+
+/// What a kubelet tells a container of the Services in its namespace.
+pub fn service_links(simulator: &Simulator, pod: &Pod) -> Variables {
+    let is_wanted = pod.spec.as_ref().is_some_and(|spec| spec.enable_service_links != Some(false));
+    let mut services =
+        if is_wanted { simulator.objects::<Service>(&pod.namespace().unwrap_or_default()) } else { Vec::new() };
+    services.extend(simulator.object("default", "kubernetes"));
+    let (mut links, shouted) = (Variables::new(), |name: &str| name.to_uppercase().replace('-', "_"));
+    for (name, spec) in
+        services.iter().filter_map(|service| Some((shouted(&service.name_any()), service.spec.as_ref()?)))
+    {
+        let Some(address) = spec.cluster_ip.as_ref().filter(|address| *address != "None") else { continue };
+        let mut add = |suffix: &str, value: String| _ = links.entry(format!("{name}_{suffix}")).or_insert(value);
+        add("SERVICE_HOST", address.clone());
+        for ServicePort { name, port, protocol, .. } in spec.ports.iter().flatten() {
+            let protocol = protocol.as_deref().unwrap_or("TCP");
+            let (own, url) =
+                (format!("PORT_{port}_{protocol}"), format!("{}://{address}:{port}", protocol.to_lowercase()));
+            add("SERVICE_PORT", port.to_string());
+            name.iter().for_each(|name| add(&format!("SERVICE_PORT_{}", shouted(name)), port.to_string()));
+            add("PORT", url.clone());
+            add(&format!("{own}_PROTO"), protocol.to_lowercase());
+            add(&format!("{own}_PORT"), port.to_string());
+            add(&format!("{own}_ADDR"), address.clone());
+            add(&own, url);
+        }
     }
-    done + rest
+    links
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -146,6 +167,6 @@ mod tests {
     #[test]
     fn only_a_variable_that_is_set_is_replaced() {
         let env = Variables::from([("A".into(), "$(A)1".into())]);
-        assert_eq!(expanded("$(A)-$(B)-$$(A)-$(date $(A))-$A-$(", &env), "$(A)1-$(B)-$(A)-$(date $(A))-$A-$(");
+        assert_eq!(expanded("$(A)-$(B)-$$(A)-$(date $(A))-$A-$$-$(", &env), "$(A)1-$(B)-$(A)-$(date $(A))-$A-$-$(");
     }
 }

@@ -28,7 +28,7 @@ pub async fn send(stream: Stream, tls: Option<Tls<'_>>, request: Request<Bytes>)
     exchange(secured.map_err(|error| format!("tls: {error}"))?, request).await
 }
 
-async fn exchange(
+pub async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     request: Request<Bytes>,
 ) -> Result<Response<Bytes>, BoxError> {

@@ -2,7 +2,9 @@
 
 mod dns;
 pub mod environment;
+mod grpc;
 pub mod http;
+mod lock_step;
 pub mod network;
 pub mod probe;
 mod process_group;
@@ -10,9 +12,15 @@ pub mod volumes;
 
 use std::{net::IpAddr, time::Duration};
 
+pub use lock_step::LockStep;
 pub use process_group::ProcessGroup;
 use shakedown_core::error::Error;
 use shakedown_sim::{CLUSTER_DOMAIN, DNS_ADDRESS};
+
+/// Processor time without rest. A JVM can take a good part of it to start.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+/// It covers the host's own, which may lead to daemons that the sandbox does not have.
+pub const NAME_SERVICES: (&str, &str) = ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 
 /// The files that a kubelet writes, each with its path from the root. `names` are those of the pod's own address.
 pub fn host_files(namespace: &str, address: IpAddr, host_name: &str, names: &str) -> [(&'static str, String); 3] {
@@ -22,11 +30,6 @@ pub fn host_files(namespace: &str, address: IpAddr, host_name: &str, names: &str
         ("etc/hosts", format!("127.0.0.1 localhost\n::1 localhost\n{address} {names}\n")),
         ("etc/hostname", format!("{host_name}\n")),
     ]
-}
-
-/// The runtime's timers count no finer, and the sandbox makes up the rest by itself.
-pub fn whole_milliseconds(time: Duration) -> Duration {
-    Duration::new(time.as_secs(), time.subsec_millis() * 1_000_000)
 }
 
 pub fn of_sandbox(cause: shakedown_sandbox::Error) -> Error {

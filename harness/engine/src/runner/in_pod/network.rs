@@ -45,8 +45,9 @@ const LARGEST_BODY: usize = 16 << 20;
 pub struct Network {
     pub cx: Arc<RunContext>,
     pub simulator: Arc<Simulator>,
-    /// The operator has one, and a server has none.
-    pub api: Option<Arc<Server>>,
+    pub api: Arc<Server>,
+    /// The program is the operator, and no server.
+    pub is_operator: bool,
     /// That of the program's pod, if it has one.
     pub node: Option<NodeName>,
     pub address: IpAddr,
@@ -55,7 +56,7 @@ pub struct Network {
 impl Network {
     fn links_to(&self, end: &End) -> Vec<Link> {
         let host = self.node.clone().map(End::Node);
-        let operator = Some(End::Operator).filter(|_| self.api.is_some() && host.as_ref() != Some(end));
+        let operator = Some(End::Operator).filter(|_| self.is_operator && host.as_ref() != Some(end));
         host.into_iter().chain(operator).map(|from| Link { from, to: end.clone() }).collect()
     }
 
@@ -65,7 +66,7 @@ impl Network {
 
     /// Servers dial their peers long before those are up, and that is no news.
     fn note_unanswered(&self, place: String) {
-        if self.api.is_some() {
+        if self.is_operator {
             self.cx.recorder.unanswered(place);
         }
     }
@@ -91,12 +92,6 @@ impl Network {
 
     async fn travel(&self) {
         sleep(self.simulator.latency()).await;
-    }
-
-    async fn until(&self, holds: impl Fn() -> bool) {
-        while !holds() {
-            self.simulator.event_after(self.simulator.events()).await;
-        }
     }
 
     /// The operator's own pod that has this address.
@@ -138,12 +133,7 @@ impl Network {
             else {
                 return;
             };
-            let Some(api) = self.api.clone() else {
-                let doubt = "a real container called the API server, which only the operator can";
-                self.cx.recorder.with(|history| history.unrun.insert(doubt.into()));
-                return dial.refuse();
-            };
-            return api.serve(dial.accept()).await;
+            return self.api.clone().serve(dial.accept()).await;
         }
         if to == (DNS_ADDRESS, DNS_PORT).into() {
             let Some(dial) = self.handshake(dial, || self.reaches_dns() && self.is_permitted(to, "TCP")).await else {
@@ -271,12 +261,12 @@ impl<'a> PodConnection<'a> {
 
     async fn cross(&self) {
         self.network.travel().await;
-        self.network.until(|| self.is_reachable() && self.is_running()).await;
+        self.network.simulator.until(|| self.is_reachable() && self.is_running()).await;
     }
 
     async fn loss(&self, keep_alive: Option<Duration>) -> Ending {
         loop {
-            self.network.until(|| !self.is_reachable() || !self.is_running()).await;
+            self.network.simulator.until(|| !self.is_reachable() || !self.is_running()).await;
             if self.is_reachable() {
                 return Ending::Closed;
             }

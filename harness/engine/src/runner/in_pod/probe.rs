@@ -1,4 +1,4 @@
-//! One `httpGet` or `tcpSocket` probe.
+//! One `httpGet`, `tcpSocket` or `grpc` probe.
 
 use std::{net::Ipv4Addr, time::Duration};
 
@@ -13,7 +13,10 @@ use shakedown_sandbox::Stream;
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::http::{REFUSED, Tls, send};
+use super::{
+    grpc::check_health,
+    http::{REFUSED, Tls, send},
+};
 use crate::api_proxy::Trust;
 
 /// The pod's gateway.
@@ -34,6 +37,10 @@ pub async fn over_network(
 ) -> Result<(), BoxError> {
     if let Some(socket) = &probe.tcp_socket {
         connect(port_of(container, &socket.port)?).await.ok_or(REFUSED)?;
+    }
+    if let Some(grpc) = &probe.grpc {
+        let stream = connect(grpc.port.try_into()?).await.ok_or(REFUSED)?;
+        check_health(stream, grpc.service.as_deref().unwrap_or_default()).await?;
     }
     let Some(get) = &probe.http_get else { return Ok(()) };
     let (port, path) =

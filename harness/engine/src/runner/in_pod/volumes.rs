@@ -6,6 +6,7 @@ use std::{
     io, mem,
     os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -16,7 +17,7 @@ use shakedown_sim::{RunningPod, Simulator};
 use tokio::time::timeout;
 use walkdir::WalkDir;
 
-use super::environment::{Data, config_map, field, resource, secret};
+use super::environment::{Data, Variables, config_map, expanded, field, resource, secret};
 use crate::{api_proxy::Credentials, runner::RunContext};
 
 /// A kubelet brings a pod's volumes up to date so often, and whenever the pod changes.
@@ -50,6 +51,7 @@ impl<'a> Volumes<'a> {
         simulator: &'a Simulator,
         process: &'a RunningPod,
         container: &'a Container,
+        variables: &Variables,
         folder: &Path,
         disks: &[&Path],
     ) -> io::Result<Self> {
@@ -71,9 +73,15 @@ impl<'a> Volumes<'a> {
                         volume.name
                     ));
                 }
-                let source = source.join(mount.sub_path.as_deref().filter(|path| is_inward(path)).unwrap_or(""));
+                let within =
+                    mount.sub_path.clone().or(mount.sub_path_expr.as_ref().map(|path| expanded(path, variables)));
+                let source = source.join(within.as_deref().filter(|path| is_inward(path)).unwrap_or(""));
                 let source: PathBuf = source.components().collect();
-                if !is_projected {
+                // A program may have left a link there, and that must not lead to the user's files.
+                if source.ancestors().any(Path::is_symlink) {
+                    return Err(io::Error::other(format!("the subPath of {} leads through a link", mount.mount_path)));
+                }
+                if !is_projected && !source.exists() {
                     fs::create_dir_all(&source)?;
                 }
                 // In an image, one of these two is a link to the other.
@@ -102,11 +110,9 @@ impl<'a> Volumes<'a> {
         let mut period = RELIST_PERIOD;
         loop {
             let change = async {
-                while look().is_none_or(|pod| {
-                    pod.annotations() == known.pod.annotations() && pod.labels() == known.pod.labels()
-                }) {
-                    self.simulator.event_after(self.simulator.events()).await;
-                }
+                let differs =
+                    |pod: Arc<Pod>| pod.annotations() != known.pod.annotations() || pod.labels() != known.pod.labels();
+                self.simulator.until(|| look().is_some_and(differs)).await;
             };
             _ = timeout(mem::replace(&mut period, SYNC_PERIOD), change).await;
             known.pod = look().unwrap_or(known.pod);
@@ -125,11 +131,15 @@ impl<'a> Volumes<'a> {
                     fs::remove_file(entry.path())?;
                 }
             }
-            for (path, content) in files.iter().map(|(path, content)| (folder.join(path), content)) {
+            for (name, content) in &files {
+                let path = folder.join(name);
+                if path.ancestors().any(Path::is_symlink) {
+                    return Err(io::Error::other(format!("{name} of the volume {} has become a link", volume.name)));
+                }
                 if !fs::read(&path).is_ok_and(|present| present == *content) {
                     path.parent().map_or(Ok(()), fs::create_dir_all)?;
                     fs::write(&path, content)?;
-                    fs::set_permissions(path, Permissions::from_mode(mode_of(volume)))?;
+                    fs::set_permissions(path, Permissions::from_mode(mode_of(volume, name)))?;
                 }
             }
         }
@@ -177,12 +187,18 @@ fn picked(data: Data, items: &Option<Vec<KeyToPath>>) -> Data {
     items.iter().filter_map(|item| Some((item.path.clone(), data.get(&item.key)?.clone()))).collect()
 }
 
-/// That of its files. Their owner may always write them, so that they can be brought up to date.
-fn mode_of(volume: &Volume) -> u32 {
+/// That of one of its files. Their owner may always write them, so that they can be brought up to date.
+fn mode_of(volume: &Volume, path: &str) -> u32 {
     let Volume { secret, config_map, downward_api, projected, .. } = volume;
     let given = (secret.as_ref().map(|one| one.default_mode))
         .or(config_map.as_ref().map(|one| one.default_mode))
         .or(downward_api.as_ref().map(|one| one.default_mode))
         .or(projected.as_ref().map(|one| one.default_mode));
-    given.flatten().unwrap_or(0o644).unsigned_abs() & 0o777 | 0o600
+    let sources = projected.iter().flat_map(|one| one.sources.iter().flatten());
+    let secrets =
+        sources.clone().flat_map(|one| &one.secret).map(|one| &one.items).chain(secret.iter().map(|one| &one.items));
+    let maps =
+        sources.flat_map(|one| &one.config_map).map(|one| &one.items).chain(config_map.iter().map(|one| &one.items));
+    let own = secrets.chain(maps).flatten().flatten().find(|item| item.path == path).and_then(|item| item.mode);
+    own.or(given.flatten()).unwrap_or(0o644).unsigned_abs() & 0o777 | 0o600
 }

@@ -26,7 +26,7 @@ use std::{
     time::Duration,
 };
 
-pub use access::{doubt_guess, note_grants};
+pub use access::{IMPERSONATE_USER, doubt_guess, note_grants};
 pub use breakpoint::{Breakpoint, Hold};
 pub use deployment::serve_webhooks;
 use futures::task::AtomicWaker;

@@ -40,6 +40,12 @@ pub fn is_exec(uri: &Uri) -> Option<(&str, &str)> {
     path.split_once("/pods/")
 }
 
+/// Whether that command would be run in a real container.
+pub fn is_real_exec(cx: &Arc<RunContext>, uri: &Uri) -> bool {
+    cx.simulator()
+        .is_ok_and(|simulator| Command::new(cx.clone(), &simulator, false, uri).is_ok_and(|one| one.is_real()))
+}
+
 /// Any caller but the operator always reaches the API server.
 pub async fn exec<B>(
     cx: &Arc<RunContext>,
@@ -48,7 +54,9 @@ pub async fn exec<B>(
     request: Request<B>,
 ) -> Result<Response<Body>, BoxError> {
     let (head, _) = request.into_parts();
-    sleep(ROUND_TRIP).await;
+    if !cx.is_frozen() {
+        sleep(ROUND_TRIP).await;
+    }
     if is_from_operator && !connects(simulator, End::Operator, End::Api).await {
         return Err(NetworkError::TimedOut.into());
     }

@@ -8,7 +8,7 @@ use kube::{ResourceExt, client::Body};
 use shakedown_core::kubernetes::node_of;
 use shakedown_ports::{default_container, network::End};
 
-use super::{connects, stand_ins};
+use super::{reaches_kubelet, stand_ins};
 use crate::{
     api_proxy::refusal,
     runner::{RunContext, query::Query},
@@ -41,7 +41,7 @@ impl LogCall {
         let (Ok(simulator), Some(node)) = (cx.simulator(), node_of(&self.pod)) else {
             return Response::new(Body::empty());
         };
-        if !connects(&simulator, End::Api, End::Node(node)).await {
+        if !reaches_kubelet(cx, &simulator, End::Node(node)).await {
             return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the pod's kubelet cannot be reached: i/o timeout");
         }
         let (name, status) = (self.pod.name_any(), self.pod.status.clone().unwrap_or_default());

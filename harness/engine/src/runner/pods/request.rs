@@ -4,56 +4,55 @@ use std::{net::SocketAddr, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, header::HOST};
-use http_body_util::{BodyExt, Full};
-use hyper::client::conn::http1::handshake;
-use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::{Endpoints, Pod, Service};
 use kube::{Api, ResourceExt, api::ListParams};
 use rand::seq::IndexedRandom;
 use shakedown_core::{
-    backend::Backend,
     kubernetes::{PodUid, node_of},
     moment::Moment,
 };
-use shakedown_ports::network::{Address, Caller, DIAL_TIMEOUT, End, NetworkError};
-use shakedown_sim::Simulator;
-use tokio::{
-    net::TcpStream,
-    time::{sleep, timeout},
+use shakedown_ports::{
+    default_container,
+    network::{Address, Caller, DIAL_TIMEOUT, End, NetworkError},
 };
-use tokio_util::task::AbortOnDropHandle;
+use shakedown_sim::Simulator;
+use tokio::time::{sleep, timeout};
 
-use crate::runner::RunContext;
+use crate::{
+    pod_access::dial,
+    runner::{RunContext, in_pod::http::exchange},
+};
 
 const ROUND_TRIP: Duration = Duration::from_millis(5);
 
 type Answer = Result<Response<Bytes>, NetworkError>;
 
 pub async fn http(cx: &RunContext, to: &Address, request: Request<Bytes>) -> Answer {
-    match cx.simulator() {
-        Ok(simulator) => simulated(cx, &simulator, to, &request).await,
-        Err(_) => timeout(DIAL_TIMEOUT, real(&*cx.backend, to, request)).await.map_err(|_| NetworkError::TimedOut)?,
+    let Ok(simulator) = cx.simulator() else { return real(cx, to, to, request).await };
+    let is_real = |address: SocketAddr| {
+        let found = cx.containers().zip(simulator.process_at(address.ip()));
+        found.is_some_and(|(all, process)| all.is_real(&process.pod, default_container(&process.pod)))
+    };
+    sleep(ROUND_TRIP).await;
+    match route(cx, &simulator, to).ok_or(NetworkError::Refused)? {
+        target if is_real(target) => real(cx, to, &Address::Pod(target), request).await,
+        target => simulated(cx, &simulator, target, &request).await,
     }
 }
 
-async fn real(backend: &dyn Backend, to: &Address, mut request: Request<Bytes>) -> Answer {
-    let door = backend.forward_to(Caller::Operator, to).await.ok_or(NetworkError::Refused)?;
-    let stream = TcpStream::connect(door).await.map_err(|_| NetworkError::Refused)?;
-    if let Ok(host) = to.to_string().parse() {
+/// `named` is what the operator asked for, and `to` where that leads.
+async fn real(cx: &RunContext, named: &Address, to: &Address, mut request: Request<Bytes>) -> Answer {
+    if let Ok(host) = named.to_string().parse() {
         request.headers_mut().entry(HOST).or_insert(host);
     }
-    let exchange = async {
-        let (mut sender, pump) = handshake(TokioIo::new(stream)).await?;
-        let _pump = AbortOnDropHandle::new(tokio::spawn(pump));
-        let (head, body) = sender.send_request(request.map(Full::new)).await?.into_parts();
-        hyper::Result::Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
+    let answer = async {
+        let socket = dial(&cx.backend, Caller::Operator, to, 0).await?;
+        exchange(socket, request).await.map_err(|_| NetworkError::Reset)
     };
-    exchange.await.map_err(|_| NetworkError::Reset)
+    timeout(DIAL_TIMEOUT, answer).await.map_err(|_| NetworkError::TimedOut)?
 }
 
-async fn simulated(cx: &RunContext, simulator: &Simulator, to: &Address, request: &Request<Bytes>) -> Answer {
-    sleep(ROUND_TRIP).await;
-    let target = route(cx, simulator, to).ok_or(NetworkError::Refused)?;
+async fn simulated(cx: &RunContext, simulator: &Simulator, target: SocketAddr, request: &Request<Bytes>) -> Answer {
     let address = target.ip().to_string();
     let has_address = |pod: &Pod| pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()) == Some(&address);
     let mut pods = cx.namespaces().flat_map(|namespace| simulator.objects::<Pod>(namespace));

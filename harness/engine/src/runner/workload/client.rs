@@ -23,6 +23,8 @@ pub struct Client {
     number: u32,
     random: Random,
     connection: Option<Box<dyn Records>>,
+    /// When that was opened.
+    connected: Moment,
     marks_used: u64,
     /// The keys that it may change again, with what they should hold.
     open: Vec<(Key, Mark)>,
@@ -34,8 +36,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(system: Arc<dyn System>, number: u32, random: Random) -> Self {
-        let (connection, marks_used, open, ledger, began) = Default::default();
-        Self { system, number, random, connection, marks_used, open, ledger, began }
+        let (connection, connected, marks_used, open, ledger, began) = Default::default();
+        Self { system, number, random, connection, connected, marks_used, open, ledger, began }
     }
 
     /// Stores the records that are there before the run. Half of them are never touched again.
@@ -132,13 +134,20 @@ impl Client {
             Err(RecordError::Refused(_)) => Outcome::Refused,
             Err(RecordError::Failed(_) | RecordError::Unanswered(_)) => Outcome::Unknown,
         };
-        self.ledger.writes.entry(key.clone()).or_default().push(Write { sent, at: Moment::now(), change, outcome });
+        self.ledger.writes.entry(key.clone()).or_default().push(Write {
+            connected: self.connected,
+            sent,
+            at: Moment::now(),
+            change,
+            outcome,
+        });
         Some(outcome)
     }
 
     async fn connected(&mut self) -> Option<&mut Box<dyn Records>> {
         if self.connection.is_none() {
             self.connection = in_time(self.system.connect()).await.inspect_err(|error| self.note(error)).ok();
+            self.connected = Moment::now();
         }
         self.connection.as_mut()
     }

@@ -13,8 +13,13 @@ const SECOND: Change = Change::Put(Mark(2));
 
 /// Writes of the key `a` in the first seconds, and what was read at the end.
 fn history(writes: &[(Change, Outcome)], found: Option<Found>) -> History {
-    let writes =
-        writes.iter().zip(1..).map(|(&(change, outcome), n)| Write { sent: at(n), at: at(n), change, outcome });
+    let writes = writes.iter().zip(1..).map(|(&(change, outcome), n)| Write {
+        connected: at(n),
+        sent: at(n),
+        at: at(n),
+        change,
+        outcome,
+    });
     let ledger = Ledger {
         writes: [(key("a"), writes.collect())].into(),
         read_back: found.map(|found| (key("a"), found)).into_iter().collect(),

@@ -7,8 +7,9 @@ use http::{Method, header::CONTENT_LENGTH};
 use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, de::DeserializeOwned};
 use shakedown_minio_controller::port::{DriveState, Placement, Result};
+use shakedown_s3::{RESERVED, request};
 
-use super::wire::{RESERVED, SignedConnection, protocol, request};
+use super::wire::{SignedConnection, protocol};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 

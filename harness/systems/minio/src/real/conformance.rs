@@ -1,14 +1,14 @@
 //! Holds the model of MinIO to six real servers.
 
-use std::sync::Arc;
-
 use shakedown_conformance::{
     ConformanceTest, Container, Identity, MemberFault::*, Subject, attempt, run_on_both, wait_until,
 };
-use shakedown_minio_controller::port::{Connection, DriveState, HealthCheck, Minio, Object};
-use shakedown_ports::network::Caller;
+use shakedown_kind::pod::PortForwarder;
+use shakedown_minio_controller::port::{Connection, DriveState, HealthCheck, Object};
+use shakedown_ports::{Clock, network::Caller};
+use tokio::net::TcpStream;
 
-use super::{Connector, IMAGE};
+use super::{IMAGE, wire::SignedConnection};
 use crate::{BUCKET, NEW, SERVERS, Servers, manifests::credentials, member_name, simulated::Simulated};
 
 fn subject() -> Subject {
@@ -37,9 +37,13 @@ fn subject() -> Subject {
 }
 
 async fn connect(exam: &ConformanceTest, slot: usize) -> Option<Box<dyn Connection>> {
-    let real: Arc<dyn Minio> = Arc::new(Connector { doors: Arc::new(Identity), caller: Caller::Client });
-    let port = exam.simulator.as_ref().map_or(real, |simulator| Simulated::new(simulator).port(Caller::Client));
-    attempt(port.connect(&exam.address(slot, 9000).await, Some(&credentials()))).await
+    let (address, keys) = (exam.address(slot, 9000).await, credentials());
+    if let Some(simulator) = &exam.simulator {
+        return attempt(Simulated::new(simulator).port(Caller::Client).connect(&address, Some(&keys))).await;
+    }
+    let stream = attempt(TcpStream::connect(Identity.door(Caller::Client, &address).await.ok()?)).await?;
+    let clock = Clock::starting_at(shakedown_kind::pod::now());
+    Some(Box::new(attempt(SignedConnection::open(Box::new(stream), Some(&keys), clock)).await?))
 }
 
 async fn put(exam: &ConformanceTest, slot: usize, key: &str) -> bool {

@@ -12,8 +12,8 @@ use crate::{
     true_state::{Disk, Shards, Version},
 };
 
-const FORMAT: &str = ".minio.sys/format.json";
-const HEALING_MARK: &str = ".minio.sys/buckets/.healing.bin";
+pub const FORMAT: &str = ".minio.sys/format.json";
+pub const HEALING_MARK: &str = ".minio.sys/buckets/.healing.bin";
 
 /// Clients write on while the nodes are read one after another, and a write that is seen on only some
 /// of its drives would look short of shards. So everything is read twice, and what differs is marked.

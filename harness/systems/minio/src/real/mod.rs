@@ -1,21 +1,24 @@
-//! Real MinIO servers on kind.
+//! Real MinIO servers on kind, or in the simulator's sandbox.
 
 mod admin;
 #[cfg(test)]
 mod conformance;
 mod disks;
 mod s3;
+mod sandboxed;
 mod wire;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use sandboxed::Sandboxed;
 use shakedown_core::{
-    backend::{DefaultImage, ImageRole, ImageRunner, Package},
+    backend::{Backend, DefaultImage, ImageRole, ImageRunner, Package},
     error::Result,
     state::Depth,
 };
-use shakedown_kind::{Kind, pod::PortForwarder};
+use shakedown_engine::pod_access::dial;
+use shakedown_kind::Kind;
 use shakedown_minio_controller::port::{self as minio, Connection, Credentials, Minio, Release};
 use shakedown_ports::network::{Address, Caller};
 
@@ -33,7 +36,10 @@ const PACKAGE: Package = Package {
 /// Any release will do that answers the maintenance check as the scenario's does.
 pub async fn vet_release(images: &dyn ImageRunner, wanted: Release) -> std::result::Result<(), String> {
     let banner = images.run(IMAGE, "minio", &["--version"]).await;
-    let banner = banner.map_err(|error| format!("it does not run MinIO ({error})"))?;
+    vet_banner(&banner.map_err(|error| format!("it does not run MinIO ({error})"))?, wanted)
+}
+
+fn vet_banner(banner: &str, wanted: Release) -> std::result::Result<(), String> {
     let tag = banner.split_whitespace().find(|word| word.starts_with("RELEASE."));
     match tag.and_then(|tag| tag.parse::<Release>().ok()) {
         Some(found) if found.maintenance_rule() == wanted.maintenance_rule() => Ok(()),
@@ -49,7 +55,7 @@ impl Servers for Arc<Kind> {
     }
 
     fn port(&self, caller: Caller) -> Arc<dyn Minio> {
-        Arc::new(Connector { doors: self.clone(), caller })
+        Arc::new(Connector { backend: self.clone(), caller })
     }
 
     async fn disks(&self, volumes: &[Volume], depth: Depth) -> Result<Vec<Disk>> {
@@ -58,7 +64,7 @@ impl Servers for Arc<Kind> {
 }
 
 struct Connector {
-    doors: Arc<dyn PortForwarder>,
+    backend: Arc<dyn Backend>,
     caller: Caller,
 }
 
@@ -69,7 +75,7 @@ impl Minio for Connector {
         address: &Address,
         credentials: Option<&Credentials>,
     ) -> minio::Result<Box<dyn Connection>> {
-        let endpoint = self.doors.door(self.caller, address).await?;
-        Ok(Box::new(wire::SignedConnection::open(endpoint, credentials.cloned()).await?))
+        let socket = dial(&self.backend, self.caller, address, 0).await?;
+        Ok(Box::new(wire::SignedConnection::open(socket, credentials, self.backend.clock()).await?))
     }
 }

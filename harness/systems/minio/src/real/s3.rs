@@ -4,18 +4,18 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::{
     Method,
-    header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE},
+    header::{CONTENT_ENCODING, CONTENT_TYPE},
+    request::Builder,
 };
-use percent_encoding::{AsciiSet, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, de::DeserializeOwned};
-use shakedown_minio_controller::port::{Connection, DriveState, Error, HealthCheck, Object, Placement, Result};
+use shakedown_minio_controller::port::{Connection, DriveState, HealthCheck, Object, Placement, Result};
+use shakedown_s3::{RESERVED, path, request};
 
 use super::{
     admin,
-    wire::{RESERVED, SignedConnection, protocol, request},
+    wire::{SignedConnection, of_s3, protocol},
 };
-
-const RESERVED_IN_PATHS: &AsciiSet = &RESERVED.remove(b'/');
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -43,14 +43,6 @@ struct Entry {
     name: String,
 }
 
-fn path(bucket: &str, key: &str) -> String {
-    utf8_percent_encode(&format!("/{bucket}/{key}"), RESERVED_IN_PATHS).to_string()
-}
-
-fn has_code<T>(outcome: &Result<T>, wanted: &str) -> bool {
-    matches!(outcome, Err(Error::Server { code, .. }) if code == wanted)
-}
-
 impl SignedConnection {
     async fn listing<T: DeserializeOwned>(&mut self, path_and_query: &str) -> Result<T> {
         let response = self.call(request(Method::GET, path_and_query), Bytes::new()).await?;
@@ -65,7 +57,7 @@ impl Connection for SignedConnection {
             HealthCheck::Cluster => "/minio/health/cluster",
             HealthCheck::Maintenance => "/minio/health/cluster?maintenance=true",
         };
-        Ok(self.send(request(Method::GET, path), Bytes::new()).await?.status().as_u16())
+        Ok(self.0.send(request(Method::GET, path), Bytes::new()).await.map_err(of_s3)?.status().as_u16())
     }
 
     async fn list_buckets(&mut self) -> Result<Vec<String>> {
@@ -73,8 +65,7 @@ impl Connection for SignedConnection {
     }
 
     async fn ensure_bucket(&mut self, bucket: &str) -> Result<()> {
-        let outcome = self.call(request(Method::PUT, &path(bucket, "")).header(CONTENT_LENGTH, 0), Bytes::new()).await;
-        if has_code(&outcome, "BucketAlreadyOwnedByYou") { Ok(()) } else { outcome.map(drop) }
+        self.0.ensure_bucket(bucket).await.map_err(of_s3)
     }
 
     async fn list_keys(&mut self, bucket: &str) -> Result<Vec<String>> {
@@ -88,24 +79,21 @@ impl Connection for SignedConnection {
     }
 
     async fn get(&mut self, bucket: &str, key: &str) -> Result<Option<Object>> {
-        let outcome = self.call(request(Method::GET, &path(bucket, key)), Bytes::new()).await;
-        if has_code(&outcome, "NoSuchKey") {
-            return Ok(None);
-        }
-        let (head, bytes) = outcome?.into_parts();
+        let Some(response) = self.0.get(bucket, key).await.map_err(of_s3)? else { return Ok(None) };
+        let (head, bytes) = response.into_parts();
         let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
         Ok(Some(Object { bytes, content_type: header(CONTENT_TYPE), content_encoding: header(CONTENT_ENCODING) }))
     }
 
     async fn put(&mut self, bucket: &str, key: &str, object: Object) -> Result<()> {
-        let head = request(Method::PUT, &path(bucket, key)).header(CONTENT_LENGTH, object.bytes.len());
         let headers = [(CONTENT_TYPE, object.content_type), (CONTENT_ENCODING, object.content_encoding)];
         let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        self.call(headers.fold(head, |head, (name, value)| head.header(name, value)), object.bytes).await.map(drop)
+        let describe = |head| headers.fold(head, |head: Builder, (name, value)| head.header(name, value));
+        self.0.put(bucket, key, describe, object.bytes).await.map_err(of_s3)
     }
 
     async fn delete(&mut self, bucket: &str, key: &str) -> Result<()> {
-        self.call(request(Method::DELETE, &path(bucket, key)), Bytes::new()).await.map(drop)
+        self.0.delete(bucket, key).await.map_err(of_s3)
     }
 
     async fn drives(&mut self) -> Result<Vec<DriveState>> {

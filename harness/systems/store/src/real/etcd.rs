@@ -15,33 +15,28 @@ use shakedown_core::{
     ledger::{Change, Found, Key, Mark},
     system::{RecordError, Records},
 };
-use shakedown_engine::model::Dialer;
 
-use super::{Client, found, unanswered};
+use super::{Login, Result, found, unanswered};
 
-struct Connection {
+pub struct Connection {
     sender: SendRequest<Full<Bytes>>,
     token: Option<String>,
 }
 
-pub async fn connect(
-    client: &Client,
-    dialer: &Dialer,
-    password: Option<String>,
-) -> Result<Box<dyn Records>, RecordError> {
-    let stream = dialer.dial(&client.service, client.port, 0).await?;
+pub async fn connect(login: Login) -> Result<Connection> {
+    let stream = login.secure(login.dial(0).await?).await?;
     let (sender, driver) = handshake(TokioIo::new(stream)).await.map_err(unanswered)?;
     tokio::spawn(driver);
     let mut connection = Connection { sender, token: None };
-    if let Some(password) = password {
-        let login = json!({"name": client.user.as_deref().unwrap_or("root"), "password": password});
-        connection.token = connection.post("auth/authenticate", login).await?["token"].as_str().map(Into::into);
+    if let Some(password) = login.password {
+        let account = json!({"name": login.user.as_deref().unwrap_or("root"), "password": password});
+        connection.token = connection.post("auth/authenticate", account).await?["token"].as_str().map(Into::into);
     }
-    Ok(Box::new(connection))
+    Ok(connection)
 }
 
 impl Connection {
-    async fn post(&mut self, path: &str, body: Value) -> Result<Value, RecordError> {
+    async fn post(&mut self, path: &str, body: Value) -> Result<Value> {
         let request = Request::post(format!("/v3/{path}")).header(HOST, "localhost");
         let request = self.token.iter().fold(request, |request, token| request.header(AUTHORIZATION, token));
         let request = request.body(body.to_string().into()).map_err(unanswered)?;
@@ -60,7 +55,7 @@ fn encoded(text: impl ToString) -> ByteString {
 
 #[async_trait]
 impl Records for Connection {
-    async fn read(&mut self, key: &Key) -> Result<Found, RecordError> {
+    async fn read(&mut self, key: &Key) -> Result<Found> {
         let mut answer = self.post("kv/range", json!({"key": encoded(key)})).await?;
         let value: Option<ByteString> = answer
             .pointer_mut("/kvs/0/value")
@@ -70,7 +65,7 @@ impl Records for Connection {
         Ok(found(value.as_ref().map(|value| &value.0[..])))
     }
 
-    async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError> {
+    async fn write(&mut self, key: &Key, change: Change) -> Result<()> {
         let (path, body) = match change {
             Change::Put(Mark(mark)) => ("kv/put", json!({"key": encoded(key), "value": encoded(mark)})),
             Change::Delete => ("kv/deleterange", json!({"key": encoded(key)})),

@@ -1,62 +1,93 @@
 //! The key `client`: records in real servers, by their own protocols. A record's value is its mark, in decimal.
 
+mod commands;
 mod etcd;
+mod keys;
+#[cfg(feature = "sql-and-s3")]
+mod mysql;
+#[cfg(feature = "sql-and-s3")]
+mod postgres;
 mod redis;
+#[cfg(feature = "sql-and-s3")]
+mod s3;
+#[cfg(feature = "sql-and-s3")]
+mod table;
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::Deserialize;
+pub use keys::Client;
+use keys::{Protocol, Text};
 use shakedown_core::{
+    history::Replication,
     ledger::{Found, Mark},
     system::{RecordError, Records},
 };
-use shakedown_engine::model::{Dialer, RealClient};
+use shakedown_engine::{
+    model::{Dialer, RealClient},
+    pod_access::Socket,
+};
 
-/// How clients reach the real servers.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a map with protocol, service and port")]
-pub struct Client {
-    protocol: Protocol,
-    /// The Service that they go through.
-    service: String,
-    /// Its port.
-    port: u16,
-    /// Whom they log in as.
+/// A Service may lead to the replicas too.
+const ATTEMPTS: usize = 16;
+
+type Result<T> = std::result::Result<T, RecordError>;
+
+/// All that one connection needs.
+struct Login {
+    client: Client,
+    dialer: Dialer,
     user: Option<String>,
-    password: Option<SecretKey>,
-}
-
-/// What the servers speak.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Protocol {
-    /// That of Redis and Valkey, with one primary.
-    Redis,
-    /// Version 3, through its JSON gateway.
-    Etcd,
-}
-
-/// A key of a Secret in the store's namespace.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a map with secret and key")]
-struct SecretKey {
-    /// The Secret's name.
-    secret: String,
-    /// The key.
-    key: String,
+    password: Option<String>,
 }
 
 #[async_trait]
 impl RealClient for Client {
-    async fn connect(&self, dialer: &Dialer) -> Result<Box<dyn Records>, RecordError> {
-        let password = match &self.password {
-            Some(SecretKey { secret, key }) => Some(dialer.secret(secret, key).await?),
-            None => None,
-        };
+    /// Nothing says how a SQL server or a command's is set up, so the weaker kind is assumed.
+    fn replication(&self) -> Replication {
         match self.protocol {
-            Protocol::Redis => redis::connect(self, dialer, password).await,
-            Protocol::Etcd => etcd::connect(self, dialer, password).await,
+            Protocol::Etcd | Protocol::S3 => Replication::Quorum,
+            Protocol::Redis | Protocol::Postgres | Protocol::Mysql | Protocol::Exec => Replication::Asynchronous,
         }
+    }
+
+    async fn connect(&self, dialer: Dialer) -> Result<Box<dyn Records>> {
+        let (user, password) = (text(&self.user, &dialer).await?, text(&self.password, &dialer).await?);
+        let login = Login { client: self.clone(), dialer, user, password };
+        Ok(match self.protocol {
+            Protocol::Redis => Box::new(redis::connect(login).await?),
+            Protocol::Etcd => Box::new(etcd::connect(login).await?),
+#[cfg(feature = "sql-and-s3")]
+            Protocol::Postgres => Box::new(table::connect::<postgres::Postgres>(login).await?),
+#[cfg(feature = "sql-and-s3")]
+            Protocol::Mysql => Box::new(table::connect::<mysql::Mysql>(login).await?),
+#[cfg(feature = "sql-and-s3")]
+            Protocol::S3 => Box::new(s3::connect(login).await?),
+            Protocol::Exec => Box::new(commands::connect(login).await?),
+#[cfg(not(feature = "sql-and-s3"))]
+_ => return Err(RecordError::Refused(keys::NOT_BUILT.into())),
+        })
+    }
+}
+
+async fn text(given: &Option<Text>, dialer: &Dialer) -> Result<Option<String>> {
+    Ok(match given {
+        Some(Text::Plain(text)) => Some(text.clone()),
+        Some(Text::InSecret { secret, key }) => Some(dialer.secret(secret, key).await?),
+        None => None,
+    })
+}
+
+impl Login {
+    /// Through the Service, and with no TLS yet.
+    async fn dial(&self, attempt: usize) -> Result<Socket> {
+        self.dialer.dial(&self.client.service, self.client.port.unwrap_or_default(), attempt).await
+    }
+
+    async fn secure(&self, socket: Socket) -> Result<Socket> {
+        if self.client.tls { self.dialer.secure(socket).await } else { Ok(socket) }
+    }
+
+    fn no_primary(&self) -> RecordError {
+        RecordError::Refused(format!("the Service {} leads to no primary", self.client.service))
     }
 }
 

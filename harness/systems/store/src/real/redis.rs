@@ -1,46 +1,54 @@
 //! Records as strings in Redis or Valkey.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use redis::{AsyncCommands, AsyncConnectionConfig, RedisConnectionInfo, RedisError, Value, aio::MultiplexedConnection};
+use redis::{
+    AsyncConnectionConfig, Cmd, FromRedisValue, RedisConnectionInfo, RedisError, Value, aio::MultiplexedConnection, cmd,
+};
 use shakedown_core::{
     ledger::{Change, Found, Key, Mark},
     system::{RecordError, Records},
 };
-use shakedown_engine::model::Dialer;
+use shakedown_engine::pod_access::Socket;
 
-use super::{Client, found, unanswered};
+use super::{ATTEMPTS, Login, Result, found, unanswered};
 
-/// A Service may lead to the replicas too.
-const ATTEMPTS: usize = 16;
+const MOST_REDIRECTS: usize = 5;
 
-struct Connection(MultiplexedConnection);
+pub struct Connection {
+    login: Login,
+    first: MultiplexedConnection,
+    /// To the members of a cluster that it has been sent on to.
+    others: BTreeMap<String, MultiplexedConnection>,
+}
 
 /// To a primary, since a replica may lag, and a reading from it would show a loss that is none.
-pub async fn connect(
-    client: &Client,
-    dialer: &Dialer,
-    password: Option<String>,
-) -> Result<Box<dyn Records>, RecordError> {
-    let login = client.user.iter().fold(RedisConnectionInfo::default(), RedisConnectionInfo::set_username);
-    let login = password.iter().fold(login, RedisConnectionInfo::set_password);
+pub async fn connect(login: Login) -> Result<Connection> {
     for attempt in 0..ATTEMPTS {
-        let stream = dialer.dial(&client.service, client.port, attempt).await?;
-        // The workload keeps the time itself.
-        let config = AsyncConnectionConfig::new().set_response_timeout(None);
-        let (mut connection, driver) =
-            MultiplexedConnection::new_with_config(&login, stream, config).await.map_err(failure)?;
-        tokio::spawn(driver);
-        let role: Vec<Value> = redis::cmd("ROLE").query_async(&mut connection).await.map_err(failure)?;
+        let mut first = log_in(&login, login.dial(attempt).await?).await?;
+        let role: Vec<Value> = cmd("ROLE").query_async(&mut first).await.map_err(failure)?;
         if matches!(role.first(), Some(Value::BulkString(name)) if name == b"master") {
-            return Ok(Box::new(Connection(connection)));
+            return Ok(Connection { login, first, others: BTreeMap::new() });
         }
     }
-    Err(RecordError::Refused(format!("the Service {} leads to no primary", client.service)))
+    Err(login.no_primary())
+}
+
+async fn log_in(login: &Login, socket: Socket) -> Result<MultiplexedConnection> {
+    let account = login.user.iter().fold(RedisConnectionInfo::default(), RedisConnectionInfo::set_username);
+    let account = login.password.iter().fold(account, RedisConnectionInfo::set_password);
+    // The workload keeps the time itself.
+    let (socket, config) = (login.secure(socket).await?, AsyncConnectionConfig::new().set_response_timeout(None));
+    let (connection, driver) =
+        MultiplexedConnection::new_with_config(&account, socket, config).await.map_err(failure)?;
+    tokio::spawn(driver);
+    Ok(connection)
 }
 
 fn failure(error: RedisError) -> RecordError {
     match error.code() {
-        Some("READONLY" | "LOADING" | "NOREPLICAS" | "OOM" | "NOAUTH" | "MOVED") => {
+        Some("READONLY" | "LOADING" | "NOREPLICAS" | "OOM" | "NOAUTH" | "CLUSTERDOWN" | "MISCONF") => {
             RecordError::Refused(error.to_string())
         }
         Some(_) => RecordError::Failed(error.to_string()),
@@ -48,17 +56,45 @@ fn failure(error: RedisError) -> RecordError {
     }
 }
 
-#[async_trait]
-impl Records for Connection {
-    async fn read(&mut self, key: &Key) -> Result<Found, RecordError> {
-        let value: Option<Vec<u8>> = self.0.get(&*key.0).await.map_err(failure)?;
-        Ok(found(value.as_deref()))
+impl Connection {
+    async fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T> {
+        let mut server = self.first.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let error = match command.query_async(&mut server).await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            let Some((address, _)) = error.redirect_node() else { return Err(failure(error)) };
+            server = self.member(address).await?;
+            // The key's slot is on its way there.
+            if error.code() == Some("ASK") {
+                cmd("ASKING").exec_async(&mut server).await.map_err(failure)?;
+            }
+        }
+        Err(RecordError::Refused("the cluster's members send the key round in a circle".into()))
     }
 
-    async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError> {
+    async fn member(&mut self, address: &str) -> Result<MultiplexedConnection> {
+        if let Some(known) = self.others.get(address) {
+            return Ok(known.clone());
+        }
+        let parts = address.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+        let (host, port) = parts.ok_or_else(|| RecordError::Refused(format!("{address} is no address")))?;
+        let member = log_in(&self.login, self.login.dialer.dial_host(host, port).await?).await?;
+        Ok(self.others.entry(address.into()).or_insert(member).clone())
+    }
+}
+
+#[async_trait]
+impl Records for Connection {
+    async fn read(&mut self, key: &Key) -> Result<Found> {
+        Ok(found(self.ask::<Option<Vec<u8>>>(&Cmd::get(&*key.0)).await?.as_deref()))
+    }
+
+    async fn write(&mut self, key: &Key, change: Change) -> Result<()> {
         match change {
-            Change::Put(Mark(mark)) => self.0.set(&*key.0, mark).await.map_err(failure),
-            Change::Delete => self.0.del(&*key.0).await.map_err(failure),
+            Change::Put(Mark(mark)) => self.ask(&Cmd::set(&*key.0, mark)).await,
+            Change::Delete => self.ask(&Cmd::del(&*key.0)).await,
         }
     }
 }

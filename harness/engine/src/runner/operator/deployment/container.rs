@@ -12,6 +12,7 @@ use shakedown_core::{
     scenario::{Account, Program},
 };
 use shakedown_ports::{
+    KILLED,
     network::{End, Link},
     when_woken,
 };
@@ -31,9 +32,6 @@ use crate::runner::{
         start::{GRACE, Start},
     },
 };
-
-/// The exit code of a process that a signal has ended.
-const KILLED: i32 = 137;
 
 /// What the kubelet does to the container. To drop it is to kill that.
 pub struct Signals {
@@ -105,11 +103,11 @@ impl Container<'_> {
         let (Some(spec), IpAddr::V4(address)) = (containers.find(|one| one.name == self.name), process.address) else {
             cx.recorder.unmodelled(format!("pod {name}, which has no container {}", self.name));
             start.life.cancelled().await;
-            return Ok(KILLED);
+            return Ok(KILLED.into());
         };
         let (folder, probes) = (self.group.folder.path(), Probes::new(cx, simulator, replica, spec));
-        let volumes = Volumes::mount(cx, simulator, process, spec, folder, &[]).map_err(failed)?;
         let program = environment::program_in(self.program, simulator, process, spec);
+        let volumes = Volumes::mount(cx, simulator, process, spec, &program.env, folder, &[]).map_err(failed)?;
         let place = PodPlace { name, address, folder, volumes: &volumes.mounts, connections };
         cx.recorder.tell(Lane::Operator, format!("{name} starts on {}", replica.node));
         if cx.leader.lock().is_none() {
@@ -141,7 +139,7 @@ impl Container<'_> {
                 } else {
                     exits::judge(cx, self.may_exit, started, who, exit);
                 }
-                Ok(status.code().unwrap_or(KILLED))
+                Ok(status.code().unwrap_or(KILLED.into()))
             }
             None => {
                 let is_by_kubelet =
@@ -153,7 +151,7 @@ impl Container<'_> {
                     }
                     None => cx.recorder.tell(Lane::Operator, format!("{name} is killed")),
                 }
-                Ok(KILLED)
+                Ok(KILLED.into())
             }
         }
     }

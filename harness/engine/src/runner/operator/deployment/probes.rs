@@ -59,9 +59,10 @@ impl<'a> Probes<'a> {
 
     async fn ask(&self, probe: Option<&Probe>) -> Result<(), BoxError> {
         let Some(probe) = probe else { return Ok(()) };
-        if probe.http_get.is_none() && probe.tcp_socket.is_none() {
-            let kind = if probe.grpc.is_some() { "grpc" } else { "exec" };
-            self.cx.recorder.unmodelled(format!("{kind} probe: use httpGet or tcpSocket in the scenario's manifests"));
+        if probe.exec.is_some() {
+            self.cx
+                .recorder
+                .unmodelled("exec probe: use httpGet, tcpSocket or grpc in the scenario's manifests".into());
         }
         let (connect, now) =
             (async |port| self.replica.connect(KUBELET.into(), port).await, self.cx.backend.clock().now());

@@ -22,7 +22,7 @@ use crate::runner::{
     operator::{exits, replica::Replica},
 };
 
-const KILLED: i32 = 137;
+const KILLED: i32 = shakedown_ports::KILLED as i32;
 /// A status tells the time in whole seconds.
 const ROUNDING: Duration = Duration::from_secs(1);
 /// How soon a step tells of a kill. Any other was of another container.

@@ -4,7 +4,7 @@ use std::{
     fs, io,
     net::Ipv4Addr,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use shakedown_core::scenario::Program;
@@ -14,11 +14,10 @@ use shakedown_sim::API_ADDRESS;
 use super::command;
 use crate::{
     api_proxy::Credentials,
-    runner::in_pod::{host_files, network::API_PORT},
+    pod_access::OPERATOR,
+    runner::in_pod::{NAME_SERVICES, PATIENCE, host_files, network::API_PORT},
 };
 
-/// Processor time without rest. A JVM can take a good part of it to start.
-const PATIENCE: Duration = Duration::from_secs(20);
 /// Where the program sees its own folder, whose real name differs in each run.
 const OWN: &str = "/shakedown";
 /// A shell changes them from one command to the next.
@@ -35,7 +34,7 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn outside_the_cluster(namespace: &'a str) -> Self {
-        Self { host_name: "operator", address: Ipv4Addr::new(10, 243, 0, 2), namespace, volumes: None }
+        Self { host_name: "operator", address: OPERATOR, namespace, volumes: None }
     }
 }
 
@@ -51,7 +50,7 @@ pub fn set_up(
     // The host's own paths are what the program's calls give back.
     let folder = folder.canonicalize()?;
     let own = [
-        ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n".into()),
+        (NAME_SERVICES.0, NAME_SERVICES.1.into()),
         ("kube/config", credentials.kubeconfig((API_ADDRESS, API_PORT).into(), namespace)),
         ("secrets/serviceaccount/namespace", namespace.into()),
         ("secrets/serviceaccount/token", credentials.token.clone()),

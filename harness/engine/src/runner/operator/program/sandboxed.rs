@@ -3,7 +3,7 @@
 //! The run's own thread is the tracer. Its runtime moves the clock only when all its tasks wait, and this one waits only
 //! when all the program's threads do.
 
-use std::{future::poll_fn, net::Ipv4Addr, path::Path, pin::pin, process::ExitStatus, sync::Arc};
+use std::{cell::RefCell, net::Ipv4Addr, path::Path, pin::pin, process::ExitStatus, sync::Arc};
 
 use futures::FutureExt;
 use shakedown_core::{
@@ -17,8 +17,7 @@ use shakedown_sandbox::{Event, Mount, Sandbox, State};
 use shakedown_sim::Simulator;
 use tokio::{
     sync::mpsc::{UnboundedReceiver, unbounded_channel},
-    task::JoinSet,
-    time::{Instant, sleep_until},
+    time::Instant,
 };
 
 use super::{
@@ -30,7 +29,7 @@ use super::{
 use crate::{
     api_proxy::{Credentials, Server},
     runner::{
-        in_pod::{ProcessGroup, network::Network, of_sandbox, whole_milliseconds},
+        in_pod::{LockStep, ProcessGroup, network::Network, of_sandbox},
         operator::{replica::Incoming, start::Start},
     },
 };
@@ -68,46 +67,36 @@ pub async fn run(
     };
     let credentials = Credentials::constant()?;
     let config = machine::set_up(program, &machine, folder, &credentials, env.clock.now().into()).map_err(failed)?;
-    let mut sandbox = Sandbox::start(config, &mut env.seed.stream("sandbox")).map_err(|error| match error {
+    let sandbox = Sandbox::start(config, &mut env.seed.stream("sandbox")).map_err(|error| match error {
         shakedown_sandbox::Error::Spawn(cause) => failed(cause),
         other => of_sandbox(other),
     })?;
     let (api, node) =
         (Server::new(credentials, env.client.clone()), start.replica.as_ref().map(|own| own.node.clone()));
-    let network =
-        Arc::new(Network { cx: cx.clone(), simulator, api: Some(api), node, address: machine.address.into() });
+    let address = machine.address.into();
+    let network = Network { cx: cx.clone(), simulator, api, is_operator: true, node, address };
 
-    let (mut log, mut exchanges) = (Log::new(cx.recorder.clone(), prefix), JoinSet::new());
-    let (mut asked_to_stop, mut timer) = (pin!(env.shutdown().fuse()), pin!(sleep_until(origin)));
+    let (sandbox, mut log) = (RefCell::new(sandbox), Log::new(cx.recorder.clone(), prefix));
+    let (mut lock_step, mut asked_to_stop) = (LockStep::new(&sandbox, network, origin), pin!(env.shutdown().fuse()));
     loop {
-        let state = cx.heartbeat.of_the_sandbox(|| sandbox.run(origin.elapsed())).map_err(of_sandbox)?;
-        for event in sandbox.take_events() {
-            match event {
-                Event::Output(bytes) | Event::Printed(_, _, bytes) => log.add(&bytes),
-                Event::Exited(..) => {}
-                Event::Dial(dial) => _ = exchanges.spawn(network.clone().connect(dial).map(|()| None)),
-                Event::Datagram(datagram) => _ = exchanges.spawn(network.clone().send(datagram)),
-                Event::Refused(address) => cx.recorder.unanswered(format!("{address}, on its own machine")),
-                Event::Unhandled(call) => cx.recorder.unhandled(call),
-                Event::Preempted => cx.recorder.with(|history| history.program.was_preempted = true),
-            }
-        }
-        let deadline = match state {
-            State::Waiting(deadline) => deadline.and_then(|deadline| origin.checked_add(whole_milliseconds(deadline))),
+        let state = lock_step.run(|event| match event {
+            Event::Output(bytes) | Event::Printed(_, _, bytes) => log.add(&bytes),
+            Event::Refused(address) => cx.recorder.unanswered(format!("{address}, on its own machine")),
+            Event::Unhandled(call) => cx.recorder.unhandled(call),
+            _ => {}
+        });
+        let deadline = match state? {
+            State::Waiting(deadline) => deadline,
             State::Ended(status) => return Ok((log.ended_with(status), status)),
             State::Hung => return Err(Error::OperatorHung(Moment::now())),
         };
-        deadline.into_iter().for_each(|deadline| timer.as_mut().reset(deadline));
         tokio::select! {
             biased;
-            () = &mut asked_to_stop => sandbox.terminate(),
-            Some(Incoming { from, port, answer }) = connections.recv() => drop(answer.send(sandbox.connect(from, port))),
-            Some(ended) = exchanges.join_next() => {
-                let answer = ended.map_err(|error| Error::Bug(error.to_string()))?;
-                answer.into_iter().for_each(|datagram| sandbox.deliver(datagram));
+            () = &mut asked_to_stop => sandbox.borrow_mut().terminate(),
+            Some(Incoming { from, port, answer }) = connections.recv() => {
+                drop(answer.send(sandbox.borrow_mut().connect(from, port)));
             }
-            () = poll_fn(|context| sandbox.poll_input(context)) => {}
-            () = &mut timer, if deadline.is_some() => {}
+            rested = lock_step.rest(deadline) => rested?,
         }
     }
 }

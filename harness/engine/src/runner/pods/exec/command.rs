@@ -6,22 +6,20 @@ use bytes::Bytes;
 use http::{StatusCode, Uri};
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_core::{kubernetes::node_of, system::Output};
-use shakedown_ports::{default_container, network::End};
+use shakedown_ports::{KILLED, all_containers, default_container, network::End};
 use shakedown_sim::Simulator;
 use tokio::sync::mpsc;
 
 use super::{error::ExecError, is_exec};
 use crate::runner::{
     RunContext,
-    pods::{connects, stand_ins},
+    pods::{connects, reaches_kubelet, stand_ins},
     query::Query,
 };
 
 use crate::sim::containers::RealPod;
 
 const MOST_INPUT_MIB: usize = 64;
-/// The exit code of a process that got `SIGKILL`.
-const KILLED: u8 = 137;
 
 pub struct Command {
     cx: Arc<RunContext>,
@@ -74,9 +72,13 @@ impl Command {
         })
     }
 
+    pub fn is_real(&self) -> bool {
+        self.real.is_some()
+    }
+
     /// The API server's way to the container.
     pub async fn reach(&self, simulator: &Simulator) -> Result<(), ExecError> {
-        if !connects(simulator, End::Api, self.node.clone()).await {
+        if !reaches_kubelet(&self.cx, simulator, self.node.clone()).await {
             return Err(ExecError::Unreachable);
         }
         let is_alive = match &self.real {
@@ -87,7 +89,7 @@ impl Command {
     }
 
     pub async fn wants_stdin(&self, read: &[u8]) -> bool {
-        if self.real.is_some() {
+        if self.is_real() {
             return true;
         }
         for system in self.cx.systems_in(&self.namespace) {
@@ -163,7 +165,5 @@ impl Command {
 }
 
 fn has_container(pod: &Pod, name: &str) -> bool {
-    pod.spec.as_ref().is_some_and(|spec| {
-        spec.containers.iter().chain(spec.init_containers.iter().flatten()).any(|container| container.name == name)
-    })
+    pod.spec.iter().flat_map(all_containers).any(|container| container.name == name)
 }

@@ -1,0 +1,59 @@
+//! Follows whether real servers take their clients' writes, which no model can tell.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use shakedown_core::{
+    ledger::{Change, Found, Key},
+    system::{RecordError, Records},
+};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Default)]
+pub struct WriteLog {
+    /// Cancelled at the first acknowledgement.
+    pub has_served: CancellationToken,
+    /// Why the last attempt failed, if it did.
+    failure: Mutex<Option<String>>,
+}
+
+impl WriteLog {
+    /// None counts until a write has been taken, since until then the scenario's `client` may be what is wrong.
+    pub fn failure(&self) -> Option<String> {
+        self.failure.lock().clone().filter(|_| self.has_served.is_cancelled())
+    }
+
+    /// A client that gives up on `attempt` drops it.
+    pub async fn note<T>(&self, attempt: impl Future<Output = Result<T, RecordError>>) -> Result<T, RecordError> {
+        struct Unfinished<'a>(&'a WriteLog, Option<String>);
+
+        impl Drop for Unfinished<'_> {
+            fn drop(&mut self) {
+                self.1.take().into_iter().for_each(|why| *self.0.failure.lock() = Some(why));
+            }
+        }
+
+        let mut unfinished = Unfinished(self, Some("timed out".into()));
+        let outcome = attempt.await;
+        unfinished.1 = outcome.as_ref().err().map(ToString::to_string);
+        outcome
+    }
+}
+
+pub struct Logged(pub Box<dyn Records>, pub Arc<WriteLog>);
+
+#[async_trait]
+impl Records for Logged {
+    async fn read(&mut self, key: &Key) -> Result<Found, RecordError> {
+        self.0.read(key).await
+    }
+
+    async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError> {
+        let Self(records, log) = self;
+        log.note(records.write(key, change)).await?;
+        *log.failure.lock() = None;
+        log.has_served.cancel();
+        Ok(())
+    }
+}
