@@ -21,6 +21,8 @@ mod registry;
 mod rooted;
 mod store;
 mod tarball;
+#[cfg(test)]
+mod tests;
 mod work;
 
 pub use accounts::account_of;
