@@ -4,7 +4,7 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, VecDeque, btree_map::Entry},
     fs::{File, Metadata},
     io,
     ops::Range,
@@ -17,6 +17,9 @@ use std::{
 /// Linux writes a page back by itself once it has been dirty for so long.
 const WRITTEN_BACK_AFTER: Duration = Duration::from_secs(30);
 
+/// When each file was last changed, by its inode.
+pub(crate) type Times = Rc<RefCell<BTreeMap<u64, Duration>>>;
+
 /// Its clones are the same disk. It outlives the sandboxes that use it.
 #[derive(Clone, Debug)]
 pub struct Disk {
@@ -27,6 +30,8 @@ pub struct Disk {
 #[derive(Debug, Default)]
 struct State {
     is_full: bool,
+    /// Those of the last sandbox that used it.
+    times: Times,
     /// By inode, each file's path and its writes since it was last synced.
     dirty: BTreeMap<u64, (PathBuf, VecDeque<Undo>)>,
 }
@@ -60,6 +65,10 @@ impl Disk {
         self.state.borrow().is_full
     }
 
+    pub(crate) fn swap_times(&self, times: Times) -> Times {
+        std::mem::replace(&mut self.state.borrow_mut().times, times)
+    }
+
     /// Takes back the writes that had not reached it by this time of day. Gives how many those were.
     pub fn lose_power(&self, now: SystemTime) -> io::Result<usize> {
         let (now, mut lost) = (now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), 0);
@@ -75,24 +84,27 @@ impl Disk {
         Ok(lost)
     }
 
-    /// Before those bytes of the file are written.
-    pub(crate) fn note_write(&self, path: &Path, file: &Metadata, range: Range<u64>, now: Duration) -> io::Result<()> {
+    /// Before those bytes of the file are written. `link` is that of a descriptor, under `/proc`.
+    pub(crate) fn note_write(&self, link: &Path, file: &Metadata, range: Range<u64>, now: Duration) -> io::Result<()> {
         let mut bytes = vec![0; range.end.min(file.len()).saturating_sub(range.start) as usize];
         if !bytes.is_empty() {
-            File::open(path)?.read_exact_at(&mut bytes, range.start)?;
+            File::open(link)?.read_exact_at(&mut bytes, range.start)?;
         }
         let mut state = self.state.borrow_mut();
-        let (_, writes) = state.dirty.entry(file.ino()).or_insert_with(|| (path.into(), VecDeque::new()));
+        let (_, writes) = match state.dirty.entry(file.ino()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert((link.read_link()?, VecDeque::new())),
+        };
         while writes.pop_front_if(|undo| undo.at + WRITTEN_BACK_AFTER <= now).is_some() {}
         writes.push_back(Undo { at: now, length: file.len(), offset: range.start, bytes });
         Ok(())
     }
 
-    /// With no file, all of them.
-    pub(crate) fn note_sync(&self, file: Option<&Metadata>) {
+    /// With no inode, of all its files.
+    pub(crate) fn note_sync(&self, inode: Option<u64>) {
         let dirty = &mut self.state.borrow_mut().dirty;
-        match file {
-            Some(file) => drop(dirty.remove(&file.ino())),
+        match inode {
+            Some(inode) => drop(dirty.remove(&inode)),
             None => dirty.clear(),
         }
     }
@@ -106,6 +118,11 @@ impl Disk {
             }
             Err(_) => path != to,
         });
+    }
+
+    /// The two have changed places.
+    pub(crate) fn note_exchange(&self, one: &Path, other: &Path) {
+        self.state.borrow_mut().dirty.retain(|_, (path, _)| !path.starts_with(one) && !path.starts_with(other));
     }
 
     /// Its inode may be given to another file.

@@ -35,6 +35,9 @@ pub enum Event {
     /// A thread made no system call for so long that it was stopped by the wall clock, to let the others run. Another
     /// run would stop it elsewhere.
     Preempted,
+    /// It met a limit of the sandbox's that a real machine need not have, such as "it wrote more than 4 GiB of files". The
+    /// call failed. Each is told once.
+    OverLimit(String),
 }
 
 /// A UDP packet.

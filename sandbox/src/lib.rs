@@ -44,5 +44,8 @@ pub use stream::{Dial, Stream};
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 pub use unsupported::{Sandbox, check_support};
 
+/// How many bytes a sandbox's programs may add to files, unless [`Sandbox::set_file_limit`] says otherwise.
+pub const FILE_LIMIT: u64 = 4 << 30;
+
 /// How far the program's clock may run ahead of the caller's. A caller whose timers count milliseconds rounds down.
 pub const LEAD: std::time::Duration = std::time::Duration::from_millis(1);

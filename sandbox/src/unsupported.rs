@@ -25,6 +25,10 @@ impl Sandbox {
         Err(Error::Platform)
     }
 
+    pub fn set_file_limit(&mut self, _: u64) {
+        match *self {}
+    }
+
     pub fn add_container(&mut self, _: Container) -> Result<ContainerId, Error> {
         match *self {}
     }

@@ -58,6 +58,11 @@ impl Sandbox {
         Kernel::idle(machine, Vec::new(), random).map(Scheduler::new).map(Self)
     }
 
+    /// In place of [`FILE_LIMIT`](crate::FILE_LIMIT). Past it calls fail with `ENOSPC`, and [`Event::OverLimit`] says so.
+    pub fn set_file_limit(&mut self, bytes: u64) {
+        self.0.kernel.file_system.space.limit.set(bytes);
+    }
+
     /// Nothing runs in it yet.
     pub fn add_container(&mut self, container: Container) -> Result<ContainerId, Error> {
         self.0.kernel.add_container(container).map_err(|error| Error::Setup("make the container's folders", error))

@@ -24,6 +24,11 @@ const HOST_CALLS_PER_MOMENT: u64 = 100_000;
 /// To yield is to say that there is nothing to do.
 const YIELD_WEIGHT: u64 = 20;
 const MOMENT: Duration = Duration::from_millis(1);
+/// A thread that reads the clock so often with no stop is computing, and may be spinning until another thread or a timer
+/// ends that. Unlike the watchdog, this stops it at the same place in every run.
+const READINGS_PER_TURN: u64 = 1_000;
+/// Each such turn takes twice as long as the one before, so many times over, until the program rests.
+const MOST_DOUBLINGS: u64 = 4;
 const CALLS_UNTIL_HUNG: u64 = 1_000_000;
 /// What a thread that the watchdog has stopped is taken to have used.
 const PREEMPTED_FOR: Duration = Duration::from_millis(20);
@@ -39,7 +44,12 @@ pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
             return Ok(());
         }
         kernel.faulting.start();
+        kernel.clock.allow_readings(READINGS_PER_TURN);
         match kernel.watchdog.during(tracee, || tracee.resume(std::mem::take(&mut signal)))? {
+            // As on a full disk.
+            _ if kernel.file_system.space.is_overrun_by_mappings() => {
+                kernel.end_process(&thread.process, ExitStatus::from_raw(libc::SIGBUS));
+            }
             Stop::Call => make_call(&kernel, &thread).await?,
             Stop::Signal(libc::SIGSTOP) if kernel.watchdog.was_overdue() => preempt(&kernel, &thread).await,
             Stop::Signal(libc::SIGSTOP) => {}
@@ -56,7 +66,10 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
         kernel.end_all(State::Hung);
         return Ok(());
     }
-    if activity.calls.get() >= CALLS_PER_MOMENT || activity.host_calls.get() >= HOST_CALLS_PER_MOMENT {
+    if kernel.clock.is_out_of_readings() {
+        let earlier = activity.computations.replace(activity.computations.get() + 1);
+        throttle(kernel, thread, MOMENT * (1 << earlier.min(MOST_DOUBLINGS))).await;
+    } else if activity.calls.get() >= CALLS_PER_MOMENT || activity.host_calls.get() >= HOST_CALLS_PER_MOMENT {
         activity.calls.set(0);
         activity.host_calls.set(0);
         throttle(kernel, thread, MOMENT).await;
@@ -75,7 +88,7 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
     let outcome = match calls::handler_for(&call) {
         Some(Handler::Immediate(handle)) => handle(&call),
         Some(Handler::Waiting(handle)) => handle(&call).await,
-        None if calls::is_declined(number) => Err(Errno::NOSYS.into()),
+        None if calls::is_declined(&call) => Err(Errno::NOSYS.into()),
         None => Err(Failure::Unhandled(number.name().into())),
     };
 

@@ -8,6 +8,8 @@ use syscalls::Sysno;
 pub const ELF_MACHINE: u16 = libc::EM_X86_64;
 pub const FILTER_ARCH: seccompiler::TargetArch = seccompiler::TargetArch::x86_64;
 pub const PAGE: u64 = 4096;
+/// `O_LARGEFILE`, as Linux adds it to every open file.
+pub const LARGE_FILE: i32 = 0o100_000;
 pub const SYSCALL_INSTRUCTION: [u8; 2] = [0x0f, 0x05];
 
 /// The sandbox's own pages in each program, far from where Linux or any runtime puts things.
@@ -19,8 +21,9 @@ pub const SCRATCH_SIZE: u64 = 4 * PAGE;
 pub const HEAP_ADDRESS: u64 = 0x5000_0000_0000;
 pub const MAPPINGS_ADDRESS: u64 = 0x6000_0000_0000;
 
-/// What a reading adds to the clock, in nanoseconds, so that a loop that spins on the clock ends.
-pub const READING_COST: u64 = 100;
+/// What a reading adds to the clock, in nanoseconds, so that a loop that spins on the clock ends. It is prime, so
+/// that a loop which waits for a tick between two readings does not keep missing it.
+pub const READING_COST: u64 = 101;
 
 /// Sets of clock ids, as bits. A negative id is some thread's processor time, and all others are monotonic.
 pub const WALL_CLOCKS: u32 = 1 << libc::CLOCK_REALTIME
@@ -36,8 +39,6 @@ pub const FAULT_ON_CPUID: (Sysno, [u64; 2]) = (Sysno::arch_prctl, [0x1012, 0]);
 pub struct StatLayout {
     /// In bytes, as it is no whole word.
     pub mode_offset: u64,
-    /// Likewise, of the user and then the group.
-    pub owner_offset: u64,
     pub inode: usize,
     pub modified: usize,
     pub accessed: usize,
@@ -45,10 +46,48 @@ pub struct StatLayout {
 }
 
 pub const STAT_WORDS: usize = 16;
-pub const STAT: StatLayout =
-    StatLayout { mode_offset: 24, owner_offset: 28, inode: 1, accessed: 9, modified: 11, other_times: &[13] };
+pub const STAT: StatLayout = StatLayout { mode_offset: 24, inode: 1, accessed: 9, modified: 11, other_times: &[13] };
 pub const STATX: StatLayout =
-    StatLayout { mode_offset: 28, owner_offset: 20, inode: 4, accessed: 8, modified: 14, other_times: &[10, 12] };
+    StatLayout { mode_offset: 28, inode: 4, accessed: 8, modified: 14, other_times: &[10, 12] };
+
+/// What is told of a container's file.
+pub struct Status {
+    pub device: u32,
+    pub inode: u64,
+    pub links: u32,
+    pub mode: u16,
+    pub owner: [u32; 2],
+    /// The device that it stands for.
+    pub special: u64,
+    pub size: u64,
+    pub blocks: u64,
+    pub time: [u64; 2],
+}
+
+impl Status {
+    pub fn to_stat(&self) -> [u64; 18] {
+        let (mut words, [user, group]) = ([0; 18], self.owner);
+        words[..3].copy_from_slice(&[libc::makedev(0, self.device), self.inode, self.links.into()]);
+        words[3..5].copy_from_slice(&[pair(self.mode.into(), user), group.into()]);
+        words[5..9].copy_from_slice(&[self.special, self.size, PAGE, self.blocks]);
+        words[9..15].copy_from_slice([self.time; 3].as_flattened());
+        words
+    }
+
+    pub fn to_statx(&self) -> [u64; 32] {
+        let (mut words, [user, group]) = ([0; 32], self.owner);
+        words[..3].copy_from_slice(&[pair(libc::STATX_BASIC_STATS, PAGE as u32), 0, pair(self.links, user)]);
+        words[3..7].copy_from_slice(&[pair(group, self.mode.into()), self.inode, self.size, self.blocks]);
+        words[8..16].copy_from_slice([self.time; 4].as_flattened());
+        words[16] = pair(libc::major(self.special), libc::minor(self.special));
+        words[17] = pair(0, self.device);
+        words
+    }
+}
+
+fn pair(first: u32, second: u32) -> u64 {
+    bytemuck::cast([first, second])
+}
 
 /// `struct epoll_event`, which is packed here: the events, and the two halves of the user's data.
 pub type EpollEvent = [u32; 3];
@@ -179,7 +218,7 @@ pub fn does_cpuid_fault() -> bool {
 }
 
 // The vDSO's functions, 128 bytes apart. They read the clock page, so telling the time costs no system call. Its words
-// are the monotonic time, the wall clock's lead over that, and the processor time.
+// are the monotonic time, the wall clock's lead over that, the processor time, and the processor time at which to yield.
 global_asm!(
     ".pushsection .rodata",
     ".globl shakedown_vdso_code",
@@ -240,6 +279,12 @@ global_asm!(
     // Reads the clock in edi: seconds to rax, nanoseconds to rdx.
     ".balign 128",
     "2: movabs r8, {page}",
+    "mov rax, [r8 + 16]",
+    "cmp rax, [r8 + 24]",
+    "jb 22f",
+    "mov eax, {yield_call}",
+    "syscall",
+    "22:",
     "add qword ptr [r8], {cost}",
     "add qword ptr [r8 + 16], {cost}",
     "mov rax, [r8 + 16]",
@@ -260,6 +305,7 @@ global_asm!(
     ".balign 128",
     ".popsection",
     page = const CLOCK_ADDRESS,
+    yield_call = const libc::SYS_sched_yield,
     cost = const READING_COST,
     processor_clocks = const PROCESSOR_CLOCKS,
     wall_clocks = const WALL_CLOCKS,

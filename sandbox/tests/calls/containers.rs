@@ -18,6 +18,9 @@ use crate::{raw::Named, run::DATE};
 
 pub const TESTS: &[Named] = named![
     a_container_sees_its_image_and_none_of_the_hosts_files,
+    no_link_under_proc_leads_to_the_host,
+    the_image_cannot_be_changed_through_a_descriptor,
+    proc_lists_the_sandboxs_own_processes,
     what_it_changes_is_neither_in_the_image_nor_in_the_next_container,
     a_script_runs_with_the_images_interpreter,
     a_missing_program_is_named,
@@ -44,35 +47,54 @@ fn make_image(image: &Path) {
     symlink("/etc/motd", image.join("greeting")).unwrap();
 }
 
-struct Pod {
-    sandbox: Sandbox,
+pub struct Pod {
+    pub sandbox: Sandbox,
+    pub disk: Disk,
+    /// What it has been told of limits.
+    pub limits: Vec<String>,
     now: Duration,
-    disk: Disk,
+    image: PathBuf,
     folder: TempDir,
 }
 
+fn boot(folder: &TempDir, time: Duration) -> Sandbox {
+    let (date, patience) = (SystemTime::UNIX_EPOCH + Duration::from_secs(DATE) + time, Duration::from_secs(60));
+    let scratch = TempDir::new_in(folder).unwrap().keep();
+    let machine = Machine { date, host_name: "db-0".into(), address: Ipv4Addr::new(10, 0, 0, 2), scratch, patience };
+    Sandbox::idle(machine, &mut ChaCha8Rng::seed_from_u64(0)).unwrap()
+}
+
 impl Pod {
-    fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        let [image, scratch, disk] = ["image", "scratch", "disk"].map(|name| {
-            fs::create_dir(folder.path().join(name)).unwrap();
-            folder.path().join(name).canonicalize().unwrap()
-        });
-        make_image(&image);
-        let (date, patience) = (SystemTime::UNIX_EPOCH + Duration::from_secs(DATE), Duration::from_secs(60));
-        let machine =
-            Machine { date, host_name: "db-0".into(), address: Ipv4Addr::new(10, 0, 0, 2), scratch, patience };
-        let sandbox = Sandbox::idle(machine, &mut ChaCha8Rng::seed_from_u64(0)).unwrap();
-        Self { sandbox, now: Duration::ZERO, disk: Disk::new(&disk), folder }
+    pub fn new() -> Self {
+        let mut pod = Self::of_the_host();
+        pod.image = pod.path("image");
+        make_image(&pod.image);
+        pod
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    /// Its image is this machine's root.
+    pub fn of_the_host() -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::create_dir(folder.path().join("disk")).unwrap();
+        let disk = Disk::new(&folder.path().join("disk").canonicalize().unwrap());
+        let sandbox = boot(&folder, Duration::ZERO);
+        Self { sandbox, disk, limits: Vec::new(), now: Duration::ZERO, image: "/".into(), folder }
+    }
+
+    /// Gives how many writes were lost.
+    pub fn cut_power(&mut self) -> usize {
+        let now = std::mem::take(&mut self.now);
+        self.sandbox = boot(&self.folder, now);
+        self.disk.lose_power(SystemTime::UNIX_EPOCH + Duration::from_secs(DATE) + now).unwrap()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
     fn container(&mut self) -> ContainerId {
         let container = Container {
-            image: self.path("image"),
+            image: self.image.clone(),
             changes: TempDir::new_in(&self.folder).unwrap().keep(),
             cache: self.path("cache"),
             mounts: vec![Mount { path: "/var/data".into(), source: self.disk.folder().into() }],
@@ -97,6 +119,8 @@ impl Pod {
                 match event {
                     Event::Printed(own, _, bytes) if own == task => printed += &String::from_utf8_lossy(&bytes),
                     Event::Exited(own, status) if own == task => return (printed, Some(status)),
+                    Event::OverLimit(what) => self.limits.push(what),
+                    Event::Refused(_) => {}
                     other => panic!("{other:?} after {printed}"),
                 }
             }
@@ -107,8 +131,23 @@ impl Pod {
         }
     }
 
+    /// What one of this binary's programs prints in a new container, and its status.
+    pub fn outcome(&mut self, name: &str) -> (String, Option<ExitStatus>) {
+        let (container, words) = (self.container(), vec![std::env::current_exe().unwrap().display().to_string()]);
+        let variables = [("PROGRAM".into(), name.into()), ("PATH".into(), "/bin".into())].into();
+        let launch = Launch { words, variables, folder: "/var/data".into(), input: Vec::new() };
+        let task = self.sandbox.launch(container, &launch).unwrap();
+        self.wait(task)
+    }
+
+    pub fn program(&mut self, name: &str) -> String {
+        let (printed, status) = self.outcome(name);
+        assert!(status.is_some_and(|status| status.success()), "{status:?} after:\n{printed}");
+        printed
+    }
+
     /// What a script prints in a new container.
-    fn shell(&mut self, script: &str) -> String {
+    pub fn shell(&mut self, script: &str) -> String {
         let container = self.container();
         let task = self.launch(container, &["sh", "-c", script], "").unwrap();
         let (printed, status) = self.wait(task);
@@ -127,6 +166,41 @@ fn a_container_sees_its_image_and_none_of_the_hosts_files() {
         let printed = pod.shell(&format!("cat {path}; ln -sf {path} link; cat link"));
         assert_eq!(printed.matches("No such file").count(), 2, "{printed}");
     }
+}
+
+fn no_link_under_proc_leads_to_the_host() {
+    let mut pod = Pod::new();
+    fs::write(pod.path("private"), "private\n").unwrap();
+    let (own, host) = (pod.path("private").display().to_string(), std::process::id());
+    let processes = ["self", "thread-self", "$$", "$$/task/$$", "1", &host.to_string()].map(|id| format!("/proc/{id}"));
+    let folders =
+        processes.iter().flat_map(|process| ["root", "cwd/top", "fd/3/top"].map(|link| format!("{process}/{link}")));
+    for folder in folders.chain(["/dev/fd/3/top", "/proc/..", "/sys/..", "/dev/..", "/./././.", "dots"].map(Into::into))
+    {
+        let start = format!("exec 3< .; ln -sfn / top; ln -sfn /./././. dots; ln -sf /./././.{own} /link");
+        let printed = pod.shell(&format!("{start}; ls -d {folder}{own}; cat {folder}{own} /link"));
+        assert_eq!(printed.matches("No such file").count(), 3, "{printed}");
+    }
+    assert_eq!(
+        pod.shell("exec 3< /etc; cd /proc/self/fd; cat /dev/fd/3/motd /proc/$$/root/greeting 3/motd"),
+        "image\n".repeat(3)
+    );
+    assert!(pod.shell("ln -s /proc/self/root/loop /loop; cat /loop").contains("Too many levels"));
+    assert!(
+        !pod.shell("cat /proc/self/maps; ls -l /proc/$$/ /proc/self/fd/").contains(pod.folder.path().to_str().unwrap())
+    );
+}
+
+fn the_image_cannot_be_changed_through_a_descriptor() {
+    let mut pod = Pod::new();
+    assert_eq!(pod.shell("exec 3< /etc/motd; echo changed > /proc/self/fd/3; cat /etc/motd"), "changed\n");
+    assert_eq!(pod.shell("mv /etc/motd .; echo more >> motd; cat motd"), "image\nmore\n");
+    assert_eq!(fs::read_to_string(pod.path("image/etc/motd")).unwrap(), "image\n");
+}
+
+fn proc_lists_the_sandboxs_own_processes() {
+    let printed = Pod::new().shell("sleep 9 & sleep 1; cd /proc; echo [0-9]* 3/task/*; cat 3/comm; ls /sys");
+    assert_eq!(printed, "2 3 3/task/3\nsleep\n");
 }
 
 fn what_it_changes_is_neither_in_the_image_nor_in_the_next_container() {
@@ -194,6 +268,5 @@ fn a_full_disk_takes_no_more() {
 fn a_power_cut_takes_what_was_neither_synced_nor_written_back() {
     let mut pod = Pod::new();
     pod.shell("echo old > a; sleep 31; echo lost >> a; echo synced > b; sync b; echo over 1<> b; echo lost > c");
-    let lost = pod.disk.lose_power(SystemTime::UNIX_EPOCH + Duration::from_secs(DATE) + pod.now).unwrap();
-    assert_eq!((lost, &*pod.shell("cat a b c")), (3, "old\nsynced\n"));
+    assert_eq!((pod.cut_power(), &*pod.shell("cat a b c")), (3, "old\nsynced\n"));
 }

@@ -10,18 +10,23 @@ mod raw;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod containers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod limits;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod programs;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod promises;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod run;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod servers;
 
 use libtest_mimic::{Arguments, Trial};
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn trials() -> Vec<Trial> {
     if let Ok(name) = std::env::var("PROGRAM") {
-        let mut all = programs::all().into_iter().chain(promises::PROGRAMS.iter().copied());
+        let mut all =
+            programs::all().into_iter().chain([promises::PROGRAMS, servers::PROGRAMS, limits::PROGRAMS].concat());
         all.find(|(other, _)| *other == name).expect("a program's name").1();
         std::process::exit(0);
     }
@@ -32,15 +37,18 @@ fn trials() -> Vec<Trial> {
             for seed in 0..3 {
                 assert_eq!(run::Run::of(name, seed).output_at_success(), native, "with seed {seed}");
             }
+            assert_eq!(containers::Pod::of_the_host().program(name), native, "in a container");
             Ok(())
         })
     });
-    let promised = promises::TESTS.iter().chain(containers::TESTS).map(|(name, test)| {
-        Trial::test(*name, move || {
-            test();
-            Ok(())
-        })
-    });
+    let promised = [promises::TESTS, containers::TESTS, servers::TESTS, limits::TESTS].into_iter().flatten().map(
+        |(name, test)| {
+            Trial::test(*name, move || {
+                test();
+                Ok(())
+            })
+        },
+    );
     compared.chain(promised).collect()
 }
 

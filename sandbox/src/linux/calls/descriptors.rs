@@ -22,9 +22,9 @@ const LOCK_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn close(call: &Call) -> Outcome {
     let (descriptor, file_system) = (call.int(0), &call.kernel.file_system);
-    if call.file(descriptor).is_some() {
-        call.process.descriptors.set(descriptor, None);
-    } else if file_system.is_watched() {
+    let is_on_host = call.file(descriptor).is_none();
+    call.process.descriptors.set(descriptor, None);
+    if is_on_host && file_system.is_watched() {
         // The link's own mode says how the file was opened.
         let path = call.descriptor_path(descriptor);
         let was_written = path.symlink_metadata().is_ok_and(|link| link.permissions().mode() & libc::S_IWUSR != 0);
@@ -48,8 +48,9 @@ pub fn close_range(call: &Call) -> Outcome {
 }
 
 pub fn duplicate(call: &Call) -> Outcome {
-    let (file, copy) = (call.file(call.int(0)), call.as_it_is()?);
-    call.process.descriptors.set(copy as i32, file);
+    call.is_on_host.set(call.file(call.int(0)).is_none());
+    let copy = call.as_it_is()?;
+    call.process.descriptors.copy(call.int(0), copy as i32);
     returning(copy)
 }
 
@@ -63,12 +64,28 @@ pub async fn control(call: &Call<'_>) -> Outcome {
             file.set_blocking(argument as i32 & libc::O_NONBLOCK == 0);
             DONE
         }
+        (libc::F_GETFL | libc::F_SETFL, None) => control_flags(call),
         (libc::F_GETPIPE_SZ | libc::F_SETPIPE_SZ, Some(_)) => returning(PIPE_CAPACITY),
         (libc::F_SETLKW, _) => keep_trying(call, [descriptor, libc::F_SETLK as u64, argument]).await,
         (libc::F_OFD_SETLKW, _) => keep_trying(call, [descriptor, libc::F_OFD_SETLK as u64, argument]).await,
         (libc::F_SETOWN | libc::F_SETLEASE | libc::F_NOTIFY, _) => call.unhandled("a request for signals"),
         _ => Ok(Reply::Pass),
     }
+}
+
+fn control_flags(call: &Call) -> Outcome {
+    const SETTABLE: i32 = libc::O_APPEND | libc::O_NONBLOCK | libc::O_DIRECT | libc::O_NOATIME;
+    let Some(file) = call.process.descriptors.on_host(call.int(0)) else { return Ok(Reply::Pass) };
+    if call.int(1) == libc::F_GETFL {
+        return returning(file.flags.get());
+    }
+    let flags = file.flags.get() & !SETTABLE | call.int(2) & SETTABLE;
+    // No other of them changes what the host does with a file on which nothing waits.
+    if (flags ^ file.flags.get()) & libc::O_APPEND != 0 {
+        call.on_host(Sysno::fcntl, &[call.arguments[0], call.arguments[1], (flags & libc::O_APPEND) as u64])?;
+    }
+    file.flags.set(flags);
+    DONE
 }
 
 pub async fn lock(call: &Call<'_>) -> Outcome {

@@ -10,15 +10,9 @@ use crate::linux::{host::ClockKind, kernel::FutexKey};
 
 /// A futex that is not marked private may be in memory that other processes have mapped.
 fn shared_key(call: &Call, address: u64) -> Option<FutexKey> {
-    let hex = |text: &str| u64::from_str_radix(text, 16).ok();
-    let maps = std::fs::read(call.proc_path("maps")).ok()?;
-    String::from_utf8_lossy(&maps).lines().find_map(|line| {
-        let mut fields = line.split(' ');
-        let ((start, end), access) = (fields.next()?.split_once('-')?, fields.next()?);
-        let into = address.checked_sub(hex(start)?).filter(|_| access.ends_with('s') && Some(address) < hex(end))?;
-        let offset = hex(fields.next()?)? + into;
-        Some(FutexKey::Shared { offset, inode: fields.nth(1)?.parse().ok()? })
-    })
+    let mapping = call.mappings().into_iter().find(|mapping| mapping.addresses.contains(&address))?;
+    let offset = mapping.offset + (address - mapping.addresses.start);
+    mapping.is_shared().then_some(FutexKey::Shared { device: mapping.device, inode: mapping.inode, offset })
 }
 
 pub fn key(call: &Call, address: u64, is_private: bool) -> FutexKey {

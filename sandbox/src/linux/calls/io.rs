@@ -5,15 +5,11 @@ use syscalls::Sysno;
 
 use super::{
     call::{Call, Failure, Outcome, Reply, failing, returning},
-    disks,
+    writes,
 };
-use crate::linux::{
-    host::ClockKind,
-    kernel::{
-        SignalInfo,
-        files::{Direction, OpenFile},
-        paths::Change,
-    },
+use crate::linux::kernel::{
+    SignalInfo,
+    files::{Direction, OpenFile},
 };
 
 /// No pipe or socket holds more, so no more is copied at once.
@@ -73,7 +69,7 @@ pub async fn read(call: &Call<'_>) -> Outcome {
 }
 
 pub async fn write(call: &Call<'_>) -> Outcome {
-    let Some(file) = call.file(call.int(0)) else { return write_to_host(call, call.int(0)) };
+    let Some(file) = call.file(call.int(0)) else { return writes::to_host(call, call.int(0)) };
     returning(send(call, &file, &Buffers::of(call)?, 0, |bytes| file.device.write(bytes)).await?)
 }
 
@@ -103,22 +99,6 @@ pub async fn send(
     }
 }
 
-pub fn write_to_host(call: &Call, descriptor: i32) -> Outcome {
-    call.is_on_host.set(true);
-    let path = call.descriptor_path(descriptor);
-    if let Some(file) = path.metadata().ok().filter(|file| file.is_file()) {
-        let count = || match call.number {
-            Sysno::write | Sysno::pwrite64 => call.arguments[2],
-            Sysno::sendfile => call.arguments[3],
-            Sysno::splice | Sysno::copy_file_range => call.arguments[4],
-            _ => Buffers::many(call, call.arguments[1], call.arguments[2]).map_or(0, |buffers| buffers.len() as u64),
-        };
-        disks::note_write(call, descriptor, &file, count)?;
-        call.kernel.file_system.note(Change::Written, &path, &file, call.kernel.clock.peek(ClockKind::Wall));
-    }
-    Ok(Reply::Pass)
-}
-
 /// With the tracer's files it fails as it does with a file that cannot do it, and programs then read and write.
 pub fn copy(call: &Call) -> Outcome {
     let (from, to) = match call.number {
@@ -126,5 +106,5 @@ pub fn copy(call: &Call) -> Outcome {
         Sysno::tee => (call.int(0), call.int(1)),
         _ => (call.int(0), call.int(2)),
     };
-    if call.file(from).or_else(|| call.file(to)).is_some() { failing(Errno::INVAL) } else { write_to_host(call, to) }
+    if call.file(from).or_else(|| call.file(to)).is_some() { failing(Errno::INVAL) } else { writes::to_host(call, to) }
 }

@@ -2,20 +2,27 @@
 
 use std::{
     ffi::OsStr,
+    fs::Metadata,
+    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use rustix::io::Errno;
+use syscalls::Sysno;
 
 use super::{
-    call::{Call, Failure, Outcome, Reply, returning},
-    intent, made_up,
+    call::{Call, Failure, Outcome, Reply, failing, returning},
+    identity, intent, made_up,
+    special::{self, Target},
 };
 use crate::linux::{
     kernel::paths::{Need, Root},
     x86_64::{PAGE, SCRATCH_ADDRESS},
 };
+
+/// How often a path may go through `/proc` and out again.
+const MOST_DETOURS: u32 = 40;
 
 pub struct Location {
     /// The path that the host must be given, if it is not the program's own.
@@ -26,11 +33,20 @@ pub struct Location {
     pub descriptor: Option<i32>,
     /// In a container, its own path with no links in it.
     pub guest: Option<PathBuf>,
+    /// Whether the tracer is to follow a link at the end of its way.
+    pub follows: bool,
+    /// Where it leads, if it is a link of which the host would say otherwise.
+    pub link: Option<PathBuf>,
 }
 
 /// The parts of an absolute path, as far as they are text.
-fn parts(path: &Path) -> Vec<&str> {
+pub fn parts(path: &Path) -> Vec<&str> {
     path.iter().skip(1).map(|part| part.to_str().unwrap_or_default()).collect()
+}
+
+fn changes_by_descriptor(call: &Call) -> bool {
+    let flags = call.int_of(Sysno::linkat, 4) | call.int_of(Sysno::fchmodat2, 3);
+    flags & libc::AT_EMPTY_PATH != 0
 }
 
 impl Location {
@@ -40,11 +56,23 @@ impl Location {
         let base = || if folder == libc::AT_FDCWD { call.proc_path("cwd") } else { call.descriptor_path(folder) };
         let (is_folder, path) = (path.ends_with(b"/") || path.ends_with(b"/."), Path::new(OsStr::from_bytes(path)));
         match &call.process.root {
+            // These would change the image through a descriptor.
+            Some(root)
+                if path.as_os_str().is_empty() && changes_by_descriptor(call) && !identity::is_own(call, folder) =>
+            {
+                Self::in_container(call, root, Self::behind(call, root, &base())?, (false, Need::Content))
+            }
             _ if path.as_os_str().is_empty() => Ok(Self::as_it_is(base())),
             Some(root) => {
                 let (follows, need) = intent::of(call, index);
-                let start = if path.is_relative() { Self::behind(root, &base())? } else { PathBuf::new() };
-                Self::in_container(call, root, &start.join(path), (follows || (is_folder && need != Need::Entry), need))
+                let start = if path.is_relative() { Self::behind(call, root, &base())? } else { PathBuf::new() };
+                let intent = (follows || (is_folder && need != Need::Entry), need);
+                let found = Self::in_container(call, root, start.join(path), intent)?;
+                if is_folder && found.metadata().is_ok_and(|file| !file.is_dir()) {
+                    failing(Errno::NOTDIR)
+                } else {
+                    Ok(found)
+                }
             }
             None if path.is_relative() => Ok(Self::as_it_is(base().join(path))),
             None => Self::from_the_top(call, path),
@@ -52,47 +80,39 @@ impl Location {
     }
 
     fn as_it_is(view: PathBuf) -> Self {
-        Self { rewritten: None, view, descriptor: None, guest: None }
+        Self { rewritten: None, view, descriptor: None, guest: None, follows: true, link: None }
     }
 
-    fn elsewhere(path: PathBuf) -> Self {
+    pub fn elsewhere(path: PathBuf) -> Self {
         Self { rewritten: Some(path.clone()), ..Self::as_it_is(path) }
     }
 
-    /// The container's name for what one of the host's links under `/proc` leads to.
-    pub fn behind(root: &Root, link: &Path) -> Result<PathBuf, Errno> {
-        root.to_guest(&link.read_link().map_err(|_| Errno::BADF)?).ok_or(Errno::NOTDIR)
+    pub fn made_up(call: &Call, content: &[u8]) -> Result<Self, Failure> {
+        Ok(Self::elsewhere(call.kernel.file_system.make_up(content)?))
     }
 
-    fn in_container(
-        call: &Call,
-        root: &Root,
-        path: &Path,
-        intent @ (follows, need): (bool, Need),
-    ) -> Result<Self, Failure> {
-        let (guest, host) = root.resolve(path, follows, need)?;
-        if let Some(host) = host {
-            return Ok(Self { guest: Some(guest), ..Self::elsewhere(host) });
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        if self.follows { self.view.metadata() } else { self.view.symlink_metadata() }
+    }
+
+    /// The container's name for what one of the host's links under `/proc` leads to.
+    pub fn behind(call: &Call, root: &Root, link: &Path) -> Result<PathBuf, Errno> {
+        special::to_guest(call, root, &link.read_link().map_err(|_| Errno::BADF)?).ok_or(Errno::NOTDIR)
+    }
+
+    fn in_container(call: &Call, root: &Root, mut path: PathBuf, intent: (bool, Need)) -> Result<Self, Failure> {
+        for _ in 0..MOST_DETOURS {
+            let (guest, host) = root.resolve(&path, intent.0, intent.1)?;
+            let target = match host {
+                Some(host) => Target::Found(Self { follows: false, ..Self::elsewhere(host) }),
+                None => special::locate(call, root, &guest, intent)?,
+            };
+            match target {
+                Target::Found(found) => return Ok(Self { guest: Some(guest), ..found }),
+                Target::Beyond(next) => path = next,
+            }
         }
-        // The host would follow these links among its own files.
-        let parts = parts(&guest);
-        let (start, rest) = match parts[..] {
-            ["proc", "self", "exe"] if follows => (call.process.executable.borrow().clone(), &parts[3..]),
-            ["proc", _, "root", ..] => ("/".into(), &parts[3..]),
-            ["proc", _, "cwd", ..] if follows => (Self::behind(root, &call.proc_path("cwd"))?, &parts[3..]),
-            ["proc", "self", "fd", number, _, ..] => {
-                (Self::behind(root, &call.proc_path(format_args!("fd/{number}")))?, &parts[4..])
-            }
-            ["proc", _, "task", _, "root" | "cwd", ..] | ["proc", _, "fd", _, _, ..] | ["dev", "fd", _, _, ..] => {
-                return Err(Errno::NOENT.into());
-            }
-            ["sys", ..] | ["proc", "sys" | "sysrq-trigger", ..] if need != Need::Look => return Err(Errno::ROFS.into()),
-            _ => {
-                let found = Self::from_the_top(call, &guest)?;
-                return Ok(Self { rewritten: Some(found.view.clone()), guest: Some(guest.clone()), ..found });
-            }
-        };
-        Self::in_container(call, root, &start.join(rest.join("/")), intent)
+        failing(Errno::LOOP)
     }
 
     fn from_the_top(call: &Call, path: &Path) -> Result<Self, Failure> {
@@ -102,7 +122,7 @@ impl Location {
         }
         let parts = parts(path);
         if let Some(content) = made_up::machine_file(call, &parts)? {
-            return Ok(elsewhere(call.kernel.file_system.make_up(content.as_bytes())?));
+            return Self::made_up(call, content.as_bytes());
         }
         let thread = |id: &str| id.parse().ok().and_then(|id| call.kernel.thread(id)).ok_or(Errno::NOENT);
         let (thread, rest) = match parts[..] {
@@ -116,7 +136,7 @@ impl Location {
             _ => return Ok(Self::as_it_is(path.into())),
         };
         if let Some(content) = made_up::process_file(call, &thread, rest)? {
-            return Ok(elsewhere(call.kernel.file_system.make_up(&content)?));
+            return Self::made_up(call, &content);
         }
         let is_own = thread.process.id == call.process.id;
         let descriptor = if let ["fd", number] = rest { number.parse().ok().filter(|_| is_own) } else { None };

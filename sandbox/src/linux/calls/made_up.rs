@@ -1,11 +1,13 @@
 //! The files under `/proc` and `/sys` that would tell the host's time, load, size or ids.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use rustix::io::Errno;
 
 use super::call::{Call, as_errno};
 use crate::linux::{
-    host::{Clock, ClockKind},
+    host::{Clock, ClockKind, Mapping},
     kernel::{MEMORY, Thread},
 };
 
@@ -65,6 +67,18 @@ pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Optio
         ["cgroup"] => "0::/\n".into(),
         ["mounts"] if process.root.is_some() => MOUNTS.into(),
         ["mountinfo"] if process.root.is_some() => "1 1 0:1 / / rw - ext4 /dev/root rw\n".into(),
+        ["maps"] if let Some(root) = &process.root => {
+            let line = |mapping: Mapping| {
+                let name = match root.to_guest(mapping.name.as_ref()) {
+                    _ if mapping.name.starts_with('[') => mapping.name.into(),
+                    _ if root.is_copy(mapping.name.as_ref()) => process.executable.borrow().clone(),
+                    guest => guest.unwrap_or_default(),
+                };
+                let Mapping { addresses: Range { start, end }, access, offset, .. } = mapping;
+                format!("{start:08x}-{end:08x} {access} {offset:08x} 00:00 0 {}\n", name.display())
+            };
+            thread.tracee.mappings().into_iter().map(line).collect()
+        }
         ["statm"] => format!("{RESIDENT} {RESIDENT} 0 0 0 0 0\n"),
         ["stat"] => {
             let stat = real(host_path("stat"))?;
@@ -78,9 +92,16 @@ pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Optio
             )
         }
         ["status"] => {
-            let is_steady =
-                |line: &&str| ["Name", "Umask", "Uid", "Gid", "Groups", "Cap"].iter().any(|key| line.starts_with(key));
-            let steady: String = real(host_path("status"))?.split_inclusive('\n').filter(is_steady).collect();
+            let keys = ["Name", "Umask", "Uid", "Gid", "Groups", "Cap"];
+            let keys = if process.root.is_some() { &keys[..2] } else { &keys };
+            let is_steady = |line: &&str| keys.iter().any(|key| line.starts_with(key));
+            let mut steady: String = real(host_path("status"))?.split_inclusive('\n').filter(is_steady).collect();
+            if process.root.is_some() {
+                for (key, ids) in [("Uid", process.user.get().users), ("Gid", process.user.get().groups)] {
+                    steady += &format!("{key}:\t{}\t{}\t{}\t{1}\n", ids[0], ids[1], ids[2]);
+                }
+                steady += "Groups:\t\nCapEff:\t0000000000000000\n";
+            }
             let (threads, size, own) = (threads(), RESIDENT << 2, thread.id.get());
             format!(
                 "{steady}State:\tR (running)\nTgid:\t{id}\nPid:\t{own}\nPPid:\t{parent}\nTracerPid:\t0\nVmSize:\t{size} kB\n\

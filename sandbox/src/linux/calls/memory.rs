@@ -7,7 +7,7 @@ use super::call::{Call, DONE, Outcome, Reply, returning};
 use crate::linux::x86_64::{HEAP_ADDRESS, MAPPINGS_ADDRESS, PAGE, VDSO_ADDRESS};
 
 /// Room that nothing has had before, for as long as there is any. Linux is free to ignore it after that.
-fn fresh_address(call: &Call, size: u64) -> Option<u64> {
+pub fn fresh_address(call: &Call, size: u64) -> Option<u64> {
     let memory = call.process.memory.borrow();
     let end = memory.next_mapping.get().checked_add(size.checked_next_multiple_of(PAGE)?)?.checked_add(PAGE)?;
     (end < VDSO_ADDRESS).then(|| memory.next_mapping.replace(end))

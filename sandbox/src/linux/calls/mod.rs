@@ -14,11 +14,14 @@ mod memory;
 mod paths;
 mod poll;
 mod process;
+mod segments;
 mod signals;
 mod sockets;
 mod spawn;
+mod special;
 mod stat;
 mod time;
+mod writes;
 
 pub use call::{Call, Failure, Reply};
 use call::{DONE, Outcome, returning};
@@ -39,8 +42,9 @@ macro_rules! waiting {
 }
 
 /// Programs expect older kernels and containers to lack these, and do without them.
-pub fn is_declined(number: Sysno) -> bool {
-    matches!(number, clone3 | rseq | pidfd_open | pidfd_send_signal | pidfd_getfd | openat2 | futex_waitv)
+pub fn is_declined(call: &Call) -> bool {
+    matches!(call.number, clone3 | rseq | pidfd_open | pidfd_send_signal | pidfd_getfd | openat2 | futex_waitv)
+        || call.process.root.is_some() && matches!(call.number, io_uring_setup | io_setup)
 }
 
 /// In a container, some calls are answered otherwise, and some more are stopped.
@@ -53,6 +57,9 @@ pub fn handler_for(call: &Call) -> Option<Handler> {
         chown | lchown | fchownat => identity::change_owner,
         fchmod | fsetxattr | fremovexattr => identity::change_if_own,
         sync | syncfs | fsync | fdatasync => disks::sync,
+        msync => disks::sync_mapping,
+        sync_file_range => disks::start_writing,
+        stat | lstat | fstat | newfstatat | statx => self::stat::in_container,
         statfs | fstatfs => disks::summary,
         number => return handler(number),
     }))
@@ -62,7 +69,7 @@ pub fn handler(number: Sysno) -> Option<Handler> {
     Some(Handler::Immediate(match number {
         read | readv | preadv2 => waiting!(io::read),
         write | writev | pwritev2 => waiting!(io::write),
-        pwrite64 | pwritev | ftruncate | fallocate => |call| io::write_to_host(call, call.int(0)),
+        pwrite64 | pwritev | ftruncate | fallocate => |call| writes::to_host(call, call.int(0)),
         sendfile | splice | tee | copy_file_range => io::copy,
 
         close => descriptors::close,
@@ -104,7 +111,7 @@ pub fn handler(number: Sysno) -> Option<Handler> {
         symlink | symlinkat | link | linkat => paths::link,
         unlink | rmdir => |call| paths::change(call, 0, Change::Removed),
         unlinkat => |call| paths::change(call, 1, Change::Removed),
-        truncate => |call| paths::change(call, 0, Change::Written),
+        truncate => paths::truncate,
         chmod | chown | lchown | setxattr | lsetxattr | removexattr | lremovexattr => {
             |call| paths::change(call, 0, Change::Attributes)
         }
@@ -169,6 +176,11 @@ pub fn handler(number: Sysno) -> Option<Handler> {
         sched_getaffinity => machine::processors,
         getpriority => |_| returning(20),
         sched_yield | sched_setaffinity | setpriority | syncfs => |_| DONE,
+
+        shmget => segments::get,
+        shmat => segments::attach,
+        shmdt => segments::detach,
+        shmctl => segments::control,
 
         mmap => memory::map,
         mremap => memory::remap,

@@ -3,6 +3,8 @@
 use std::{
     ffi::OsStr,
     fs::Metadata,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    io::ErrorKind,
     os::unix::{
         ffi::OsStrExt,
         fs::{FileTypeExt, MetadataExt},
@@ -18,13 +20,15 @@ use super::{
     call::{Call, DONE, Failure, Outcome, as_errno, failing, returning},
     disks,
     locate::{Arguments, Location},
+    special,
 };
 use crate::linux::{
     host::ClockKind,
     kernel::{
-        files::{Inotify, OpenFile, PipeEnd, RandomDevice},
-        paths::Change,
+        files::{HostFile, Inotify, OpenFile, PipeEnd, RandomDevice, WITHHELD_FLAGS},
+        paths::{Change, as_link_target},
     },
+    x86_64::{LARGE_FILE, PAGE, SCRATCH_ADDRESS},
 };
 
 pub fn note(call: &Call, change: Change, location: &Location, file: Option<Metadata>) {
@@ -41,7 +45,13 @@ pub async fn open(call: &Call<'_>) -> Outcome {
     if let Some(file) = named {
         return returning(call.install(file.device.clone(), flags)?);
     }
-    let before = location.view.metadata().ok();
+    let is_contained = call.process.root.is_some();
+    let before = match location.metadata() {
+        Err(error) if is_contained && error.kind() == ErrorKind::NotFound && flags & libc::O_CREAT == 0 => {
+            return failing(Errno::NOENT);
+        }
+        found => found.ok(),
+    };
     let is_opened = flags & (libc::O_PATH | libc::O_DIRECTORY | libc::O_EXCL) == 0;
     match before.as_ref().filter(|_| is_opened) {
         Some(file) if file.file_type().is_fifo() => open_fifo(call, file, flags).await,
@@ -53,21 +63,70 @@ pub async fn open(call: &Call<'_>) -> Outcome {
             call.process.descriptors.set(descriptor as i32, Some(OpenFile::new(device, flags)));
             returning(descriptor)
         }
-        _ if flags & (libc::O_CREAT | libc::O_TRUNC) == 0 => arguments.pass(),
+        // An image may have one, and it would be the host's.
+        Some(file) if is_contained && is_device(file.mode()) && !location.view.starts_with("/dev") => {
+            failing(Errno::PERM)
+        }
+        _ if !is_contained && flags & (libc::O_CREAT | libc::O_TRUNC | libc::O_ACCMODE) == 0 => arguments.pass(),
         _ => {
-            disks::require_room(call, &location.view)?;
-            let descriptor = arguments.execute()?;
-            match before {
-                None => note(call, Change::Created, &location, location.view.metadata().ok()),
-                Some(file) if file.is_file() && flags & libc::O_TRUNC != 0 => {
-                    disks::of(call, &location.view).inspect(|disk| disk.note_sync(Some(&file)));
-                    note(call, Change::Written, &location, Some(file))
-                }
-                Some(_) => {}
+            if is_contained && call.number != Sysno::creat {
+                arguments.values[index + 1] &= !(WITHHELD_FLAGS as u64);
             }
-            returning(descriptor)
+            open_on_host(call, &arguments, &location, before, flags)
         }
     }
+}
+
+fn is_device(mode: u32) -> bool {
+    matches!(mode & libc::S_IFMT, libc::S_IFBLK | libc::S_IFCHR)
+}
+
+fn open_on_host(
+    call: &Call,
+    arguments: &Arguments,
+    location: &Location,
+    before: Option<Metadata>,
+    flags: i32,
+) -> Outcome {
+    const FORGOTTEN: i32 = libc::O_CREAT | libc::O_EXCL | libc::O_NOCTTY | libc::O_TRUNC | libc::O_CLOEXEC;
+    let (space, truncates) = (&call.kernel.file_system.space, flags & libc::O_TRUNC != 0);
+    match &before {
+        None if flags & libc::O_CREAT != 0 => disks::require_room(call, &location.view)?,
+        Some(file) if file.is_file() && (truncates || flags & libc::O_ACCMODE != libc::O_RDONLY) => {
+            space.observe(Some(&location.view), file);
+        }
+        _ => {}
+    }
+    let descriptor = arguments.execute()?;
+    if let Some(root) = &call.process.root {
+        let flags = flags & !FORGOTTEN | if flags & libc::O_PATH == 0 { LARGE_FILE } else { 0 };
+        let file = HostFile { disk: root.disk_of(&location.view), flags: flags.into() };
+        call.process.descriptors.set_on_host(descriptor as i32, file);
+    }
+    match before {
+        None => note(call, Change::Created, location, location.metadata().ok()),
+        Some(file) if file.is_file() && truncates => note_truncation(call, location),
+        Some(_) => {}
+    }
+    returning(descriptor)
+}
+
+fn note_truncation(call: &Call, location: &Location) {
+    let Ok(file) = location.metadata() else { return };
+    disks::of(call, &location.view).inspect(|disk| disk.note_sync(Some(file.ino())));
+    call.kernel.file_system.space.observe(Some(&location.view), &file);
+    note(call, Change::Written, location, Some(file));
+}
+
+pub fn truncate(call: &Call) -> Outcome {
+    let mut arguments = Arguments::of(call);
+    let (location, length) = (arguments.locate(0)?, (call.arguments[1] as i64).max(0) as u64);
+    if let Some(file) = location.metadata().ok().filter(Metadata::is_file) {
+        call.kernel.file_system.space.admit(&location.view, &file, 0, length)?;
+    }
+    arguments.execute()?;
+    note_truncation(call, &location);
+    DONE
 }
 
 async fn open_fifo(call: &Call<'_>, file: &Metadata, flags: i32) -> Outcome {
@@ -98,10 +157,14 @@ pub fn change(call: &Call, index: usize, change: Change) -> Outcome {
     let location = arguments.locate(index)?;
     let before = location.view.symlink_metadata().ok();
     if change == Change::Created {
+        let mode = call.int_of(Sysno::mknod, 1) | call.int_of(Sysno::mknodat, 2);
+        if call.process.root.is_some() && is_device(mode as u32) {
+            return failing(Errno::PERM);
+        }
         disks::require_room(call, &location.view)?;
     }
     let result = arguments.execute()?;
-    if matches!(change, Change::Removed | Change::Written) {
+    if change == Change::Removed {
         disks::of(call, &location.view).inspect(|disk| disk.note_removal(&location.view));
     }
     note(call, change, &location, before.or_else(|| location.view.symlink_metadata().ok()));
@@ -110,10 +173,22 @@ pub fn change(call: &Call, index: usize, change: Change) -> Outcome {
 
 /// The two paths of a link or a rename.
 fn locate_both(call: &Call, arguments: &mut Arguments) -> Result<[Location; 2], Failure> {
-    match call.number {
-        Sysno::link | Sysno::rename => Ok([arguments.locate(0)?, arguments.locate_from(libc::AT_FDCWD, 1)?]),
-        _ => Ok([arguments.locate(1)?, arguments.locate(3)?]),
+    let both = match call.number {
+        Sysno::link | Sysno::rename => [arguments.locate(0)?, arguments.locate_from(libc::AT_FDCWD, 1)?],
+        _ => [arguments.locate(1)?, arguments.locate(3)?],
+    };
+    if let Some(root) = &call.process.root
+        && let [Some(old), Some(new)] =
+            both.each_ref().map(|end| end.guest.as_ref().filter(|_| end.descriptor.is_none()))
+    {
+        let [from, to] = [old, new].map(|path| root.mount_of(path.parent().unwrap_or(path)));
+        if from != to {
+            return failing(Errno::XDEV);
+        } else if root.mount_of(old) != from || root.mount_of(new) != to {
+            return failing(Errno::BUSY);
+        }
     }
+    Ok(both)
 }
 
 pub fn link(call: &Call) -> Outcome {
@@ -124,6 +199,10 @@ pub fn link(call: &Call) -> Outcome {
             let target = call.read_text(call.arguments[0])?;
             if call.kernel.file_system.to_host(Path::new(OsStr::from_bytes(&target))).is_some() {
                 arguments.locate(0)?;
+            } else if call.process.root.is_some() {
+                // The first slot is for the link's own path.
+                arguments.values[0] = SCRATCH_ADDRESS + PAGE;
+                call.write_text(arguments.values[0], &as_link_target(&target))?;
             }
             if call.number == Sysno::symlink {
                 arguments.locate_from(libc::AT_FDCWD, 1)?
@@ -133,6 +212,7 @@ pub fn link(call: &Call) -> Outcome {
         }
         _ => locate_both(call, &mut arguments).map(|[_, new]| new)?,
     };
+    disks::require_room(call, &new.view)?;
     arguments.execute()?;
     note(call, Change::Created, &new, new.view.symlink_metadata().ok());
     DONE
@@ -141,10 +221,16 @@ pub fn link(call: &Call) -> Outcome {
 pub fn rename(call: &Call) -> Outcome {
     let mut arguments = Arguments::of(call);
     let [old, new] = locate_both(call, &mut arguments)?;
-    let replaces = new.view.is_file();
+    let replaced = new.view.symlink_metadata().ok();
     arguments.execute()?;
-    disks::of(call, &old.view).inspect(|disk| disk.note_rename(&old.view, &new.view, replaces));
-    let file = new.view.symlink_metadata().ok();
+    let (disk, file) = (disks::of(call, &old.view), new.view.symlink_metadata().ok());
+    if call.int_of(Sysno::renameat2, 4) as u32 & libc::RENAME_EXCHANGE != 0 {
+        disk.inspect(|disk| disk.note_exchange(&old.view, &new.view));
+    } else {
+        disk.inspect(|disk| disk.note_rename(&old.view, &new.view, replaced.as_ref().is_some_and(Metadata::is_file)));
+        let is_gone = |gone: &Metadata| (gone.is_dir() || gone.nlink() == 1) && old.view != new.view;
+        replaced.filter(is_gone).inspect(|gone| call.kernel.file_system.space.note_unnamed(gone));
+    }
     note(call, Change::MovedFrom, &old, file.clone());
     note(call, Change::MovedTo, &new, file);
     DONE
@@ -153,7 +239,7 @@ pub fn rename(call: &Call) -> Outcome {
 /// The program's name for a path that the host has given.
 fn as_seen(call: &Call, path: &Path) -> Vec<u8> {
     let own = match &call.process.root {
-        Some(root) => root.to_guest(path),
+        Some(root) => special::to_guest(call, root, path),
         None => call.kernel.file_system.to_program(path),
     };
     own.as_deref().unwrap_or(path).as_os_str().as_bytes().into()
@@ -165,14 +251,13 @@ pub fn read_link(call: &Call) -> Outcome {
     let target = match &call.read_text(call.arguments[index])?[..] {
         b"/proc/self" => id.to_string().into(),
         b"/proc/thread-self" => format!("{id}/task/{}", call.thread.id.get()).into(),
-        b"/proc/self/exe" if call.process.root.is_some() => {
-            call.process.executable.borrow().as_os_str().as_bytes().into()
-        }
-        _ => {
-            let link = Arguments::of(call).locate(index)?.view;
-            let target = link.read_link().map_err(as_errno)?;
+        text => {
+            let location = Location::of(call, if index == 0 { libc::AT_FDCWD } else { call.int(0) }, text, index)?;
+            let link = location.view;
+            let is_given = location.link.is_some();
+            let target = location.link.map_or_else(|| link.read_link(), Ok).map_err(as_errno)?;
             // A container's own links hold its own paths.
-            let is_own = call.process.root.is_some() && !link.starts_with("/proc");
+            let is_own = is_given || call.process.root.is_some() && !link.starts_with("/proc");
             if is_own { target.as_os_str().as_bytes().into() } else { as_seen(call, &target) }
         }
     };
@@ -204,9 +289,15 @@ pub fn list(call: &Call) -> Outcome {
     }));
     records.sort_by_key(|record| &record[NAME..]);
     let mut records: Vec<_> = records.into_iter().map(<[u8]>::to_vec).collect();
-    // A link may be a placeholder for a file of any type.
-    for record in records.iter_mut().filter(|record| call.process.root.is_some() && record[NAME - 1] == libc::DT_LNK) {
-        record[NAME - 1] = libc::DT_UNKNOWN;
+    for record in records.iter_mut().filter(|_| call.process.root.is_some()) {
+        // A link may be a placeholder for a file of any type.
+        if record[NAME - 1] == libc::DT_LNK {
+            record[NAME - 1] = libc::DT_UNKNOWN;
+        }
+        // As on an overlay, it is not the inode that `stat` gives.
+        let name = record[NAME..].split(|byte| *byte == 0).next();
+        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(name) >> 32 | 1;
+        record[..8].copy_from_slice(&inode.to_ne_bytes());
     }
     call.write_bytes(address, &records.concat())?;
     returning(length)

@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     io,
     os::unix::{ffi::OsStrExt, process::ExitStatusExt},
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitStatus,
     rc::Rc,
     task::Poll,
@@ -12,10 +12,11 @@ use std::{
 
 use futures::future::poll_fn;
 use rand::RngExt;
+use rustix::io::Errno;
 use syscalls::Sysno;
 
 use super::{
-    call::{Call, Failure, Outcome, Reply, from_host, returning},
+    call::{Call, Failure, Outcome, Reply, failing, from_host, returning},
     futex,
     locate::{Arguments, Location},
 };
@@ -69,7 +70,8 @@ pub async fn clone(call: &Call<'_>) -> Outcome {
         return call.unhandled(&format!("the flags {flags:#x}"));
     }
     if call.process.root.is_some() && kernel.threads.borrow().len() >= MOST_THREADS {
-        return call.unhandled(&format!("{MOST_THREADS} threads running already"));
+        kernel.events.tell_over_limit(format!("it ran more than {MOST_THREADS} threads"));
+        return failing(Errno::AGAIN);
     }
     // Every process is the tracer's child on the host, so the tracer alone reaps. It also holds a vfork's parent.
     arguments[0] = flags & !(libc::CLONE_VFORK as u64) | if is_thread { 0 } else { libc::CLONE_PARENT as u64 };
@@ -113,12 +115,18 @@ pub fn execute(call: &Call) -> Outcome {
     let location = arguments.locate(index)?;
     let executable =
         process.root.as_ref().map(|root| redirect(call, root, location, &mut arguments.values, index)).transpose()?;
-    match call.begin(call.number, &arguments.values)? {
-        Stop::Executed => call.finish()?,
-        other => return failure_of(call, other),
+    let is_copy = process.root.as_ref().zip(executable.as_ref()).is_some_and(|(root, found)| root.is_copy(&found.host));
+    loop {
+        match call.begin(call.number, &arguments.values)? {
+            Stop::Executed => break call.finish()?,
+            other => match failure_of(call, other) {
+                Err(Failure::Errno(Errno::TXTBSY)) if is_copy => Executable::wait_while_busy(),
+                outcome => return outcome,
+            },
+        }
     }
     call.fetch_registers()?;
-    executable.into_iter().for_each(|path| _ = process.executable.replace(path));
+    executable.into_iter().for_each(|found| _ = process.executable.replace(found.guest));
 
     // The host has ended the other threads, and made this one the leader.
     let mask = thread.mask();
@@ -136,27 +144,27 @@ pub fn execute(call: &Call) -> Outcome {
     Ok(Reply::Settled)
 }
 
-/// Has the call execute what stands for a container's program. Gives that program's own path.
+/// Has the call execute what stands for a container's program.
 fn redirect(
     call: &Call,
     root: &Root,
     location: Location,
     values: &mut [u64; 6],
     index: usize,
-) -> Result<PathBuf, Failure> {
+) -> Result<Executable, Failure> {
     let path = match location.guest.filter(|_| location.descriptor.is_none()) {
         Some(path) => path,
-        None => Location::behind(root, &location.view)?,
+        None => Location::behind(call, root, &location.view)?,
     };
     let name = call.read_text(call.arguments[index])?;
-    let Executable { host, guest, first_words } = root.executable(Path::new(OsStr::from_bytes(&name)), &path)?;
-    call.write_text(SCRATCH_ADDRESS, host.as_os_str().as_bytes())?;
+    let found = root.executable(Path::new(OsStr::from_bytes(&name)), &path)?;
+    call.write_text(SCRATCH_ADDRESS, found.host.as_os_str().as_bytes())?;
     values[index] = SCRATCH_ADDRESS;
-    if first_words.is_empty() {
-        return Ok(guest);
+    if found.first_words.is_empty() {
+        return Ok(found);
     }
     let (mut pointers, mut next) = (Vec::new(), SCRATCH_ADDRESS + PAGE);
-    for word in first_words {
+    for word in &found.first_words {
         call.write_text(next, word.as_bytes())?;
         pointers.push(next);
         next += word.len() as u64 + 1;
@@ -168,7 +176,7 @@ fn redirect(
     }
     call.write_bytes(next, bytemuck::cast_slice(&pointers))?;
     values[index + 1] = next;
-    Ok(guest)
+    Ok(found)
 }
 
 pub fn exit_process(call: &Call) -> Outcome {

@@ -37,6 +37,7 @@ struct Page {
     monotonic: AtomicU64,
     wall_lead: AtomicU64,
     processor: AtomicU64,
+    end_of_turn: AtomicU64,
 }
 
 pub struct Clock {
@@ -101,6 +102,15 @@ impl Clock {
         self.page().monotonic.fetch_add(READING_COST, Relaxed);
         self.page().processor.fetch_add(READING_COST, Relaxed);
         self.peek(kind)
+    }
+
+    /// The vDSO yields once it has been read so many more times.
+    pub fn allow_readings(&self, count: u64) {
+        self.page().end_of_turn.store(self.page().processor.load(Relaxed) + count * READING_COST, Relaxed);
+    }
+
+    pub fn is_out_of_readings(&self) -> bool {
+        self.page().processor.load(Relaxed) >= self.page().end_of_turn.load(Relaxed)
     }
 
     /// The monotonic time at which that clock will show `time`.

@@ -10,9 +10,9 @@ use crate::linux::x86_64::FILTER_ARCH;
 /// They never wait for another thread, tell no time and no host id, and change no descriptor table that matters.
 #[rustfmt::skip]
 const HARMLESS: &[Sysno] = &[
-    mprotect, munmap, madvise, msync, mlock, mlock2, munlock, mlockall, munlockall, membarrier, memfd_create,
+    mprotect, munmap, madvise, mlock, mlock2, munlock, mlockall, munlockall, membarrier, memfd_create,
     pkey_alloc, pkey_free, pkey_mprotect, get_mempolicy, set_mempolicy, mbind,
-    lseek, pread64, preadv, sync_file_range, fadvise64, readahead, fchdir, fgetxattr, flistxattr, umask, capget,
+    lseek, pread64, preadv, fadvise64, readahead, fchdir, fgetxattr, flistxattr, umask, capget,
     getrlimit, setrlimit, sched_get_priority_max, sched_get_priority_min,
     arch_prctl, sigaltstack, set_robust_list,
 ];
@@ -20,7 +20,7 @@ const HARMLESS: &[Sysno] = &[
 /// Harmless too, but a container has users and disks of its own.
 #[rustfmt::skip]
 const OUTSIDE_CONTAINERS: &[Sysno] = &[
-    sync, fsync, fdatasync, fchmod, fchown, fstatfs, fsetxattr, fremovexattr,
+    sync, fsync, fdatasync, msync, sync_file_range, fchmod, fchown, fstatfs, fsetxattr, fremovexattr,
     getuid, geteuid, getgid, getegid, getresuid, getresgid, getgroups,
     setuid, setgid, setreuid, setregid, setresuid, setresgid, setgroups, setfsuid, setfsgid, capset,
 ];

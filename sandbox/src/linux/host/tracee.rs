@@ -121,6 +121,11 @@ impl Tracee {
         self.process
     }
 
+    /// Its id may then be another's.
+    pub fn is_reaped(&self) -> bool {
+        self.is_reaped.get()
+    }
+
     /// For a request that reads and writes none of our memory.
     fn request(&self, request: libc::c_uint, address: u64, data: u64) -> io::Result<()> {
         // SAFETY: callers pass only requests whose address and data are numbers, or addresses in the tracee.

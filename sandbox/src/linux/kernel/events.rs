@@ -7,7 +7,7 @@ use crate::Event;
 #[derive(Default)]
 pub struct Events {
     queue: RefCell<Vec<Event>>,
-    unhandled: RefCell<BTreeSet<String>>,
+    told: RefCell<BTreeSet<String>>,
 }
 
 impl Events {
@@ -16,8 +16,16 @@ impl Events {
     }
 
     pub fn tell_unhandled(&self, call: String) {
-        if self.unhandled.borrow_mut().insert(call.clone()) {
-            self.push(Event::Unhandled(call));
+        self.tell_once(call, Event::Unhandled);
+    }
+
+    pub fn tell_over_limit(&self, what: String) {
+        self.tell_once(what, Event::OverLimit);
+    }
+
+    fn tell_once(&self, text: String, event: fn(String) -> Event) {
+        if self.told.borrow_mut().insert(text.clone()) {
+            self.push(event(text));
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FutexKey {
     Private { space: u64, address: u64 },
-    Shared { inode: u64, offset: u64 },
+    Shared { device: u64, inode: u64, offset: u64 },
 }
 
 /// To drop it is to leave the queue.

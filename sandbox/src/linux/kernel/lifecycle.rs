@@ -14,6 +14,7 @@ impl Kernel {
         let thread = Rc::new(thread);
         self.processes.borrow_mut().insert(thread.process.id, thread.process.clone());
         self.threads.borrow_mut().insert(thread.id.get(), thread.clone());
+        self.file_system.space.add_holder(&thread.tracee);
         self.new_threads.borrow_mut().push(thread.clone());
         thread
     }

@@ -7,6 +7,7 @@ mod lifecycle;
 pub mod network;
 pub mod paths;
 mod process;
+mod segments;
 mod signal;
 mod tasks;
 mod thread;
@@ -29,6 +30,7 @@ use paths::{FileSystem, Root};
 pub use process::{AddressSpace, Change, Id, Process, User};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use segments::Segments;
 pub use signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, UNBLOCKABLE, signal_bit};
 use syscalls::Sysno;
 pub use thread::Thread;
@@ -50,6 +52,8 @@ pub struct Activity {
     pub calls: Cell<u64>,
     pub host_calls: Cell<u64>,
     pub since_rest: Cell<u64>,
+    /// How often since the last rest a thread has computed for long between two calls.
+    pub computations: Cell<u64>,
 }
 
 pub struct Kernel {
@@ -58,6 +62,7 @@ pub struct Kernel {
     pub horizon: Cell<Duration>,
     pub timers: Timers,
     pub futexes: Futexes,
+    pub segments: Segments,
     pub network: Rc<Network>,
     pub file_system: FileSystem,
     pub host_name: String,
@@ -104,8 +109,9 @@ impl Kernel {
             horizon: Cell::default(),
             timers: Timers::default(),
             futexes: Futexes::default(),
+            segments: Segments::default(),
             network: Rc::new(Network::new(address, events.clone())),
-            file_system: FileSystem::new(mounts, scratch, date)
+            file_system: FileSystem::new(mounts, &scratch, date, events.clone())
                 .map_err(|error| Error::Setup("read the scratch folder", error))?,
             host_name,
             random: Rc::new(ChaCha8Rng::from_rng(seed).into()),
@@ -168,8 +174,8 @@ impl Kernel {
 
     /// Every thread waits of its own accord.
     pub fn note_rest(&self) {
-        let Activity { calls, host_calls, since_rest } = &self.activity;
-        [calls, host_calls, since_rest].iter().for_each(|count| count.set(0));
+        let Activity { calls, host_calls, since_rest, computations } = &self.activity;
+        [calls, host_calls, since_rest, computations].iter().for_each(|count| count.set(0));
         self.watchdog.note_rest();
     }
 }

@@ -13,6 +13,7 @@ use std::{
 use super::{
     files::Descriptors,
     paths::Root,
+    segments::Segment,
     signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, SignalQueue},
     timers::{Timer, Timers},
 };
@@ -32,11 +33,19 @@ pub struct AddressSpace {
     /// These two are used only where the host would randomise addresses.
     pub heap_end: Cell<u64>,
     pub next_mapping: Cell<u64>,
+    /// By the address at which each is attached.
+    pub segments: RefCell<BTreeMap<u64, Rc<Segment>>>,
 }
 
 impl AddressSpace {
     pub fn new(id: u64, auxiliary_vector: Vec<u8>) -> Self {
-        Self { id, auxiliary_vector, heap_end: HEAP_ADDRESS.into(), next_mapping: MAPPINGS_ADDRESS.into() }
+        Self {
+            id,
+            auxiliary_vector,
+            heap_end: HEAP_ADDRESS.into(),
+            next_mapping: MAPPINGS_ADDRESS.into(),
+            segments: RefCell::default(),
+        }
     }
 }
 
@@ -160,6 +169,14 @@ impl Process {
         }
     }
 
+    /// The user and the group that it takes itself for.
+    pub fn owner(&self) -> [u32; 2] {
+        match self.root {
+            Some(_) => self.user.get().effective(),
+            None => [rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()],
+        }
+    }
+
     pub fn action(&self, number: i32) -> Action {
         self.actions.borrow()[number as usize - 1]
     }
@@ -186,6 +203,7 @@ impl Process {
     /// Gives up all that it held, as it has ended.
     pub fn release(&self) {
         self.descriptors.retain(|_| false);
+        self.memory.replace(AddressSpace::new(0, Vec::new()).into());
         self.alarm.set(None, Duration::ZERO);
         self.timers.take();
         self.holds_parent.set(false);

@@ -6,7 +6,6 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     rc::Rc,
-    time::Duration,
 };
 
 use super::{
@@ -19,7 +18,9 @@ use crate::{Container, ContainerId, Error, Launch, TaskId, pipe::Pipe};
 
 impl Kernel {
     pub fn add_container(&self, container: Container) -> io::Result<ContainerId> {
-        let (root, mut containers) = (Root::new(container)?, self.containers.borrow_mut());
+        container.disks.iter().for_each(|disk| self.file_system.adopt(disk));
+        let (root, mut containers) =
+            (Root::new(container, self.file_system.space.clone())?, self.containers.borrow_mut());
         let id = ContainerId(self.futexes.new_space());
         containers.insert(id, root.into());
         Ok(id)
@@ -49,10 +50,8 @@ impl Kernel {
             };
             command.args(&launch.words[1..]).env_clear().envs(&launch.variables).current_dir(&directory);
             match self.spawn(&mut command, Some(root.clone())) {
-                // Another thread has forked while this one was writing the program's copy.
-                Err(Error::Spawn(busy)) if busy.kind() == ErrorKind::ExecutableFileBusy => {
-                    #[allow(clippy::disallowed_methods, reason = "it waits for the host, and no program sees that")]
-                    std::thread::sleep(Duration::from_millis(1));
+                Err(Error::Spawn(busy)) if busy.kind() == ErrorKind::ExecutableFileBusy && root.is_copy(&host) => {
+                    Executable::wait_while_busy();
                 }
                 Err(Error::Spawn(cause)) if cause.raw_os_error() == Some(libc::ENOEXEC) => return Err(missing(cause)),
                 outcome => break outcome?,

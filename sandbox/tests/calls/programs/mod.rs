@@ -3,6 +3,7 @@
 mod descriptors;
 mod files;
 mod processes;
+mod segments;
 mod signals;
 mod sockets;
 mod threads;
@@ -11,5 +12,6 @@ mod time;
 use crate::raw::Named;
 
 pub fn all() -> Vec<Named> {
-    [descriptors::ALL, files::ALL, processes::ALL, signals::ALL, sockets::ALL, threads::ALL, time::ALL].concat()
+    [descriptors::ALL, files::ALL, processes::ALL, segments::ALL, signals::ALL, sockets::ALL, threads::ALL, time::ALL]
+        .concat()
 }

@@ -117,7 +117,7 @@ fn a_shell() {
 fn settings() {
     let (own, mut words) = (sys!(gettid), [0_u64; 128]);
     show!(sys!(set_tid_address, 0) == own, sys!(prctl, PR_SET_NAME, c"renamed"), std::fs::read("/proc/self/comm"));
-    show!(sys!(prlimit64, own, RLIMIT_NOFILE, 0, &mut words), words[0], sys!(sched_getscheduler, own));
+    show!(sys!(prlimit64, own, RLIMIT_STACK, 0, &mut words), words[0], sys!(sched_getscheduler, own));
     show!(
         sys!(sched_getparam, own, &mut words),
         sys!(sched_setparam, own, &0),

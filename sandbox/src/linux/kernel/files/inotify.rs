@@ -17,6 +17,12 @@ const MOST_QUEUED: usize = 16_384;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FileId(u64, u64);
 
+impl FileId {
+    pub fn inode(self) -> u64 {
+        self.1
+    }
+}
+
 impl From<&Metadata> for FileId {
     fn from(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())

@@ -103,18 +103,51 @@ impl OpenFile {
     }
 }
 
+/// The host is not told of these, as they would have it wait for its own disk.
+pub const WITHHELD_FLAGS: i32 = libc::O_SYNC | libc::O_DSYNC | libc::O_DIRECT;
+
+/// What the tracer remembers of a host's file that a container has opened.
+pub struct HostFile {
+    /// Its index among the container's disks.
+    pub disk: Option<usize>,
+    pub flags: Cell<i32>,
+}
+
+#[derive(Clone)]
+enum Entry {
+    Virtual(Rc<OpenFile>),
+    Host(Rc<HostFile>),
+}
+
 #[derive(Clone, Default)]
-pub struct Descriptors(RefCell<BTreeMap<i32, Rc<OpenFile>>>);
+pub struct Descriptors(RefCell<BTreeMap<i32, Entry>>);
 
 impl Descriptors {
     pub fn get(&self, descriptor: i32) -> Option<Rc<OpenFile>> {
-        self.0.borrow().get(&descriptor).cloned()
+        if let Some(Entry::Virtual(file)) = self.0.borrow().get(&descriptor) { Some(file.clone()) } else { None }
+    }
+
+    pub fn on_host(&self, descriptor: i32) -> Option<Rc<HostFile>> {
+        if let Some(Entry::Host(file)) = self.0.borrow().get(&descriptor) { Some(file.clone()) } else { None }
     }
 
     /// `None` makes it the host's, or closed.
     pub fn set(&self, descriptor: i32, file: Option<Rc<OpenFile>>) {
-        match file {
-            Some(file) => self.0.borrow_mut().insert(descriptor, file),
+        self.put(descriptor, file.map(Entry::Virtual));
+    }
+
+    pub fn set_on_host(&self, descriptor: i32, file: HostFile) {
+        self.put(descriptor, Some(Entry::Host(file.into())));
+    }
+
+    pub fn copy(&self, from: i32, to: i32) {
+        let entry = self.0.borrow().get(&from).cloned();
+        self.put(to, entry);
+    }
+
+    fn put(&self, descriptor: i32, entry: Option<Entry>) {
+        match entry {
+            Some(entry) => self.0.borrow_mut().insert(descriptor, entry),
             None => self.0.borrow_mut().remove(&descriptor),
         };
     }

@@ -39,6 +39,14 @@ impl FileSystem {
             Change::MovedFrom => (libc::IN_MOVED_FROM, libc::IN_MOVE_SELF),
             Change::MovedTo => (libc::IN_MOVED_TO, 0),
         };
+        match change {
+            Change::Created if is_last_name => {
+                self.numbers.borrow_mut().remove(&file.into());
+                self.space.note_made(file);
+            }
+            Change::Removed if is_last_name => self.space.note_unnamed(file),
+            _ => {}
+        }
         if change == Change::Written || change == Change::Created && is_last_name {
             self.set_time(file, now);
         }

@@ -33,6 +33,14 @@ pub struct Executable {
     pub first_words: Vec<OsString>,
 }
 
+impl Executable {
+    /// A copy is busy for a moment if another thread forked while this one was writing it.
+    pub fn wait_while_busy() {
+        #[allow(clippy::disallowed_methods, reason = "it waits for the host, and no program sees that")]
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
 impl Root {
     /// `name` is as the program was named, and `path` the same from the root.
     pub fn executable(&self, name: &Path, path: &Path) -> Result<Executable, Errno> {
@@ -59,6 +67,12 @@ impl Root {
         Err(Errno::LOOP)
     }
 
+    /// Whether the host's path is that of a binary's copy.
+    pub fn is_copy(&self, host: &Path) -> bool {
+        host.ancestors().nth(2).is_some_and(|place| place == self.cache || place == self.changes)
+            && !host.starts_with(self.changes.join("root"))
+    }
+
     fn with_own_loader(&self, host: PathBuf, file: &File) -> Result<PathBuf, Errno> {
         let Some((place, header, named)) = loader_of(file).map_err(|_| Errno::NOEXEC)? else { return Ok(host) };
         let loader = self.resolve(&named, true, Need::Look)?.1.filter(|loader| loader.is_file()).ok_or(Errno::NOENT)?;
@@ -67,11 +81,15 @@ impl Root {
         }
         let about = file.metadata().map_err(errno)?;
         let identity = (&host, &loader, about.ino(), about.len(), about.mtime(), about.mtime_nsec());
-        let place_of_copies = if self.is_own(&host) || self.is_own(&loader) { &self.changes } else { &self.cache };
+        let is_own = self.is_own(&host) || self.is_own(&loader);
+        let place_of_copies = if is_own { &self.changes } else { &self.cache };
         let folder =
             place_of_copies.join(format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(identity)));
         let copy = folder.join(host.file_name().ok_or(Errno::ACCESS)?);
         let make = || {
+            if is_own {
+                self.space.require(about.len())?;
+            }
             // It gets its name only when whole, since other runs share the cache.
             let draft = folder.join(format!(".{}-{:?}", std::process::id(), std::thread::current().id()));
             fs::create_dir_all(&folder)?;
@@ -82,6 +100,9 @@ impl Root {
             written.write_all_at(&text, about.len())?;
             written.write_all_at(bytemuck::bytes_of(&header), place)?;
             written.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            if is_own {
+                self.space.note_made(&written.metadata()?);
+            }
             drop(written);
             fs::rename(draft, &copy)
         };

@@ -3,6 +3,7 @@
 mod changes;
 mod executable;
 mod root;
+mod space;
 
 use std::{
     cell::{Cell, RefCell},
@@ -11,7 +12,7 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    rc::Weak,
+    rc::{Rc, Weak},
     sync::{self, Arc},
     time::{Duration, SystemTime},
 };
@@ -19,24 +20,34 @@ use std::{
 pub use changes::Change;
 pub use executable::Executable;
 use parking_lot::Mutex;
-pub use root::{Need, Root};
+pub use root::{Need, Root, as_link_target};
 
 use root::rebase;
+pub use space::{BLOCK, Space, allocated};
 
-use super::files::{FileId, Inotify, PIPE_CAPACITY};
+use super::{
+    events::Events,
+    files::{FileId, Inotify, PIPE_CAPACITY},
+};
 use crate::{
-    Mount,
+    Disk, Mount,
+    disk::Times,
+    linux::host::MemoryFile,
     pipe::{Pipe, SharedPipe},
 };
 
 pub struct FileSystem {
     mounts: Vec<Mount>,
-    scratch: PathBuf,
+    pub space: Rc<Space>,
+    made_up: RefCell<Option<MemoryFile>>,
     /// When the run began by the host's clock, and by the program's.
     real_start: Duration,
     start: Duration,
     /// When the program last changed each file, by its inode.
-    times: RefCell<BTreeMap<u64, Duration>>,
+    times: Times,
+    /// The device and the inode that containers are told, and when the host made the file, as it reuses inodes.
+    numbers: RefCell<BTreeMap<FileId, (u32, u64, Option<SystemTime>)>>,
+    last_number: Cell<u64>,
     fifos: RefCell<BTreeMap<FileId, sync::Weak<Mutex<Pipe>>>>,
     pub watchers: RefCell<Vec<Weak<Inotify>>>,
     renames: Cell<u32>,
@@ -47,14 +58,17 @@ fn since_epoch(time: SystemTime) -> Duration {
 }
 
 impl FileSystem {
-    pub fn new(mounts: Vec<Mount>, scratch: PathBuf, date: SystemTime) -> io::Result<Self> {
+    pub fn new(mounts: Vec<Mount>, scratch: &Path, date: SystemTime, events: Rc<Events>) -> io::Result<Self> {
         let folder = scratch.metadata()?;
         Ok(Self {
             mounts,
-            scratch,
+            space: Space::new(events).into(),
+            made_up: None.into(),
             real_start: since_epoch(folder.created().or_else(|_| folder.modified())?),
             start: since_epoch(date),
-            times: RefCell::default(),
+            times: Times::default(),
+            numbers: RefCell::default(),
+            last_number: 1.into(),
             fifos: RefCell::default(),
             watchers: RefCell::default(),
             renames: 0.into(),
@@ -72,9 +86,33 @@ impl FileSystem {
 
     /// A file with this content, for the next call to open. Whoever has an earlier one open keeps it.
     pub fn make_up(&self, content: &[u8]) -> io::Result<PathBuf> {
-        let path = self.scratch.join("made-up");
-        _ = std::fs::remove_file(&path);
-        std::fs::write(&path, content).map(|()| path)
+        Ok(self.made_up.borrow_mut().insert(MemoryFile::with(content)?).path())
+    }
+
+    /// Its files keep the times that the last sandbox gave them.
+    pub fn adopt(&self, disk: &Disk) {
+        let (earlier, mut folders) = (disk.swap_times(self.times.clone()), vec![disk.folder().to_owned()]);
+        let keep = |file: Metadata| {
+            let time = earlier.borrow().get(&file.ino()).copied();
+            self.set_time(&file, time.unwrap_or(self.start));
+            file.is_dir()
+        };
+        _ = disk.folder().metadata().map(keep);
+        while let Some(folder) = folders.pop() {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            folders.extend(entries.filter(|entry| entry.metadata().is_ok_and(keep)).map(|entry| entry.path()));
+        }
+    }
+
+    /// The host's numbers differ between runs, so files are numbered as they are met. `device` is for one that is new.
+    pub fn number_of(&self, file: &Metadata, device: u32) -> (u32, u64) {
+        let (mut numbers, made) = (self.numbers.borrow_mut(), file.created().ok());
+        if let Some((device, inode, _)) = numbers.get(&file.into()).filter(|known| known.2 == made) {
+            return (*device, *inode);
+        }
+        self.last_number.update(|number| number + 1);
+        numbers.insert(file.into(), (device, self.last_number.get(), made));
+        (device, self.last_number.get())
     }
 
     /// Files from before the run keep their real time, by which Python and `make` tell what is up to date.

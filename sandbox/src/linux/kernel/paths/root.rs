@@ -14,14 +14,17 @@ use std::{
         fs::{PermissionsExt, symlink},
     },
     path::{Component, Path, PathBuf},
+    rc::Rc,
 };
 
 use rustix::io::Errno;
 
+use super::Space;
 use crate::{Container, Disk, Mount};
 
-/// What a placeholder's target begins with. No program makes such a link.
+/// What a placeholder's target begins with. No other link among the changes does.
 const PLACEHOLDER: &[u8] = b"/./././.";
+const LISTINGS: &str = "listings";
 const MOST_LINKS: u32 = 40;
 const DEVICES: [&str; 5] = ["null", "zero", "full", "random", "urandom"];
 /// The sandbox answers for these.
@@ -41,6 +44,9 @@ pub struct Root {
     pub(super) image: PathBuf,
     pub(super) changes: PathBuf,
     pub(super) cache: PathBuf,
+    /// Where the root is among the changes.
+    top: PathBuf,
+    pub(super) space: Rc<Space>,
     /// The innermost come first, and their paths have no links in them.
     pub mounts: Vec<Mount>,
     pub disks: Vec<Disk>,
@@ -57,8 +63,9 @@ pub(super) fn errno(error: io::Error) -> Errno {
     Errno::from_io_error(&error).unwrap_or(Errno::IO)
 }
 
-fn in_image(target: &Path) -> Option<PathBuf> {
-    target.as_os_str().as_bytes().strip_prefix(PLACEHOLDER).map(|rest| OsStr::from_bytes(rest).into())
+/// A target that leads to the same place, and cannot be taken for a placeholder's.
+pub fn as_link_target(target: &[u8]) -> Vec<u8> {
+    [if target.starts_with(PLACEHOLDER) { &b"/"[..] } else { &[] }, target].concat()
 }
 
 fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
@@ -75,7 +82,7 @@ fn fill(folder: &Path, original: &Path) -> io::Result<()> {
 }
 
 impl Root {
-    pub fn new(container: Container) -> io::Result<Self> {
+    pub fn new(container: Container, space: Rc<Space>) -> io::Result<Self> {
         let Container { image, changes, cache, mut mounts, disks, user } = container;
         let (image, changes) = (image.canonicalize()?, changes.canonicalize()?);
         let (top, devices) = (changes.join("root"), changes.join("dev"));
@@ -86,7 +93,7 @@ impl Root {
         mounts
             .extend(DEVICES.map(|name| Path::new("/dev").join(name)).map(|path| Mount { source: path.clone(), path }));
         mounts.sort_by_key(|mount| mount.path.components().count());
-        let mut root = Self { image, changes, cache, mounts: Vec::new(), disks, user };
+        let mut root = Self { image, changes, cache, top, space, mounts: Vec::new(), disks, user };
         for Mount { path, source } in mounts {
             let path = if source.is_dir() { root.make_folder(&path)?.0 } else { root.make_file(&path)? };
             root.mounts.insert(0, Mount { path, source });
@@ -118,13 +125,27 @@ impl Root {
         Ok(guest)
     }
 
+    /// What the link at `host` stands for, if it is a placeholder.
+    fn in_image(&self, host: &Path, target: &Path) -> Option<PathBuf> {
+        let rest = target.as_os_str().as_bytes().strip_prefix(PLACEHOLDER)?;
+        host.starts_with(&self.top).then(|| OsStr::from_bytes(rest).into())
+    }
+
+    /// A folder that lists these names, and stands for one that the sandbox answers for.
+    pub fn listing(&self, guest: &Path, names: impl IntoIterator<Item = String>) -> io::Result<PathBuf> {
+        let folder = self.changes.join(LISTINGS).join(guest.to_string_lossy().replace('/', ":"));
+        fs::create_dir_all(&folder)?;
+        fs::read_dir(&folder)?.try_for_each(|entry| fs::remove_file(entry?.path()))?;
+        names.into_iter().try_for_each(|name| symlink(".", folder.join(name))).map(|()| folder)
+    }
+
     fn source_at(&self, guest: &Path) -> Option<PathBuf> {
         self.mounts.iter().find(|mount| mount.path.as_os_str() == guest.as_os_str()).map(|mount| mount.source.clone())
     }
 
     /// Gives the absolute path with no links in it, and the host's. That is `None` for one that the sandbox answers for.
     pub fn resolve(&self, path: &Path, follows: bool, need: Need) -> Result<(PathBuf, Option<PathBuf>), Errno> {
-        let (mut guest, mut hosts, mut links) = (PathBuf::from("/"), vec![self.changes.join("root")], 0);
+        let (mut guest, mut hosts, mut links) = (PathBuf::from("/"), vec![self.top.clone()], 0);
         let mut rest: VecDeque<_> = names(path).collect();
         while let Some(name) = rest.pop_front() {
             if name == ".." {
@@ -143,7 +164,7 @@ impl Root {
             }
             let mut host = self.source_at(&guest).unwrap_or_else(|| hosts[hosts.len() - 1].join(&name));
             let mut target = host.read_link();
-            if let Some(original) = target.as_deref().ok().and_then(in_image) {
+            if let Some(original) = target.as_deref().ok().and_then(|target| self.in_image(&host, target)) {
                 (target, host) = (original.read_link(), original);
             }
             match target.map_err(errno) {
@@ -168,14 +189,19 @@ impl Root {
 
     /// Takes the path out of the image, so that it can be changed.
     fn own(&self, path: &Path, need: Need) -> io::Result<PathBuf> {
-        let (mut guest, mut host) = (PathBuf::from("/"), self.changes.join("root"));
+        let (mut guest, mut host) = (PathBuf::from("/"), self.top.clone());
         for name in names(path) {
             guest.push(&name);
             host = self.source_at(&guest).unwrap_or_else(|| host.join(name));
-            let Some(original) = host.read_link().ok().and_then(|target| in_image(&target)) else { continue };
+            let Some(original) = host.read_link().ok().and_then(|target| self.in_image(&host, &target)) else {
+                continue;
+            };
             let file = original.symlink_metadata()?;
             if !file.is_dir() && need == Need::Entry {
                 continue;
+            }
+            if file.is_file() {
+                self.space.require(file.len())?;
             }
             fs::remove_file(&host)?;
             let mode = file.permissions().mode();
@@ -185,8 +211,9 @@ impl Root {
             } else if file.is_file() {
                 fs::copy(&original, &host)?;
                 fs::set_permissions(&host, Permissions::from_mode(mode | 0o600))?;
+                self.space.note_made(&host.metadata()?);
             } else if file.is_symlink() {
-                symlink(original.read_link()?, &host)?;
+                symlink(OsStr::from_bytes(&as_link_target(original.read_link()?.as_os_str().as_bytes())), &host)?;
             }
         }
         Ok(host)
@@ -196,7 +223,8 @@ impl Root {
     pub fn to_guest(&self, host: &Path) -> Option<PathBuf> {
         let top = Path::new("/");
         (self.mounts.iter().find_map(|mount| rebase(host, &mount.source, &mount.path)))
-            .or_else(|| rebase(host, &self.changes.join("root"), top))
+            .or_else(|| rebase(host, &self.top, top))
+            .or_else(|| Some(host.strip_prefix(self.changes.join(LISTINGS)).ok()?.to_str()?.replace(':', "/").into()))
             .or_else(|| rebase(host, &self.image, top))
             .or_else(|| SPECIAL.iter().any(|special| host.starts_with(special)).then(|| host.into()))
     }
@@ -207,7 +235,13 @@ impl Root {
         host.starts_with(&self.changes) || self.mounts.iter().any(is_mounted)
     }
 
-    pub fn disk_of(&self, host: &Path) -> Option<&Disk> {
-        self.disks.iter().find(|disk| host.starts_with(disk.folder()))
+    /// Names can be neither moved nor linked from one to another.
+    pub fn mount_of(&self, guest: &Path) -> Option<usize> {
+        self.mounts.iter().position(|mount| guest.starts_with(&mount.path))
+    }
+
+    /// Its index among the disks.
+    pub fn disk_of(&self, host: &Path) -> Option<usize> {
+        self.disks.iter().position(|disk| host.starts_with(disk.folder()))
     }
 }
