@@ -60,3 +60,22 @@ eventually leader "in_member role" || fail "exec over SPDY fails in a fast clust
 expect 0 '^read it all$' fed large sql
 unset KUBECTL_REMOTE_COMMAND_WEBSOCKETS
 stop
+
+# A real container, on a cluster that is frozen while its node is cut off.
+cat >"$scratch/real.yaml" <<'YAML'
+version: 1
+name: real
+containers: [{image: db, from: host}]
+manifests:
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: db-0}
+    spec: {containers: [{name: db, image: db, command: [sh, -c, 'echo serving; echo kept >/tmp/file; sleep 1000']}]}
+steps: [{at: 20s, partition: {isolate: [{hosting: db-0}], for: 1m}}]
+YAML
+serve "$scratch/real.yaml" --at 30s
+expect 0 '^serving$' kubectl -n default logs db-0
+expect 0 '^kept$' in_member cat /tmp/file
+KUBECTL_REMOTE_COMMAND_WEBSOCKETS=false expect 0 '^later$' in_member sh -c 'sleep 2; echo later'
+expect 137 'the cluster is frozen' in_member sleep 60
+stop

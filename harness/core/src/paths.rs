@@ -1,10 +1,10 @@
 //! Paths as users give them, and files that are written whole.
 
 use std::{
-    env, fs,
+    fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 /// Never empty, so that it can be opened.
@@ -18,11 +18,4 @@ pub fn replace(path: &Path, content: &str) -> io::Result<()> {
     let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
     writeln!(file, "{content}")?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-/// Where downloads are kept.
-pub fn cache_folder() -> Option<PathBuf> {
-    let folder = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let shared = || folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-    folder("SHAKEDOWN_CACHE_DIR").or_else(|| Some(shared()?.join("shakedown")))
 }

@@ -8,7 +8,7 @@ use std::{
     path::Path,
 };
 
-use oci_client::Reference;
+use oci_spec::distribution::Reference;
 
 use crate::{
     compression::{Compression, decompressed},

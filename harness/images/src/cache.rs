@@ -11,16 +11,16 @@ use indicatif::MultiProgress;
 use crate::{
     archive,
     config::ImageConfig,
-    credentials::Login,
     docker::Docker,
     error::{Failure, ImageError},
     limits::Limits,
     manifest::{self, ConfigFile},
     name::Name,
     progress::Progress,
-    registry,
     store::{CONFIG, ImageId, ROOT, SCRATCH, Store},
 };
+#[cfg(feature = "registry")]
+use crate::{credentials::Login, registry};
 
 /// A private folder of unpacked images, which any number of threads and processes may share.
 #[derive(Clone, Debug)]
@@ -47,11 +47,9 @@ pub struct Unpacked {
 }
 
 impl ImageCache {
-    /// The folder `images` in `$SHAKEDOWN_CACHE_DIR`, or else in `$XDG_CACHE_HOME/shakedown` or `~/.cache/shakedown`.
+    /// The folder `images` in [`cache_folder`].
     pub fn of_user() -> Result<Self, ImageError> {
-        let shared = || folder_in("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        let ours = folder_in("SHAKEDOWN_CACHE_DIR").or_else(|| Some(shared()?.join("shakedown")));
-        Ok(Self::at(ours.ok_or(ImageError::NoCache)?.join("images")))
+        Ok(Self::at(cache_folder().ok_or(ImageError::NoCache)?.join("images")))
     }
 
     /// A cache in `folder`, which is made private at first use. It uses the user's own Docker and logins.
@@ -116,11 +114,20 @@ impl ImageCache {
         {
             return store.recall_or(&[&format!("docker {id}"), &by_name], |work| docker.import(store, name, &id, work));
         }
+        #[cfg(not(feature = "registry"))]
+        return store.recall_or(&[&by_name], |_| Err(crate::RegistryError::NotBuilt.into()));
+        #[cfg(feature = "registry")]
         store.recall_or(&[&by_name], |work| {
             let login = Login::find(self.docker_config.as_deref(), name.reference.registry());
             registry::pull(store, name, &login, self.timeout, work)
         })
     }
+}
+
+/// Where downloads are kept: `$SHAKEDOWN_CACHE_DIR`, or else `$XDG_CACHE_HOME/shakedown` or `~/.cache/shakedown`.
+pub fn cache_folder() -> Option<PathBuf> {
+    let shared = || folder_in("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    folder_in("SHAKEDOWN_CACHE_DIR").or_else(|| Some(shared()?.join("shakedown")))
 }
 
 fn folder_in(variable: &str) -> Option<PathBuf> {

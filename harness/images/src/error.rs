@@ -132,6 +132,9 @@ pub enum RegistryError {
     /// It has no such repository, tag or digest.
     #[error("it has no such image: check the name and the tag")]
     NotFound,
+    /// The crate's feature `registry` is off.
+    #[error("this build pulls nothing: turn on Shakedown's feature `servers`, or give the image as an archive")]
+    NotBuilt,
     /// It limits pulls.
     #[error("it has had too many requests: wait, or log in with `docker login`")]
     RateLimited,

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use oci_client::Reference;
+use oci_spec::distribution::Reference;
 
 use crate::error::ImageError;
 

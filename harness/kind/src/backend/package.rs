@@ -11,7 +11,8 @@ use std::{
 
 use ring::digest::{SHA256, digest};
 use ruzstd::decoding::StreamingDecoder;
-use shakedown_core::{backend::Package, paths::cache_folder};
+use shakedown_core::backend::Package;
+use shakedown_images::cache_folder;
 use tempfile::NamedTempFile;
 use zip::ZipArchive;
 

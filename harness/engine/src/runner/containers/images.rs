@@ -10,7 +10,6 @@ use std::{
 use indicatif::MultiProgress;
 use shakedown_core::{
     error::{Error, Result},
-    paths::cache_folder,
     scenario::{ImageSource, RealImage, Scenario},
 };
 use shakedown_images::{ImageCache, Unpacked};
@@ -41,8 +40,7 @@ static FETCHER: LazyLock<mpsc::Sender<(Wanted, mpsc::Sender<Answer>)>> = LazyLoc
 });
 
 fn fetch((name, archive): &Wanted) -> Answer {
-    let folder = cache_folder().ok_or(("there is no folder for images: set SHAKEDOWN_CACHE_DIR".into(), false))?;
-    let found = ImageCache::at(folder.join("images")).get(name, archive.as_deref(), &PROGRESS_BARS);
+    let found = ImageCache::of_user().and_then(|cache| cache.get(name, archive.as_deref(), &PROGRESS_BARS));
     found.map_err(|error| (error.to_string(), error.is_bad_input()))
 }
 

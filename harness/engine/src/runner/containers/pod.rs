@@ -254,6 +254,7 @@ impl PodSandbox {
                     stderr,
                 });
             }
+            Event::OverLimit(what) => self.doubt(&what),
             Event::Unhandled(call) => self.doubt(&format!("it does not handle the system call {call}")),
             _ => {}
         }

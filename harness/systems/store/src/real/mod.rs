@@ -55,15 +55,15 @@ impl RealClient for Client {
         Ok(match self.protocol {
             Protocol::Redis => Box::new(redis::connect(login).await?),
             Protocol::Etcd => Box::new(etcd::connect(login).await?),
-#[cfg(feature = "sql-and-s3")]
+            #[cfg(feature = "sql-and-s3")]
             Protocol::Postgres => Box::new(table::connect::<postgres::Postgres>(login).await?),
-#[cfg(feature = "sql-and-s3")]
+            #[cfg(feature = "sql-and-s3")]
             Protocol::Mysql => Box::new(table::connect::<mysql::Mysql>(login).await?),
-#[cfg(feature = "sql-and-s3")]
+            #[cfg(feature = "sql-and-s3")]
             Protocol::S3 => Box::new(s3::connect(login).await?),
             Protocol::Exec => Box::new(commands::connect(login).await?),
-#[cfg(not(feature = "sql-and-s3"))]
-_ => return Err(RecordError::Refused(keys::NOT_BUILT.into())),
+            #[cfg(not(feature = "sql-and-s3"))]
+            _ => return Err(RecordError::Refused(keys::NOT_BUILT.into())),
         })
     }
 }

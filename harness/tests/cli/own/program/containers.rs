@@ -3,7 +3,7 @@
 use super::*;
 
 /// `pod` are more keys of the pod's spec, and `container` of its container.
-fn with_server(script: &str, pod: &str, container: &str, keys: &str) -> Folder {
+pub fn with_server(script: &str, pod: &str, container: &str, keys: &str) -> Folder {
     let set = format!(
         "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{selector: {{matchLabels: {{app: db}}}},
           volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}],
@@ -17,11 +17,11 @@ fn with_server(script: &str, pod: &str, container: &str, keys: &str) -> Folder {
     folder
 }
 
-fn status(cel: &str) -> String {
+pub fn status(cel: &str) -> String {
     format!("assert: [{{object: Pod/db-0, cel: \"self.status.containerStatuses.all(c, {cel})\"}}]")
 }
 
-const IDLE: &str = "sleep 1000 & wait";
+pub const IDLE: &str = "sleep 1000 & wait";
 
 #[test]
 fn an_init_container_runs_first_and_a_probe_is_really_run() {
@@ -84,5 +84,53 @@ fn what_cannot_run_leaves_the_run_in_doubt() {
         folder.scenario("own", "containers: [{image: other, from: host}]\nassert: [{disruptions: 0}]").report(3);
     assert!(report.to_string().contains("containers[0] had no effect"), "{report}");
     let refusal = folder.scenario("own", "containers: [{image: db, from: nowhere}]").run(&[]).exits(2).stderr;
-    assert!(refusal.contains("nowhere is no folder"), "{refusal}");
+    assert!(refusal.contains("nowhere is no folder and no archive"), "{refusal}");
+}
+
+#[test]
+fn a_full_disk_refuses_writes_and_a_destroyed_one_is_blank() {
+    let script = "trap exit TERM; echo start >> starts; sync starts
+        while sleep 2; do echo more 2>/tmp/error >> file || cp /tmp/error /tmp/refusal; done";
+    let cases = [
+        ("fillDisk: {pod: db-0, for: 10s}", "grep -q 'No space left' /tmp/refusal"),
+        (
+            "loseNode: {node: {hosting: db-0}, for: 5s, disk: destroyed}",
+            "[ $(wc -l < starts) = 1 -a $(wc -l < file) -lt 5 ] && touch /tmp/new; [ -e /tmp/new ]",
+        ),
+    ];
+    for (fault, probe) in cases {
+        let probe =
+            format!("readinessProbe: {{exec: {{command: [sh, -c, {}]}}, periodSeconds: 2}}", Value::from(probe));
+        let restarts = usize::from(fault.starts_with("lose"));
+        let keys =
+            format!("steps: [{{at: 30s, {fault}}}]\n{}", status(&format!("c.ready && c.restartCount == {restarts}")));
+        with_server(script, "", &probe, &keys).report(0);
+    }
+}
+
+#[test]
+fn a_sidecar_shares_the_pod_and_a_mount_can_go_by_a_variable() {
+    let sidecar = "initContainers: [{name: side, image: 'db:1', restartPolicy: Always,
+        command: [sh, -c, 'echo $KUBERNETES_PORT_443_TCP_PORT > /own/file; sleep 1000'],
+        env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}],
+        volumeMounts: [{name: data, mountPath: /own, subPathExpr: $(POD)}]}],";
+    with_server(IDLE, sidecar, "readinessProbe: {exec: {command: [grep, '443', db-0/file]}}", &status("c.ready"))
+        .report(0);
+}
+
+#[test]
+fn a_container_calls_the_api_server_as_its_service_account() {
+    let call = |path: &str| {
+        format!(
+            "curl -so /dev/null -w %{{http_code}} --cacert $account/ca.crt -H \"Authorization: Bearer $(cat $account/token)\" \
+             https://kubernetes.default.svc{path} >> codes"
+        )
+    };
+    let script = format!(
+        "account=/var/run/secrets/kubernetes.io/serviceaccount; {}; {}; {IDLE}",
+        call("/version"),
+        call("/api/v1/pods")
+    );
+    with_server(&script, "", "readinessProbe: {exec: {command: [grep, '200403', codes]}}", &status("c.ready"))
+        .report(0);
 }

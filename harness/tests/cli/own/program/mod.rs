@@ -6,9 +6,13 @@ mod containers;
 mod conversion;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod deployment;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod images;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod network;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod real_clients;
 mod real_clock;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod real_servers;

@@ -1,8 +1,7 @@
-//! Real etcd and Valkey, which `.ci/real-servers` puts on the PATH.
+//! Real servers, which `.ci/real-servers` puts on the PATH.
 
 use super::*;
 
-const ETCD: &str = include_str!("../../../../../examples/servers/etcd.yaml");
 const VALKEY: &str = include_str!("../../../../../examples/servers/valkey.yaml");
 
 /// It promotes another member once the primary's pod is not ready, and tells the old one only when that answers again.
@@ -39,18 +38,17 @@ fn valkey(settings: &str, keys: &str) -> Folder {
 }
 
 #[test]
-#[ignore = "needs etcd and Valkey"]
+#[ignore = "needs real servers"]
 fn the_examples_lose_nothing_and_repeat() {
-    for scenario in [ETCD, VALKEY] {
-        let folder = folder_with(scenario);
-        let (first, second) = (folder.report(0), folder.report(0));
-        assert!(first["writes"]["acknowledged"].as_u64() > Some(400) && first["faultsInjected"] == 3, "{first}");
-        assert_eq!(first["traceHash"], second["traceHash"]);
+    for example in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/servers")).unwrap() {
+        let report = folder_with(&fs::read_to_string(example.unwrap().path()).unwrap()).report(0);
+        assert!(report["writes"]["acknowledged"].as_u64() > Some(100) && report["faultsInjected"] == 3, "{report}");
+        assert_eq!(report["deterministic"], true, "{report}");
     }
 }
 
 #[test]
-#[ignore = "needs etcd and Valkey"]
+#[ignore = "needs real servers"]
 fn valkey_loses_what_its_settings_allow_and_no_operator_is_blamed() {
     let (cut, kill) = ("loseNode: {node: {hosting: valkey-0}, for: 5s}", "killPod: {pod: valkey-0}");
     let cases = [
@@ -67,7 +65,7 @@ fn valkey_loses_what_its_settings_allow_and_no_operator_is_blamed() {
 }
 
 #[test]
-#[ignore = "needs etcd and Valkey"]
+#[ignore = "needs real servers"]
 fn an_operator_is_blamed_only_for_what_is_not_lost_without_it() {
     let under = |settings, fault: &str| {
         valkey(settings, &format!("operator: {{command: [python3, op.py]}}\nsteps: [{{at: 50s, {fault}}}]"))

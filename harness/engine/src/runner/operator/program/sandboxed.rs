@@ -82,6 +82,11 @@ pub async fn run(
         let state = lock_step.run(|event| match event {
             Event::Output(bytes) | Event::Printed(_, _, bytes) => log.add(&bytes),
             Event::Refused(address) => cx.recorder.unanswered(format!("{address}, on its own machine")),
+            Event::OverLimit(what) => {
+                cx.recorder.with(|history| {
+                    history.sandbox_gaps.insert(format!("the sandbox cannot run the operator: {what}"))
+                });
+            }
             Event::Unhandled(call) => cx.recorder.unhandled(call),
             _ => {}
         });
