@@ -42,10 +42,13 @@ manifests:
                     mariadb-install-db --no-defaults --datadir=/data/db --skip-test-db
                     sync && touch /data/made
                   fi
-                  echo "SET sql_log_bin = 0; CREATE USER IF NOT EXISTS app IDENTIFIED BY '$PASSWORD';
-                    GRANT ALL ON *.* TO app;" > /tmp/init.sql
-                  [ "$HOSTNAME" = mariadb-0 ] || { role=--read-only; echo "STOP SLAVE; CHANGE MASTER TO MASTER_HOST = 'mariadb-0.peers',
-                    MASTER_USER = 'app', MASTER_PASSWORD = '$PASSWORD', MASTER_USE_GTID = slave_pos; START SLAVE;" >> /tmp/init.sql; }
+                  printf '%s;\n' 'SET sql_log_bin = 0' "CREATE USER IF NOT EXISTS app IDENTIFIED BY '$PASSWORD'" \
+                    'GRANT ALL ON *.* TO app' > /tmp/init.sql
+                  if [ "$HOSTNAME" != mariadb-0 ]; then
+                    role=--read-only
+                    printf '%s;\n' 'STOP SLAVE' "CHANGE MASTER TO MASTER_HOST = 'mariadb-0.peers', MASTER_USER = 'app',
+                      MASTER_PASSWORD = '$PASSWORD', MASTER_USE_GTID = slave_pos" 'START SLAVE' >> /tmp/init.sql
+                  fi
                   exec mariadbd --no-defaults --datadir=/data/db --socket=/tmp/socket --init-file=/tmp/init.sql --skip-name-resolve \
                     --log-bin --sync-binlog=1 --max-connect-errors=1000000 --server-id=1${HOSTNAME##*-} $role
               env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: mariadb, key: password}}}]

@@ -14,7 +14,7 @@ use shakedown_core::{
     system::{FaultError, Injected},
 };
 
-use crate::sim::pod_target;
+use crate::sim::{Sim, pod_target};
 
 /// A pod's volumes take no more writes. Not on kind.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -52,7 +52,8 @@ impl Fault for FillDisk {
         let backend = &cx.backend;
         let pod = cx.pod(&self.pod).await?;
         let owner = cx.owner_of(pod.namespace().as_deref(), &pod_target(&pod)).await;
-        if !owner.is_some_and(|name| cx.systems[name].obeys_full_disks()) {
+        let is_real = backend.downcast::<Sim>().is_ok_and(|sim| sim.containers.is_real(&pod, None));
+        if !is_real && !owner.is_some_and(|name| cx.systems[name].obeys_full_disks()) {
             return Err(FaultError::NoEffect(format!("nothing that runs in {} would notice a full disk", self.pod)));
         }
         let volumes = volumes_of(cx, &pod).await?;

@@ -1,15 +1,20 @@
 //! A real container's way to the API server.
 
-use std::sync::Arc;
+use std::{fs, io, path::Path, sync::Arc};
 
 use http::{Request, StatusCode};
+use k8s_openapi::api::core::v1::{Pod, ServiceAccount};
 use kube::{Client, ResourceExt, client::Body};
 use shakedown_core::scenario::Account;
 use shakedown_ports::network::End;
+use shakedown_sandbox::Mount;
 use shakedown_sim::{RunningPod, Simulator};
 use tower::{BoxError, service_fn};
 
-use crate::runner::{RunContext, operator::IMPERSONATE_USER};
+use crate::{
+    api_proxy::Credentials,
+    runner::{RunContext, operator::IMPERSONATE_USER},
+};
 
 /// Its calls come from its node, and as its pod's service account.
 pub fn client_of(cx: &Arc<RunContext>, simulator: &Simulator, place: &RunningPod) -> Client {
@@ -28,4 +33,22 @@ pub fn client_of(cx: &Arc<RunContext>, simulator: &Simulator, place: &RunningPod
         }
     };
     Client::new(service_fn(send), "default")
+}
+
+/// Writes its account's token into `folder`, unless it is to have none.
+pub fn account_files(simulator: &Simulator, pod: &Pod, folder: &Path) -> io::Result<Vec<Mount>> {
+    let Account { namespace, name } = Account::of(pod);
+    let of_account = || simulator.object::<ServiceAccount>(&namespace, &name)?.automount_service_account_token;
+    if pod.spec.as_ref().and_then(|spec| spec.automount_service_account_token).or_else(of_account) == Some(false) {
+        return Ok(Vec::new());
+    }
+    let (source, Credentials { token, authority, .. }) =
+        (folder.join("account"), Credentials::constant().map_err(io::Error::other)?);
+    fs::create_dir(&source)?;
+    for (file, content) in [("token", token), ("ca.crt", authority), ("namespace", namespace)] {
+        fs::write(source.join(file), content)?;
+    }
+    let mount =
+        |run| Mount { path: Path::new(run).join("secrets/kubernetes.io/serviceaccount"), source: source.clone() };
+    Ok(["/var/run", "/run"].map(mount).into())
 }

@@ -13,16 +13,15 @@ use shakedown_core::{
 use shakedown_images::{ImageConfig, Unpacked, account_of};
 use shakedown_ports::{all_containers, when_woken};
 use shakedown_sandbox::{Container, Disk, Launch, Mount, TaskId};
-use shakedown_sim::{API_ADDRESS, CLUSTER_DOMAIN, RealContainer};
+use shakedown_sim::{CLUSTER_DOMAIN, RealContainer};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::{images, of_files, pod::PodSandbox, probes::Probes};
+use super::{api, images, of_files, pod::PodSandbox, probes::Probes};
 use crate::runner::in_pod::{
     NAME_SERVICES,
     environment::{expanded, service_links, variables},
     host_files,
-    network::API_PORT,
     volumes::Volumes,
 };
 
@@ -55,6 +54,7 @@ impl ContainerRun {
         let volumes = Volumes::mount(&pod.cx, &pod.simulator, place, spec, &launch.variables, &pod.folder, &folders);
         let (volumes, stop_signal) = (volumes.map_err(of_files)?, image.config.stop_signal);
         let mut mounts = self.own_files(entry, &own, user).map_err(of_files)?;
+        mounts.extend(api::account_files(&pod.simulator, &place.pod, own.path()).map_err(of_files)?);
         mounts.extend(volumes.mounts.iter().cloned());
         let (changes, disks) = (own.path().join("changes"), self.disks.clone());
         let files = Container { image: image.root, changes, cache: image.scratch, mounts, disks, user };
@@ -128,11 +128,8 @@ impl ContainerRun {
 
     fn launch(&self, spec: &Spec, entry: &RealImage, image: &ImageConfig, home: Option<PathBuf>) -> Launch {
         let (simulator, place) = (&self.pod.simulator, &self.real.place);
-        let mut given = service_links(simulator, &place.pod);
-        given.insert("KUBERNETES_SERVICE_HOST".into(), API_ADDRESS.to_string());
-        given.insert("KUBERNETES_SERVICE_PORT".into(), API_PORT.to_string());
         // A kubelet knows nothing of the image's variables, so no reference is to one of those.
-        let given = variables(simulator, place, spec, given, expanded);
+        let given = variables(simulator, place, spec, service_links(simulator, &place.pod), expanded);
         let of_pod = |words: &Option<Vec<String>>| {
             let words = words.as_ref().filter(|words| !words.is_empty())?;
             Some(words.iter().map(|word| expanded(word, &given)).collect::<Vec<_>>())

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    ConfigMap, Container, EnvVarSource, Pod, ResourceFieldSelector, Secret, Service, ServicePort,
+    ConfigMap, Container, EnvVarSource, Pod, ResourceFieldSelector, Secret, Service, ServicePort, ServiceSpec,
 };
 use kube::ResourceExt;
 use serde_json::json;
 use shakedown_core::scenario::{Account, COMMAND_ANNOTATION, Program, expand};
 use shakedown_ports::quantity::amount;
-use shakedown_sim::{RunningPod, Simulator};
+use shakedown_sim::{API_ADDRESS, RunningPod, Simulator};
+
+use super::network::API_PORT;
 
 pub type Variables = BTreeMap<String, String>;
 pub type Data = BTreeMap<String, Vec<u8>>;
@@ -58,13 +60,14 @@ pub fn expanded(text: &str, env: &Variables) -> String {
 /// What a kubelet tells a container of the Services in its namespace.
 pub fn service_links(simulator: &Simulator, pod: &Pod) -> Variables {
     let is_wanted = pod.spec.as_ref().is_some_and(|spec| spec.enable_service_links != Some(false));
-    let mut services =
+    let services =
         if is_wanted { simulator.objects::<Service>(&pod.namespace().unwrap_or_default()) } else { Vec::new() };
-    services.extend(simulator.object("default", "kubernetes"));
+    let port = ServicePort { name: Some("https".into()), port: API_PORT.into(), ..ServicePort::default() };
+    let api =
+        ServiceSpec { cluster_ip: Some(API_ADDRESS.to_string()), ports: Some(vec![port]), ..ServiceSpec::default() };
     let (mut links, shouted) = (Variables::new(), |name: &str| name.to_uppercase().replace('-', "_"));
-    for (name, spec) in
-        services.iter().filter_map(|service| Some((shouted(&service.name_any()), service.spec.as_ref()?)))
-    {
+    let specs = services.iter().filter_map(|service| Some((shouted(&service.name_any()), service.spec.as_ref()?)));
+    for (name, spec) in [("KUBERNETES".into(), &api)].into_iter().chain(specs) {
         let Some(address) = spec.cluster_ip.as_ref().filter(|address| *address != "None") else { continue };
         let mut add = |suffix: &str, value: String| _ = links.entry(format!("{name}_{suffix}")).or_insert(value);
         add("SERVICE_HOST", address.clone());

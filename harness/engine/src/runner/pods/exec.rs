@@ -109,7 +109,7 @@ impl Session {
             streams.frames(ending)
         };
         match transport {
-            Transport::WebSocket => websocket::serve(connection, streams, stdin, frames).await,
+            Transport::WebSocket => websocket::serve(connection, streams, command.cx.is_frozen(), stdin, frames).await,
             Transport::Spdy => {
                 // Any other caller keeps the wall clock, which simulated time may outrun by far.
                 let limit = command.is_from_operator.then_some(STREAM_CREATION_TIMEOUT);

@@ -86,7 +86,8 @@ impl Mysql {
         if packet.first() != Some(&ERROR) {
             return Ok(packet);
         }
-        let ErrPacket::Error(error) = parse(&packet, WANTED)? else {
+        // One that comes in place of the greeting has no SQL state.
+        let ErrPacket::Error(error) = parse(&packet, WANTED).or_else(|_| parse(&packet, Flags::empty()))? else {
             return Err(unanswered("a progress report").into());
         };
         let text = format!("error {}: {}", error.error_code(), error.message_str());

@@ -22,7 +22,7 @@ use crate::sim::containers::RealPod;
 const MOST_INPUT_MIB: usize = 64;
 
 pub struct Command {
-    cx: Arc<RunContext>,
+    pub cx: Arc<RunContext>,
     pub is_from_operator: bool,
     namespace: String,
     pod: String,

@@ -25,6 +25,7 @@ const START_UP: Duration = Duration::from_millis(10);
 pub async fn serve(
     connection: DuplexStream,
     streams: Streams,
+    is_frozen: bool,
     stdin: mpsc::Sender<Bytes>,
     frames: impl Future<Output = Frames>,
 ) {
@@ -45,7 +46,9 @@ pub async fn serve(
         }
     };
     let write = async {
-        sleep(START_UP).await;
+        if !is_frozen {
+            sleep(START_UP).await;
+        }
         // As from a kubelet, an empty message says that the connection is ready.
         if let Some(first) = streams.outgoing().next() {
             _ = sink.send(Message::binary(vec![first as u8])).await;
