@@ -1,8 +1,12 @@
 //! All that depends on the processor: registers, instructions, the clock's machine code, and the layout of structures.
 #![allow(unsafe_code, reason = "machine code and its symbols")]
 
-use std::arch::{global_asm, x86_64::__cpuid_count};
+use std::{
+    arch::{global_asm, x86_64::{CpuidResult, __cpuid_count}},
+    collections::BTreeMap,
+};
 
+use parking_lot::Mutex;
 use syscalls::Sysno;
 
 pub const ELF_MACHINE: u16 = libc::EM_X86_64;
@@ -34,6 +38,9 @@ pub const PROCESSOR_CLOCKS: u32 = 1 << libc::CLOCK_PROCESS_CPUTIME_ID | 1 << lib
 
 /// `arch_prctl`'s code that makes `cpuid` fault. Not every processor can.
 pub const FAULT_ON_CPUID: (Sysno, [u64; 2]) = (Sysno::arch_prctl, [0x1012, 0]);
+
+/// The flags by which a program would tell the time from the cycle counter, at the cost of a stop for each reading.
+pub const STEADY_COUNTER_FLAGS: [&str; 4] = [" constant_tsc", " nonstop_tsc", " tsc_known_freq", " tsc_reliable"];
 
 /// `struct stat` and `struct statx` as words: where the inode number is, and each time that they give.
 pub struct StatLayout {
@@ -183,17 +190,26 @@ impl Registers {
     }
 }
 
-/// `cpuid`, less the processor's number and the instructions that give chance results.
+/// `cpuid`, less the processor's number, the instructions that give chance results, and [`STEADY_COUNTER_FLAGS`].
 fn processor_identity(leaf: u32, subleaf: u32) -> [u32; 4] {
     const RDRAND: u32 = 1 << 30;
     const RDSEED_AND_TRANSACTIONS: u32 = 1 << 18 | 1 << 11 | 1 << 4;
     const RDPID: u32 = 1 << 22;
-    let real = __cpuid_count(leaf, subleaf);
+    const STEADY_COUNTER: u32 = 1 << 8;
+    const MOST_KNOWN: usize = 4096;
+    // A program asks hundreds of times as it starts, and a virtual machine is slow to answer.
+    static KNOWN: Mutex<BTreeMap<(u32, u32), CpuidResult>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock();
+    if known.len() >= MOST_KNOWN {
+        known.clear();
+    }
+    let real = *known.entry((leaf, subleaf)).or_insert_with(|| __cpuid_count(leaf, subleaf));
     let (a, b, c, d) = (real.eax, real.ebx, real.ecx, real.edx);
     match (leaf, subleaf) {
         (1, _) => [a, b & 0x00ff_ffff, c & !RDRAND, d],
         (7, 0) => [a, b & !RDSEED_AND_TRANSACTIONS, c & !RDPID, d],
         (0xb | 0x1f | 0x8000_0026, _) => [a, b, c, 0],
+        (0x8000_0007, _) => [a, b, c, d & !STEADY_COUNTER],
         (0x8000_001e, _) => [0, b & !0xff, c & !0xff, d],
         _ => [a, b, c, d],
     }

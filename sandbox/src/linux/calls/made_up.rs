@@ -9,6 +9,7 @@ use super::call::{Call, as_errno};
 use crate::linux::{
     host::{Clock, ClockKind, Mapping},
     kernel::{MEMORY, Thread},
+    x86_64::STEADY_COUNTER_FLAGS,
 };
 
 /// What each process is said to use, in pages.
@@ -37,6 +38,7 @@ pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno>
         ["proc", "cpuinfo"] => {
             let is_steady = |line: &&str| !line.starts_with("cpu MHz") && !line.starts_with("bogomips");
             let all = real("/proc/cpuinfo")?;
+            let all = STEADY_COUNTER_FLAGS.iter().fold(all, |all, flag| all.replace(flag, ""));
             all.lines().take_while(|line| !line.is_empty()).filter(is_steady).flat_map(|line| [line, "\n"]).collect()
         }
         ["proc", "meminfo"] => format!(
