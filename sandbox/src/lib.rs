@@ -13,6 +13,7 @@
 //! | `kernel` | What the tracer keeps in the kernel's place: processes, signals, timers, files and sockets |
 //! | `calls` | The system calls, a file for each family |
 //! | `task` | The life of one thread, as a future |
+//! | `turn` | One run of a thread, from one stop to the next |
 //! | `scheduler` | Who runs next, and when time moves |
 //!
 //! [`interpose`] does a little of the same for code that runs in the caller's own process.

@@ -5,6 +5,7 @@ mod host;
 mod kernel;
 mod scheduler;
 mod task;
+mod turn;
 mod x86_64;
 
 use std::{

@@ -36,6 +36,7 @@ impl Scheduler {
         let (clock, horizon) = (&kernel.clock, Clock::START + now + LEAD);
         clock.advance_to(Clock::START + now);
         kernel.horizon.set(horizon);
+        kernel.note_news();
         loop {
             self.update_tasks();
             if let Some(end) = kernel.end.get() {
@@ -45,7 +46,9 @@ impl Scheduler {
             if clock.now() >= horizon {
                 return Ok(State::Waiting(Some(clock.now() - Clock::START)));
             }
-            kernel.timers.fire(clock.now());
+            if kernel.timers.fire(clock.now()) {
+                kernel.note_news();
+            }
             if self.run_one()? {
                 continue;
             }

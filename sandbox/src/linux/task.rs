@@ -11,6 +11,7 @@ use super::{
     calls::{self, Call, Failure, Handler, Reply},
     host::{ClockKind, Stop},
     kernel::{Disposition, Kernel, SignalInfo, Thread, signal_bit},
+    turn,
     x86_64::SCRATCH_ADDRESS,
 };
 use crate::{Error, Event, State};
@@ -24,17 +25,14 @@ const HOST_CALLS_PER_MOMENT: u64 = 100_000;
 /// To yield is to say that there is nothing to do.
 const YIELD_WEIGHT: u64 = 20;
 const MOMENT: Duration = Duration::from_millis(1);
-/// A thread that reads the clock so often with no stop is computing, and may be spinning until another thread or a timer
-/// ends that. Unlike the watchdog, this stops it at the same place in every run.
-const READINGS_PER_TURN: u64 = 1_000;
-/// Each such turn takes twice as long as the one before, so many times over, until the program rests.
+/// Each turn that uses up its readings of the clock takes twice as long as the last, so many times over, until a rest.
 const MOST_DOUBLINGS: u64 = 4;
 const CALLS_UNTIL_HUNG: u64 = 1_000_000;
 /// What a thread that the watchdog has stopped is taken to have used.
 const PREEMPTED_FOR: Duration = Duration::from_millis(20);
 
 pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
-    let (tracee, mut signal) = (&thread.tracee, 0);
+    let mut signal = 0;
     loop {
         kernel.has_progressed.set(true);
         if signal == 0 && !thread.is_gone.get() {
@@ -43,9 +41,7 @@ pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
         if thread.is_gone.get() {
             return Ok(());
         }
-        kernel.faulting.start();
-        kernel.clock.allow_readings(READINGS_PER_TURN);
-        match kernel.watchdog.during(tracee, || tracee.resume(std::mem::take(&mut signal)))? {
+        match turn::take(&kernel, &thread, std::mem::take(&mut signal))? {
             // As on a full disk.
             _ if kernel.file_system.space.is_overrun_by_mappings() => {
                 kernel.end_process(&thread.process, ExitStatus::from_raw(libc::SIGBUS));
@@ -58,6 +54,14 @@ pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
             other => return Err(io::Error::other(format!("a thread came to {other:?} by itself")).into()),
         }
     }
+}
+
+/// Whether another thread may run after this call. It is drawn ahead, so that a call with no stop has the same odds.
+fn is_time_to_switch(kernel: &Kernel) -> bool {
+    let (left, mut schedule) = (kernel.calls_until_switch.get().checked_sub(1), kernel.schedule.borrow_mut());
+    let draw = || (0..).take_while(|_| !schedule.random_ratio(1, SWITCH_ODDS)).count() as u64;
+    kernel.calls_until_switch.set(left.unwrap_or_else(draw));
+    left.is_none()
 }
 
 async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
@@ -92,6 +96,7 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
         None => Err(Failure::Unhandled(number.name().into())),
     };
 
+    call.note_effects();
     let (is_yield, is_on_host) = (number == Sysno::sched_yield, call.is_on_host.get());
     for counter in [if is_on_host { &activity.host_calls } else { &activity.calls }, &activity.since_rest] {
         counter.update(|count| count + if is_yield { YIELD_WEIGHT } else { 1 });
@@ -116,7 +121,7 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
     tracee.set_registers(registers.with_result(result));
 
     let may_switch = !is_on_host && !thread.is_gone.get() && thread.next_signal().is_none();
-    let switches = may_switch && (is_yield || kernel.schedule.borrow_mut().random_ratio(1, SWITCH_ODDS));
+    let switches = may_switch && (is_yield || is_time_to_switch(kernel));
     if switches || thread.process.is_stopped.get() {
         let_others_run().await;
     }

@@ -2,7 +2,10 @@
 #![allow(unsafe_code, reason = "machine code and its symbols")]
 
 use std::{
-    arch::{global_asm, x86_64::{CpuidResult, __cpuid_count}},
+    arch::{
+        global_asm,
+        x86_64::{__cpuid_count, CpuidResult},
+    },
     collections::BTreeMap,
 };
 
@@ -139,6 +142,12 @@ impl Registers {
 
     pub fn instruction(&self) -> u64 {
         self.0.rip
+    }
+
+    /// How many bytes, from the start, hold all that differs from `other`. Linux takes its time over each word.
+    pub fn changed_size(&self, other: &Self) -> usize {
+        let rest = |Self(r): &Self| [r.rip, r.cs, r.eflags, r.rsp, r.ss, r.fs_base, r.gs_base, r.ds, r.es, r.fs, r.gs];
+        if rest(self) == rest(other) { std::mem::offset_of!(libc::user_regs_struct, rip) } else { size_of::<Self>() }
     }
 
     pub fn stack(&self) -> u64 {
@@ -318,8 +327,55 @@ global_asm!(
     "mov ecx, 1000000000",
     "div rcx",
     "ret",
-    ".balign 128",
+    // Comes before a call whose instruction is at r11, and answers it from the table of shortcuts if it can. Like the
+    // call, it changes only rax, rcx and r11.
+    ".org shakedown_vdso_code + {shortcut_code}",
+    "movabs rcx, {shortcuts}",
+    "mov [rcx + 8], rax",
+    "lahf",
+    "seto al",
+    "mov [rcx], eax",
+    "cmp qword ptr [rcx + 16], 0",
+    "je 27f",
+    "cmp qword ptr [rcx + 8], {read_call}",
+    "jne 23f",
+    "cmp rdi, [rcx + 24]",
+    "jne 27f",
+    "test rdx, rdx",
+    "jz 27f",
+    "mov qword ptr [rcx + 8], {would_block}",
+    "jmp 26f",
+    "23: cmp qword ptr [rcx + 8], {futex_call}",
+    "jne 27f",
+    "cmp esi, {private_wake}",
+    "jne 27f",
+    "cmp edx, 1",
+    "jne 27f",
+    "test dil, 3",
+    "jnz 27f",
+    "mov qword ptr [rcx + 8], 0",
+    "mov rax, [rcx + 32]",
+    "24: sub rax, 1",
+    "jb 26f",
+    "cmp [rcx + 40 + 8 * rax], rdi",
+    "jne 24b",
+    "or qword ptr [rcx + 40 + 8 * rax], 1",
+    "mov qword ptr [rcx + 8], 1",
+    "26: dec qword ptr [rcx + 16]",
+    "add r11, 2",
+    "27: mov eax, [rcx]",
+    "add al, 127",
+    "sahf",
+    "mov rax, [rcx + 8]",
+    "jmp r11",
+    ".org shakedown_vdso_code + 1024",
     ".popsection",
+    shortcuts = const CLOCK_ADDRESS + SHORTCUTS_OFFSET,
+    shortcut_code = const SHORTCUT_CODE_OFFSET,
+    read_call = const libc::SYS_read,
+    would_block = const -libc::EAGAIN,
+    futex_call = const libc::SYS_futex,
+    private_wake = const libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG,
     page = const CLOCK_ADDRESS,
     yield_call = const libc::SYS_sched_yield,
     cost = const READING_COST,
@@ -330,7 +386,52 @@ global_asm!(
 // SAFETY: the assembly above defines it, with this size, and nothing writes to it.
 unsafe extern "C" {
     #[link_name = "shakedown_vdso_code"]
-    pub safe static VDSO_CODE: [u8; 768];
+    pub safe static VDSO_CODE: [u8; 1024];
+}
+
+/// Where in [`VDSO_CODE`] calls are answered without a stop, and where in the clock page the table for that is.
+pub const SHORTCUT_CODE_OFFSET: u64 = 768;
+pub const SHORTCUTS_OFFSET: u64 = 32;
+
+/// Instructions that are known to come just before a call. Each has room for a jump, and does the same anywhere.
+const PRELUDES: [&[u8]; 3] = [
+    // mov eax, 202
+    &[0xb8, libc::SYS_futex as u8, 0, 0, 0],
+    // mov rax, [rsp + 8]
+    &[0x48, 0x8b, 0x44, 0x24, 0x08],
+    // mov rsi, rcx; mov rdi, rbx
+    &[0x48, 0x89, 0xce, 0x48, 0x89, 0xdf],
+];
+
+/// The eight bytes before a call's instruction, which end in one of [`PRELUDES`].
+pub struct CallSite {
+    call: u64,
+    code: [u8; 8],
+    prelude: &'static [u8],
+}
+
+impl CallSite {
+    pub fn new(call: u64, code: [u8; 8]) -> Option<Self> {
+        let prelude = PRELUDES.into_iter().find(|prelude| code.ends_with(prelude))?;
+        // It would make them another instruction.
+        let is_prefixed = matches!(code[7 - prelude.len()], 0x40..=0x4f | 0x64..=0x67);
+        (!is_prefixed).then_some(Self { call, code, prelude })
+    }
+
+    /// Its bytes with a jump in the prelude's place. The call itself stays, for the threads that are in it.
+    pub fn with_jump(&self, target: u64) -> Option<[u8; 8]> {
+        let (mut code, start) = (self.code, 8 - self.prelude.len());
+        let after = self.call - self.prelude.len() as u64 + 5;
+        code[start] = 0xe9;
+        code[start + 1..][..4].copy_from_slice(&i32::try_from(target.wrapping_sub(after) as i64).ok()?.to_le_bytes());
+        Some(code)
+    }
+
+    /// What that jump leads to: the prelude, and then `movabs r11, call; movabs rcx, target; jmp rcx`.
+    pub fn detour(&self, target: u64) -> Vec<u8> {
+        [self.prelude, &[0x49, 0xbb], &self.call.to_le_bytes(), &[0x48, 0xb9], &target.to_le_bytes(), &[0xff, 0xe1]]
+            .concat()
+    }
 }
 
 /// Each with its offset in [`VDSO_CODE`].

@@ -24,6 +24,7 @@ use crate::{
 
 pub const TESTS: &[Named] = named![
     every_handled_call_is_compared_with_linux,
+    frequent_calls_come_to_need_no_stop,
     an_hour_of_sleep_is_an_hour_of_the_callers_time,
     a_seed_gives_one_output_and_another_seed_another,
     the_seed_varies_the_order_of_threads,
@@ -75,6 +76,14 @@ fn every_handled_call_is_compared_with_linux() {
         }
     });
     assert_eq!(untried, BTreeSet::new());
+}
+
+fn frequent_calls_come_to_need_no_stop() {
+    for (name, call, most) in [("frequent_wakes", "futex", 300), ("frequent_empty_reads", "read", 1900)] {
+        let mut run = Run::of(name, 0);
+        run.output_at_success();
+        assert!(run.sandbox.call_counts()[call] < most, "{:?}", run.sandbox.call_counts());
+    }
 }
 
 /// Does the work on a thread whose filter refuses the call, as Docker's default profile refuses `personality`.

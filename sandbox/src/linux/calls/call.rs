@@ -20,6 +20,9 @@ const LONG_WAIT: Duration = Duration::from_millis(10);
 /// A runtime that rounds its timeout down to milliseconds would otherwise wake early, and then again, for each timer.
 const LONG_SLACK: Duration = Duration::from_millis(2);
 
+/// After so many needless stops at one instruction, it is worth changing.
+const FREQUENT: u64 = 100;
+
 pub enum Reply {
     Return(i64),
     /// The host makes the call as it stands.
@@ -159,6 +162,18 @@ impl<'a> Call<'a> {
         Ok(descriptor)
     }
 
+    /// For a call that a shortcut could have answered.
+    pub fn note_needless_stop(&self) -> Result<(), Failure> {
+        let memory = self.process.memory.borrow();
+        let mut counts = memory.needless_stops.borrow_mut();
+        let count = counts.entry(self.registers().instruction()).or_default();
+        *count += 1;
+        if *count == FREQUENT && self.divert_call()? {
+            memory.has_shortcuts.set(true);
+        }
+        Ok(())
+    }
+
     pub fn deadline_after(&self, timeout: Duration) -> Duration {
         self.kernel.clock.now().saturating_add(timeout)
     }
@@ -177,6 +192,7 @@ impl<'a> Call<'a> {
         deadline: Option<Duration>,
         mut attempt: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>, Failure> {
+        self.note_effects();
         self.thread.deadline.set(deadline.map(|deadline| self.latest(deadline)));
         let outcome = poll_fn(|_| match attempt() {
             None if deadline.is_none_or(|deadline| deadline > self.kernel.clock.now()) => {
@@ -188,6 +204,25 @@ impl<'a> Call<'a> {
         self.thread.deadline.set(None);
         self.kernel.has_progressed.set(true);
         outcome
+    }
+
+    /// For what the call has done so far.
+    pub fn note_effects(&self) {
+        use Sysno::*;
+        let only_waits = matches!(self.number, poll | ppoll | epoll_wait | epoll_pwait | nanosleep | clock_nanosleep);
+        if !only_waits && !matches!(self.number, futex | sched_yield) {
+            self.kernel.note_news();
+        }
+    }
+
+    /// As `wait`, for an attempt that looks only at which files are ready. It is not made again until that may differ.
+    pub async fn wait_for_files<T>(
+        &self,
+        deadline: Option<Duration>,
+        mut attempt: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>, Failure> {
+        let (news, mut seen) = (&self.kernel.news, None);
+        self.wait(deadline, || if seen.replace(news.get()) == Some(news.get()) { None } else { attempt() }).await
     }
 
     pub async fn sleep_until(&self, deadline: Option<Duration>) -> Result<(), Failure> {

@@ -45,7 +45,12 @@ pub async fn futex(call: &Call<'_>) -> Outcome {
                 Err(failure) => Err(if deadline.is_some() { failure.without_restart() } else { failure }),
             }
         }
-        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => returning(futexes.wake(key(address), bits, count.max(1))),
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => {
+            if flags == libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG && count == 1 {
+                call.note_needless_stop()?;
+            }
+            returning(futexes.wake(key(address), bits, count.max(1)))
+        }
         libc::FUTEX_CMP_REQUEUE if call.read::<i32>(address)? != call.int(5) => failing(Errno::AGAIN),
         libc::FUTEX_REQUEUE | libc::FUTEX_CMP_REQUEUE => {
             let from = key(address);

@@ -50,8 +50,13 @@ impl Buffers {
     }
 
     fn gather(&self, call: &Call, skipped: usize) -> Result<Vec<u8>, Errno> {
-        let pieces = self.pieces(skipped, CHUNK).map(|(address, size)| call.read_many::<u8>(address, size));
-        Ok(pieces.collect::<Result<Vec<_>, _>>()?.concat())
+        let mut bytes = Vec::new();
+        for (address, size) in self.pieces(skipped, CHUNK) {
+            let start = bytes.len();
+            bytes.resize(start + size, 0);
+            call.read_into(address, &mut bytes[start..])?;
+        }
+        Ok(bytes)
     }
 
     pub fn scatter(&self, call: &Call, skipped: usize, mut bytes: &[u8]) -> Result<(), Errno> {
@@ -63,7 +68,13 @@ impl Buffers {
 pub async fn read(call: &Call<'_>) -> Outcome {
     let Some(file) = call.file(call.int(0)) else { return Ok(Reply::Pass) };
     let (buffers, may_wait) = (Buffers::of(call)?, call.int_of(Sysno::preadv2, 5) & libc::RWF_NOWAIT == 0);
-    let bytes = call.block(&file, Direction::Read, may_wait, || file.device.read(buffers.len())).await?;
+    let outcome = call.block(&file, Direction::Read, may_wait, || file.device.read(buffers.len())).await;
+    match &outcome {
+        Ok(_) => call.thread.last_read.set(Some(call.int(0))),
+        Err(Failure::Errno(Errno::AGAIN)) if call.number == Sysno::read => call.note_needless_stop()?,
+        Err(_) => {}
+    }
+    let bytes = outcome?;
     buffers.scatter(call, 0, &bytes)?;
     returning(bytes.len())
 }

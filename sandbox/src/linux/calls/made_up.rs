@@ -59,6 +59,20 @@ pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno>
     }))
 }
 
+fn description(thread: &Thread) -> Result<(String, String), Errno> {
+    if let Some(known) = thread.description.borrow().clone() {
+        return Ok(known);
+    }
+    let stat = real(format!("/proc/{}/stat", thread.tracee.id()))?;
+    let (name, rest) = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") ")).ok_or(Errno::IO)?;
+    // Its limit on memory, and the addresses of its code and stack.
+    let layout = rest.split(' ').skip(22).take(4).collect::<Vec<_>>().join(" ");
+    if thread.process.root.is_some() && !thread.process.may_be_renamed.get() {
+        thread.description.replace(Some((name.into(), layout.clone())));
+    }
+    Ok((name.into(), layout))
+}
+
 /// For a path under the thread's own folder.
 pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Option<Vec<u8>>, Errno> {
     let (process, host_path) = (&thread.process, |name| format!("/proc/{}/{name}", thread.tracee.id()));
@@ -83,10 +97,7 @@ pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Optio
         }
         ["statm"] => format!("{RESIDENT} {RESIDENT} 0 0 0 0 0\n"),
         ["stat"] => {
-            let stat = real(host_path("stat"))?;
-            let (name, rest) = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") ")).ok_or(Errno::IO)?;
-            // Its limit on memory, and the addresses of its code and stack.
-            let layout = rest.split(' ').skip(22).take(4).collect::<Vec<_>>().join(" ");
+            let (name, layout) = description(thread)?;
             let (group, session, start) = (process.group.get(), process.session.get(), Clock::START.as_millis() / 10);
             let (threads, size, zeros) = (threads(), RESIDENT << 12, " 0".repeat(24));
             format!(

@@ -51,7 +51,8 @@ async fn wait_for_any(
 ) -> Result<Vec<u32>, Failure> {
     let events = || files.iter().map(|(file, wanted)| file.events() & wanted);
     let (start, deadline) = (call.kernel.clock.now(), timeout.map(|timeout| call.deadline_after(timeout)));
-    let outcome = call.with_mask(mask, call.wait(deadline, || events().any(|events| events != 0).then_some(()))).await;
+    let outcome =
+        call.with_mask(mask, call.wait_for_files(deadline, || events().any(|events| events != 0).then_some(()))).await;
     if let Some(((address, unit), timeout)) = clock.zip(timeout) {
         // Linux does not mind if it is read-only.
         _ = write_time(call, address, unit, timeout.saturating_sub(call.kernel.clock.now() - start));
@@ -135,7 +136,7 @@ pub async fn wait_for_epoll(call: &Call<'_>) -> Outcome {
     };
     let deadline = timeout.map(|timeout| call.deadline_after(timeout));
     let take = || Some(epoll.take_events(most)).filter(|events| !events.is_empty());
-    let Some(events) = call.with_mask(mask, call.wait(deadline, take)).await? else { return DONE };
+    let Some(events) = call.with_mask(mask, call.wait_for_files(deadline, take)).await? else { return DONE };
     call.write_bytes(address, bytemuck::cast_slice(&events))?;
     returning(events.len())
 }

@@ -122,7 +122,10 @@ pub fn control(call: &Call) -> Outcome {
         option @ (libc::PR_SET_TSC | libc::PR_SET_SECCOMP | PR_SET_SYSCALL_USER_DISPATCH) => {
             return call.unhandled(&format!("the option {option}"));
         }
-        _ => return Ok(Reply::Pass),
+        _ => {
+            call.thread.description.take();
+            return Ok(Reply::Pass);
+        }
     }
     DONE
 }

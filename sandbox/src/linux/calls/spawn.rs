@@ -135,6 +135,7 @@ pub fn execute(call: &Call) -> Outcome {
     thread.id.set(process.id);
     thread.set_mask(mask);
     thread.exit_futex.set(0);
+    thread.description.take();
     kernel.threads.borrow_mut().insert(process.id, thread.clone());
     process.leader.replace(thread.tracee.clone());
 

@@ -130,6 +130,11 @@ fn of_thread(
             }
             Location { descriptor: (thread.process.id == call.process.id).then_some(descriptor), ..on_host() }
         }
+        ["comm"] if need != Need::Look => {
+            thread.process.may_be_renamed.set(true);
+            thread.description.take();
+            on_host()
+        }
         ["comm" | "oom_score_adj"] => on_host(),
         _ if need != Need::Look => return failing(Errno::ACCESS),
         [] => listing(root, guest, OF_A_PROCESS.map(Into::into))?,

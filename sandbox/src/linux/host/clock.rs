@@ -3,6 +3,7 @@
 
 use std::{
     io,
+    mem::offset_of,
     os::fd::{AsRawFd, OwnedFd},
     ptr::null_mut,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
@@ -11,7 +12,8 @@ use std::{
 
 use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
 
-use crate::linux::x86_64::{PAGE, PROCESSOR_CLOCKS, READING_COST, WALL_CLOCKS};
+use super::Shortcuts;
+use crate::linux::x86_64::{PAGE, PROCESSOR_CLOCKS, READING_COST, SHORTCUTS_OFFSET, WALL_CLOCKS};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ClockKind {
@@ -38,7 +40,10 @@ struct Page {
     wall_lead: AtomicU64,
     processor: AtomicU64,
     end_of_turn: AtomicU64,
+    shortcuts: Shortcuts,
 }
+
+const _: () = assert!(offset_of!(Page, shortcuts) as u64 == SHORTCUTS_OFFSET && size_of::<Page>() as u64 <= PAGE);
 
 pub struct Clock {
     page: *mut Page,
@@ -72,6 +77,11 @@ impl Clock {
     fn page(&self) -> &Page {
         // SAFETY: the mapping lasts as long as `self`, is aligned, and holds only atomics.
         unsafe { &*self.page }
+    }
+
+    /// It is in the same page.
+    pub fn shortcuts(&self) -> &Shortcuts {
+        &self.page().shortcuts
     }
 
     /// Where a program can open the page. It may have closed every descriptor that it inherited.

@@ -8,27 +8,32 @@ use std::{
 };
 
 use rustix::{
-    fs::{MemfdFlags, ftruncate, memfd_create},
+    fs::{MemfdFlags, SealFlags, fcntl_add_seals, ftruncate, memfd_create},
     io::Errno,
 };
 
-pub struct MemoryFile(File);
+pub struct MemoryFile(File, PathBuf);
 
 impl MemoryFile {
     fn new() -> Result<Self, Errno> {
-        Ok(Self(memfd_create("sandbox", MemfdFlags::CLOEXEC)?.into()))
+        let file = memfd_create("sandbox", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+        let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        Ok(Self(file.into(), path.into()))
     }
 
     pub fn of_size(size: u64) -> Result<Self, Errno> {
         Self::new().and_then(|file| ftruncate(&file.0, size).map(|()| file))
     }
 
+    /// Nothing can change it.
     pub fn with(content: &[u8]) -> io::Result<Self> {
         let mut file = Self::new()?;
-        file.0.write_all(content).map(|()| file)
+        file.0.write_all(content)?;
+        fcntl_add_seals(&file.0, SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK)?;
+        Ok(file)
     }
 
     pub fn path(&self) -> PathBuf {
-        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd()).into()
+        self.1.clone()
     }
 }

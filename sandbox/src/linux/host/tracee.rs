@@ -56,8 +56,11 @@ pub struct Tracee {
     /// As the program must find them. They are written when it goes on, if `is_changed`.
     registers: Cell<Registers>,
     is_changed: Cell<bool>,
+    /// As the host has them, if that is known.
+    fetched: Cell<Option<Registers>>,
     position: Cell<Position>,
     is_reaped: Cell<bool>,
+    has_made_threads: Cell<bool>,
     /// New threads whose first stop came while we waited for this one.
     seen_stopped: RefCell<Vec<HostId>>,
 }
@@ -86,8 +89,10 @@ impl Tracee {
             group,
             registers: Cell::default(),
             is_changed: false.into(),
+            fetched: None.into(),
             position: Position::Exit.into(),
             is_reaped: false.into(),
+            has_made_threads: false.into(),
             seen_stopped: RefCell::default(),
         }
     }
@@ -95,7 +100,7 @@ impl Tracee {
     /// A child that has asked to be traced, and has called `exec`.
     pub(super) fn first(id: HostId) -> io::Result<Self> {
         let tracee = Self::new(id, id, id);
-        match tracee.next_stop()? {
+        match tracee.next_stop(false)? {
             Stop::Signal(libc::SIGTRAP) => tracee.request(libc::PTRACE_SETOPTIONS, 0, OPTIONS as u64)?,
             other => return Err(unexpected(other)),
         }
@@ -108,6 +113,7 @@ impl Tracee {
         if !self.seen_stopped.take().contains(&id) {
             wait(id, 0)?;
         }
+        self.has_made_threads.update(|has| has | is_thread);
         let child = Self::new(id, if is_thread { self.process } else { id }, self.group);
         child.fetch_registers()?;
         Ok(child)
@@ -132,7 +138,7 @@ impl Tracee {
         checked(unsafe { libc::ptrace(request as _, self.id(), address, data) }).map(drop)
     }
 
-    /// For a request that reads or fills one `T`, which is all integers.
+    /// For a request that reads or fills one `T`, which is all integers or points to what outlives the call.
     fn exchange<T: Copy>(&self, request: libc::c_uint, address: u64, mut value: T) -> io::Result<T> {
         // SAFETY: callers pass the type that the request takes, and `value` outlives the call.
         checked(unsafe { libc::ptrace(request as _, self.id(), address, &raw mut value) }).map(|_| value)
@@ -150,20 +156,28 @@ impl Tracee {
     pub fn fetch_registers(&self) -> io::Result<Registers> {
         self.registers.set(self.exchange(libc::PTRACE_GETREGS, 0, Registers::default())?);
         self.is_changed.set(false);
+        self.fetched.set(Some(self.registers()));
         Ok(self.registers())
     }
 
     fn go(&self, request: libc::c_uint, signal: i32) -> io::Result<()> {
+        let fetched = self.fetched.take();
         if self.is_changed.take() {
-            self.exchange(libc::PTRACE_SETREGS, 0, self.registers())?;
+            let mut registers = self.registers();
+            let size = fetched.map_or(size_of::<Registers>(), |fetched| registers.changed_size(&fetched));
+            let part = libc::iovec { iov_base: (&raw mut registers).cast(), iov_len: size };
+            self.exchange(libc::PTRACE_SETREGSET, libc::NT_PRSTATUS as u64, part)?;
         }
         self.request(request, 0, signal as u64)
     }
 
-    /// It waits for the whole group, since Linux tells of a leader's death or `exec` only once the other threads are reaped.
-    fn next_stop(&self) -> io::Result<Stop> {
+    /// Linux tells of a leader's death, or of an `exec`, only once the other threads are reaped. So it then waits for the
+    /// whole group, which has Linux look at every thread that is traced.
+    fn next_stop(&self, may_execute: bool) -> io::Result<Stop> {
+        let is_alone = self.id() == self.process && !self.has_made_threads.get();
+        let whom = if is_alone || self.id() != self.process && !may_execute { self.id() } else { -self.group };
         loop {
-            let (id, status) = wait(-self.group, 0)?;
+            let (id, status) = wait(whom, 0)?;
             let event = status >> 16;
             if event == libc::PTRACE_EVENT_EXEC {
                 // Whichever thread it was, it now has the leader's id.
@@ -188,7 +202,7 @@ impl Tracee {
     /// Lets it run to its next stop. `signal`, unless zero, is the one that it was about to get.
     pub fn resume(&self, signal: i32) -> io::Result<Stop> {
         self.go(libc::PTRACE_CONT, signal)?;
-        let stop = self.next_stop()?;
+        let stop = self.next_stop(false)?;
         if stop == Stop::Call {
             self.position.set(Position::Entry);
             self.fetch_registers()?;
@@ -231,7 +245,7 @@ impl Tracee {
         }
         loop {
             self.go(libc::PTRACE_SYSCALL, 0)?;
-            match self.next_stop()? {
+            match self.next_stop(true)? {
                 Stop::Boundary if boundaries > 1 => boundaries -= 1,
                 Stop::Call | Stop::Signal(libc::SIGSTOP) => {}
                 stop => return Ok(stop),
@@ -265,6 +279,15 @@ impl Tracee {
         work()?;
         self.position.set(Position::Exit);
         self.request(libc::PTRACE_POKETEXT, address, u64::from_ne_bytes(code))
+    }
+
+    /// It fills the last word with zeros.
+    pub(super) fn write_code(&self, address: u64, code: &[u8]) -> io::Result<()> {
+        code.chunks(8).zip((address..).step_by(8)).try_for_each(|(bytes, address)| {
+            let mut word = [0; 8];
+            word[..bytes.len()].copy_from_slice(bytes);
+            self.request(libc::PTRACE_POKETEXT, address, u64::from_ne_bytes(word))
+        })
     }
 
     pub fn signal_mask(&self) -> io::Result<u64> {

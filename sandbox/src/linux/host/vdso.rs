@@ -9,7 +9,7 @@ const VERSIONS: u64 = 432;
 const SYMBOL_VERSIONS: u64 = 496;
 const SYMBOLS: u64 = 512;
 const STRINGS: u64 = 768;
-const CODE: u64 = 1024;
+pub const CODE: u64 = 1024;
 
 const SYMBOL_SIZE: u64 = 24;
 const GLOBAL_FUNCTION: u8 = 0x12;

@@ -44,6 +44,19 @@ impl Futexes {
         self.for_each(key, bits, most, |waiter| waiter.is_woken.set(true))
     }
 
+    /// Those that wait in this address space, the oldest last, each with its address.
+    pub fn waiters_in(&self, wanted: u64) -> Vec<(u64, Rc<Waiter>)> {
+        let waiters = self.waiters.borrow();
+        let mut list = Vec::with_capacity(waiters.len());
+        list.extend(waiters.iter().rev().filter_map(Weak::upgrade).filter_map(|waiter| match waiter.key.get() {
+            FutexKey::Private { space, address } if space == wanted && !waiter.is_woken.get() => {
+                Some((address, waiter))
+            }
+            _ => None,
+        }));
+        list
+    }
+
     /// Gives how many it moved.
     pub fn requeue(&self, from: FutexKey, to: FutexKey, most: usize) -> usize {
         self.for_each(from, u32::MAX, most, |waiter| waiter.key.set(to))
@@ -53,8 +66,6 @@ impl Futexes {
         let is_chosen =
             |waiter: &Rc<Waiter>| waiter.key.get() == key && waiter.bits & bits != 0 && !waiter.is_woken.get();
         let waiters = self.waiters.borrow();
-        let chosen: Vec<_> = waiters.iter().filter_map(Weak::upgrade).filter(is_chosen).take(most).collect();
-        chosen.iter().for_each(|waiter| change(waiter));
-        chosen.len()
+        waiters.iter().filter_map(Weak::upgrade).filter(is_chosen).take(most).inspect(|waiter| change(waiter)).count()
     }
 }

@@ -45,6 +45,7 @@ impl Kernel {
 
     /// Does what a signal does as soon as it is sent, and says whether a thread has yet to take it.
     fn is_for_queue(&self, process: &Process, number: i32, mask: u64) -> bool {
+        self.note_news();
         match number {
             _ if process.has_ended.get() => return false,
             0 => return false,
@@ -95,6 +96,7 @@ impl Kernel {
         }
         leader.reap();
         process.release();
+        self.note_news();
         self.has_progressed.set(true);
         if process.id == FIRST && process.root.is_none() {
             return self.end_all(State::Ended(status));

@@ -77,6 +77,10 @@ pub struct Kernel {
     last_id: Cell<Id>,
     /// Something has happened that may let another thread go on.
     pub has_progressed: Cell<bool>,
+    /// It changes whenever a file may have become ready.
+    pub news: Cell<u64>,
+    /// So many more calls leave the running thread running.
+    pub calls_until_switch: Cell<u64>,
     pub activity: Activity,
     pub call_counts: RefCell<BTreeMap<Sysno, u64>>,
     pub events: Rc<Events>,
@@ -121,6 +125,8 @@ impl Kernel {
             new_threads: RefCell::default(),
             last_id: INIT.into(),
             has_progressed: false.into(),
+            news: 0.into(),
+            calls_until_switch: 0.into(),
             activity: Activity::default(),
             call_counts: RefCell::default(),
             events,
@@ -170,6 +176,10 @@ impl Kernel {
 
     pub fn threads_of(&self, process: &Process) -> Vec<Rc<Thread>> {
         self.threads.borrow().values().filter(|thread| thread.process.id == process.id).cloned().collect()
+    }
+
+    pub fn note_news(&self) {
+        self.news.update(|count| count + 1);
     }
 
     /// Every thread waits of its own accord.

@@ -33,6 +33,9 @@ pub struct AddressSpace {
     /// These two are used only where the host would randomise addresses.
     pub heap_end: Cell<u64>,
     pub next_mapping: Cell<u64>,
+    /// How often each instruction has made a call that has a shortcut, and whether any now takes it.
+    pub needless_stops: RefCell<BTreeMap<u64, u64>>,
+    pub has_shortcuts: Cell<bool>,
     /// By the address at which each is attached.
     pub segments: RefCell<BTreeMap<u64, Rc<Segment>>>,
 }
@@ -44,6 +47,8 @@ impl AddressSpace {
             auxiliary_vector,
             heap_end: HEAP_ADDRESS.into(),
             next_mapping: MAPPINGS_ADDRESS.into(),
+            needless_stops: RefCell::default(),
+            has_shortcuts: false.into(),
             segments: RefCell::default(),
         }
     }
@@ -118,6 +123,8 @@ pub struct Process {
     pub timers: RefCell<BTreeMap<i32, (Rc<Timer>, ClockKind)>>,
     pub parent_death_signal: Cell<i32>,
     pub is_subreaper: Cell<bool>,
+    /// A thread's name has been opened for writing.
+    pub may_be_renamed: Cell<bool>,
     /// It was made by `vfork`, and has yet to execute a program or end.
     pub holds_parent: Cell<bool>,
     pub is_stopped: Cell<bool>,
@@ -148,6 +155,7 @@ impl Process {
             timers: RefCell::default(),
             parent_death_signal: 0.into(),
             is_subreaper: false.into(),
+            may_be_renamed: false.into(),
             holds_parent: false.into(),
             is_stopped: false.into(),
             has_ended: false.into(),

@@ -1,6 +1,10 @@
 //! One thread, and the signals that it can take.
 
-use std::{cell::Cell, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::Duration,
+};
 
 use super::{
     process::{Id, Process},
@@ -22,6 +26,10 @@ pub struct Thread {
     pub exit_futex: Cell<u64>,
     /// When its wait ends at the latest.
     pub deadline: Cell<Option<Duration>>,
+    /// Its name and where its code and stack are, as the host last said. That is slow to ask.
+    pub description: RefCell<Option<(String, String)>>,
+    /// The descriptor that it has just read from.
+    pub last_read: Cell<Option<i32>>,
     pub is_throttled: Cell<bool>,
     pub is_gone: Cell<bool>,
 }
@@ -37,6 +45,8 @@ impl Thread {
             has_temporary_mask: false.into(),
             exit_futex: 0.into(),
             deadline: None.into(),
+            description: None.into(),
+            last_read: None.into(),
             is_throttled: false.into(),
             is_gone: false.into(),
         };

@@ -51,12 +51,18 @@ pub struct Timers(RefCell<Vec<Weak<Timer>>>);
 impl Timers {
     pub fn create(&self, signal: Option<(Rc<SignalQueue>, SignalInfo)>) -> Rc<Timer> {
         let timer = Rc::new(Timer { signal, ..Timer::default() });
+        self.0.borrow_mut().retain(|other| other.strong_count() > 0);
         self.0.borrow_mut().push(Rc::downgrade(&timer));
         timer
     }
 
-    pub fn fire(&self, now: Duration) {
-        self.0.borrow_mut().retain(|timer| timer.upgrade().inspect(|timer| timer.fire(now)).is_some());
+    /// Says whether any was due.
+    pub fn fire(&self, now: Duration) -> bool {
+        let is_due = self.next_deadline().is_some_and(|deadline| deadline <= now);
+        if is_due {
+            self.0.borrow().iter().filter_map(Weak::upgrade).for_each(|timer| timer.fire(now));
+        }
+        is_due
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {

@@ -8,8 +8,15 @@ use libc::*;
 
 use crate::raw::{MILLISECOND, Named, child, later, nap, now, slow, status_of};
 
-pub const ALL: &[Named] =
-    named![futex_waits, futex_queues, a_futex_between_processes, locks_and_channels, a_leader_that_ends_first];
+pub const ALL: &[Named] = named![
+    futex_waits,
+    futex_queues,
+    a_futex_between_processes,
+    locks_and_channels,
+    a_leader_that_ends_first,
+    frequent_wakes,
+    frequent_empty_reads
+];
 
 fn futex_waits() {
     let soon = || (now() + std::time::Duration::from_millis(10)).as_nanos() as i64;
@@ -45,6 +52,59 @@ fn futex_queues() {
         );
         show!(waiters.map(|waiter| waiter.join().unwrap()));
     });
+}
+
+/// A call of three arguments, made after one of the preludes that the sandbox can divert. The carry flag must outlast it.
+macro_rules! call_after {
+    ($prelude:literal, $number:expr, $first:expr, $second:expr, $third:expr) => {{
+        let (mut result, carry): (i64, u8);
+        result = $number;
+        // SAFETY: the callers pass what each call takes, and rbx and the stack are left as they were.
+        unsafe {
+            std::arch::asm!(
+                "push rax", "push rbx", "mov rbx, rdi", "mov rcx, rsi", "stc", $prelude, "syscall", "setc dl",
+                "pop rbx", "pop rcx",
+                inout("rax") result, in("rdi") $first, in("rsi") $second, in("rdx") $third, lateout("dl") carry,
+                out("rcx") _, out("r11") _,
+            );
+        }
+        assert_eq!(carry, 1);
+        result
+    }};
+}
+
+fn frequent_wakes() {
+    #[inline(never)]
+    fn wake(word: *const i32, count: i64) -> i64 {
+        call_after!("mov eax, 202", SYS_futex, word, i64::from(FUTEX_WAKE | FUTEX_PRIVATE_FLAG), count)
+    }
+    let [one, other] = &[0, 0].map(AtomicI32::new);
+    show!((0..300).map(|_| wake(one.as_ptr(), 1)).sum::<i64>(), wake(one.as_ptr().wrapping_byte_add(1), 1));
+    std::thread::scope(|scope| {
+        let wait =
+            |word: &AtomicI32| (0..10).map(|_| sys!(futex, word, FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 0, 0)).sum::<i64>();
+        let waiters = [one, one, other].map(|word| scope.spawn(move || wait(word)));
+        gather(20, || wake(one.as_ptr(), 1) + wake(one.as_ptr(), 1) + wake(one.as_ptr(), 1));
+        gather(10, || wake(other.as_ptr(), 9));
+        show!(waiters.map(|waiter| waiter.join().unwrap()));
+    });
+}
+
+fn frequent_empty_reads() {
+    let ways: [fn(i64, *mut u8, i64) -> i64; 2] = [
+        |socket, buffer, size| call_after!("mov rax, [rsp + 8]", SYS_read, socket, buffer, size),
+        |socket, buffer, size| call_after!("mov rsi, rcx; mov rdi, rbx", SYS_read, socket, buffer, size),
+    ];
+    for read in ways {
+        let (mut ends, mut buffer) = ([0_i32; 2], [0_u8; 2]);
+        sys!(socketpair, AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, &mut ends);
+        let mut round = |closes: bool| {
+            sys!(write, ends[1], "abc", 3);
+            closes.then(|| sys!(close, ends[1]));
+            [2, 2, 2, 0, 2].map(|size| read(ends[0].into(), buffer.as_mut_ptr(), size))
+        };
+        show!((0..200).map(|_| round(false)).collect::<std::collections::BTreeSet<_>>(), round(true));
+    }
 }
 
 fn a_futex_between_processes() {

@@ -39,7 +39,8 @@ use crate::{
 pub struct FileSystem {
     mounts: Vec<Mount>,
     pub space: Rc<Space>,
-    made_up: RefCell<Option<MemoryFile>>,
+    /// The last one, with its content.
+    made_up: RefCell<Option<(MemoryFile, Vec<u8>)>>,
     /// When the run began by the host's clock, and by the program's.
     real_start: Duration,
     start: Duration,
@@ -86,7 +87,10 @@ impl FileSystem {
 
     /// A file with this content, for the next call to open. Whoever has an earlier one open keeps it.
     pub fn make_up(&self, content: &[u8]) -> io::Result<PathBuf> {
-        Ok(self.made_up.borrow_mut().insert(MemoryFile::with(content)?).path())
+        let mut last = self.made_up.borrow_mut();
+        let same = last.take().filter(|(_, earlier)| earlier == content);
+        let file = same.map_or_else(|| MemoryFile::with(content).map(|file| (file, content.into())), Ok)?;
+        Ok(last.insert(file).0.path())
     }
 
     /// Its files keep the times that the last sandbox gave them.
