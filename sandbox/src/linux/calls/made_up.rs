@@ -9,6 +9,7 @@ use super::call::{Call, as_errno};
 use crate::linux::{
     host::{Clock, ClockKind, Mapping},
     kernel::{MEMORY, Thread},
+    x86_64::STEADY_COUNTER_FLAGS,
 };
 
 /// What each process is said to use, in pages.
@@ -37,6 +38,7 @@ pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno>
         ["proc", "cpuinfo"] => {
             let is_steady = |line: &&str| !line.starts_with("cpu MHz") && !line.starts_with("bogomips");
             let all = real("/proc/cpuinfo")?;
+            let all = STEADY_COUNTER_FLAGS.iter().fold(all, |all, flag| all.replace(flag, ""));
             all.lines().take_while(|line| !line.is_empty()).filter(is_steady).flat_map(|line| [line, "\n"]).collect()
         }
         ["proc", "meminfo"] => format!(
@@ -55,6 +57,20 @@ pub fn machine_file(call: &Call, path: &[&str]) -> Result<Option<String>, Errno>
         ["proc", "sys", "kernel", "random", "boot_id"] => uuid(0),
         _ => return Ok(None),
     }))
+}
+
+fn description(thread: &Thread) -> Result<(String, String), Errno> {
+    if let Some(known) = thread.description.borrow().clone() {
+        return Ok(known);
+    }
+    let stat = real(format!("/proc/{}/stat", thread.tracee.id()))?;
+    let (name, rest) = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") ")).ok_or(Errno::IO)?;
+    // Its limit on memory, and the addresses of its code and stack.
+    let layout = rest.split(' ').skip(22).take(4).collect::<Vec<_>>().join(" ");
+    if thread.process.root.is_some() && !thread.process.may_be_renamed.get() {
+        thread.description.replace(Some((name.into(), layout.clone())));
+    }
+    Ok((name.into(), layout))
 }
 
 /// For a path under the thread's own folder.
@@ -81,10 +97,7 @@ pub fn process_file(call: &Call, thread: &Thread, path: &[&str]) -> Result<Optio
         }
         ["statm"] => format!("{RESIDENT} {RESIDENT} 0 0 0 0 0\n"),
         ["stat"] => {
-            let stat = real(host_path("stat"))?;
-            let (name, rest) = stat.split_once(" (").and_then(|(_, rest)| rest.rsplit_once(") ")).ok_or(Errno::IO)?;
-            // Its limit on memory, and the addresses of its code and stack.
-            let layout = rest.split(' ').skip(22).take(4).collect::<Vec<_>>().join(" ");
+            let (name, layout) = description(thread)?;
             let (group, session, start) = (process.group.get(), process.session.get(), Clock::START.as_millis() / 10);
             let (threads, size, zeros) = (threads(), RESIDENT << 12, " 0".repeat(24));
             format!(
