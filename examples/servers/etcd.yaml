@@ -1,6 +1,7 @@
 version: 1
 name: etcd
 description: Three real etcd members go through a power cut, a partition and a drain.
+images: ["quay.io/coreos/etcd:v3.4.16"]
 containers: [{image: "*/etcd:*", from: host}]
 manifests:
   - apiVersion: v1

@@ -1,6 +1,7 @@
 version: 1
 name: mariadb
 description: A real MariaDB primary and its replica go through a power cut, a partition and a drain.
+images: ["mariadb:10.11"]
 containers: [{image: "mariadb:*", from: host}]
 manifests:
   - apiVersion: v1
@@ -47,7 +48,7 @@ manifests:
                   if [ "$HOSTNAME" != mariadb-0 ]; then
                     role=--read-only
                     printf '%s;\n' 'STOP SLAVE' "CHANGE MASTER TO MASTER_HOST = 'mariadb-0.peers', MASTER_USER = 'app',
-                      MASTER_PASSWORD = '$PASSWORD', MASTER_USE_GTID = slave_pos" 'START SLAVE' >> /tmp/init.sql
+                      MASTER_PASSWORD = '$PASSWORD', MASTER_CONNECT_RETRY = 5, MASTER_USE_GTID = slave_pos" 'START SLAVE' >> /tmp/init.sql
                   fi
                   exec mariadbd --no-defaults --datadir=/data/db --socket=/tmp/socket --init-file=/tmp/init.sql --skip-name-resolve \
                     --log-bin --sync-binlog=1 --max-connect-errors=1000000 --server-id=1${HOSTNAME##*-} $role

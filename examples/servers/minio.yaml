@@ -2,6 +2,7 @@ version: 1
 name: minio
 description: Four real MinIO servers go through a power cut, a partition and a drain.
 nodes: 4
+images: ["minio/minio:latest"]
 containers: [{image: "minio/minio:*", from: host}]
 manifests:
   - apiVersion: v1
@@ -34,6 +35,7 @@ manifests:
           containers:
             - name: minio
               image: minio/minio:latest
+              imagePullPolicy: IfNotPresent
               command: [sh, -ec]
               args:
                 - |

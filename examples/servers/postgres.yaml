@@ -1,6 +1,7 @@
 version: 1
 name: postgres
 description: A real PostgreSQL primary and its replica go through a power cut, a partition and a drain.
+images: ["postgres:18"]
 containers: [{image: "postgres:*", from: host}]
 manifests:
   - apiVersion: v1

@@ -1,6 +1,7 @@
 version: 1
 name: valkey
 description: A real Valkey primary and two replicas, which sync every write, go through a power cut, a partition and a drain.
+images: ["valkey/valkey:9"]
 containers: [{image: "valkey/valkey:*", from: host}]
 manifests:
   - apiVersion: v1

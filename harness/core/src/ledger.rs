@@ -79,6 +79,13 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Whether the key's last acknowledged write, or a later one that may have been carried out, would leave that.
+    pub fn allows(&self, key: &Key, found: &Found) -> bool {
+        let writes = self.writes.get(key).map_or(&[][..], Vec::as_slice);
+        let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { return true };
+        writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)
+    }
+
     pub fn count(&self, outcome: Outcome) -> usize {
         self.writes.values().flatten().filter(|write| write.outcome == outcome).count()
     }

@@ -94,9 +94,6 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
         if is_given_up(history, system, key, &writes[last]) {
             continue;
         }
-        let is_allowed = |found: &Found| {
-            writes[last..].iter().any(|write| write.outcome != Outcome::Refused && Found::from(write.change) == *found)
-        };
         let is_on_disk = || history.ending.true_states.get(system).is_none_or(|state| state.holds(key, None));
         let found = match ledger.read_back.get(key) {
             Some(found) => found,
@@ -106,7 +103,7 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
                 continue;
             }
         };
-        if is_allowed(found) {
+        if ledger.allows(key, found) {
             continue;
         }
         let write = &writes[last];

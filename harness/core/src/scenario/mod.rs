@@ -130,6 +130,9 @@ pub struct Scenario {
     /// Its drawn steps were meant to include a fault.
     #[serde(skip)]
     pub awaits_drawn_fault: bool,
+    /// It is played only to see what its faults destroy with the operator paused.
+    #[serde(skip)]
+    pub is_control: bool,
     /// What its file holds, with any choices still open.
     #[serde(skip)]
     source: Arc<Document>,

@@ -48,6 +48,10 @@ pub trait System: Any + Send + Sync {
     async fn pod(&self, name: &str) -> Result<Option<Pod>>;
     /// A client's connection, through the Service that clients use.
     async fn connect(&self) -> Result<Box<dyn Records>, RecordError>;
+    /// A connection straight to each real server that answers, be it primary or not.
+    async fn connect_to_members(&self) -> Vec<Box<dyn Records>> {
+        Vec::new()
+    }
     /// Reads its true state now, from disks and processes.
     async fn true_state(&self, active_faults: ActiveFaults, depth: Depth) -> Result<Arc<dyn TrueState>>;
 

@@ -3,14 +3,18 @@
 use std::{fmt::Debug, net::SocketAddr, sync::Arc};
 
 use async_trait::async_trait;
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::{
+    api::core::v1::{Pod, Secret, Service},
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use kube::ResourceExt;
 use shakedown_core::{
     backend::{Backend, Output},
     history::Replication,
     system::{RecordError, Records},
 };
 use shakedown_ports::{
-    Clock,
+    Clock, all_containers,
     network::{Address, Caller},
 };
 
@@ -33,11 +37,22 @@ pub struct Dialer {
     namespace: String,
     /// Connections take turns among the pods of a headless Service.
     turn: usize,
+    /// It takes the place of every Service.
+    member: Option<Arc<Pod>>,
 }
 
 impl Dialer {
     pub(super) fn new(backend: &Arc<dyn Backend>, namespace: &str, turn: usize) -> Self {
-        Self { backend: backend.clone(), namespace: namespace.into(), turn }
+        Self { backend: backend.clone(), namespace: namespace.into(), turn, member: None }
+    }
+
+    pub(super) fn only_to(self, member: Arc<Pod>) -> Self {
+        Self { member: Some(member), ..self }
+    }
+
+    /// Whether one member is asked for, and so need not be primary.
+    pub fn is_to_one_member(&self) -> bool {
+        self.member.is_some()
     }
 
     fn objects(&self) -> Objects {
@@ -50,6 +65,11 @@ impl Dialer {
 
     /// `attempt` counts those that this client has made, so that the next goes elsewhere.
     pub async fn dial(&self, service: &str, port: u16, attempt: usize) -> Result<Socket, RecordError> {
+        if let Some(member) = &self.member {
+            let service = self.objects().one::<Service>(service).await.ok().flatten();
+            let own = service.and_then(|service| target_port(&service, port, member));
+            return self.dial_host(&member.name_any(), own.unwrap_or(port)).await;
+        }
         self.open(&Address::Service { namespace: self.namespace.clone(), name: service.into(), port }, attempt).await
     }
 
@@ -82,6 +102,9 @@ impl Dialer {
     pub async fn pod_behind(&self, service: &str) -> Result<Arc<Pod>, RecordError> {
         let objects = self.objects();
         let found = async {
+            if self.member.is_some() {
+                return self.member.clone();
+            }
             let name = pod_access::endpoint(&objects, service, self.turn).await?.target_ref?.name?;
             objects.one(&name).await.ok()?
         };
@@ -101,4 +124,14 @@ impl Dialer {
             value.ok_or_else(|| RecordError::Refused(format!("there is no Secret {name} with the key {key}")))?;
         Ok(String::from_utf8_lossy(&value.0).into())
     }
+}
+
+fn target_port(service: &Service, port: u16, pod: &Pod) -> Option<u16> {
+    let own = service.spec.as_ref()?.ports.as_ref()?.iter().find(|own| own.port == i32::from(port))?;
+    let mut declared = pod.spec.iter().flat_map(all_containers).flat_map(|one| one.ports.iter().flatten());
+    let number = match own.target_port.as_ref()? {
+        IntOrString::Int(number) => *number,
+        IntOrString::String(name) => declared.find(|one| one.name.as_ref() == Some(name))?.container_port,
+    };
+    number.try_into().ok()
 }

@@ -122,7 +122,7 @@ async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<
     ending.stuck_pods = diagnosis::stuck_pods(scenario, &cx).await?;
     operator::note_grants(&cx).await?;
     scenario.guessed_deployment().into_iter().for_each(|name| operator::doubt_guess(&cx, name));
-    let ledgers = workload.read_back().await;
+    let ledgers = workload.read_back(scenario.is_control).await;
     let mut history = cx.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
     history.primacies =

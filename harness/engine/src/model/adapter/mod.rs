@@ -16,6 +16,7 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use clients::{Connection, PrimacyLog};
+use futures::future::join_all;
 use http::{Request, Response};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use reader::SceneReader;
@@ -31,9 +32,12 @@ use shakedown_core::{
     state::{ActiveFaults, ChartSample, Depth, Margin, Removal, SystemName, Target, TrueState},
     system::{Loss, Output, RecordError, Records, System, SystemResource, SystemSpec},
 };
-use shakedown_ports::Timings;
+use shakedown_ports::{Timings, network::DIAL_TIMEOUT};
 use shakedown_sim::Health;
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::timeout,
+};
 use tokio_util::sync::CancellationToken;
 use true_state::Snapshot;
 use write_log::{Logged, WriteLog};
@@ -254,6 +258,18 @@ impl<M: Model> System for Modelled<M> {
         let turn = state.lock().await.next_connection();
         let records = writes.note(client.connect(Dialer::new(backend, blank.namespace(), turn))).await?;
         Ok(Box::new(Logged(records, writes.clone())))
+    }
+
+    async fn connect_to_members(&self) -> Vec<Box<dyn Records>> {
+        let Shared { blank, backend, .. } = &*self.0;
+        let Some(client) = blank.real_client() else { return Vec::new() };
+        let state = self.0.current().await;
+        let members = state.scene.processes.iter().filter(|process| state.model.owns(Removal::Pod(process.name())));
+        let dialers: Vec<_> =
+            members.map(|member| Dialer::new(backend, blank.namespace(), 0).only_to(member.pod.clone())).collect();
+        drop(state);
+        let attempts = dialers.into_iter().map(|dialer| timeout(DIAL_TIMEOUT, client.connect(dialer)));
+        join_all(attempts).await.into_iter().flatten().flatten().collect()
     }
 
     async fn true_state(&self, active_faults: ActiveFaults, _: Depth) -> Result<Arc<dyn TrueState>> {

@@ -84,6 +84,7 @@ fn without_operator(scenario: &Scenario, history: &History) -> Result<(Scenario,
         steps.push((step_at(at, json!({"deletePod": {"pod": pod}}))?, true));
     }
     let mut control = scenario.clone();
+    control.is_control = true;
     let awaited = steps.iter().enumerate().filter(|(_, (_, must_hold))| *must_hold).map(|(at, _)| at).collect();
     control.steps = steps.into_iter().map(|(step, _)| step).collect();
     Ok((control, awaited))

@@ -75,7 +75,7 @@ impl Workload {
         outcome
     }
 
-    pub async fn read_back(self) -> BTreeMap<SystemName, Ledger> {
+    pub async fn read_back(self, is_control: bool) -> BTreeMap<SystemName, Ledger> {
         let mut ledgers = BTreeMap::new();
         for (name, SystemClients { system, clients, stored_beforehand }) in self.groups {
             let mut ledger = Ledger { stored_beforehand, ..Ledger::default() };
@@ -85,6 +85,9 @@ impl Workload {
                 ledger.write_error = client.ledger.write_error.or(ledger.write_error);
             }
             read_back::fill(&mut ledger, &*system).await;
+            if is_control {
+                read_back::search_members(&mut ledger, &*system).await;
+            }
             ledgers.insert(name, ledger);
         }
         ledgers

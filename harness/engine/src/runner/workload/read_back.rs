@@ -27,6 +27,17 @@ pub async fn fill(ledger: &mut Ledger, system: &dyn System) {
     }
 }
 
+/// With the operator paused, the Service may lead nowhere. A record that any member has was not destroyed.
+pub async fn search_members(ledger: &mut Ledger, system: &dyn System) {
+    for mut member in system.connect_to_members().await {
+        let is_wanted = |key: &&Key| ledger.read_back.get(key).is_none_or(|found| !ledger.allows(key, found));
+        for key in ledger.writes.keys().filter(is_wanted).cloned().collect::<Vec<_>>() {
+            let Ok(found) = in_time(member.read(&key)).await else { break };
+            ledger.read_back.insert(key, found);
+        }
+    }
+}
+
 async fn read(ledger: &mut Ledger, system: &dyn System, keys: Vec<Key>) {
     let (mut connection, mut silences) = (None, 0);
     for key in keys {

@@ -28,7 +28,8 @@ pub async fn connect(login: Login) -> Result<Connection> {
     for attempt in 0..ATTEMPTS {
         let mut first = log_in(&login, login.dial(attempt).await?).await?;
         let role: Vec<Value> = cmd("ROLE").query_async(&mut first).await.map_err(failure)?;
-        if matches!(role.first(), Some(Value::BulkString(name)) if name == b"master") {
+        if login.dialer.is_to_one_member() || matches!(role.first(), Some(Value::BulkString(name)) if name == b"master")
+        {
             return Ok(Connection { login, first, others: BTreeMap::new() });
         }
     }

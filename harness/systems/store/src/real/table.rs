@@ -55,7 +55,7 @@ pub struct Table<S>(S);
 pub async fn connect<S: Sql>(login: Login) -> Result<Table<S>> {
     for attempt in 0..ATTEMPTS {
         let mut server = S::open(&login, login.dial(attempt).await?).await?;
-        if server.query(S::IS_PRIMARY).await?.is_some_and(|answer| answer == b"1") {
+        if login.dialer.is_to_one_member() || server.query(S::IS_PRIMARY).await?.is_some_and(|answer| answer == b"1") {
             return Ok(Table(server));
         }
     }

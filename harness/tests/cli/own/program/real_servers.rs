@@ -2,32 +2,12 @@
 
 use super::*;
 
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 const VALKEY: &str = include_str!("../../../../../examples/servers/valkey.yaml");
-
-/// It promotes another member once the primary's pod is not ready, and tells the old one only when that answers again.
-const UNFENCED: &str = r#"
-import json, os, socket, ssl, time, urllib.request
-account = "/var/run/secrets/kubernetes.io/serviceaccount/"
-tls, primary = ssl.create_default_context(cafile=account + "ca.crt"), None
-url = "https://" + os.environ["KUBERNETES_SERVICE_HOST"] + "/api/v1/namespaces/default/pods"
-request = urllib.request.Request(url, headers={"Authorization": "Bearer " + open(account + "token").read()})
-while True:
-    time.sleep(5)
-    pods = json.load(urllib.request.urlopen(request, context=tls))["items"]
-    is_ready = lambda pod: any(one["type"] == "Ready" and one["status"] == "True" for one in pod["status"].get("conditions", []))
-    ready = {pod["metadata"]["name"]: pod["status"]["podIP"] for pod in pods if is_ready(pod)}
-    primary = primary if primary in ready else min(ready, default=None)
-    for name, address in ready.items():
-        try:
-            with socket.create_connection((address, 6379), timeout=1) as server:
-                server.sendall(f"REPLICAOF {'NO ONE' if name == primary else ready[primary] + ' 6379'}\r\n".encode())
-                server.recv(100)
-        except OSError: pass
-"#;
 
 fn folder_with(scenario: &str) -> Folder {
     let folder = Folder::new();
-    folder.write("scenarios/own.yaml", scenario).write("op.py", UNFENCED);
+    folder.write("scenarios/own.yaml", scenario);
     folder
 }
 
@@ -40,10 +20,11 @@ fn valkey(settings: &str, keys: &str) -> Folder {
 #[test]
 #[ignore = "needs real servers"]
 fn the_examples_lose_nothing_and_repeat() {
-    for example in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/servers")).unwrap() {
-        let report = folder_with(&fs::read_to_string(example.unwrap().path()).unwrap()).report(0);
-        assert!(report["writes"]["acknowledged"].as_u64() > Some(100) && report["faultsInjected"] == 3, "{report}");
-        assert_eq!(report["deterministic"], true, "{report}");
+    for example in fs::read_dir(format!("{EXAMPLES}/servers")).unwrap() {
+        let folder = folder_with(&fs::read_to_string(example.unwrap().path()).unwrap());
+        let (first, second) = (folder.report(0), folder.report(0));
+        assert!(first["writes"]["acknowledged"].as_u64() > Some(100) && first["faultsInjected"] == 3, "{first}");
+        assert!(first["deterministic"] == true && first["traceHash"] == second["traceHash"], "{first}");
     }
 }
 
@@ -66,13 +47,28 @@ fn valkey_loses_what_its_settings_allow_and_no_operator_is_blamed() {
 
 #[test]
 #[ignore = "needs real servers"]
-fn an_operator_is_blamed_only_for_what_is_not_lost_without_it() {
-    let under = |settings, fault: &str| {
-        valkey(settings, &format!("operator: {{command: [python3, op.py]}}\nsteps: [{{at: 50s, {fault}}}]"))
+fn an_operator_is_blamed_for_two_primaries_and_not_for_a_failover() {
+    let example = fs::read_to_string(format!("{EXAMPLES}/failover/chaos.yaml")).unwrap();
+    let example = example.split_once("chaos:").unwrap().0.replace("[install", &format!("[{EXAMPLES}/failover/install"));
+    let under = |flags: &str, fault: &str| {
+        let scenario = example.replace("bin/failover", &format!("{EXAMPLES}/failover/bin/failover{flags}"));
+        folder_with(&format!("{scenario}duration: 100s\nsettle: 1m\nsteps: [{{at: 30s, {fault}}}]"))
     };
-    let report = under("--appendonly yes", "partition: {isolate: [{hosting: valkey-0}], for: 50s}").report(1);
+    let cut = "partition: {isolate: [{hosting: valkey-0}], for: 1m}";
+    let report = under("", cut).report(1);
     assert!(report["violations"][0]["check"] == "no-data-loss" && report["lostWrites"][0].is_object(), "{report}");
-    let all = [0, 1, 2].map(|at| format!("killPod: {{pod: valkey-{at}}}")).join("}, {at: 50s, ");
-    let report = under("--appendonly no", &all).report(3).to_string();
-    assert!(report.contains("destroyed by the faults alone"), "{report}");
+    let report = under(", -fence", cut).report(3).to_string();
+    assert!(report.contains("asynchronous replication does not keep"), "{report}");
+    under("", "loseNode: {node: {hosting: valkey-0}, for: 1m}").report(0);
+}
+
+#[test]
+#[ignore = "needs real servers"]
+fn a_repeated_migration_loses_writes_on_real_minio_unless_it_is_guarded() {
+    let hazard = crate::library("minio/hazards/repeated-migration.yaml");
+    let hazard = fs::read_to_string(hazard).unwrap().replace("duration: 3m", "duration: 90s");
+    let folder = folder_with(&format!("{hazard}containers: [{{image: 'minio/minio:*', from: host}}]"));
+    assert_eq!(folder.report(0)["violations"][0]["check"], "no-data-loss");
+    let guarded = folder.run(&["--json", "--policy", "hardened"]).runs().remove(0);
+    assert!(guarded["verdict"] == "pass" && guarded["faultsInjected"] == 1, "{guarded}");
 }
