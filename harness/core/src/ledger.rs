@@ -34,8 +34,8 @@ pub enum Outcome {
 /// One write that a client sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Write {
-    /// When its connection was opened.
-    pub connected: Moment,
+    /// Tells apart the real servers that acknowledge writes. It is 0 where that is not known.
+    pub server: u64,
     pub sent: Moment,
     /// When the client learned the outcome.
     pub at: Moment,

@@ -1,6 +1,6 @@
 //! Tells whether a real server's loss of a write can be put down to its operator.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     history::{Asked, ControlRun, Harm, History, Injection, RealServers, Replication},
@@ -18,8 +18,10 @@ pub struct Alibis<'a> {
     servers: RealServers,
     /// When a member was last stopped because a user had asked for none.
     last_shutdown: Option<Moment>,
-    /// Each fault, with when a client first noticed it and when a write was first made after it that lasted.
-    faults: Vec<(&'a Injection, Option<Moment>, Option<Moment>)>,
+    /// When each server first acknowledged a write.
+    first_writes: BTreeMap<u64, Moment>,
+    /// Each fault, with when a write was first made after it that lasted.
+    faults: Vec<(&'a Injection, Option<Moment>)>,
 }
 
 impl<'a> Alibis<'a> {
@@ -32,12 +34,15 @@ impl<'a> Alibis<'a> {
             last.filter(|last| ledger.read_back.get(key) == Some(&Found::from(last.change)))
         });
         let faults = history.injections().filter(|fault| fault.harm != Harm::None).map(|fault| {
-            let noticed = ledger.failures.iter().map(|failure| failure.end).filter(|at| *at >= fault.began).min();
-            (fault, noticed, lasting.clone().filter(|write| write.sent > fault.at).map(|write| write.at).min())
+            (fault, lasting.clone().filter(|write| write.sent > fault.at).map(|write| write.at).min())
         });
+        let mut first_writes = BTreeMap::new();
+        for write in ledger.writes.values().flatten().filter(|write| write.outcome == Outcome::Acknowledged) {
+            first_writes.entry(write.server).and_modify(|at| *at = write.at.min(*at)).or_insert(write.at);
+        }
         let stops = history.disruptions.iter().filter(|one| matches!(history.asked_for(one), Asked::Nobody(_)));
         let last_shutdown = stops.filter(|one| one.system == *system).map(|one| one.at).max();
-        Some(Self { history, ledger, servers, last_shutdown, faults: faults.collect() })
+        Some(Self { history, ledger, servers, last_shutdown, first_writes, faults: faults.collect() })
     }
 
     /// Why not, in words that go on from "some writes".
@@ -60,17 +65,15 @@ impl<'a> Alibis<'a> {
         }
     }
 
-    /// It came just before an outage. Or it came around a fault, over a connection from before, and before any other
-    /// server is known to have taken over. A primary that takes writes beside its successor has no such excuse.
+    /// It came just before an outage. Or it came around a fault, to a server that was primary then, and before any other
+    /// is known to have taken over. A primary that takes writes beside its successor has no such excuse.
     fn was_still_on_its_way(&self, write: &Write) -> bool {
-        let mut failures = self.ledger.failures.iter();
-        failures.any(|failure| {
-            write.connected <= failure.start && write.at <= failure.end && failure.start <= write.at + LAG
-        }) || self.faults.iter().any(|(fault, noticed, replaced)| {
-            fault.began <= write.at + LAG
-                && noticed.is_none_or(|noticed| write.connected <= noticed)
-                && replaced.is_none_or(|replaced| write.sent <= replaced)
-        })
+        let since = self.first_writes.get(&write.server);
+        let was_primary = |at| since.is_none_or(|since| *since <= at) || since == self.first_writes.values().min();
+        self.ledger.failures.iter().any(|failure| write.at <= failure.end && failure.start <= write.at + LAG)
+            || self.faults.iter().any(|(fault, replaced)| {
+                fault.began <= write.at + LAG && was_primary(fault.at) && replaced.is_none_or(|at| write.sent <= at)
+            })
     }
 }
 
@@ -86,12 +89,12 @@ mod tests {
         Moment(Duration::from_secs(seconds))
     }
 
-    fn write(connected: u64, sent: u64) -> Write {
+    fn write(server: u64, sent: u64) -> Write {
         let (change, outcome) = (Change::Put(Mark(1)), Outcome::Acknowledged);
-        Write { connected: at(connected), sent: at(sent), at: at(sent), change, outcome }
+        Write { server, sent: at(sent), at: at(sent), change, outcome }
     }
 
-    /// A fault comes at 100 s, a client notices at 140 s, and a write from 160 s lasts.
+    /// A fault comes at 100 s, a write fails at 140 s, and one to server 1 at 160 s lasts.
     fn is_excused(replication: Replication, control: ControlRun, lost: Write) -> bool {
         let (system, key): (SystemName, _) = ("store".parse().unwrap(), Key("kept".into()));
         let fate = StepOutcome::TookHold(Injection { began: at(100), at: at(100), ..Injection::default() });
@@ -102,7 +105,7 @@ mod tests {
             ..History::default()
         };
         let ledger = Ledger {
-            writes: [(key.clone(), vec![write(160, 160)])].into(),
+            writes: [(key.clone(), vec![write(0, 10), lost, write(1, 160)])].into(),
             read_back: [(key, Found::Record(Mark(1)))].into(),
             failures: vec![at(140)..at(141)],
             ..Ledger::default()
@@ -112,14 +115,14 @@ mod tests {
 
     #[test]
     fn a_failover_may_drop_only_what_the_old_primary_took_from_the_fault_until_it_was_replaced() {
-        let cases = [(0, 90, false), (0, 99, true), (0, 150, true), (150, 150, false), (0, 170, false)];
-        for (connected, sent, wanted) in cases {
+        let cases = [(0, 90, false), (0, 99, true), (0, 150, true), (1, 150, false), (1, 138, true), (0, 170, false)];
+        for (server, sent, wanted) in cases {
             assert_eq!(
-                is_excused(Replication::Asynchronous, ControlRun::Whole, write(connected, sent)),
+                is_excused(Replication::Asynchronous, ControlRun::Whole, write(server, sent)),
                 wanted,
                 "{sent}"
             );
-            assert!(!is_excused(Replication::Quorum, ControlRun::Whole, write(connected, sent)));
+            assert!(!is_excused(Replication::Quorum, ControlRun::Whole, write(server, sent)));
         }
     }
 

@@ -11,6 +11,12 @@ pub trait Records: Send {
     async fn read(&mut self, key: &Key) -> Result<Found, RecordError>;
     /// Puts or deletes the record. `Ok` is an acknowledgement.
     async fn write(&mut self, key: &Key, change: Change) -> Result<(), RecordError>;
+
+    /// What tells the real server that took the last write from the others.
+    #[doc(hidden)]
+    fn server(&self) -> Option<&[u8]> {
+        None
+    }
 }
 
 /// Why a client's connection, read or write failed.

@@ -45,6 +45,10 @@ pub struct Logged(pub Box<dyn Records>, pub Arc<WriteLog>);
 
 #[async_trait]
 impl Records for Logged {
+    fn server(&self) -> Option<&[u8]> {
+        self.0.server()
+    }
+
     async fn read(&mut self, key: &Key) -> Result<Found, RecordError> {
         self.0.read(key).await
     }

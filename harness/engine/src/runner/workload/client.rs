@@ -13,6 +13,7 @@ use shakedown_core::{
 use shakedown_ports::Random;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{CALL_TIMEOUT, in_time};
 
@@ -23,8 +24,6 @@ pub struct Client {
     number: u32,
     random: Random,
     connection: Option<Box<dyn Records>>,
-    /// When that was opened.
-    connected: Moment,
     marks_used: u64,
     /// The keys that it may change again, with what they should hold.
     open: Vec<(Key, Mark)>,
@@ -36,8 +35,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(system: Arc<dyn System>, number: u32, random: Random) -> Self {
-        let (connection, connected, marks_used, open, ledger, began) = Default::default();
-        Self { system, number, random, connection, connected, marks_used, open, ledger, began }
+        let (connection, marks_used, open, ledger, began) = Default::default();
+        Self { system, number, random, connection, marks_used, open, ledger, began }
     }
 
     /// Stores the records that are there before the run. Half of them are never touched again.
@@ -128,6 +127,7 @@ impl Client {
             tokio::spawn(writing);
             Err(RecordError::Unanswered("timed out".into()))
         });
+        let server = answer.as_ref().ok().and_then(|records| records.server()).map_or(0, xxh3_64);
         let outcome = match answer.map(|records| self.connection = Some(records)).inspect_err(|error| self.note(error))
         {
             Ok(()) => Outcome::Acknowledged,
@@ -135,7 +135,7 @@ impl Client {
             Err(RecordError::Failed(_) | RecordError::Unanswered(_)) => Outcome::Unknown,
         };
         self.ledger.writes.entry(key.clone()).or_default().push(Write {
-            connected: self.connected,
+            server,
             sent,
             at: Moment::now(),
             change,
@@ -147,7 +147,6 @@ impl Client {
     async fn connected(&mut self) -> Option<&mut Box<dyn Records>> {
         if self.connection.is_none() {
             self.connection = in_time(self.system.connect()).await.inspect_err(|error| self.note(error)).ok();
-            self.connected = Moment::now();
         }
         self.connection.as_mut()
     }

@@ -14,7 +14,7 @@ const SECOND: Change = Change::Put(Mark(2));
 /// Writes of the key `a` in the first seconds, and what was read at the end.
 fn history(writes: &[(Change, Outcome)], found: Option<Found>) -> History {
     let writes = writes.iter().zip(1..).map(|(&(change, outcome), n)| Write {
-        connected: at(n),
+        server: 0,
         sent: at(n),
         at: at(n),
         change,

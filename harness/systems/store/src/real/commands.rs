@@ -51,6 +51,10 @@ impl Shell {
 /// Some clients print an error and exit with 0. So only a number is a value, and a write counts once it is read back.
 #[async_trait]
 impl Records for Shell {
+    fn server(&self) -> Option<&[u8]> {
+        self.pod.metadata.uid.as_deref().map(str::as_bytes)
+    }
+
     async fn read(&mut self, key: &Key) -> Result<Found> {
         let printed = self.run(&self.commands.get, key, None).await?;
         match found(Some(printed.as_bytes()).filter(|bytes| !bytes.is_empty())) {

@@ -136,7 +136,7 @@ impl Mysql {
 
 #[async_trait]
 impl Sql for Mysql {
-    const IS_PRIMARY: &str = "SELECT @@read_only IN ('0', 'OFF')";
+    const PRIMARY: &str = "SELECT @@hostname FROM DUAL WHERE CAST(@@read_only AS CHAR) IN ('0', 'OFF')";
     const OR_UPDATE: &str = "ON DUPLICATE KEY UPDATE v =";
 
     async fn open(login: &Login, socket: Socket) -> Result<Self> {

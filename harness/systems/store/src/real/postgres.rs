@@ -28,7 +28,7 @@ fn failure(error: tokio_postgres::Error) -> SqlError {
 
 #[async_trait]
 impl Sql for Postgres {
-    const IS_PRIMARY: &str = "SELECT (NOT pg_is_in_recovery())::int";
+    const PRIMARY: &str = "SELECT concat(inet_server_addr(), pg_postmaster_start_time()) WHERE NOT pg_is_in_recovery()";
     const OR_UPDATE: &str = "ON CONFLICT (k) DO UPDATE SET v =";
 
     async fn open(login: &Login, mut socket: Socket) -> Result<Self> {

@@ -38,8 +38,8 @@ pub type Answer = std::result::Result<Option<Vec<u8>>, SqlError>;
 /// One connection, in one dialect.
 #[async_trait]
 pub trait Sql: Send + Sized {
-    /// Gives 1 on a server that takes writes.
-    const IS_PRIMARY: &str;
+    /// Gives what tells the server from the others, if it takes writes.
+    const PRIMARY: &str;
     /// Goes on from an `INSERT`, and ends before the value.
     const OR_UPDATE: &str;
 
@@ -49,14 +49,18 @@ pub trait Sql: Send + Sized {
     async fn query(&mut self, statement: &str) -> Answer;
 }
 
-pub struct Table<S>(S);
+pub struct Table<S> {
+    sql: S,
+    primary: Option<Vec<u8>>,
+}
 
 /// To a primary, since a replica may lag, and a reading from it would show a loss that is none.
 pub async fn connect<S: Sql>(login: Login) -> Result<Table<S>> {
     for attempt in 0..ATTEMPTS {
-        let mut server = S::open(&login, login.dial(attempt).await?).await?;
-        if login.dialer.is_to_one_member() || server.query(S::IS_PRIMARY).await?.is_some_and(|answer| answer == b"1") {
-            return Ok(Table(server));
+        let mut sql = S::open(&login, login.dial(attempt).await?).await?;
+        let primary = sql.query(S::PRIMARY).await?;
+        if primary.is_some() || login.dialer.is_to_one_member() {
+            return Ok(Table { sql, primary });
         }
     }
     Err(login.no_primary())
@@ -65,23 +69,27 @@ pub async fn connect<S: Sql>(login: Login) -> Result<Table<S>> {
 /// Keys are the workload's own, and hold only letters, digits and hyphens.
 #[async_trait]
 impl<S: Sql> Records for Table<S> {
+    fn server(&self) -> Option<&[u8]> {
+        self.primary.as_deref()
+    }
+
     async fn read(&mut self, key: &Key) -> Result<Found> {
-        match self.0.query(&format!("SELECT v FROM {} WHERE k = '{key}'", self.0.table())).await {
+        match self.sql.query(&format!("SELECT v FROM {} WHERE k = '{key}'", self.sql.table())).await {
             Err(SqlError::NoTable) => Ok(Found::Nothing),
             answer => Ok(found(answer?.as_deref())),
         }
     }
 
     async fn write(&mut self, key: &Key, change: Change) -> Result<()> {
-        let (table, or_update) = (self.0.table(), S::OR_UPDATE);
+        let (table, or_update) = (self.sql.table(), S::OR_UPDATE);
         let statement = match change {
             Change::Put(Mark(mark)) => format!("INSERT INTO {table} VALUES ('{key}', '{mark}') {or_update} '{mark}'"),
             Change::Delete => format!("DELETE FROM {table} WHERE k = '{key}'"),
         };
-        let mut answer = self.0.query(&statement).await;
+        let mut answer = self.sql.query(&statement).await;
         if matches!(answer, Err(SqlError::NoTable)) {
-            self.0.make_table().await?;
-            answer = self.0.query(&statement).await;
+            self.sql.make_table().await?;
+            answer = self.sql.query(&statement).await;
         }
         Ok(answer.map(drop)?)
     }
