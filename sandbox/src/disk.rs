@@ -17,6 +17,9 @@ use std::{
 /// Linux writes a page back by itself once it has been dirty for so long.
 const WRITTEN_BACK_AFTER: Duration = Duration::from_secs(30);
 
+/// Overwritten bytes are kept in memory, so all is written back before there are much more than twice so many.
+const MOST_DIRTY: usize = 256 << 20;
+
 /// When each file was last changed, by its inode.
 pub(crate) type Times = Rc<RefCell<BTreeMap<u64, Duration>>>;
 
@@ -32,6 +35,8 @@ struct State {
     is_full: bool,
     /// Those of the last sandbox that used it.
     times: Times,
+    /// No fewer than the bytes that are kept.
+    kept: usize,
     /// By inode, each file's path and its writes since it was last synced.
     dirty: BTreeMap<u64, (PathBuf, VecDeque<Undo>)>,
 }
@@ -43,6 +48,18 @@ struct Undo {
     length: u64,
     offset: u64,
     bytes: Vec<u8>,
+}
+
+impl State {
+    fn make_room(&mut self, bytes: usize) {
+        if self.kept > 2 * MOST_DIRTY {
+            self.kept = self.dirty.values().flat_map(|(_, writes)| writes).map(|undo| undo.bytes.len()).sum();
+            if self.kept > MOST_DIRTY {
+                (self.dirty, self.kept) = (BTreeMap::new(), 0);
+            }
+        }
+        self.kept += bytes;
+    }
 }
 
 impl Disk {
@@ -91,6 +108,7 @@ impl Disk {
             File::open(link)?.read_exact_at(&mut bytes, range.start)?;
         }
         let mut state = self.state.borrow_mut();
+        state.make_room(bytes.len());
         let (_, writes) = match state.dirty.entry(file.ino()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert((link.read_link()?, VecDeque::new())),

@@ -37,6 +37,8 @@ pub struct Location {
     pub follows: bool,
     /// Where it leads, if it is a link of which the host would say otherwise.
     pub link: Option<PathBuf>,
+    /// The host's way to it ends in a link, which the program is not to see.
+    pub is_made_up: bool,
 }
 
 /// The parts of an absolute path, as far as they are text.
@@ -80,7 +82,7 @@ impl Location {
     }
 
     fn as_it_is(view: PathBuf) -> Self {
-        Self { rewritten: None, view, descriptor: None, guest: None, follows: true, link: None }
+        Self { rewritten: None, view, descriptor: None, guest: None, follows: true, link: None, is_made_up: false }
     }
 
     pub fn elsewhere(path: PathBuf) -> Self {
@@ -88,7 +90,7 @@ impl Location {
     }
 
     pub fn made_up(call: &Call, content: &[u8]) -> Result<Self, Failure> {
-        Ok(Self::elsewhere(call.kernel.file_system.make_up(content)?))
+        Ok(Self { is_made_up: true, ..Self::elsewhere(call.kernel.file_system.make_up(content)?) })
     }
 
     pub fn metadata(&self) -> io::Result<Metadata> {

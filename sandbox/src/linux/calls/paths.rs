@@ -41,6 +41,9 @@ pub async fn open(call: &Call<'_>) -> Outcome {
     let flags =
         if call.number == Sysno::creat { libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC } else { call.int(index + 1) };
     let location = arguments.locate(index)?;
+    if location.is_made_up && call.number != Sysno::creat {
+        arguments.values[index + 1] &= !(libc::O_NOFOLLOW as u64);
+    }
     let named = location.descriptor.and_then(|descriptor| call.process.descriptors.get(descriptor));
     if let Some(file) = named {
         return returning(call.install(file.device.clone(), flags)?);
@@ -245,21 +248,33 @@ fn as_seen(call: &Call, path: &Path) -> Vec<u8> {
     own.as_deref().unwrap_or(path).as_os_str().as_bytes().into()
 }
 
+fn target_of(call: &Call, location: Location) -> Result<Vec<u8>, Errno> {
+    let (link, is_contained) = (&location.view, call.process.root.is_some());
+    let target = match location.link {
+        _ if location.is_made_up => return Err(Errno::INVAL),
+        Some(given) => return Ok(given.as_os_str().as_bytes().into()),
+        None => link.read_link().map_err(as_errno)?,
+    };
+    // A container's own links hold its own paths.
+    if is_contained && !link.starts_with("/proc") {
+        return Ok(target.as_os_str().as_bytes().into());
+    }
+    match target.to_str().and_then(|text| text.split_once(":[")) {
+        Some((kind @ ("pipe" | "socket"), _)) if is_contained => {
+            let (_, inode) = call.kernel.file_system.number_of(&link.metadata().map_err(as_errno)?, 1);
+            Ok(format!("{kind}:[{inode}]").into())
+        }
+        _ => Ok(as_seen(call, &target)),
+    }
+}
+
 pub fn read_link(call: &Call) -> Outcome {
     let (index, id) = (usize::from(call.number == Sysno::readlinkat), call.process.id);
     let room = usize::try_from(call.int(index + 2)).ok().filter(|room| *room > 0).ok_or(Errno::INVAL)?;
     let target = match &call.read_text(call.arguments[index])?[..] {
         b"/proc/self" => id.to_string().into(),
         b"/proc/thread-self" => format!("{id}/task/{}", call.thread.id.get()).into(),
-        text => {
-            let location = Location::of(call, if index == 0 { libc::AT_FDCWD } else { call.int(0) }, text, index)?;
-            let link = location.view;
-            let is_given = location.link.is_some();
-            let target = location.link.map_or_else(|| link.read_link(), Ok).map_err(as_errno)?;
-            // A container's own links hold its own paths.
-            let is_own = is_given || call.process.root.is_some() && !link.starts_with("/proc");
-            if is_own { target.as_os_str().as_bytes().into() } else { as_seen(call, &target) }
-        }
+        text => target_of(call, Location::of(call, if index == 0 { libc::AT_FDCWD } else { call.int(0) }, text, index)?)?,
     };
     let length = target.len().min(room);
     call.write_bytes(call.arguments[index + 1], &target[..length])?;

@@ -58,17 +58,17 @@ pub enum Target {
 }
 
 pub fn locate(call: &Call, root: &Root, guest: &Path, (follows, need): (bool, Need)) -> Result<Target, Failure> {
-    let (parts, own) = (parts(guest), |rest: &[&str]| of_thread(call, root, guest, call.thread, rest, (follows, need)));
+    let (parts, own) = (parts(guest), |rest: &[&str]| of_thread(call, root, call.thread, rest, (follows, need)));
     let thread = |id: &str| id.parse().ok().and_then(|id| call.kernel.thread(id)).ok_or(Errno::NOENT);
     match parts[..] {
         ["dev", "stdin"] => own(&["fd", "0"]),
         ["dev", "stdout"] => own(&["fd", "1"]),
         ["dev", "stderr"] => own(&["fd", "2"]),
         ["dev", "fd", ..] => own(&parts[1..]),
-        ["proc", _, "task", id, ..] => of_thread(call, root, guest, &*thread(id)?, &parts[4..], (follows, need)),
+        ["proc", _, "task", id, ..] => of_thread(call, root, &*thread(id)?, &parts[4..], (follows, need)),
         ["proc", "self" | "thread-self", ..] => own(&parts[2..]),
         ["proc", id, ..] if id.parse::<u32>().is_ok() => {
-            of_thread(call, root, guest, &*thread(id)?, &parts[2..], (follows, need))
+            of_thread(call, root, &*thread(id)?, &parts[2..], (follows, need))
         }
         _ if need != Need::Look => failing(Errno::ROFS),
         _ => of_machine(call, root, guest, &parts).map(Target::Found),
@@ -106,13 +106,13 @@ fn of_machine(call: &Call, root: &Root, guest: &Path, parts: &[&str]) -> Result<
 fn of_thread(
     call: &Call,
     root: &Root,
-    guest: &Path,
     thread: &Thread,
     parts: &[&str],
     (follows, need): (bool, Need),
 ) -> Result<Target, Failure> {
     let host = |parts: &[&str]| PathBuf::from(format!("/proc/{}/{}", thread.tracee.id(), parts.join("/")));
     let beyond = |start: PathBuf, rest: &[&str]| Ok(Target::Beyond(start.join(rest.join("/"))));
+    let guest = || PathBuf::from(format!("/proc/{}/{}", thread.id.get(), parts.join("/")));
     let on_host = || Location { follows, ..Location::elsewhere(host(parts)) };
     Ok(Target::Found(match parts {
         ["root", rest @ ..] if follows || !rest.is_empty() => return beyond("/".into(), rest),
@@ -128,7 +128,7 @@ fn of_thread(
             } else if !rest.is_empty() {
                 return failing(Errno::NOTDIR);
             }
-            Location { descriptor: (thread.process.id == call.process.id).then_some(descriptor), ..on_host() }
+            Location { descriptor: (follows && thread.process.id == call.process.id).then_some(descriptor), ..on_host() }
         }
         ["comm"] if need != Need::Look => {
             thread.process.may_be_renamed.set(true);
@@ -137,9 +137,9 @@ fn of_thread(
         }
         ["comm" | "oom_score_adj"] => on_host(),
         _ if need != Need::Look => return failing(Errno::ACCESS),
-        [] => listing(root, guest, OF_A_PROCESS.map(Into::into))?,
+        [] => listing(root, &guest(), OF_A_PROCESS.map(Into::into))?,
         ["task"] => {
-            listing(root, guest, call.kernel.threads_of(&thread.process).iter().map(|any| any.id.get().to_string()))?
+            listing(root, &guest(), call.kernel.threads_of(&thread.process).iter().map(|any| any.id.get().to_string()))?
         }
         ["exe"] => Location { link: Some(thread.process.executable.borrow().clone()), ..on_host() },
         ["root"] => Location { link: Some("/".into()), ..on_host() },

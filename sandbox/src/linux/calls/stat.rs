@@ -20,14 +20,22 @@ use crate::linux::{
 
 pub fn stat(call: &Call) -> Outcome {
     let mut arguments = Arguments::of(call);
-    let (descriptor, index, layout) = match call.number {
-        Sysno::fstat => (Some(call.int(0)), 1, STAT),
-        Sysno::newfstatat => (arguments.locate(1)?.descriptor, 2, STAT),
-        Sysno::statx => (arguments.locate(1)?.descriptor, 4, STATX),
-        _ => (arguments.locate(0)?.descriptor, 1, STAT),
+    let (location, index, layout) = match call.number {
+        Sysno::fstat => (None, 1, STAT),
+        Sysno::newfstatat => (Some(arguments.locate(1)?), 2, STAT),
+        Sysno::statx => (Some(arguments.locate(1)?), 4, STATX),
+        _ => (Some(arguments.locate(0)?), 1, STAT),
     };
+    let descriptor = location.as_ref().map_or(Some(call.int(0)), |location| location.descriptor);
+    let (mut number, no_follow) = (call.number, libc::AT_SYMLINK_NOFOLLOW as u64);
+    match call.number {
+        _ if !location.is_some_and(|location| location.is_made_up) => {}
+        Sysno::newfstatat => arguments.values[3] &= !no_follow,
+        Sysno::statx => arguments.values[2] &= !no_follow,
+        _ => number = Sysno::stat,
+    }
     call.is_on_host.set(true);
-    arguments.execute()?;
+    call.on_host(number, &arguments.values)?;
 
     let address = call.arguments[index];
     let mut words: [u64; STAT_WORDS] = call.read(address)?;

@@ -4,7 +4,7 @@ use libc::*;
 
 use crate::raw::{Named, child, create, get, nap, pipe, put, status_of, text};
 
-pub const ALL: &[Named] = named![names, contents, attributes, file_times, locks, watching, own_process_files, memory];
+pub const ALL: &[Named] = named![files_of_the_machine, names, contents, attributes, file_times, locks, watching, own_process_files, memory];
 
 const HERE: i32 = AT_FDCWD;
 
@@ -131,4 +131,9 @@ fn memory() {
     show!(sys!(getrandom, moved + (1 << 23), 8, 0), sys!(mmap, 0, 0, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     let end = sys!(brk, 0);
     show!(sys!(brk, end + 9000) - end, sys!(getrandom, end + 8990, 8, 0), sys!(brk, end) - end);
+}
+
+fn files_of_the_machine() {
+    show!(std::fs::canonicalize("/proc/meminfo"), std::fs::symlink_metadata("/proc/meminfo").unwrap().is_file());
+    show!(sys!(open, c"/proc/meminfo", O_NOFOLLOW) > 0);
 }
