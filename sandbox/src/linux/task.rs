@@ -11,7 +11,7 @@ use super::{
     calls::{self, Call, Failure, Handler, Reply},
     host::{ClockKind, Stop},
     kernel::{Disposition, Kernel, SignalInfo, Thread, signal_bit},
-    turn,
+    turn::{self, End},
     x86_64::SCRATCH_ADDRESS,
 };
 use crate::{Error, Event, State};
@@ -25,7 +25,7 @@ const HOST_CALLS_PER_MOMENT: u64 = 100_000;
 /// To yield is to say that there is nothing to do.
 const YIELD_WEIGHT: u64 = 20;
 const MOMENT: Duration = Duration::from_millis(1);
-/// Each turn that uses up its readings of the clock takes twice as long as the last, so many times over, until a rest.
+/// Each time that a thread gives way, it does so for twice as long as the last, so many times over, until a rest.
 const MOST_DOUBLINGS: u64 = 4;
 const CALLS_UNTIL_HUNG: u64 = 1_000_000;
 /// What a thread that the watchdog has stopped is taken to have used.
@@ -46,12 +46,16 @@ pub async fn live(kernel: Rc<Kernel>, thread: Rc<Thread>) -> Result<(), Error> {
             _ if kernel.file_system.space.is_overrun_by_mappings() => {
                 kernel.end_process(&thread.process, ExitStatus::from_raw(libc::SIGBUS));
             }
-            Stop::Call => make_call(&kernel, &thread).await?,
-            Stop::Signal(libc::SIGSTOP) if kernel.watchdog.was_overdue() => preempt(&kernel, &thread).await,
-            Stop::Signal(libc::SIGSTOP) => {}
-            Stop::Signal(number) => signal = take_real_signal(&kernel, &thread, number)?,
-            Stop::Gone(status) => kernel.end_process(&thread.process, status),
-            other => return Err(io::Error::other(format!("a thread came to {other:?} by itself")).into()),
+            End::Stop(Stop::Call) => make_call(&kernel, &thread).await?,
+            End::Spin | End::Overdue if kernel.watchdog.is_out_of_patience() => kernel.end_all(State::Hung),
+            End::Spin => give_way(&kernel, &thread).await,
+            End::Overdue => {
+                kernel.events.push(Event::Preempted);
+                throttle(&kernel, &thread, PREEMPTED_FOR).await;
+            }
+            End::Stop(Stop::Signal(number)) => signal = take_real_signal(&kernel, &thread, number)?,
+            End::Stop(Stop::Gone(status)) => kernel.end_process(&thread.process, status),
+            End::Stop(other) => return Err(io::Error::other(format!("a thread came to {other:?} by itself")).into()),
         }
     }
 }
@@ -71,8 +75,7 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
         return Ok(());
     }
     if kernel.clock.is_out_of_readings() {
-        let earlier = activity.computations.replace(activity.computations.get() + 1);
-        throttle(kernel, thread, MOMENT * (1 << earlier.min(MOST_DOUBLINGS))).await;
+        give_way(kernel, thread).await;
     } else if activity.calls.get() >= CALLS_PER_MOMENT || activity.host_calls.get() >= HOST_CALLS_PER_MOMENT {
         activity.calls.set(0);
         activity.host_calls.set(0);
@@ -148,12 +151,10 @@ async fn throttle(kernel: &Kernel, thread: &Thread, time: Duration) {
     kernel.has_progressed.set(true);
 }
 
-async fn preempt(kernel: &Kernel, thread: &Thread) {
-    if kernel.watchdog.is_out_of_patience() {
-        return kernel.end_all(State::Hung);
-    }
-    kernel.events.push(Event::Preempted);
-    throttle(kernel, thread, PREEMPTED_FOR).await;
+/// For a thread that may be waiting for another, or for a time, without saying so.
+async fn give_way(kernel: &Kernel, thread: &Thread) {
+    let earlier = kernel.activity.computations.replace(kernel.activity.computations.get() + 1);
+    throttle(kernel, thread, MOMENT * (1 << earlier.min(MOST_DOUBLINGS))).await;
 }
 
 /// Acts on the next signal that the thread can take. Gives its number if the thread is to go on into its handler.

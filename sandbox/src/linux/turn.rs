@@ -2,12 +2,15 @@
 
 use std::io;
 
+use rand::RngExt;
+
 use super::{
-    host::Stop,
+    host::{Finding, Stop},
     kernel::{
-        Kernel, Thread,
+        Disposition, Kernel, Thread,
         files::{Device, FAILED, HUNG_UP, READABLE},
         network::Socket,
+        signal_bit,
     },
 };
 
@@ -15,9 +18,17 @@ use super::{
 /// ends that. Unlike the watchdog, this stops it at the same place in every run.
 const READINGS_PER_TURN: u64 = 1_000;
 
+pub enum End {
+    Stop(Stop),
+    /// It is in a loop that only another thread can end, at a place that the seed has chosen.
+    Spin,
+    /// The watchdog has stopped it.
+    Overdue,
+}
+
 /// Lets it run, and takes note of the calls that it has answered itself.
-pub fn take(kernel: &Kernel, thread: &Thread, signal: i32) -> io::Result<Stop> {
-    let (tracee, shortcuts, memory) = (&thread.tracee, kernel.clock.shortcuts(), thread.process.memory.borrow());
+pub fn take(kernel: &Kernel, thread: &Thread, signal: i32) -> io::Result<End> {
+    let (shortcuts, memory) = (kernel.clock.shortcuts(), thread.process.memory.borrow());
     let (last_read, mut waiters, mut allowed) = (thread.last_read.take(), Vec::new(), 0);
     if memory.has_shortcuts.get() && kernel.calls_until_switch.get() > 0 {
         waiters = kernel.futexes.waiters_in(memory.id);
@@ -26,7 +37,7 @@ pub fn take(kernel: &Kernel, thread: &Thread, signal: i32) -> io::Result<Stop> {
     }
     kernel.faulting.start();
     kernel.clock.allow_readings(READINGS_PER_TURN);
-    let stop = kernel.watchdog.during(tracee, || tracee.resume(signal));
+    let end = kernel.watchdog.during(&thread.tracee, || run(kernel, thread, signal));
 
     let made = allowed.saturating_sub(shortcuts.withdraw());
     for (_, (_, waiter)) in waiters.iter().enumerate().filter(|(index, _)| allowed > 0 && shortcuts.is_woken(*index)) {
@@ -34,7 +45,28 @@ pub fn take(kernel: &Kernel, thread: &Thread, signal: i32) -> io::Result<Stop> {
     }
     kernel.calls_until_switch.update(|count| count - made);
     [&kernel.activity.calls, &kernel.activity.since_rest].iter().for_each(|calls| calls.update(|count| count + made));
-    stop
+    end
+}
+
+/// A `SIGSTOP` comes at no set place, so one that does not end the turn must change nothing.
+fn run(kernel: &Kernel, thread: &Thread, mut signal: i32) -> io::Result<End> {
+    let can_step = || {
+        thread.mask() & signal_bit(libc::SIGTRAP) == 0
+            && thread.process.disposition(libc::SIGTRAP) != Disposition::Ignore
+    };
+    loop {
+        match thread.tracee.resume(std::mem::take(&mut signal))? {
+            Stop::Signal(libc::SIGSTOP) if kernel.watchdog.was_overdue() => return Ok(End::Overdue),
+            Stop::Signal(libc::SIGSTOP) if !can_step() => continue,
+            Stop::Signal(libc::SIGSTOP) => {}
+            stop => return Ok(End::Stop(stop)),
+        }
+        match thread.tracee.look_for_spin(|count| kernel.schedule.borrow_mut().random_range(0..count))? {
+            Finding::Spinning => return Ok(End::Spin),
+            Finding::Stopped(stop) => return Ok(End::Stop(stop)),
+            Finding::Nothing => {}
+        }
+    }
 }
 
 /// Whether a read is sure to give `EAGAIN`.

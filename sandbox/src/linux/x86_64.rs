@@ -115,6 +115,18 @@ impl CloneArguments {
     }
 }
 
+/// `NT_X86_XSTATE`, and the most bytes that it has.
+pub const VECTOR_REGISTERS: (u64, usize) = (0x202, 16 << 10);
+
+/// Whether the instruction that begins so can be made in a single step with no trace of that. Calls and traps cannot, nor
+/// can those that copy the flags.
+pub fn can_be_stepped(code: [u8; 4]) -> bool {
+    let prefixes = code.iter().take_while(|byte| matches!(byte, 0x40..=0x4f | 0x66)).count();
+    !matches!(code[prefixes..], [0x0f, 0x05 | 0x34, ..] | [0x9c | 0x9d | 0xcc | 0xcd | 0xcf | 0xf1, ..])
+}
+
+pub type RegisterValues = [u64; 27];
+
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Registers(libc::user_regs_struct);
@@ -127,6 +139,11 @@ impl Default for Registers {
 }
 
 impl Registers {
+    pub fn values(&self) -> RegisterValues {
+        // SAFETY: the structure is so many integers.
+        unsafe { std::mem::transmute::<libc::user_regs_struct, RegisterValues>(self.0) }
+    }
+
     pub fn number(&self) -> u64 {
         self.0.orig_rax
     }

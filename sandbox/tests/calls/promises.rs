@@ -7,7 +7,7 @@ use std::{
     os::{fd::AsRawFd, unix::process::ExitStatusExt},
     pin::Pin,
     process::{Command, ExitStatus, Stdio},
-    sync::atomic::{AtomicBool, Ordering::SeqCst},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
     task::{Context, Waker},
     time::{Duration, UNIX_EPOCH},
 };
@@ -33,6 +33,7 @@ pub const TESTS: &[Named] = named![
     a_thread_that_spins_is_hung,
     a_thread_that_polls_for_ever_is_hung,
     a_thread_that_polls_lets_a_sleeper_wake,
+    a_spin_that_changes_nothing_gives_way_and_repeats,
     a_spin_that_needs_preempting_goes_on_and_is_reported,
     an_unhandled_call_is_named_once,
     the_caller_decides_how_each_dial_ends,
@@ -53,6 +54,8 @@ pub const PROGRAMS: &[Named] = named![
     poller,
     waiter,
     spin_waiter,
+    pure_spinner,
+    float_counter,
     odd_caller,
     dialler,
     asker,
@@ -206,14 +209,45 @@ fn a_thread_that_polls_lets_a_sleeper_wake() {
     assert_eq!(Run::of("waiter", 0).output_at_success(), "woken\n");
 }
 
+/// It counts in memory, so its registers come round but it does not.
 fn spin_waiter() {
-    wait_for_a_sleeper(std::hint::spin_loop);
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    // SAFETY: it adds to a word that nothing else uses, and then sets the flags to the same as ever.
+    wait_for_a_sleeper(|| unsafe { std::arch::asm!("inc qword ptr [{0}]", "cmp {0}, {0}", in(reg) COUNT.as_ptr()) });
+}
+
+fn float_counter() {
+    // SAFETY: it changes only a register that any function may.
+    wait_for_a_sleeper(|| unsafe {
+        std::arch::asm!("pcmpeqd xmm6, xmm6", "paddq xmm7, xmm6", out("xmm6") _, out("xmm7") _)
+    });
 }
 
 fn a_spin_that_needs_preempting_goes_on_and_is_reported() {
-    let mut run = Run::with("spin_waiter", 0, |config| config.patience = Duration::from_secs(2));
-    assert_eq!(run.finish(), State::Ended(ExitStatus::default()));
-    assert!(matches!(run.events[..], [Event::Preempted, ..]));
+    for name in ["spin_waiter", "float_counter"] {
+        let mut run = Run::with(name, 0, |config| config.patience = Duration::from_secs(2));
+        assert_eq!(run.finish(), State::Ended(ExitStatus::default()));
+        assert!(matches!(run.events[..], [Event::Preempted, ..]));
+    }
+}
+
+/// Prints where in its loop the spinning thread was stopped.
+fn pure_spinner() {
+    static PLACE: AtomicU64 = AtomicU64::new(0);
+    static IS_DONE: AtomicU64 = AtomicU64::new(0);
+    std::thread::spawn(|| {
+        nap(1);
+        println!("{}", PLACE.load(SeqCst));
+        IS_DONE.store(1, SeqCst);
+    });
+    while IS_DONE.load(SeqCst) == 0 {
+        (1..10).for_each(|place| PLACE.store(place, SeqCst));
+    }
+}
+
+fn a_spin_that_changes_nothing_gives_way_and_repeats() {
+    let [first, second] = [(); 2].map(|()| Run::of("pure_spinner", 0).output_at_success());
+    assert_eq!(first, second);
 }
 
 fn odd_caller() {

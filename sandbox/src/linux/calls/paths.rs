@@ -274,7 +274,9 @@ pub fn read_link(call: &Call) -> Outcome {
     let target = match &call.read_text(call.arguments[index])?[..] {
         b"/proc/self" => id.to_string().into(),
         b"/proc/thread-self" => format!("{id}/task/{}", call.thread.id.get()).into(),
-        text => target_of(call, Location::of(call, if index == 0 { libc::AT_FDCWD } else { call.int(0) }, text, index)?)?,
+        text => {
+            target_of(call, Location::of(call, if index == 0 { libc::AT_FDCWD } else { call.int(0) }, text, index)?)?
+        }
     };
     let length = target.len().min(room);
     call.write_bytes(call.arguments[index + 1], &target[..length])?;

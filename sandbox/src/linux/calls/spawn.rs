@@ -48,6 +48,9 @@ const KNOWN_FLAGS: i32 = libc::CSIGNAL
 /// In all the containers of one sandbox.
 const MOST_THREADS: usize = 1024;
 
+/// `ERESTARTNOINTR`, which a clone gives if the watchdog's signal came just as the thread stopped.
+const TO_BE_RESTARTED: i32 = 513;
+
 /// For a call that was to bring an event, and has not.
 fn failure_of(call: &Call, stop: Stop) -> Outcome {
     match stop {
@@ -75,9 +78,14 @@ pub async fn clone(call: &Call<'_>) -> Outcome {
     }
     // Every process is the tracer's child on the host, so the tracer alone reaps. It also holds a vfork's parent.
     arguments[0] = flags & !(libc::CLONE_VFORK as u64) | if is_thread { 0 } else { libc::CLONE_PARENT as u64 };
-    let tracee = match call.begin(Sysno::clone, &arguments)? {
-        Stop::Cloned(host_id) => Rc::new(call.child(host_id, is_thread)?),
-        other => return failure_of(call, other),
+    let tracee = loop {
+        match call.begin(Sysno::clone, &arguments)? {
+            Stop::Cloned(host_id) => break Rc::new(call.child(host_id, is_thread)?),
+            other => match failure_of(call, other) {
+                Err(Failure::Errno(error)) if error.raw_os_error() == TO_BE_RESTARTED => {}
+                outcome => return outcome,
+            },
+        }
     };
     call.finish()?;
     tracee.set_registers(tracee.registers().with_call(call.number, call.arguments).with_result(0));

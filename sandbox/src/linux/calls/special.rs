@@ -128,7 +128,10 @@ fn of_thread(
             } else if !rest.is_empty() {
                 return failing(Errno::NOTDIR);
             }
-            Location { descriptor: (follows && thread.process.id == call.process.id).then_some(descriptor), ..on_host() }
+            Location {
+                descriptor: (follows && thread.process.id == call.process.id).then_some(descriptor),
+                ..on_host()
+            }
         }
         ["comm"] if need != Need::Look => {
             thread.process.may_be_renamed.set(true);

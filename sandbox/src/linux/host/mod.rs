@@ -10,6 +10,7 @@ mod memory;
 mod memory_file;
 mod shortcuts;
 mod spawn;
+mod spin;
 mod tracee;
 mod vdso;
 mod watchdog;
@@ -22,6 +23,7 @@ pub use mappings::Mapping;
 pub use memory_file::MemoryFile;
 pub use shortcuts::Shortcuts;
 pub use spawn::{ProcessGroup, spawn};
+pub use spin::Finding;
 pub use tracee::{RawSignalInfo, Stop, Tracee};
 pub use watchdog::Watchdog;
 

@@ -11,7 +11,7 @@ use std::{
 use syscalls::Sysno;
 
 use super::{HostId, checked};
-use crate::linux::x86_64::{Registers, SYSCALL_INSTRUCTION};
+use crate::linux::x86_64::{Registers, SYSCALL_INSTRUCTION, VECTOR_REGISTERS};
 
 const OPTIONS: libc::c_int = libc::PTRACE_O_EXITKILL
     | libc::PTRACE_O_TRACESECCOMP
@@ -160,6 +160,13 @@ impl Tracee {
         Ok(self.registers())
     }
 
+    pub(super) fn vector_registers(&self) -> io::Result<Vec<u8>> {
+        let (kind, most) = VECTOR_REGISTERS;
+        let mut bytes = vec![0_u8; most];
+        let room = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: most };
+        self.exchange(libc::PTRACE_GETREGSET, kind, room).map(|_| bytes)
+    }
+
     fn go(&self, request: libc::c_uint, signal: i32) -> io::Result<()> {
         let fetched = self.fetched.take();
         if self.is_changed.take() {
@@ -201,7 +208,16 @@ impl Tracee {
 
     /// Lets it run to its next stop. `signal`, unless zero, is the one that it was about to get.
     pub fn resume(&self, signal: i32) -> io::Result<Stop> {
-        self.go(libc::PTRACE_CONT, signal)?;
+        self.proceed(libc::PTRACE_CONT, signal)
+    }
+
+    /// As `resume`, but after one instruction it is about to get `SIGTRAP`.
+    pub(super) fn step(&self) -> io::Result<Stop> {
+        self.proceed(libc::PTRACE_SINGLESTEP, 0)
+    }
+
+    fn proceed(&self, request: libc::c_uint, signal: i32) -> io::Result<Stop> {
+        self.go(request, signal)?;
         let stop = self.next_stop(false)?;
         if stop == Stop::Call {
             self.position.set(Position::Entry);

@@ -28,6 +28,8 @@ struct Watch {
     /// Time used since the last stop of any kind, and since the program last came to rest.
     since_stop: Duration,
     since_rest: Duration,
+    /// Once it has run for longer than this, the tracer is to see whether it spins.
+    next_check: Duration,
     has_stopped: bool,
     has_preempted: bool,
     is_overdue: bool,
@@ -57,6 +59,9 @@ impl Watch {
         if self.since_stop >= slice || self.since_rest >= patience {
             (self.is_overdue, self.has_preempted) = (true, true);
             send(process, thread, libc::SIGSTOP);
+        } else if self.since_stop > self.next_check {
+            self.next_check = 2 * self.since_stop;
+            send(process, thread, libc::SIGSTOP);
         }
     }
 }
@@ -73,10 +78,11 @@ impl Watchdog {
         Ok(Self { watch, patience, _running })
     }
 
-    /// Watches the thread during `run`. If it is overdue, it gets a `SIGSTOP`.
+    /// Watches the thread during `run`. It gets a `SIGSTOP` now and then if it runs for long, and when it is overdue.
     pub fn during<T>(&self, tracee: &Tracee, run: impl FnOnce() -> T) -> T {
         let mut watch = self.watch.lock();
         (watch.running, watch.is_overdue) = (Some((tracee.process(), tracee.id())), false);
+        watch.next_check = Duration::ZERO;
         drop(watch);
         let outcome = run();
         let mut watch = self.watch.lock();

@@ -4,7 +4,8 @@ use libc::*;
 
 use crate::raw::{Named, child, create, get, nap, pipe, put, status_of, text};
 
-pub const ALL: &[Named] = named![files_of_the_machine, names, contents, attributes, file_times, locks, watching, own_process_files, memory];
+pub const ALL: &[Named] =
+    named![files_of_the_machine, names, contents, attributes, file_times, locks, watching, own_process_files, memory];
 
 const HERE: i32 = AT_FDCWD;
 

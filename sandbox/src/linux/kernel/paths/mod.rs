@@ -36,6 +36,9 @@ use crate::{
     pipe::{Pipe, SharedPipe},
 };
 
+/// The device and the inode that containers are told, and when the host made the file, as it reuses inodes.
+type Numbers = (u32, u64, Option<SystemTime>);
+
 pub struct FileSystem {
     mounts: Vec<Mount>,
     pub space: Rc<Space>,
@@ -46,8 +49,7 @@ pub struct FileSystem {
     start: Duration,
     /// When the program last changed each file, by its inode.
     times: Times,
-    /// The device and the inode that containers are told, and when the host made the file, as it reuses inodes.
-    numbers: RefCell<BTreeMap<FileId, (u32, u64, Option<SystemTime>)>>,
+    numbers: RefCell<BTreeMap<FileId, Numbers>>,
     last_number: Cell<u64>,
     fifos: RefCell<BTreeMap<FileId, sync::Weak<Mutex<Pipe>>>>,
     pub watchers: RefCell<Vec<Weak<Inotify>>>,
