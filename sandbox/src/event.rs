@@ -35,8 +35,8 @@ pub enum Event {
     /// A thread made no system call for so long that it was stopped by the wall clock, to let the others run. Another
     /// run would stop it elsewhere.
     Preempted,
-    /// It met a limit of the sandbox's that a real machine need not have, such as "it wrote more than 4 GiB of files". The
-    /// call failed. Each is told once.
+    /// A call failed at a limit of the sandbox's that a real machine need not have. It is a phrase such as "it wrote
+    /// more than 4 GiB of files". Each is told once.
     OverLimit(String),
 }
 

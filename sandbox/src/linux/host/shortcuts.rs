@@ -1,4 +1,4 @@
-//! Lets a thread answer two frequent calls itself: the wake of a futex's waiter, and a read of a socket that it has emptied.
+//! Lets a thread answer two frequent calls itself: the wake of a futex's waiter, and a read of an emptied socket.
 //!
 //! Nothing else runs until its next stop. So what it is told stays true, and a waiter loses nothing by hearing only then.
 

@@ -1,7 +1,7 @@
 //! Finds out whether a thread is in a loop that changes nothing, as when it waits for another by reading memory.
 //!
-//! It would stay there for ever, so it makes no difference when that is found out. It can then be stopped at a place in the
-//! loop that the seed chooses, where the watchdog would stop it at one that differs between runs.
+//! It would stay there for ever, so it makes no difference when that is found out. It can then be stopped at a place in
+//! the loop that the seed chooses, where the watchdog would stop it at one that differs between runs.
 
 use std::{
     collections::BTreeMap,

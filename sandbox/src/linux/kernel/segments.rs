@@ -1,4 +1,4 @@
-//! System V shared memory. Each segment is a file in the tracer's memory, so none outlasts the sandbox or is seen outside it.
+//! System V shared memory. Each segment is a file in the tracer's memory, so none outlasts or leaves the sandbox.
 
 use std::{
     cell::{Cell, RefCell},
