@@ -31,6 +31,8 @@ pub struct Container {
     pub cache: PathBuf,
     /// Each covers what is at its path. Of two, the one with the longer path is on top.
     pub mounts: Vec<Mount>,
+    /// The paths of the mounts that they cannot change, with `/` for all that is in no mount.
+    pub read_only: Vec<PathBuf>,
     /// Those that the mounts lead to.
     pub disks: Vec<Disk>,
     /// The user and the group that they take themselves for. Every file seems to be theirs.

@@ -94,6 +94,7 @@ impl Pod {
 
     fn container(&mut self) -> ContainerId {
         let container = Container {
+            read_only: Vec::new(),
             image: self.image.clone(),
             changes: TempDir::new_in(&self.folder).unwrap().keep(),
             cache: self.path("cache"),

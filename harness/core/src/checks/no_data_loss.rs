@@ -139,6 +139,8 @@ fn is_given_up(history: &History, system: &SystemName, key: &Key, write: &Write)
     };
     // A user's model may go by some other object than a resource.
     let could_have = history.requests.last().is_some_and(|request| request.at >= write.sent);
+    // Real servers take writes for a moment more.
+    let could_have = could_have || (history.real_servers.contains_key(system) && !history.discards.is_empty());
     could_have && !history.disruptions.iter().any(took_it_first)
 }
 

@@ -33,9 +33,10 @@ impl<'a> Alibis<'a> {
                 writes.last().filter(|last| last.outcome == Outcome::Acknowledged && last.change != Change::Delete);
             last.filter(|last| ledger.read_back.get(key) == Some(&Found::from(last.change)))
         });
-        let faults = history.injections().filter(|fault| fault.harm != Harm::None).map(|fault| {
-            (fault, lasting.clone().filter(|write| write.sent > fault.at).map(|write| write.at).min())
-        });
+        let faults = history
+            .injections()
+            .filter(|fault| fault.harm != Harm::None)
+            .map(|fault| (fault, lasting.clone().filter(|write| write.sent > fault.at).map(|write| write.at).min()));
         let mut first_writes = BTreeMap::new();
         for write in ledger.writes.values().flatten().filter(|write| write.outcome == Outcome::Acknowledged) {
             first_writes.entry(write.server).and_modify(|at| *at = write.at.min(*at)).or_insert(write.at);
@@ -48,7 +49,12 @@ impl<'a> Alibis<'a> {
     /// Why not, in words that go on from "some writes".
     pub fn for_loss_of(&self, write: &Write) -> Option<&'static str> {
         if !self.history.has_operator {
-            return Some("were destroyed by the faults alone");
+            return Some(match self.faults[..] {
+                [] => {
+                    "were lost with no fault and no operator, as when a Service leads to servers that do not replicate"
+                }
+                _ => "were destroyed by the faults alone",
+            });
         }
         if self.last_shutdown.is_some_and(|at| write.sent <= at) {
             return Some("did not outlast a shutdown that a user's step asked for");
@@ -117,11 +123,7 @@ mod tests {
     fn a_failover_may_drop_only_what_the_old_primary_took_from_the_fault_until_it_was_replaced() {
         let cases = [(0, 90, false), (0, 99, true), (0, 150, true), (1, 150, false), (1, 138, true), (0, 170, false)];
         for (server, sent, wanted) in cases {
-            assert_eq!(
-                is_excused(Replication::Asynchronous, ControlRun::Whole, write(server, sent)),
-                wanted,
-                "{sent}"
-            );
+            assert_eq!(is_excused(Replication::Asynchronous, ControlRun::Whole, write(server, sent)), wanted, "{sent}");
             assert!(!is_excused(Replication::Quorum, ControlRun::Whole, write(server, sent)));
         }
     }

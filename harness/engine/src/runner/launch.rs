@@ -74,15 +74,17 @@ impl Launch {
         match self.play(scenario, chart_sampler) {
             Ended { outcome: Some(Ok(run)), leftovers } => {
                 let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
-                let mut kept = Ok(None);
+                let mut all = vec![leftovers];
                 let outcome = control::assign_blame(scenario, run, |control| {
                     let Ended { outcome, leftovers } = quiet.play(control, None);
-                    kept = leftovers;
+                    all.push(leftovers);
                     outcome
                 });
-                let both =
-                    |first: Option<String>| Ok(first.into_iter().chain(kept?).reduce(|one, other| one + "\n" + &other));
-                Ended { outcome, leftovers: leftovers.and_then(both) }
+                let kept = all.into_iter().collect::<Result<Vec<_>>>();
+                Ended {
+                    outcome,
+                    leftovers: kept.map(|kept| kept.into_iter().flatten().reduce(|all, one| all + "\n" + &one)),
+                }
             }
             ended => ended,
         }

@@ -123,6 +123,7 @@ async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<
     operator::note_grants(&cx).await?;
     scenario.guessed_deployment().into_iter().for_each(|name| operator::doubt_guess(&cx, name));
     let ledgers = workload.read_back(scenario.is_control).await;
+    containers::doubt_skipped_set_up(&cx, &ledgers);
     let mut history = cx.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
     history.primacies =

@@ -104,6 +104,10 @@ impl Location {
 
     fn in_container(call: &Call, root: &Root, mut path: PathBuf, intent: (bool, Need)) -> Result<Self, Failure> {
         for _ in 0..MOST_DETOURS {
+            if let Some(exists) = (intent.1 != Need::Look).then(|| root.is_read_only(&path, intent.0)).flatten() {
+                let is_taken = exists && matches!(call.number, Sysno::mkdir | Sysno::mkdirat);
+                return failing(if is_taken { Errno::EXIST } else { Errno::ROFS });
+            }
             let (guest, host) = root.resolve(&path, intent.0, intent.1)?;
             let target = match host {
                 Some(host) => Target::Found(Self { follows: false, ..Self::elsewhere(host) }),

@@ -25,7 +25,7 @@ use shakedown_core::{
     backend::Backend,
     error::{Error, Result},
     history::{Replication, primacy::Primacy},
-    kubernetes::{ObjectRef, PodUid},
+    kubernetes::{ObjectRef, PodUid, is_terminating},
     moment::Moment,
     parse::{ParseError, keys_of, read},
     registry::SystemType,
@@ -178,6 +178,8 @@ impl<M: Model> Shared<M> {
         let mut state = self.state.lock().await;
         state.seen = Some(self.reader.events());
         let scene = Scene { write_error: self.writes.failure(), ..self.reader.read(active_faults).await? };
+        let resource = scene.resource.as_ref().filter(|resource| !is_terminating(*resource));
+        self.writes.owner.lock().clone_from(&resource.and_then(|resource| resource.metadata.uid.clone()));
         state.due = state.model.observe(&scene).map(|due| Moment(due.max(scene.now + SHORTEST_WAIT)));
         if let Some(simulator) = self.reader.simulator() {
             let failing = scene.processes.iter().filter(|process| !state.model.is_ready(process));
@@ -275,7 +277,12 @@ impl<M: Model> System for Modelled<M> {
     async fn true_state(&self, active_faults: ActiveFaults, _: Depth) -> Result<Arc<dyn TrueState>> {
         let state = self.0.refresh(&active_faults).await?;
         let lost = active_faults.lost_for_good.first().cloned();
-        Ok(Arc::new(Snapshot { model: state.model.clone(), scene: state.scene.clone(), lost }))
+        Ok(Arc::new(Snapshot {
+            model: state.model.clone(),
+            scene: state.scene.clone(),
+            lost,
+            writes: self.0.writes.clone(),
+        }))
     }
 
     async fn true_state_among(
@@ -289,7 +296,7 @@ impl<M: Model> System for Modelled<M> {
         let mut model = state.model.clone();
         model.observe(&scene);
         let lost = active_faults.lost_for_good.first().cloned();
-        Some(Arc::new(Snapshot { model, scene: Arc::new(scene), lost }))
+        Some(Arc::new(Snapshot { model, scene: Arc::new(scene), lost, writes: self.0.writes.clone() }))
     }
 
     /// It looks anew, since it may have been at its goal only for want of its resource.

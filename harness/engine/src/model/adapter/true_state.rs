@@ -12,6 +12,7 @@ use shakedown_core::{
 };
 use shakedown_ports::NodeName;
 
+use super::write_log::WriteLog;
 use crate::model::{Hook, Model, Process, Scene};
 
 #[derive(Debug)]
@@ -20,6 +21,7 @@ pub struct Snapshot<M> {
     pub scene: Arc<Scene>,
     /// A node that is lost for good.
     pub lost: Option<NodeName>,
+    pub writes: Arc<WriteLog>,
 }
 
 impl<M: Model> Snapshot<M> {
@@ -27,7 +29,7 @@ impl<M: Model> Snapshot<M> {
     fn keeping_scratch(&self, target: &Target) -> Self {
         let mut scene = Scene::clone(&self.scene);
         scene.disks.iter_mut().for_each(|disk| disk.is_claim |= target.removal() == Some(Removal::Pod(&disk.name)));
-        Self { model: self.model.clone(), scene: Arc::new(scene), lost: self.lost.clone() }
+        Self { model: self.model.clone(), scene: Arc::new(scene), lost: self.lost.clone(), writes: self.writes.clone() }
     }
 
     /// A PVC goes by the name of its pod, so that deleting both is one act.
@@ -76,7 +78,7 @@ impl<M: Model> TrueState for Snapshot<M> {
         }
         scene.disks.iter_mut().for_each(|disk| disk.is_doomed |= !in_place && removal == Some(disk.removal()));
         model.observe(&scene);
-        Arc::new(Self { model, scene: Arc::new(scene), lost: self.lost.clone() })
+        Arc::new(Self { model, scene: Arc::new(scene), lost: self.lost.clone(), writes: self.writes.clone() })
     }
 
     /// A method that is left to its default says so in the scene that it is given.
@@ -125,7 +127,7 @@ impl<M: Model> TrueState for Snapshot<M> {
     }
 
     fn has_discarded(&self, key: &Key) -> bool {
-        self.model.has_discarded(&key.0)
+        self.model.has_discarded(&key.0) || (self.model.resource().is_some() && self.writes.is_orphaned(key))
     }
 
     fn is_fragile(&self) -> bool {

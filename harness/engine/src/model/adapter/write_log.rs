@@ -1,6 +1,6 @@
 //! Follows whether real servers take their clients' writes, which no model can tell.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -10,18 +10,27 @@ use shakedown_core::{
 };
 use tokio_util::sync::CancellationToken;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct WriteLog {
     /// Cancelled at the first acknowledgement.
     pub has_served: CancellationToken,
     /// Why the last attempt failed, if it did.
     failure: Mutex<Option<String>>,
+    /// The uid of the resource that asks for the servers now, if there is one.
+    pub owner: Mutex<Option<String>>,
+    /// What that was at each key's last write.
+    owners: Mutex<BTreeMap<Key, Option<String>>>,
 }
 
 impl WriteLog {
     /// None counts until a write has been taken, since until then the scenario's `client` may be what is wrong.
     pub fn failure(&self) -> Option<String> {
         self.failure.lock().clone().filter(|_| self.has_served.is_cancelled())
+    }
+
+    /// Whether the key was last written to a resource that is gone.
+    pub fn is_orphaned(&self, key: &Key) -> bool {
+        self.owners.lock().get(key).is_some_and(|then| then.is_none() || *then != *self.owner.lock())
     }
 
     /// A client that gives up on `attempt` drops it.
@@ -57,6 +66,8 @@ impl Records for Logged {
         let Self(records, log) = self;
         log.note(records.write(key, change)).await?;
         *log.failure.lock() = None;
+        let owner = log.owner.lock().clone();
+        log.owners.lock().insert(key.clone(), owner);
         log.has_served.cancel();
         Ok(())
     }

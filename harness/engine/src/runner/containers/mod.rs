@@ -6,6 +6,7 @@ mod disks;
 mod images;
 mod pod;
 mod probes;
+mod settings;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -19,8 +20,15 @@ use container::ContainerRun;
 use disks::Disks;
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 pub use images::{PROGRESS_BARS, prepare};
+use k8s_openapi::api::core::v1::{Namespace, Pod};
+use kube::ResourceExt;
 use pod::PodSandbox;
-use shakedown_core::error::{Error, Result};
+use shakedown_core::{
+    error::{Error, Result},
+    kubernetes::has_condition,
+    ledger::{Ledger, Outcome},
+    state::SystemName,
+};
 use shakedown_ports::when_woken;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -91,5 +99,24 @@ async fn unless(end: CancellationToken, work: impl Future<Output = Result<()>>) 
         biased;
         () = end.cancelled() => Ok(()),
         outcome = work => outcome,
+    }
+}
+
+/// A real server that never came up may only lack what a modelled init container was to prepare.
+pub fn doubt_skipped_set_up(cx: &RunContext, ledgers: &BTreeMap<SystemName, Ledger>) {
+    let (Some(containers), Ok(simulator)) = (cx.containers(), cx.simulator()) else { return };
+    if ledgers.values().any(|ledger| ledger.count(Outcome::Acknowledged) > 0) {
+        return;
+    }
+    let namespaces = simulator.objects::<Namespace>("");
+    let pods = namespaces.iter().flat_map(|namespace| simulator.objects::<Pod>(&namespace.name_any()));
+    for pod in pods.filter(|pod| containers.is_real(pod, None) && !has_condition(pod, "Ready", "True")) {
+        let init = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+        for image in init.filter(|one| containers.image_of(&pod, one).is_none()).flat_map(|one| &one.image) {
+            let doubt = format!(
+                "a real server is not ready, and its init container did not run: name {image} under `containers`"
+            );
+            cx.recorder.with(|history| history.sandbox_gaps.insert(doubt));
+        }
     }
 }

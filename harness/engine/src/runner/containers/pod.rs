@@ -12,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use shakedown_core::{
     error::{Error, Result},
@@ -41,7 +42,11 @@ const FROZEN_EXEC: Duration = Duration::from_secs(10);
 const MOST_OUTPUT_MIB: usize = 64;
 const LINES_IN_A_DOUBT: usize = 3;
 /// What a runtime gives for a command that it cannot start.
-const CANNOT_START: u8 = 128;
+pub const CANNOT_START: u8 = 128;
+/// What a shell gives for one that it cannot find.
+const NOT_FOUND: u8 = 127;
+/// A shorter value of a Secret would be found in any text.
+const SHORTEST_MASKED: usize = 6;
 
 /// Where a task's output and its end go.
 struct Listener {
@@ -50,6 +55,8 @@ struct Listener {
     streams: [Vec<u8>; 2],
     /// It was started once the cluster was frozen.
     is_from_outside: bool,
+    /// Other files stand in for its image.
+    is_stand_in: bool,
     answer: oneshot::Sender<Output>,
 }
 
@@ -138,7 +145,9 @@ impl PodSandbox {
         match self.cx.heartbeat.of_the_sandbox(|| self.with(|sandbox| sandbox.launch(container, launch))) {
             Ok(task) => {
                 let (streams, is_from_outside) = (Default::default(), self.cx.is_frozen());
-                self.listeners.borrow_mut().insert(task, Listener { log, streams, is_from_outside, answer });
+                self.listeners
+                    .borrow_mut()
+                    .insert(task, Listener { log, streams, is_from_outside, is_stand_in, answer });
                 Ok(Some(task))
             }
             Err(error @ shakedown_sandbox::Error::NoProgram(..)) => {
@@ -153,6 +162,14 @@ impl PodSandbox {
         }
     }
 
+    /// For what a program has printed, on its way into a report.
+    pub fn masked(&self, text: &str) -> String {
+        let secrets = self.simulator.objects::<Secret>(&self.place.pod.namespace().unwrap_or_default());
+        let values = secrets.iter().flat_map(|secret| secret.data.iter().flatten()).map(|(_, value)| &value.0);
+        let lines = values.filter_map(|value| str::from_utf8(value).ok()).flat_map(str::lines);
+        lines.filter(|line| line.len() >= SHORTEST_MASKED).fold(text.into(), |text, line| text.replace(line, "***"))
+    }
+
     /// Says why the pod may not have run as it would on a cluster.
     pub fn doubt(&self, why: &str) {
         let logs = self
@@ -161,6 +178,7 @@ impl PodSandbox {
             .keys()
             .map(|name| self.containers.log(&self.place.pod, name, false))
             .collect::<String>();
+        let logs = self.masked(&logs);
         let lines: Vec<_> = logs.lines().collect();
         let last = lines[lines.len().saturating_sub(LINES_IN_A_DOUBT)..].join(" / ");
         let start = format!("the sandbox cannot run {}: {why}", self.place.pod.name_any());
@@ -245,9 +263,18 @@ impl PodSandbox {
                 None => {}
             },
             Event::Exited(task, status) => {
-                let Some(Listener { streams, answer, .. }) = self.listeners.borrow_mut().remove(&task) else { return };
-                let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into());
+                let Some(Listener { streams, answer, is_stand_in, .. }) = self.listeners.borrow_mut().remove(&task)
+                else {
+                    return;
+                };
+                let [stdout, stderr]: [String; 2] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into());
                 let code = status.code().or(status.signal().map(|signal| 128 + signal));
+                if is_stand_in && code == Some(NOT_FOUND.into()) {
+                    self.doubt(
+                        self.masked(&format!("a shell did not find a program, which its image may have. {stderr}"))
+                            .trim_end_matches(['.', ' ', '\n']),
+                    );
+                }
                 _ = answer.send(Output {
                     code: code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX),
                     stdout,

@@ -11,7 +11,10 @@ use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
 use super::pod::PodSandbox;
-use crate::runner::in_pod::probe::{self, KUBELET};
+use crate::runner::in_pod::{
+    environment::expanded,
+    probe::{self, KUBELET},
+};
 
 pub struct Probes<'a> {
     pub pod: &'a PodSandbox,
@@ -32,11 +35,18 @@ impl Probes<'_> {
             Ok(()) => {
                 self.judge(|verdicts| (verdicts.has_started, verdicts.is_ready) = (true, readiness_probe.is_none()));
                 let readiness = async {
-                    for wanted in [true, false].into_iter().cycle() {
-                        _ = self.until(readiness_probe, started, |is_passing| is_passing == wanted).await;
-                        self.judge(|verdicts| verdicts.is_ready = wanted);
+                    let mut known = None;
+                    loop {
+                        if let Err(why) =
+                            self.until(readiness_probe, started, |is_passing| Some(is_passing) != known).await
+                        {
+                            self.tell(&format!("readiness probe: {why}"));
+                            known = Some(false);
+                        } else {
+                            known = Some(true);
+                        }
+                        self.judge(|verdicts| verdicts.is_ready = known == Some(true));
                     }
-                    pending().await
                 };
                 let liveness = async {
                     match term.run_until_cancelled(self.until(liveness_probe, started, |is_passing| !is_passing)).await
@@ -52,8 +62,7 @@ impl Probes<'_> {
                 }
             }
         };
-        let (name, pod) = (&self.spec.name, self.place.pod.name_any());
-        self.pod.cx.recorder.tell(Lane::Cluster, format!("{name} of {pod} fails its {death}"));
+        self.tell(&death);
         self.judge(|verdicts| verdicts.is_dead = true);
         pending().await
     }
@@ -69,6 +78,11 @@ impl Probes<'_> {
         Ok(())
     }
 
+    fn tell(&self, failure: &str) {
+        let (name, pod) = (&self.spec.name, self.place.pod.name_any());
+        self.pod.cx.recorder.tell(Lane::Cluster, format!("{name} of {pod} fails its {}", self.pod.masked(failure)));
+    }
+
     fn judge(&self, change: impl FnOnce(&mut Verdicts)) {
         self.pod.simulator.judge_container(self.place.id, change);
     }
@@ -80,7 +94,13 @@ impl Probes<'_> {
         started: Instant,
         is_awaited: impl Fn(bool) -> bool,
     ) -> Result<(), BoxError> {
-        let Some(probe) = probe else { return pending().await };
+        let Some(mut probe) = probe.clone() else { return pending().await };
+        // A kubelet replaces only the variables whose values stand in the spec, and none in a hook.
+        let written =
+            self.spec.env.iter().flatten().map(|one| (one.name.clone(), one.value.clone().unwrap_or_default()));
+        let (written, words) =
+            (written.collect(), probe.exec.iter_mut().flat_map(|exec| exec.command.iter_mut().flatten()));
+        words.for_each(|word| *word = expanded(word, &written));
         let (period, earliest) = (
             seconds(probe.period_seconds.unwrap_or(10).max(1)),
             started + seconds(probe.initial_delay_seconds.unwrap_or(0)),
@@ -91,7 +111,7 @@ impl Probes<'_> {
         let mut streak = 0;
         loop {
             ticks.tick().await;
-            let answer = probe::in_time(probe, self.ask(probe)).await;
+            let answer = probe::in_time(&probe, self.ask(&probe)).await;
             streak = if answer.is_ok() { streak.max(0) + 1 } else { streak.min(0) - 1 };
             let is_clear =
                 streak >= probe.success_threshold.unwrap_or(1) || -streak >= probe.failure_threshold.unwrap_or(3);

@@ -36,6 +36,8 @@ pub struct Volumes<'a> {
     credentials: Credentials,
     /// The innermost come first.
     pub mounts: Vec<Mount>,
+    /// The paths of those that the container may not change.
+    pub read_only: Vec<PathBuf>,
 }
 
 /// Whether the path stays within the folder that it is joined to.
@@ -56,7 +58,7 @@ impl<'a> Volumes<'a> {
         disks: &[&Path],
     ) -> io::Result<Self> {
         let (root, mut projected, mut mounts) = (folder.canonicalize()?.join("volumes"), Vec::new(), Vec::new());
-        let mut disks = disks.iter();
+        let (mut disks, mut read_only) = (disks.iter(), Vec::new());
         for (number, volume) in process.pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).enumerate() {
             let is_claim = volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some();
             let disk = is_claim.then(|| disks.next()).flatten();
@@ -87,7 +89,11 @@ impl<'a> Volumes<'a> {
                 // In an image, one of these two is a link to the other.
                 let (path, within) = (Path::new(&mount.mount_path), mount.mount_path.trim_start_matches("/var"));
                 let aliases = [within.into(), format!("/var{within}")].map(PathBuf::from);
-                let paths = if within.starts_with("/run/") { aliases.into() } else { vec![path.to_owned()] };
+                let paths: Vec<_> = if within.starts_with("/run/") { aliases.into() } else { vec![path.to_owned()] };
+                let is_pvc_read_only = volume.persistent_volume_claim.as_ref().and_then(|pvc| pvc.read_only);
+                if is_projected || [mount.read_only, is_pvc_read_only].contains(&Some(true)) {
+                    read_only.extend(paths.iter().cloned());
+                }
                 mounts.extend(
                     paths.into_iter().map(|path| Mount { path: path.components().collect(), source: source.clone() }),
                 );
@@ -96,7 +102,7 @@ impl<'a> Volumes<'a> {
         }
         mounts.sort_by_key(|mount| Reverse(mount.path.components().count()));
         let credentials = Credentials::constant().map_err(io::Error::other)?;
-        let volumes = Self { simulator, process, container, projected, credentials, mounts };
+        let volumes = Self { simulator, process, container, projected, credentials, mounts, read_only };
         volumes.write(process).map(|()| volumes)
     }
 

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use shakedown_core::{
     checks::{self, FAULTS_EXCEEDED},
     error::{Error, Result},
-    history::{ControlRun, Harm, History, StepOutcome},
+    history::{ControlRun, Event, Harm, History, Lane, StepOutcome},
+    ledger::Outcome,
     moment::Moment,
     parse::{Span, read},
     scenario::{Scenario, Step, Trigger},
@@ -26,50 +27,81 @@ fn has_unexplained_loss(run: &Run, system: &SystemName) -> bool {
 pub fn assign_blame(
     scenario: &Scenario,
     mut run: Run,
-    play: impl FnOnce(&Scenario) -> Option<Result<Run>>,
+    mut play: impl FnMut(&Scenario) -> Option<Result<Run>>,
 ) -> Option<Result<Run>> {
     let losers: Vec<_> =
         run.history.real_servers.keys().filter(|name| has_unexplained_loss(&run, name)).cloned().collect();
-    if losers.is_empty() {
-        return Some(Ok(run));
+    for name in &losers {
+        let (outcome, from) = match decide(scenario, &run.history, name, &mut play) {
+            Ok(decided) => decided?,
+            Err(error) => return Some(Err(error)),
+        };
+        let found = match outcome {
+            ControlRun::Whole => "keep its writes",
+            ControlRun::Lossy => "lose writes too",
+            ControlRun::Unclear => "do not all take hold, or leave keys that cannot be read",
+        };
+        let text = format!("{name}: with the operator paused from {from}, the same steps {found}");
+        run.history.timeline.push(Event { at: run.history.ending.at, lane: Lane::Run, text });
+        run.history.real_servers.entry(name.clone()).and_modify(|servers| servers.control = Some(outcome));
     }
-    let (control, awaited) = match without_operator(scenario, &run.history) {
-        Ok(planned) => planned,
-        Err(error) => return Some(Err(error)),
-    };
-    Some(play(&control)?.map(|control| {
-        let took_hold = |at: &usize| matches!(control.history.steps[*at].fate, StepOutcome::TookHold(_));
-        let is_alike = control.history.sandbox_gaps.is_empty() && awaited.iter().all(took_hold);
-        for (name, servers) in run.history.real_servers.iter_mut().filter(|(name, _)| losers.contains(name)) {
-            let is_read = control
-                .history
-                .ledgers
-                .get(name)
-                .is_some_and(|ledger| !ledger.writes.is_empty() && ledger.read_back.len() == ledger.writes.len());
-            servers.control = Some(match is_alike && is_read {
-                _ if has_unexplained_loss(&control, name) => ControlRun::Lossy,
-                true => ControlRun::Whole,
-                false => ControlRun::Unclear,
-            });
-        }
+    if !losers.is_empty() {
         run.findings = checks::judge(&scenario.context.registry.checks, &run.history, scenario.faults_exceeded);
-        run
-    }))
+    }
+    Some(Ok(run))
+}
+
+/// Gives how the deciding run went, and from when its operator was paused. That is never before the first write.
+fn decide(
+    scenario: &Scenario,
+    history: &History,
+    system: &SystemName,
+    play: &mut impl FnMut(&Scenario) -> Option<Result<Run>>,
+) -> Result<Option<(ControlRun, Moment)>> {
+    let writes = history.ledgers.get(system).into_iter().flat_map(|ledger| ledger.writes.values().flatten());
+    let first_write = writes.filter(|write| write.outcome == Outcome::Acknowledged).map(|write| write.at).min();
+    let starts =
+        |fits: fn(Harm) -> bool| history.injections().filter(move |step| fits(step.harm)).map(|step| step.began);
+    let first_step = starts(|_| true).min().max(first_write).unwrap_or_default();
+    let mut attempt = |from| {
+        let (control, awaited) = without_operator(scenario, history, from)?;
+        Ok::<_, Error>(play(&control).transpose()?.map(|control| (outcome_of(&control, &awaited, system), from)))
+    };
+    let mut outcome = attempt(first_step)?;
+    // The operator may have done the harm before any step came.
+    if let (Some((ControlRun::Lossy, _)), Some(sooner)) = (outcome, first_write.filter(|at| *at < first_step)) {
+        outcome = attempt(sooner)?;
+    }
+    // By its earlier work, which was sound, it may have put the only copies on the disks that a later fault took.
+    match (outcome, starts(|harm| harm == Harm::Destructive).max()) {
+        (Some((ControlRun::Whole, from)), Some(later)) if later > from => attempt(later),
+        _ => Ok(outcome),
+    }
+}
+
+fn outcome_of(control: &Run, awaited: &[usize], system: &SystemName) -> ControlRun {
+    let History { steps, sandbox_gaps, ledgers, .. } = &control.history;
+    let is_alike =
+        sandbox_gaps.is_empty() && awaited.iter().all(|at| matches!(steps[*at].fate, StepOutcome::TookHold(_)));
+    let is_read = ledgers
+        .get(system)
+        .is_some_and(|ledger| !ledger.writes.is_empty() && ledger.read_back.len() == ledger.writes.len());
+    match is_alike && is_read {
+        _ if has_unexplained_loss(control, system) => ControlRun::Lossy,
+        true => ControlRun::Whole,
+        false => ControlRun::Unclear,
+    }
 }
 
 /// Gives the scenario, and the positions of the steps that must take hold in it.
 ///
-/// Each step comes when it did, since a paused operator makes no call for a trigger to wait for. The operator works until
-/// the first of them, or with none, until the first write. It is never paused before that write.
-fn without_operator(scenario: &Scenario, history: &History) -> Result<(Scenario, Vec<usize>)> {
+/// Each step comes when it did, since a paused operator makes no call for a trigger to wait for.
+fn without_operator(scenario: &Scenario, history: &History, from: Moment) -> Result<(Scenario, Vec<usize>)> {
     let step_at = |Moment(at), mut action: Value| {
         action["at"] = "0s".into();
         let step = scenario.context.enter(|| read::<Step>(&action)).map_err(|error| Error::Bug(error.to_string()))?;
         Ok::<_, Error>(Step { trigger: Trigger::At(Span(at)), ..step })
     };
-    let writes = history.ledgers.values().flat_map(|ledger| ledger.writes.values().flatten());
-    let first_step = history.injections().map(|injection| injection.began).min();
-    let from = first_step.max(writes.map(|write| write.at).min()).unwrap_or_default();
     let mut steps = vec![(step_at(from, json!({"pauseOperator": {}}))?, true)];
     for (step, record) in
         scenario.steps.iter().zip(&history.steps).filter(|(step, _)| !step.action.fault().needs_operator())
@@ -80,7 +112,7 @@ fn without_operator(scenario: &Scenario, history: &History) -> Result<(Scenario,
         let must_hold = injection.harm != Harm::None && matches!(record.fate, StepOutcome::TookHold(_));
         steps.push((Step { trigger: Trigger::At(Span(injection.began.0)), ..step.clone() }, must_hold));
     }
-    for (at, pod) in restarts_for_edits(history) {
+    for (at, pod) in restarts_for_edits(history, from) {
         steps.push((step_at(at, json!({"deletePod": {"pod": pod}}))?, true));
     }
     let mut control = scenario.clone();
@@ -91,10 +123,10 @@ fn without_operator(scenario: &Scenario, history: &History) -> Result<(Scenario,
 }
 
 /// A user's edit may have called for the restarts that followed it. So those members are restarted, one at a time.
-fn restarts_for_edits(history: &History) -> Vec<(Moment, &str)> {
+fn restarts_for_edits(history: &History, paused: Moment) -> Vec<(Moment, &str)> {
     let Some(edited) = history.requests.first().map(|request| request.at) else { return Vec::new() };
     let (mut seen, mut next) = (BTreeSet::new(), edited);
-    let stops = history.disruptions.iter().filter(|stop| stop.at >= edited && stop.unsettles());
+    let stops = history.disruptions.iter().filter(|stop| stop.at >= edited.max(paused) && stop.unsettles());
     let restarts = stops.filter_map(|stop| {
         let Some(Removal::Pod(pod)) = stop.target.removal() else { return None };
         seen.insert(pod).then(|| {

@@ -37,7 +37,14 @@ impl Shell {
         let variables = given.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect();
         let words: Vec<_> = words.iter().map(|word| expand(word, &variables)).collect();
         let container = self.commands.container.as_deref().or(default_container(&self.pod)).unwrap_or_default();
-        match dialer.exec(&self.pod, container, &words).await? {
+        let mut output = dialer.exec(&self.pod, container, &words).await?;
+        // What is printed may come into a report.
+        if let Some(password) = password.as_ref().filter(|password| !password.is_empty()) {
+            let is_value = output.code == 0 && output.stdout.trim().parse::<u64>().is_ok();
+            output.stderr = output.stderr.replace(password, "***");
+            output.stdout = if is_value { output.stdout } else { output.stdout.replace(password, "***") };
+        }
+        match output {
             output if output.code == 0 => Ok(output.stdout.trim().into()),
             output => Err(RecordError::Failed(format!(
                 "exit code {}: {}",

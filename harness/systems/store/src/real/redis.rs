@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use redis::{
-    AsyncConnectionConfig, Cmd, FromRedisValue, InfoDict, RedisConnectionInfo, RedisError, Value, aio::MultiplexedConnection, cmd,
+    AsyncConnectionConfig, Cmd, FromRedisValue, InfoDict, RedisConnectionInfo, RedisError, Value,
+    aio::MultiplexedConnection, cmd,
 };
 use shakedown_core::{
     ledger::{Change, Found, Key, Mark},
@@ -35,13 +36,20 @@ struct Server {
 pub async fn connect(login: Login) -> Result<Connection> {
     for attempt in 0..ATTEMPTS {
         let mut first = log_in(&login, login.dial(attempt).await?).await?;
-        let role: Vec<Value> = cmd("ROLE").query_async(&mut first.connection).await.map_err(failure)?;
-        if login.dialer.is_to_one_member() || matches!(role.first(), Some(Value::BulkString(name)) if name == b"master")
-        {
+        if login.dialer.is_to_one_member() || is_primary(&mut first.connection).await? {
             return Ok(Connection { login, first, others: BTreeMap::new(), last: String::new() });
         }
     }
     Err(login.no_primary())
+}
+
+/// Any account may say `HELLO`, but old servers do not know it.
+async fn is_primary(server: &mut MultiplexedConnection) -> Result<bool> {
+    let answer: Vec<Value> = match cmd("HELLO").arg(2).query_async(server).await {
+        Ok(answer) => answer,
+        Err(_) => cmd("ROLE").query_async(server).await.map_err(failure)?,
+    };
+    Ok(answer.contains(&Value::BulkString(b"master".into())))
 }
 
 async fn log_in(login: &Login, socket: Socket) -> Result<Server> {
@@ -73,9 +81,9 @@ impl Connection {
         for _ in 0..=MOST_REDIRECTS {
             let error = match command.query_async(&mut server.connection).await {
                 Ok(answer) => {
- self.last = server.run_id;
- return Ok(answer);
- }
+                    self.last = server.run_id;
+                    return Ok(answer);
+                }
                 Err(error) => error,
             };
             let Some((address, _)) = error.redirect_node() else { return Err(failure(error)) };

@@ -134,3 +134,47 @@ fn a_container_calls_the_api_server_as_its_service_account() {
     with_server(&script, "", "readinessProbe: {exec: {command: [grep, '200403', codes]}}", &status("c.ready"))
         .report(0);
 }
+
+#[test]
+fn what_is_read_only_cannot_be_written() {
+    let probe = "readinessProbe: {exec: {command: [sh, -c, 'mkdir -p /data /usr && touch file && touch /tmp/file']}}";
+    with_server(IDLE, "", probe, &status("c.ready")).report(0);
+    let of_root = with_server(
+        IDLE,
+        "",
+        &format!("{probe}, securityContext: {{readOnlyRootFilesystem: true}}"),
+        &status("c.ready"),
+    );
+    let of_volume = with_server(IDLE, "", probe, &status("c.ready"));
+    let scenario = fs::read_to_string(of_volume.path("scenarios/own.yaml")).unwrap();
+    of_volume.write("scenarios/own.yaml", &scenario.replace("mountPath: /data", "mountPath: /data, readOnly: true"));
+    for (folder, file) in [(of_root, "'/tmp/file'"), (of_volume, "'file'")] {
+        folder.report(1);
+        assert!(folder.full_report().contains(&format!("{file}: Read-only file system")), "{}", folder.full_report());
+    }
+}
+
+#[test]
+fn a_probe_has_the_spec_s_variables_and_a_secret_stays_out_of_reports() {
+    let keys = "env: [{name: FILE, value: /etc/hosts}], readinessProbe: {exec: {command: [test, -e, $(FILE)]}}";
+    with_server(IDLE, "", keys, &status("c.ready")).report(0);
+
+    let folder = with_server("echo it is $word; exit 1", "", "envFrom: [{secretRef: {name: own}}]", &status("c.ready"));
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {word: swordfish}}";
+    let scenario = fs::read_to_string(folder.path("scenarios/own.yaml")).unwrap();
+    folder.write("scenarios/own.yaml", &scenario.replace("manifests: [", &format!("manifests: [{secret}, "))).report(1);
+    assert!(folder.full_report().contains("it is ***") && !folder.full_report().contains("swordfish"));
+}
+
+#[test]
+fn a_server_that_may_only_lack_what_its_images_have_is_no_failure() {
+    let cases = [
+        ("no-such-server", "", "did not find a program"),
+        ("cat config", "initContainers: [{name: init, image: busybox}],", "name busybox under `containers`"),
+        (IDLE, "securityContext: {runAsNonRoot: true},", "give it runAsUser"),
+    ];
+    for (script, pod, words) in cases {
+        let report = with_server(script, pod, "", &status("c.ready")).report(3).to_string();
+        assert!(report.contains(words), "{report}");
+    }
+}

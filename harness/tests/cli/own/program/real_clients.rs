@@ -43,6 +43,7 @@ fn commands_are_clients_and_a_write_counts_only_once_it_is_read_back() {
 fn a_restart_that_an_edit_may_have_asked_for_is_not_held_against_the_operator() {
     let cases = [
         (FORGETFUL, "pods/db-0", "", 1, "are missing"),
+        (FORGETFUL, "pods/db-0", "steps: [{at: 80s, cordon: {node: node-1, for: 2s}}]", 1, "are missing"),
         (FORGETFUL, "pods/db-0", EDIT, 3, "so are some with the operator paused"),
         ("", "persistentvolumeclaims/data-db-0 pods/db-0", EDIT, 1, "are missing"),
     ];
@@ -71,4 +72,11 @@ fn a_client_that_cannot_work_is_refused() {
         .run(&[])
         .exits(2);
     assert!((refusal.stdout + &refusal.stderr).contains("need real servers"));
+}
+
+#[test]
+fn writes_to_a_resource_that_its_user_deleted_are_not_owed() {
+    let folder = store("", FILES, "steps: [{at: 40s, delete: {object: StatefulSet/db}}]");
+    let scenario = fs::read_to_string(folder.path("scenarios/own.yaml")).unwrap();
+    folder.write("scenarios/own.yaml", &scenario.replace("replicas: 1,", "resource: StatefulSet/db,")).report(0);
 }

@@ -60,6 +60,10 @@ fn an_operator_is_blamed_for_two_primaries_and_not_for_a_failover() {
     let report = under(", -fence", cut).report(3).to_string();
     assert!(report.contains("asynchronous replication does not keep"), "{report}");
     under("", "loseNode: {node: {hosting: valkey-0}, for: 1m}").report(0);
+    let wipe = |pod| format!("{{at: 70s, loseNode: {{node: {{hosting: {pod}}}, for: 5s, disk: destroyed}}");
+    let faults =
+        format!("loseNode: {{node: {{hosting: valkey-0}}, for: 50s}}}}, {}}}, {}", wipe("valkey-1"), wipe("valkey-2"));
+    assert!(under(", -fence", &faults).report(3)["writes"]["lost"].as_u64() > Some(0));
 }
 
 #[test]

@@ -49,6 +49,7 @@ pub struct Root {
     pub(super) space: Rc<Space>,
     /// The innermost come first, and their paths have no links in them.
     pub mounts: Vec<Mount>,
+    read_only: Vec<PathBuf>,
     pub disks: Vec<Disk>,
     pub user: (u32, u32),
 }
@@ -83,7 +84,7 @@ fn fill(folder: &Path, original: &Path) -> io::Result<()> {
 
 impl Root {
     pub fn new(container: Container, space: Rc<Space>) -> io::Result<Self> {
-        let Container { image, changes, cache, mut mounts, disks, user } = container;
+        let Container { image, changes, cache, mut mounts, read_only, disks, user } = container;
         let (image, changes) = (image.canonicalize()?, changes.canonicalize()?);
         let (top, devices) = (changes.join("root"), changes.join("dev"));
         fs::create_dir(&top)?;
@@ -93,11 +94,14 @@ impl Root {
         mounts
             .extend(DEVICES.map(|name| Path::new("/dev").join(name)).map(|path| Mount { source: path.clone(), path }));
         mounts.sort_by_key(|mount| mount.path.components().count());
-        let mut root = Self { image, changes, cache, top, space, mounts: Vec::new(), disks, user };
+        let mut root =
+            Self { image, changes, cache, top, space, mounts: Vec::new(), read_only: Vec::new(), disks, user };
         for Mount { path, source } in mounts {
             let path = if source.is_dir() { root.make_folder(&path)?.0 } else { root.make_file(&path)? };
             root.mounts.insert(0, Mount { path, source });
         }
+        root.read_only =
+            read_only.iter().map(|path| Ok(root.resolve(path, true, Need::Look)?.0)).collect::<io::Result<_>>()?;
         root.mounts.sort_by_key(|mount| Reverse(mount.path.components().count()));
         Ok(root)
     }
@@ -238,6 +242,14 @@ impl Root {
     /// Names can be neither moved nor linked from one to another.
     pub fn mount_of(&self, guest: &Path) -> Option<usize> {
         self.mounts.iter().position(|mount| guest.starts_with(&mount.path))
+    }
+
+    /// If the path leads into a read-only mount, whether anything is there.
+    pub fn is_read_only(&self, path: &Path, follows: bool) -> Option<bool> {
+        self.read_only.first()?;
+        let (guest, host) = self.resolve(path, follows, Need::Look).ok()?;
+        let mount = self.mount_of(&guest).map_or(Path::new("/"), |at| &self.mounts[at].path);
+        self.read_only.iter().any(|own| own == mount).then_some(host?.symlink_metadata().is_ok())
     }
 
     /// Its index among the disks.
