@@ -1,10 +1,13 @@
 //! What one system's clients wrote, what they were told, and what was there at the end.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
 
 use derive_more::Display;
 
 use crate::moment::Moment;
+
+/// How far a healthy replica, or a log that is synced each second, is taken to be behind.
+pub(crate) const LAG: Duration = Duration::from_secs(3);
 
 /// The name of a record.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
@@ -79,6 +82,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// Whether a write that was acknowledged then was among the last before some failed.
+    pub fn precedes_outage(&self, at: Moment) -> bool {
+        self.failures.iter().any(|failure| at <= failure.end && failure.start <= at + LAG)
+    }
+
     /// Whether the key's last acknowledged write, or a later one that may have been carried out, would leave that.
     pub fn allows(&self, key: &Key, found: &Found) -> bool {
         let writes = self.writes.get(key).map_or(&[][..], Vec::as_slice);

@@ -1,16 +1,13 @@
 //! Tells whether a real server's loss of a write can be put down to its operator.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use crate::{
     history::{Asked, ControlRun, Harm, History, Injection, RealServers, Replication},
-    ledger::{Change, Found, Ledger, Outcome, Write},
+    ledger::{Change, Found, LAG, Ledger, Outcome, Write},
     moment::Moment,
     state::SystemName,
 };
-
-/// How far a healthy replica, or a log that is synced each second, is taken to be behind.
-const LAG: Duration = Duration::from_secs(3);
 
 pub struct Alibis<'a> {
     history: &'a History,
@@ -76,7 +73,7 @@ impl<'a> Alibis<'a> {
     fn was_still_on_its_way(&self, write: &Write) -> bool {
         let since = self.first_writes.get(&write.server);
         let was_primary = |at| since.is_none_or(|since| *since <= at) || since == self.first_writes.values().min();
-        self.ledger.failures.iter().any(|failure| write.at <= failure.end && failure.start <= write.at + LAG)
+        self.ledger.precedes_outage(write.at)
             || self.faults.iter().any(|(fault, replaced)| {
                 fault.began <= write.at + LAG && was_primary(fault.at) && replaced.is_none_or(|at| write.sent <= at)
             })
@@ -85,6 +82,8 @@ impl<'a> Alibis<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::{
         history::{StepOutcome, StepRecord},

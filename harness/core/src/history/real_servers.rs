@@ -19,7 +19,7 @@ pub enum Replication {
 /// How the same faults went with the operator paused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ControlRun {
-    /// Every key was read back, and none was lost that the kind of replication does not explain.
+    /// Every key was read back, and none was lost but an asynchronous primary's very last.
     Whole,
     Lossy,
     /// A fault did not take hold again, or some key could not be read.

@@ -83,11 +83,13 @@ fn outcome_of(control: &Run, awaited: &[usize], system: &SystemName) -> ControlR
     let History { steps, sandbox_gaps, ledgers, .. } = &control.history;
     let is_alike =
         sandbox_gaps.is_empty() && awaited.iter().all(|at| matches!(steps[*at].fate, StepOutcome::TookHold(_)));
-    let is_read = ledgers
-        .get(system)
-        .is_some_and(|ledger| !ledger.writes.is_empty() && ledger.read_back.len() == ledger.writes.len());
+    let Some(ledger) = ledgers.get(system) else { return ControlRun::Unclear };
+    let is_read = !ledger.writes.is_empty() && ledger.read_back.len() == ledger.writes.len();
+    let mut losses = control.findings.lost.iter().filter(|loss| loss.system == *system);
     match is_alike && is_read {
-        _ if has_unexplained_loss(control, system) => ControlRun::Lossy,
+        _ if losses.any(|loss| loss.reason != FAULTS_EXCEEDED || !ledger.precedes_outage(loss.acknowledged)) => {
+            ControlRun::Lossy
+        }
         true => ControlRun::Whole,
         false => ControlRun::Unclear,
     }
