@@ -9,7 +9,7 @@ use shakedown_core::{
     parse::Span,
     scenario::{Document, Scenario},
 };
-use shakedown_ports::Seed;
+use shakedown_ports::{NodeName, Seed};
 
 use super::groups::users_actions;
 use crate::{chaos::clock_time, search::trial::Trial};
@@ -35,7 +35,7 @@ pub const ALL: &[Edit] = &[
 ];
 pub const CHIEF: &[Edit] = &[fewer_steps, fewer_user_actions, sooner, shorter_duration, tidier];
 /// These make it larger, but may make it fail under more seeds.
-pub const STURDIER: &[Edit] = &[busier, longer_faults];
+pub const STURDIER: &[Edit] = &[nodes_by_pod, busier, longer_faults];
 
 /// What is left between one thing and the next.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -241,6 +241,29 @@ fn longer_faults(scenario: &Scenario, _: &Trial) -> Vec<Document> {
         document
     };
     with_lengths(scenario, |length| vec![length * 3]).into_iter().map(lengthen).collect()
+}
+
+/// Under another seed, or on kind, a user's pods land on other nodes.
+fn nodes_by_pod(scenario: &Scenario, _: &Trial) -> Vec<Document> {
+    fn replace(value: &mut Value, node: &str, pod: &str) {
+        match value {
+            Value::String(text) if text == node => *value = json!({"hosting": pod}),
+            Value::Array(items) => items.iter_mut().for_each(|item| replace(item, node, pod)),
+            Value::Object(keys) => keys.values_mut().for_each(|item| replace(item, node, pod)),
+            _ => {}
+        }
+    }
+
+    let steps = Value::from(scenario.document().steps());
+    let pods =
+        scenario.systems.iter().filter(|(_, system)| !system.has_controller()).flat_map(|(_, system)| system.pods());
+    let offers = pods.flat_map(|pod| (1..=scenario.nodes).map(move |number| (NodeName::worker(number), pod.clone())));
+    let renamed = offers.filter_map(|(node, pod)| {
+        let mut renamed = steps.clone();
+        replace(&mut renamed, node.as_str(), &pod);
+        (renamed != steps).then(|| with_key(scenario, "steps", renamed))
+    });
+    renamed.collect()
 }
 
 fn busier(scenario: &Scenario, _: &Trial) -> Vec<Document> {
