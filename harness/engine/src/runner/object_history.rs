@@ -24,7 +24,7 @@ pub async fn follow(scenario: &Scenario, cx: &RunContext) -> Error {
     let (context, asserted) = (&scenario.context, scenario.assertions.iter().flat_map(Assertion::kinds));
     let checked =
         context.registry.checks.iter().flat_map(|check| check.kinds()).flat_map(|kind| context.kinds.named(kind));
-    let kinds: BTreeSet<_> = asserted.chain(checked).collect();
+    let kinds: BTreeSet<_> = asserted.chain(checked).chain(scenario.recorded_kinds.iter().copied()).collect();
     until_error(try_join_all(kinds.into_iter().map(|kind| follow_kind(cx, kind)))).await
 }
 

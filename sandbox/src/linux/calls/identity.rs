@@ -6,6 +6,7 @@ use syscalls::Sysno::*;
 use super::{
     call::{Call, DONE, Outcome, Reply, as_errno, failing, returning},
     locate::Arguments,
+    location::is_own,
 };
 
 /// An argument that leaves its id as it is.
@@ -49,12 +50,6 @@ pub fn set(call: &Call) -> Outcome {
 pub fn change_owner(call: &Call) -> Outcome {
     Arguments::of(call).locate(usize::from(call.number == fchownat))?.view.symlink_metadata().map_err(as_errno)?;
     DONE
-}
-
-/// A descriptor that was opened for reading may be of the image, which is never changed.
-pub fn is_own(call: &Call, descriptor: i32) -> bool {
-    let path = call.descriptor_path(descriptor).read_link();
-    call.process.root.as_ref().is_none_or(|root| path.map_or(true, |path| root.is_own(&path)))
 }
 
 pub fn change_if_own(call: &Call) -> Outcome {

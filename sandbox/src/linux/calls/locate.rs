@@ -2,8 +2,6 @@
 
 use std::{
     ffi::OsStr,
-    fs::Metadata,
-    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -13,7 +11,9 @@ use syscalls::Sysno;
 
 use super::{
     call::{Call, Failure, Outcome, Reply, failing, returning},
-    identity, intent, made_up,
+    intent,
+    location::{Location, is_own, parts},
+    made_up,
     special::{self, Target},
 };
 use crate::linux::{
@@ -23,28 +23,6 @@ use crate::linux::{
 
 /// How often a path may go through `/proc` and out again.
 const MOST_DETOURS: u32 = 40;
-
-pub struct Location {
-    /// The path that the host must be given, if it is not the program's own.
-    pub rewritten: Option<PathBuf>,
-    /// The tracer's way to the same file.
-    pub view: PathBuf,
-    /// It is this descriptor's entry under `/proc/self/fd` or `/dev`.
-    pub descriptor: Option<i32>,
-    /// In a container, its own path with no links in it.
-    pub guest: Option<PathBuf>,
-    /// Whether the tracer is to follow a link at the end of its way.
-    pub follows: bool,
-    /// Where it leads, if it is a link of which the host would say otherwise.
-    pub link: Option<PathBuf>,
-    /// The host's way to it ends in a link, which the program is not to see.
-    pub is_made_up: bool,
-}
-
-/// The parts of an absolute path, as far as they are text.
-pub fn parts(path: &Path) -> Vec<&str> {
-    path.iter().skip(1).map(|part| part.to_str().unwrap_or_default()).collect()
-}
 
 fn changes_by_descriptor(call: &Call) -> bool {
     let flags = call.int_of(Sysno::linkat, 4) | call.int_of(Sysno::fchmodat2, 3);
@@ -59,15 +37,13 @@ impl Location {
         let (is_folder, path) = (path.ends_with(b"/") || path.ends_with(b"/."), Path::new(OsStr::from_bytes(path)));
         match &call.process.root {
             // These would change the image through a descriptor.
-            Some(root)
-                if path.as_os_str().is_empty() && changes_by_descriptor(call) && !identity::is_own(call, folder) =>
-            {
-                Self::in_container(call, root, Self::behind(call, root, &base())?, (false, Need::Content))
+            Some(root) if path.as_os_str().is_empty() && changes_by_descriptor(call) && !is_own(call, folder) => {
+                Self::in_container(call, root, special::behind(call, root, &base())?, (false, Need::Content))
             }
             _ if path.as_os_str().is_empty() => Ok(Self::as_it_is(base())),
             Some(root) => {
                 let (follows, need) = intent::of(call, index);
-                let start = if path.is_relative() { Self::behind(call, root, &base())? } else { PathBuf::new() };
+                let start = if path.is_relative() { special::behind(call, root, &base())? } else { PathBuf::new() };
                 let intent = (follows || (is_folder && need != Need::Entry), need);
                 let found = Self::in_container(call, root, start.join(path), intent)?;
                 if is_folder && found.metadata().is_ok_and(|file| !file.is_dir()) {
@@ -79,27 +55,6 @@ impl Location {
             None if path.is_relative() => Ok(Self::as_it_is(base().join(path))),
             None => Self::from_the_top(call, path),
         }
-    }
-
-    fn as_it_is(view: PathBuf) -> Self {
-        Self { rewritten: None, view, descriptor: None, guest: None, follows: true, link: None, is_made_up: false }
-    }
-
-    pub fn elsewhere(path: PathBuf) -> Self {
-        Self { rewritten: Some(path.clone()), ..Self::as_it_is(path) }
-    }
-
-    pub fn made_up(call: &Call, content: &[u8]) -> Result<Self, Failure> {
-        Ok(Self { is_made_up: true, ..Self::elsewhere(call.kernel.file_system.make_up(content)?) })
-    }
-
-    pub fn metadata(&self) -> io::Result<Metadata> {
-        if self.follows { self.view.metadata() } else { self.view.symlink_metadata() }
-    }
-
-    /// The container's name for what one of the host's links under `/proc` leads to.
-    pub fn behind(call: &Call, root: &Root, link: &Path) -> Result<PathBuf, Errno> {
-        special::to_guest(call, root, &link.read_link().map_err(|_| Errno::BADF)?).ok_or(Errno::NOTDIR)
     }
 
     fn in_container(call: &Call, root: &Root, mut path: PathBuf, intent: (bool, Need)) -> Result<Self, Failure> {

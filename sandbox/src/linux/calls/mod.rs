@@ -1,5 +1,6 @@
 //! The system calls, a file for each family. One that is neither here nor in the filter's list is not handled.
 
+mod buffers;
 mod call;
 mod descriptors;
 mod disks;
@@ -8,6 +9,7 @@ mod identity;
 mod intent;
 mod io;
 mod locate;
+mod location;
 mod machine;
 mod made_up;
 mod memory;

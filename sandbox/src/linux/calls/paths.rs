@@ -19,7 +19,8 @@ use syscalls::Sysno;
 use super::{
     call::{Call, DONE, Failure, Outcome, as_errno, failing, returning},
     disks,
-    locate::{Arguments, Location},
+    locate::Arguments,
+    location::Location,
     special,
 };
 use crate::linux::{

@@ -6,9 +6,10 @@ use rustix::io::Errno;
 use syscalls::Sysno;
 
 use super::{
+    buffers::Buffers,
     call::{Call, DONE, Failure, Outcome, as_errno, failing, returning},
-    io::{Buffers, send},
-    locate::Location,
+    io::send,
+    location::Location,
     paths::note,
 };
 use crate::linux::kernel::{

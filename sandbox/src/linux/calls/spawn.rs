@@ -18,7 +18,8 @@ use syscalls::Sysno;
 use super::{
     call::{Call, Failure, Outcome, Reply, failing, from_host, returning},
     futex,
-    locate::{Arguments, Location},
+    locate::Arguments,
+    location::Location,
 };
 use crate::linux::{
     host::{self, Stop},
@@ -163,7 +164,7 @@ fn redirect(
 ) -> Result<Executable, Failure> {
     let path = match location.guest.filter(|_| location.descriptor.is_none()) {
         Some(path) => path,
-        None => Location::behind(call, root, &location.view)?,
+        None => super::special::behind(call, root, &location.view)?,
     };
     let name = call.read_text(call.arguments[index])?;
     let found = root.executable(Path::new(OsStr::from_bytes(&name)), &path)?;

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use super::{
     call::{Call, Failure, as_errno, failing},
-    locate::{Location, parts},
+    location::{Location, parts},
     made_up,
 };
 use crate::linux::kernel::{
@@ -117,14 +117,14 @@ fn of_thread(
     Ok(Target::Found(match parts {
         ["root", rest @ ..] if follows || !rest.is_empty() => return beyond("/".into(), rest),
         ["cwd", rest @ ..] if follows || !rest.is_empty() => {
-            return beyond(Location::behind(call, root, &host(&["cwd"]))?, rest);
+            return beyond(behind(call, root, &host(&["cwd"]))?, rest);
         }
         ["exe"] if follows => return beyond(thread.process.executable.borrow().clone(), &[]),
         ["fd", number, rest @ ..] => {
             let (descriptor, link) = (number.parse().map_err(|_| Errno::NOENT)?, host(&parts[..2]));
             let is_followed = (follows || !rest.is_empty()) && thread.process.descriptors.get(descriptor).is_none();
             if is_followed && has_name(&link) {
-                return beyond(Location::behind(call, root, &link)?, rest);
+                return beyond(behind(call, root, &link)?, rest);
             } else if !rest.is_empty() {
                 return failing(Errno::NOTDIR);
             }
@@ -168,4 +168,9 @@ pub fn to_guest(call: &Call, root: &Root, host: &Path) -> Option<PathBuf> {
         return Some(format!("/proc/{own}/{}", rest.join("/")).into());
     }
     root.to_guest(host)
+}
+
+/// The container's name for what one of the host's links under `/proc` leads to.
+pub fn behind(call: &Call, root: &Root, link: &Path) -> Result<PathBuf, Errno> {
+    to_guest(call, root, &link.read_link().map_err(|_| Errno::BADF)?).ok_or(Errno::NOTDIR)
 }

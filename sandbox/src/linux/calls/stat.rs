@@ -7,8 +7,8 @@ use syscalls::Sysno;
 
 use super::{
     call::{Call, DONE, Outcome, as_errno, failing},
-    identity,
-    locate::{Arguments, Location},
+    locate::Arguments,
+    location::{Location, is_own},
     paths::note,
     time::{MICROSECONDS, NANOSECONDS, read_time, time_words},
 };
@@ -109,7 +109,7 @@ pub fn set_times(call: &Call) -> Outcome {
         (usize::from(!matches!(call.number, Sysno::utime | Sysno::utimes)), Arguments::of(call));
     let (location, times) = (arguments.locate(index)?, call.arguments[index + 1]);
     let follows = call.int_of(Sysno::utimensat, 3) & libc::AT_SYMLINK_NOFOLLOW == 0;
-    if location.descriptor.is_some_and(|descriptor| !identity::is_own(call, descriptor)) {
+    if location.descriptor.is_some_and(|descriptor| !is_own(call, descriptor)) {
         return DONE;
     }
     arguments.execute()?;

@@ -11,9 +11,9 @@ use rustix::io::Errno;
 use syscalls::Sysno::*;
 
 use super::{
+    buffers::Buffers,
     call::{Call, Failure, Outcome, Reply, failing, returning},
     disks,
-    io::Buffers,
 };
 use crate::linux::{
     host::ClockKind,

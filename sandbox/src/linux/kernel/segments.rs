@@ -6,9 +6,10 @@ use std::{
     rc::{Rc, Weak},
 };
 
+use libc::pid_t;
 use rustix::io::Errno;
 
-use super::{Id, MEMORY};
+use super::MEMORY;
 use crate::linux::host::MemoryFile;
 
 /// Each takes one of the tracer's descriptors.
@@ -21,8 +22,8 @@ pub struct Segment {
     pub size: u64,
     pub file: MemoryFile,
     pub mode: Cell<u32>,
-    pub creator: Id,
-    pub last_user: Cell<Id>,
+    pub creator: pid_t,
+    pub last_user: Cell<pid_t>,
 }
 
 #[derive(Default)]
@@ -42,7 +43,7 @@ impl Segments {
         self.listed.borrow().values().find(|segment| key != libc::IPC_PRIVATE && segment.key.get() == key).cloned()
     }
 
-    pub fn create(&self, key: i32, size: u64, mode: u32, creator: Id) -> Result<i32, Errno> {
+    pub fn create(&self, key: i32, size: u64, mode: u32, creator: pid_t) -> Result<i32, Errno> {
         let mut all = self.all.borrow_mut();
         all.retain(|_, segment| segment.strong_count() > 0);
         let taken: u64 = all.values().filter_map(Weak::upgrade).map(|segment| segment.size).sum();

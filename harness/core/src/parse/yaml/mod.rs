@@ -39,7 +39,7 @@ impl File {
     }
 
     /// YAML or JSON, with the values that kubectl finds in it.
-    pub(crate) fn parse_as_kubectl(path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
+    pub fn parse_as_kubectl(path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
         Self::parse_in(Dialect::Kubectl, path, bytes)
     }
 

@@ -1,10 +1,17 @@
 //! The folders behind the simulator's volumes.
 
-use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use shakedown_ports::NodeName;
-use shakedown_sandbox::Disk;
+use shakedown_sandbox::{Disk, FILE_LIMIT};
 use shakedown_sim::{RunningPod, Simulator};
+use walkdir::WalkDir;
 
 use crate::sim::containers::Containers;
 
@@ -67,5 +74,27 @@ impl Disks {
             }
         }
         Ok(())
+    }
+}
+
+/// How much a pod may add to the run's files, in whole MiB. So pods that start again and again cannot fill the user's disk.
+pub fn room_beside(folder: &Path) -> u64 {
+    let files = WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let taken: u64 = files.filter_map(|file| Some(file.metadata().ok()?.blocks() * 512)).sum();
+    FILE_LIMIT.saturating_sub(taken >> 20 << 20)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_run_has_written_is_taken_from_a_new_pod_s_room() {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(room_beside(folder.path()), FILE_LIMIT);
+        let mut bytes = vec![0; 3 << 20];
+        fastrand::Rng::with_seed(0).fill(&mut bytes);
+        fs::write(folder.path().join("data"), bytes).unwrap();
+        assert_eq!(room_beside(folder.path()), FILE_LIMIT - (3 << 20));
     }
 }

@@ -27,7 +27,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::{api, of_files};
+use super::{api, disks::room_beside, of_files};
 use crate::{
     api_proxy::{Credentials, Server},
     runner::{
@@ -86,13 +86,15 @@ impl PodSandbox {
     ) -> Result<(Rc<Self>, mpsc::UnboundedReceiver<Request>)> {
         let IpAddr::V4(address) = place.address else { return Err(Error::Bug("a pod has no IPv4 address".into())) };
         let (uid, (requests, receiver)) = (PodUid::of(&place.pod), mpsc::unbounded_channel());
-        let folder = folder.join(&uid.0);
+        let (room, folder) = (room_beside(folder), folder.join(&uid.0));
         let scratch = folder.join(format!("sandbox-{}", place.id));
         fs::create_dir_all(&scratch).map_err(of_files)?;
         let host_name = place.pod.spec.as_ref().and_then(|spec| spec.hostname.clone()).unwrap_or(place.pod.name_any());
         let date = cx.backend.clock().now().into();
         let machine = Machine { date, host_name: host_name.clone(), address, scratch, patience: PATIENCE };
-        let sandbox = Sandbox::idle(machine, &mut cx.seed.stream(&format!("pod/{}", place.id))).map_err(of_sandbox)?;
+        let mut sandbox =
+            Sandbox::idle(machine, &mut cx.seed.stream(&format!("pod/{}", place.id))).map_err(of_sandbox)?;
+        sandbox.set_file_limit(room);
         let handle = RealPod { uid, requests };
         containers.pods.lock().insert(place.address, handle.clone());
         let pod = Self {
