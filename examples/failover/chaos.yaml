@@ -12,6 +12,6 @@ operator:
   passInterval: 3s
 systems:
   store: {statefulSet: valkey, client: {protocol: redis, service: primary, port: 6379}}
-chaos: {count: 3, faults: [partition, loseNode, drain]}
+chaos: {count: 4, faults: [partition]}
 duration: 3m
 settle: 2m

@@ -75,7 +75,7 @@ impl Launch {
             Ended { outcome: Some(Ok(run)), leftovers } => {
                 let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
                 let mut all = vec![leftovers];
-                let outcome = control::assign_blame(scenario, run, |control| {
+                let outcome = control::assign_blame(scenario, run, matches!(self.place, Place::Real(_)), |control| {
                     let Ended { outcome, leftovers } = quiet.play(control, None);
                     all.push(leftovers);
                     outcome

@@ -101,6 +101,9 @@ impl<'a> StepRunner<'a> {
             self.fired[earlier].cancelled().await;
         }
         match trigger {
+            Trigger::At(time) if self.scenario.is_control && self.cx.backend.real().is_some() => {
+                return Ok((self.first_served().await + time.0, None));
+            }
             Trigger::At(time) => return Ok((Moment(time.0), None)),
             Trigger::After(after) => return Ok((Moment::now() + after.delay.0, None)),
             Trigger::Object(pattern) => when_woken(watch::until(self.cx.backend.admin(), pattern)).await?,
@@ -111,6 +114,15 @@ impl<'a> StepRunner<'a> {
             }
         }
         Ok((Moment::now(), hold))
+    }
+
+    /// Until then, the end of `duration` keeps moving away.
+    async fn first_served(&self) -> Moment {
+        let duration = self.scenario.duration.0;
+        while Moment::now() + duration <= self.cx.end() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Moment(self.cx.end().0.saturating_sub(duration))
     }
 
     async fn perform(&self, index: usize, due: Moment, mut hold: Option<Hold>) -> Result<()> {

@@ -27,12 +27,13 @@ fn has_unexplained_loss(run: &Run, system: &SystemName) -> bool {
 pub fn assign_blame(
     scenario: &Scenario,
     mut run: Run,
+    is_on_kind: bool,
     mut play: impl FnMut(&Scenario) -> Option<Result<Run>>,
 ) -> Option<Result<Run>> {
     let losers: Vec<_> =
         run.history.real_servers.keys().filter(|name| has_unexplained_loss(&run, name)).cloned().collect();
     for name in &losers {
-        let (outcome, from) = match decide(scenario, &run.history, name, &mut play) {
+        let (outcome, from) = match decide(scenario, &run.history, name, is_on_kind, &mut play) {
             Ok(decided) => decided?,
             Err(error) => return Some(Err(error)),
         };
@@ -56,6 +57,7 @@ fn decide(
     scenario: &Scenario,
     history: &History,
     system: &SystemName,
+    is_on_kind: bool,
     play: &mut impl FnMut(&Scenario) -> Option<Result<Run>>,
 ) -> Result<Option<(ControlRun, Moment)>> {
     let writes = history.ledgers.get(system).into_iter().flat_map(|ledger| ledger.writes.values().flatten());
@@ -64,7 +66,13 @@ fn decide(
         |fits: fn(Harm) -> bool| history.injections().filter(move |step| fits(step.harm)).map(|step| step.began);
     let first_step = starts(|_| true).min().max(first_write).unwrap_or_default();
     let mut attempt = |from| {
-        let (control, awaited) = without_operator(scenario, history, from)?;
+        let (mut control, awaited) = without_operator(scenario, history, from)?;
+        // A real cluster is slower to serve in one run than in another, so there its steps count from when it does.
+        for step in control.steps.iter_mut().filter(|_| is_on_kind) {
+            if let Trigger::At(Span(at)) = &mut step.trigger {
+                *at = at.saturating_sub(first_write.unwrap_or_default().0);
+            }
+        }
         Ok::<_, Error>(play(&control).transpose()?.map(|control| (outcome_of(&control, &awaited, system), from)))
     };
     let mut outcome = attempt(first_step)?;
