@@ -67,3 +67,19 @@ fn bash_completes_commands_and_flags() {
     assert_eq!([complete("shakedown val"), complete("shakedown run --back")], ["validate\n", "--backend\n"]);
     assert!(folder.ask("completions", &["csh"]).exits(2).stderr.contains("zsh"));
 }
+
+#[test]
+fn init_in_an_operator_s_repository_says_what_is_missing_and_writes_nothing() {
+    let folder = Folder::new();
+    let crd =
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: a.io, names: {kind: Db}}}";
+    folder
+        .write("chart/Chart.yaml", "name: db")
+        .write("chart/templates/crd.yaml", "{{ if x }}\nkind: CustomResourceDefinition");
+    assert!(
+        folder.ask("init", &[]).exits(2).stderr.contains("helm template --include-crds ./chart > dist/install.yaml")
+    );
+    let told = folder.write("config/crd/db.yaml", crd).write("cmd/db/main.go", "").ask("init", &[]).exits(2).stderr;
+    assert!(told.contains("save a Db under config/samples") && told.contains("-o bin/manager ./cmd/db"), "{told}");
+    assert!(!folder.path("scenarios").exists());
+}

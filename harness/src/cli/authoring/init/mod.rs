@@ -1,5 +1,10 @@
 //! `shakedown init`.
 
+mod draft;
+mod edits;
+mod observation;
+mod project;
+
 use std::{
     fs::{self, File},
     io::{self, Write},
@@ -8,6 +13,8 @@ use std::{
 };
 
 use clap::Args;
+use draft::Draft;
+use project::Finding;
 use shakedown_core::{
     registry::Registry,
     scenario::{Survey, schema},
@@ -17,11 +24,14 @@ use shakedown_report::status::Status;
 
 use super::program;
 use crate::{
-    cli::{output::print, say},
-    session::{Result, broken},
+    cli::{interrupted, output::print, say},
+    interrupt,
+    session::{Result, bad_input, broken},
 };
 
 const SCHEMA: &str = "schema.json";
+/// For an operator that was found.
+const DRAFT: &str = "chaos.yaml";
 
 /// For the built-in controllers.
 const STARTERS: &[(&str, &str)] = &[
@@ -35,19 +45,20 @@ const OWN_STARTERS: &[(&str, &str)] = &[("own-operator.yaml", include_str!("star
 
 #[derive(Args)]
 pub struct Options {
-    /// Where to make the folder `scenarios` [default: the working directory]
+    /// An operator's repository, or any folder, in which to make `scenarios` [default: the working directory]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
 }
 
 pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
-    let folder = options.folder.clone().unwrap_or_default().join("scenarios");
+    let root = options.folder.clone().unwrap_or_default();
+    let folder = root.join("scenarios");
     let cannot = |path: &Path, error| broken(format_args!("cannot write {}: {error}", shown(path)));
+    let Some(starters) = starters(&root, &folder, registry)? else { return Ok(interrupted()) };
     fs::create_dir_all(&folder).map_err(|error| cannot(&folder, error))?;
 
-    let starters = if registry.operator.is_some() { OWN_STARTERS } else { STARTERS };
     let starters =
-        starters.iter().map(|(name, text)| (*name, format!("# yaml-language-server: $schema={SCHEMA}\n{text}")));
+        starters.into_iter().map(|(name, text)| (name, format!("# yaml-language-server: $schema={SCHEMA}\n{text}")));
     for (name, text) in starters.chain([(SCHEMA, format!("{:#}\n", schema::of(registry)))]) {
         let path = folder.join(name);
         let line = match create(&path, &text) {
@@ -64,6 +75,30 @@ pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
     let program = Plain(program(&registry.front));
     print(format!("\nNext{place}:\n  {program} run\n  {program} explore")).map_err(broken)?;
     Ok(Status::AsExpected)
+}
+
+/// Each with its name. `None` if it is interrupted.
+fn starters(root: &Path, folder: &Path, registry: &Arc<Registry>) -> Result<Option<Vec<(&'static str, String)>>> {
+    let fixed =
+        |all: &[(&'static str, &str)]| Ok(Some(all.iter().map(|(name, text)| (*name, (*text).into())).collect()));
+    if registry.operator.is_some() {
+        return fixed(OWN_STARTERS);
+    }
+    let project = match project::find(&Path::new(".").join(root)) {
+        Finding::NoOperator => return fixed(STARTERS),
+        Finding::Incomplete(missing) => return Err(bad_input(missing)),
+        Finding::Whole(project) => project,
+    };
+    let file = folder.join(DRAFT);
+    if file.symlink_metadata().is_ok() {
+        return fixed(&[(DRAFT, "")]);
+    }
+    say(format_args!("watching {} run {}", shown(&project.program), shown(&project.sample.file)));
+    project.advice.iter().for_each(|advice| say(format_args!("note: {advice}")));
+    // The paths of manifests lead through it.
+    fs::create_dir_all(folder).map_err(|error| broken(format_args!("cannot write {}: {error}", shown(folder))))?;
+    let stop = interrupt::listen()?;
+    Ok(Draft::new(&project, root, &file, registry, &stop).write()?.map(|text| vec![(DRAFT, text)]))
 }
 
 /// Fails if anything has that name, even a link to nothing.

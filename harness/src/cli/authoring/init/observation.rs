@@ -1,0 +1,74 @@
+//! What one run leaves in the cluster.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::Value;
+use shakedown_core::{history::History, moment::Moment};
+
+/// Beside the sample's own.
+pub const KINDS: [&str; 6] = ["StatefulSet", "Pod", "PersistentVolumeClaim", "ConfigMap", "Service", "Lease"];
+
+/// By `Kind/name`.
+pub struct Objects(pub BTreeMap<String, Value>);
+
+impl Objects {
+    /// Those of one namespace, and every Lease.
+    pub fn at(history: &History, Moment(time): Moment, namespace: &str) -> Self {
+        let mut objects = BTreeMap::new();
+        for change in history.changes.iter().filter(|change| change.at <= time) {
+            let metadata = &change.object["metadata"];
+            let name = format!("{}/{}", change.kind, metadata["name"].as_str().unwrap_or_default());
+            if change.kind == "Lease" || metadata["namespace"].as_str().is_none_or(|own| own == namespace) {
+                _ = if change.is_gone { objects.remove(&name) } else { objects.insert(name, change.object.clone()) };
+            }
+        }
+        Self(objects)
+    }
+
+    pub fn at_the_end(history: &History, namespace: &str) -> Self {
+        Self::at(history, Moment(Duration::MAX), namespace)
+    }
+
+    /// Each with its name.
+    pub fn of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        self.0.iter().filter_map(move |(name, object)| Some((name.strip_prefix(kind)?.strip_prefix('/')?, object)))
+    }
+
+    /// The name of the largest StatefulSet that some object owns, and its size.
+    pub fn members(&self) -> Option<(&str, u64)> {
+        let owned = self.of("StatefulSet").filter(|(_, set)| set["metadata"]["ownerReferences"].is_array());
+        let sizes =
+            owned.filter_map(|(name, set)| Some((name, set["spec"]["replicas"].as_u64().filter(|size| *size > 0)?)));
+        sizes.min_by_key(|(_, size)| std::cmp::Reverse(*size))
+    }
+
+    /// The one with an address of its own that leads to all of the StatefulSet's pods, if there is just one.
+    pub fn service_of(&self, set: &str) -> Option<&str> {
+        let labels = &self.0.get(&format!("StatefulSet/{set}"))?["spec"]["template"]["metadata"]["labels"];
+        let selects = |spec: &Value| {
+            spec["selector"].as_object().is_some_and(|all| all.iter().all(|(key, value)| labels[key] == *value))
+        };
+        let fitting = self
+            .of("Service")
+            .filter(|(_, service)| service["spec"]["clusterIP"] != "None" && selects(&service["spec"]));
+        itertools::Itertools::exactly_one(fitting).ok().map(|(name, _)| name)
+    }
+}
+
+/// Every text, number and truth value within `value`, each with its path.
+pub fn leaves(value: &Value) -> Vec<(Vec<String>, &Value)> {
+    let children: Vec<_> = match value {
+        Value::Object(keys) => keys.iter().map(|(key, child)| (key.clone(), child)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        leaf => return vec![(Vec::new(), leaf)],
+    };
+    let within = |(key, child): (String, _)| {
+        leaves(child).into_iter().map(move |(path, leaf)| ([vec![key.clone()], path].concat(), leaf))
+    };
+    children.into_iter().flat_map(within).collect()
+}
+
+pub fn at_path<'a>(value: &'a Value, path: &[String]) -> &'a Value {
+    path.iter()
+        .fold(value, |value, key| key.parse::<usize>().ok().and_then(|index| value.get(index)).unwrap_or(&value[key]))
+}
