@@ -192,11 +192,13 @@ fn a_copy_that_fails_its_liveness_probe_is_restarted_and_fails_the_run() {
 
 #[test]
 fn a_probe_that_cannot_be_sent_makes_the_run_inconclusive() {
-    for (kind, probe) in [("exec", "exec: {command: ['false']}"), ("grpc", "grpc: {port: 8081}")] {
-        let install = INSTALL.replace("livenessProbe: {httpGet: {port: 8081}", &format!("livenessProbe: {{{probe}"));
-        let report = installed(&install, "").report(3).to_string();
-        assert!(report.contains(&format!("does not model the operator's {kind} probe")), "{report}");
-    }
+    let with =
+        |probe: &str| INSTALL.replace("livenessProbe: {httpGet: {port: 8081}", &format!("livenessProbe: {{{probe}"));
+    let report = installed(&with("exec: {command: ['false']}"), "").report(3).to_string();
+    assert!(report.contains("does not model the operator's exec probe"), "{report}");
+    // This one is sent, to a port that does not speak gRPC.
+    let report = installed(&with("grpc: {port: 8081}"), "").report(1).to_string();
+    assert!(report.contains("was killed for failing a probe"), "{report}");
 }
 
 #[test]
