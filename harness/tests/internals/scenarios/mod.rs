@@ -54,7 +54,7 @@ pub(super) fn stock() -> Vec<PathBuf> {
     }
 
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let folders = "scenarios reports/findings examples/store/scenarios examples/store/findings harness/src/cli/authoring/starters";
+    let folders = "scenarios reports/findings examples/store/scenarios examples/store/findings harness/src/cli/authoring/init/starters";
     folders.split(' ').flat_map(|folder| files(root.join(folder))).collect()
 }
 
