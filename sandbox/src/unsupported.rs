@@ -37,6 +37,10 @@ impl Sandbox {
         match *self {}
     }
 
+    pub fn memory_of(&self, _: ContainerId) -> u64 {
+        match *self {}
+    }
+
     pub fn launch(&mut self, _: ContainerId, _: &Launch) -> Result<TaskId, Error> {
         match *self {}
     }

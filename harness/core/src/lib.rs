@@ -19,6 +19,7 @@
 pub mod assertion;
 pub mod backend;
 pub mod checks;
+pub mod end_state;
 pub mod error;
 pub mod fault;
 pub mod history;

@@ -74,6 +74,11 @@ impl Sandbox {
         self.0.kernel.remove_container(container);
     }
 
+    /// In bytes, what its processes hold that no file backs, and that Linux could therefore not take back.
+    pub fn memory_of(&self, container: ContainerId) -> u64 {
+        self.0.kernel.memory_of(container)
+    }
+
     /// Loads the program, which begins at the next [`Self::run`].
     pub fn launch(&mut self, container: ContainerId, launch: &Launch) -> Result<TaskId, Error> {
         self.0.kernel.launch(container, launch)

@@ -2,19 +2,25 @@
 
 use super::{Findings, Rule, Violation, judged_by};
 use crate::{
-    history::{Blame, BlockedDrain, Disruption, Harm, History, Injection, StuckPod},
+    history::{Blame, BlockedDrain, Disruption, Harm, History, Injection, StuckPod, Unending, Way},
     state::{CheckName, Reason, Shortfall, SystemName, TrueState},
 };
 
 pub const NAME: CheckName = CheckName("converges");
 const STILL_DISRUPTING: Reason = NAME.reason("still-disrupting");
 const DRAIN_BLOCKED: Reason = NAME.reason("drain-blocked");
+const STILL_REPLACING: Reason = NAME.reason("still-replacing");
+const STILL_DELETING: Reason = NAME.reason("deletion-unfinished");
 const OUT_OF_REACH: Reason = NAME.reason("out-of-reach");
 /// The code of a system's shortfall, for a member that an update has yet to reach.
 pub const ROLLOUT_UNFINISHED: &str = "rollout-unfinished";
 
-pub(super) const CHECK: Rule =
-    Rule { name: NAME, reasons: Some(&[STILL_DISRUPTING, OUT_OF_REACH, DRAIN_BLOCKED]), judge, proves };
+pub(super) const CHECK: Rule = Rule {
+    name: NAME,
+    reasons: Some(&[STILL_DISRUPTING, OUT_OF_REACH, DRAIN_BLOCKED, STILL_REPLACING, STILL_DELETING]),
+    judge,
+    proves,
+};
 
 fn proves(history: &History) -> Option<String> {
     let systems = judged_by(history, NAME, |_| true)?;
@@ -85,6 +91,31 @@ fn judge(history: &History, findings: &mut Findings) {
             }
         }
     }
+    if findings.violations.iter().all(|known| known.reason.check != NAME || known.reason.code == ROLLOUT_UNFINISHED) {
+        judge_unending(history, findings);
+    }
+}
+
+/// What a user's operator must bring to an end, whether or not it is a system's.
+fn judge_unending(history: &History, findings: &mut Findings) {
+    let ending = &history.ending;
+    let is_excused = ending.stuck_pods.iter().any(|pod| pod.blame != Blame::Operator);
+    if !ending.is_late || is_excused || !history.has_healed() {
+        return;
+    }
+    let Some(unending) = Unending::find(history, ending.last_step, ending.at).filter(Unending::is_proven) else {
+        return;
+    };
+    let (reason, kind) = match unending {
+        Unending::Replacement { kind, .. } => (STILL_REPLACING, kind),
+        Unending::Deletion { kind, .. } => (STILL_DELETING, kind),
+    };
+    let violation =
+        Violation { reason, system: None, at: ending.at, message: unending.to_string(), variant: kind.into() };
+    match history.was_left_unanswered() {
+        true if reason == STILL_DELETING => findings.doubt_for_want_of_answers(&violation),
+        _ => findings.violations.push(violation),
+    }
 }
 
 /// The same, for what is asked of the cluster as a whole.
@@ -97,11 +128,25 @@ fn unending(fault: &Injection) -> String {
     format!("a fault never ended ({})", fault.description)
 }
 
+/// What the members last went with, if nobody has been asked to make that again. An operator should remake a workload.
+fn deleted_owner<'a>(history: &'a History, system: &SystemName) -> Option<&'a str> {
+    let last = history.requested.iter().rfind(|one| one.system == *system && one.cause.way.follows_another())?;
+    let Way::GarbageCollection(Some(owner)) = &last.cause.way else { return None };
+    let is_workload = ["StatefulSet/", "Deployment/", "ReplicaSet/"].iter().any(|kind| owner.starts_with(kind));
+    let is_back = history.membership_changes.get(system)?.last().is_some_and(|change| change.members > 0);
+    (history.stays_deleted(owner) && !is_back && !(is_workload && history.has_operator)).then_some(owner)
+}
+
 /// What the faults left behind that no operator could overcome.
 fn obstacle(history: &History, system: &SystemName, state: &dyn TrueState) -> Option<String> {
     let is_in_the_way = |harm| harm == Harm::Blocking || (harm == Harm::Confining && !state.is_whole());
     if let Some(fault) = history.injections().find(|fault| is_in_the_way(fault.harm)) {
         return Some(unending(fault));
+    }
+    if let Some(owner) = deleted_owner(history, system).filter(|_| !state.is_whole()) {
+        return Some(format!(
+            "a step deleted {owner}, and with it the members; if that is meant, name it in `resource`"
+        ));
     }
     let left_a_mark = history.injections().any(|fault| matches!(fault.harm, Harm::Narrowing | Harm::Destructive));
     history.ending.true_states.get(system).map_or(state, |full| &**full).obstacle().filter(|_| left_a_mark)

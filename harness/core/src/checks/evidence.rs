@@ -37,7 +37,7 @@ pub fn gaps(history: &History) -> Vec<String> {
     let silent = history.awaits_first_call.then(|| "the operator never called the API server through Shakedown".into());
     let unjudged = history.unjudged.iter().cloned();
     let unapplied = history.unapplied.iter().map(|(object, why)| format!("{object} was never applied: {why}"));
-    let blind = history.blind_spots.iter().filter_map(|(kind, spot)| {
+    let blind = history.blind_spots.iter().filter(|(_, spot)| spot.is_needed).filter_map(|(kind, spot)| {
         let gap = spot.has_gap.then_some("their conversion webhook failed for too long");
         Some(format!("not every change to a {kind} was seen: {}", spot.lasting.as_deref().or(gap)?))
     });

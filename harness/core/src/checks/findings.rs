@@ -37,6 +37,13 @@ impl Findings {
         }
     }
 
+    /// An operator may rightly wait for a server that the scenario lacks.
+    pub(super) fn doubt_for_want_of_answers(&mut self, violation: &Violation) {
+        let help = "add `containers`, or stand-ins under `pods`";
+        self.doubts
+            .push(format!("{}, perhaps since the operator dialled what nothing answers: {help}", violation.message));
+    }
+
     /// Notes harm that is the faults' doing, not the operator's.
     pub(super) fn blame_faults(&mut self, violation: Violation) {
         match self.faults_exceeded {

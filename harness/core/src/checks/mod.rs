@@ -11,6 +11,7 @@ mod no_unsafe_restart;
 mod operator_alive;
 mod problem;
 mod real_loss;
+mod same_end_state;
 mod simple;
 mod single_primary;
 
@@ -23,6 +24,7 @@ pub use no_data_loss::{FAULTS_EXCEEDED, NAME as NO_DATA_LOSS};
 pub use no_unsafe_restart::NAME as NO_UNSAFE_RESTART;
 pub use operator_alive::HUNG;
 pub use problem::Problem;
+pub use same_end_state::NAME as SAME_END_STATE;
 pub use simple::{Check, Record, Simple};
 pub use single_primary::NAME as SINGLE_PRIMARY;
 
@@ -39,6 +41,7 @@ const RULES: &[Rule] = &[
     availability::CHECK,
     operator_alive::CHECK,
     assertions::CHECK,
+    same_end_state::CHECK,
 ];
 
 /// No check: a search reports the harness's own failures under this name.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     Findings, LostWrite, Rule, Violation,
     no_unsafe_restart::{dangerous_disruptions, is_excused},
-    real_loss::Alibis,
+    real_loss::LossExplanations,
 };
 use crate::{
     history::{Asked, Disruption, Harm, History, Injection},
@@ -35,8 +35,10 @@ fn judge(history: &History, findings: &mut Findings) {
     for (system, ledger) in &history.ledgers {
         let (losses, unread) = audit(history, system, ledger);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        losses.iter().for_each(|(loss, alibi)| groups.entry((loss.reason, *alibi)).or_default().push(&loss.key));
-        for ((reason, alibi), keys) in groups {
+        losses
+            .iter()
+            .for_each(|(loss, explanation)| groups.entry((loss.reason, *explanation)).or_default().push(&loss.key));
+        for ((reason, explanation), keys) in groups {
             let is_requested =
                 |key: &&Key| history.requested.iter().any(|one| one.system == *system && one.took_the_last_of(key));
             let if_faults = match keys.iter().any(is_requested) {
@@ -48,7 +50,7 @@ fn judge(history: &History, findings: &mut Findings) {
                 REVERTED => "were reverted",
                 UNDONE => "were deletes, and were undone",
                 CORRUPT => "hold something that no client stored",
-                _ => alibi.unwrap_or(if_faults),
+                _ => explanation.unwrap_or(if_faults),
             };
             let message = format!("{} of the acknowledged writes {what}: {}", keys.len(), name(&keys));
             let violation =
@@ -88,7 +90,7 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
     let (asked_for, unasked): (Vec<_>, Vec<_>) =
         history.disruptions.iter().filter(|one| one.system == *system).partition(is_asked_for);
     let asked_for: Vec<_> = history.requested.iter().filter(|one| one.system == *system).chain(asked_for).collect();
-    let alibis = Alibis::of(history, system, ledger);
+    let explanations = LossExplanations::of(history, system, ledger);
     for (key, writes) in &ledger.writes {
         let Some(last) = writes.iter().rposition(|write| write.outcome == Outcome::Acknowledged) else { continue };
         if is_given_up(history, system, key, &writes[last]) {
@@ -117,11 +119,11 @@ fn audit<'a>(history: &History, system: &SystemName, ledger: &'a Ledger) -> (Vec
                     && last_unsafe.is_none_or(|at| at < write.sent)
                     && !unasked.iter().any(|disruption| took_the_last(disruption, key, write))
                     && history.injections().any(|fault| may_have_cost(fault, system, key, write)));
-        let alibi = alibis.as_ref().map(|alibis| alibis.for_loss_of(write));
-        let by_faults = alibi.map_or(by_faults, |alibi| alibi.is_some());
+        let explanation = explanations.as_ref().map(|explanations| explanations.for_loss_of(write));
+        let by_faults = explanation.map_or(by_faults, |explanation| explanation.is_some());
         let reason = if by_faults { FAULTS_EXCEEDED } else { reason_for(found, &writes[..=last]) };
         let loss = LostWrite { system: system.clone(), key: key.clone(), reason, acknowledged: write.at };
-        losses.push((loss, alibi.flatten()));
+        losses.push((loss, explanation.flatten()));
     }
     (losses, unread)
 }

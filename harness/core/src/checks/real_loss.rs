@@ -9,7 +9,7 @@ use crate::{
     state::SystemName,
 };
 
-pub struct Alibis<'a> {
+pub struct LossExplanations<'a> {
     history: &'a History,
     ledger: &'a Ledger,
     servers: RealServers,
@@ -21,7 +21,7 @@ pub struct Alibis<'a> {
     faults: Vec<(&'a Injection, Option<Moment>)>,
 }
 
-impl<'a> Alibis<'a> {
+impl<'a> LossExplanations<'a> {
     /// `None` unless the system's servers are real.
     pub fn of(history: &'a History, system: &SystemName, ledger: &'a Ledger) -> Option<Self> {
         let servers = *history.real_servers.get(system)?;
@@ -115,7 +115,7 @@ mod tests {
             failures: vec![at(140)..at(141)],
             ..Ledger::default()
         };
-        Alibis::of(&history, &system, &ledger).unwrap().for_loss_of(&lost).is_some()
+        LossExplanations::of(&history, &system, &ledger).unwrap().for_loss_of(&lost).is_some()
     }
 
     #[test]

@@ -25,7 +25,7 @@ use serde_json::Value;
 use crate::{
     error,
     history::Harm,
-    kubernetes::eventually,
+    kubernetes::{ObjectRef, eventually},
     moment::Moment,
     parse::{ParseError, Shape, Span, keys_of, read},
     system::{FaultError, Injected, SystemSpecs},
@@ -105,8 +105,23 @@ pub trait Fault: Debug + Send + Sync {
         0
     }
 
+    /// What it does to an object that a scenario could have started with, if that can be told without a cluster.
+    fn edit(&self) -> Option<ObjectEdit<'_>> {
+        None
+    }
+
     /// Tells the systems of the pods that it will add.
     fn update_specs(&self, _systems: &mut SystemSpecs) {}
+}
+
+/// What a user's action does to the objects that they have written.
+pub enum ObjectEdit<'a> {
+    /// These take the place of any of their names.
+    Apply(Vec<Value>),
+    /// The function gives false if the change does not fit.
+    Patch(&'a ObjectRef, Box<dyn Fn(&mut Value) -> bool + 'a>),
+    /// With all that it owns.
+    Delete(&'a ObjectRef),
 }
 
 /// That of injecting or confirming a fault.

@@ -48,6 +48,11 @@ impl History {
         })
     }
 
+    /// Whether the last that a step did to the object, given as `Kind/name`, was to delete it.
+    pub fn stays_deleted(&self, object: &str) -> bool {
+        self.requests.iter().rfind(|request| request.touches(&[object.into()])).is_some_and(|last| last.is_deletion)
+    }
+
     /// For each field that asked for it, when a later step next wrote that field.
     pub(crate) fn withdrawals_of(&self, disruption: &Disruption) -> Vec<Option<Moment>> {
         let (asked, answers) = (self.asked_for(disruption), self.answers(disruption));

@@ -11,6 +11,8 @@ use crate::{moment::Moment, state::SystemName};
 #[derive(Debug, Default)]
 pub struct Ending {
     pub at: Moment,
+    /// When the last step was over.
+    pub last_step: Moment,
     /// Deletions since this moment show an operator that has not come to rest.
     pub quiet_expected_from: Moment,
     /// The time to settle ran out.

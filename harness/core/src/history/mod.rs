@@ -4,6 +4,7 @@ mod access;
 mod asked;
 mod cause;
 mod chart;
+mod difference;
 mod disruption;
 mod ending;
 mod object_change;
@@ -14,6 +15,7 @@ mod recorder;
 mod request;
 mod step;
 mod timeline;
+mod unending;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,15 +27,17 @@ pub use access::{AccessNotes, Right};
 pub use asked::Asked;
 pub use cause::{Author, Cause, Way};
 pub use chart::{Chart, NodeState, PodState, TimedDecision, Track};
+pub use difference::{Difference, DifferenceSort};
 pub use disruption::{BlockedDrain, Departure, Disruption, MembershipChange};
 pub use ending::{Blame, Ending, Inventory, StuckPod};
-pub use object_change::ObjectChange;
+pub use object_change::{ObjectChange, ObjectId};
 pub use program::{OperatorExit, ProgramNotes, Stop};
 pub use real_servers::{ControlRun, RealServers, Replication};
 pub use recorder::{Progress, Recorder, Unwatched};
-pub use request::{Discard, Edit, Request};
+pub use request::{Discard, Edit, Request, is_count_name};
 pub use step::{Harm, Injection, StepOutcome, StepRecord};
 pub use timeline::{Event, Lane, TraceHash};
+pub use unending::Unending;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{
@@ -54,6 +58,8 @@ pub struct BlindSpot {
     pub lasting: Option<String>,
     /// Some of their versions were missed for good.
     pub has_gap: bool,
+    /// An assertion or a check asks for this kind.
+    pub is_needed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -87,6 +93,10 @@ pub struct History {
     pub unowned_deletions: Vec<(Moment, Target)>,
     /// In the order of their resource versions.
     pub changes: Vec<ObjectChange>,
+    /// `changes` has all the kinds that an operator's work usually shows in.
+    pub follows_objects: bool,
+    /// How its end differs from that of runs with no faults. `None` if it was not held against any.
+    pub differences: Option<Vec<Difference>>,
     pub assertions: Vec<Assertion>,
 
     /// There is an operator of the user's own, and it has yet to call the API server.
@@ -96,7 +106,11 @@ pub struct History {
     pub excused_exits: usize,
     /// The operator's calls that the simulator does not model, each with the simulator's answer.
     pub unmodelled: Vec<String>,
+    /// Of those, each pod with the program that the operator tried to run in it.
+    pub unanswered_commands: BTreeSet<(String, String)>,
     pub program: ProgramNotes,
+    /// When a program last dialled something in vain.
+    pub last_unanswered: Option<Moment>,
     /// How much a program has printed.
     pub bytes_logged: usize,
     /// The seed was to draw faults, so one of them must take hold.
@@ -120,6 +134,27 @@ impl History {
             StepOutcome::TookHold(injection) | StepOutcome::Unconfirmed(injection, _) => Some(injection),
             StepOutcome::NeverFired | StepOutcome::NoEffect(_) => None,
         })
+    }
+
+    /// Whether every fault has ended, and left the cluster as it was.
+    pub fn has_healed(&self) -> bool {
+        self.injections().all(|step| matches!(step.harm, Harm::None | Harm::Passing))
+    }
+
+    /// Whether the operator still dialled in vain once nothing hindered it. Real servers need a while to come back.
+    pub fn was_left_unanswered(&self) -> bool {
+        let Ending { at, last_step, .. } = self.ending;
+        let from = if self.real_servers.is_empty() { last_step } else { last_step + at.since(last_step) / 2 };
+        self.last_unanswered.is_some_and(|at| at >= from)
+    }
+
+    /// The latest version of each object in `changes` that is still there.
+    pub fn objects(&self) -> BTreeMap<ObjectId<'_>, &ObjectChange> {
+        self.objects_at(Moment(std::time::Duration::MAX))
+    }
+
+    pub fn objects_at(&self, Moment(time): Moment) -> BTreeMap<ObjectId<'_>, &ObjectChange> {
+        object_change::latest(self.changes.iter().filter(|change| change.at <= time))
     }
 
     /// Whether the seed was to draw faults, and none took hold.

@@ -93,7 +93,10 @@ impl Recorder {
 
     /// Notes something that a program dialled with nobody listening.
     pub fn unanswered(&self, what: String) {
-        self.with(|history| history.program.add_unanswered(what));
+        self.with(|history| {
+            history.last_unanswered = Moment::if_running();
+            history.program.add_unanswered(what);
+        });
     }
 
     /// Notes a system call that the sandbox has refused.

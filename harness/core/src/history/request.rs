@@ -15,6 +15,7 @@ pub struct Request {
     pub edits: Vec<(Vec<String>, Edit)>,
     /// The texts that it wrote into an object that was there, each with the path of its edit.
     pub texts: Vec<(Vec<String>, String)>,
+    pub is_deletion: bool,
 }
 
 /// A user's step took away the resource of a system.
@@ -69,7 +70,7 @@ impl Request {
                 .try_fold(after, |value, key| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)));
             texts.extend(written.into_iter().flat_map(texts_in).map(|text| (path.clone(), text)));
         }
-        Self { at: Moment::now(), step, edits, texts }
+        Self { at: Moment::now(), step, edits, texts, is_deletion: after.is_null() }
     }
 
     /// A system's keys have known meanings, so one that is not named for its members asks for none to go.
@@ -144,7 +145,7 @@ fn texts_in(value: &Value) -> Vec<String> {
     }
 }
 
-fn is_count_name(key: &str) -> bool {
+pub fn is_count_name(key: &str) -> bool {
     key.rsplit('/').next().is_some_and(|name| COUNT_NAMES.contains(&name))
 }
 

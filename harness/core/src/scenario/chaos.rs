@@ -54,12 +54,22 @@ pub struct Users {
     #[serde(default = "three")]
     #[schemars(range(max = limits::DRAWN))]
     pub count: u32,
+    /// With false, nothing that another user does comes between the actions of one list.
+    #[serde(default = "serde_aux::field_attributes::bool_true")]
+    pub overlap: bool,
 }
 
 /// One action, or a list of them that are taken in order. It may hold choices.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
 pub struct UserAction(Unread);
+
+/// An empty list.
+impl Default for UserAction {
+    fn default() -> Self {
+        Self(Unread(Value::Array(Vec::new())))
+    }
+}
 
 /// The key of an action that is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

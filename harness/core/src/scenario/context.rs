@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::Manifest;
 use crate::{
     assertion::COMPILER,
+    end_state::EndState,
     kubernetes::Kinds,
     parse::{ParseError, yaml},
     registry::Registry,
@@ -33,7 +34,12 @@ pub struct ScenarioContext {
     /// Each is read once, however many seeds there are.
     pub(super) files: Mutex<BTreeMap<String, Reading>>,
     pub kinds: Arc<Kinds>,
+    /// How runs with no faults have ended, by a digest of what was run. Many seeds need the same ones.
+    pub end_states: Mutex<BTreeMap<u64, Arc<KnownEnd>>>,
 }
+
+/// It is locked while its run is played. The inner `None` is for a run that is no fit measure.
+pub type KnownEnd = Mutex<Option<Option<Arc<EndState>>>>;
 
 impl ScenarioContext {
     pub fn new(registry: Arc<Registry>, folder: PathBuf, source: Option<Arc<yaml::File>>) -> Arc<Self> {

@@ -14,7 +14,8 @@ use shakedown_ports::Seed;
 
 use super::{Document, Scenario, ScenarioContext, choices, files};
 use crate::{
-    kubernetes::ObjectKind,
+    fault::ObjectEdit,
+    kubernetes::{ObjectKind, ObjectRef},
     parse::{
         Diagnostic, ParseError, Unread, limits, read,
         yaml::{self, plain},
@@ -101,6 +102,10 @@ impl Manifest {
         })
     }
 
+    fn is_named(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.kind.kind == kind && self.name == name && self.namespace().unwrap_or("default") == namespace
+    }
+
     pub fn namespace(&self) -> Option<&str> {
         self.object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
     }
@@ -130,6 +135,46 @@ pub struct Manifests(Vec<Arc<[Manifest]>>);
 impl Manifests {
     pub fn iter(&self) -> impl Iterator<Item = &Manifest> {
         self.0.iter().flat_map(|some| some.iter())
+    }
+
+    /// Gives the object that `is_it` picks, if there is just one.
+    fn take(&mut self, is_it: impl Fn(&Manifest) -> bool) -> Option<Manifest> {
+        let [found] = <[_; 1]>::try_from(Vec::from_iter(self.iter().filter(|one| is_it(one)).cloned())).ok()?;
+        for some in self.0.iter_mut().filter(|some| some.iter().any(&is_it)) {
+            *some = some.iter().filter(|one| !is_it(one)).cloned().collect();
+        }
+        Some(found)
+    }
+
+    /// Makes them as if they had always had the edit. Gives false, and leaves them, if that cannot be done.
+    pub fn fold(&mut self, edit: ObjectEdit<'_>) -> bool {
+        let mut next = self.clone();
+        let is_done = match edit {
+            ObjectEdit::Apply(all) => {
+                all.iter().all(|object| Manifest::new(object, None).map(|new| next.put(new)).is_ok())
+            }
+            ObjectEdit::Delete(object) => next.remove(object).is_some(),
+            ObjectEdit::Patch(object, change) => next.remove(object).is_some_and(|mut manifest| {
+                let fits = change(&mut manifest.object);
+                next.put(manifest);
+                fits
+            }),
+        };
+        if is_done {
+            *self = next;
+        }
+        is_done
+    }
+
+    fn remove(&mut self, object: &ObjectRef) -> Option<Manifest> {
+        let namespace = object.namespace.as_deref().unwrap_or("default");
+        self.take(|one| one.is_named(object.kind.name(), namespace, &object.name))
+    }
+
+    /// In place of any that it has of that name.
+    fn put(&mut self, new: Manifest) {
+        self.take(|old| old.is_named(&new.kind.kind, new.namespace().unwrap_or("default"), &new.name));
+        self.0.push([new].into());
     }
 
     fn read(value: Value, context: &ScenarioContext) -> Result<Self, ParseError> {

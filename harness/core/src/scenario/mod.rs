@@ -6,6 +6,7 @@ mod cluster;
 mod containers;
 mod context;
 mod document;
+mod end_state;
 mod expect;
 mod files;
 mod find_deployment;
@@ -23,7 +24,7 @@ mod validate;
 
 use std::{sync::Arc, time::Duration};
 
-pub use chaos::{Chaos, FaultName, Users};
+pub use chaos::{Chaos, FaultName, UserAction, Users};
 pub use cluster::Provider;
 pub use containers::{ImageSource, RealImage};
 pub use context::ScenarioContext;
@@ -123,6 +124,9 @@ pub struct Scenario {
     pub settle: Span,
     /// The longest that a system's writes may fail. Without it, outages are reported and fail nothing.
     pub max_outage: Option<Span>,
+    /// What `same-end-state` compares.
+    #[serde(default)]
+    pub end_state: end_state::EndStateKeys,
     /// How it is meant to end.
     #[serde(default)]
     pub expect: Expectation,
@@ -137,6 +141,9 @@ pub struct Scenario {
     /// It is played only to see what its faults destroy with the operator paused.
     #[serde(skip)]
     pub is_control: bool,
+    /// It waits for all of `settle`, even if everything seems to be at rest.
+    #[serde(skip)]
+    pub is_patient: bool,
     /// What its file holds, with any choices still open.
     #[serde(skip)]
     source: Arc<Document>,

@@ -17,6 +17,7 @@ impl Scenario {
         self.chaos.iter().try_for_each(Chaos::validate).map_err(|error| error.within("chaos"))?;
         self.operator.validate().map_err(|error| error.within("operator"))?;
         self.validate_install().map_err(|error| error.within("operator"))?;
+        self.validate_end_state().map_err(|error| error.within("endState"))?;
         self.validate_limits()?;
         for (index, stand_in) in self.pods.iter().enumerate() {
             stand_in.validate().map_err(|error| error.within(index).within("pods"))?;

@@ -5,6 +5,8 @@
 mod observed_calls;
 mod schedule;
 
+use std::time::Duration;
+
 pub(crate) use observed_calls::calls_of;
 use schedule::StepSchedule;
 pub(crate) use schedule::clock_time;
@@ -12,7 +14,7 @@ use serde_json::{Value, json};
 use shakedown_core::{
     fault::{Action, ObservedCalls, Sampler},
     parse::ParseError,
-    scenario::{Chaos, FaultName, Scenario, Users},
+    scenario::{Chaos, FaultName, Scenario, UserAction, Users},
 };
 use shakedown_ports::Seed;
 use tokio_util::sync::CancellationToken;
@@ -96,6 +98,28 @@ impl ScenarioGenerator {
         Ok(generated)
     }
 
+    /// The seed's keys with no drawn fault, and one entry of `users.actions` from a third of `duration` on.
+    pub(crate) fn with_only(&self, entry: &UserAction, seed: Seed) -> Option<Scenario> {
+        let mut open = self.scenario.document();
+        open.set("seed", seed.0);
+        open.0.remove("chaos");
+        let (base, actions) = (open.choose(seed).ok()?, entry.actions(seed.child("alone")));
+        let (mut schedule, third) = (StepSchedule::of(&base), base.duration.0.as_secs() / 3);
+        let gap = third / actions.len().max(1) as u64;
+        for (number, action) in (0..).zip(actions) {
+            schedule.add_named(Duration::from_secs(third + gap * number), action);
+        }
+        let mut document = base.document();
+        document.set_steps(schedule.into_steps());
+        let mut generated = document.read().ok()?;
+        generated
+            .steps
+            .iter_mut()
+            .skip(base.steps.len())
+            .for_each(|step| (step.drawn, step.user_action) = (true, Some(1)));
+        Some(generated)
+    }
+
     fn draw_faults(&self, chaos: &Chaos, most: u32, base: &Scenario, seed: Seed, schedule: &mut StepSchedule) {
         if most == 0 {
             return;
@@ -116,8 +140,7 @@ impl ScenarioGenerator {
     }
 }
 
-/// One user's action at a time, so that a change and its revert have nothing between them. Gives, for each
-/// step, the number of the action that it belongs to.
+/// Gives, for each step, the number of the entry that it belongs to.
 fn draw_user_actions(users: &Users, base: &Scenario, seed: Seed, schedule: &mut StepSchedule) -> Vec<u32> {
     let nothing = ObservedCalls::default();
     let mut sampler = base.sampler(&nothing, seed.stream("users"));
@@ -130,6 +153,16 @@ fn draw_user_actions(users: &Users, base: &Scenario, seed: Seed, schedule: &mut 
         };
         actions.extend((0..ATTEMPTS).find_map(attempt).into_iter().flatten());
         user_actions.resize(actions.len(), number);
+    }
+    if users.overlap && base.has_unmanaged_objects() {
+        let mut sampler = base.sampler(&nothing, seed.stream("overlap"));
+        // An entry's own actions keep their order.
+        for at in (1..actions.len()).chain(1..actions.len()) {
+            if user_actions[at - 1] != user_actions[at] && sampler.chance(0.25) {
+                actions.swap(at - 1, at);
+                user_actions.swap(at - 1, at);
+            }
+        }
     }
     schedule.add_user_actions(actions, &mut sampler);
     user_actions

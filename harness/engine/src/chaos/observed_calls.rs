@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use shakedown_core::{
-    fault::ObservedCalls, history::Progress, kubernetes::CallFilter, moment::Moment, scenario::Scenario,
+    fault::ObservedCalls,
+    history::{History, Progress},
+    kubernetes::CallFilter,
+    moment::Moment,
+    scenario::Scenario,
 };
 use shakedown_ports::{PolicyName, Seed};
 use tokio_util::sync::CancellationToken;
@@ -15,8 +19,8 @@ use crate::runner::{Launch, Place};
 /// Their seeds and policies are fixed, so that no flag changes what a seed draws.
 const SAMPLE_RUNS: u64 = 8;
 
-/// The operator's calls in one simulated run, in order, as far as the run got, and whether the operator hung.
-pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> (Vec<(Moment, CallFilter)>, bool) {
+/// The operator's calls in one simulated run, in order, as far as the run got, and the run's history if it has one.
+pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> (Vec<(Moment, CallFilter)>, Option<History>) {
     #[derive(Default)]
     struct Listener(Mutex<Vec<(Moment, CallFilter)>>);
 
@@ -31,9 +35,11 @@ pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> (Vec<(Mom
     }
 
     let listener = Arc::new(Listener::default());
-    let ended = Launch { place: Place::Sim, progress: listener.clone(), interrupt: interrupt.clone() }.run(scenario);
+    let mut scenario = scenario.clone();
+    scenario.end_state.compare = Some(false);
+    let ended = Launch { place: Place::Sim, progress: listener.clone(), interrupt: interrupt.clone() }.run(&scenario);
     let calls = std::mem::take(&mut *listener.0.lock());
-    (calls, matches!(ended.outcome, Some(Ok(run)) if run.history.was_cut_short()))
+    (calls, ended.outcome.and_then(Result::ok).map(|run| run.history))
 }
 
 pub(super) fn learn(generator: &ScenarioGenerator, interrupt: &CancellationToken) -> ObservedCalls {
@@ -41,7 +47,7 @@ pub(super) fn learn(generator: &ScenarioGenerator, interrupt: &CancellationToken
     for (number, policy) in (0..SAMPLE_RUNS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()) {
         let Ok(sample) = generator.draw(Seed(number).child("rehearsal"), 0, u32::MAX) else { continue };
         let mut times = BTreeMap::<_, u32>::new();
-        let (calls, has_hung) = calls_of(&sample.under(policy.into()), interrupt);
+        let (calls, history) = calls_of(&sample.under(policy.into()), interrupt);
         for (_, call) in calls {
             *times.entry(CallFilter { name: None, ..call }).or_default() += 1;
         }
@@ -49,7 +55,7 @@ pub(super) fn learn(generator: &ScenarioGenerator, interrupt: &CancellationToken
             most.entry(call).and_modify(|most| *most = times.max(*most)).or_insert(times);
         }
         // The next would most likely take as long.
-        if has_hung {
+        if history.is_some_and(|history| history.was_cut_short()) {
             break;
         }
     }

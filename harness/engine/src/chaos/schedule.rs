@@ -83,6 +83,12 @@ impl StepSchedule {
         self.entries.push(Entry { step, at, lasts, is_fault: fault.is_some() });
     }
 
+    /// A user's action that other steps can wait for.
+    pub fn add_named(&mut self, at: Duration, action: Value) {
+        self.add(When::At(at), action, None);
+        self.id_of(self.entries.len() - 1);
+    }
+
     fn id_of(&mut self, index: usize) -> Value {
         if self.entries[index].step["id"].is_null() {
             let is_free = |id: &String| self.entries.iter().all(|entry| entry.step["id"] != **id);

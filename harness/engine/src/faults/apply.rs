@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shakedown_core::{
-    fault::{Fault, FaultContext, Result, Scope},
+    fault::{Fault, FaultContext, ObjectEdit, Result, Scope},
     history::Harm,
     kubernetes::{api_of, eventually, is_terminating},
     moment::Moment,
@@ -30,6 +30,12 @@ pub struct Apply(Manifests);
 impl Fault for Apply {
     fn validate(&self, _: &Scope<'_>) -> std::result::Result<(), ParseError> {
         self.0.iter().next().map(drop).ok_or_else(|| ParseError::new("it needs an object, or a path"))
+    }
+
+    fn edit(&self) -> Option<ObjectEdit<'_>> {
+        // A new install is an upgrade, and a new cluster is no measure for that.
+        let is_install = self.0.iter().any(|one| one.defines().is_some());
+        (!is_install).then(|| ObjectEdit::Apply(self.0.iter().map(|one| one.object.clone()).collect()))
     }
 
     fn harm(&self) -> Harm {

@@ -5,7 +5,7 @@ use kube::api::DeleteParams;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shakedown_core::{
-    fault::{Fault, FaultContext, Result, Scope},
+    fault::{Fault, FaultContext, ObjectEdit, Result, Scope},
     history::Harm,
     kubernetes::{ObjectKind, ObjectRef, api_for},
     parse::ParseError,
@@ -40,6 +40,10 @@ impl Fault for Delete {
             return Err(ParseError::at("object", "a node has a machine behind it; use loseNode"));
         }
         scope.object(&self.object)
+    }
+
+    fn edit(&self) -> Option<ObjectEdit<'_>> {
+        (!matches!(self.cascade, Cascade::Orphan)).then_some(ObjectEdit::Delete(&self.object))
     }
 
     fn harm(&self) -> Harm {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use shakedown_core::{
     error::Error,
-    fault::{Fault, FaultContext, Intent, Result, Scope},
+    fault::{Fault, FaultContext, Intent, ObjectEdit, Result, Scope},
     history::Harm,
     kubernetes::{ObjectRef, api_for},
     parse::{ParseError, yaml::flow},
@@ -59,6 +59,18 @@ impl Fault for Patch {
     fn validate(&self, scope: &Scope<'_>) -> std::result::Result<(), ParseError> {
         self.change().ok_or_else(|| ParseError::new("it needs exactly one of merge, strategic and json"))?;
         scope.object(&self.object)
+    }
+
+    fn edit(&self) -> Option<ObjectEdit<'_>> {
+        let change = |object: &mut Value| match (&self.merge, &self.json) {
+            (Some(keys), _) => {
+                json_patch::merge(object, &json!(keys));
+                true
+            }
+            (_, Some(operations)) => json_patch::patch(object, operations).is_ok(),
+            _ => false,
+        };
+        self.subresource.is_none().then(|| ObjectEdit::Patch(&self.object, Box::new(change)))
     }
 
     fn harm(&self) -> Harm {

@@ -1,9 +1,12 @@
 //! Gives a run a runtime of its own and a cluster, and takes the runtime down however the run ends.
 
 mod control;
+mod end_state;
 mod function;
+mod reference;
 
 use std::{
+    cell::RefCell,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, OnceLock, Weak, mpsc},
     thread,
@@ -62,32 +65,41 @@ impl Launch {
     }
 
     pub fn run(&self, scenario: &Scenario) -> Ended {
-        self.start(scenario, None)
+        self.start(scenario, false)
     }
 
     /// The same run, and its history has a chart.
     pub fn run_charted(&self, scenario: &Scenario) -> Ended {
-        self.start(scenario, Some(Arc::default()))
+        self.start(scenario, true)
     }
 
-    fn start(&self, scenario: &Scenario, chart_sampler: Option<Arc<ChartSampler>>) -> Ended {
-        match self.play(scenario, chart_sampler) {
-            Ended { outcome: Some(Ok(run)), leftovers } => {
-                let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
-                let mut all = vec![leftovers];
-                let outcome = control::assign_blame(scenario, run, matches!(self.place, Place::Real(_)), |control| {
-                    let Ended { outcome, leftovers } = quiet.play(control, None);
-                    all.push(leftovers);
-                    outcome
-                });
-                let kept = all.into_iter().collect::<Result<Vec<_>>>();
-                Ended {
-                    outcome,
-                    leftovers: kept.map(|kept| kept.into_iter().flatten().reduce(|all, one| all + "\n" + &one)),
-                }
-            }
-            ended => ended,
-        }
+    /// Some verdicts take further runs, which nobody watches.
+    fn start(&self, scenario: &Scenario, is_charted: bool) -> Ended {
+        let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
+        let (is_on_kind, all) = (matches!(self.place, Place::Real(_)), RefCell::new(Vec::new()));
+        let play = |launch: &Self, scenario: &Scenario, is_charted: bool| {
+            let Ended { outcome, leftovers } = launch.play(scenario, is_charted.then(Arc::default));
+            all.borrow_mut().push(leftovers);
+            outcome
+        };
+        let judged = |launch: &Self, scenario: &Scenario| match play(launch, scenario, is_charted) {
+            Some(Ok(run)) => control::assign_blame(scenario, run, is_on_kind, |control| play(&quiet, control, false)),
+            outcome => outcome,
+        };
+        let players = end_state::Players {
+            again: &|scenario| judged(&quiet, scenario),
+            here: &|scenario| play(&quiet, scenario, false),
+            simulated: &|scenario| play(&Self::unwatched(&self.interrupt), scenario, false),
+            is_on_kind,
+        };
+        let patient = scenario.expects_another_end_state().then(|| end_state::patient(scenario));
+        let scenario = patient.as_ref().unwrap_or(scenario);
+        let outcome = match judged(self, scenario) {
+            Some(Ok(run)) => end_state::compare(scenario, run, &players),
+            outcome => outcome,
+        };
+        let kept = all.into_inner().into_iter().collect::<Result<Vec<_>>>();
+        Ended { outcome, leftovers: kept.map(|kept| kept.into_iter().flatten().reduce(|all, one| all + "\n" + &one)) }
     }
 
     fn play(&self, scenario: &Scenario, chart_sampler: Option<Arc<ChartSampler>>) -> Ended {

@@ -1,4 +1,4 @@
-//! Records every version of the objects that assertions and users' checks look at.
+//! Records every version of the objects that assertions and checks look at.
 
 use std::{collections::BTreeSet, pin::pin};
 
@@ -14,6 +14,8 @@ use shakedown_core::{
     scenario::Scenario,
 };
 
+use shakedown_ports::when_woken;
+
 use super::{
     RunContext, until_error,
     watch::{Sight, Version, versions_telling},
@@ -24,15 +26,19 @@ pub async fn follow(scenario: &Scenario, cx: &RunContext) -> Error {
     let (context, asserted) = (&scenario.context, scenario.assertions.iter().flat_map(Assertion::kinds));
     let checked =
         context.registry.checks.iter().flat_map(|check| check.kinds()).flat_map(|kind| context.kinds.named(kind));
-    let kinds: BTreeSet<_> = asserted.chain(checked).chain(scenario.recorded_kinds.iter().copied()).collect();
-    until_error(try_join_all(kinds.into_iter().map(|kind| follow_kind(cx, kind)))).await
+    let needed: BTreeSet<_> = asserted.chain(checked).collect();
+    let others = scenario.followed_kinds().into_iter().chain(scenario.recorded_kinds.iter().copied());
+    let kinds: BTreeSet<_> = needed.iter().copied().chain(others).collect();
+    let watches = kinds.into_iter().map(|kind| when_woken(follow_kind(cx, kind, needed.contains(&kind))));
+    until_error(try_join_all(watches)).await
 }
 
-async fn follow_kind(cx: &RunContext, kind: ObjectKind) -> Result<()> {
+async fn follow_kind(cx: &RunContext, kind: ObjectKind, is_needed: bool) -> Result<()> {
     let api = Api::<DynamicObject>::all_with(cx.backend.admin(), &kind.resource());
     let note = |sight| {
         cx.recorder.with(|history| {
             let spot: &mut BlindSpot = history.blind_spots.entry(kind.name()).or_default();
+            spot.is_needed = is_needed;
             spot.has_gap |= matches!(sight, Sight::RegainedAfterGap);
             spot.lasting = if let Sight::Lost(why) = sight { Some(why) } else { None };
         });

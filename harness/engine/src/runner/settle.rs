@@ -6,7 +6,7 @@ use futures::future::join_all;
 use shakedown_core::{
     checks::assertions_hold,
     error::Result,
-    history::{Disruption, Ending, Lane},
+    history::{Disruption, Ending, History, Lane, Unending},
     moment::Moment,
     scenario::Scenario,
     state::{Depth, SystemName},
@@ -30,7 +30,7 @@ pub async fn wait(scenario: &Scenario, cx: &RunContext, step_runner: &StepRunner
     let mut ending = Ending::default();
     // When each system was last short of its goal or disrupted, and how it then looked.
     let mut disturbed = BTreeMap::new();
-    // Likewise for the assertions.
+    // Likewise for the assertions, and for work on objects that goes on.
     let mut unsettled = None;
     loop {
         let true_states = cx.true_states(Depth::Shallow).await?;
@@ -44,12 +44,16 @@ pub async fn wait(scenario: &Scenario, cx: &RunContext, step_runner: &StepRunner
                 disturbed.insert(name, (when, true_state));
             }
         }
-        unsettled = unsettled.max(cx.recorder.with(|history| (!assertions_hold(history)).then_some(now)));
+        let is_busy =
+            |history: &mut History| !assertions_hold(history) || Unending::find(history, steps.last, now).is_some();
+        unsettled = unsettled.max(cx.recorder.with(is_busy).then_some(now));
         let mut times = disturbed.values().map(|(when, _)| *when).chain(unsettled);
-        if steps.pending == 0 && now >= calm_from + quiet && times.all(|when| when >= deadline || now >= when + quiet) {
+        let soonest = if scenario.is_patient { deadline } else { calm_from }.max(calm_from + quiet);
+        if steps.pending == 0 && now >= soonest && times.all(|when| when >= deadline || now >= when + quiet) {
             let late = disturbed.into_iter().filter(|(_, (when, _))| *when >= deadline);
             ending.restless = late.map(|(name, (_, true_state))| (name, true_state)).collect();
             ending.quiet_expected_from = Moment(deadline.0.saturating_sub(quiet)).max(calm_from);
+            ending.last_step = steps.last;
             ending.is_late = !ending.restless.is_empty() || unsettled >= Some(deadline);
             let verdict = if ending.is_late { "the time to settle is up" } else { "everything is at rest" };
             cx.recorder.tell(Lane::Run, verdict.into());

@@ -15,7 +15,12 @@ use shakedown_core::{
 };
 use shakedown_ports::Seed;
 
-use super::{Coverage, Finding, Origin, Position, Shard, triage::CaseRun, trial::BAD_INPUT};
+use super::{
+    Coverage, Finding, Origin, Position, Shard,
+    novelty::{Novelty, Sequences},
+    triage::CaseRun,
+    trial::BAD_INPUT,
+};
 
 const MOST_HANGS: u32 = 2;
 
@@ -52,6 +57,7 @@ pub struct Exploration {
     pub trace: TraceHash,
     pub findings: Vec<Finding>,
     pub coverage: Coverage,
+    pub novelty: Novelty,
     /// Of all its runs.
     pub program: ProgramNotes,
     hangs: u32,
@@ -99,6 +105,8 @@ pub struct Entry {
     pub applied: Vec<String>,
     /// The longest that no user asked for.
     pub outage: Duration,
+    #[serde(default, skip_serializing_if = "Sequences::is_empty")]
+    pub sequences: Sequences,
 }
 
 impl Entry {
@@ -107,8 +115,17 @@ impl Entry {
             Ok(case) => case,
             Err(error) => {
                 let doubt = Some(format!("what it draws is not a valid scenario: {error}"));
-                let (trace, simulated, applied, outage) = Default::default();
-                return Self { position, verdict: Verdict::Inconclusive, trace, simulated, doubt, applied, outage };
+                let (trace, simulated, applied, outage, sequences) = Default::default();
+                return Self {
+                    position,
+                    verdict: Verdict::Inconclusive,
+                    trace,
+                    simulated,
+                    doubt,
+                    applied,
+                    outage,
+                    sequences,
+                };
             }
         };
         let verdict = trial.verdict();
@@ -118,7 +135,8 @@ impl Entry {
         let applied = trial.findings.applied.iter().map(|(check, _)| check.to_string()).collect();
         let unasked = trial.findings.outages.iter().filter(|outage| !outage.was_asked_for);
         let outage = unasked.map(|outage| outage.length()).max().unwrap_or_default();
-        Self { position, verdict, trace: Some(trial.trace), simulated: trial.simulated, doubt, applied, outage }
+        let (trace, sequences) = (Some(trial.trace), trial.sequences.clone());
+        Self { position, verdict, trace, simulated: trial.simulated, doubt, applied, outage, sequences }
     }
 }
 
@@ -134,6 +152,7 @@ impl Exploration {
             trace: TraceHash::default(),
             findings: Vec::new(),
             coverage: Coverage::of(scenario),
+            novelty: Novelty::default(),
             program: ProgramNotes::default(),
             hangs: 0,
             doubts: Vec::new(),
@@ -153,6 +172,7 @@ impl Exploration {
         let is_random = entry.position.origin == Origin::Random;
         if is_random { &mut self.seeds } else { &mut self.systematic }.count(entry.verdict);
         self.trace = entry.trace.map_or(self.trace, |next| self.trace.then(next));
+        self.novelty.add(&entry.sequences);
         self.simulated = self.simulated.saturating_add(entry.simulated);
         self.applied.extend(entry.applied.iter().map(|name| CheckName::stored(name)));
         if !is_random {

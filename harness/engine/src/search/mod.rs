@@ -6,7 +6,10 @@ mod coverage;
 mod cure;
 mod determinism;
 mod exploration;
+mod guided;
+mod ingredients;
 mod merge;
+mod novelty;
 mod pool;
 mod shard;
 mod shrink;
@@ -47,7 +50,7 @@ pub struct Plan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Systematic {
-    /// The first seed's cases, thinned out to no more than there are seeds.
+    /// The guided cases and then the first seed's others, thinned out to no more than there are seeds.
     InProportion,
     /// Every case of so many seeds.
     Of(u64),
@@ -111,11 +114,17 @@ fn search(
     let mut exploration = Exploration::new(scenario, plan.first_seed, shard);
     exploration.program.leaks.extend(Replay::leak_of_seed(&generator, scenario, plan.first_seed, pool.stop()));
     let mut triage = Triage::new(pool, observer);
-    let mut systematic_cases = 0;
+    let mut guided = match (plan.systematic, base_seeds) {
+        (Systematic::InProportion, 1) => guided::cases(&generator, scenario, plan.first_seed, pool),
+        _ => Vec::new(),
+    };
+    let mut systematic_cases = guided.len() as u64;
+    guided.truncate(most.map_or(usize::MAX, |most| most.try_into().unwrap_or(usize::MAX)));
+    let most = most.map(|most| most - guided.len() as u64);
     let bases = seeds(base_seeds).take_while(|_| !pool.stop().is_cancelled());
     let cases = bases.flat_map(|seed| systematic::cases(&generator, seed, most, &mut systematic_cases, pool.stop()));
     let mut random = numbered(seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed), Origin::Random, shard);
-    let mut systematic = numbered(cases.map(Case::Systematic), Origin::Systematic, shard);
+    let mut systematic = numbered(guided.into_iter().chain(cases).map(Case::Systematic), Origin::Systematic, shard);
     // Few at first, so that a short search has time to shrink what it finds.
     for ahead in (1..).map(|round: usize| round.min(AHEAD) * pool.jobs()).take_while(|_| !pool.stop().is_cancelled()) {
         let cases: Vec<_> = (0..ahead).flat_map(|_| [random.next(), systematic.next()]).flatten().collect();

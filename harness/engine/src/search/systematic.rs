@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    iter::repeat,
     sync::Arc,
     time::Duration,
 };
@@ -20,26 +21,31 @@ use crate::chaos::{ScenarioGenerator, calls_of, clock_time};
 
 /// Idle reconciles repeat their calls for ever. After so many, a call is skipped until something new happens.
 const REPEATS: u32 = 2;
-const DOWN_FOR: &str = "5s";
-const LAG_BY: &str = "30s";
-const LAG_FOR: &str = "1m";
+pub(super) const DOWN_FOR: &str = "5s";
+pub(super) const LAG_BY: &str = "30s";
+pub(super) const LAG_FOR: &str = "1m";
 /// A watch starts to lag this long before the event of interest.
-const LEAD: Duration = Duration::from_secs(1);
+pub(super) const LEAD: Duration = Duration::from_secs(1);
 
-/// The scenario without drawn faults, and one more step.
+/// A scenario without drawn faults, and the faults to add.
 pub(super) struct Case {
-    base: Arc<Scenario>,
-    step: Value,
+    pub base: Arc<Scenario>,
+    pub steps: Vec<Value>,
+    /// They need so much more of `duration`.
+    pub longer: Duration,
 }
 
 impl Case {
     pub fn scenario(&self) -> Result<Scenario, ParseError> {
         let mut document = self.base.document();
-        document.set_steps(document.steps().iter().cloned().chain([self.step.clone()]).collect());
+        document.set_steps(document.steps().iter().chain(&self.steps).cloned().collect());
+        if !self.longer.is_zero() {
+            document.set("duration", json!(Span(self.base.duration.0 + self.longer)));
+        }
         let mut scenario = document.read()?;
-        let drawn = self.base.steps.iter().map(|step| (step.drawn, step.user_action)).chain([(true, None)]);
+        let drawn = self.base.steps.iter().map(|step| (step.drawn, step.user_action)).chain(repeat((true, None)));
         scenario.steps.iter_mut().zip(drawn).for_each(|(step, drawn)| (step.drawn, step.user_action) = drawn);
-        scenario.awaits_drawn_fault = true;
+        scenario.awaits_drawn_fault = !self.steps.is_empty();
         Ok(scenario)
     }
 }
@@ -59,7 +65,7 @@ pub(super) fn cases(
     let wanted = most.map_or(all, |most| most.min(all));
     *total += all;
     let evenly = (0..wanted).map(|number| steps[(number * all / wanted) as usize].clone());
-    evenly.map(|step| Case { base: base.clone(), step }).collect()
+    evenly.map(|step| Case { base: base.clone(), steps: vec![step], longer: Duration::ZERO }).collect()
 }
 
 pub fn steps(base: &Scenario, calls: &[(Moment, CallFilter)]) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! Sorts failing runs by their cause.
 //!
 //! Two failures have one cause if the same guards prevent them. Those that no guard prevents are told apart
-//! by their system, their reason and their assertion.
+//! by their system, their reason and their assertion, and for a user's operator also by the edits that they need.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,12 +9,13 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use shakedown_core::{checks::NO_DATA_LOSS, scenario::Scenario};
+use shakedown_core::{checks::NO_DATA_LOSS, scenario::Scenario, state::Reason};
 use shakedown_ports::{GuardName, Seed};
 
 use super::{
     Origin, Reproducer, RunPool, SearchObserver, Stopped,
     cure::{self, Guards},
+    ingredients::Ingredients,
     shrink::{ShrinkTarget, UserActionGroups},
     trial::{BAD_INPUT, Symptom, Trial},
 };
@@ -24,6 +25,8 @@ const SEEDS_KEPT: usize = 100;
 /// how many of them are shrunk.
 const SECOND_LOOKS: u32 = 8;
 const SECOND_TRIES: u32 = 1;
+/// Each costs a shrinking. Later failures are put down to the first.
+const MOST_WITH_ONE_SYMPTOM: usize = 4;
 
 pub struct Finding {
     pub reproducer: Reproducer,
@@ -39,6 +42,8 @@ pub struct Finding {
     /// The first seeds that had it.
     pub seeds: Vec<Seed>,
     symptoms: BTreeSet<Symptom>,
+    /// Those of each reproducer that was put down to it.
+    ingredients: Vec<Ingredients>,
     looks: u32,
     tries: u32,
 }
@@ -89,6 +94,10 @@ impl CaseRun {
     /// Whether running it again is quick, and tells anything.
     fn can_be_studied(&self, symptom: &Symptom) -> bool {
         self.scenario.is_deterministic() && !symptom.is_a_hang() && symptom.reason != BAD_INPUT
+    }
+
+    fn goes_by_ingredients(&self, symptom: &Symptom) -> bool {
+        symptom.is_of_the_end() && self.scenario.external_operator().is_some() && !self.scenario.has_controllers()
     }
 
     fn every_guard(&self) -> Guards {
@@ -156,6 +165,15 @@ impl<'a> Triage<'a> {
         if symptom.is_a_hang() {
             return Ok(self.with(symptom).next());
         }
+        if case.goes_by_ingredients(symptom) {
+            let (own, findings) = (Ingredients::of(&case.scenario, &case.trial), &self.findings);
+            let fits = |index: &usize| {
+                !findings[*index].is_studied || findings[*index].ingredients.iter().any(|known| known.are_among(&own))
+            };
+            let is_full = self.with(symptom).map(|index| findings[index].ingredients.len()).sum::<usize>()
+                >= MOST_WITH_ONE_SYMPTOM;
+            return Ok(self.with(symptom).find(fits).or(self.with(symptom).next().filter(|_| is_full)));
+        }
         let is_cured_by = |guards: &Guards| case.is_cured_by(guards, symptom, self.pool);
         for index in self.with(symptom) {
             let fits = match &self.findings[index].cure {
@@ -183,19 +201,40 @@ impl<'a> Triage<'a> {
         // If the search is stopped half way, what there is by then is still worth telling.
         let study = case.can_be_studied(&symptom).then(|| self.study(case, &symptom, &mut reproducer).ok()).flatten();
         let (is_studied, cure) = (study.is_some(), study.flatten());
-        let is_the_same = |known: &Finding| known.cure == cure && (cure.is_some() || known.symptoms.contains(&symptom));
+        let own = reproducer.ingredients();
+        let is_the_same = |known: &Finding| match known.symptoms.contains(&symptom) {
+            has_it if !case.goes_by_ingredients(&symptom) => known.cure == cure && (cure.is_some() || has_it),
+            true => !is_studied || known.ingredients.iter().any(|other| other.are_among(&own) || own.are_among(other)),
+            false => {
+                own.are_telling()
+                    && known.ingredients.contains(&own)
+                    && known.symptoms.iter().all(Symptom::is_of_the_end)
+            }
+        };
         let index = self.findings.iter().position(is_the_same).unwrap_or(self.findings.len());
         let seed = case.scenario.seed;
         match self.findings.get_mut(index) {
             Some(finding) => finding.offer(reproducer, seed),
             None => {
-                let (count, systematic, seeds, symptoms, looks, tries) = Default::default();
-                let finding =
-                    Finding { reproducer, cure, is_studied, seed, count, systematic, seeds, symptoms, looks, tries };
+                let (count, systematic, seeds, symptoms, ingredients, looks, tries) = Default::default();
+                let finding = Finding {
+                    reproducer,
+                    cure,
+                    is_studied,
+                    seed,
+                    count,
+                    systematic,
+                    seeds,
+                    symptoms,
+                    ingredients,
+                    looks,
+                    tries,
+                };
                 self.findings.push(finding);
             }
         }
         self.findings[index].symptoms.insert(symptom);
+        self.findings[index].ingredients.push(own);
         Some(index)
     }
 
@@ -257,6 +296,12 @@ impl<'a> Triage<'a> {
 }
 
 impl Finding {
+    /// The other reasons that runs with this cause failed for.
+    pub fn other_reasons(&self) -> BTreeSet<Reason> {
+        let all = self.symptoms.iter().map(|symptom| symptom.reason).filter(|_| self.cure.is_none());
+        all.filter(|reason| *reason != self.reproducer.violation.reason).collect()
+    }
+
     fn offer(&mut self, rival: Reproducer, seed: Seed) {
         if rival.is_better_than(&self.reproducer) {
             (self.reproducer, self.seed) = (rival, seed);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use shakedown_core::{
-    checks::{ASSERTIONS, Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, Verdict, Violation},
+    checks::{ASSERTIONS, CONVERGES, Findings, HARNESS, HUNG, NO_UNSAFE_RESTART, SAME_END_STATE, Verdict, Violation},
     error::{Error, Result},
     history::{ProgramNotes, StepOutcome, TraceHash},
     moment::Moment,
@@ -11,6 +11,7 @@ use shakedown_core::{
 };
 use shakedown_ports::Marks;
 
+use super::novelty::{self, Sequences};
 use crate::runner::Run;
 
 const HARNESS_PANICKED: Reason = HARNESS.reason("panicked");
@@ -28,6 +29,7 @@ pub struct Trial {
     pub marks: Marks,
     pub program: ProgramNotes,
     pub trace: TraceHash,
+    pub sequences: Sequences,
     /// As [`Run::is_empty`].
     pub is_empty: bool,
 }
@@ -44,13 +46,18 @@ pub struct StepResult {
 pub struct Symptom {
     pub system: Option<SystemName>,
     pub reason: Reason,
-    /// Which assertion it is, if it is one.
+    /// Which assertion it is, or the kind of the object that ends otherwise.
     pub assertion: Option<String>,
 }
 
 impl Symptom {
     fn is_akin_to(&self, other: &Self) -> bool {
         (&self.system, self.reason.check, &self.assertion) == (&other.system, other.reason.check, &other.assertion)
+    }
+
+    /// Whether it tells only how things were left, and nothing of what the operator did wrong.
+    pub fn is_of_the_end(&self) -> bool {
+        [CONVERGES, ASSERTIONS, SAME_END_STATE].contains(&self.reason.check)
     }
 
     /// Each attempt to see it again would take as long as the watchdog waits.
@@ -64,7 +71,9 @@ impl From<&Violation> for Symptom {
         Self {
             system: violation.system.clone(),
             reason: violation.reason,
-            assertion: (violation.reason.check == ASSERTIONS).then(|| violation.variant.clone()),
+            assertion: [ASSERTIONS, SAME_END_STATE]
+                .contains(&violation.reason.check)
+                .then(|| violation.variant.clone()),
         }
     }
 }
@@ -82,8 +91,9 @@ impl From<Result<Run>> for Trial {
             StepOutcome::Unconfirmed(injection, _) => StepResult { at: Some(injection.began), took_hold: false },
             StepOutcome::NeverFired | StepOutcome::NoEffect(_) => StepResult { at: None, took_hold: false },
         });
+        let sequences = novelty::sequences(&history);
         let (simulated, steps) = (history.ending.at.0, steps.collect());
-        Self { findings, simulated, steps, marks, program: history.program, trace, is_empty }
+        Self { findings, simulated, steps, marks, program: history.program, trace, sequences, is_empty }
     }
 }
 

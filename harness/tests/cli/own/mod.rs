@@ -4,6 +4,7 @@ mod assertions;
 mod bodies;
 mod cluster_faults;
 mod effects;
+mod end_state;
 mod environment;
 mod exec;
 mod extensions;

@@ -91,7 +91,7 @@ pub fn to_host(call: &Call, descriptor: i32) -> Outcome {
     let resizes = matches!(call.number, ftruncate | fallocate);
     let syncs = flags & libc::O_DSYNC != 0 || call.int_of(pwritev2, 5) & (libc::RWF_DSYNC | libc::RWF_SYNC) != 0;
     match disk {
-        Some(disk) if resizes || syncs => disk.note_sync(Some(file.ino())),
+        Some(disk) if resizes || syncs => disk.note_lasting(&file, (!resizes).then_some(range), now),
         // A file that cannot be read back is not lost.
         Some(disk) if file.nlink() > 0 && !range.is_empty() => _ = disk.note_write(&path, &file, range, now),
         _ => {}

@@ -33,6 +33,17 @@ impl Kernel {
         }
     }
 
+    pub fn memory_of(&self, id: ContainerId) -> u64 {
+        let Some(root) = self.containers.borrow().get(&id).cloned() else { return 0 };
+        let anonymous = |process: &Rc<Process>| {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", process.leader.borrow().id())).ok()?;
+            let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+            line.split_whitespace().next()?.parse::<u64>().ok()
+        };
+        let own = self.processes_where(|process| process.root.as_ref().is_some_and(|own| Rc::ptr_eq(own, &root)));
+        own.iter().filter(|process| !process.has_ended.get()).filter_map(anonymous).sum::<u64>() << 10
+    }
+
     pub fn launch(&self, container: ContainerId, launch: &Launch) -> Result<TaskId, Error> {
         let name = launch.words.first().map_or("", String::as_str);
         let missing = |cause| Error::NoProgram(name.into(), cause);

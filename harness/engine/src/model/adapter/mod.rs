@@ -179,7 +179,7 @@ impl<M: Model> Shared<M> {
         state.seen = Some(self.reader.events());
         let scene = Scene { write_error: self.writes.failure(), ..self.reader.read(active_faults).await? };
         let resource = scene.resource.as_ref().filter(|resource| !is_terminating(*resource));
-        self.writes.owner.lock().clone_from(&resource.and_then(|resource| resource.metadata.uid.clone()));
+        self.writes.note_owner(resource.and_then(|resource| resource.metadata.uid.clone()));
         state.due = state.model.observe(&scene).map(|due| Moment(due.max(scene.now + SHORTEST_WAIT)));
         if let Some(simulator) = self.reader.simulator() {
             let failing = scene.processes.iter().filter(|process| !state.model.is_ready(process));

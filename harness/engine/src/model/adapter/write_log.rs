@@ -16,10 +16,20 @@ pub struct WriteLog {
     pub has_served: CancellationToken,
     /// Why the last attempt failed, if it did.
     failure: Mutex<Option<String>>,
-    /// The uid of the resource that asks for the servers now, if there is one.
-    pub owner: Mutex<Option<String>>,
+    owner: Mutex<Owner>,
     /// What that was at each key's last write.
-    owners: Mutex<BTreeMap<Key, Option<String>>>,
+    owners: Mutex<BTreeMap<Key, Owner>>,
+}
+
+/// The resource that asks for the servers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Owner {
+    /// There has been none, as when its name is misspelt. Nobody has then given anything up.
+    #[default]
+    Unseen,
+    /// By its uid.
+    Present(String),
+    Deleted,
 }
 
 impl WriteLog {
@@ -30,7 +40,18 @@ impl WriteLog {
 
     /// Whether the key was last written to a resource that is gone.
     pub fn is_orphaned(&self, key: &Key) -> bool {
-        self.owners.lock().get(key).is_some_and(|then| then.is_none() || *then != *self.owner.lock())
+        self.owners.lock().get(key).is_some_and(|then| match then {
+            Owner::Unseen => false,
+            Owner::Present(_) => *then != *self.owner.lock(),
+            Owner::Deleted => true,
+        })
+    }
+
+    pub fn note_owner(&self, uid: Option<String>) {
+        let mut owner = self.owner.lock();
+        if uid.is_some() || *owner != Owner::Unseen {
+            *owner = uid.map_or(Owner::Deleted, Owner::Present);
+        }
     }
 
     /// A client that gives up on `attempt` drops it.
@@ -70,5 +91,22 @@ impl Records for Logged {
         log.owners.lock().insert(key.clone(), owner);
         log.has_served.cancel();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_resource_that_was_there_can_take_writes_with_it() {
+        let log = WriteLog::default();
+        let write = |key: &str, uid: Option<&str>| {
+            log.note_owner(uid.map(Into::into));
+            log.owners.lock().insert(Key(key.into()), log.owner.lock().clone());
+        };
+        let writes = [("before", None), ("first", Some("1")), ("between", None), ("second", Some("2"))];
+        writes.into_iter().for_each(|(key, uid)| write(key, uid));
+        assert_eq!(writes.map(|(key, _)| log.is_orphaned(&Key(key.into()))), [false, true, true, false]);
     }
 }

@@ -1,7 +1,8 @@
 //! One run of one real container: its files, its command, its hooks and its end.
 
-use std::{convert::Infallible, future::pending, path::PathBuf, rc::Rc};
+use std::{convert::Infallible, future::pending, path::PathBuf, rc::Rc, time::Duration};
 
+use k8s_openapi::api::core::v1::Container as Spec;
 use kube::ResourceExt;
 use rustix::process::Signal;
 use shakedown_core::{
@@ -10,7 +11,7 @@ use shakedown_core::{
     history::Lane,
     scenario::ImageSource,
 };
-use shakedown_ports::{all_containers, when_woken};
+use shakedown_ports::{all_containers, quantity::amount, when_woken};
 use shakedown_sandbox::{Container, Disk, TaskId};
 use shakedown_sim::RealContainer;
 use tempfile::TempDir;
@@ -18,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     api, images, of_files,
-    pod::{CANNOT_START, PodSandbox},
+    pod::{Added, CANNOT_START, PodSandbox},
     probes::Probes,
     settings::Settings,
 };
@@ -26,6 +27,7 @@ use crate::runner::in_pod::volumes::Volumes;
 
 /// Enough to reach past a stack trace to its cause.
 const LINES_AT_AN_EXIT: usize = 60;
+const MEMORY_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct ContainerRun {
     pub pod: Rc<PodSandbox>,
@@ -83,10 +85,23 @@ impl ContainerRun {
             output = ended => output,
             never = when_woken(self.stop_when_asked(&probes, added.first, stop_signal)) => match never {},
             never = when_woken(probes.keep_asking(&self.term)) => match never {},
+            never = when_woken(self.watch_memory(spec, &added)) => match never {},
             error = when_woken(volumes.keep_fresh()) => return Err(of_files(error)),
         };
         self.end(output.map_err(|_| Error::Bug("a container's end was not told".into()))?);
         Ok(())
+    }
+
+    /// When Linux would kill it depends on the machine, and so on no seed.
+    async fn watch_memory(&self, spec: &Spec, added: &Added<'_>) -> Infallible {
+        let limit = spec.resources.as_ref().and_then(|resources| resources.limits.as_ref()?.get("memory"));
+        if let Some((limit, most @ 1..)) = limit.and_then(|limit| Some((&limit.0, amount(&limit.0, 0)?))) {
+            while u128::from(added.memory()) <= most {
+                tokio::time::sleep(MEMORY_INTERVAL).await;
+            }
+            self.pod.doubt(&format!("{} uses more memory than its limit of {limit}, and would be killed", spec.name));
+        }
+        pending().await
     }
 
     fn end(&self, output: Output) {

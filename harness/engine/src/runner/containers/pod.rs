@@ -53,8 +53,7 @@ struct Listener {
     /// The container whose log it writes. Otherwise its output is gathered.
     log: Option<String>,
     streams: [Vec<u8>; 2],
-    /// It was started once the cluster was frozen.
-    is_from_outside: bool,
+    is_on_frozen_cluster: bool,
     /// Other files stand in for its image.
     is_stand_in: bool,
     answer: oneshot::Sender<Output>,
@@ -146,10 +145,10 @@ impl PodSandbox {
     ) -> Result<Option<TaskId>> {
         match self.cx.heartbeat.of_the_sandbox(|| self.with(|sandbox| sandbox.launch(container, launch))) {
             Ok(task) => {
-                let (streams, is_from_outside) = (Default::default(), self.cx.is_frozen());
+                let (streams, is_on_frozen_cluster) = (Default::default(), self.cx.is_frozen());
                 self.listeners
                     .borrow_mut()
-                    .insert(task, Listener { log, streams, is_from_outside, is_stand_in, answer });
+                    .insert(task, Listener { log, streams, is_on_frozen_cluster, is_stand_in, answer });
                 Ok(Some(task))
             }
             Err(error @ shakedown_sandbox::Error::NoProgram(..)) => {
@@ -211,7 +210,7 @@ impl PodSandbox {
                 self.doubt(&why);
                 self.cut_short(is_flooded, &why);
             }
-            let is_awaited = |listener: &Listener| listener.is_from_outside && !listener.answer.is_closed();
+            let is_awaited = |listener: &Listener| listener.is_on_frozen_cluster && !listener.answer.is_closed();
             if self.cx.is_frozen() && self.listeners.borrow().values().any(is_awaited) {
                 match deadline.filter(|deadline| *deadline <= asked + FROZEN_EXEC) {
                     Some(deadline) => lock_step.lead += deadline.saturating_sub(lock_step.now()),
@@ -295,6 +294,12 @@ pub struct Added<'a> {
     pod: &'a PodSandbox,
     id: ContainerId,
     pub first: Option<TaskId>,
+}
+
+impl Added<'_> {
+    pub fn memory(&self) -> u64 {
+        self.pod.sandbox.borrow().memory_of(self.id)
+    }
 }
 
 impl Drop for Added<'_> {

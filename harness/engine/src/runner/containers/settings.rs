@@ -39,7 +39,8 @@ impl Settings<'_> {
         }
         let is_host = entry.source() == ImageSource::Host;
         // An image would know the user that its pods run as.
-        let accounts = fs::read_to_string("/etc/passwd")? + &format!("server:x:{user}:{group}::/tmp:/bin/sh\n");
+        let accounts = if is_host { fs::read_to_string("/etc/passwd")? } else { String::new() }
+            + &format!("server:x:{user}:{group}::/tmp:/bin/sh\n");
         let of_host = [(NAME_SERVICES.0, NAME_SERVICES.1.into()), ("etc/passwd", accounts)];
         let files = host_files(&namespace, place.address, host_name, &names);
         let files = files.into_iter().chain(of_host.into_iter().filter(|_| is_host));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use shakedown_core::{
-    checks::{ASSERTIONS, CONVERGES},
+    checks::{ASSERTIONS, CONVERGES, SAME_END_STATE},
     parse::Span,
     scenario::{Document, Scenario},
 };
@@ -55,7 +55,13 @@ fn fewer_user_actions(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
         users_actions(scenario).into_iter().map(|(index, _)| index).filter(|_| scenario.has_unmanaged_objects());
     let users: Vec<_> = users.collect();
     let runs = (2..=LONGEST).flat_map(|length| users.windows(length).rev());
-    runs.map(|dropped| keeping(scenario, trial, |index| !dropped.contains(&index))).collect()
+    // Another user's actions may have come between.
+    let apart =
+        users.iter().enumerate().flat_map(|(at, one)| users.iter().skip(at + 2).map(move |other| vec![*one, *other]));
+    runs.map(<[_]>::to_vec)
+        .chain(apart)
+        .map(|dropped| keeping(scenario, trial, |index| !dropped.contains(&index)))
+        .collect()
 }
 
 /// A step may matter only because it shifts a race that another seed wins without it.
@@ -127,7 +133,12 @@ fn shorter_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
 /// An operator that did not converge keeps all its time, or it would fail for want of it.
 fn with_duration(scenario: &Scenario, trial: &Trial, duration: Duration) -> Document {
     let mut document = with_key(scenario, "duration", json!(Span(duration)));
-    if trial.findings.violations.iter().any(|violation| [CONVERGES, ASSERTIONS].contains(&violation.reason.check)) {
+    if trial
+        .findings
+        .violations
+        .iter()
+        .any(|violation| [CONVERGES, ASSERTIONS, SAME_END_STATE].contains(&violation.reason.check))
+    {
         document.set("settle", json!(Span(scenario.settle.0 + (scenario.duration.0 - duration))));
     }
     document

@@ -11,8 +11,8 @@ use shakedown_core::{history::Harm, scenario::Scenario};
 pub struct UserActionGroups {
     /// The scenario's own, which all stay.
     own: Vec<Value>,
-    /// Each stays or goes as one.
-    user_actions: Vec<Vec<Value>>,
+    /// Each with the number of its entry, which stays or goes as one.
+    user_actions: Vec<(u32, Value)>,
 }
 
 /// The steps that are no faults, each with its position and its action.
@@ -34,11 +34,14 @@ fn without(all: &[Value], some: &[Value]) -> Option<Vec<Value>> {
 impl UserActionGroups {
     /// `None` where every action is one of the harness's own, whose goal the checks follow.
     pub fn of(scenario: &Scenario) -> Option<Self> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let (mut own, mut user_actions) = (Vec::new(), Vec::new());
         for (index, action) in users_actions(scenario.has_unmanaged_objects().then_some(scenario)?) {
-            groups.entry(scenario.steps[index].user_action).or_default().push(action);
+            match scenario.steps[index].user_action {
+                Some(entry) => user_actions.push((entry, action)),
+                None => own.push(action),
+            }
         }
-        Some(Self { own: groups.remove(&None).unwrap_or_default(), user_actions: groups.into_values().collect() })
+        Some(Self { own, user_actions })
     }
 
     pub fn allow(&self, smaller: &Scenario) -> bool {
@@ -47,16 +50,22 @@ impl UserActionGroups {
     }
 }
 
-/// Whether the actions are some of the users' actions, in their order.
-fn are_whole(actions: &[Value], user_actions: &[Vec<Value>]) -> bool {
-    // Where the users' actions so far can have brought us.
-    let mut reached = BTreeSet::from([0]);
-    for user_action in user_actions {
-        let further =
-            reached.iter().filter(|at| actions[**at..].starts_with(user_action)).map(|at| at + user_action.len());
-        reached.extend(further.collect::<Vec<_>>());
+/// Whether the actions are all those of some entries, in the order in which they were drawn.
+fn are_whole(actions: &[Value], drawn: &[(u32, Value)]) -> bool {
+    // How many of the actions have been matched, and which of the entries that are under way are kept.
+    let mut ways = BTreeSet::from([(0, BTreeMap::<u32, bool>::new())]);
+    for (index, (entry, action)) in drawn.iter().enumerate() {
+        let is_last = drawn[index + 1..].iter().all(|(other, _)| other != entry);
+        let choices = ways.iter().flat_map(|way| [(way, true), (way, false)]);
+        let further = choices.filter_map(|((matched, open), keeps)| {
+            let mut open = open.clone();
+            let before = if is_last { open.remove(entry) } else { open.insert(*entry, keeps) };
+            let fits = before.is_none_or(|before| before == keeps) && (!keeps || actions.get(*matched) == Some(action));
+            fits.then(|| (matched + usize::from(keeps), open))
+        });
+        ways = further.collect();
     }
-    reached.contains(&actions.len())
+    ways.iter().any(|(matched, _)| *matched == actions.len())
 }
 
 #[cfg(test)]
@@ -65,11 +74,13 @@ mod tests {
 
     #[test]
     fn user_actions_stay_or_go_whole_and_in_order() {
-        let user_actions = [vec![json!("bad"), json!("good")], vec![json!("grow")], vec![json!("bad"), json!("good")]];
+        let user_actions = [(1, "bad"), (1, "good"), (2, "grow"), (3, "bad"), (4, "scale"), (3, "good")];
+        let user_actions = user_actions.map(|(entry, action)| (entry, json!(action)));
         let allows = |actions: &[&str]| {
             are_whole(&actions.iter().map(|action| json!(action)).collect::<Vec<_>>(), &user_actions)
         };
         assert!(allows(&[]) && allows(&["grow"]) && allows(&["grow", "bad", "good"]));
+        assert!(allows(&["bad", "scale", "good"]) && !allows(&["bad", "scale"]));
         assert!(!allows(&["bad"]) && !allows(&["good", "bad"]) && !allows(&["bad", "grow", "good"]));
     }
 }

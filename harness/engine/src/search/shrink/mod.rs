@@ -7,7 +7,7 @@ use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
 
 pub use groups::UserActionGroups;
 use shakedown_core::{
-    checks::{CONVERGES, HARNESS, Verdict, Violation},
+    checks::{CONVERGES, HARNESS, SAME_END_STATE, Verdict, Violation},
     history::Harm,
     parse::Span,
     scenario::{Document, Expectation, Scenario},
@@ -16,6 +16,7 @@ use shakedown_ports::{Policy, Seed};
 
 use super::{
     RunPool, Stopped,
+    ingredients::Ingredients,
     trial::{Symptom, Trial},
 };
 
@@ -69,6 +70,10 @@ impl Reproducer {
         let expect = Expectation::Violation { check: reason.check, reason: Some(reason), only: false };
         document.set_expectation(if reason.check == HARNESS { Expectation::Pass } else { expect });
         document
+    }
+
+    pub(super) fn ingredients(&self) -> Ingredients {
+        Ingredients::of(&self.scenario, &self.trial)
     }
 
     pub fn faults(&self) -> usize {
@@ -197,7 +202,9 @@ impl Reproducer {
     }
 
     fn attempt(&self, document: &Document, target: &ShrinkTarget<'_>, seeds: &[Seed]) -> Result<Option<Self>, Stopped> {
-        let Ok(scenario) = document.read() else { return Ok(None) };
+        let Ok(mut scenario) = document.read() else { return Ok(None) };
+        // So is a reproducer that expects this, and it saves the run that would end too soon.
+        scenario.is_patient = target.symptom.reason.check == SAME_END_STATE;
         if target.groups.as_ref().is_some_and(|groups| !groups.allow(&scenario)) {
             return Ok(None);
         }

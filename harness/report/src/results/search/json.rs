@@ -16,7 +16,7 @@ pub fn search_json(search: &Search) -> Value {
     let Search { path, exploration, .. } = search;
     let (scenario, seeds, systematic) = (&exploration.scenario, exploration.seeds, exploration.systematic);
     let why_not_deterministic = program::why_not_deterministic(scenario, &exploration.program);
-    let coverage = &exploration.coverage;
+    let (coverage, novelty) = (&exploration.coverage, &exploration.novelty);
     let actions = coverage.actions.iter();
     let actions =
         actions.map(|(key, uses)| ((*key).into(), json!({"planned": uses.planned, "tookHold": uses.took_hold})));
@@ -59,6 +59,7 @@ pub fn search_json(search: &Search) -> Value {
         },
         "coverage": {
             "actions": actions.collect::<Map<_, _>>(),
+            "sequences": {"count": novelty.sequences(), "lastNewInRun": novelty.last_new, "exhausted": novelty.is_exhausted()},
             "outcomes": {"reached": names(&outcomes.0), "neverReached": names(&outcomes.1)},
             "guards": {"reached": names(&guards.0), "neverReached": names(&guards.1)},
         },
@@ -71,6 +72,7 @@ fn finding((finding, saved): (&Finding, &SavedReproducer)) -> Value {
         "check": reproducer.violation.reason.check.to_string(),
         "reason": reproducer.violation.reason.code,
         "message": reproducer.violation.message,
+        "otherReasons": finding.other_reasons().iter().map(|reason| reason.code).collect_vec(),
         "count": finding.count,
         "systematicCount": finding.systematic,
         "seed": finding.seed.0,

@@ -1,6 +1,7 @@
 //! Tells what searches found, and saves each finding's reproducer.
 
 mod entry;
+mod excerpt;
 mod html;
 mod json;
 mod text;
@@ -44,6 +45,8 @@ pub struct Search {
     pub(crate) exploration: Exploration,
     /// One for each finding.
     pub(crate) reproducers: Vec<SavedReproducer>,
+    /// Likewise.
+    excerpts: Vec<Vec<String>>,
     was_interrupted: bool,
 }
 
@@ -76,7 +79,8 @@ impl Searches {
             });
         }
         let was_interrupted = self.interrupt.is_cancelled();
-        let search = Search { path: path.into(), exploration, reproducers, was_interrupted };
+        let excerpts = exploration.findings.iter().map(|finding| excerpt::of(finding, &self.interrupt)).collect();
+        let search = Search { path: path.into(), exploration, reproducers, excerpts, was_interrupted };
         let text = search.text(MAX_DOUBTS);
         self.done.push(search);
         (text, saved.map_err(|error| cannot_write(&self.folder, &error)))

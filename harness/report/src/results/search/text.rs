@@ -28,9 +28,9 @@ impl Search {
         if let cases @ 1.. = self.exploration.systematic_cases {
             lines.push(format!("  {} of {cases} systematic cases: {}", systematic.runs(), verdicts(*systematic)));
         }
-        for (finding, saved) in self.findings() {
+        for ((finding, saved), excerpt) in self.findings().zip(&self.excerpts) {
             lines.push(String::new());
-            lines.extend(explanation(finding, saved));
+            lines.extend(explanation(finding, saved, excerpt));
         }
         lines.push(String::new());
         lines.extend(self.scope().into_iter().chain(self.doubts(most_doubts)).map(|line| format!("  {line}")));
@@ -79,7 +79,18 @@ impl Search {
         let coverage = &self.exploration.coverage;
         let (fired, idle): (Vec<_>, Vec<_>) = coverage.actions.iter().partition(|(_, uses)| uses.took_hold > 0);
         let line = |title: &str, items: String| (!items.is_empty()).then(|| format!("  {title}: {items}"));
+        let novelty = &self.exploration.novelty;
+        let sequences = (novelty.sequences() > 0).then(|| {
+            let outlook = if novelty.is_exhausted() {
+                "the search has stopped finding them"
+            } else {
+                "a longer search may find more"
+            };
+            let (count, last, runs) = (novelty.sequences(), novelty.last_new, novelty.runs);
+            format!("  sequences of writes: {count}, the last new one in run {last} of {runs}; {outlook}")
+        });
         let lines = chain!(
+            sequences,
             line("took hold", fired.iter().map(|(key, uses)| format!("{key} {}", uses.took_hold)).join(", ")),
             line("never took hold", idle.iter().map(|(key, _)| key).join(", ")),
             line("guards that never acted", coverage.guards().1.iter().join(", ")),
@@ -89,7 +100,7 @@ impl Search {
     }
 }
 
-fn explanation(finding: &Finding, saved: &SavedReproducer) -> Vec<String> {
+fn explanation(finding: &Finding, saved: &SavedReproducer, excerpt: &[String]) -> Vec<String> {
     let (reproducer, violation) = (&finding.reproducer, &finding.reproducer.violation);
     let mut lines = vec![
         format!("  {}, in {}", title(violation.reason), counted(finding.count, "run")),
@@ -97,6 +108,9 @@ fn explanation(finding: &Finding, saved: &SavedReproducer) -> Vec<String> {
     ];
     lines.extend(reproducer.document().steps().iter().map(|step| format!("    - {}", flow(step))));
     lines.extend(preventing_guards(finding).map(|guards| format!("    prevented by {guards}")));
+    let others = finding.other_reasons().into_iter().map(title).join(", ");
+    lines.extend((!others.is_empty()).then(|| format!("    it also shows as {others}")));
+    lines.extend(excerpt.iter().map(|line| format!("  {line}")));
     lines.push(format!("    {}", reproducibility(reproducer)));
     lines.push(format!("    replay: {}", saved.replay));
     lines

@@ -1,208 +1,222 @@
-//! Watches an operator with no faults, and writes a scenario from what it did.
+//! Watches what edits do with no faults, and writes a scenario from that.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, num::NonZeroUsize, thread, time::Duration};
 
-use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use shakedown_core::{
-    checks::Verdict, history::StepOutcome, moment::Moment, parse::yaml::flow, registry::Registry, scenario::Document,
+    checks::{SAME_END_STATE, Verdict},
+    history::StepOutcome,
+    moment::Moment,
+    parse::{Span, yaml::flow},
+    scenario::Scenario,
+    text::{Plain, brief},
 };
-use shakedown_engine::runner::{Launch, Run};
-use tokio_util::sync::CancellationToken;
+use shakedown_engine::runner::Run;
 
 use super::{
-    edits::{Edit, Effect},
-    observation::{KINDS, Objects},
-    project::Project,
+    edits::{Edit, Purpose},
+    effect,
+    observation::Objects,
+    project::Sample,
+    setup::{Player, Setup},
 };
 use crate::{
     cli::say,
-    session::{Result, bad_input, broken},
+    session::{Result, bad_input},
 };
 
 /// By then the operator has had time to make its objects.
-const EDITED_AT: Duration = Duration::from_secs(90);
-/// The conditions that a resource has when it serves.
-const READY: [&str; 3] = ["Ready", "Available", "Healthy"];
-
-pub struct Draft<'a> {
-    project: &'a Project,
-    /// Where the scenario is to be.
-    file: &'a Path,
-    registry: &'a Arc<Registry>,
-    stop: &'a CancellationToken,
-    /// What is known so far.
-    keys: Map<String, Value>,
-    /// The sample, as a step names it.
-    resource: String,
-    namespace: &'a str,
-}
+const EDITED_AT: Duration = Duration::from_secs(120);
+const TAKEN_BACK_AT: Duration = Duration::from_secs(180);
 
 /// A line of a list, and the comment above it.
 type Entry = (String, Value);
 
+pub struct Draft<'a> {
+    player: &'a Player<'a>,
+    sample: &'a Sample,
+    /// What is known so far.
+    keys: Map<String, Value>,
+    /// The sample, as a step names it.
+    resource: Value,
+    actions: Vec<Entry>,
+}
+
+fn warn(text: impl std::fmt::Display) {
+    say(format_args!("warning: {}", Plain(&brief(&text.to_string()))));
+}
+
 impl<'a> Draft<'a> {
-    /// `root` is the repository's, from the working folder.
-    pub fn new(
-        project: &'a Project,
-        root: &Path,
-        file: &'a Path,
-        registry: &'a Arc<Registry>,
-        stop: &'a CancellationToken,
-    ) -> Self {
-        let (sample, text) = (&project.sample.object, |value: &'a Value| value.as_str().unwrap_or_default());
-        let (kind, name) = (text(&sample["kind"]), text(&sample["metadata"]["name"]));
-        let manifests =
-            project.manifests.iter().chain([&project.sample.file]).unique().map(|path| from_scenarios(path));
-        let keys = [
-            ("version", json!(1)),
-            ("name", json!(kind.to_lowercase())),
-            ("nodes", json!(5)),
-            ("timings", json!("quick")),
-            ("manifests", manifests.collect()),
-            // Most exit when they lose their lease.
-            (
-                "operator",
-                json!({"command": [root.join(&project.program).to_string_lossy()], "mayExit": true, "passInterval": "30s"}),
-            ),
-            ("duration", json!("4m")),
-            ("settle", json!("6m")),
-        ];
-        let (keys, namespace) =
-            (keys.map(|(key, value)| (key.into(), value)), sample["metadata"]["namespace"].as_str());
-        let resource = format!("{kind}/{name}");
-        Self {
-            project,
-            file,
-            registry,
-            stop,
-            keys: keys.into_iter().collect(),
-            resource,
-            namespace: namespace.unwrap_or("default"),
+    /// `None` if it is interrupted.
+    pub fn write(Setup { sample, keys, run }: Setup<'a>, player: &'a Player<'a>) -> Result<Option<String>> {
+        let (kind, name, namespace) = (&sample.object["kind"], &sample.object["metadata"]["name"], sample.namespace());
+        let short = format!("{}/{}", kind.as_str().unwrap_or_default(), name.as_str().unwrap_or_default());
+        let resource = if namespace == "default" {
+            json!(short)
+        } else {
+            json!({"kind": kind, "name": name, "namespace": namespace})
+        };
+        let mut draft = Self { player, sample, keys, resource, actions: Vec::new() };
+        let objects = Objects::at_the_end(&run.history, namespace);
+        draft.describe(&objects, &short, &run);
+
+        let scenario = player.read(&draft.keys).map_err(|why| bad_input([why]))?;
+        let Some(first) = player.run(&scenario) else { return Ok(None) };
+        let Run { history, findings, .. } = first.map_err(|why| bad_input([why]))?;
+        let troubles = findings.violations.iter().map(|one| &one.message).chain(&findings.doubts);
+        troubles.take(3).for_each(|trouble| warn(format_args!("with no fault, {trouble}")));
+        if let Some(place) = history.program.unanswered().next() {
+            warn(format_args!("nothing answered the operator at {place}. To run its servers, add `containers`"));
         }
+        let stored = objects.0.get(&short).unwrap_or(&sample.object);
+        let edits = Edit::candidates(stored, schema_of(&scenario, &sample.object), objects.image());
+        for some in edits.chunks(thread::available_parallelism().map_or(1, NonZeroUsize::get)) {
+            let runs: Vec<_> = thread::scope(|scope| {
+                let probes: Vec<_> = some.iter().map(|edit| scope.spawn(|| draft.probe(&scenario, edit))).collect();
+                probes
+                    .into_iter()
+                    .map(|probe| probe.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                    .collect()
+            });
+            for (edit, run) in some.iter().zip(runs) {
+                let Some(run) = run else { return Ok(None) };
+                match run.and_then(|run| draft.seen_in(edit, &run, findings.verdict())) {
+                    Ok(seen) => draft.add(edit, &seen),
+                    Err(why) => say(format_args!("{} is left out: {}", Plain(&edit.field()), Plain(&brief(&why)))),
+                }
+            }
+        }
+        let again = json!([{"delete": {"object": draft.resource}}, {"apply": sample.path()}]);
+        draft.actions.push(("It is deleted, and made again.".into(), again));
+        Ok(Some(draft.text()))
     }
 
-    /// `None` if it is interrupted.
-    pub fn write(mut self) -> Result<Option<String>> {
-        let Some(first) = self.run(None)? else { return Ok(None) };
-        let objects = Objects::at_the_end(&first.history, self.namespace);
-        let troubles = first.findings.violations.iter().map(|one| &one.message).chain(&first.findings.doubts);
-        troubles.for_each(|trouble| say(format_args!("warning: with no fault, {trouble}")));
-        if let Some(place) = first.history.program.unanswered().next() {
-            say(format_args!(
-                "warning: nothing answered the operator at {place}. To run its servers, add `containers`"
-            ));
-        }
+    /// Fills in the members, and stand-ins for the commands that the operator runs in pods.
+    fn describe(&mut self, objects: &Objects, resource: &str, run: &Run) {
         if objects.of("Lease").next().is_none() {
             self.keys["operator"].as_object_mut().into_iter().for_each(|keys| _ = keys.remove("mayExit"));
         }
-        match objects.members() {
-            Some((set, size)) => {
-                let mut store = json!({"statefulSet": set, "replicas": size, "resource": self.resource});
-                objects.service_of(set).into_iter().for_each(|service| store["service"] = service.into());
-                (self.namespace != "default").then(|| store["namespace"] = self.namespace.into());
-                self.keys
-                    .extend([("systems".into(), json!({"store": store})), ("nodes".into(), json!((size + 2).max(5)))]);
+        let by_set = objects.members().map(|(set, size)| {
+            self.keys["nodes"] = (size + 2).max(5).into();
+            let mut store = json!({"statefulSet": set, "replicas": size});
+            objects.service_of(set).into_iter().for_each(|service| store["service"] = service.into());
+            store
+        });
+        match by_set.or_else(|| Some(json!({"pods": {"labels": objects.member_labels(&self.sample.object)?}}))) {
+            Some(mut store) => {
+                store["resource"] = resource.into();
+                (self.sample.namespace() != "default").then(|| store["namespace"] = self.sample.namespace().into());
+                self.keys.insert("systems".into(), json!({"store": store}));
             }
-            None => say(
-                "warning: the operator made no StatefulSet, so no data is checked. If it has members, name them in `systems.store.pods`",
+            None => warn(
+                "the operator made no members that Shakedown knows, so no data is checked. Name them in `systems.store.pods`",
             ),
         }
-        let kind = self.project.sample.object["kind"].as_str().unwrap_or_default();
-        let stored = objects.of(kind).find(|(name, _)| self.project.sample.object["metadata"]["name"] == *name);
-        let stored = stored.map_or(&self.project.sample.object, |(_, stored)| stored);
-        let conditions = stored["status"]["conditions"].as_array().into_iter().flatten();
-        let ready = conditions
-            .filter(|one| one["status"] == "True")
-            .find_map(|one| READY.into_iter().find(|name| one["type"] == *name));
-        let mut assertions = Vec::from_iter(
-            ready.map(|name| ("It was so with no faults.".into(), json!({"object": self.resource, "condition": name}))),
+        let stand_in = |(pod, program): &(String, String)| {
+            let labels = objects.0.get(&format!("Pod/{pod}"))?["metadata"]["labels"].as_object()?;
+            let (key, value) = labels.iter().find(|(_, value)| **value == self.sample.object["metadata"]["name"])?;
+            Some((key.clone(), value.as_str()?.to_owned(), program.clone()))
+        };
+        let stand_ins: BTreeSet<_> = run.history.unanswered_commands.iter().filter_map(stand_in).collect();
+        let stand_ins = stand_ins
+            .into_iter()
+            .map(|(key, value, program)| json!({"selector": {key: value}, "exec": [{"command": [program]}]}));
+        self.keys.extend(
+            Some(Vec::from_iter(stand_ins)).filter(|all| !all.is_empty()).map(|all| ("pods".into(), all.into())),
         );
-
-        let mut actions = Vec::new();
-        // An edit cannot be told to fail if the run does without it.
-        for edit in Edit::candidates(stored).into_iter().filter(|_| first.findings.violations.is_empty()) {
-            let Some(run) = self.run(Some(edit.action(&self.resource, &edit.to)))? else { return Ok(None) };
-            self.learn(&edit, &run, &mut actions, &mut assertions);
-        }
-        let again =
-            json!([{"delete": {"object": self.resource}}, {"apply": from_scenarios(&self.project.sample.file)}]);
-        actions.push(("It is deleted, and made again.".into(), again));
-        Ok(Some(self.text(&actions, &assertions)))
     }
 
-    fn run(&self, action: Option<Value>) -> Result<Option<Run>> {
-        let mut keys = self.keys.clone();
-        let timed = |mut step: Value| {
-            step["at"] = format!("{}s", EDITED_AT.as_secs()).into();
-            json!([step])
+    /// It shares the first scenario's files and references. `None` if it is interrupted.
+    fn probe(&self, first: &Scenario, edit: &Edit) -> Option<Result<Run, String>> {
+        let back = (edit.purpose == Purpose::TooMuch).then(|| (TAKEN_BACK_AT, edit.back(&self.resource)));
+        let timed = |(at, mut step): (Duration, Value)| {
+            step["at"] = json!(Span(at));
+            step
         };
-        keys.extend(action.map(|action| ("steps".into(), timed(action))));
-        let mut scenario =
-            Document::as_if_at(self.file, keys, self.registry).vet().map_err(|error| bad_input([error]))?;
-        let kinds = KINDS.into_iter().chain(self.project.sample.object["kind"].as_str());
-        scenario.recorded_kinds = kinds.flat_map(|kind| scenario.context.kinds.named(kind)).collect();
-        let outcome = Launch::unwatched(self.stop).run(&scenario).outcome.transpose();
-        outcome.map_err(|error| if error.is_bad_input() { bad_input([error]) } else { broken(error) })
+        let mut document = first.document();
+        document.set_steps([(EDITED_AT, edit.there(&self.resource))].into_iter().chain(back).map(timed).collect());
+        document.read().map_or_else(|error| Some(Err(error.to_string())), |scenario| self.player.run(&scenario))
     }
 
-    fn learn(&mut self, edit: &Edit, run: &Run, actions: &mut Vec<Entry>, assertions: &mut Vec<Entry>) {
-        let (history, field) = (&run.history, edit.field());
-        let before = Objects::at(history, Moment(EDITED_AT - Duration::from_secs(1)), self.namespace);
-        let effect = edit.effect(&before, &Objects::at_the_end(history, self.namespace));
-        let is_taken = history.steps.iter().all(|step| matches!(step.fate, StepOutcome::TookHold(_)));
-        let seen = match (run.findings.violations.first(), effect.in_words()) {
-            _ if !is_taken => return say(format_args!("{field} is left out: the cluster refused {}", flow(&edit.to))),
-            (Some(violation), _) => format!("fails {} with no fault", violation.reason.check),
-            (None, Some(seen)) => seen,
-            (None, None) => return say(format_args!("{field} is left out: {} changed nothing", flow(&edit.to))),
-        };
-        say(format_args!("{field} {seen}"));
-        let [there, back] = [&edit.to, &edit.from].map(|value| edit.action(&self.resource, value));
-        actions.push((format!("{field} {seen}."), there.clone()));
-        // No volume can shrink.
-        if !effect.grows_volumes && run.findings.verdict() != Verdict::Fail {
-            actions.push(("The same, taken back.".into(), json!([there, back])));
+    /// What the edit did, or why it is of no use.
+    fn seen_in(&self, edit: &Edit, Run { history, findings, .. }: &Run, unedited: Verdict) -> Result<String, String> {
+        let objects = |at: Duration| Objects::at(history, Moment(at), self.sample.namespace());
+        let until = if edit.purpose == Purpose::TooMuch { TAKEN_BACK_AT } else { Duration::MAX };
+        let effect = effect::between(&objects(EDITED_AT - Duration::from_secs(1)), &objects(until));
+        if let Some(why) = history
+            .steps
+            .iter()
+            .find_map(|step| if let StepOutcome::NoEffect(why) = &step.fate { Some(why) } else { None })
+        {
+            return Err(why.clone());
         }
-        let Effect { restarts, config_maps, copies, .. } = effect;
-        if let (true, [name], Some(systems)) = (restarts, &config_maps[..], self.keys.get_mut("systems")) {
-            systems["store"]["configMap"] = name.as_str().into();
+        let is_guess = edit.from.is_null() || edit.purpose == Purpose::Config;
+        match (findings.violations.first(), history.ending.stuck_pods.first(), effect) {
+            (_, Some(pod), _) if edit.purpose != Purpose::TooMuch => Err(pod.to_string()),
+            (Some(violation), ..)
+                if unedited != Verdict::Fail && (!is_guess || violation.reason.check == SAME_END_STATE) =>
+            {
+                Ok(format!("fails {} with no fault", violation.reason.check))
+            }
+            (None, ..) if unedited == Verdict::Pass && findings.verdict() != unedited => {
+                Err(findings.doubts.join("; "))
+            }
+            (.., effect) => effect.ok_or_else(|| format!("{} changed nothing", flow(&edit.to))),
         }
-        assertions.extend(copies.into_iter().map(|(object, own)| {
-            (
-                format!("It followed {field}."),
-                json!({"object": object, "field": own, "is": {"object": self.resource, "field": field}}),
-            )
-        }));
     }
 
-    fn text(&self, actions: &[Entry], assertions: &[Entry]) -> String {
+    fn add(&mut self, edit: &Edit, seen: &str) {
+        let (field, [there, back]) = (edit.field(), [edit.there(&self.resource), edit.back(&self.resource)]);
+        say(format_args!("{} {}", Plain(&field), Plain(seen)));
+        if edit.purpose == Purpose::TooMuch {
+            return self.actions.push((format!("{field} asks for too much, and is taken back."), json!([there, back])));
+        }
+        self.actions.push((format!("{field} {seen}."), there.clone()));
+        // No volume can shrink, and few databases go back to an older release.
+        if ![Purpose::Storage, Purpose::Release, Purpose::Resources].contains(&edit.purpose) {
+            self.actions.push(("The same, taken back.".into(), json!([there, back])));
+        }
+    }
+
+    fn text(&self) -> String {
         let line = |key: &str| self.keys.get(key).map(|value| format!("{key}: {}\n", flow(value))).unwrap_or_default();
-        let list = |indent: &str, entries: &[Entry]| -> String {
-            let entry =
-                |(comment, value): &Entry| format!("{indent}# {}\n{indent}- {}\n", comment.escape_debug(), flow(value));
-            entries.iter().map(entry).collect()
-        };
+        let entry = |(comment, value): &Entry| format!("      # {}\n      - {}\n", Plain(comment), flow(value));
         let store = self.keys.get("systems").map(|systems| {
             format!(
                 "systems:\n  # Its pods count as a replicated store, which clients write to.\n  store: {}\n",
                 flow(&systems["store"])
             )
         });
-        let assertions = (!assertions.is_empty()).then(|| format!("assert:\n{}", list("  ", assertions)));
+        let stand_ins = self.keys.contains_key("pods").then(|| {
+            format!(
+                "# The operator runs these in its pods. As stand-ins they succeed, and print nothing.\n{}",
+                line("pods")
+            )
+        });
         [
             "#\n# Written from runs with no faults. `shakedown explore` searches it.\n".into(),
             ["version", "name", "nodes", "timings", "manifests", "operator"].map(line).concat(),
             store.unwrap_or_default(),
-            "chaos:\n  count: 4  # Up to so many faults in a run, of the usual kinds.\n  users:\n    actions:\n".into(),
-            list("      ", actions),
+            stand_ins.unwrap_or_default(),
+            "chaos:\n  count: 3  # Up to so many faults in a run, of the usual kinds.\n  users:\n    actions:\n".into(),
+            self.actions.iter().map(entry).collect(),
             ["duration", "settle"].map(line).concat(),
-            assertions.unwrap_or_default(),
         ]
         .concat()
     }
 }
 
-fn from_scenarios(path: &Path) -> Value {
-    Path::new("..").join(path).to_string_lossy().into()
+/// That of the sample's version. Null if its CRD has none.
+fn schema_of<'a>(scenario: &'a Scenario, sample: &Value) -> &'a Value {
+    let crds = scenario
+        .manifests
+        .iter()
+        .map(|manifest| &manifest.object["spec"])
+        .filter(|crd| crd["names"]["kind"] == sample["kind"]);
+    let mut versions =
+        crds.flat_map(|crd| crd["versions"].as_array().into_iter().flatten().map(move |version| (crd, version)));
+    let in_full =
+        |crd: &Value, version: &Value| Some(format!("{}/{}", crd["group"].as_str()?, version["name"].as_str()?));
+    let own = versions.find(|(crd, version)| in_full(crd, version).as_deref() == sample["apiVersion"].as_str());
+    own.map_or(&Value::Null, |(_, version)| &version["schema"]["openAPIV3Schema"])
 }

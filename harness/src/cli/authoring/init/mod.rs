@@ -2,8 +2,12 @@
 
 mod draft;
 mod edits;
+mod effect;
+mod files;
+mod install;
 mod observation;
 mod project;
+mod setup;
 
 use std::{
     fs::{self, File},
@@ -14,7 +18,8 @@ use std::{
 
 use clap::Args;
 use draft::Draft;
-use project::Finding;
+use project::{Choices, Finding};
+use setup::Player;
 use shakedown_core::{
     registry::Registry,
     scenario::{Survey, schema},
@@ -48,13 +53,15 @@ pub struct Options {
     /// An operator's repository, or any folder, in which to make `scenarios` [default: the working directory]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    #[command(flatten)]
+    choices: Choices,
 }
 
 pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
     let root = options.folder.clone().unwrap_or_default();
     let folder = root.join("scenarios");
     let cannot = |path: &Path, error| broken(format_args!("cannot write {}: {error}", shown(path)));
-    let Some(starters) = starters(&root, &folder, registry)? else { return Ok(interrupted()) };
+    let Some(starters) = starters(&root, &folder, &options.choices, registry)? else { return Ok(interrupted()) };
     fs::create_dir_all(&folder).map_err(|error| cannot(&folder, error))?;
 
     let starters =
@@ -78,13 +85,18 @@ pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
 }
 
 /// Each with its name. `None` if it is interrupted.
-fn starters(root: &Path, folder: &Path, registry: &Arc<Registry>) -> Result<Option<Vec<(&'static str, String)>>> {
+fn starters(
+    root: &Path,
+    folder: &Path,
+    choices: &Choices,
+    registry: &Arc<Registry>,
+) -> Result<Option<Vec<(&'static str, String)>>> {
     let fixed =
         |all: &[(&'static str, &str)]| Ok(Some(all.iter().map(|(name, text)| (*name, (*text).into())).collect()));
     if registry.operator.is_some() {
         return fixed(OWN_STARTERS);
     }
-    let project = match project::find(&Path::new(".").join(root)) {
+    let project = match project::find(&Path::new(".").join(root), choices) {
         Finding::NoOperator => return fixed(STARTERS),
         Finding::Incomplete(missing) => return Err(bad_input(missing)),
         Finding::Whole(project) => project,
@@ -93,12 +105,13 @@ fn starters(root: &Path, folder: &Path, registry: &Arc<Registry>) -> Result<Opti
     if file.symlink_metadata().is_ok() {
         return fixed(&[(DRAFT, "")]);
     }
-    say(format_args!("watching {} run {}", shown(&project.program), shown(&project.sample.file)));
-    project.advice.iter().for_each(|advice| say(format_args!("note: {advice}")));
+    project.notes.iter().for_each(|note| say(format_args!("note: {}", Plain(note))));
     // The paths of manifests lead through it.
     fs::create_dir_all(folder).map_err(|error| broken(format_args!("cannot write {}: {error}", shown(folder))))?;
     let stop = interrupt::listen()?;
-    Ok(Draft::new(&project, root, &file, registry, &stop).write()?.map(|text| vec![(DRAFT, text)]))
+    let player = Player { file: &file, registry, stop: &stop };
+    let Some(setup) = setup::find(&project, root, &player)? else { return Ok(None) };
+    Ok(Draft::write(setup, &player)?.map(|text| vec![(DRAFT, text)]))
 }
 
 /// Fails if anything has that name, even a link to nothing.

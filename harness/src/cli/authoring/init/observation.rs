@@ -5,24 +5,15 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::Value;
 use shakedown_core::{history::History, moment::Moment};
 
-/// Beside the sample's own.
-pub const KINDS: [&str; 6] = ["StatefulSet", "Pod", "PersistentVolumeClaim", "ConfigMap", "Service", "Lease"];
-
 /// By `Kind/name`.
 pub struct Objects(pub BTreeMap<String, Value>);
 
 impl Objects {
     /// Those of one namespace, and every Lease.
-    pub fn at(history: &History, Moment(time): Moment, namespace: &str) -> Self {
-        let mut objects = BTreeMap::new();
-        for change in history.changes.iter().filter(|change| change.at <= time) {
-            let metadata = &change.object["metadata"];
-            let name = format!("{}/{}", change.kind, metadata["name"].as_str().unwrap_or_default());
-            if change.kind == "Lease" || metadata["namespace"].as_str().is_none_or(|own| own == namespace) {
-                _ = if change.is_gone { objects.remove(&name) } else { objects.insert(name, change.object.clone()) };
-            }
-        }
-        Self(objects)
+    pub fn at(history: &History, time: Moment, namespace: &str) -> Self {
+        let all = history.objects_at(time).into_iter();
+        let own = all.filter(|((kind, own, _), _)| *kind == "Lease" || own.is_empty() || *own == namespace);
+        Self(own.map(|((kind, _, name), change)| (format!("{kind}/{name}"), change.object.clone())).collect())
     }
 
     pub fn at_the_end(history: &History, namespace: &str) -> Self {
@@ -40,6 +31,24 @@ impl Objects {
         let sizes =
             owned.filter_map(|(name, set)| Some((name, set["spec"]["replicas"].as_u64().filter(|size| *size > 0)?)));
         sizes.min_by_key(|(_, size)| std::cmp::Reverse(*size))
+    }
+
+    /// Those that the resource has as members with no StatefulSet, by the labels that hold its name.
+    pub fn member_labels(&self, resource: &Value) -> Option<Value> {
+        let is_member = |pod: &&Value| {
+            pod["metadata"]["ownerReferences"][0]["kind"] == resource["kind"]
+                && pod["spec"]["restartPolicy"] == "Always"
+        };
+        let labels = self.of("Pod").map(|(_, pod)| pod).find(is_member)?["metadata"]["labels"].as_object()?;
+        let naming = labels.iter().filter(|(_, value)| **value == resource["metadata"]["name"]);
+        let naming: Value = naming.map(|(key, value)| (key, value.clone())).collect();
+        naming.as_object().is_some_and(|labels| !labels.is_empty()).then_some(naming)
+    }
+
+    /// The image of the members' first container.
+    pub fn image(&self) -> Option<&str> {
+        self.0.get(&format!("StatefulSet/{}", self.members()?.0))?["spec"]["template"]["spec"]["containers"][0]["image"]
+            .as_str()
     }
 
     /// The one with an address of its own that leads to all of the StatefulSet's pods, if there is just one.

@@ -1,32 +1,49 @@
-//! What an operator's repository has: its CRDs, its install, a sample and its program.
+//! What an operator's repository has: its install, its samples and its program.
 
 use std::{
+    cmp::Reverse,
     fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
+use clap::Args;
 use itertools::Itertools;
 use serde_json::Value;
-use shakedown_core::parse::yaml::File;
-use walkdir::{DirEntry, WalkDir};
+use shakedown_core::history::is_count_name;
 
-/// They hold other projects' objects, or ones that are wrong on purpose.
-const PASSED_OVER: [&str; 9] =
-    ["vendor", "node_modules", "target", "test", "tests", "testdata", "e2e", "scenarios", "reports"];
-const DEEPEST: usize = 6;
-const LARGEST_FILE: u64 = 16 << 20;
-/// Where `make build-installer` writes it.
-const INSTALL: &str = "dist/install.yaml";
+use super::{
+    files::{self, Manifest, kind_of},
+    install::{self, Install, Rendering},
+    observation::leaves,
+};
 
-/// Each path starts at the repository's root.
+/// Each may cost a run for every install.
+const MOST_SAMPLES: usize = 5;
+
+/// What the user names is not looked for. Each path starts at the repository's root.
+#[derive(Args)]
+pub struct Choices {
+    /// The operator's install, or its CRDs; repeat it for several files
+    #[arg(long, value_name = "PATH")]
+    install: Vec<PathBuf>,
+    /// A file with the custom resource to test
+    #[arg(long, value_name = "FILE")]
+    sample: Option<PathBuf>,
+    /// The operator's binary
+    #[arg(long, value_name = "FILE")]
+    program: Option<PathBuf>,
+}
+
+/// The likeliest of each come first, and each path starts at the repository's root.
 pub struct Project {
-    /// The CRDs, or one file with the whole install.
-    pub manifests: Vec<PathBuf>,
-    pub sample: Sample,
+    pub installs: Vec<Install>,
+    pub samples: Vec<Sample>,
     pub program: PathBuf,
-    /// How to test the install too, if that is not in one file.
-    pub advice: Option<String>,
+    /// What its image gives it before any arguments.
+    pub subcommand: Vec<String>,
+    /// Why some install could not be had.
+    pub notes: Vec<String>,
 }
 
 pub struct Sample {
@@ -38,131 +55,90 @@ pub enum Finding {
     NoOperator,
     /// Each says what is missing, and how to make it.
     Incomplete(Vec<String>),
-    Whole(Box<Project>),
+    Whole(Project),
 }
 
-/// A file of Kubernetes objects.
-struct Manifest {
-    path: PathBuf,
-    objects: Vec<Value>,
-}
-
-impl Manifest {
-    /// A template or a damaged file is none.
-    fn read(root: &Path, path: &Path) -> Option<Self> {
-        let is_yaml = path.extension().is_some_and(|end| end == "yaml" || end == "yml");
-        root.join(path).metadata().ok().filter(|file| is_yaml && file.len() <= LARGEST_FILE)?;
-        let file = File::parse_as_kubectl(path, &fs::read(root.join(path)).ok()?).ok()?;
-        Some(Self { path: path.into(), objects: file.documents.iter().map(|node| node.value()).collect() })
+pub fn find(root: &Path, choices: &Choices) -> Finding {
+    let named = || choices.install.iter().chain(&choices.sample).chain(&choices.program);
+    let absent: Vec<_> = named()
+        .filter(|path| !root.join(path).exists())
+        .map(|path| format!("there is no {}", path.display()))
+        .collect();
+    if !absent.is_empty() {
+        return Finding::Incomplete(absent);
     }
-
-    /// A kustomize patch names a CRD, and defines no kind.
-    fn defined_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
-        let crds = self.objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition");
-        crds.filter_map(|crd| crd["spec"]["group"].as_str().zip(crd["spec"]["names"]["kind"].as_str()))
+    let files = files::all_in(root);
+    let all: Vec<_> = files.iter().chain(named()).unique().filter_map(|path| Manifest::read(root, path)).collect();
+    let renderings = if choices.install.is_empty() { Rendering::all(root, &files) } else { Vec::new() };
+    let (rendered, notes): (Vec<_>, Vec<_>) = renderings.iter().map(|rendering| rendering.run(root)).partition_result();
+    let (rendered, objects): (Vec<_>, Vec<_>) =
+        rendered.into_iter().filter(|(_, one)| one.defined_kinds().next().is_some()).unzip();
+    let kinds: Vec<_> = all.iter().chain(&objects).flat_map(Manifest::defined_kinds).unique().collect();
+    if kinds.is_empty() {
+        let is_template = |path: &PathBuf| path.iter().any(|part| part == "templates") && install::has_crd(root, path);
+        if named().next().is_none() && !files.iter().any(|path| path == Path::new("PROJECT") || is_template(path)) {
+            return Finding::NoOperator;
+        }
+        let how = renderings.first().map_or("make manifests".into(), Rendering::advice);
+        return Finding::Incomplete(notes.into_iter().chain([format!("no CRD was found: run `{how}`")]).collect());
     }
-
-    fn is_whole_install(&self) -> bool {
-        self.defined_kinds().next().is_some() && self.objects.iter().any(|object| object["kind"] == "Deployment")
-    }
-
-    fn is_under(&self, words: &[&str]) -> bool {
-        words.iter().any(|word| self.path.to_string_lossy().contains(word))
-    }
-}
-
-pub fn kind_of(object: &Value) -> Option<(&str, &str)> {
-    Some((object["apiVersion"].as_str()?.split_once('/')?.0, object["kind"].as_str()?))
-}
-
-fn files_in(root: &Path) -> Vec<PathBuf> {
-    let is_read = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !(name.starts_with('.') || PASSED_OVER.contains(&&*name))
+    let installs = match &choices.install[..] {
+        [] => install::candidates(&all, rendered),
+        paths => vec![Install::Files(paths.into())],
     };
-    let entries = WalkDir::new(root).max_depth(DEEPEST).sort_by_file_name().into_iter().filter_entry(is_read).flatten();
-    entries
-        .filter(|entry| entry.path().is_file())
-        .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.into()))
-        .collect()
-}
-
-pub fn find(root: &Path) -> Finding {
-    let files = files_in(root);
-    let all: Vec<_> = files.iter().filter_map(|path| Manifest::read(root, path)).collect();
-    let (chosen, rendering) = (definitions(&all), how_to_render(&files));
-    if chosen.is_empty() {
-        let is_operator = files.iter().any(|path| path == Path::new("PROJECT"))
-            || files.iter().any(|path| is_crd_template(root, path));
-        let how = rendering.unwrap_or("make manifests".into());
-        return if is_operator {
-            Finding::Incomplete(vec![format!("no CRD was found: run `{how}`")])
-        } else {
-            Finding::NoOperator
-        };
-    }
-    let kinds: Vec<_> = chosen.iter().flat_map(|file| file.defined_kinds()).collect();
-    match (sample(&all, &kinds), program(root, &files)) {
-        (Ok(sample), Ok(program)) => {
-            let advice = rendering.filter(|_| !chosen[0].is_whole_install());
-            let advice = advice.map(|how| format!("to test its RBAC and webhooks too, run `{how}` first"));
-            let manifests = chosen.iter().map(|file| file.path.clone()).collect();
-            Finding::Whole(Box::new(Project { manifests, sample, program, advice }))
+    let sources = all.iter().filter(|file| choices.sample.as_ref().is_none_or(|named| *named == file.path));
+    match (samples(sources, &kinds), choices.program.clone().map_or_else(|| program(root, &files), Ok)) {
+        (Ok(samples), Ok(program)) => {
+            Finding::Whole(Project { installs, samples, program, subcommand: subcommand(root), notes })
         }
-        (sample, program) => Finding::Incomplete(sample.err().into_iter().chain(program.err()).collect()),
+        (samples, program) => Finding::Incomplete(samples.err().into_iter().chain(program.err()).collect()),
     }
 }
 
-fn is_crd_template(root: &Path, path: &Path) -> bool {
-    path.iter().any(|part| part == "templates")
-        && fs::read_to_string(root.join(path)).is_ok_and(|text| text.contains("kind: CustomResourceDefinition"))
-}
-
-/// A whole install if there is one. Otherwise each kind's CRD once, as a chart may hold a copy.
-fn definitions(all: &[Manifest]) -> Vec<&Manifest> {
-    let installs = all.iter().filter(|file| file.is_whole_install());
-    if let Some(install) = installs.min_by_key(|file| (file.path != Path::new(INSTALL), file.path.as_os_str().len())) {
-        return vec![install];
-    }
-    let mut chosen: Vec<&Manifest> = Vec::new();
-    for file in all.iter().sorted_by_key(|file| !file.path.starts_with("config/crd")) {
-        let is_new = |kind| chosen.iter().all(|known| !known.defined_kinds().contains(&kind));
-        if file.defined_kinds().next().is_some() && file.defined_kinds().all(is_new) {
-            chosen.push(file);
-        }
-    }
-    chosen
-}
-
-fn how_to_render(files: &[PathBuf]) -> Option<String> {
-    let kustomize =
-        files.iter().find(|path| path.ends_with("default/kustomization.yaml")).map(|path| ("kubectl kustomize", path));
-    let helm =
-        || files.iter().find(|path| path.ends_with("Chart.yaml")).map(|path| ("helm template --include-crds", path));
-    let (tool, file) = kustomize.or_else(helm)?;
-    Some(format!("mkdir -p dist && {tool} ./{} > {INSTALL}", file.parent()?.display()))
-}
-
-/// That of the kind with the most samples, which is likely the main one. Of those, the plainest that says anything.
-fn sample(all: &[Manifest], kinds: &[(&str, &str)]) -> Result<Sample, String> {
+/// Those of the kind with the most samples, which is likely the main one. Then the plainest with members and storage.
+fn samples<'a>(all: impl Iterator<Item = &'a Manifest>, kinds: &[(&str, &str)]) -> Result<Vec<Sample>, String> {
     let is_own = |object: &&Value| {
         kind_of(object).is_some_and(|kind| kinds.contains(&kind)) && object["metadata"]["name"].is_string()
     };
-    let found: Vec<_> = all.iter().filter_map(|file| Some((file, file.objects.iter().find(is_own)?))).collect();
+    let found: Vec<_> = all.filter_map(|file| Some((file, file.objects.iter().find(is_own)?))).collect();
     let counts = found.iter().counts_by(|(_, object)| kind_of(object));
-    let best = found.iter().min_by_key(|(file, object)| {
-        let (is_empty, popularity) = (object["spec"].is_null(), std::cmp::Reverse(counts[&kind_of(object)]));
+    let ranked = found.iter().sorted_by_cached_key(|(file, object)| {
+        let fields = leaves(&object["spec"]);
+        let has_members = fields
+            .iter()
+            .any(|(path, value)| path.last().is_some_and(|key| is_count_name(key)) && value.as_u64() >= Some(3));
+        let has_storage = fields.iter().any(|(path, _)| {
+            path.iter().any(|key| ["storage", "disk"].iter().any(|word| key.to_lowercase().contains(word)))
+        });
+        let is_apart = !["sample", "example", "deploy"].iter().any(|word| file.path.to_string_lossy().contains(word));
         (
-            is_empty,
-            !file.is_under(&["sample", "example"]),
-            popularity,
-            !file.path.starts_with("config"),
-            object.to_string().len(),
+            object["spec"].is_null(),
+            is_apart,
+            Reverse(counts[&kind_of(object)]),
+            !has_members,
+            !has_storage,
+            fields.len(),
         )
     });
-    let names = kinds.iter().map(|(_, kind)| kind).join(" or ");
-    best.map(|(file, object)| Sample { file: file.path.clone(), object: (*object).clone() })
-        .ok_or(format!("no sample was found: save a {names} under config/samples"))
+    let best: Vec<_> = ranked
+        .take(MOST_SAMPLES)
+        .map(|(file, object)| Sample { file: file.path.clone(), object: (*object).clone() })
+        .collect();
+    let names = || kinds.iter().map(|(_, kind)| kind).unique().join(" or ");
+    if best.is_empty() {
+        Err(format!("no sample was found: save a {} under config/samples", names()))
+    } else {
+        Ok(best)
+    }
+}
+
+fn subcommand(root: &Path) -> Vec<String> {
+    let recipe = fs::read_to_string(root.join("Dockerfile")).unwrap_or_default();
+    let entry = recipe
+        .lines()
+        .rev()
+        .find_map(|line| serde_json::from_str::<Vec<String>>(line.strip_prefix("ENTRYPOINT")?).ok());
+    entry.into_iter().flatten().skip(1).take_while(|word| word.chars().all(char::is_alphanumeric)).collect()
 }
 
 /// A project's `bin` holds the tools that its Makefile downloads too.

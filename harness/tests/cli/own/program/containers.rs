@@ -178,3 +178,12 @@ fn a_server_that_may_only_lack_what_its_images_have_is_no_failure() {
         assert!(report.contains(words), "{report}");
     }
 }
+
+#[test]
+fn a_server_over_its_memory_limit_leaves_the_run_in_doubt() {
+    let script = format!("printf -v held %20000000s; {IDLE}");
+    let run =
+        |limit| with_server(&script, "", &format!("resources: {{limits: {{memory: {limit}}}}}"), &status("c.ready"));
+    assert!(run("16Mi").report(3).to_string().contains("more memory than its limit of 16Mi"));
+    run("1Gi").report(0);
+}

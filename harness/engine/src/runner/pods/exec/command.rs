@@ -111,6 +111,11 @@ impl Command {
         }
         let pod = self.cx.simulator().ok().and_then(|simulator| simulator.object::<Pod>(&self.namespace, &self.pod));
         let answer = pod.and_then(|pod| stand_ins::exec(&self.cx, &pod, self.container.as_deref(), &self.words));
+        if answer.is_none() && self.is_from_operator {
+            self.cx
+                .recorder
+                .with(|history| history.unanswered_commands.insert((self.pod.clone(), self.words[0].clone())));
+        }
         answer.ok_or_else(|| ExecError::Unanswered(self.words.join(" ")))
     }
 

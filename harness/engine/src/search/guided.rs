@@ -1,0 +1,203 @@
+//! Learns from runs with no faults where a user's operator does something new, and aims one case at each such moment.
+//!
+//! Each of the users' entries is played alone. Every shard plays the same ones, and so comes to the same cases.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use shakedown_core::{
+    history::History,
+    kubernetes::{CallFilter, ObjectKind, Phase, Verb},
+    moment::Moment,
+    parse::Span,
+    scenario::{FaultName, Scenario, Step},
+};
+use shakedown_ports::Seed;
+
+use super::{
+    RunPool,
+    systematic::{Case, DOWN_FOR, LAG_BY, LAG_FOR, LEAD},
+};
+use crate::chaos::{ScenarioGenerator, calls_of, clock_time};
+
+/// A write that has changed nothing by then changed nothing.
+const LANDS_WITHIN: Duration = Duration::from_millis(200);
+/// Long enough to outlast the reconciles that the operator's own writes set off.
+const REFUSED_FOR: &str = "20s";
+/// Longer than the ten minutes after which operators commonly give up on a rollout.
+const LONG_OUTAGE: Duration = Duration::from_secs(900);
+const MOST_MEMBERS: usize = 3;
+
+/// The sorts of case take turns, so that a short search has some of each.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sort {
+    Crash,
+    Refusal,
+    Lag,
+    Member,
+}
+
+/// One of the operator's writes that changed its object.
+struct Write<'a> {
+    call: &'a CallFilter,
+    /// The user's step that it follows, and which such call it is since that.
+    since: Option<&'a Step>,
+    occurrence: u32,
+}
+
+impl Write<'_> {
+    /// What it shares with the same write to another member.
+    fn sort(&self) -> CallFilter {
+        let name = self.call.name.as_ref().map(|name| name.replace(|c: char| c.is_ascii_digit(), ""));
+        CallFilter { name, ..self.call.clone() }
+    }
+
+    fn step(&self, phase: Phase, action: &str, keys: Value) -> Value {
+        let mut step = self.call.trigger(self.occurrence, phase);
+        self.since
+            .and_then(|step| step.id.as_ref())
+            .into_iter()
+            .for_each(|id| step["when"]["since"] = id.0.as_str().into());
+        step[action] = keys;
+        step
+    }
+
+    /// What cannot be undone comes first, and what only reports comes last.
+    fn rank(&self) -> u8 {
+        match (self.call.verb, self.call.subresource.as_deref(), self.since) {
+            (Some(Verb::Delete), ..) => 0,
+            (_, Some("status"), _) => 3,
+            (.., Some(_)) => 1,
+            (.., None) => 2,
+        }
+    }
+}
+
+fn effective_writes<'a>(base: &'a Scenario, calls: &'a [(Moment, CallFilter)], history: &History) -> Vec<Write<'a>> {
+    let mut changes = BTreeMap::<_, Vec<_>>::new();
+    for change in &history.changes {
+        changes.entry(change.kind).or_default().push((change.at, change.object["metadata"]["name"].as_str()));
+    }
+    let (mut counts, mut writes) = (BTreeMap::new(), Vec::new());
+    for (Moment(at), call) in calls.iter().filter(|(_, call)| call.verb.is_some_and(Verb::is_write)) {
+        let since = base.steps.iter().rfind(|step| step.drawn && clock_time(step).is_some_and(|time| time <= *at));
+        // A trigger that gives no name counts the calls that have one too.
+        for sort in BTreeSet::from([call.clone(), CallFilter { name: None, ..call.clone() }]) {
+            *counts.entry((since.and_then(clock_time), sort)).or_insert(0) += 1;
+        }
+        let mut own = call.kind.and_then(|kind| changes.get(kind.name())).into_iter().flatten();
+        if own.any(|(time, name)| {
+            (*at..*at + LANDS_WITHIN).contains(time) && (call.name.is_none() || *name == call.name.as_deref())
+        }) {
+            writes.push(Write { call, since, occurrence: counts[&(since.and_then(clock_time), call.clone())] });
+        }
+    }
+    writes
+}
+
+#[derive(Default)]
+struct Plan {
+    /// Each two sorts of write that have been seen in a row, and whether a user's step led to them.
+    seen: BTreeSet<(bool, Option<CallFilter>, CallFilter)>,
+    cases: BTreeMap<Sort, Vec<(u8, Case)>>,
+}
+
+impl Plan {
+    fn add(&mut self, sort: Sort, rank: u8, base: &Arc<Scenario>, steps: Vec<Value>, longer: Duration) {
+        self.cases.entry(sort).or_default().push((rank, Case { base: base.clone(), steps, longer }));
+    }
+
+    fn learn(&mut self, base: &Arc<Scenario>, calls: &[(Moment, CallFilter)], history: &History, may_stall: bool) {
+        let (mut last, mut novel_steps) = (None, BTreeSet::new());
+        for write in effective_writes(base, calls, history) {
+            let since = write.since.and_then(clock_time);
+            let before = last.replace((since, write.sort())).filter(|(then, _)| *then == since).map(|(_, sort)| sort);
+            if !self.seen.insert((since.is_some(), before, write.sort())) {
+                continue;
+            }
+            novel_steps.extend(since);
+            let mut refusal = write.call.keys("verb");
+            refusal["for"] = REFUSED_FOR.into();
+            let crash = write.step(Phase::Applied, "crashOperator", json!({"for": DOWN_FOR}));
+            self.add(Sort::Crash, write.rank(), base, vec![crash], Duration::ZERO);
+            self.add(
+                Sort::Refusal,
+                write.rank(),
+                base,
+                vec![write.step(Phase::Before, "failApi", refusal)],
+                Duration::ZERO,
+            );
+        }
+        let watched: BTreeSet<_> =
+            calls.iter().filter(|(_, call)| call.verb == Some(Verb::Watch)).filter_map(|(_, call)| call.kind).collect();
+        for at in base.steps.iter().filter(|step| step.drawn).filter_map(clock_time) {
+            let later = || history.changes.iter().filter(|change| change.at >= at);
+            for kind in watched.iter().filter(|kind| later().any(|change| change.kind == kind.name())) {
+                let lag = json!({"at": Span(at.saturating_sub(LEAD)), "lagWatch": {"kind": kind.name(), "by": LAG_BY, "for": LAG_FOR}});
+                let rank = u8::from(*kind != ObjectKind::POD) + 2 * u8::from(!novel_steps.contains(&at));
+                self.add(Sort::Lag, rank, base, vec![lag], Duration::ZERO);
+            }
+            let restarts = later().any(|change| change.kind == "Pod" && change.is_gone);
+            if let Some(pod) = members(base).pop().filter(|_| restarts && may_stall) {
+                let stall = json!({"at": Span(at + LEAD), "unschedulable": {"pod": pod, "for": Span(LONG_OUTAGE)}});
+                self.add(Sort::Member, 2 * u8::from(!novel_steps.contains(&at)), base, vec![stall], LONG_OUTAGE);
+            }
+        }
+    }
+
+    /// Each member is replaced, under the operator's eyes and behind its back.
+    fn replace_members(&mut self, base: &Arc<Scenario>) {
+        let at = Duration::from_secs(base.duration.0.as_secs() / 3);
+        for pod in members(base) {
+            let deletion = json!({"at": Span(at + LEAD), "deletePod": {"pod": pod}});
+            let absence = json!({"at": Span(at), "crashOperator": {"for": LAG_FOR}});
+            self.add(Sort::Member, 1, base, vec![deletion.clone()], Duration::ZERO);
+            self.add(Sort::Member, 1, base, vec![absence, deletion], Duration::ZERO);
+        }
+    }
+
+    fn by_turns(self) -> impl Iterator<Item = Case> {
+        let numbered = self.cases.into_iter().flat_map(|(sort, mut cases)| {
+            cases.sort_by_key(|(rank, _)| *rank);
+            cases.into_iter().enumerate().map(move |(turn, (_, case))| ((turn, sort), case))
+        });
+        numbered.collect::<BTreeMap<_, _>>().into_values()
+    }
+}
+
+/// As a step names them.
+fn members(base: &Scenario) -> Vec<Value> {
+    let of_systems = base.systems.values().flat_map(|system| match system.pod_labels() {
+        Some(labels) => vec![json!({"labels": labels})],
+        None => system.pods().into_iter().map(Value::from).collect(),
+    });
+    of_systems.take(MOST_MEMBERS).collect()
+}
+
+/// The most telling come first. There are none for the built-in controllers.
+pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Seed, pool: &RunPool) -> Vec<Case> {
+    let Some(chaos) = scenario.chaos.as_ref().filter(|_| !scenario.followed_kinds().is_empty()) else {
+        return Vec::new();
+    };
+    let entries = chaos.users.iter().filter(|users| users.count > 0).flat_map(|users| &users.actions);
+    let edited: Vec<_> = entries.filter_map(|entry| generator.with_only(entry, seed)).map(Arc::new).collect();
+    let plain = generator.with_only(&Default::default(), seed).map(Arc::new);
+    let bases: Vec<_> = plain.iter().chain(&edited).collect();
+    let offers = |fault| chaos.count > 0 && chaos.faults.contains(&FaultName(fault));
+    let mut plan = Plan::default();
+    plain.iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain));
+    // A few at a time, since histories are large.
+    for some in bases.chunks(2 * pool.jobs()) {
+        for (base, (calls, history)) in
+            some.iter().zip(pool.until_stopped(some, |base| Ok(calls_of(base, pool.stop()))))
+        {
+            history.iter().for_each(|history| plan.learn(base, &calls, history, offers("unschedulable")));
+        }
+    }
+    let alone = edited.iter().map(|base| Case { base: base.clone(), steps: Vec::new(), longer: Duration::ZERO });
+    alone.chain(plan.by_turns()).collect()
+}

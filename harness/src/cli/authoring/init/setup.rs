@@ -1,0 +1,187 @@
+//! Finds an install and a sample with which the operator gets to work.
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+use shakedown_core::{
+    registry::Registry,
+    scenario::{Document, Scenario},
+    text::Plain,
+};
+use shakedown_engine::runner::{Launch, Run};
+use tempfile::NamedTempFile;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    install::Install,
+    observation::Objects,
+    project::{Project, Sample},
+};
+use crate::{
+    cli::say,
+    session::{Result, bad_input, broken},
+};
+
+/// Hidden, so that it is taken for no scenario.
+const RENDERED: &str = ".install.yaml";
+
+/// Runs scenarios as if they were in one file.
+pub struct Player<'a> {
+    pub file: &'a Path,
+    pub registry: &'a Arc<Registry>,
+    pub stop: &'a CancellationToken,
+}
+
+impl Player<'_> {
+    pub fn read(&self, keys: &Map<String, Value>) -> Result<Scenario, String> {
+        let mut scenario =
+            Document::as_if_at(self.file, keys.clone(), self.registry).vet().map_err(|error| error.to_string())?;
+        scenario.recorded_kinds.extend(scenario.context.kinds.named("Lease"));
+        Ok(scenario)
+    }
+
+    /// `None` if it is interrupted.
+    pub fn run(&self, scenario: &Scenario) -> Option<Result<Run, String>> {
+        Some(Launch::unwatched(self.stop).run(scenario).outcome?.map_err(|error| error.to_string()))
+    }
+}
+
+/// A scenario with no faults, and how it went.
+pub struct Setup<'a> {
+    pub sample: &'a Sample,
+    pub keys: Map<String, Value>,
+    pub run: Run,
+}
+
+/// How far the operator got. The furthest comes last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Progress {
+    Dead,
+    Idle,
+    Stuck,
+    Running,
+}
+
+impl Sample {
+    pub fn namespace(&self) -> &str {
+        self.object["metadata"]["namespace"].as_str().unwrap_or("default")
+    }
+
+    pub fn path(&self) -> Value {
+        from_scenarios(&self.file)
+    }
+}
+
+fn from_scenarios(path: &Path) -> Value {
+    Path::new("..").join(path).to_string_lossy().into()
+}
+
+impl Setup<'_> {
+    /// With what is wrong, unless it is running.
+    fn progress(&self) -> (Progress, String) {
+        let Run { history, findings, .. } = &self.run;
+        let objects = Objects::at_the_end(history, self.sample.namespace());
+        let kind = &self.sample.object["kind"];
+        let is_made = |object: &Value| {
+            object["metadata"]["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["kind"] == *kind)
+        };
+        let has_workload =
+            ["StatefulSet", "Deployment", "Pod"].iter().any(|kind| objects.of(kind).any(|(_, one)| is_made(one)));
+        let last_words = || {
+            history.timeline.iter().rfind(|event| event.text.to_lowercase().contains("error")).map(|event| &event.text)
+        };
+        match (findings.violations.first(), history.ending.stuck_pods.first()) {
+            (Some(violation), _) if !has_workload => (Progress::Dead, violation.message.clone()),
+            (_, Some(pod)) => (Progress::Stuck, pod.to_string()),
+            _ if has_workload => (Progress::Running, String::new()),
+            _ => {
+                let why = last_words().or(findings.doubts.first()).map(|why| format!(" ({why})")).unwrap_or_default();
+                (
+                    if history.awaits_first_call { Progress::Dead } else { Progress::Idle },
+                    format!("it made no workload{why}"),
+                )
+            }
+        }
+    }
+}
+
+fn keys_for(project: &Project, root: &Path, install: &[Value], sample: &Sample) -> Map<String, Value> {
+    let namespace = (sample.namespace() != "default")
+        .then(|| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": sample.namespace()}}));
+    let manifests = install.iter().cloned().chain(namespace).chain([sample.path()]).unique();
+    let program = Path::new(".").join(root).join(&project.program).components().collect::<PathBuf>();
+    let program = program.strip_prefix(".").ok().filter(|rest| rest.components().count() > 1).unwrap_or(&program);
+    let command: Value =
+        [program.to_string_lossy().into_owned()].into_iter().chain(project.subcommand.clone()).collect();
+    let keys = [
+        ("version", json!(1)),
+        ("name", json!(sample.object["kind"].as_str().unwrap_or_default().to_lowercase())),
+        ("nodes", json!(5)),
+        ("timings", json!("quick")),
+        ("manifests", manifests.collect()),
+        // Most exit when they lose their lease.
+        ("operator", json!({"command": command, "mayExit": true, "passInterval": "20s"})),
+        ("duration", json!("4m")),
+        ("settle", json!("6m")),
+    ];
+    keys.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
+/// `root` is the repository's, from the working folder. `None` if it is interrupted.
+pub fn find<'a>(project: &'a Project, root: &Path, player: &Player<'_>) -> Result<Option<Setup<'a>>> {
+    let folder = player.file.parent().unwrap_or(player.file);
+    let cannot = |error: std::io::Error| broken(format_args!("cannot write in {}: {error}", folder.display()));
+    let (mut best, mut troubles) = (None::<(Progress, Setup<'a>, Option<Arc<NamedTempFile>>)>, Vec::new());
+    'installs: for install in &project.installs {
+        let (name, paths, rendered) = match install {
+            Install::Files(files) => {
+                (files[0].display().to_string(), files.iter().map(|path| from_scenarios(path)).collect(), None)
+            }
+            Install::Rendered { command, text } => {
+                let mut file = tempfile::Builder::new().suffix(".yaml").tempfile_in(folder).map_err(cannot)?;
+                write!(file, "# From `{command}`.\n{text}").map_err(cannot)?;
+                let path = file.path().file_name().unwrap_or_default().to_string_lossy().into();
+                (format!("`{command}`"), vec![path], Some(Arc::new(file)))
+            }
+        };
+        for sample in &project.samples {
+            let (keys, attempt) =
+                (keys_for(project, root, &paths, sample), format!("{} with {name}", sample.file.display()));
+            say(format_args!("trying {}", Plain(&attempt)));
+            let Some(outcome) = player.read(&keys).map_or_else(|why| Some(Err(why)), |scenario| player.run(&scenario))
+            else {
+                return Ok(None);
+            };
+            let setup = outcome.map(|run| Setup { sample, keys, run });
+            let (progress, why) = setup.as_ref().map_or_else(|why| (Progress::Idle, why.clone()), Setup::progress);
+            let is_of_install =
+                progress == Progress::Dead || (setup.is_err() && !why.contains(&*sample.file.to_string_lossy()));
+            troubles.push(format!("{attempt}: {}", shakedown_core::text::brief(&why)));
+            if let Some(setup) =
+                setup.ok().filter(|_| progress >= Progress::Stuck && best.as_ref().is_none_or(|best| best.0 < progress))
+            {
+                best = Some((progress, setup, rendered.clone()));
+            }
+            match progress {
+                Progress::Running => break 'installs,
+                _ if is_of_install => break,
+                _ => {}
+            }
+        }
+    }
+    let help = "the operator got to work with none of those: name others with --install, --sample and --program";
+    let (_, mut setup, rendered) = best.ok_or_else(|| bad_input(troubles.into_iter().chain([help.into()])))?;
+    if let Some(file) = rendered.and_then(Arc::into_inner) {
+        let mut names =
+            (1..).map(|number| if number == 1 { RENDERED.into() } else { format!(".install-{number}.yaml") });
+        let name: String = names.find(|name| folder.join(name).symlink_metadata().is_err()).unwrap_or_default();
+        file.persist_noclobber(folder.join(&name)).map_err(|error| cannot(error.error))?;
+        setup.keys["manifests"][0] = name.into();
+    }
+    Ok(Some(setup))
+}
