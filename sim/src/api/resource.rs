@@ -49,6 +49,8 @@ pub enum ResourceId {
     Policy,
     PolicyBinding,
     DaemonSet,
+    /// Any that a new cluster has no object of, and of which none can be made here.
+    Vacant,
     /// Numbered in the order of definition.
     Custom(usize),
 }
@@ -123,6 +125,11 @@ impl Resource {
             is_converted: false,
             served: true,
         }
+    }
+
+    pub fn vacant([group, version, kind, plural]: [String; 4], namespaced: bool) -> Self {
+        let unstored = Self::unstored::<k8s_openapi::api::core::v1::PodTemplate>();
+        Self { id: ResourceId::Vacant, group, version, kind, plural, namespaced, ..unstored }
     }
 
     pub(super) fn scalable(self) -> Self {

@@ -47,6 +47,9 @@ impl Call {
             _ => (None, rest),
         };
         let resource = registry.by_path(group, version, rest[0]).cloned();
+        let makes_nothing = matches!(head.method, Method::GET | Method::DELETE) && rest.len() <= 2;
+        let resource =
+            resource.or_else(|| stock::vacant(group, version, rest[0]).filter(|_| makes_nothing).map(Arc::new));
         let resource = resource.ok_or_else(|| stock::refuse_resource(group, version, rest[0]))?;
         let name = rest.get(1).copied();
         if (namespace.is_some() && !resource.namespaced)

@@ -123,7 +123,8 @@ fn work_that_a_crash_cuts_off_shows_in_how_the_run_ends() {
         (Flaw::ResizesOnce, "field-differs", "StatefulSet/db is 1Mi, and 2Mi with no faults"),
     ];
     for (flaw, reason, words) in cases {
-        only_the_flaw_fails(flaw, || edited("key: second, memory: 2Mi", CRASH, ""), reason, words);
+        let data = if flaw == Flaw::ResizesOnce { "key: second, memory: 2Mi" } else { "key: second" };
+        only_the_flaw_fails(flaw, || edited(data, CRASH, ""), reason, words);
     }
 }
 

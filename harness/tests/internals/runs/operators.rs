@@ -4,7 +4,7 @@ use std::{future::pending, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use k8s_openapi::api::core::v1::{Pod, PodTemplate};
+use k8s_openapi::api::core::v1::{ComponentStatus, Pod};
 use kube::{Api, api::EvictParams};
 use shakedown_core::{
     backend::Backend,
@@ -95,11 +95,11 @@ fn an_operator_that_restarts_one_pod_for_ever_is_safe_but_does_not_converge() {
 fn a_call_that_is_not_modelled_is_inconclusive_even_if_the_operator_ignores_the_error() {
     let controller: Controller = |env| {
         Box::pin(async move {
-            Api::<PodTemplate>::namespaced(env.client, "minio").get("leader").await.ok();
+            Api::<ComponentStatus>::all(env.client).get("leader").await.ok();
             pending().await
         })
     };
-    under(controller, "").is_inconclusive("does not model the operator's get podtemplates/leader");
+    under(controller, "").is_inconclusive("does not model the operator's get componentstatuses/leader");
 }
 
 #[test]

@@ -9,6 +9,19 @@ use crate::api::{ApiError, Resource, ResourceRegistry};
 /// The first segments of the paths that a real server serves outside its groups.
 const OTHER_ROOTS: [&str; 8] = [".well-known", "debug", "healthz", "livez", "metrics", "openapi", "openid", "readyz"];
 
+/// A new cluster has objects of these, or they are never stored.
+const NOT_VACANT: [&str; 9] = [
+    "apiservices",
+    "bindings",
+    "certificatesigningrequests",
+    "componentstatuses",
+    "csinodes",
+    "flowschemas",
+    "ipaddresses",
+    "prioritylevelconfigurations",
+    "servicecidrs",
+];
+
 /// In a real server's order. A name that two groups share, such as `events`, means the first.
 pub static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(|| {
     let (mut groups, registry) = (Vec::new(), ResourceRegistry::built_in());
@@ -64,6 +77,12 @@ fn read_line(groups: &mut Vec<Group>, registry: &ResourceRegistry, line: &'stati
 fn find(group: &str, version: &str, plural: &str) -> Option<&'static Listing> {
     let version = super::groups::version(GROUPS.iter(), group, version).ok()?;
     version.listings.iter().find(|listing| listing.plural == plural)
+}
+
+/// One that the registry lacks, and that can be read even so: nothing can have made an object of it.
+pub fn vacant(group: &str, version: &str, plural: &str) -> Option<Resource> {
+    let listing = find(group, version, plural).filter(|_| !NOT_VACANT.contains(&plural))?;
+    Some(Resource::vacant([group, version, &listing.kind, plural].map(Into::into), listing.namespaced))
 }
 
 /// The answer to a call on a resource that the registry lacks.

@@ -10,10 +10,8 @@ use shakedown_sim::NOT_MODELLED;
 
 use crate::support::*;
 
-const NOT_MODELLED_RESOURCES: &str = "apiservices bindings certificatesigningrequests componentstatuses csidrivers
-    csinodes csistoragecapacities deviceclasses flowschemas horizontalpodautoscalers ingressclasses ipaddresses
-    podtemplates prioritylevelconfigurations replicationcontrollers resourceclaims resourceclaimtemplates resourceslices
-    runtimeclasses servicecidrs volumeattachments volumeattributesclasses";
+const NOT_MODELLED_RESOURCES: &str = "apiservices bindings certificatesigningrequests componentstatuses csinodes
+    flowschemas ipaddresses prioritylevelconfigurations servicecidrs";
 
 fn group_of(cluster: &Cluster) -> String {
     text(&cluster.crd(json!({}), json!({}))["spec"]["group"]).into()
@@ -85,7 +83,9 @@ async fn a_group_is_absent_only_if_a_real_cluster_would_lack_it_too() {
     assert_refused(cluster.read("/apis/gateway.networking.k8s.io/v1").await, 404, "NotFound");
     assert_refused(cluster.read("/apis/apps/v1beta1").await, 404, "NotFound");
     assert_eq!(cluster.read("/apis/autoscaling/v2").await.unwrap()["resources"][0]["kind"], "HorizontalPodAutoscaler");
-    assert_refused(cluster.read("/apis/autoscaling/v1/horizontalpodautoscalers").await, 501, NOT_MODELLED);
+    assert_eq!(cluster.read("/apis/autoscaling/v1/horizontalpodautoscalers").await.unwrap()["items"], json!([]));
+    assert_refused(cluster.read("/apis/node.k8s.io/v1/runtimeclasses/absent").await, 404, "NotFound");
+    assert_refused(cluster.read("/apis/storage.k8s.io/v1/csinodes").await, 501, NOT_MODELLED);
     assert_refused(cluster.read("/metrics").await, 501, NOT_MODELLED);
     assert_refused(cluster.call("POST", "/apis", Value::Null).await, 405, "MethodNotAllowed");
 }

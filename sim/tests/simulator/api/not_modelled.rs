@@ -18,7 +18,7 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     let cluster = Cluster::new(0);
     cluster.create(PODS, pod("a")).await;
     let cases = [
-        ("/api/v1/namespaces/default/podtemplates", "podtemplates"),
+        ("/apis/storage.k8s.io/v1/csinodes", "csinodes"),
         ("/api/v1/namespaces/default/pods/a/log", "pods/log"),
         ("/api/v1/namespaces/default/pods/a/proxy/healthz", "pods/proxy"),
         ("/api/v1/namespaces/default/resourcequotas/a/status", "resourcequotas/status"),
@@ -28,6 +28,8 @@ async fn other_resources_subresources_and_options_are_not_modelled() {
     for (path, what) in cases {
         assert_not_modelled(cluster.read(path).await, what);
     }
+    let template = cluster.call("POST", "/api/v1/namespaces/default/podtemplates", json!({"metadata": {"name": "a"}}));
+    assert_not_modelled(template.await, "podtemplates");
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,6 @@
 //! Watches what edits do with no faults, and writes a scenario from that.
 
-use std::{collections::BTreeSet, num::NonZeroUsize, thread, time::Duration};
+use std::{collections::VecDeque, num::NonZeroUsize, panic::resume_unwind, thread, time::Duration};
 
 use serde_json::{Map, Value, json};
 use shakedown_core::{
@@ -19,6 +19,7 @@ use super::{
     observation::Objects,
     project::Sample,
     setup::{Player, Setup},
+    stand_ins::StandIns,
 };
 use crate::{
     cli::say,
@@ -28,6 +29,9 @@ use crate::{
 /// By then the operator has had time to make its objects.
 const EDITED_AT: Duration = Duration::from_secs(120);
 const TAKEN_BACK_AT: Duration = Duration::from_secs(180);
+
+/// The keys that come first in the file.
+const ORDER: [&str; 8] = ["version", "name", "nodes", "timings", "duration", "settle", "manifests", "operator"];
 
 /// A line of a list, and the comment above it.
 type Entry = (String, Value);
@@ -39,6 +43,7 @@ pub struct Draft<'a> {
     keys: Map<String, Value>,
     /// The sample, as a step names it.
     resource: Value,
+    stand_ins: StandIns,
     actions: Vec<Entry>,
 }
 
@@ -56,33 +61,43 @@ impl<'a> Draft<'a> {
         } else {
             json!({"kind": kind, "name": name, "namespace": namespace})
         };
-        let mut draft = Self { player, sample, keys, resource, actions: Vec::new() };
+        let mut draft = Self { player, sample, keys, resource, stand_ins: StandIns::default(), actions: Vec::new() };
         let objects = Objects::at_the_end(&run.history, namespace);
-        draft.describe(&objects, &short, &run);
+        draft.describe(&objects, &short);
+        draft.stand_ins.learn(&run.history, sample);
 
-        let scenario = player.read(&draft.keys).map_err(|why| bad_input([why]))?;
-        let Some(first) = player.run(&scenario) else { return Ok(None) };
-        let Run { history, findings, .. } = first.map_err(|why| bad_input([why]))?;
+        let (mut scenario, Run { history, findings, .. }) = loop {
+            let scenario = draft.scenario()?;
+            let Some(run) = player.run(&scenario) else { return Ok(None) };
+            let run = run.map_err(|why| bad_input([why]))?;
+            if !draft.stand_ins.learn(&run.history, sample) {
+                break (scenario, run);
+            }
+        };
         let troubles = findings.violations.iter().map(|one| &one.message).chain(&findings.doubts);
         troubles.take(3).for_each(|trouble| warn(format_args!("with no fault, {trouble}")));
-        if let Some(place) = history.program.unanswered().next() {
-            warn(format_args!("nothing answered the operator at {place}. To run its servers, add `containers`"));
+        for place in history.program.unanswered().take(3) {
+            warn(format_args!(
+                "nothing answered the operator at {place}. To run its servers, give `containers` to --with"
+            ));
         }
         let stored = objects.0.get(&short).unwrap_or(&sample.object);
-        let edits = Edit::candidates(stored, schema_of(&scenario, &sample.object), objects.image());
-        for some in edits.chunks(thread::available_parallelism().map_or(1, NonZeroUsize::get)) {
-            let runs: Vec<_> = thread::scope(|scope| {
-                let probes: Vec<_> = some.iter().map(|edit| scope.spawn(|| draft.probe(&scenario, edit))).collect();
-                probes
-                    .into_iter()
-                    .map(|probe| probe.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                    .collect()
-            });
-            for (edit, run) in some.iter().zip(runs) {
-                let Some(run) = run else { return Ok(None) };
-                match run.and_then(|run| draft.seen_in(edit, &run, findings.verdict())) {
-                    Ok(seen) => draft.add(edit, &seen),
-                    Err(why) => say(format_args!("{} is left out: {}", Plain(&edit.field()), Plain(&brief(&why)))),
+        let mut edits = VecDeque::from(Edit::candidates(stored, schema_of(&scenario, &sample.object), objects.image()));
+        while !edits.is_empty() {
+            let jobs = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+            let some: Vec<_> = edits.drain(..jobs.min(edits.len())).collect();
+            let Some(runs) = draft.probe_all(&scenario, &some) else { return Ok(None) };
+            let learnt = runs.iter().flatten().filter(|run| draft.stand_ins.learn(&run.history, sample));
+            if learnt.count() > 0 {
+                scenario = draft.scenario()?;
+                some.into_iter().rev().for_each(|edit| edits.push_front(edit));
+                continue;
+            }
+            for (edit, run) in some.into_iter().zip(runs) {
+                match (run.and_then(|run| draft.seen_in(&edit, &run, findings.verdict())), edit.second_try()) {
+                    (Ok(seen), _) => draft.add(&edit, &seen),
+                    (_, Some(next)) => edits.push_front(next),
+                    (Err(why), _) => say(format_args!("{} is left out: {}", Plain(&edit.field()), Plain(&brief(&why)))),
                 }
             }
         }
@@ -91,8 +106,8 @@ impl<'a> Draft<'a> {
         Ok(Some(draft.text()))
     }
 
-    /// Fills in the members, and stand-ins for the commands that the operator runs in pods.
-    fn describe(&mut self, objects: &Objects, resource: &str, run: &Run) {
+    /// Fills in the members.
+    fn describe(&mut self, objects: &Objects, resource: &str) {
         if objects.of("Lease").next().is_none() {
             self.keys["operator"].as_object_mut().into_iter().for_each(|keys| _ = keys.remove("mayExit"));
         }
@@ -112,18 +127,25 @@ impl<'a> Draft<'a> {
                 "the operator made no members that Shakedown knows, so no data is checked. Name them in `systems.store.pods`",
             ),
         }
-        let stand_in = |(pod, program): &(String, String)| {
-            let labels = objects.0.get(&format!("Pod/{pod}"))?["metadata"]["labels"].as_object()?;
-            let (key, value) = labels.iter().find(|(_, value)| **value == self.sample.object["metadata"]["name"])?;
-            Some((key.clone(), value.as_str()?.to_owned(), program.clone()))
-        };
-        let stand_ins: BTreeSet<_> = run.history.unanswered_commands.iter().filter_map(stand_in).collect();
-        let stand_ins = stand_ins
-            .into_iter()
-            .map(|(key, value, program)| json!({"selector": {key: value}, "exec": [{"command": [program]}]}));
-        self.keys.extend(
-            Some(Vec::from_iter(stand_ins)).filter(|all| !all.is_empty()).map(|all| ("pods".into(), all.into())),
-        );
+    }
+
+    /// With the stand-ins and the user's own keys.
+    fn all_keys(&self) -> Map<String, Value> {
+        let mut keys = self.keys.clone();
+        keys.extend(self.stand_ins.keys().map(|all| ("pods".into(), all)));
+        self.player.with_own_keys(keys)
+    }
+
+    fn scenario(&self) -> Result<Scenario> {
+        self.player.read(self.all_keys()).map_err(|why| bad_input([why]))
+    }
+
+    /// They run at once. `None` if it is interrupted.
+    fn probe_all(&self, first: &Scenario, edits: &[Edit]) -> Option<Vec<Result<Run, String>>> {
+        thread::scope(|scope| {
+            let probes: Vec<_> = edits.iter().map(|edit| scope.spawn(|| self.probe(first, edit))).collect();
+            probes.into_iter().map(|probe| probe.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        })
     }
 
     /// It shares the first scenario's files and references. `None` if it is interrupted.
@@ -134,7 +156,8 @@ impl<'a> Draft<'a> {
             step
         };
         let mut document = first.document();
-        document.set_steps([(EDITED_AT, edit.there(&self.resource))].into_iter().chain(back).map(timed).collect());
+        let added = [(EDITED_AT, edit.there(&self.resource))].into_iter().chain(back).map(timed);
+        document.set_steps(document.steps().iter().cloned().chain(added).collect());
         document.read().map_or_else(|error| Some(Err(error.to_string())), |scenario| self.player.run(&scenario))
     }
 
@@ -161,7 +184,7 @@ impl<'a> Draft<'a> {
             (None, ..) if unedited == Verdict::Pass && findings.verdict() != unedited => {
                 Err(findings.doubts.join("; "))
             }
-            (.., effect) => effect.ok_or_else(|| format!("{} changed nothing", flow(&edit.to))),
+            (.., effect) => effect.ok_or_else(|| "it changed nothing".into()),
         }
     }
 
@@ -179,28 +202,21 @@ impl<'a> Draft<'a> {
     }
 
     fn text(&self) -> String {
-        let line = |key: &str| self.keys.get(key).map(|value| format!("{key}: {}\n", flow(value))).unwrap_or_default();
-        let entry = |(comment, value): &Entry| format!("      # {}\n      - {}\n", Plain(comment), flow(value));
-        let store = self.keys.get("systems").map(|systems| {
-            format!(
-                "systems:\n  # Its pods count as a replicated store, which clients write to.\n  store: {}\n",
-                flow(&systems["store"])
-            )
-        });
-        let stand_ins = self.keys.contains_key("pods").then(|| {
-            format!(
-                "# The operator runs these in its pods. As stand-ins they succeed, and print nothing.\n{}",
-                line("pods")
-            )
-        });
+        let comment = |key: &str| match key {
+            "systems" => "# Its pods count as a replicated store, which clients write to.\n",
+            "pods" if self.stand_ins.keys().is_some() => "# Stand-ins for what the operator runs in its pods.\n",
+            _ => "",
+        };
+        let mut keys = Vec::from_iter(self.all_keys());
+        keys.sort_by_key(|(key, _)| ORDER.iter().position(|known| known == key).unwrap_or(ORDER.len()));
+        let lines = keys.iter().map(|(key, value)| format!("{}{key}: {}\n", comment(key), flow(value)));
+        let entries =
+            self.actions.iter().map(|(said, value)| format!("      # {}\n      - {}\n", Plain(said), flow(value)));
         [
             "#\n# Written from runs with no faults. `shakedown explore` searches it.\n".into(),
-            ["version", "name", "nodes", "timings", "manifests", "operator"].map(line).concat(),
-            store.unwrap_or_default(),
-            stand_ins.unwrap_or_default(),
+            lines.collect::<String>(),
             "chaos:\n  count: 3  # Up to so many faults in a run, of the usual kinds.\n  users:\n    actions:\n".into(),
-            self.actions.iter().map(entry).collect(),
-            ["duration", "settle"].map(line).concat(),
+            entries.collect(),
         ]
         .concat()
     }

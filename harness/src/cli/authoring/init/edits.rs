@@ -13,6 +13,7 @@ const MOST_ABSENT: usize = 2;
 const DEEPEST: usize = 8;
 /// No node has so many processors.
 const TOO_MUCH: &str = "1000";
+const COMMENT: &str = "# changed\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
@@ -26,6 +27,7 @@ pub enum Purpose {
 }
 
 /// One field of the resource, and another value for it.
+#[derive(Clone)]
 pub struct Edit {
     pub purpose: Purpose,
     /// It starts with `spec`.
@@ -80,6 +82,12 @@ impl Edit {
         let by_purpose = walk.found.into_iter().chunk_by(|edit| edit.purpose);
         let most = |purpose| if purpose >= Purpose::Resources { MOST / 2 } else { MOST };
         by_purpose.into_iter().flat_map(|(purpose, edits)| edits.take(most(purpose))).collect()
+    }
+
+    /// An operator that parses its configuration drops a comment.
+    pub fn second_try(&self) -> Option<Self> {
+        let to = format!("{}shakedown = 1\n", self.to.as_str()?.strip_suffix(COMMENT)?).into();
+        Some(Self { to, ..self.clone() })
     }
 
     pub fn field(&self) -> String {
@@ -164,10 +172,10 @@ fn next_values(
         }
         (Value::String(text), _) if ends_in(&["config", "configuration", "properties"]) => own(
             Purpose::Config,
-            Some(if text.contains('\n') { format!("{text}\n# changed\n") } else { format!("{text}2") }.into()),
+            Some(if text.contains('\n') { format!("{text}\n{COMMENT}") } else { format!("{text}2") }.into()),
         ),
         (Value::Null, Some("string")) if ends_in(&["config", "configuration"]) => {
-            own(Purpose::Config, Some("# changed\n".into()))
+            own(Purpose::Config, Some(COMMENT.into()))
         }
         _ => Vec::new(),
     }

@@ -28,6 +28,18 @@ pub enum Install {
 /// A command that prints an install.
 pub struct Rendering(Vec<String>);
 
+impl Install {
+    /// Whether one of its containers has a `command`, which takes the place of the image's entry point.
+    pub fn overrides_entry_point(&self, root: &Path) -> bool {
+        let files = match self {
+            Self::Files(paths) => paths.iter().filter_map(|path| Manifest::read(root, path)).collect(),
+            Self::Rendered { text, .. } => Vec::from_iter(Manifest::parse(Path::new(BUILT), text.as_bytes())),
+        };
+        let pods = files.iter().flat_map(|file| &file.objects).map(|object| &object["spec"]["template"]["spec"]);
+        pods.filter_map(|pod| pod["containers"].as_array()).flatten().any(|container| container["command"].is_array())
+    }
+}
+
 impl Rendering {
     pub fn all(root: &Path, files: &[PathBuf]) -> Vec<Self> {
         let folder = |file: &Path| Path::new(".").join(file.parent().unwrap_or(file)).to_string_lossy().into_owned();

@@ -8,6 +8,7 @@ mod install;
 mod observation;
 mod project;
 mod setup;
+mod stand_ins;
 
 use std::{
     fs::{self, File},
@@ -55,13 +56,16 @@ pub struct Options {
     folder: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
+    /// A file with more keys for the scenario, such as `containers` or `operator.env`
+    #[arg(long, value_name = "FILE")]
+    with: Option<PathBuf>,
 }
 
 pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
     let root = options.folder.clone().unwrap_or_default();
     let folder = root.join("scenarios");
     let cannot = |path: &Path, error| broken(format_args!("cannot write {}: {error}", shown(path)));
-    let Some(starters) = starters(&root, &folder, &options.choices, registry)? else { return Ok(interrupted()) };
+    let Some(starters) = starters(&root, &folder, options, registry)? else { return Ok(interrupted()) };
     fs::create_dir_all(&folder).map_err(|error| cannot(&folder, error))?;
 
     let starters =
@@ -88,7 +92,7 @@ pub fn run(options: &Options, registry: &Arc<Registry>) -> Result<Status> {
 fn starters(
     root: &Path,
     folder: &Path,
-    choices: &Choices,
+    options: &Options,
     registry: &Arc<Registry>,
 ) -> Result<Option<Vec<(&'static str, String)>>> {
     let fixed =
@@ -96,7 +100,7 @@ fn starters(
     if registry.operator.is_some() {
         return fixed(OWN_STARTERS);
     }
-    let project = match project::find(&Path::new(".").join(root), choices) {
+    let project = match project::find(&Path::new(".").join(root), &options.choices) {
         Finding::NoOperator => return fixed(STARTERS),
         Finding::Incomplete(missing) => return Err(bad_input(missing)),
         Finding::Whole(project) => project,
@@ -109,7 +113,9 @@ fn starters(
     // The paths of manifests lead through it.
     fs::create_dir_all(folder).map_err(|error| broken(format_args!("cannot write {}: {error}", shown(folder))))?;
     let stop = interrupt::listen()?;
-    let player = Player { file: &file, registry, stop: &stop };
+    let own_keys =
+        options.with.as_deref().map(|path| setup::read_keys(&root.join(path))).transpose()?.unwrap_or_default();
+    let player = Player { file: &file, registry, stop: &stop, own_keys };
     let Some(setup) = setup::find(&project, root, &player)? else { return Ok(None) };
     Ok(Draft::write(setup, &player)?.map(|text| vec![(DRAFT, text)]))
 }

@@ -1,6 +1,6 @@
 //! What one run leaves in the cluster.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use serde_json::Value;
 use shakedown_core::{history::History, moment::Moment};
@@ -25,12 +25,14 @@ impl Objects {
         self.0.iter().filter_map(move |(name, object)| Some((name.strip_prefix(kind)?.strip_prefix('/')?, object)))
     }
 
-    /// The name of the largest StatefulSet that some object owns, and its size.
+    /// The name and size of the largest StatefulSet that some object owns, of those with volumes if there are any.
     pub fn members(&self) -> Option<(&str, u64)> {
         let owned = self.of("StatefulSet").filter(|(_, set)| set["metadata"]["ownerReferences"].is_array());
-        let sizes =
-            owned.filter_map(|(name, set)| Some((name, set["spec"]["replicas"].as_u64().filter(|size| *size > 0)?)));
-        sizes.min_by_key(|(_, size)| std::cmp::Reverse(*size))
+        let sizes = owned.filter_map(|(name, set)| {
+            let size = set["spec"]["replicas"].as_u64().filter(|size| *size > 0)?;
+            Some((set["spec"]["volumeClaimTemplates"][0].is_null(), Reverse(size), name))
+        });
+        sizes.min().map(|(_, Reverse(size), name)| (name, size))
     }
 
     /// Those that the resource has as members with no StatefulSet, by the labels that hold its name.

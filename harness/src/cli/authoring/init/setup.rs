@@ -1,6 +1,7 @@
 //! Finds an install and a sample with which the operator gets to work.
 
 use std::{
+    fs,
     io::Write,
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,6 +10,7 @@ use std::{
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use shakedown_core::{
+    parse::yaml::File,
     registry::Registry,
     scenario::{Document, Scenario},
     text::Plain,
@@ -35,12 +37,34 @@ pub struct Player<'a> {
     pub file: &'a Path,
     pub registry: &'a Arc<Registry>,
     pub stop: &'a CancellationToken,
+    pub own_keys: Map<String, Value>,
+}
+
+pub fn read_keys(path: &Path) -> Result<Map<String, Value>> {
+    let bytes = fs::read(path).map_err(|error| bad_input([format!("cannot read {}: {error}", path.display())]))?;
+    let file = File::parse(path, &bytes).map_err(|error| bad_input([error]))?;
+    match &Vec::from_iter(file.documents.iter().map(|node| node.value()))[..] {
+        [Value::Object(keys)] if !keys.contains_key("chaos") => Ok(keys.clone()),
+        _ => Err(bad_input([format!("{} must have one map of a scenario's keys, without `chaos`", path.display())])),
+    }
 }
 
 impl Player<'_> {
-    pub fn read(&self, keys: &Map<String, Value>) -> Result<Scenario, String> {
+    /// They come first in the lists that both have, and take the place of other values.
+    pub fn with_own_keys(&self, keys: Map<String, Value>) -> Map<String, Value> {
+        let mut all = keys;
+        for (key, own) in &self.own_keys {
+            match (all.entry(key).or_insert(Value::Null), own) {
+                (Value::Array(found), Value::Array(own)) => _ = found.splice(..0, own.iter().cloned()),
+                (found, own) => json_patch::merge(found, own),
+            }
+        }
+        all
+    }
+
+    pub fn read(&self, keys: Map<String, Value>) -> Result<Scenario, String> {
         let mut scenario =
-            Document::as_if_at(self.file, keys.clone(), self.registry).vet().map_err(|error| error.to_string())?;
+            Document::as_if_at(self.file, keys, self.registry).vet().map_err(|error| error.to_string())?;
         scenario.recorded_kinds.extend(scenario.context.kinds.named("Lease"));
         Ok(scenario)
     }
@@ -77,6 +101,12 @@ impl Sample {
     }
 }
 
+/// The user may give only some of a store's keys, and the rest are not known yet.
+fn without_systems(mut keys: Map<String, Value>) -> Map<String, Value> {
+    keys.remove("systems");
+    keys
+}
+
 fn from_scenarios(path: &Path) -> Value {
     Path::new("..").join(path).to_string_lossy().into()
 }
@@ -110,14 +140,20 @@ impl Setup<'_> {
     }
 }
 
-fn keys_for(project: &Project, root: &Path, install: &[Value], sample: &Sample) -> Map<String, Value> {
+fn keys_for(
+    project: &Project,
+    root: &Path,
+    install: &[Value],
+    subcommand: &[String],
+    sample: &Sample,
+) -> Map<String, Value> {
     let namespace = (sample.namespace() != "default")
         .then(|| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": sample.namespace()}}));
     let manifests = install.iter().cloned().chain(namespace).chain([sample.path()]).unique();
     let program = Path::new(".").join(root).join(&project.program).components().collect::<PathBuf>();
     let program = program.strip_prefix(".").ok().filter(|rest| rest.components().count() > 1).unwrap_or(&program);
     let command: Value =
-        [program.to_string_lossy().into_owned()].into_iter().chain(project.subcommand.clone()).collect();
+        [program.to_string_lossy().into_owned()].into_iter().chain(subcommand.iter().cloned()).collect();
     let keys = [
         ("version", json!(1)),
         ("name", json!(sample.object["kind"].as_str().unwrap_or_default().to_lowercase())),
@@ -149,11 +185,15 @@ pub fn find<'a>(project: &'a Project, root: &Path, player: &Player<'_>) -> Resul
                 (format!("`{command}`"), vec![path], Some(Arc::new(file)))
             }
         };
+        let is_overridden = !project.subcommand.is_empty() && install.overrides_entry_point(root);
+        let subcommand = if is_overridden { &[][..] } else { &project.subcommand };
         for sample in &project.samples {
             let (keys, attempt) =
-                (keys_for(project, root, &paths, sample), format!("{} with {name}", sample.file.display()));
+                (keys_for(project, root, &paths, subcommand, sample), format!("{} with {name}", sample.file.display()));
             say(format_args!("trying {}", Plain(&attempt)));
-            let Some(outcome) = player.read(&keys).map_or_else(|why| Some(Err(why)), |scenario| player.run(&scenario))
+            let Some(outcome) = player
+                .read(without_systems(player.with_own_keys(keys.clone())))
+                .map_or_else(|why| Some(Err(why)), |scenario| player.run(&scenario))
             else {
                 return Ok(None);
             };
