@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{Findings, Rule, Violation, judged_by};
 use crate::{
     history::{Asked, Disruption, History, Way},
@@ -40,6 +42,12 @@ fn judge(history: &History, findings: &mut Findings) {
                     step + 1
                 ));
             }
+            _ if history.pre_stop_waits.is_none() && may_be_held_up(history, disruption, &danger) => {
+                findings.doubts.push(format!(
+                    "{}, unless its preStop hook waits for the others. Say whether it does, in `operator.preStopWaits`",
+                    violation.message
+                ));
+            }
             // An operator that runs a health check every few seconds has always just run a command.
             _ if cause.way == Way::Exit => {
                 findings.doubts.push(format!("{}, and nothing shows whether the command did it", violation.message));
@@ -59,6 +67,29 @@ fn proves(history: &History) -> Option<String> {
         0 => format!("the operator stopped no member of {systems}"),
         count => format!("none of {count} stops and deletions in {systems} was unsafe"),
     })
+}
+
+/// Whether it only stops a pod, which has time for a hook that does more than sleep.
+fn may_be_held_up(history: &History, disruption: &Disruption, danger: &Danger) -> bool {
+    let target = disruption.target.to_string();
+    let mut later = history.changes.iter().skip_while(|change| change.at + ONE_ACT < disruption.sent.0);
+    let leaving =
+        later.find(|one| one.kind == "Pod" && target.strip_prefix("Pod/") == Some(one.id().2) && one.is_terminating());
+    let Some(pod) = leaving.filter(|_| !danger.destroys_data && !disruption.cause.way.is_in_place()) else {
+        return false;
+    };
+    let may_wait = |container: &Value| {
+        let hook = &container["lifecycle"]["preStop"];
+        let words: Vec<_> =
+            hook["exec"]["command"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let only_sleeps = words.iter().flat_map(|word| word.split_whitespace()).all(|word| {
+            ["sleep", "sh", "bash", "-c"].contains(&word.rsplit('/').next().unwrap_or(word))
+                || word.parse::<f32>().is_ok()
+        });
+        !only_sleeps || hook["httpGet"].is_object()
+    };
+    pod.object["metadata"]["deletionGracePeriodSeconds"].as_u64() > Some(0)
+        && pod.object["spec"]["containers"].as_array().into_iter().flatten().any(may_wait)
 }
 
 /// Whether `later` only goes with what `earlier` deleted, or with the same owner.
@@ -85,6 +116,7 @@ pub(super) fn dangerous_disruptions<'a>(
             Asked::Fewer(_) => dangers.retain(|danger| danger.destroys_data),
             Asked::Perhaps(_) | Asked::No => {}
         }
+        dangers.retain(|danger| history.pre_stop_waits != Some(true) || !may_be_held_up(history, disruption, danger));
         dangers
     };
     history

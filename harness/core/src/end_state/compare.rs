@@ -154,13 +154,13 @@ impl References {
                 return None;
             }
             let Some(former) = unedited.value(name, field).filter(|former| *former != wanted) else { continue };
-            has_followed |= own != former;
+            has_followed |= own != former && field.role != Role::Report;
             let found = (DifferenceSort::EditIgnored, name.kind, contrast(name, field, own, wanted, WHEN));
             match field.role {
                 _ if own != former || state.managed_pods.contains(name) => {}
                 Role::Spec => ignored.push(found),
                 Role::Content => content.push(found),
-                Role::VolumeTemplate | Role::Status => {}
+                Role::VolumeTemplate | Role::Status | Role::Report => {}
             }
         }
         for kind in fresh.kinds(state) {
@@ -223,6 +223,7 @@ fn fields(state: &EndState, all: &Agreement<'_>, follows_edits: impl Fn(&Name, &
             _ if own == theirs => false,
             Role::Content => follows_edits(name, field),
             Role::Status => own.is_some() && theirs.is_some(),
+            Role::Report => own.is_none(),
             Role::Spec | Role::VolumeTemplate => true,
         };
         counts.then(|| {

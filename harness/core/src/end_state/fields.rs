@@ -8,6 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::history::ObjectChange;
 
+/// A field of a status that is named so tells of some past event, which another run need not have had.
+const COMPLAINTS: [&str; 7] = ["error", "fail", "last", "message", "reason", "time", "warn"];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 #[display("{name}")]
 pub struct Field {
@@ -25,6 +28,8 @@ pub enum Role {
     VolumeTemplate,
     /// It is compared only where both runs report it.
     Status,
+    /// A text in a status, such as the primary's name. It may differ, but must not be lost.
+    Report,
 }
 
 /// Content may be secret, so only its digest is kept.
@@ -134,6 +139,11 @@ pub fn of(change: &ObjectChange) -> BTreeMap<Field, Shown> {
             fields.add_conditions(status, |_| true);
             for key in ["phase", "state"].into_iter().filter(|key| status[key].is_string()) {
                 fields.add(Role::Status, format!("status.{key}"), &status[key], Shown::Text);
+            }
+            let is_complaint = |key: &str| COMPLAINTS.iter().any(|word| key.to_lowercase().contains(word));
+            let texts = entries(status).filter(|(_, value)| value.as_str().is_some_and(|text| !text.is_empty()));
+            for (key, _) in texts.filter(|(key, _)| !is_complaint(key)) {
+                fields.add(Role::Report, format!("status.{key}"), &"set".into(), Shown::Text);
             }
         }
         "StatefulSet" | "Deployment" | "DaemonSet" => {

@@ -95,6 +95,8 @@ pub struct History {
     pub changes: Vec<ObjectChange>,
     /// `changes` has all the kinds that an operator's work usually shows in.
     pub follows_objects: bool,
+    /// As the scenario's `operator` says.
+    pub pre_stop_waits: Option<bool>,
     /// How its end differs from that of runs with no faults. `None` if it was not held against any.
     pub differences: Option<Vec<Difference>>,
     pub assertions: Vec<Assertion>,

@@ -89,6 +89,8 @@ thread_local! {
 pub struct Kinds {
     /// By its manifests.
     pub(crate) defined: Mutex<BTreeSet<ObjectKind>>,
+    /// Those of them that the manifests have an object of. Two groups may have a kind of one name.
+    pub(crate) sampled: Mutex<BTreeSet<ObjectKind>>,
     /// By the types of system.
     pub(crate) registered: Vec<ObjectKind>,
 }
@@ -105,7 +107,8 @@ impl Kinds {
 
     /// A scenario's own kinds come first, so that they may share a name with one of a system.
     fn find(&self, mut fits: impl FnMut(&ObjectKind) -> bool) -> Option<ObjectKind> {
-        self.defined.lock().iter().chain(BUILT_IN).chain(&self.registered).copied().find(&mut fits)
+        let sampled = self.sampled.lock().iter().copied().find(&mut fits);
+        sampled.or_else(|| self.defined.lock().iter().chain(BUILT_IN).chain(&self.registered).copied().find(&mut fits))
     }
 
     /// The kind that a URL names in this way.

@@ -44,7 +44,7 @@ impl Scenario {
         }
         let built_in = KINDS.into_iter().flat_map(|kind| self.context.kinds.named(kind));
         let custom = self.context.kinds.defined.lock().clone();
-        built_in.chain(custom).collect()
+        built_in.chain(custom.into_iter().flat_map(|kind| self.context.kinds.named(kind.name()))).collect()
     }
 
     pub fn expects_another_end_state(&self) -> bool {

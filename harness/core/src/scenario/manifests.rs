@@ -211,7 +211,9 @@ impl ScenarioContext {
         let as_written = |definition: &Manifest| {
             let own = definition.defines()?.in_full();
             let sample = manifests.iter().find(|one| (&one.kind.group, &one.kind.kind) == (&own.group, &own.kind));
-            definition.defines_at(sample.map(|sample| &*sample.kind.version))
+            let kind = definition.defines_at(sample.map(|sample| &*sample.kind.version))?;
+            self.kinds.sampled.lock().extend(sample.map(|_| kind));
+            Some(kind)
         };
         self.kinds.defined.lock().extend(manifests.iter().filter_map(as_written));
     }

@@ -46,7 +46,6 @@ use crate::{
     assertion::Assertion,
     backend::Image,
     checks::FaultsExceeded,
-    kubernetes::ObjectKind,
     parse::{Span, limits},
     system::SystemSpecs,
 };
@@ -135,9 +134,6 @@ pub struct Scenario {
     /// Its drawn steps were meant to include a fault.
     #[serde(skip)]
     pub awaits_drawn_fault: bool,
-    /// Its history keeps the objects of these kinds, beside those that its checks need.
-    #[serde(skip)]
-    pub recorded_kinds: Vec<ObjectKind>,
     /// It is played only to see what its faults destroy with the operator paused.
     #[serde(skip)]
     pub is_control: bool,

@@ -45,6 +45,8 @@ pub struct OperatorKeys {
     service_account: Option<String>,
     /// It may end on purpose, as one that has lost its lease does.
     pub may_exit: bool,
+    /// Whether a member's preStop hook holds up its stop until the others can spare it.
+    pub pre_stop_waits: Option<bool>,
     /// How long your operator may take to notice that there is work.
     #[serde(rename = "passInterval")]
     pub reconcile_interval: Span,
@@ -63,6 +65,7 @@ impl Default for OperatorKeys {
             find_deployment: true,
             service_account: None,
             may_exit: false,
+            pre_stop_waits: None,
             reconcile_interval,
         }
     }

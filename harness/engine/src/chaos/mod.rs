@@ -13,7 +13,7 @@ pub(crate) use schedule::clock_time;
 use serde_json::{Value, json};
 use shakedown_core::{
     fault::{Action, ObservedCalls, Sampler},
-    parse::ParseError,
+    parse::{ParseError, Span},
     scenario::{Chaos, FaultName, Scenario, UserAction, Users},
 };
 use shakedown_ports::Seed;
@@ -98,8 +98,8 @@ impl ScenarioGenerator {
         Ok(generated)
     }
 
-    /// The seed's keys with no drawn fault, and one entry of `users.actions` from a third of `duration` on.
-    pub(crate) fn with_only(&self, entry: &UserAction, seed: Seed) -> Option<Scenario> {
+    /// The seed's keys with no drawn fault, and one entry of `users.actions` from `from` on, with two thirds of `duration` left.
+    pub(crate) fn with_only(&self, entry: &UserAction, seed: Seed, from: Duration) -> Option<Scenario> {
         let mut open = self.scenario.document();
         open.set("seed", seed.0);
         open.0.remove("chaos");
@@ -107,10 +107,11 @@ impl ScenarioGenerator {
         let (mut schedule, third) = (StepSchedule::of(&base), base.duration.0.as_secs() / 3);
         let gap = third / actions.len().max(1) as u64;
         for (number, action) in (0..).zip(actions) {
-            schedule.add_named(Duration::from_secs(third + gap * number), action);
+            schedule.add_named(from + Duration::from_secs(gap * number), action);
         }
         let mut document = base.document();
         document.set_steps(schedule.into_steps());
+        document.set("duration", json!(Span(base.duration.0.max(from + Duration::from_secs(2 * third)))));
         let mut generated = document.read().ok()?;
         generated
             .steps

@@ -192,6 +192,7 @@ async fn set_up(scenario: &Scenario, cx: &Arc<RunContext>) -> Result<workload::W
         history.real_servers =
             real.map(|(name, replication)| (name, RealServers { replication, control: None })).collect();
         history.follows_objects = !scenario.followed_kinds().is_empty();
+        history.pre_stop_waits = scenario.operator.pre_stop_waits;
         history.awaits_first_call = scenario.external_operator().is_some();
         (history.has_operator, history.max_outage) = (cx.has_operator, scenario.max_outage);
     });

@@ -27,8 +27,7 @@ pub async fn follow(scenario: &Scenario, cx: &RunContext) -> Error {
     let checked =
         context.registry.checks.iter().flat_map(|check| check.kinds()).flat_map(|kind| context.kinds.named(kind));
     let needed: BTreeSet<_> = asserted.chain(checked).collect();
-    let others = scenario.followed_kinds().into_iter().chain(scenario.recorded_kinds.iter().copied());
-    let kinds: BTreeSet<_> = needed.iter().copied().chain(others).collect();
+    let kinds: BTreeSet<_> = needed.iter().copied().chain(scenario.followed_kinds()).collect();
     let watches = kinds.into_iter().map(|kind| when_woken(follow_kind(cx, kind, needed.contains(&kind))));
     until_error(try_join_all(watches)).await
 }

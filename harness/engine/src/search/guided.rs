@@ -150,8 +150,7 @@ impl Plan {
     }
 
     /// Each member is replaced, under the operator's eyes and behind its back.
-    fn replace_members(&mut self, base: &Arc<Scenario>) {
-        let at = Duration::from_secs(base.duration.0.as_secs() / 3);
+    fn replace_members(&mut self, base: &Arc<Scenario>, at: Duration) {
         for pod in members(base) {
             let deletion = json!({"at": Span(at + LEAD), "deletePod": {"pod": pod}});
             let absence = json!({"at": Span(at), "crashOperator": {"for": LAG_FOR}});
@@ -169,6 +168,13 @@ impl Plan {
     }
 }
 
+/// By then the pods are up, and the operator has had time to notice.
+fn time_at_rest(plain: &Scenario, history: &History) -> Duration {
+    let changes = history.changes.iter().filter(|change| change.kind == "Pod" && change.at < plain.duration.0);
+    let last = changes.map(|change| change.at.as_secs()).max().unwrap_or_default();
+    Duration::from_secs(last.next_multiple_of(10)) + 2 * plain.operator.reconcile_interval.0
+}
+
 /// As a step names them.
 fn members(base: &Scenario) -> Vec<Value> {
     let of_systems = base.systems.values().flat_map(|system| match system.pod_labels() {
@@ -183,15 +189,18 @@ pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Se
     let Some(chaos) = scenario.chaos.as_ref().filter(|_| !scenario.followed_kinds().is_empty()) else {
         return Vec::new();
     };
-    let entries = chaos.users.iter().filter(|users| users.count > 0).flat_map(|users| &users.actions);
-    let edited: Vec<_> = entries.filter_map(|entry| generator.with_only(entry, seed)).map(Arc::new).collect();
-    let plain = generator.with_only(&Default::default(), seed).map(Arc::new);
-    let bases: Vec<_> = plain.iter().chain(&edited).collect();
     let offers = |fault| chaos.count > 0 && chaos.faults.contains(&FaultName(fault));
-    let mut plan = Plan::default();
-    plain.iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain));
+    let alone = |entry, from| generator.with_only(entry, seed, from).map(Arc::new);
+    let (mut plan, nothing) = (Plan::default(), Default::default());
+    let Some(plain) = alone(&nothing, Duration::ZERO) else { return Vec::new() };
+    let (calls, Some(history)) = calls_of(&plain, pool.stop()) else { return Vec::new() };
+    plan.learn(&plain, &calls, &history, false);
+    let from = time_at_rest(&plain, &history);
+    alone(&nothing, from).iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain, from));
+    let entries = chaos.users.iter().filter(|users| users.count > 0).flat_map(|users| &users.actions);
+    let edited: Vec<_> = entries.filter_map(|entry| alone(entry, from)).collect();
     // A few at a time, since histories are large.
-    for some in bases.chunks(2 * pool.jobs()) {
+    for some in edited.chunks(2 * pool.jobs()) {
         for (base, (calls, history)) in
             some.iter().zip(pool.until_stopped(some, |base| Ok(calls_of(base, pool.stop()))))
         {

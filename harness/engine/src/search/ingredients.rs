@@ -65,6 +65,11 @@ impl Ingredients {
         self.edits.is_subset(&other.edits)
     }
 
+    /// Whether these are only edits, and `other` has them all.
+    pub fn suffice_for(&self, other: &Self) -> bool {
+        self.faults.is_empty() && !self.edits.is_empty() && self.are_among(other)
+    }
+
     /// Whether they are so particular that two failures which need just these are one.
     pub fn are_telling(&self) -> bool {
         let has_call = self.faults.iter().any(|fault| matches!(fault, FaultClass::Interruption(Some(_))));

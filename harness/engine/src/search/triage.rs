@@ -206,9 +206,11 @@ impl<'a> Triage<'a> {
             has_it if !case.goes_by_ingredients(&symptom) => known.cure == cure && (cure.is_some() || has_it),
             true => !is_studied || known.ingredients.iter().any(|other| other.are_among(&own) || own.are_among(other)),
             false => {
-                own.are_telling()
-                    && known.ingredients.contains(&own)
-                    && known.symptoms.iter().all(Symptom::is_of_the_end)
+                let is_of_one_check = known.symptoms.iter().all(|other| other.reason.check == symptom.reason.check);
+                let needs_the_same = own.are_telling() && known.ingredients.contains(&own);
+                let has_its_edits = |other: &Ingredients| other.suffice_for(&own) || own.suffice_for(other);
+                known.symptoms.iter().all(Symptom::is_of_the_end)
+                    && (needs_the_same || (is_of_one_check && known.ingredients.iter().any(has_its_edits)))
             }
         };
         let index = self.findings.iter().position(is_the_same).unwrap_or(self.findings.len());

@@ -178,3 +178,31 @@ fn a_short_search_aims_at_what_an_edit_sets_off_and_tells_one_bug_once() {
     operator(Some(Flaw::RestartsOnce)).run(reproducer).unwrap();
     fails(operator(None).run(reproducer), FailureKind::Unexpected, "PASS, EXPECTED a violation");
 }
+
+fn definition(group: &str) -> String {
+    let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
+    format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: dbs.{group}}}, spec: {{
+          group: {group}, scope: Namespaced, names: {{kind: Db, plural: dbs}},
+          versions: [{{name: v1, served: true, storage: true, {schema}}}]}}}}"
+    )
+}
+
+#[test]
+fn a_status_may_name_another_primary_but_not_none_and_a_kind_is_that_of_its_sample() {
+    let run = |later: &'static str| {
+        let operator = Harness::new(move |env| async move {
+            const DB: &str = "/apis/new.io/v1/namespaces/default/dbs/db";
+            let mut db = call(&env, "GET", DB, Value::Null).await;
+            db["status"] = json!({"primary": if db["status"].is_null() { "db-0" } else { later }});
+            call(&env, "PUT", DB, db).await;
+            pending::<()>().await;
+        });
+        let (sample, crds) =
+            ("{apiVersion: new.io/v1, kind: Db, metadata: {name: db}}", ["former.io", "new.io"].map(definition));
+        let steps = "{at: 20s, patch: {object: Db/db, merge: {spec: {a: 1}}}}, {at: 1m, crashOperator: {for: 5s}}";
+        operator.run(scenario(&format!("manifests: [{}, {sample}], steps: [{steps}]", crds.join(", "))))
+    };
+    run("db-1").unwrap();
+    fails(run(""), FailureKind::Unexpected, "the status.primary in Db/db is not set");
+}

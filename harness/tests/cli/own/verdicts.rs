@@ -131,3 +131,49 @@ fn an_operator_that_the_simulator_cannot_answer_is_not_blamed_for_giving_up() {
         Harness::new(async |env| _ = call(&env, "GET", &format!("{CORE}/pods/db-0/portforward"), Value::Null).await);
     fails(asking.run(with("")), FailureKind::Inconclusive, "perhaps for what the simulator does not model");
 }
+
+#[test]
+fn may_exit_excuses_giving_up_on_a_call_only_at_the_start() {
+    let run = |after, may_exit| {
+        let operator = Harness::new(move |env| async move {
+            pods(&env).get_opt("any").await.unwrap();
+            seconds(after).await;
+            if maps(&env).get("map").await.is_ok() {
+                pending::<()>().await;
+            }
+        });
+        let fault = "{at: 0s, failApi: {verb: get, kind: ConfigMap, occurrence: 1, for: 1m}}";
+        operator.run(scenario(&format!("operator: {{mayExit: {may_exit}}}, steps: [{fault}]")))
+    };
+    run(1, true).unwrap();
+    assert_eq!([violates(run(1, false)), violates(run(30, true))], [["returned"], ["returned"]]);
+}
+
+#[test]
+fn a_hook_that_may_hold_up_an_unsafe_stop_leaves_it_in_doubt_until_the_scenario_says() {
+    let run = |command: &str, keys: &str, is_forced: bool| {
+        let operator = Harness::new(move |env| async move {
+            maps(&env).get("map").await.unwrap();
+            seconds(60).await;
+            for pod in ["db-0", "db-1"] {
+                let options = json!({"gracePeriodSeconds": if is_forced { 0 } else { 30 }});
+                call(&env, "DELETE", &format!("{CORE}/pods/{pod}"), options).await;
+            }
+            pending::<()>().await;
+        });
+        let set = set(&format!("{PROBE}, lifecycle: {{preStop: {{exec: {{command: [sh, -c, {command}]}}}}}}"));
+        operator.run(scenario(&format!(
+            "manifests: [{MAP}, {set}], systems: {{store: {{statefulSet: db}}}}, operator: {{{keys}}}"
+        )))
+    };
+    fails(run("await-quorum", "", false), FailureKind::Inconclusive, "operator.preStopWaits");
+    run("await-quorum", "preStopWaits: true", false).unwrap();
+    let unsafe_ones = [
+        ("sleep 5", "", false),
+        ("await-quorum", "preStopWaits: false", false),
+        ("await-quorum", "preStopWaits: true", true),
+    ];
+    for (command, keys, is_forced) in unsafe_ones {
+        assert_eq!(violates(run(command, keys, is_forced)), ["quorum-lost"]);
+    }
+}

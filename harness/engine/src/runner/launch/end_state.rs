@@ -89,7 +89,7 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// A difference counts only once the run has had all its time, and the references as much, under several seeds.
+    /// A difference counts only once the run has had all its time, and a calm reference as much, under several seeds.
     fn differences(&self, run: &mut Run) -> Result<Vec<Difference>, Halt> {
         let Self { scenario, players, .. } = self;
         let (short, long) = (scenario.duration.0.min(FIRST_TAIL), scenario.duration.0 + scenario.settle.0);
@@ -107,10 +107,10 @@ impl Comparison<'_> {
         }
         let (runs, state) = (ReferenceRuns::of(scenario, &run.history), self.state_of(run));
         let mut references = References::default();
-        for seed in 1..=SEEDS {
-            references.calm.push(self.reference(&runs, Variant::Calm, seed, long)?);
-            references.fresh.push(self.reference(&runs, Variant::Fresh, seed, long)?);
-            references.unedited.push(self.reference(&runs, Variant::Unedited, seed, long)?);
+        for seed in 0..SEEDS {
+            references.fresh.push(self.reference(&runs, Variant::Fresh, seed, short)?);
+            references.unedited.push(self.reference(&runs, Variant::Unedited, seed, short)?);
+            references.calm.push(self.reference(&runs, Variant::Calm, seed, if seed == 0 { short } else { long })?);
             if references.differences(&state).is_empty() {
                 return Ok(Vec::new());
             }

@@ -14,8 +14,11 @@ const STEADY_AFTER: Duration = Duration::from_secs(1);
 
 /// Of a process that nobody had asked to end. `who` leads its line on the timeline.
 pub fn judge(cx: &RunContext, may_exit: bool, started: Moment, who: &str, exit: OperatorExit) {
-    let is_excused =
-        may_exit && cx.operator.impacts.explain_exit(started) && matches!(exit, OperatorExit::Ended { .. });
+    // A panic has another status.
+    let gives_up =
+        |how: &str| (how == "returned" || how.ends_with(" 1")) && cx.operator.impacts.has_foiled_start(started);
+    let is_excused = may_exit
+        && matches!(&exit, OperatorExit::Ended { how, .. } if cx.operator.impacts.explain_exit(started) || gives_up(how));
     cx.recorder.with(|history| history.excused_exits += usize::from(is_excused));
     let is_our_doing = !is_excused && doubt_exit(cx, &exit);
     record(cx, who, exit, is_excused || is_our_doing);

@@ -131,6 +131,7 @@ impl Interceptor {
         let Some(Failure { status, applied }) = operator.api_faults.failure_of(&call) else {
             return self.land(&call, request).await;
         };
+        operator.impacts.note_refusal();
         if call.is_for_a_lease() {
             operator.impacts.note_cut();
         }

@@ -108,9 +108,6 @@ impl<'a> Draft<'a> {
 
     /// Fills in the members.
     fn describe(&mut self, objects: &Objects, resource: &str) {
-        if objects.of("Lease").next().is_none() {
-            self.keys["operator"].as_object_mut().into_iter().for_each(|keys| _ = keys.remove("mayExit"));
-        }
         let by_set = objects.members().map(|(set, size)| {
             self.keys["nodes"] = (size + 2).max(5).into();
             let mut store = json!({"statefulSet": set, "replicas": size});

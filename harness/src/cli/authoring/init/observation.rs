@@ -9,10 +9,10 @@ use shakedown_core::{history::History, moment::Moment};
 pub struct Objects(pub BTreeMap<String, Value>);
 
 impl Objects {
-    /// Those of one namespace, and every Lease.
+    /// Those of one namespace, and those of none.
     pub fn at(history: &History, time: Moment, namespace: &str) -> Self {
         let all = history.objects_at(time).into_iter();
-        let own = all.filter(|((kind, own, _), _)| *kind == "Lease" || own.is_empty() || *own == namespace);
+        let own = all.filter(|((_, own, _), _)| own.is_empty() || *own == namespace);
         Self(own.map(|((kind, _, name), change)| (format!("{kind}/{name}"), change.object.clone())).collect())
     }
 

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     install::Install,
-    observation::Objects,
+    observation::{Objects, leaves},
     project::{Project, Sample},
 };
 use crate::{
@@ -63,10 +63,7 @@ impl Player<'_> {
     }
 
     pub fn read(&self, keys: Map<String, Value>) -> Result<Scenario, String> {
-        let mut scenario =
-            Document::as_if_at(self.file, keys, self.registry).vet().map_err(|error| error.to_string())?;
-        scenario.recorded_kinds.extend(scenario.context.kinds.named("Lease"));
-        Ok(scenario)
+        Document::as_if_at(self.file, keys, self.registry).vet().map_err(|error| error.to_string())
     }
 
     /// `None` if it is interrupted.
@@ -94,6 +91,26 @@ enum Progress {
 impl Sample {
     pub fn namespace(&self) -> &str {
         self.object["metadata"]["namespace"].as_str().unwrap_or("default")
+    }
+
+    /// What it names, and a user's cluster would have.
+    fn needs(&self) -> impl Iterator<Item = Value> {
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace()}});
+        let named = leaves(&self.object["spec"]).into_iter().filter_map(|(path, name)| {
+            name.as_str().filter(|name| !["", "default", "standard"].contains(name))?;
+            match &**path.last()? {
+                "storageClass" | "storageClassName" => Some(json!({
+                    "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name},
+                    "provisioner": "rancher.io/local-path", "volumeBindingMode": "WaitForFirstConsumer",
+                    "allowVolumeExpansion": true,
+                })),
+                "serviceAccountName" => Some(json!({
+                    "apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": self.namespace()},
+                })),
+                _ => None,
+            }
+        });
+        (self.namespace() != "default").then_some(namespace).into_iter().chain(named)
     }
 
     pub fn path(&self) -> Value {
@@ -128,6 +145,7 @@ impl Setup<'_> {
         match (findings.violations.first(), history.ending.stuck_pods.first()) {
             (Some(violation), _) if !has_workload => (Progress::Dead, violation.message.clone()),
             (_, Some(pod)) => (Progress::Stuck, pod.to_string()),
+            _ if has_workload && objects.of("Pod").next().is_none() => (Progress::Stuck, "it has no pods".into()),
             _ if has_workload => (Progress::Running, String::new()),
             _ => {
                 let why = last_words().or(findings.doubts.first()).map(|why| format!(" ({why})")).unwrap_or_default();
@@ -147,9 +165,7 @@ fn keys_for(
     subcommand: &[String],
     sample: &Sample,
 ) -> Map<String, Value> {
-    let namespace = (sample.namespace() != "default")
-        .then(|| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": sample.namespace()}}));
-    let manifests = install.iter().cloned().chain(namespace).chain([sample.path()]).unique();
+    let manifests = install.iter().cloned().chain(sample.needs()).chain([sample.path()]).unique();
     let program = Path::new(".").join(root).join(&project.program).components().collect::<PathBuf>();
     let program = program.strip_prefix(".").ok().filter(|rest| rest.components().count() > 1).unwrap_or(&program);
     let command: Value =
@@ -160,7 +176,7 @@ fn keys_for(
         ("nodes", json!(5)),
         ("timings", json!("quick")),
         ("manifests", manifests.collect()),
-        // Most exit when they lose their lease.
+        // Most exit when they lose their lease, or cannot start.
         ("operator", json!({"command": command, "mayExit": true, "passInterval": "20s"})),
         ("duration", json!("4m")),
         ("settle", json!("6m")),
