@@ -84,6 +84,11 @@ fn judge(history: &History, findings: &mut Findings) {
         let shortfalls = shortfalls.into_iter().map(|shortfall| (shortfall.reason, explained(history, shortfall.what)));
         let mut troubles = shortfalls.chain(disrupting);
         match obstacle(history, system, &**state) {
+            None if history.may_wait_for_server && late.is_none() => {
+                troubles
+                    .take(1)
+                    .for_each(|(reason, text)| findings.doubt_for_want_of_answers(&violation(reason, text)));
+            }
             None => findings.violations.extend(troubles.map(|(reason, text)| violation(reason, text))),
             Some(obstacle) => {
                 let left = troubles.next().map(|(_, text)| format!(", so {text}")).unwrap_or_default();
@@ -134,7 +139,7 @@ fn deleted_owner<'a>(history: &'a History, system: &SystemName) -> Option<&'a st
     let Way::GarbageCollection(Some(owner)) = &last.cause.way else { return None };
     let is_workload = ["StatefulSet/", "Deployment/", "ReplicaSet/"].iter().any(|kind| owner.starts_with(kind));
     let is_back = history.membership_changes.get(system)?.last().is_some_and(|change| change.members > 0);
-    (history.stays_deleted(owner) && !is_back && !(is_workload && history.has_operator)).then_some(owner)
+    (history.stays_deleted(owner) && !is_back && !is_workload).then_some(owner)
 }
 
 /// What the faults left behind that no operator could overcome.

@@ -113,6 +113,10 @@ pub struct History {
     pub program: ProgramNotes,
     /// When a program last dialled something in vain.
     pub last_unanswered: Option<Moment>,
+    /// When it last dialled a pod that was up, and had only a model where it looked for a server.
+    pub last_missed_server: Option<Moment>,
+    /// It misses a server to the end, and does not come to rest with no faults either.
+    pub may_wait_for_server: bool,
     /// How much a program has printed.
     pub bytes_logged: usize,
     /// The seed was to draw faults, so one of them must take hold.

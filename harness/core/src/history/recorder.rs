@@ -99,6 +99,12 @@ impl Recorder {
         });
     }
 
+    /// The same, for a pod that is up and only modelled.
+    pub fn missed_server(&self, what: String) {
+        self.unanswered(what);
+        self.with(|history| history.last_missed_server = history.last_unanswered);
+    }
+
     /// Notes a system call that the sandbox has refused.
     pub fn unhandled(&self, call: String) {
         self.tell(Lane::Run, format!("the sandbox does not handle the operator's system call {call}"));

@@ -37,9 +37,10 @@ impl Scenario {
         })
     }
 
-    /// Those that a user's operator's work shows in. There are none for the built-in controllers.
+    /// Those that a user's operator's work shows in. There are none for the built-in systems, which have goals of their own.
     pub fn followed_kinds(&self) -> Vec<ObjectKind> {
-        if self.has_controllers() || self.external_operator().is_none() {
+        let has_built_in = self.systems.values().any(|system| system.has_controller() || system.namespace().is_none());
+        if has_built_in || self.external_operator().is_none() {
             return Vec::new();
         }
         let built_in = KINDS.into_iter().flat_map(|kind| self.context.kinds.named(kind));

@@ -96,7 +96,7 @@ pub(super) fn validate_variables(variables: &BTreeMap<String, String>) -> Result
 }
 
 impl Scenario {
-    pub(super) fn program(&self) -> Option<Program> {
+    pub fn program(&self) -> Option<Program> {
         let clock = if self.is_on_real_clock() { ClockKind::Real } else { ClockKind::Virtual };
         Some(Program { command: self.operator.command.clone()?, env: self.operator.env.clone(), clock })
     }

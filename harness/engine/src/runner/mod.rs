@@ -9,6 +9,7 @@ mod effects;
 mod in_pod;
 mod late_manifests;
 mod launch;
+mod masking;
 mod network_policies;
 mod object_history;
 mod operator;

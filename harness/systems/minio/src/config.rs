@@ -48,6 +48,8 @@ pub struct Config {
     /// How many are stored before the run.
     #[schemars(range(max = MOST_OBJECTS))]
     pub objects: u32,
+    /// Whether the built-in controller manages it, as it does by default. If not, your operator must.
+    pub controller: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -71,6 +73,10 @@ fn read(keys: &Value) -> std::result::Result<Arc<dyn SystemSpec>, ParseError> {
 impl SystemSpec for Config {
     fn pods(&self) -> Vec<String> {
         (self.start == Start::Single).then(|| OLD.into()).into_iter().chain((0..SERVERS).map(member_name)).collect()
+    }
+
+    fn has_controller(&self) -> bool {
+        self.controller != Some(false)
     }
 
     fn stored_beforehand(&self) -> u32 {

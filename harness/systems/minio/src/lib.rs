@@ -4,6 +4,7 @@
 #[cfg(test)]
 mod check_tests;
 mod config;
+mod health;
 mod install;
 mod manifests;
 mod model;
@@ -20,8 +21,10 @@ mod true_state;
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 pub use config::TYPE;
 use futures::future::BoxFuture;
+use http::{Request, Response};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use shakedown_core::{
@@ -29,7 +32,7 @@ use shakedown_core::{
     error::Result,
     kubernetes::is_terminating,
     state::{ActiveFaults, Depth, SystemName, TrueState},
-    system::{Host, RecordError, Records, System},
+    system::{Host, RecordError, Records, System, SystemSpec},
 };
 use shakedown_engine::sim::Objects;
 use shakedown_minio_controller::{
@@ -92,6 +95,9 @@ impl System for MinioSystem {
     }
 
     fn operate(&self, host: Host) -> BoxFuture<'static, ()> {
+        if !self.config.has_controller() {
+            return Box::pin(std::future::pending());
+        }
         let (env, port) = (host.environment(None), self.servers.port(Caller::Operator));
         Box::pin(Controller::new(env, port, self.name.as_str(), self.timings, host.policy()).run())
     }
@@ -110,6 +116,14 @@ impl System for MinioSystem {
 
     async fn connect(&self) -> std::result::Result<Box<dyn Records>, RecordError> {
         Ok(Box::new(records::Bucket(self.log_in().await.map_err(records::record_error)?)))
+    }
+
+    async fn listens(&self, pod: &str, port: u16) -> bool {
+        self.dial(pod, port).await.is_some()
+    }
+
+    async fn http(&self, pod: &str, port: u16, request: &Request<Bytes>) -> Option<Response<Bytes>> {
+        self.answer_health_check(pod, port, request).await
     }
 
     async fn true_state(&self, active_faults: ActiveFaults, depth: Depth) -> Result<Arc<dyn TrueState>> {

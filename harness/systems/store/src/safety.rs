@@ -46,7 +46,8 @@ impl Store {
                     .filter(|member_name| takes_a_copy && membership.wanted.contains(*member_name))?,
             ),
             Removal::Pod(name) => (QUORUM_LOST, self.serving().take(name)?),
-            _ if self.state.groups.is_empty() => return None,
+            // A lone member stops no worse with its workload than in any restart.
+            _ if self.state.groups.is_empty() || (membership.size() <= 1 && !scene.is_shrunk_unasked) => return None,
             _ => return Some(Problem::new(QUORUM_LOST, "and with it every member")),
         };
         let mut others = self.seeming_to_serve(scene);

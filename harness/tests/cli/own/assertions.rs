@@ -46,7 +46,7 @@ fn each_form_of_assertion_can_fail() {
 }
 
 #[test]
-fn deletions_count_as_disruptions_with_no_system_and_need_not_come_to_an_end() {
+fn deletions_count_as_disruptions_with_no_system_and_must_come_to_an_end() {
     let with = |more: &str| scenario(&format!("manifests: [{}], {more}", set("")));
     let all_at_once = once(async |env| {
         seconds(20).await;
@@ -61,7 +61,7 @@ fn deletions_count_as_disruptions_with_no_system_and_need_not_come_to_an_end() {
             pods(&env).delete("db-0", &Default::default()).await.unwrap();
         }
     });
-    restless.run(with("")).unwrap();
+    assert_eq!(violates(restless.run(with(""))), ["still-replacing"]);
     assert!(violates(restless.run(stored("", "catchUp: 1s", ""))).contains(&"still-disrupting".into()));
 }
 

@@ -340,3 +340,16 @@ fn a_built_in_system_is_held_to_the_same() {
         calling(vec![("DELETE", "/api/v1/namespaces/foundationdb/pods".into(), json!({"gracePeriodSeconds": 0}))]);
     fails(sweep.run(scenario("systems: {foundationdb: {}}")), FailureKind::Unexpected, "(database-stopped)");
 }
+
+#[test]
+fn a_lone_member_may_go_with_its_stateful_set() {
+    let remaking = once(async |env| {
+        seconds(40).await;
+        let spec = call(&env, "GET", SET, Value::Null).await["spec"].take();
+        call(&env, "DELETE", SET, Value::Null).await;
+        seconds(5).await;
+        call(&env, "POST", &SET.replace("/db", ""), json!({"metadata": {"name": "db"}, "spec": spec})).await;
+    });
+    let one = set(PROBE).replace("replicas: 3", "replicas: 1");
+    remaking.run(scenario(&format!("manifests: [{MAP}, {one}], systems: {{store: {{statefulSet: db}}}}"))).unwrap();
+}

@@ -144,3 +144,17 @@ fn a_kill_of_an_init_container_counts_towards_its_jobs_limit() {
         assert: [{object: Job/backup, condition: Failed}]";
     Harness::default().run(scenario(&format!("manifests: [{job}], {keys}"))).unwrap();
 }
+
+#[test]
+fn a_secret_s_value_in_an_unanswered_command_is_masked() {
+    let asking = once(async |env| {
+        let secret = json!({"metadata": {"name": "root"}, "stringData": {"password": "hunter-two"}});
+        call(&env, "POST", &format!("{CORE}/secrets"), secret).await;
+        seconds(20).await;
+        if let Ok(process) = pods(&env).exec("agent", ["sql", "-phunter-two"], &AttachParams::default()).await {
+            _ = process.join().await;
+        }
+    });
+    let outcome = fails(asking.run(with_stand_in("exec: []", "")), FailureKind::Inconclusive, "sql -p***");
+    assert!(!outcome.to_string().contains("hunter-two"), "{outcome}");
+}

@@ -12,7 +12,6 @@ use std::{
     time::Duration,
 };
 
-use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use shakedown_core::{
     error::{Error, Result},
@@ -28,6 +27,7 @@ use tokio::{
 };
 
 use super::{api, disks::room_beside, of_files};
+use crate::runner::masking::masked;
 use crate::{
     api_proxy::{Credentials, Server},
     runner::{
@@ -45,8 +45,6 @@ const LINES_IN_A_DOUBT: usize = 3;
 pub const CANNOT_START: u8 = 128;
 /// What a shell gives for one that it cannot find.
 const NOT_FOUND: u8 = 127;
-/// A shorter value of a Secret would be found in any text.
-const SHORTEST_MASKED: usize = 6;
 
 /// Where a task's output and its end go.
 struct Listener {
@@ -165,10 +163,7 @@ impl PodSandbox {
 
     /// For what a program has printed, on its way into a report.
     pub fn masked(&self, text: &str) -> String {
-        let secrets = self.simulator.objects::<Secret>(&self.place.pod.namespace().unwrap_or_default());
-        let values = secrets.iter().flat_map(|secret| secret.data.iter().flatten()).map(|(_, value)| &value.0);
-        let lines = values.filter_map(|value| str::from_utf8(value).ok()).flat_map(str::lines);
-        lines.filter(|line| line.len() >= SHORTEST_MASKED).fold(text.into(), |text, line| text.replace(line, "***"))
+        masked(&self.simulator, &self.place.pod.namespace().unwrap_or_default(), text)
     }
 
     /// Says why the pod may not have run as it would on a cluster.

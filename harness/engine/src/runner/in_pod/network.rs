@@ -71,6 +71,12 @@ impl Network {
         }
     }
 
+    fn note_missed_server(&self, place: String) {
+        if self.is_operator {
+            self.cx.recorder.missed_server(place);
+        }
+    }
+
     fn reaches_dns(&self) -> bool {
         self.simulator.serves_dns(&self.node.clone().map_or(End::Operator, End::Node))
     }
@@ -174,7 +180,10 @@ impl Network {
                 Some(process) if pods::listens(&self.cx, &process.pod, address.port()).await => {
                     return PodConnection::new(&self, process, address).serve(dial.accept()).await;
                 }
-                Some(process) => format!("{}, which no model serves", describe_port(&process, address)),
+                Some(process) => {
+                    self.note_missed_server(format!("{}, which no model serves", describe_port(&process, address)));
+                    return dial.refuse();
+                }
                 None => format!("port {} of a pod that was not running", address.port()),
             },
             Route::Node(node) => format!("port {port} of {node}"),
@@ -224,7 +233,7 @@ impl<'a> PodConnection<'a> {
         let mute = async {
             sleep(FIRST_REQUEST_WITHIN).await;
             if !self.has_had_request.load(Relaxed) {
-                recorder.unanswered(format!("{}, where a model waited for an HTTP request", place()));
+                recorder.missed_server(format!("{}, where a model waited for an HTTP request", place()));
             }
             std::future::pending().await
         };

@@ -50,9 +50,24 @@ fn can_be_compared(Run { history, findings, .. }: &Run) -> bool {
     is_followed && findings.violations.is_empty() && history.has_healed() && history.injections().next().is_some()
 }
 
+/// Whether it did not come to rest, and the operator was still looking for a server in a modelled pod.
+fn misses_server(Run { history, findings, .. }: &Run) -> bool {
+    history.last_missed_server >= Some(history.ending.last_step)
+        && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
+}
+
 /// `None` if it is interrupted.
 pub fn compare(scenario: &Scenario, mut run: Run, players: &Players<'_>) -> Option<Result<Run>> {
     let is_quick = scenario.is_deterministic() && scenario.why_not_in_simulator().is_none();
+    if is_quick && misses_server(&run) {
+        let (runs, tail) = (ReferenceRuns::of(scenario, &run.history), scenario.duration.0.min(FIRST_TAIL));
+        match (Comparison { scenario, players, is_quick }).reference(&runs, Variant::Calm, 0, tail) {
+            Err(Halt::Interrupted) => return None,
+            calm => run.history.may_wait_for_server = calm.is_err(),
+        }
+        run.findings = checks::judge(&scenario.context.registry.checks, &run.history, scenario.faults_exceeded);
+        return Some(Ok(run));
+    }
     if !scenario.end_state.compare.unwrap_or(is_quick || scenario.expects_another_end_state()) || !can_be_compared(&run)
     {
         return Some(Ok(run));

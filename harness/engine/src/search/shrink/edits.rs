@@ -34,6 +34,18 @@ pub const ALL: &[Edit] = &[
     tidier,
 ];
 pub const CHIEF: &[Edit] = &[fewer_steps, fewer_user_actions, sooner, shorter_duration, tidier];
+/// A run of a program costs seconds, so it gets only those that commonly hold. A trigger says more there than a time.
+pub const FOR_PROGRAMS: &[Edit] = &[
+    without_ineffective_steps,
+    fewer_steps,
+    fewer_user_actions,
+    sooner,
+    fewer_keys,
+    shorter_faults,
+    shortest_duration,
+    tidier,
+];
+pub const FEWER: &[Edit] = &[fewer_steps, fewer_user_actions, tidier];
 /// These make it larger, but may make it fail under more seeds.
 pub const STURDIER: &[Edit] = &[nodes_by_pod, busier, longer_faults];
 
@@ -128,6 +140,10 @@ fn shorter_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
     seconds.sort_unstable();
     seconds.retain(|seconds| *seconds * 5 <= scenario.duration.0.as_secs() * 4);
     seconds.into_iter().map(|seconds| with_duration(scenario, trial, Duration::from_secs(seconds))).collect()
+}
+
+fn shortest_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
+    shorter_duration(scenario, trial).into_iter().take(2).collect()
 }
 
 /// An operator that did not converge keeps all its time, or it would fail for want of it.

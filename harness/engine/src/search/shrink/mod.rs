@@ -121,8 +121,10 @@ impl Reproducer {
 
     /// If it is stopped, it is left as small as it had become.
     pub(super) fn shrink(&mut self, target: &ShrinkTarget<'_>) -> Result<(), Stopped> {
-        let as_it_is = self.attempt(&self.scenario.document(), target, &[])?;
-        self.passes_when_cured = as_it_is.is_some_and(|same| same.passes_when_cured);
+        if target.cured_by.is_some() {
+            let as_it_is = self.attempt(&self.scenario.document(), target, &[])?;
+            self.passes_when_cured = as_it_is.is_some_and(|same| same.passes_when_cured);
+        }
         // A run that does not converge lasts all of `settle`. So it is shrunk with less, and must then still
         // fail with all the time that it first had.
         if target.symptom.reason.check == CONVERGES && self.passes_when_cured {
@@ -154,9 +156,15 @@ impl Reproducer {
     fn reduce(&mut self, target: &ShrinkTarget<'_>, mut in_haste: bool) -> Result<(), Stopped> {
         let mut tried = BTreeSet::from([self.scenario.document().to_yaml()]);
         for round in 0..ROUNDS {
-            let seeds = self.failing_seeds(SEEDS_WHILE_SHRINKING, target.symptom, target.pool)?;
-            let steps = self.scenario.steps.len();
-            for edit in if round == 0 { edits::ALL } else { edits::CHIEF } {
+            let (steps, is_program) = (self.scenario.steps.len(), self.scenario.program().is_some());
+            let (edits, seeds) = match round {
+                0 if is_program => (edits::FOR_PROGRAMS, 1),
+                _ if is_program => (edits::FEWER, 1),
+                0 => (edits::ALL, SEEDS_WHILE_SHRINKING),
+                _ => (edits::CHIEF, SEEDS_WHILE_SHRINKING),
+            };
+            let seeds = self.failing_seeds(seeds, target.symptom, target.pool)?;
+            for edit in edits {
                 if in_haste && self.scenario.settle.0 > HASTY_SETTLE {
                     match self.attempt(&self.with_settle(HASTY_SETTLE), target, &[])? {
                         Some(hasty) => *self = hasty,

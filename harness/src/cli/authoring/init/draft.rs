@@ -94,8 +94,9 @@ impl<'a> Draft<'a> {
                 continue;
             }
             for (edit, run) in some.into_iter().zip(runs) {
+                let members = run.as_ref().ok().and_then(|run| draft.members_before(&edit, run));
                 match (run.and_then(|run| draft.seen_in(&edit, &run, findings.verdict())), edit.second_try()) {
-                    (Ok(seen), _) => draft.add(&edit, &seen),
+                    (Ok(seen), _) => draft.add(&edit, &seen, members),
                     (_, Some(next)) => edits.push_front(next),
                     (Err(why), _) => say(format_args!("{} is left out: {}", Plain(&edit.field()), Plain(&brief(&why)))),
                 }
@@ -185,8 +186,16 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn add(&mut self, edit: &Edit, seen: &str) {
-        let (field, [there, back]) = (edit.field(), [edit.there(&self.resource), edit.back(&self.resource)]);
+    /// How many members the store had, if the edit gave it more.
+    fn members_before(&self, edit: &Edit, Run { history, .. }: &Run) -> Option<usize> {
+        let changes = history.membership_changes.values().next().filter(|_| edit.purpose == Purpose::Scale)?;
+        let before = changes.iter().rfind(|change| change.at.0 < EDITED_AT)?.members;
+        (changes.last()?.members > before).then_some(before)
+    }
+
+    fn add(&mut self, edit: &Edit, seen: &str, members: Option<usize>) {
+        let (field, [there, mut back]) = (edit.field(), [edit.there(&self.resource), edit.back(&self.resource)]);
+        members.into_iter().for_each(|members| back["patch"]["members"] = members.into());
         say(format_args!("{} {}", Plain(&field), Plain(seen)));
         if edit.purpose == Purpose::TooMuch {
             return self.actions.push((format!("{field} asks for too much, and is taken back."), json!([there, back])));

@@ -8,6 +8,8 @@ mod conversion;
 mod deployment;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod images;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod init;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod network;

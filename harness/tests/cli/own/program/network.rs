@@ -109,3 +109,31 @@ fn a_request_that_no_model_answers_puts_the_run_in_doubt() {
     assert!(doubts.contains("connection to port 8080 of Pod default/db-1: models speak only plain HTTP/1"));
     assert_eq!(answers(&folder), ["HTTP/1.0 501 Not Implemented"]);
 }
+
+#[test]
+fn an_operator_that_misses_its_server_may_rightly_wait() {
+    let run = |script: &str, status| {
+        let members = set(PROBE).replace("replicas: 3,", "replicas: 3, updateStrategy: {type: OnDelete},");
+        let change = "{op: replace, path: /spec/template/spec/containers/0/image, value: next}";
+        let service =
+            "{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {app: db}, ports: [{port: 80}]}}";
+        let keys = format!(
+            "manifests: [{members}, {service}]\nduration: 2m\nsystems: {{store: {{statefulSet: db}}}}
+steps: [{{at: 30s, patch: {{object: StatefulSet/db, json: [{change}]}}}}]"
+        );
+        with_script(&format!("{ASK}while sleep 4; do {script}; done"), "", &keys).run(&[]).exits(status).stdout
+    };
+    assert!(run("ask db 80", 3).contains("perhaps since the operator dialled what nothing answers"));
+    assert!(run("ask absent 80", 1).contains("rollout-unfinished"));
+}
+
+#[test]
+fn the_built_in_minio_can_be_left_to_a_program() {
+    let script = r"health() { exec 3<>/dev/tcp/ha-minio.minio/80; printf 'GET /minio/health/cluster HTTP/1.0\r\n\r\n' >&3; head -n 1 <&3; }
+        health; sleep 1d";
+    let keys = |start| format!("systems: {{minio: {{start: {start}, controller: false}}}}\nduration: 2m");
+    let folder = with_script(script, "", &keys("distributed"));
+    folder.run(&[]);
+    assert_eq!(answers(&folder), ["HTTP/1.0 200 OK"]);
+    assert!(with_script("sleep 1d", "", &keys("single")).run(&[]).exits(1).stdout.contains("not-scaled"));
+}

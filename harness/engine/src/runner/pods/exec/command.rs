@@ -17,7 +17,7 @@ use crate::runner::{
     query::Query,
 };
 
-use crate::sim::containers::RealPod;
+use crate::{runner::masking::masked, sim::containers::RealPod};
 
 const MOST_INPUT_MIB: usize = 64;
 
@@ -116,7 +116,10 @@ impl Command {
                 .recorder
                 .with(|history| history.unanswered_commands.insert((self.pod.clone(), self.words[0].clone())));
         }
-        answer.ok_or_else(|| ExecError::Unanswered(self.words.join(" ")))
+        answer.ok_or_else(|| match self.cx.simulator() {
+            Ok(simulator) => ExecError::Unanswered(masked(&simulator, &self.namespace, &self.words.join(" "))),
+            Err(_) => ExecError::Disconnected,
+        })
     }
 
     /// Runs it once its input has ended, or it has read enough.
