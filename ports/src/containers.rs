@@ -18,6 +18,12 @@ pub fn default_container(pod: &Pod) -> Option<&str> {
     annotated(pod).or(pod.spec.as_ref()?.containers.first().map(|first| first.name.as_str()))
 }
 
+/// Whether a Job made it. One that is deleted may leave its pods behind, with only their label to tell by.
+pub fn is_of_a_job(pod: &Pod) -> bool {
+    pod.metadata.owner_references.iter().flatten().any(|owner| owner.kind == "Job")
+        || pod.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key("batch.kubernetes.io/job-name"))
+}
+
 fn annotated(pod: &Pod) -> Option<&str> {
     pod.metadata.annotations.as_ref()?.get(DEFAULT_CONTAINER).map(String::as_str)
 }

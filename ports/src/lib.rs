@@ -19,7 +19,7 @@ mod service;
 mod woken;
 
 pub use clock::{Clock, Timestamp};
-pub use containers::{DEFAULT_CONTAINER, KILLED, all_containers, default_container, main_containers};
+pub use containers::{DEFAULT_CONTAINER, KILLED, all_containers, default_container, is_of_a_job, main_containers};
 pub use environment::{Decision, Environment, Journal, Surroundings};
 pub use field::Field;
 pub use marks::{ControllerInfo, Marks, Outcome};

@@ -113,6 +113,12 @@ fn collect(api: &mut Api, subject: &Ref, object: &dyn Object) -> Result<()> {
             meta.owner_references.iter_mut().flatten().for_each(|owner| owner.block_owner_deletion = Some(false));
         })?;
     }
-    let propagation = (awaited && !dependents.is_empty()).then_some(Propagation::Foreground);
-    api.delete(subject, &Deletion { propagation, ..Default::default() })
+    // It always names a policy, so a Job's own default of orphaning does not apply.
+    let propagation = match () {
+        () if awaited && !dependents.is_empty() => Propagation::Foreground,
+        () if object.has_finalizer(ORPHAN_FINALIZER) => Propagation::Orphan,
+        () if object.has_finalizer(FOREGROUND_FINALIZER) => Propagation::Foreground,
+        () => Propagation::Background,
+    };
+    api.delete(subject, &Deletion { propagation: Some(propagation), ..Default::default() })
 }

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use shakedown_core::history::{History, Lane};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+/// Fewer tell nothing of what more would bring.
+const FEWEST_RUNS: u64 = 20;
+
 /// Digests of each two sorts of write that came one after the other.
 pub type Sequences = BTreeSet<u32>;
 
@@ -48,6 +51,6 @@ impl Novelty {
 
     /// The later half of the search has brought nothing new.
     pub fn is_exhausted(&self) -> bool {
-        self.last_new * 2 <= self.runs
+        self.runs >= FEWEST_RUNS && self.last_new * 2 <= self.runs
     }
 }

@@ -55,9 +55,7 @@ impl Keys {
     /// A backup's Job often has the members' labels.
     fn picks(&self, pod: &Pod) -> bool {
         match (self.labels(), &self.stateful_set) {
-            (Some(labels), _) => {
-                has_labels(pod, labels) && pod.owner_references().iter().all(|owner| owner.kind != "Job")
-            }
+            (Some(labels), _) => has_labels(pod, labels) && !shakedown_ports::is_of_a_job(pod),
             (None, set) => set.as_ref().is_some_and(|set| ordinal_in(set, &pod.name_any()).is_some()),
         }
     }

@@ -158,3 +158,17 @@ fn a_secret_s_value_in_an_unanswered_command_is_masked() {
     let outcome = fails(asking.run(with_stand_in("exec: []", "")), FailureKind::Inconclusive, "sql -p***");
     assert!(!outcome.to_string().contains("hunter-two"), "{outcome}");
 }
+
+#[test]
+fn a_pod_that_its_job_has_left_behind_ends_all_the_same() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: once}, spec: {template: {
+        metadata: {labels: {app: once}}, spec: {restartPolicy: Never, containers: [{name: main, image: once}]}}}}";
+    let orphaning = once(async |env| {
+        while pods(&env).list(&Default::default()).await.unwrap().items.is_empty() {}
+        call(&env, "DELETE", "/apis/batch/v1/namespaces/default/jobs/once", Value::Null).await;
+        seconds(60).await;
+        let phase = call(&env, "GET", &format!("{CORE}/pods"), Value::Null).await["items"][0]["status"]["phase"].take();
+        assert_eq!(phase, "Succeeded");
+    });
+    orphaning.run(scenario(&format!("manifests: [{MAP}, {job}]"))).unwrap();
+}

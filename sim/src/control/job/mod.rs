@@ -33,7 +33,7 @@ pub struct Jobs {
     back_offs: BTreeMap<String, (i64, Timestamp)>,
 }
 
-pub fn job_of(pod: &Pod) -> Option<(Ref, &str)> {
+pub(super) fn job_of(pod: &Pod) -> Option<(Ref, &str)> {
     let owner = ownership::controller_of(pod).filter(|owner| owner.kind == "Job" && owner.api_version == "batch/v1")?;
     Some((Ref::to::<Job>(pod.key().sibling(&owner.name)), &owner.uid))
 }

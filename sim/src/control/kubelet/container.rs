@@ -8,7 +8,6 @@ use shakedown_ports::{NodeName, Timestamp};
 use super::run::{Real, Run};
 use crate::{
     api::kinds::pod_spec::is_sidecar,
-    control::job::job_of,
     engine::{Context, Health, KILLED, Script, later},
 };
 
@@ -246,7 +245,7 @@ impl ContainerWorker {
             _ if script.is_real => None,
             (Some(span), _) => Some(now.checked_add(span).unwrap_or(Timestamp::MAX)),
             (None, Role::Init) => Some(look.cx.after_millis(INIT_MILLIS)),
-            (None, Role::Regular) if job_of(look.pod).is_some() => {
+            (None, Role::Regular) if shakedown_ports::is_of_a_job(look.pod) => {
                 Some(*look.job_done_at.get_or_insert_with(|| look.cx.after_millis(JOB_MILLIS)))
             }
             (None, _) => None,

@@ -1,7 +1,8 @@
 //! Resources arranged by group and version, with the names that people call each.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
 use crate::api::{Api, ApiError, Resource, Result};
@@ -32,7 +33,7 @@ pub struct Listing {
     pub categories: Vec<String>,
     pub subresources: Vec<Subresource>,
     /// That of a custom resource.
-    pub schema: Option<Value>,
+    pub crd: Option<Arc<CustomResourceDefinition>>,
     pub is_custom: bool,
 }
 
@@ -79,10 +80,15 @@ impl Version {
 }
 
 impl Listing {
+    /// It may have megabytes, so it is made only for a call that shows it.
+    pub fn schema(&self, version: &Version) -> Option<Value> {
+        let own = self.crd.as_ref()?.spec.versions.iter().find(|own| own.name == version.name)?;
+        Some(json!(own.schema.as_ref()?.open_api_v3_schema))
+    }
+
     fn of_custom(api: &Api, resource: &Resource) -> Self {
         let crd = api.crd_of(resource);
         let names = crd.spec.names.clone();
-        let version = crd.spec.versions.iter().find(|version| version.name == resource.version);
         let part = |name, kind: &str, foreign| Subresource {
             name,
             kind: kind.into(),
@@ -100,7 +106,7 @@ impl Listing {
             short_names: names.short_names.unwrap_or_default(),
             categories: names.categories.unwrap_or_default(),
             subresources: scale.into_iter().chain(status).collect(),
-            schema: version.and_then(|version| Some(json!(version.schema.as_ref()?.open_api_v3_schema))),
+            crd: Some(crd),
             is_custom: true,
         }
     }

@@ -33,7 +33,7 @@ pub fn v3(version: &Version) -> Value {
     for listing in version.listings.iter().filter(|listing| listing.verbs.contains(&"patch")) {
         let scope = if listing.namespaced { "namespaces/{namespace}/" } else { "" };
         paths.insert(format!("/{}/{scope}{}/{{name}}", root(version), listing.plural), path_item(version, listing));
-        if let Some(Value::Object(mut schema)) = listing.schema.clone() {
+        if let Some(Value::Object(mut schema)) = listing.schema(version) {
             schema.insert(KIND_KEY.into(), json!([kind_of(version, listing)]));
             let domain: Vec<_> = version.group().rsplit('.').collect();
             schemas.insert(format!("{}.{}.{}", domain.join("."), version.name, listing.kind), schema.into());

@@ -65,7 +65,7 @@ fn read_line(groups: &mut Vec<Group>, registry: &ResourceRegistry, line: &'stati
                 short_names: list(short_names).map(Into::into).collect(),
                 categories: list(categories).filter(|_| is_modelled).map(Into::into).collect(),
                 subresources: Vec::new(),
-                schema: None,
+                crd: None,
                 is_custom: false,
             });
         }

@@ -143,3 +143,13 @@ async fn a_deleted_job_leaves_its_pods_unless_the_call_says_otherwise(k: &Kubern
     k.delete_with(JOBS, "a", &DeleteParams::background()).await.unwrap();
     k.until("only the orphan is left", async || k.names(PODS).await == first).await;
 }
+
+#[apply(behaviour)]
+async fn a_job_that_goes_with_its_owner_takes_its_pods(k: &Kubernetes) {
+    let uid = k.create(CONFIG_MAPS, named("owner")).await["metadata"]["uid"].take();
+    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid});
+    k.create(JOBS, with(idle_job(json!({})), json!({"metadata": {"ownerReferences": [owner]}}))).await;
+    until_active(k, 1).await;
+    k.delete(CONFIG_MAPS, "owner").await;
+    k.until("its pod has gone", async || k.names(PODS).await.is_empty()).await;
+}

@@ -145,8 +145,7 @@ impl Tracer<'_> {
         } else if has_ended(old, pod) {
             let is_known =
                 [cx.readings.note_restart(name, &target), cx.provenance.take_kill(pod).is_some()].contains(&true);
-            let is_job = pod.owner_references().iter().any(|owner| owner.kind == "Job");
-            if !is_known && !is_job {
+            if !is_known && !shakedown_ports::is_of_a_job(pod) {
                 let author = if cx.provenance.had_command(pod) { Author::Operator } else { Author::Failure };
                 self.record(&target, pod, Cause { author, way: Way::Exit }, Departure::Temporary).await?;
             }

@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
         draft.describe(&objects, &short);
         draft.stand_ins.learn(&run.history, sample);
 
-        let (mut scenario, Run { history, findings, .. }) = loop {
+        let (mut scenario, plain) = loop {
             let scenario = draft.scenario()?;
             let Some(run) = player.run(&scenario) else { return Ok(None) };
             let run = run.map_err(|why| bad_input([why]))?;
@@ -74,6 +74,7 @@ impl<'a> Draft<'a> {
                 break (scenario, run);
             }
         };
+        let Run { history, findings, .. } = &plain;
         let troubles = findings.violations.iter().map(|one| &one.message).chain(&findings.doubts);
         troubles.take(3).for_each(|trouble| warn(format_args!("with no fault, {trouble}")));
         for place in history.program.unanswered().take(3) {
@@ -95,7 +96,7 @@ impl<'a> Draft<'a> {
             }
             for (edit, run) in some.into_iter().zip(runs) {
                 let members = run.as_ref().ok().and_then(|run| draft.members_before(&edit, run));
-                match (run.and_then(|run| draft.seen_in(&edit, &run, findings.verdict())), edit.second_try()) {
+                match (run.and_then(|run| draft.seen_in(&edit, &run, &plain)), edit.second_try()) {
                     (Ok(seen), _) => draft.add(&edit, &seen, members),
                     (_, Some(next)) => edits.push_front(next),
                     (Err(why), _) => say(format_args!("{} is left out: {}", Plain(&edit.field()), Plain(&brief(&why)))),
@@ -160,10 +161,15 @@ impl<'a> Draft<'a> {
     }
 
     /// What the edit did, or why it is of no use.
-    fn seen_in(&self, edit: &Edit, Run { history, findings, .. }: &Run, unedited: Verdict) -> Result<String, String> {
-        let objects = |at: Duration| Objects::at(history, Moment(at), self.sample.namespace());
+    fn seen_in(&self, edit: &Edit, Run { history, findings, .. }: &Run, plain: &Run) -> Result<String, String> {
         let until = if edit.purpose == Purpose::TooMuch { TAKEN_BACK_AT } else { Duration::MAX };
-        let effect = effect::between(&objects(EDITED_AT - Duration::from_secs(1)), &objects(until));
+        let effect_in = |history| {
+            let objects = |at: Duration| Objects::at(history, Moment(at), self.sample.namespace());
+            effect::between(&objects(EDITED_AT - Duration::from_secs(1)), &objects(until))
+        };
+        // The operator may still be setting things up.
+        let (effect, unedited) = (effect_in(history), plain.findings.verdict());
+        let effect = effect.filter(|effect| effect_in(&plain.history).as_ref() != Some(effect));
         if let Some(why) = history
             .steps
             .iter()
