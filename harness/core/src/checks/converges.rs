@@ -84,12 +84,16 @@ fn judge(history: &History, findings: &mut Findings) {
         let shortfalls = shortfalls.into_iter().map(|shortfall| (shortfall.reason, explained(history, shortfall.what)));
         let mut troubles = shortfalls.chain(disrupting);
         match obstacle(history, system, &**state) {
-            None if history.may_wait_for_server && late.is_none() => {
-                troubles
-                    .take(1)
-                    .for_each(|(reason, text)| findings.doubt_for_want_of_answers(&violation(reason, text)));
+            None => {
+                for (reason, text) in troubles {
+                    // A careful operator restarts no member before its server has agreed.
+                    let may_wait = history.may_wait_for_server || reason.code == ROLLOUT_UNFINISHED;
+                    match history.misses_server() && may_wait && late.is_none() {
+                        true => findings.doubt_for_want_of_answers(&violation(reason, text)),
+                        false => findings.violations.push(violation(reason, text)),
+                    }
+                }
             }
-            None => findings.violations.extend(troubles.map(|(reason, text)| violation(reason, text))),
             Some(obstacle) => {
                 let left = troubles.next().map(|(_, text)| format!(", so {text}")).unwrap_or_default();
                 findings.blame_faults(violation(OUT_OF_REACH, format!("the goal was out of reach: {obstacle}{left}")));

@@ -154,6 +154,11 @@ impl History {
         self.last_unanswered.is_some_and(|at| at >= from)
     }
 
+    /// Whether it looked for a server in a modelled pod after the last step.
+    pub fn misses_server(&self) -> bool {
+        self.last_missed_server >= Some(self.ending.last_step)
+    }
+
     /// The latest version of each object in `changes` that is still there.
     pub fn objects(&self) -> BTreeMap<ObjectId<'_>, &ObjectChange> {
         self.objects_at(Moment(std::time::Duration::MAX))

@@ -64,13 +64,6 @@ pub struct Users {
 #[serde(transparent)]
 pub struct UserAction(Unread);
 
-/// An empty list.
-impl Default for UserAction {
-    fn default() -> Self {
-        Self(Unread(Value::Array(Vec::new())))
-    }
-}
-
 /// The key of an action that is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FaultName(pub &'static str);

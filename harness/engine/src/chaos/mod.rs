@@ -5,7 +5,7 @@
 mod observed_calls;
 mod schedule;
 
-use std::time::Duration;
+use std::{iter::repeat, time::Duration};
 
 pub(crate) use observed_calls::calls_of;
 use schedule::StepSchedule;
@@ -98,26 +98,28 @@ impl ScenarioGenerator {
         Ok(generated)
     }
 
-    /// The seed's keys with no drawn fault, and one entry of `users.actions` from `from` on, with two thirds of `duration` left.
-    pub(crate) fn with_only(&self, entry: &UserAction, seed: Seed, from: Duration) -> Option<Scenario> {
+    /// The seed's keys with no drawn fault, and these entries of `users.actions` from `from` on, with at least a third of
+    /// `duration` after them.
+    pub(crate) fn with_only(&self, entries: &[&UserAction], seed: Seed, from: Duration) -> Option<Scenario> {
         let mut open = self.scenario.document();
         open.set("seed", seed.0);
         open.0.remove("chaos");
-        let (base, actions) = (open.choose(seed).ok()?, entry.actions(seed.child("alone")));
+        let of_entry = |(number, entry): (u32, &&UserAction)| repeat(number).zip(entry.actions(seed.child("alone")));
+        let (numbers, actions): (Vec<_>, Vec<_>) = (1..).zip(entries).flat_map(of_entry).unzip();
+        let base = open.choose(seed).ok()?;
         let (mut schedule, third) = (StepSchedule::of(&base), base.duration.0.as_secs() / 3);
-        let gap = third / actions.len().max(1) as u64;
+        let span = third * entries.len().max(1) as u64;
+        let gap = span / actions.len().max(1) as u64;
         for (number, action) in (0..).zip(actions) {
             schedule.add_named(from + Duration::from_secs(gap * number), action);
         }
         let mut document = base.document();
         document.set_steps(schedule.into_steps());
-        document.set("duration", json!(Span(base.duration.0.max(from + Duration::from_secs(2 * third)))));
+        document.set("duration", json!(Span(base.duration.0.max(from + Duration::from_secs(span + third)))));
         let mut generated = document.read().ok()?;
-        generated
-            .steps
-            .iter_mut()
-            .skip(base.steps.len())
-            .for_each(|step| (step.drawn, step.user_action) = (true, Some(1)));
+        for (step, number) in generated.steps.iter_mut().skip(base.steps.len()).zip(numbers) {
+            (step.drawn, step.user_action) = (true, Some(number));
+        }
         Some(generated)
     }
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use shakedown_core::{
     fault::ObservedCalls,
     history::{History, Progress},
@@ -44,18 +45,28 @@ pub fn calls_of(scenario: &Scenario, interrupt: &CancellationToken) -> (Vec<(Mom
 
 pub(super) fn learn(generator: &ScenarioGenerator, interrupt: &CancellationToken) -> ObservedCalls {
     let mut most = BTreeMap::<_, u32>::new();
-    for (number, policy) in (0..SAMPLE_RUNS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()) {
-        let Ok(sample) = generator.draw(Seed(number).child("rehearsal"), 0, u32::MAX) else { continue };
+    let rehearse = |(number, policy): &(u64, PolicyName)| {
+        let sample = generator.draw(Seed(*number).child("rehearsal"), 0, u32::MAX).ok()?;
+        let (calls, history) = calls_of(&sample.under((*policy).into()), interrupt);
         let mut times = BTreeMap::<_, u32>::new();
-        let (calls, history) = calls_of(&sample.under(policy.into()), interrupt);
         for (_, call) in calls {
             *times.entry(CallFilter { name: None, ..call }).or_default() += 1;
         }
+        Some((times, history.is_some_and(|history| history.was_cut_short())))
+    };
+    let all: Vec<_> = (0..SAMPLE_RUNS).zip([PolicyName::Hardened, PolicyName::Upstream].into_iter().cycle()).collect();
+    // A search's threads share them. The first goes alone, in case it hangs.
+    let at_once = if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 1 };
+    let rehearse_all = |some: &[_]| match some {
+        [one] => vec![rehearse(one)],
+        _ => some.par_iter().map(rehearse).collect(),
+    };
+    for (times, was_cut_short) in all[..1].chunks(1).chain(all[1..].chunks(at_once)).flat_map(rehearse_all).flatten() {
         for (call, times) in times {
             most.entry(call).and_modify(|most| *most = times.max(*most)).or_insert(times);
         }
         // The next would most likely take as long.
-        if history.is_some_and(|history| history.was_cut_short()) {
+        if was_cut_short {
             break;
         }
     }

@@ -8,13 +8,14 @@ use std::{
     time::Duration,
 };
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use shakedown_core::{
     history::History,
     kubernetes::{CallFilter, ObjectKind, Phase, Verb},
     moment::Moment,
     parse::Span,
-    scenario::{FaultName, Scenario, Step},
+    scenario::{FaultName, Scenario, Step, UserAction},
 };
 use shakedown_ports::Seed;
 
@@ -39,6 +40,7 @@ enum Sort {
     Refusal,
     Lag,
     Member,
+    Pair,
 }
 
 /// One of the operator's writes that changed its object.
@@ -175,6 +177,28 @@ fn time_at_rest(plain: &Scenario, history: &History) -> Duration {
     Duration::from_secs(last.next_multiple_of(10)) + 2 * plain.operator.reconcile_interval.0
 }
 
+/// What an entry does to the objects of each kind, beside a run with no entry.
+struct Traces {
+    /// It has several actions, as one that is taken back has, and leaves more of these.
+    left: BTreeSet<&'static str>,
+    /// The operator writes to those that are there.
+    changed: BTreeSet<&'static str>,
+}
+
+impl Traces {
+    fn of(base: &Scenario, calls: &[(Moment, CallFilter)], history: &History, plain: &History) -> Self {
+        let counts = |history: &History| history.objects().into_values().counts_by(|change| change.kind);
+        let (before, is_list) = (counts(plain), base.steps.iter().filter(|step| step.drawn).count() > 1);
+        let left = counts(history).into_iter().filter(|(kind, count)| is_list && before.get(kind) < Some(count));
+        let writes = effective_writes(base, calls, history).into_iter();
+        let changes = writes.filter(|write| write.since.is_some() && write.call.verb != Some(Verb::Create));
+        Self {
+            left: left.map(|(kind, _)| kind).collect(),
+            changed: changes.filter_map(|write| Some(write.call.kind?.name())).collect(),
+        }
+    }
+}
+
 /// As a step names them.
 fn members(base: &Scenario) -> Vec<Value> {
     let of_systems = base.systems.values().flat_map(|system| match system.pod_labels() {
@@ -190,23 +214,31 @@ pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Se
         return Vec::new();
     };
     let offers = |fault| chaos.count > 0 && chaos.faults.contains(&FaultName(fault));
-    let alone = |entry, from| generator.with_only(entry, seed, from).map(Arc::new);
-    let (mut plan, nothing) = (Plan::default(), Default::default());
-    let Some(plain) = alone(&nothing, Duration::ZERO) else { return Vec::new() };
-    let (calls, Some(history)) = calls_of(&plain, pool.stop()) else { return Vec::new() };
-    plan.learn(&plain, &calls, &history, false);
-    let from = time_at_rest(&plain, &history);
-    alone(&nothing, from).iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain, from));
+    let alone = |entries: &[&UserAction], from| generator.with_only(entries, seed, from).map(Arc::new);
+    let Some(plain) = alone(&[], Duration::ZERO) else { return Vec::new() };
+    let (calls, Some(unedited)) = calls_of(&plain, pool.stop()) else { return Vec::new() };
+    let mut plan = Plan::default();
+    plan.learn(&plain, &calls, &unedited, false);
+    let from = time_at_rest(&plain, &unedited);
+    alone(&[], from).iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain, from));
     let entries = chaos.users.iter().filter(|users| users.count > 0).flat_map(|users| &users.actions);
-    let edited: Vec<_> = entries.filter_map(|entry| alone(entry, from)).collect();
+    let edited: Vec<_> = entries.filter_map(|entry| Some((entry, alone(&[entry], from)?))).collect();
+    let mut traces = Vec::new();
     // A few at a time, since histories are large.
     for some in edited.chunks(2 * pool.jobs()) {
-        for (base, (calls, history)) in
-            some.iter().zip(pool.until_stopped(some, |base| Ok(calls_of(base, pool.stop()))))
-        {
-            history.iter().for_each(|history| plan.learn(base, &calls, history, offers("unschedulable")));
+        let runs = pool.until_stopped(some, |(_, base)| Ok(calls_of(base, pool.stop())));
+        for ((entry, base), (calls, history)) in some.iter().zip(runs) {
+            let Some(history) = history else { continue };
+            plan.learn(base, &calls, &history, offers("unschedulable"));
+            traces.push((*entry, Traces::of(base, &calls, &history, &unedited)));
         }
     }
-    let alone = edited.iter().map(|base| Case { base: base.clone(), steps: Vec::new(), longer: Duration::ZERO });
+    let may_pair = chaos.users.as_ref().is_some_and(|users| users.count > 1);
+    for ((first, one), (second, other)) in traces.iter().cartesian_product(&traces).filter(|_| may_pair) {
+        if !one.left.is_disjoint(&other.changed) {
+            alone(&[first, second], from).iter().for_each(|both| plan.add(Sort::Pair, 0, both, vec![], Duration::ZERO));
+        }
+    }
+    let alone = edited.iter().map(|(_, base)| Case { base: base.clone(), steps: Vec::new(), longer: Duration::ZERO });
     alone.chain(plan.by_turns()).collect()
 }

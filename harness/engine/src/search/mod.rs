@@ -22,6 +22,7 @@ pub use coverage::Coverage;
 pub use determinism::{Divergence, Repetition, Replay, RunEvent, repeat};
 use exploration::Entry;
 pub use exploration::{Conclusion, Exploration, Tally};
+use itertools::Itertools;
 pub use merge::{Merger, ShardFile, ShardLog};
 pub use pool::{RunPool, Stopped};
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,9 @@ pub use verify::{Proof, Verification, verify};
 use crate::chaos::ScenarioGenerator;
 
 /// So many cases for each thread are run before any is filed.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
+/// Guided cases share their references and need little shrinking, so this many cost about as much as a seed or two.
+const GUIDED_IN_A_TURN: u64 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
@@ -64,12 +67,13 @@ pub enum Origin {
     Systematic,
 }
 
-/// A case's place in the order of filing: a seed, then a systematic case, and so on by turns.
+/// A case's place in the order of filing. Each turn has a seed and a systematic case, or several guided ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
+    turn: u64,
+    origin: Origin,
     /// Among the cases of its origin.
     number: u64,
-    origin: Origin,
 }
 
 /// Follows a search as it goes.
@@ -103,7 +107,8 @@ fn search(
     pool: &RunPool,
     observer: &dyn SearchObserver,
 ) -> Exploration {
-    let (generator, shard) = (ScenarioGenerator::new(scenario, pool.stop()), log.as_ref().map(|log| log.shard));
+    let generator = pool.within(|| ScenarioGenerator::new(scenario, pool.stop()));
+    let shard = log.as_ref().map(|log| log.shard);
     let seeds = |count: u64| (plan.first_seed.0..=u64::MAX).take(count.try_into().unwrap_or(usize::MAX)).map(Seed);
     let (base_seeds, most) = match plan.systematic {
         // A case names one call of an earlier run, which a run that cannot be replayed may not make.
@@ -123,11 +128,17 @@ fn search(
     let most = most.map(|most| most - guided.len() as u64);
     let bases = seeds(base_seeds).take_while(|_| !pool.stop().is_cancelled());
     let cases = bases.flat_map(|seed| systematic::cases(&generator, seed, most, &mut systematic_cases, pool.stop()));
-    let mut random = numbered(seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed), Origin::Random, shard);
-    let mut systematic = numbered(guided.into_iter().chain(cases).map(Case::Systematic), Origin::Systematic, shard);
+    // The first seed comes after the first guided cases, which shrink sooner.
+    let (count, head_start) = (guided.len() as u64, u64::from(!guided.is_empty()));
+    let turn = |number: u64| number.min(count) / GUIDED_IN_A_TURN + number.saturating_sub(count);
+    let random = seeds(plan.seeds.unwrap_or(u64::MAX)).map(Case::Seed);
+    let random = numbered(random, Origin::Random, shard, |number| number.saturating_add(head_start));
+    let systematic = numbered(guided.into_iter().chain(cases).map(Case::Systematic), Origin::Systematic, shard, turn);
+    let mut all = random.merge_by(systematic, |one, other| one.0 <= other.0);
     // Few at first, so that a short search has time to shrink what it finds.
-    for ahead in (1..).map(|round: usize| round.min(AHEAD) * pool.jobs()).take_while(|_| !pool.stop().is_cancelled()) {
-        let cases: Vec<_> = (0..ahead).flat_map(|_| [random.next(), systematic.next()]).flatten().collect();
+    let rounds = (1..).map(|round: usize| (2 * round).min(AHEAD) * pool.jobs());
+    for ahead in rounds.take_while(|_| !pool.stop().is_cancelled()) {
+        let cases: Vec<_> = all.by_ref().take(ahead).collect();
         if cases.is_empty() || triage.has_bad_input() || exploration.has_hung_enough() {
             break;
         }
@@ -152,7 +163,7 @@ fn search(
             }
         }
     }
-    drop(systematic);
+    drop(all);
     exploration.systematic_cases = systematic_cases;
     exploration.findings = triage.findings;
     exploration
@@ -163,9 +174,10 @@ fn numbered(
     cases: impl Iterator<Item = Case>,
     origin: Origin,
     shard: Option<Shard>,
+    turn: impl Fn(u64) -> u64,
 ) -> impl Iterator<Item = (Position, Case)> {
     let own = (0..).zip(cases).filter(move |(number, _)| shard.is_none_or(|shard| shard.has(*number)));
-    own.map(move |(number, case)| (Position { number, origin }, case))
+    own.map(move |(number, case)| (Position { turn: turn(number), origin, number }, case))
 }
 
 enum Case {

@@ -39,6 +39,11 @@ impl RunPool {
         self.pool.current_num_threads()
     }
 
+    /// Does it on one of the threads, so that it can share its work with the others.
+    pub(super) fn within<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
     pub(super) fn run(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
         // Outside the sandbox, two copies of a program would fight over its ports.
         static HOST: Mutex<()> = Mutex::new(());

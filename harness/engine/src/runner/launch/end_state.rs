@@ -52,8 +52,7 @@ fn can_be_compared(Run { history, findings, .. }: &Run) -> bool {
 
 /// Whether it did not come to rest, and the operator was still looking for a server in a modelled pod.
 fn misses_server(Run { history, findings, .. }: &Run) -> bool {
-    history.last_missed_server >= Some(history.ending.last_step)
-        && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
+    history.misses_server() && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
 }
 
 /// `None` if it is interrupted.
