@@ -100,9 +100,7 @@ fn judge(history: &History, findings: &mut Findings) {
             }
         }
     }
-    if findings.violations.iter().all(|known| known.reason.check != NAME || known.reason.code == ROLLOUT_UNFINISHED) {
-        judge_unending(history, findings);
-    }
+    judge_unending(history, findings);
 }
 
 /// What a user's operator must bring to an end, whether or not it is a system's.
@@ -119,6 +117,12 @@ fn judge_unending(history: &History, findings: &mut Findings) {
         Unending::Replacement { kind, .. } => (STILL_REPLACING, kind),
         Unending::Deletion { kind, .. } => (STILL_DELETING, kind),
     };
+    // A system's shortfall has told it already, unless that is only a moment of the endless round.
+    let mut told = findings.violations.iter().filter(|known| known.reason.check == NAME);
+    let is_workload = reason == STILL_REPLACING && kind != "Pod";
+    if told.any(|known| !is_workload && known.reason.code != ROLLOUT_UNFINISHED) {
+        return;
+    }
     let violation =
         Violation { reason, system: None, at: ending.at, message: unending.to_string(), variant: kind.into() };
     match history.was_left_unanswered() {

@@ -31,6 +31,8 @@ const LANDS_WITHIN: Duration = Duration::from_millis(200);
 const REFUSED_FOR: &str = "20s";
 /// Longer than the ten minutes after which operators commonly give up on a rollout.
 const LONG_OUTAGE: Duration = Duration::from_secs(900);
+/// A case's `duration` ends this long after its last step, which lets the shorter faults run their course.
+const AFTERMATH: Duration = Duration::from_secs(30);
 const MOST_MEMBERS: usize = 3;
 
 /// The sorts of case take turns, so that a short search has some of each.
@@ -46,6 +48,7 @@ enum Sort {
 /// One of the operator's writes that changed its object.
 struct Write<'a> {
     call: &'a CallFilter,
+    at: Duration,
     /// The user's step that it follows, and which such call it is since that.
     since: Option<&'a Step>,
     occurrence: u32,
@@ -95,10 +98,24 @@ fn effective_writes<'a>(base: &'a Scenario, calls: &'a [(Moment, CallFilter)], h
         if own.any(|(time, name)| {
             (*at..*at + LANDS_WITHIN).contains(time) && (call.name.is_none() || *name == call.name.as_deref())
         }) {
-            writes.push(Write { call, since, occurrence: counts[&(since.and_then(clock_time), call.clone())] });
+            writes.push(Write {
+                call,
+                at: *at,
+                since,
+                occurrence: counts[&(since.and_then(clock_time), call.clone())],
+            });
         }
     }
     writes
+}
+
+/// `until` is when the last of the added steps is due.
+fn case(base: &Arc<Scenario>, steps: Vec<Value>, until: Duration) -> Case {
+    // A written step may wait for anything, or last for long.
+    let has_own = base.steps.iter().any(|step| !step.drawn && clock_time(step) != Some(Duration::ZERO));
+    let times = base.steps.iter().filter_map(clock_time).chain(has_own.then_some(base.duration.0));
+    let last = times.fold(until, Duration::max).as_secs().next_multiple_of(10);
+    Case { base: base.clone(), steps, duration: Some(Duration::from_secs(last) + AFTERMATH) }
 }
 
 #[derive(Default)]
@@ -109,8 +126,8 @@ struct Plan {
 }
 
 impl Plan {
-    fn add(&mut self, sort: Sort, rank: u8, base: &Arc<Scenario>, steps: Vec<Value>, longer: Duration) {
-        self.cases.entry(sort).or_default().push((rank, Case { base: base.clone(), steps, longer }));
+    fn add(&mut self, sort: Sort, rank: u8, base: &Arc<Scenario>, steps: Vec<Value>, until: Duration) {
+        self.cases.entry(sort).or_default().push((rank, case(base, steps, until)));
     }
 
     fn learn(&mut self, base: &Arc<Scenario>, calls: &[(Moment, CallFilter)], history: &History, may_stall: bool) {
@@ -125,14 +142,8 @@ impl Plan {
             let mut refusal = write.call.keys("verb");
             refusal["for"] = REFUSED_FOR.into();
             let crash = write.step(Phase::Applied, "crashOperator", json!({"for": DOWN_FOR}));
-            self.add(Sort::Crash, write.rank(), base, vec![crash], Duration::ZERO);
-            self.add(
-                Sort::Refusal,
-                write.rank(),
-                base,
-                vec![write.step(Phase::Before, "failApi", refusal)],
-                Duration::ZERO,
-            );
+            self.add(Sort::Crash, write.rank(), base, vec![crash], write.at);
+            self.add(Sort::Refusal, write.rank(), base, vec![write.step(Phase::Before, "failApi", refusal)], write.at);
         }
         let watched: BTreeSet<_> =
             calls.iter().filter(|(_, call)| call.verb == Some(Verb::Watch)).filter_map(|(_, call)| call.kind).collect();
@@ -141,23 +152,24 @@ impl Plan {
             for kind in watched.iter().filter(|kind| later().any(|change| change.kind == kind.name())) {
                 let lag = json!({"at": Span(at.saturating_sub(LEAD)), "lagWatch": {"kind": kind.name(), "by": LAG_BY, "for": LAG_FOR}});
                 let rank = u8::from(*kind != ObjectKind::POD) + 2 * u8::from(!novel_steps.contains(&at));
-                self.add(Sort::Lag, rank, base, vec![lag], Duration::ZERO);
+                self.add(Sort::Lag, rank, base, vec![lag], at + AFTERMATH);
             }
             let restarts = later().any(|change| change.kind == "Pod" && change.is_gone);
             if let Some(pod) = members(base).pop().filter(|_| restarts && may_stall) {
                 let stall = json!({"at": Span(at + LEAD), "unschedulable": {"pod": pod, "for": Span(LONG_OUTAGE)}});
-                self.add(Sort::Member, 2 * u8::from(!novel_steps.contains(&at)), base, vec![stall], LONG_OUTAGE);
+                self.add(Sort::Member, 1 + u8::from(!novel_steps.contains(&at)), base, vec![stall], at + LONG_OUTAGE);
             }
         }
     }
 
     /// Each member is replaced, under the operator's eyes and behind its back.
     fn replace_members(&mut self, base: &Arc<Scenario>, at: Duration) {
-        for pod in members(base) {
+        for (number, pod) in members(base).into_iter().enumerate() {
+            let rank = if number == 0 { 0 } else { 2 };
             let deletion = json!({"at": Span(at + LEAD), "deletePod": {"pod": pod}});
             let absence = json!({"at": Span(at), "crashOperator": {"for": LAG_FOR}});
-            self.add(Sort::Member, 1, base, vec![deletion.clone()], Duration::ZERO);
-            self.add(Sort::Member, 1, base, vec![absence, deletion], Duration::ZERO);
+            self.add(Sort::Member, rank, base, vec![deletion.clone()], at);
+            self.add(Sort::Member, rank, base, vec![absence, deletion], at + AFTERMATH);
         }
     }
 
@@ -239,6 +251,6 @@ pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Se
             alone(&[first, second], from).iter().for_each(|both| plan.add(Sort::Pair, 0, both, vec![], Duration::ZERO));
         }
     }
-    let alone = edited.iter().map(|(_, base)| Case { base: base.clone(), steps: Vec::new(), longer: Duration::ZERO });
+    let alone = edited.iter().map(|(_, base)| case(base, Vec::new(), Duration::ZERO));
     alone.chain(plan.by_turns()).collect()
 }

@@ -60,9 +60,9 @@ impl Ingredients {
         all
     }
 
-    /// Whether `other` has every edit that this needs.
+    /// Whether `other` has every edit that this needs, and some fault if this needs one.
     pub fn are_among(&self, other: &Self) -> bool {
-        self.edits.is_subset(&other.edits)
+        self.edits.is_subset(&other.edits) && (self.faults.is_empty() || !other.faults.is_empty())
     }
 
     /// Whether these are only edits, and `other` has them all.

@@ -31,16 +31,17 @@ pub(super) const LEAD: Duration = Duration::from_secs(1);
 pub(super) struct Case {
     pub base: Arc<Scenario>,
     pub steps: Vec<Value>,
-    /// They need so much more of `duration`.
-    pub longer: Duration,
+    /// In place of the base's. What is cut from that goes to `settle`, which ends as soon as all is at rest.
+    pub duration: Option<Duration>,
 }
 
 impl Case {
     pub fn scenario(&self) -> Result<Scenario, ParseError> {
         let mut document = self.base.document();
         document.set_steps(document.steps().iter().chain(&self.steps).cloned().collect());
-        if !self.longer.is_zero() {
-            document.set("duration", json!(Span(self.base.duration.0 + self.longer)));
+        if let Some(duration) = self.duration {
+            document.set("duration", json!(Span(duration)));
+            document.set("settle", json!(Span(self.base.settle.0 + self.base.duration.0.saturating_sub(duration))));
         }
         let mut scenario = document.read()?;
         let drawn = self.base.steps.iter().map(|step| (step.drawn, step.user_action)).chain(repeat((true, None)));
@@ -65,7 +66,7 @@ pub(super) fn cases(
     let wanted = most.map_or(all, |most| most.min(all));
     *total += all;
     let evenly = (0..wanted).map(|number| steps[(number * all / wanted) as usize].clone());
-    evenly.map(|step| Case { base: base.clone(), steps: vec![step], longer: Duration::ZERO }).collect()
+    evenly.map(|step| Case { base: base.clone(), steps: vec![step], duration: None }).collect()
 }
 
 pub fn steps(base: &Scenario, calls: &[(Moment, CallFilter)]) -> Vec<Value> {

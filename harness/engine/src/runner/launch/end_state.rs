@@ -38,6 +38,10 @@ enum Halt {
     Moot,
 }
 
+fn first_tail(Scenario { duration, settle, .. }: &Scenario) -> Duration {
+    duration.0.max((duration.0 + settle.0) / 3).min(FIRST_TAIL)
+}
+
 pub fn patient(scenario: &Scenario) -> Scenario {
     let mut patient = scenario.clone();
     patient.is_patient = true;
@@ -59,7 +63,7 @@ fn misses_server(Run { history, findings, .. }: &Run) -> bool {
 pub fn compare(scenario: &Scenario, mut run: Run, players: &Players<'_>) -> Option<Result<Run>> {
     let is_quick = scenario.is_deterministic() && scenario.why_not_in_simulator().is_none();
     if is_quick && misses_server(&run) {
-        let (runs, tail) = (ReferenceRuns::of(scenario, &run.history), scenario.duration.0.min(FIRST_TAIL));
+        let (runs, tail) = (ReferenceRuns::of(scenario, &run.history), first_tail(scenario));
         match (Comparison { scenario, players, is_quick }).reference(&runs, Variant::Calm, 0, tail) {
             Err(Halt::Interrupted) => return None,
             calm => run.history.may_wait_for_server = calm.is_err(),
@@ -106,7 +110,7 @@ impl Comparison<'_> {
     /// A difference counts only once the run has had all its time, and a calm reference as much, under several seeds.
     fn differences(&self, run: &mut Run) -> Result<Vec<Difference>, Halt> {
         let Self { scenario, players, .. } = self;
-        let (short, long) = (scenario.duration.0.min(FIRST_TAIL), scenario.duration.0 + scenario.settle.0);
+        let (short, long) = (first_tail(scenario), scenario.duration.0 + scenario.settle.0);
         if self.at_a_glance(run, short)?.is_empty() {
             return Ok(Vec::new());
         }

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use shakedown_core::{
-    checks::{ASSERTIONS, CONVERGES, SAME_END_STATE},
     parse::Span,
     scenario::{Document, Scenario},
 };
 use shakedown_ports::{NodeName, Seed};
 
 use super::groups::users_actions;
-use crate::{chaos::clock_time, search::trial::Trial};
+use crate::{
+    chaos::clock_time,
+    search::trial::{Symptom, Trial},
+};
 
 pub type Edit = fn(&Scenario, &Trial) -> Vec<Document>;
 
@@ -39,7 +41,6 @@ pub const FOR_PROGRAMS: &[Edit] = &[
     without_ineffective_steps,
     fewer_steps,
     fewer_user_actions,
-    sooner,
     fewer_keys,
     shorter_faults,
     shortest_duration,
@@ -143,18 +144,18 @@ fn shorter_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
 }
 
 fn shortest_duration(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
-    shorter_duration(scenario, trial).into_iter().take(2).collect()
+    let offers = if needs_all_its_time(trial) { Vec::new() } else { shorter_duration(scenario, trial) };
+    offers.into_iter().take(2).collect()
 }
 
-/// An operator that did not converge keeps all its time, or it would fail for want of it.
+/// An operator that did not converge would otherwise fail for want of it.
+fn needs_all_its_time(trial: &Trial) -> bool {
+    trial.findings.violations.iter().any(|violation| Symptom::from(violation).is_of_the_end())
+}
+
 fn with_duration(scenario: &Scenario, trial: &Trial, duration: Duration) -> Document {
     let mut document = with_key(scenario, "duration", json!(Span(duration)));
-    if trial
-        .findings
-        .violations
-        .iter()
-        .any(|violation| [CONVERGES, ASSERTIONS, SAME_END_STATE].contains(&violation.reason.check))
-    {
+    if needs_all_its_time(trial) {
         document.set("settle", json!(Span(scenario.settle.0 + (scenario.duration.0 - duration))));
     }
     document
@@ -293,9 +294,12 @@ fn nodes_by_pod(scenario: &Scenario, _: &Trial) -> Vec<Document> {
     renamed.collect()
 }
 
-fn busier(scenario: &Scenario, _: &Trial) -> Vec<Document> {
-    let rate = scenario.workload.writes_per_second;
-    Vec::from_iter((rate < 5.0).then(|| with_key(scenario, "workload", json!({"writesPerSecond": 5}))))
+fn busier(scenario: &Scenario, trial: &Trial) -> Vec<Document> {
+    let may_help = scenario.program().is_none() || !needs_all_its_time(trial);
+    Vec::from_iter(
+        (may_help && scenario.workload.writes_per_second < 5.0)
+            .then(|| with_key(scenario, "workload", json!({"writesPerSecond": 5}))),
+    )
 }
 
 /// The steps in the order in which they fire, with only the ids that are needed.
