@@ -109,7 +109,8 @@ impl References {
             self.calm.iter().all(|calm| calm.edited.contains(&(name.clone(), field.clone())))
         };
         // What goes unanswered in every run has not kept the others from their goal.
-        let is_in_doubt = state.was_left_unanswered && all.0.iter().all(|other| !other.was_left_unanswered);
+        let is_in_doubt = (state.was_left_unanswered && all.0.iter().all(|other| !other.was_left_unanswered))
+            || all.0.iter().any(|other| other.is_stalled);
         let found =
             [replaced_pvcs(state, &all), counts(state, &all), self.stale(state), fields(state, &all, follows_edits)];
         let found = found.into_iter().flatten().map(|(sort, kind, what)| Difference { sort, kind, what, is_in_doubt });

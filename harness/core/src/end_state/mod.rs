@@ -67,6 +67,7 @@ pub struct EndState {
     has_stuck_pod: bool,
     has_deletion: bool,
     was_left_unanswered: bool,
+    is_stalled: bool,
 }
 
 impl EndState {
@@ -85,6 +86,7 @@ impl EndState {
             has_stuck_pod: !history.ending.stuck_pods.is_empty(),
             has_deletion: history.requests.iter().any(|request| request.is_deletion),
             was_left_unanswered: history.was_left_unanswered(),
+            is_stalled: history.is_stalled(),
             ..Self::default()
         };
         let blind = history.blind_spots.iter().filter(|(_, spot)| spot.lasting.is_some());

@@ -159,6 +159,11 @@ impl History {
         self.last_missed_server >= Some(self.ending.last_step)
     }
 
+    /// Whether a system is left short of its goal as well. How far it got is then a matter of luck.
+    pub fn is_stalled(&self) -> bool {
+        self.misses_server() && !self.ending.restless.is_empty()
+    }
+
     /// The latest version of each object in `changes` that is still there.
     pub fn objects(&self) -> BTreeMap<ObjectId<'_>, &ObjectChange> {
         self.objects_at(Moment(std::time::Duration::MAX))

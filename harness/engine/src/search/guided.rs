@@ -120,8 +120,8 @@ fn case(base: &Arc<Scenario>, steps: Vec<Value>, until: Duration) -> Case {
 
 #[derive(Default)]
 struct Plan {
-    /// Each two sorts of write that have been seen in a row, and whether a user's step led to them.
-    seen: BTreeSet<(bool, Option<CallFilter>, CallFilter)>,
+    /// Each two sorts of write in a row that a sort of case has parted, and whether a user's step led to them.
+    seen: BTreeSet<(Sort, bool, Option<CallFilter>, CallFilter)>,
     cases: BTreeMap<Sort, Vec<(u8, Case)>>,
 }
 
@@ -131,19 +131,27 @@ impl Plan {
     }
 
     fn learn(&mut self, base: &Arc<Scenario>, calls: &[(Moment, CallFilter)], history: &History, may_stall: bool) {
-        let (mut last, mut novel_steps) = (None, BTreeSet::new());
-        for write in effective_writes(base, calls, history) {
+        let (writes, mut novel_steps) = (effective_writes(base, calls, history), BTreeSet::new());
+        for (index, write) in writes.iter().enumerate() {
             let since = write.since.and_then(clock_time);
-            let before = last.replace((since, write.sort())).filter(|(then, _)| *then == since).map(|(_, sort)| sort);
-            if !self.seen.insert((since.is_some(), before, write.sort())) {
-                continue;
+            let mut is_new = |sort, neighbour: Option<usize>| {
+                let neighbour = writes.get(neighbour.unwrap_or(usize::MAX));
+                let neighbour = neighbour.filter(|other| other.since.and_then(clock_time) == since).map(Write::sort);
+                self.seen.insert((sort, since.is_some(), neighbour, write.sort()))
+            };
+            // A crash parts it from the next write, and a refusal from the last.
+            let (crashes, is_refused) =
+                (is_new(Sort::Crash, Some(index + 1)), is_new(Sort::Refusal, index.checked_sub(1)));
+            novel_steps.extend(since.filter(|_| crashes || is_refused));
+            if crashes {
+                let crash = write.step(Phase::Applied, "crashOperator", json!({"for": DOWN_FOR}));
+                self.add(Sort::Crash, write.rank(), base, vec![crash], write.at);
             }
-            novel_steps.extend(since);
-            let mut refusal = write.call.keys("verb");
-            refusal["for"] = REFUSED_FOR.into();
-            let crash = write.step(Phase::Applied, "crashOperator", json!({"for": DOWN_FOR}));
-            self.add(Sort::Crash, write.rank(), base, vec![crash], write.at);
-            self.add(Sort::Refusal, write.rank(), base, vec![write.step(Phase::Before, "failApi", refusal)], write.at);
+            if is_refused {
+                let mut keys = write.call.keys("verb");
+                keys["for"] = REFUSED_FOR.into();
+                self.add(Sort::Refusal, write.rank(), base, vec![write.step(Phase::Before, "failApi", keys)], write.at);
+            }
         }
         let watched: BTreeSet<_> =
             calls.iter().filter(|(_, call)| call.verb == Some(Verb::Watch)).filter_map(|(_, call)| call.kind).collect();
@@ -156,7 +164,7 @@ impl Plan {
             }
             let restarts = later().any(|change| change.kind == "Pod" && change.is_gone);
             if let Some(pod) = members(base).pop().filter(|_| restarts && may_stall) {
-                let stall = json!({"at": Span(at + LEAD), "unschedulable": {"pod": pod, "for": Span(LONG_OUTAGE)}});
+                let stall = json!({"at": Span(at.saturating_sub(LEAD)), "unschedulable": {"pod": pod, "for": Span(LONG_OUTAGE)}});
                 self.add(Sort::Member, 1 + u8::from(!novel_steps.contains(&at)), base, vec![stall], at + LONG_OUTAGE);
             }
         }
@@ -170,6 +178,15 @@ impl Plan {
             let absence = json!({"at": Span(at), "crashOperator": {"for": LAG_FOR}});
             self.add(Sort::Member, rank, base, vec![deletion.clone()], at);
             self.add(Sort::Member, rank, base, vec![absence, deletion], at + AFTERMATH);
+        }
+    }
+
+    /// Most members are unready for a moment, and lose nothing.
+    fn kill_majority(&mut self, base: &Arc<Scenario>, at: Duration) {
+        let all = members(base);
+        let kills = all.iter().take(all.len() / 2 + 1).map(|pod| json!({"at": Span(at), "killPod": {"pod": pod}}));
+        if !all.is_empty() {
+            self.add(Sort::Member, 0, base, kills.collect(), at);
         }
     }
 
@@ -233,6 +250,7 @@ pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Se
     plan.learn(&plain, &calls, &unedited, false);
     let from = time_at_rest(&plain, &unedited);
     alone(&[], from).iter().filter(|_| offers("deletePod")).for_each(|plain| plan.replace_members(plain, from));
+    alone(&[], from).iter().filter(|_| offers("killPod")).for_each(|plain| plan.kill_majority(plain, from));
     let entries = chaos.users.iter().filter(|users| users.count > 0).flat_map(|users| &users.actions);
     let edited: Vec<_> = entries.filter_map(|entry| Some((entry, alone(&[entry], from)?))).collect();
     let mut traces = Vec::new();

@@ -51,7 +51,11 @@ pub fn patient(scenario: &Scenario) -> Scenario {
 /// Whatever else is wrong with a run explains its end too.
 fn can_be_compared(Run { history, findings, .. }: &Run) -> bool {
     let is_followed = history.follows_objects && history.unmodelled.is_empty() && history.sandbox_gaps.is_empty();
-    is_followed && findings.violations.is_empty() && history.has_healed() && history.injections().next().is_some()
+    is_followed
+        && !history.is_stalled()
+        && findings.violations.is_empty()
+        && history.has_healed()
+        && history.injections().next().is_some()
 }
 
 /// Whether it did not come to rest, and the operator was still looking for a server in a modelled pod.

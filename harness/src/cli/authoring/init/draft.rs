@@ -95,7 +95,7 @@ impl<'a> Draft<'a> {
                 continue;
             }
             for (edit, run) in some.into_iter().zip(runs) {
-                let members = run.as_ref().ok().and_then(|run| draft.members_before(&edit, run));
+                let members = run.as_ref().ok().and_then(|run| Self::members_before(&edit, run, &plain));
                 match (run.and_then(|run| draft.seen_in(&edit, &run, &plain)), edit.second_try()) {
                     (Ok(seen), _) => draft.add(&edit, &seen, members),
                     (_, Some(next)) => edits.push_front(next),
@@ -193,10 +193,9 @@ impl<'a> Draft<'a> {
     }
 
     /// How many members the store had, if the edit gave it more.
-    fn members_before(&self, edit: &Edit, Run { history, .. }: &Run) -> Option<usize> {
-        let changes = history.membership_changes.values().next().filter(|_| edit.purpose == Purpose::Scale)?;
-        let before = changes.iter().rfind(|change| change.at.0 < EDITED_AT)?.members;
-        (changes.last()?.members > before).then_some(before)
+    fn members_before(edit: &Edit, run: &Run, plain: &Run) -> Option<usize> {
+        let members = |run: &Run| Some(run.history.membership_changes.values().next()?.last()?.members);
+        members(plain).filter(|before| edit.purpose == Purpose::Scale && members(run) > Some(*before))
     }
 
     fn add(&mut self, edit: &Edit, seen: &str, members: Option<usize>) {
