@@ -120,8 +120,9 @@ fn only_a_list_that_accepts_any_version_is_stale() {
     });
     let steps = "steps: [{at: 20s, patch: {object: ConfigMap/map, merge: {data: {key: second}}}},
         {at: 30s, restartOperator: {for: 1s, stale: 15s}}, {at: 60s, restartOperator: {for: 1s, stale: 15s}}]";
-    harness.run(scenario(steps)).unwrap();
-    assert_eq!(seen.lock()[3..9], ["first", "second", "second", "second", "second", "second"]);
+    // Reference runs would add lists of their own.
+    harness.run(scenario(&format!("{steps}, endState: {{compare: false}}"))).unwrap();
+    assert_eq!(seen.lock()[3..], ["first", "second", "second", "second", "second", "second"]);
 }
 
 #[test]
