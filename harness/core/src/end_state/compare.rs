@@ -111,12 +111,15 @@ impl References {
         // What goes unanswered in every run has not kept the others from their goal.
         let is_in_doubt = (state.was_left_unanswered && all.0.iter().all(|other| !other.was_left_unanswered))
             || all.0.iter().any(|other| other.is_stalled);
-        let found =
-            [replaced_pvcs(state, &all), counts(state, &all), self.stale(state), fields(state, &all, follows_edits)];
-        let found = found.into_iter().flatten().map(|(sort, kind, what)| Difference { sort, kind, what, is_in_doubt });
-        let ignored = self.ignored_edits(state).into_iter().flatten();
-        let is_in_doubt = state.was_left_unanswered;
-        found.chain(ignored.map(|(sort, kind, what)| Difference { sort, kind, what, is_in_doubt })).collect()
+        let objects = [replaced_pvcs(state, &all), counts(state, &all), self.stale(state)];
+        let objects = objects.into_iter().flatten().map(|found| (found, is_in_doubt));
+        // A status is written last, so a reconcile that ends at a missing server leaves it as it happened to be.
+        let may_be_stale = |role| state.misses_server && matches!(role, Role::Status | Role::Report);
+        let fields = fields(state, &all, follows_edits).into_iter();
+        let fields = fields.map(|(role, found)| (found, is_in_doubt || may_be_stale(role)));
+        let ignored = self.ignored_edits(state).into_iter().flatten().map(|found| (found, state.was_left_unanswered));
+        let found = objects.chain(fields).chain(ignored);
+        found.map(|((sort, kind, what), is_in_doubt)| Difference { sort, kind, what, is_in_doubt }).collect()
     }
 
     fn stale(&self, state: &EndState) -> Vec<Found> {
@@ -217,7 +220,7 @@ fn counts(state: &EndState, all: &Agreement<'_>) -> Vec<Found> {
     all.kinds(state).into_iter().filter_map(of_kind).collect()
 }
 
-fn fields(state: &EndState, all: &Agreement<'_>, follows_edits: impl Fn(&Name, &Field) -> bool) -> Vec<Found> {
+fn fields(state: &EndState, all: &Agreement<'_>, follows_edits: impl Fn(&Name, &Field) -> bool) -> Vec<(Role, Found)> {
     let differing = all.fields(state).into_iter().filter_map(|(name, field)| {
         let (own, theirs) = (state.value(name, field)?, all.value(name, field)?);
         let counts = match field.role {
@@ -233,5 +236,5 @@ fn fields(state: &EndState, all: &Agreement<'_>, follows_edits: impl Fn(&Name, &
     });
     let mut differing: Vec<_> = differing.collect();
     differing.sort_by_key(|(role, (_, kind, _))| (*role, *kind == "Pod"));
-    differing.into_iter().map(|(_, found)| found).collect()
+    differing
 }

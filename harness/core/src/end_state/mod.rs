@@ -67,6 +67,7 @@ pub struct EndState {
     has_stuck_pod: bool,
     has_deletion: bool,
     was_left_unanswered: bool,
+    misses_server: bool,
     is_stalled: bool,
 }
 
@@ -86,6 +87,7 @@ impl EndState {
             has_stuck_pod: !history.ending.stuck_pods.is_empty(),
             has_deletion: history.requests.iter().any(|request| request.is_deletion),
             was_left_unanswered: history.was_left_unanswered(),
+            misses_server: history.misses_server(),
             is_stalled: history.is_stalled(),
             ..Self::default()
         };

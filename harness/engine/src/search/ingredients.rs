@@ -18,12 +18,24 @@ pub struct Ingredients {
     faults: BTreeSet<FaultClass>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum FaultClass {
     /// The operator is stopped or refused, perhaps at a call about this kind. It ends a reconcile either way.
     Interruption(Option<ObjectKind>),
-    StaleCache,
+    /// Of this kind, as the step names it.
+    StaleCache(Option<String>),
     Cluster,
+}
+
+impl FaultClass {
+    /// One bug is often met by several faults that strike the same side, and seldom by faults of both.
+    fn strikes_operator(&self) -> bool {
+        *self != Self::Cluster
+    }
+
+    fn names_a_kind(&self) -> bool {
+        matches!(self, Self::Interruption(Some(_)) | Self::StaleCache(Some(_)))
+    }
 }
 
 fn paths(value: &Value, prefix: &str) -> Vec<String> {
@@ -52,7 +64,7 @@ impl Ingredients {
                     all.edits.extend(merged.chain(named.map(Into::into)));
                 }
                 _ if fault.harm() == Harm::None => _ = all.edits.insert(key.into()),
-                "lagWatch" => _ = all.faults.insert(FaultClass::StaleCache),
+                "lagWatch" => _ = all.faults.insert(FaultClass::StaleCache(keys["kind"].as_str().map(Into::into))),
                 _ if fault.needs_operator() => _ = all.faults.insert(FaultClass::Interruption(call)),
                 _ => _ = all.faults.insert(FaultClass::Cluster),
             }
@@ -60,9 +72,16 @@ impl Ingredients {
         all
     }
 
-    /// Whether `other` has every edit that this needs, and some fault if this needs one.
+    /// Whether `other` has every edit that this needs, and a fault on each side on which this needs one.
     pub fn are_among(&self, other: &Self) -> bool {
-        self.edits.is_subset(&other.edits) && (self.faults.is_empty() || !other.faults.is_empty())
+        let sides = |Self { faults, .. }: &Self| faults.iter().map(FaultClass::strikes_operator).collect();
+        self.edits.is_subset(&other.edits) && BTreeSet::is_subset(&sides(self), &sides(other))
+    }
+
+    /// Whether two failures with one symptom are one bug. Several edits can lead to the same weak spot.
+    pub fn are_akin_to(&self, other: &Self) -> bool {
+        let share_a_spot = self.faults == other.faults && self.faults.iter().any(FaultClass::names_a_kind);
+        share_a_spot || self.are_among(other) || other.are_among(self)
     }
 
     /// Whether these are only edits, and `other` has them all.
@@ -74,5 +93,33 @@ impl Ingredients {
     pub fn are_telling(&self) -> bool {
         let has_call = self.faults.iter().any(|fault| matches!(fault, FaultClass::Interruption(Some(_))));
         has_call || !(self.edits.is_empty() || self.faults.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{FaultClass::*, *};
+
+    fn needs(edits: &[&str], faults: &[FaultClass]) -> Ingredients {
+        Ingredients { edits: edits.iter().map(ToString::to_string).collect(), faults: faults.iter().cloned().collect() }
+    }
+
+    #[test]
+    fn a_failure_accounts_for_another_only_with_its_edits_and_faults_of_its_side() {
+        let crash = needs(&["/size"], &[Interruption(None)]);
+        assert!(crash.are_among(&needs(&["/size", "/image"], &[StaleCache(None), Cluster])));
+        assert!(needs(&["/size"], &[]).are_among(&crash));
+        for other in [needs(&["/size"], &[]), needs(&["/size"], &[Cluster]), needs(&["/image"], &[Interruption(None)])]
+        {
+            assert!(!crash.are_among(&other), "{other:?}");
+        }
+    }
+
+    #[test]
+    fn failures_after_different_edits_are_one_only_if_they_need_a_fault_at_the_same_kind() {
+        let lag = |edit, kind: &str| needs(&[edit], &[StaleCache(Some(kind.into()))]);
+        assert!(lag("/size", "Pod").are_akin_to(&lag("delete", "Pod")));
+        assert!(!lag("/size", "Pod").are_akin_to(&lag("delete", "Service")));
+        assert!(!needs(&["/size"], &[Cluster]).are_akin_to(&needs(&["delete"], &[Cluster])));
     }
 }

@@ -132,6 +132,7 @@ impl<'a> Triage<'a> {
         for symptom in case.symptoms() {
             let known = self.explain(case, &symptom).unwrap_or_else(|Stopped| self.with(&symptom).next());
             let known = known.or_else(|| self.consequence_of(&causes, case, &symptom));
+            let known = known.or_else(|| self.adopt(&causes, case, &symptom));
             causes.extend(match known {
                 Some(index) => {
                     _ = self.improve(index, case, &symptom);
@@ -195,6 +196,17 @@ impl<'a> Triage<'a> {
         causes.iter().copied().find(|index| self.findings[*index].cure.as_ref().is_some_and(cures))
     }
 
+    /// With no guard to tell by, it follows from another of the run's causes if that one's reproducer shows it too.
+    fn adopt(&mut self, causes: &BTreeSet<usize>, case: &CaseRun, symptom: &Symptom) -> Option<usize> {
+        let shows_it = |index: &usize| {
+            let Finding { is_studied, reproducer, .. } = &self.findings[*index];
+            *is_studied && !case.scenario.has_controllers() && reproducer.shows(symptom)
+        };
+        let index = causes.iter().copied().find(shows_it)?;
+        self.findings[index].symptoms.insert(symptom.clone());
+        Some(index)
+    }
+
     fn discover(&mut self, case: &CaseRun, symptom: Symptom) -> Option<usize> {
         self.observer.shrinking(symptom.reason.code);
         let mut reproducer = Reproducer::of(&case.scenario, &case.trial, &symptom)?;
@@ -204,7 +216,7 @@ impl<'a> Triage<'a> {
         let own = reproducer.ingredients();
         let is_the_same = |known: &Finding| match known.symptoms.contains(&symptom) {
             has_it if !case.goes_by_ingredients(&symptom) => known.cure == cure && (cure.is_some() || has_it),
-            true => !is_studied || known.ingredients.iter().any(|other| other.are_among(&own) || own.are_among(other)),
+            true => !is_studied || known.ingredients.iter().any(|other| other.are_akin_to(&own)),
             false => {
                 let is_of_one_check = known.symptoms.iter().all(|other| other.reason.check == symptom.reason.check);
                 let needs_the_same = own.are_telling() && known.ingredients.contains(&own);

@@ -89,3 +89,21 @@ fn only_the_merge_judges_what_needs_every_seed() {
     assert!(folder.does("merge s").exits(1).stdout.contains("EXPECTED a violation of no-data-loss"));
     folder.does("explore --shard=1/2 --update-baseline").exits(2);
 }
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn guided_cases_fall_to_shards_in_the_order_of_one_search() {
+    let script = r#"account=/var/run/secrets/kubernetes.io/serviceaccount
+        for name in a b c d e; do curl -s --cacert $account/ca.crt -H "Authorization: Bearer $(cat $account/token)" \
+          https://$KUBERNETES_SERVICE_HOST/api/v1/namespaces/default/configmaps -H 'content-type: application/json' \
+          -d "{\"metadata\": {\"name\": \"$name\"}}" | grep -q AlreadyExists && break; done; sleep 1d"#;
+    let keys = "operator: {command: [bash, operator.sh]}\ntimings: quick\nduration: 1m\nsettle: 1m
+chaos: {count: 1, faults: [crashOperator]}";
+    let folder = Folder::new();
+    folder.write("operator.sh", script).scenario("own", keys);
+    let whole = folder.does("explore --seeds=3 --out=out").exits(1).stdout;
+    assert!(whole.contains("object-missing") && whole.contains("3 of "), "{whole}");
+    fs::remove_dir_all(folder.path("out")).unwrap();
+    (1..=2).for_each(|shard| _ = folder.does(&format!("explore --seeds=3 --shard={shard}/2 --out=s")));
+    assert_eq!(folder.does("merge s --out=out").exits(1).stdout, whole);
+}

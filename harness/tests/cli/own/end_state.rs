@@ -179,15 +179,6 @@ fn a_short_search_aims_at_what_an_edit_sets_off_and_tells_one_bug_once() {
     fails(operator(None).run(reproducer), FailureKind::Unexpected, "PASS, EXPECTED a violation");
 }
 
-fn definition(group: &str) -> String {
-    let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
-    format!(
-        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: dbs.{group}}}, spec: {{
-          group: {group}, scope: Namespaced, names: {{kind: Db, plural: dbs}},
-          versions: [{{name: v1, served: true, storage: true, {schema}}}]}}}}"
-    )
-}
-
 #[test]
 fn a_status_may_name_another_primary_but_not_none_and_a_kind_is_that_of_its_sample() {
     let run = |later: &'static str| {

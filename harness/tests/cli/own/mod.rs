@@ -9,6 +9,7 @@ mod environment;
 mod exec;
 mod extensions;
 mod function;
+mod guided;
 mod install;
 mod primary;
 mod program;
@@ -52,6 +53,15 @@ fn stored(container: &str, keys: &str, steps: &str) -> Source {
         "manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db, {keys}}}}}, steps: [{steps}]",
         set(container)
     ))
+}
+
+fn definition(group: &str) -> String {
+    let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
+    format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: dbs.{group}}}, spec: {{
+          group: {group}, scope: Namespaced, names: {{kind: Db, plural: dbs}},
+          versions: [{{name: v1, served: true, storage: true, {schema}}}]}}}}"
+    )
 }
 
 const CORE: &str = "/api/v1/namespaces/default";

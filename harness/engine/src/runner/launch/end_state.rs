@@ -59,14 +59,14 @@ fn can_be_compared(Run { history, findings, .. }: &Run) -> bool {
 }
 
 /// Whether it did not come to rest, and the operator was still looking for a server in a modelled pod.
-fn misses_server(Run { history, findings, .. }: &Run) -> bool {
+fn is_short_without_server(Run { history, findings, .. }: &Run) -> bool {
     history.misses_server() && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
 }
 
 /// `None` if it is interrupted.
 pub fn compare(scenario: &Scenario, mut run: Run, players: &Players<'_>) -> Option<Result<Run>> {
     let is_quick = scenario.is_deterministic() && scenario.why_not_in_simulator().is_none();
-    if is_quick && misses_server(&run) {
+    if is_quick && is_short_without_server(&run) {
         let (runs, tail) = (ReferenceRuns::of(scenario, &run.history), first_tail(scenario));
         match (Comparison { scenario, players, is_quick }).reference(&runs, Variant::Calm, 0, tail) {
             Err(Halt::Interrupted) => return None,

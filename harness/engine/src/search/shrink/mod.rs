@@ -3,7 +3,7 @@
 mod edits;
 mod groups;
 
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 pub use groups::UserActionGroups;
 use shakedown_core::{
@@ -22,6 +22,8 @@ use super::{
 
 /// A reproducer is tried under so many seeds beside its own.
 const OTHER_SEEDS: usize = 8;
+/// A program's runs are dear, so one that fails under each of the first so many is tried no further.
+const FEWEST_OTHER_SEEDS: usize = 4;
 /// While it is shrunk, only under so many.
 const SEEDS_WHILE_SHRINKING: usize = 2;
 const ROUNDS: usize = 3;
@@ -76,6 +78,10 @@ impl Reproducer {
         Ingredients::of(&self.scenario, &self.trial)
     }
 
+    pub(super) fn shows(&self, symptom: &Symptom) -> bool {
+        self.trial.violation(symptom).is_some()
+    }
+
     pub fn faults(&self) -> usize {
         self.scenario.steps.iter().filter(|step| step.action.fault().harm() != Harm::None).count()
     }
@@ -88,13 +94,18 @@ impl Reproducer {
 
     /// Whether it fails under most seeds, as one that carries over to a real cluster must.
     pub fn is_sturdy(&self) -> bool {
-        self.other_seeds.len() * 2 > OTHER_SEEDS
+        self.other_seeds.len() * 2 > self.seeds_tried
+    }
+
+    /// The share of the other seeds under which it fails, out of [`OTHER_SEEDS`].
+    fn spread(&self) -> usize {
+        (self.other_seeds.len() * OTHER_SEEDS).checked_div(self.seeds_tried).unwrap_or_default()
     }
 
     pub(super) fn is_better_than(&self, other: &Self) -> bool {
-        let merit = |Self { seeds_tried, passes_when_cured, other_seeds, scenario, .. }: &Self| {
-            let spread = other_seeds.len();
-            (*seeds_tried, *passes_when_cured, spread.min(OTHER_SEEDS / 2 + 1), Reverse(scenario.steps.len()), spread)
+        let merit = |one: &Self| {
+            let (spread, steps) = (one.spread(), one.scenario.steps.len());
+            (one.seeds_tried > 0, one.passes_when_cured, spread.min(OTHER_SEEDS / 2 + 1), Reverse(steps), spread)
         };
         merit(self) > merit(other)
     }
@@ -102,19 +113,30 @@ impl Reproducer {
     /// `seed` must be its own, or one of its other seeds.
     pub(super) fn move_to(&mut self, seed: Seed, symptom: &Symptom, pool: &RunPool) -> Result<(), Stopped> {
         let scenario = self.scenario.with_seed(seed);
-        if let Some(moved) = Self::of(&scenario, &Arc::new(pool.run(&scenario)?), symptom) {
-            let other_seeds = moved.failing_seeds(OTHER_SEEDS, symptom, pool)?;
-            *self = Self { other_seeds, seeds_tried: OTHER_SEEDS, passes_when_cured: true, ..moved };
+        if let Some(mut moved) = Self::of(&scenario, &Arc::new(pool.run(&scenario)?), symptom) {
+            moved.try_other_seeds(symptom, pool)?;
+            *self = Self { passes_when_cured: true, ..moved };
         }
         Ok(())
     }
 
     pub(super) fn holds_elsewhere(&self, symptom: &Symptom, pool: &RunPool) -> Result<bool, Stopped> {
-        Ok(!self.failing_seeds(SEEDS_WHILE_SHRINKING, symptom, pool)?.is_empty())
+        Ok(!self.failing_seeds(0..SEEDS_WHILE_SHRINKING, symptom, pool)?.is_empty())
     }
 
-    fn failing_seeds(&self, count: usize, symptom: &Symptom, pool: &RunPool) -> Result<Vec<Seed>, Stopped> {
-        let seeds: Vec<_> = (1..=count as u64).map(|step| Seed(self.scenario.seed.0.wrapping_add(step))).collect();
+    fn try_other_seeds(&mut self, symptom: &Symptom, pool: &RunPool) -> Result<(), Stopped> {
+        let first = if self.scenario.program().is_some() { FEWEST_OTHER_SEEDS } else { OTHER_SEEDS };
+        (self.other_seeds, self.seeds_tried) = (self.failing_seeds(0..first, symptom, pool)?, first);
+        if self.other_seeds.len() < first {
+            self.other_seeds.extend(self.failing_seeds(first..OTHER_SEEDS, symptom, pool)?);
+            self.seeds_tried = OTHER_SEEDS;
+        }
+        Ok(())
+    }
+
+    /// The seeds are numbered from the one after its own.
+    fn failing_seeds(&self, numbers: Range<usize>, symptom: &Symptom, pool: &RunPool) -> Result<Vec<Seed>, Stopped> {
+        let seeds: Vec<_> = numbers.map(|number| Seed(self.scenario.seed.0.wrapping_add(number as u64 + 1))).collect();
         let fails = |seed: &Seed| Ok(pool.run(&self.scenario.with_seed(*seed))?.violation(symptom).map(|_| *seed));
         Ok(pool.each(&seeds, fails)?.into_iter().flatten().collect())
     }
@@ -138,18 +160,17 @@ impl Reproducer {
         } else {
             self.reduce(target, false)?;
         }
-        self.other_seeds = self.failing_seeds(OTHER_SEEDS, target.symptom, target.pool)?;
+        self.try_other_seeds(target.symptom, target.pool)?;
         for edit in edits::STURDIER {
             for document in if self.is_sturdy() { Vec::new() } else { edit(&self.scenario, &self.trial) } {
                 let Some(mut rival) = self.attempt(&document, target, &[])? else { continue };
-                rival.other_seeds = rival.failing_seeds(OTHER_SEEDS, target.symptom, target.pool)?;
-                if rival.other_seeds.len() > self.other_seeds.len() + 1 {
+                rival.try_other_seeds(target.symptom, target.pool)?;
+                if rival.spread() > self.spread() + 1 {
                     *self = rival;
                     break;
                 }
             }
         }
-        self.seeds_tried = OTHER_SEEDS;
         Ok(())
     }
 
@@ -163,7 +184,7 @@ impl Reproducer {
                 0 => (edits::ALL, SEEDS_WHILE_SHRINKING),
                 _ => (edits::CHIEF, SEEDS_WHILE_SHRINKING),
             };
-            let seeds = self.failing_seeds(seeds, target.symptom, target.pool)?;
+            let seeds = self.failing_seeds(0..seeds, target.symptom, target.pool)?;
             for edit in edits {
                 if in_haste && self.scenario.settle.0 > HASTY_SETTLE {
                     match self.attempt(&self.with_settle(HASTY_SETTLE), target, &[])? {

@@ -12,6 +12,8 @@ mod images;
 mod init;
 mod input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod missing_server;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod network;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod real_clients;
