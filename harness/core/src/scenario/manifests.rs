@@ -242,19 +242,21 @@ impl Scenario {
 
 impl Document {
     /// For a file that will be read from another folder. It holds the objects of the files that this one names or,
-    /// if that would make it too large, their absolute paths.
+    /// if that would make it too large, paths that do not depend on where it is.
     #[must_use]
     pub fn portable(&self) -> Self {
-        let context = &self.1;
-        let whole = self.with_paths(|name| {
-            context.file(name).iter().flat_map(|file| file.iter()).map(|manifest| manifest.object.clone()).collect()
-        });
+        let whole = self.with_objects();
         if whole.to_yaml().len() <= limits::SCENARIO_BYTES {
             return whole;
         }
+        self.with_paths(|name| vec![self.1.anchored(name).to_string_lossy().into()])
+    }
+
+    /// With the objects of the files that it names in their place.
+    #[must_use]
+    pub fn with_objects(&self) -> Self {
         self.with_paths(|name| {
-            let path = context.folder.join(name);
-            vec![path.canonicalize().unwrap_or(path).to_string_lossy().into()]
+            self.1.file(name).iter().flat_map(|file| file.iter()).map(|manifest| manifest.object.clone()).collect()
         })
     }
 

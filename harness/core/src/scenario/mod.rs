@@ -173,9 +173,9 @@ impl Scenario {
                 .find(|manifest| !manifest.is_storage_of_kind())
                 .map(|manifest| format!("storage of {manifest}"))
         };
-        self.pods
-            .first()
-            .map(|_| "key pods".into())
+        let acting = self.pods.iter().find_map(PodStandIn::acts_by);
+        acting
+            .map(|key| format!("key {key} of pods"))
             .or_else(storage)
             .or(action.map(|action| format!("action {}", action.key)))
             .or_else(|| Some(format!("system {}", system()?.0)))

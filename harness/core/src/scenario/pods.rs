@@ -106,6 +106,18 @@ impl PodStandIn {
                 .map_or_else(|| regular.any(|one| Some(&*one.name) == name), |own| Some(own) == name)
     }
 
+    /// The first key by which it does more than answer. A real container gives its own answers, but cannot be made to act.
+    pub fn acts_by(&self) -> Option<&'static str> {
+        let keys = [
+            ("exit", self.exit.is_some()),
+            ("ready", self.ready.is_some()),
+            ("labels", !self.labels.is_empty()),
+            ("annotations", !self.annotations.is_empty()),
+            ("readinessGates", !self.readiness_gates.is_empty()),
+        ];
+        keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+    }
+
     pub fn writes(&self) -> bool {
         !(self.labels.is_empty() && self.annotations.is_empty() && self.readiness_gates.is_empty())
     }

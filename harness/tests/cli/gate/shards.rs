@@ -107,3 +107,25 @@ chaos: {count: 1, faults: [crashOperator]}";
     (1..=2).for_each(|shard| _ = folder.does(&format!("explore --seeds=3 --shard={shard}/2 --out=s")));
     assert_eq!(folder.does("merge s --out=out").exits(1).stdout, whole);
 }
+
+#[test]
+fn shards_and_reproducers_with_large_manifests_hold_in_another_checkout() {
+    let large = |text: &str| {
+        let data = text.repeat(shakedown_core::parse::limits::SCENARIO_BYTES);
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: large}}, data: {{a: {data}}}}}")
+    };
+    let keys = "manifests: [../large.yaml]\nassert: [{object: ConfigMap/large, field: data.b, is: b}]
+duration: 10s\nsettle: 10s";
+    let [one, other] = [Folder::new(), Folder::new()];
+    for (shard, folder) in (1..).zip([&one, &other]) {
+        folder.write("large.yaml", &large("a")).scenario("own", keys);
+        folder.does(&format!("explore --seeds=2 --shard={shard}/2 --out={}", one.path("s").display()));
+    }
+    one.does("merge s --out=out").exits(1);
+    let reproducer = fs::read_to_string(one.path("out/findings/own-not-met.yaml")).unwrap();
+    fs::remove_file(one.path("large.yaml")).unwrap();
+    other.write("kept.yaml", &reproducer).does("run kept.yaml").exits(0);
+
+    one.write("large.yaml", &large("b")).does("explore --seeds=2 --shard=1/2 --out=s");
+    one.does("merge s --out=out").exits(2);
+}

@@ -51,7 +51,9 @@ fn a_member_moves_from_a_lost_node_once_its_volume_is_detached() {
 fn what_kind_has_no_stand_in_for_is_refused_by_name() {
     let on_kind = Harness::default().backend(shakedown_core::backend::BackendName::Kind);
     fails(on_kind.run(on("ebs.csi.aws.com", "", "")), FailureKind::BadInput, "storage of StorageClass/zed");
-    fails(on_kind.run(scenario("pods: [{selector: {a: b}}]")), FailureKind::BadInput, "key pods");
+    let answers = "{selector: {a: b}, logs: up, exec: [{command: [sh]}], http: [{port: 80, path: /}]}";
+    let pods = format!("pods: [{answers}, {{selector: {{a: b}}, ready: false}}]");
+    fails(on_kind.run(scenario(&pods)), FailureKind::BadInput, "key ready of pods");
 }
 
 #[test]

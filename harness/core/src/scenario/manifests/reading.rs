@@ -16,11 +16,28 @@ use crate::{
 
 type Reading = Result<Manifest, ParseError>;
 
+/// A path that starts with this starts in the working folder.
+const WORKING_FOLDER: &str = "$(PWD)";
+
 impl ScenarioContext {
+    fn path_of(&self, name: &str) -> PathBuf {
+        Path::new(name)
+            .strip_prefix(WORKING_FOLDER)
+            .map_or_else(|_| self.folder.join(name), |rest| Path::new(".").join(rest))
+    }
+
+    /// From the working folder if it is within that, so that it holds in another checkout too.
+    pub(super) fn anchored(&self, name: &str) -> PathBuf {
+        let path = self.path_of(name);
+        let path = path.canonicalize().unwrap_or(path);
+        let within = Path::new(".").canonicalize().ok().and_then(|root| path.strip_prefix(root).ok());
+        within.map_or_else(|| path.clone(), |rest| Path::new(WORKING_FOLDER).join(rest))
+    }
+
     pub(super) fn file(&self, name: &str) -> Result<Arc<[Manifest]>, ParseError> {
         let at_its_name = |reading: Reading| reading.map_err(|error| error.on_text(name));
         let read =
-            || self.all_or_first_error(objects_at(&self.folder.join(name)).into_iter().map(at_its_name)).map(Arc::from);
+            || self.all_or_first_error(objects_at(&self.path_of(name)).into_iter().map(at_its_name)).map(Arc::from);
         self.files.lock().entry(name.into()).or_insert_with(read).clone()
     }
 

@@ -95,7 +95,7 @@ impl SearchParams {
         };
         Self {
             name: scenario.name.clone(),
-            content: xxh3_64(scenario.document().portable().to_yaml().as_bytes()),
+            content: xxh3_64(scenario.document().with_objects().to_yaml().as_bytes()),
             first_seed: first_seed.0,
             seeds,
             systematic,
