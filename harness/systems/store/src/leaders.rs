@@ -22,7 +22,17 @@ pub struct Group {
 
 impl Store {
     pub(super) fn quorum(&self) -> usize {
-        self.keys.quorum.map_or(self.state.membership.size() / 2 + 1, |quorum| quorum.get().into())
+        self.quorum_of(self.state.membership.size())
+    }
+
+    fn quorum_of(&self, size: usize) -> usize {
+        self.keys.quorum.map_or(size / 2 + 1, |quorum| quorum.get().into())
+    }
+
+    /// Whether a quorum takes every member, once those that are scaled away have left.
+    pub(super) fn will_need_all(&self) -> bool {
+        let size = self.state.membership.wanted.len();
+        self.quorum_of(size) >= size
     }
 
     /// Whether two sides of a partition can each have a quorum.

@@ -58,8 +58,10 @@ impl Store {
         }
         // A store that needs all its members cannot be restarted in any better way, unless the operator made it so small.
         let all_others = membership.size().saturating_sub(1);
+        let serves_or_is_it = |wanted: &String| wanted == member_name || others.contains(wanted.as_str());
         let needed = match membership.wanted.contains(member_name) {
             true if scene.is_shrunk_unasked => self.quorum(),
+            true if self.will_need_all() && membership.wanted.iter().all(serves_or_is_it) => 0,
             true => self.quorum().min(all_others),
             false => self.quorum().min(all_others).max(1),
         };

@@ -342,6 +342,26 @@ fn a_built_in_system_is_held_to_the_same() {
 }
 
 #[test]
+fn members_that_a_user_has_scaled_away_count_in_a_restart_only_if_waiting_for_them_would_help() {
+    let run = |from: u64, to: u64| {
+        let hasty = once(move |env| async move {
+            seconds(35).await;
+            scale(&env, to).await;
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            call(&env, "DELETE", &format!("{CORE}/pods/db-0"), Value::Null).await;
+        });
+        hasty.run(scenario(&format!(
+            "nodes: 5, manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db}}}},
+             steps: [{{at: 30s, patch: {{object: ConfigMap/map, merge: {{data: {{key: less}}}}, members: {to}}}}}]",
+            set(PROBE).replace("replicas: 3", &format!("replicas: {from}"))
+        )))
+    };
+    run(3, 1).unwrap();
+    run(3, 2).unwrap();
+    assert_eq!(violates(run(5, 3)), ["quorum-lost"]);
+}
+
+#[test]
 fn a_lone_member_may_go_with_its_stateful_set() {
     let remaking = once(async |env| {
         seconds(40).await;
