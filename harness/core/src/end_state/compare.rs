@@ -114,9 +114,15 @@ impl References {
         let objects = [replaced_pvcs(state, &all), counts(state, &all), self.stale(state)];
         let objects = objects.into_iter().flatten().map(|found| (found, is_in_doubt));
         // A status is written last, so a reconcile that ends at a missing server leaves it as it happened to be.
-        let may_be_stale = |role| state.misses_server && matches!(role, Role::Status | Role::Report);
+        // A pod's is the kubelet's to write.
+        let may_be_stale = |role, (_, kind, _): &Found| {
+            state.misses_server && matches!(role, Role::Status | Role::Report) && *kind != "Pod"
+        };
         let fields = fields(state, &all, follows_edits).into_iter();
-        let fields = fields.map(|(role, found)| (found, is_in_doubt || may_be_stale(role)));
+        let fields = fields.map(|(role, found)| {
+            let is_in_doubt = is_in_doubt || may_be_stale(role, &found);
+            (found, is_in_doubt)
+        });
         let ignored = self.ignored_edits(state).into_iter().flatten().map(|found| (found, state.was_left_unanswered));
         let found = objects.chain(fields).chain(ignored);
         found.map(|((sort, kind, what), is_in_doubt)| Difference { sort, kind, what, is_in_doubt }).collect()

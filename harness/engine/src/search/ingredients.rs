@@ -11,11 +11,13 @@ use shakedown_core::{
 
 use super::trial::Trial;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Ingredients {
     /// The fields that users patch, and their other actions.
     edits: BTreeSet<String>,
     faults: BTreeSet<FaultClass>,
+    /// The verbs of the calls at which the operator is interrupted.
+    verbs: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +54,8 @@ impl Ingredients {
         let steps = scenario.steps.iter().zip(document.steps()).zip(&trial.steps);
         for ((step, keys), _) in steps.filter(|(_, taken)| taken.at.is_some()) {
             let (fault, key) = (step.action.fault(), step.action.key);
+            let verb = keys["when"]["operator"].as_str().filter(|_| fault.needs_operator() && key != "lagWatch");
+            all.verbs.extend(verb.map(Into::into));
             let (keys, call) =
                 (&keys[key], if let Trigger::Call(call) = &step.trigger { call.calls.kind } else { None });
             match key {
@@ -80,8 +84,14 @@ impl Ingredients {
 
     /// Whether two failures with one symptom are one bug. Several edits can lead to the same weak spot.
     pub fn are_akin_to(&self, other: &Self) -> bool {
-        let share_a_spot = self.faults == other.faults && self.faults.iter().any(FaultClass::names_a_kind);
+        let share_a_spot = self.faults == other.faults
+            && self.verbs == other.verbs
+            && self.faults.iter().any(FaultClass::names_a_kind);
         share_a_spot || self.are_among(other) || other.are_among(self)
+    }
+
+    pub fn are_those_of(&self, other: &Self) -> bool {
+        self.edits == other.edits && self.faults == other.faults
     }
 
     /// Whether these are only edits, and `other` has them all.
@@ -101,7 +111,8 @@ mod tests {
     use super::{FaultClass::*, *};
 
     fn needs(edits: &[&str], faults: &[FaultClass]) -> Ingredients {
-        Ingredients { edits: edits.iter().map(ToString::to_string).collect(), faults: faults.iter().cloned().collect() }
+        let (edits, faults) = (edits.iter().map(ToString::to_string).collect(), faults.iter().cloned().collect());
+        Ingredients { edits, faults, verbs: BTreeSet::new() }
     }
 
     #[test]
@@ -120,6 +131,9 @@ mod tests {
         let lag = |edit, kind: &str| needs(&[edit], &[StaleCache(Some(kind.into()))]);
         assert!(lag("/size", "Pod").are_akin_to(&lag("delete", "Pod")));
         assert!(!lag("/size", "Pod").are_akin_to(&lag("delete", "Service")));
+        let at = |edit, verb: &str| Ingredients { verbs: [verb.into()].into(), ..lag(edit, "Pod") };
+        assert!(at("/size", "patch").are_akin_to(&at("/image", "patch")));
+        assert!(!at("/size", "delete").are_akin_to(&at("/image", "patch")));
         assert!(!needs(&["/size"], &[Cluster]).are_akin_to(&needs(&["delete"], &[Cluster])));
     }
 }

@@ -42,6 +42,8 @@ pub struct Finding {
     /// The first seeds that had it.
     pub seeds: Vec<Seed>,
     symptoms: BTreeSet<Symptom>,
+    /// Losses that came after one of those. A run that has only the loss has another cause.
+    losses: BTreeSet<Reason>,
     /// Those of each reproducer that was put down to it.
     ingredients: Vec<Ingredients>,
     looks: u32,
@@ -132,7 +134,9 @@ impl<'a> Triage<'a> {
         for symptom in case.symptoms() {
             let known = self.explain(case, &symptom).unwrap_or_else(|Stopped| self.with(&symptom).next());
             let known = known.or_else(|| self.consequence_of(&causes, case, &symptom));
-            let known = known.or_else(|| self.adopt(&causes, case, &symptom));
+            if known.is_none() && self.adopt(&causes, case, &symptom) {
+                continue;
+            }
             causes.extend(match known {
                 Some(index) => {
                     _ = self.improve(index, case, &symptom);
@@ -196,15 +200,18 @@ impl<'a> Triage<'a> {
         causes.iter().copied().find(|index| self.findings[*index].cure.as_ref().is_some_and(cures))
     }
 
-    /// With no guard to tell by, it follows from another of the run's causes if that one's reproducer shows it too.
-    fn adopt(&mut self, causes: &BTreeSet<usize>, case: &CaseRun, symptom: &Symptom) -> Option<usize> {
-        let shows_it = |index: &usize| {
-            let Finding { is_studied, reproducer, .. } = &self.findings[*index];
-            *is_studied && !case.scenario.has_controllers() && reproducer.shows(symptom)
+    /// With no guard to tell by, a loss follows from another of the run's causes if that one's reproducer has it too.
+    fn adopt(&mut self, causes: &BTreeSet<usize>, case: &CaseRun, symptom: &Symptom) -> bool {
+        if symptom.reason.check != NO_DATA_LOSS || case.scenario.has_controllers() {
+            return false;
+        }
+        let leads_to_it = |index: &&usize| {
+            let Finding { is_studied, reproducer, symptoms, .. } = &self.findings[**index];
+            *is_studied && reproducer.shows(symptom) && symptoms.iter().any(|own| own.system == symptom.system)
         };
-        let index = causes.iter().copied().find(shows_it)?;
-        self.findings[index].symptoms.insert(symptom.clone());
-        Some(index)
+        let Some(&index) = causes.iter().find(leads_to_it) else { return false };
+        self.findings[index].losses.insert(symptom.reason);
+        true
     }
 
     fn discover(&mut self, case: &CaseRun, symptom: Symptom) -> Option<usize> {
@@ -219,7 +226,8 @@ impl<'a> Triage<'a> {
             true => !is_studied || known.ingredients.iter().any(|other| other.are_akin_to(&own)),
             false => {
                 let is_of_one_check = known.symptoms.iter().all(|other| other.reason.check == symptom.reason.check);
-                let needs_the_same = own.are_telling() && known.ingredients.contains(&own);
+                let needs_the_same =
+                    own.are_telling() && known.ingredients.iter().any(|other| other.are_those_of(&own));
                 let has_its_edits = |other: &Ingredients| other.suffice_for(&own) || own.suffice_for(other);
                 known.symptoms.iter().all(Symptom::is_of_the_end)
                     && (needs_the_same || (is_of_one_check && known.ingredients.iter().any(has_its_edits)))
@@ -230,7 +238,7 @@ impl<'a> Triage<'a> {
         match self.findings.get_mut(index) {
             Some(finding) => finding.offer(reproducer, seed),
             None => {
-                let (count, systematic, seeds, symptoms, ingredients, looks, tries) = Default::default();
+                let (count, systematic, seeds, symptoms, losses, ingredients, looks, tries) = Default::default();
                 let finding = Finding {
                     reproducer,
                     cure,
@@ -240,6 +248,7 @@ impl<'a> Triage<'a> {
                     systematic,
                     seeds,
                     symptoms,
+                    losses,
                     ingredients,
                     looks,
                     tries,
@@ -313,6 +322,7 @@ impl Finding {
     /// The other reasons that runs with this cause failed for.
     pub fn other_reasons(&self) -> BTreeSet<Reason> {
         let all = self.symptoms.iter().map(|symptom| symptom.reason).filter(|_| self.cure.is_none());
+        let all = all.chain(self.losses.iter().copied());
         all.filter(|reason| *reason != self.reproducer.violation.reason).collect()
     }
 

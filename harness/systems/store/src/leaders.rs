@@ -32,7 +32,7 @@ impl Store {
     /// Whether a quorum takes every member, once those that are scaled away have left.
     pub(super) fn will_need_all(&self) -> bool {
         let size = self.state.membership.wanted.len();
-        self.quorum_of(size) >= size
+        self.state.membership.loses_only_by_scale() && self.quorum_of(size) >= size
     }
 
     /// Whether two sides of a partition can each have a quorum.

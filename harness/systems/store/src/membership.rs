@@ -81,6 +81,11 @@ impl Membership {
         if self.voters.is_empty() { self.wanted.len() } else { self.voters.len() }
     }
 
+    /// Whether each member that counts and is not wanted is a StatefulSet's. A bare pod that goes may be meant to return.
+    pub fn loses_only_by_scale(&self) -> bool {
+        self.voters.keys().all(|voter| self.wanted.contains(voter) || self.set_of(voter).is_some())
+    }
+
     pub fn has_served(&self) -> bool {
         !self.voters.is_empty()
     }

@@ -61,7 +61,7 @@ impl Store {
         let serves_or_is_it = |wanted: &String| wanted == member_name || others.contains(wanted.as_str());
         let needed = match membership.wanted.contains(member_name) {
             true if scene.is_shrunk_unasked => self.quorum(),
-            true if self.will_need_all() && membership.wanted.iter().all(serves_or_is_it) => 0,
+            true if reason == QUORUM_LOST && self.will_need_all() && membership.wanted.iter().all(serves_or_is_it) => 0,
             true => self.quorum().min(all_others),
             false => self.quorum().min(all_others).max(1),
         };

@@ -343,12 +343,12 @@ fn a_built_in_system_is_held_to_the_same() {
 
 #[test]
 fn members_that_a_user_has_scaled_away_count_in_a_restart_only_if_waiting_for_them_would_help() {
-    let run = |from: u64, to: u64| {
+    let run = |from: u64, to: u64, taken: &'static str| {
         let hasty = once(move |env| async move {
             seconds(35).await;
             scale(&env, to).await;
             tokio::time::sleep(Duration::from_millis(300)).await;
-            call(&env, "DELETE", &format!("{CORE}/pods/db-0"), Value::Null).await;
+            call(&env, "DELETE", &format!("{CORE}/{taken}"), Value::Null).await;
         });
         hasty.run(scenario(&format!(
             "nodes: 5, manifests: [{MAP}, {}], systems: {{store: {{statefulSet: db}}}},
@@ -356,9 +356,24 @@ fn members_that_a_user_has_scaled_away_count_in_a_restart_only_if_waiting_for_th
             set(PROBE).replace("replicas: 3", &format!("replicas: {from}"))
         )))
     };
-    run(3, 1).unwrap();
-    run(3, 2).unwrap();
-    assert_eq!(violates(run(5, 3)), ["quorum-lost"]);
+    run(3, 1, "pods/db-0").unwrap();
+    run(3, 2, "pods/db-0").unwrap();
+    assert_eq!(violates(run(5, 3, "pods/db-0")), ["quorum-lost"]);
+    assert_eq!(violates(run(3, 1, "persistentvolumeclaims/data-db-0"))[0], "wipe-without-quorum");
+}
+
+#[test]
+fn a_bare_pod_that_has_just_gone_still_counts() {
+    let pod = |name| {
+        let spec = "spec: {containers: [{name: db, image: db}]}";
+        format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{app: db}}}}, {spec}}}")
+    };
+    let keys = format!(
+        "manifests: [{MAP}, {}], systems: {{store: {{pods: {{labels: {{app: db}}}}}}}}",
+        ["a", "b", "c"].map(pod).join(", ")
+    );
+    let two = calling(["a", "b"].map(|name| ("DELETE", format!("{CORE}/pods/{name}"), Value::Null)).into());
+    assert_eq!(violates(two.run(scenario(&keys)))[0], "quorum-lost");
 }
 
 #[test]

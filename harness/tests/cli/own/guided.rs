@@ -81,3 +81,14 @@ fn an_entry_that_leaves_objects_behind_is_followed_by_one_that_changes_their_kin
     let found = finding(&fails(search, FailureKind::Unexpected, "1 finding"));
     assert_eq!([&found["systematicCount"], &found["faults"]], [1, 0], "{found}");
 }
+
+#[test]
+fn assertions_that_fail_in_the_same_runs_stay_apart() {
+    let keys = "assert: [{object: ConfigMap/map, field: data.a, is: a}, {object: ConfigMap/map, field: data.b, is: b}]";
+    let idle = Harness::new(|env| async move {
+        _ = maps(&env).get("map").await;
+        pending::<()>().await;
+    });
+    let folder = Folder::new();
+    fails(idle.out(folder.path("out")).explore(scenario(keys), 2), FailureKind::Unexpected, "2 findings");
+}

@@ -81,7 +81,9 @@ fn objects_at(path: &Path) -> Vec<Reading> {
 
 fn parse(path: &Path) -> Result<yaml::File, ParseError> {
     let bytes = files::read(path, limits::MANIFEST_BYTES).map_err(|error| match error {
-        files::Unreadable::Io(_) => bad(path, error).help("a path starts at the scenario's own folder"),
+        files::Unreadable::Io(_) => bad(path, error).help(format!(
+            "a path starts at the scenario's own folder, or with {WORKING_FOLDER}/ at the working folder"
+        )),
         _ => bad(path, error),
     })?;
     Ok(yaml::File::parse_as_kubectl(path, &bytes)?)

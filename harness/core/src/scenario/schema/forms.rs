@@ -88,7 +88,7 @@ forms! {
     Expectation => |generator| json_schema!({"anyOf": [{"const": "pass"}, expect::Keys::json_schema(generator)]});
     FaultName => |_| json_schema!({"enum": FaultName::all().collect::<Vec<_>>()});
     Manifests => |_| {
-        let path = json!({"description": "A file or a folder, from the scenario's own folder.", "type": "string"});
+        let path = json!({"description": "A file or a folder, from the scenario's own folder or from $(PWD).", "type": "string"});
         let object = json!({"type": "object", "required": ["apiVersion", "kind", "metadata"]});
         json_schema!({"anyOf": [{"type": "array", "items": {"anyOf": [path, object]}}, path, object]})
     };
