@@ -87,8 +87,9 @@ fn judge(history: &History, findings: &mut Findings) {
             None => {
                 for (reason, text) in troubles {
                     // A careful operator restarts no member before its server has agreed.
-                    let may_wait = history.may_wait_for_server || reason.code == ROLLOUT_UNFINISHED;
-                    match history.misses_server() && may_wait && late.is_none() {
+                    let may_wait = history.may_wait_for_server
+                        || (history.misses_server_since_edits() && reason.code == ROLLOUT_UNFINISHED);
+                    match may_wait && late.is_none() {
                         true => findings.doubt_for_want_of_answers(&violation(reason, text)),
                         false => findings.violations.push(violation(reason, text)),
                     }

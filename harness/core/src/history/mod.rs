@@ -115,7 +115,7 @@ pub struct History {
     pub last_unanswered: Option<Moment>,
     /// When it last dialled a pod that was up, and had only a model where it looked for a server.
     pub last_missed_server: Option<Moment>,
-    /// It misses a server to the end, and does not come to rest with no faults either.
+    /// It has missed a server since the last edit, and does not come to rest with no faults either.
     pub may_wait_for_server: bool,
     /// How much a program has printed.
     pub bytes_logged: usize,
@@ -157,6 +157,12 @@ impl History {
     /// Whether it looked for a server in a modelled pod after the last step.
     pub fn misses_server(&self) -> bool {
         self.last_missed_server >= Some(self.ending.last_step)
+    }
+
+    /// The same, after the users' last action. An operator that has backed off may not try again after a later fault.
+    pub fn misses_server_since_edits(&self) -> bool {
+        let mut edits = self.injections().filter(|injection| injection.harm == Harm::None);
+        self.last_missed_server.is_some_and(|at| edits.all(|edit| edit.at <= at))
     }
 
     /// Whether a system is left short of its goal as well. How far it got is then a matter of luck.

@@ -60,7 +60,8 @@ fn can_be_compared(Run { history, findings, .. }: &Run) -> bool {
 
 /// Whether it did not come to rest, and the operator was still looking for a server in a modelled pod.
 fn is_short_without_server(Run { history, findings, .. }: &Run) -> bool {
-    history.misses_server() && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
+    history.misses_server_since_edits()
+        && findings.violations.iter().any(|violation| violation.reason.check == checks::CONVERGES)
 }
 
 /// `None` if it is interrupted.

@@ -10,6 +10,8 @@ api() { curl -s --cacert $account/ca.crt -H "Authorization: Bearer $(cat $accoun
 db() { api a.io/v1/namespaces/default/dbs/db "$@"; }
 report() { db -X PATCH -d "{\"status\": {\"primary\": \"$1\"}}"; }
 orphan() { sleep 20; api apps/v1/namespaces/default/statefulsets/db?propagationPolicy=Orphan -X DELETE; }
+revise() { api apps/v1/namespaces/default/statefulsets/db -X PATCH \
+    -d '{"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": null}, "template": {"metadata": {"labels": {"a": "b"}}}}}'; }
 dial() { (exec 3<>/dev/tcp/db/80) 2>/dev/null; }
 "#;
 
@@ -39,4 +41,11 @@ fn a_status_that_differs_is_in_doubt() {
 fn a_shortfall_is_in_doubt_only_if_a_run_with_no_faults_has_one_too() {
     assert!(run("report db-0; orphan", "true", "dial", 3).contains("dialled what nothing answers"));
     assert!(run("report db-0", "orphan", "dial", 1).contains("statefulset-missing"));
+}
+
+#[test]
+fn it_need_not_dial_again_after_a_fault() {
+    assert!(run("report db-0; orphan; dial", "true", "true", 3).contains("dialled what nothing answers"));
+    assert!(run("report db-0; sleep 20; revise; dial", "true", "true", 3).contains("latest template"));
+    assert!(run("report db-0; sleep 20; dial", "orphan", "true", 1).contains("statefulset-missing"));
 }
