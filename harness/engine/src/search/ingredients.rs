@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use shakedown_core::{
     history::Harm,
-    kubernetes::ObjectKind,
+    kubernetes::{ObjectKind, Verb},
     scenario::{Scenario, Trigger},
 };
 
@@ -17,7 +17,7 @@ pub struct Ingredients {
     edits: BTreeSet<String>,
     faults: BTreeSet<FaultClass>,
     /// The verbs of the calls at which the operator is interrupted.
-    verbs: BTreeSet<String>,
+    verbs: BTreeSet<Verb>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,10 +54,8 @@ impl Ingredients {
         let steps = scenario.steps.iter().zip(document.steps()).zip(&trial.steps);
         for ((step, keys), _) in steps.filter(|(_, taken)| taken.at.is_some()) {
             let (fault, key) = (step.action.fault(), step.action.key);
-            let verb = keys["when"]["operator"].as_str().filter(|_| fault.needs_operator() && key != "lagWatch");
-            all.verbs.extend(verb.map(Into::into));
-            let (keys, call) =
-                (&keys[key], if let Trigger::Call(call) = &step.trigger { call.calls.kind } else { None });
+            let calls = if let Trigger::Call(call) = &step.trigger { Some(&call.calls) } else { None };
+            let keys = &keys[key];
             match key {
                 "patch" => {
                     let merged = ["merge", "strategic"]
@@ -69,7 +67,10 @@ impl Ingredients {
                 }
                 _ if fault.harm() == Harm::None => _ = all.edits.insert(key.into()),
                 "lagWatch" => _ = all.faults.insert(FaultClass::StaleCache(keys["kind"].as_str().map(Into::into))),
-                _ if fault.needs_operator() => _ = all.faults.insert(FaultClass::Interruption(call)),
+                _ if fault.needs_operator() => {
+                    all.faults.insert(FaultClass::Interruption(calls.and_then(|calls| calls.kind)));
+                    all.verbs.extend(calls.and_then(|calls| calls.verb));
+                }
                 _ => _ = all.faults.insert(FaultClass::Cluster),
             }
         }
@@ -131,9 +132,9 @@ mod tests {
         let lag = |edit, kind: &str| needs(&[edit], &[StaleCache(Some(kind.into()))]);
         assert!(lag("/size", "Pod").are_akin_to(&lag("delete", "Pod")));
         assert!(!lag("/size", "Pod").are_akin_to(&lag("delete", "Service")));
-        let at = |edit, verb: &str| Ingredients { verbs: [verb.into()].into(), ..lag(edit, "Pod") };
-        assert!(at("/size", "patch").are_akin_to(&at("/image", "patch")));
-        assert!(!at("/size", "delete").are_akin_to(&at("/image", "patch")));
+        let at = |edit, verb| Ingredients { verbs: [verb].into(), ..lag(edit, "Pod") };
+        assert!(at("/size", Verb::Patch).are_akin_to(&at("/image", Verb::Patch)));
+        assert!(!at("/size", Verb::Delete).are_akin_to(&at("/image", Verb::Patch)));
         assert!(!needs(&["/size"], &[Cluster]).are_akin_to(&needs(&["delete"], &[Cluster])));
     }
 }
