@@ -48,14 +48,16 @@ spec:
             - |
               # A folder for each Job, so that an earlier one's shards are never taken for this one's.
               results=/results/$JOB
+              # Each pod has other variables, and a program's runs depend on those that it inherits.
+              shakedown=(env -i "PATH=$PATH" shakedown)
               # A shard that finds a violation exits with 1. The merge is the judge of that.
-              shakedown explore scenarios --seeds "$SEEDS" --shard "$JOB_COMPLETION_INDEX/$SHARDS" \
+              "${shakedown[@]}" explore scenarios --seeds "$SEEDS" --shard "$JOB_COMPLETION_INDEX/$SHARDS" \
                 --out "$results/shards/$JOB_COMPLETION_INDEX" || test $? = 1
               test "$JOB_COMPLETION_INDEX" = 0 || exit 0
 
               until shards=("$results"/shards/*/shard-*.json) && test "${#shards[@]}" -ge "$SHARDS"; do sleep 2; done
               test ! -e scenarios/baseline.json || set -- --baseline scenarios/baseline.json
-              exec shakedown merge "$results/shards" --out "$results/merged" "$@"
+              exec "${shakedown[@]}" merge "$results/shards" --out "$results/merged" "$@"
           volumeMounts:
             - {name: scenarios, mountPath: /work/scenarios}
             - {name: results, mountPath: /results}
