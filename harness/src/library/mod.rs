@@ -169,7 +169,7 @@ impl Harness {
     /// As `shakedown explore`, with so many seeds for each scenario. It always runs in the simulator.
     ///
     /// # Errors
-    /// On an unexpected finding, or if more than 2% of the seeds are inconclusive.
+    /// On an unexpected finding, or if the search is inconclusive.
     pub fn explore(&self, scenarios: impl Into<Source>, seeds: u64) -> Result<Outcome, Failure> {
         self.execute(scenarios.into(), |scenarios, outcome| work::explore(self, &scenarios, seeds, outcome))
     }

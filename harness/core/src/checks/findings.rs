@@ -23,6 +23,8 @@ pub struct Findings {
     pub outages: Vec<Outage>,
     /// Why a run without violations would prove nothing.
     pub doubts: Vec<String>,
+    /// The first of the doubts that may hide a violation, which a fuller scenario or simulator would tell.
+    pub suspicion: Option<String>,
     /// Every acknowledged change that did not last, whoever is to blame.
     pub lost: Vec<LostWrite>,
     pub(super) faults_exceeded: FaultsExceeded,
@@ -37,11 +39,15 @@ impl Findings {
         }
     }
 
+    pub(super) fn suspect(&mut self, doubt: String) {
+        self.suspicion.get_or_insert_with(|| doubt.clone());
+        self.doubts.push(doubt);
+    }
+
     /// An operator may rightly wait for a server that the scenario lacks.
     pub(super) fn doubt_for_want_of_answers(&mut self, violation: &Violation) {
         let help = "add `containers`, or stand-ins under `pods`";
-        self.doubts
-            .push(format!("{}, perhaps since the operator dialled what nothing answers: {help}", violation.message));
+        self.suspect(format!("{}, perhaps since the operator dialled what nothing answers: {help}", violation.message));
     }
 
     /// Notes harm that is the faults' doing, not the operator's.

@@ -119,8 +119,8 @@ pub fn judge(checkers: &[Arc<dyn Checker>], history: &History, faults_exceeded: 
 fn doubt_what_may_follow(findings: &mut Findings) {
     let stalls = [operator_alive::NAME, CONVERGES, ASSERTIONS, availability::NAME];
     let may_follow = |found: &mut Violation| stalls.contains(&found.reason.check) && found.reason != HUNG;
-    for violation in findings.violations.extract_if(.., may_follow) {
-        findings.doubts.push(format!("{}, perhaps for what the simulator does not model", violation.message));
+    for violation in Vec::from_iter(findings.violations.extract_if(.., may_follow)) {
+        findings.suspect(format!("{}, perhaps for what the simulator does not model", violation.message));
     }
 }
 

@@ -36,14 +36,14 @@ fn judge(history: &History, findings: &mut Findings) {
         match history.asked_for(disruption) {
             _ if is_excused(history, disruption, &danger) => findings.excused.push(violation),
             Asked::Perhaps(step) if !danger.destroys_data => {
-                findings.doubts.push(format!(
+                findings.suspect(format!(
                     "{}, and nothing shows whether step {} asked for that. A patch can say so with `members`",
                     violation.message,
                     step + 1
                 ));
             }
             _ if history.pre_stop_waits.is_none() && may_be_held_up(history, disruption, &danger) => {
-                findings.doubts.push(format!(
+                findings.suspect(format!(
                     "{}, unless its preStop hook waits for the others. Say whether it does, in `operator.preStopWaits`",
                     violation.message
                 ));

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use shakedown_core::{
-    checks::{HARNESS, HUNG, Verdict},
+    checks::{Findings, HARNESS, HUNG, Verdict},
     history::{ProgramNotes, TraceHash},
     parse::{ParseError, yaml::flow},
     scenario::{Expectation, Scenario},
@@ -65,6 +65,8 @@ pub struct Exploration {
     pub doubts: Vec<(Seed, String)>,
     /// Each inconclusive systematic case, by its number. Its doubt begins with the step that it added.
     pub systematic_doubts: Vec<(u64, String)>,
+    /// How many of the inconclusive runs, of either origin, may hide a violation.
+    pub suspect_runs: u64,
     /// The checks that could have failed in some run.
     pub applied: BTreeSet<CheckName>,
     /// How many seeds had an outage that no user asked for, and the longest of those.
@@ -101,6 +103,9 @@ pub struct Entry {
     pub simulated: Duration,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
+    /// Its doubt may hide a violation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspect: bool,
     /// The checks that could have failed.
     pub applied: Vec<String>,
     /// The longest that no user asked for.
@@ -122,6 +127,7 @@ impl Entry {
                     trace,
                     simulated,
                     doubt,
+                    suspect: false,
                     applied,
                     outage,
                     sequences,
@@ -129,14 +135,16 @@ impl Entry {
             }
         };
         let verdict = trial.verdict();
-        let doubt = trial.findings.doubts.first().filter(|_| verdict == Verdict::Inconclusive).cloned();
+        let Findings { doubts, suspicion, .. } = &trial.findings;
+        let doubt = suspicion.as_ref().or(doubts.first()).filter(|_| verdict == Verdict::Inconclusive).cloned();
+        let suspect = doubt.is_some() && suspicion.is_some();
         let added = || scenario.document().steps().last().map(flow).filter(|_| position.origin == Origin::Systematic);
         let doubt = doubt.map(|doubt| added().map_or(doubt.clone(), |step| format!("with {step}, {doubt}")));
         let applied = trial.findings.applied.iter().map(|(check, _)| check.to_string()).collect();
         let unasked = trial.findings.outages.iter().filter(|outage| !outage.was_asked_for);
         let outage = unasked.map(|outage| outage.length()).max().unwrap_or_default();
         let (trace, sequences) = (Some(trial.trace), trial.sequences.clone());
-        Self { position, verdict, trace, simulated: trial.simulated, doubt, applied, outage, sequences }
+        Self { position, verdict, trace, simulated: trial.simulated, doubt, suspect, applied, outage, sequences }
     }
 }
 
@@ -157,6 +165,7 @@ impl Exploration {
             hangs: 0,
             doubts: Vec::new(),
             systematic_doubts: Vec::new(),
+            suspect_runs: 0,
             applied: BTreeSet::new(),
             outages: 0,
             longest_outage: None,
@@ -175,6 +184,7 @@ impl Exploration {
         self.novelty.add(&entry.sequences);
         self.simulated = self.simulated.saturating_add(entry.simulated);
         self.applied.extend(entry.applied.iter().map(|name| CheckName::stored(name)));
+        self.suspect_runs += u64::from(entry.suspect);
         if !is_random {
             return self.systematic_doubts.extend(entry.doubt.clone().map(|doubt| (entry.position.number + 1, doubt)));
         }
@@ -212,9 +222,9 @@ impl Exploration {
         self.hangs >= MOST_HANGS && self.shard.is_none()
     }
 
-    /// Whether too many seeds would have been inconclusive, had none failed.
+    /// Whether it would have been inconclusive, had no run failed.
     pub fn has_doubts(&self) -> bool {
-        self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
+        self.suspect_runs > 0 || self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
     }
 
     fn are_too_many(&self, in_doubt: u64) -> bool {
@@ -239,7 +249,7 @@ impl Exploration {
             Conclusion::Unexpected
         } else if self.first_failures.keys().any(|(reason, _)| reason.check == HARNESS) {
             Conclusion::Broken
-        } else if is_whole && (self.seeds.runs() == 0 || self.are_too_many(self.seeds.inconclusive)) {
+        } else if is_whole && (self.seeds.runs() == 0 || self.suspect_runs > 0 || self.are_too_many(self.seeds.inconclusive)) {
             Conclusion::Inconclusive
         } else {
             Conclusion::AsExpected
@@ -251,7 +261,7 @@ impl Exploration {
 pub enum Conclusion {
     /// Some seed had the violation that the scenario expects, if any, and no run had one that it rules out.
     AsExpected,
-    /// No seed ran, or more than 2% of them proved nothing.
+    /// No seed ran, more than 2% of them proved nothing, or some run may hide a violation.
     Inconclusive,
     /// The harness failed in some run.
     Broken,

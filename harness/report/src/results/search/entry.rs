@@ -40,12 +40,15 @@ impl Search {
     }
 
     fn statement(&self) -> String {
-        let Exploration { scenario, seeds, systematic, findings, .. } = &self.exploration;
+        let Exploration { scenario, seeds, systematic, findings, suspect_runs, .. } = &self.exploration;
         let runs = counted(seeds.runs() + systematic.runs(), "run");
         let describe_violations = describe_violations(findings.iter().map(|finding| &finding.reproducer.violation));
         match (self.exploration.conclusion(), findings.len() as u64) {
             (Conclusion::BadInput, _) => "The scenario cannot be set up.".into(),
             (Conclusion::Inconclusive, _) if seeds.runs() == 0 => "The search was inconclusive: no seed ran.".into(),
+            (Conclusion::Inconclusive, _) if *suspect_runs > 0 => {
+                format!("The search was inconclusive: {suspect_runs} of {runs} may hide a violation.")
+            }
             (Conclusion::Inconclusive, _) => {
                 format!("The search was inconclusive: {} of {} seeds proved nothing.", seeds.inconclusive, seeds.runs())
             }

@@ -1,7 +1,10 @@
 //! An operator that looks for a server in a modelled pod is blamed only for what the server cannot explain.
 
 use super::with_script;
-use crate::own::{PROBE, definition, set};
+use crate::{
+    Folder,
+    own::{PROBE, definition, set},
+};
 
 const FUNCTIONS: &str = r#"
 account=/var/run/secrets/kubernetes.io/serviceaccount
@@ -16,19 +19,35 @@ dial() { (exec 3<>/dev/tcp/db/80) 2>/dev/null; }
 "#;
 
 /// The operator does `first` at its first start, `again` after a crash, and `ever` every few seconds.
-fn run(first: &str, again: &str, ever: &str, status: i32) -> String {
+fn project(first: &str, again: &str, ever: &str, steps: &str) -> Folder {
     let service =
         "{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {app: db}, ports: [{port: 80}]}}";
     let keys = format!(
         "manifests: [{}, {{apiVersion: a.io/v1, kind: Db, metadata: {{name: db}}}}, {}, {service}]\nduration: 80s
-systems: {{store: {{statefulSet: db}}}}\nsteps: [{{at: 40s, crashOperator: {{for: 5s}}}}]",
+systems: {{store: {{statefulSet: db}}}}\nsteps: [{steps}]",
         definition("a.io"),
         set(PROBE)
     );
     let script = format!(
         "{FUNCTIONS}if db | grep -q primary; then {again}; else {first}; fi\nwhile {ever}; sleep 30; do true; done"
     );
-    with_script(&script, "", &keys).run(&[]).exits(status).stdout
+    with_script(&script, "", &keys)
+}
+
+fn run(first: &str, again: &str, ever: &str, status: i32) -> String {
+    project(first, again, ever, "{at: 40s, crashOperator: {for: 5s}}").run(&[]).exits(status).stdout
+}
+
+#[test]
+fn one_case_that_may_hide_a_violation_makes_a_search_inconclusive() {
+    let search = |again, status| {
+        let folder = project("report db-0", again, "dial", "");
+        folder.run(&[]).exits(0);
+        folder.invoke("explore", &["--seeds", "1", "--systematic", "1"]).exits(status).stdout
+    };
+    let told = search("report ''", 3);
+    assert!(told.contains("systematic case") && told.contains("dialled what nothing answers"), "{told}");
+    search("true", 0);
 }
 
 #[test]
