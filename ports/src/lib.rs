@@ -6,6 +6,8 @@
 mod clock;
 mod containers;
 pub mod controller;
+mod counted;
+pub mod decoded;
 mod environment;
 mod field;
 mod marks;
@@ -20,12 +22,13 @@ mod woken;
 
 pub use clock::{Clock, Timestamp};
 pub use containers::{DEFAULT_CONTAINER, KILLED, all_containers, default_container, is_of_a_job, main_containers};
+pub use counted::{Counted, Readable};
 pub use environment::{Decision, Environment, Journal, Surroundings};
 pub use field::Field;
 pub use marks::{ControllerInfo, Marks, Outcome};
 pub use node::{DiskFate, LOCAL_PROVISIONER, NodeName, Timings, ZONE_LABEL};
 pub use policy::{GuardName, Policy, PolicyName};
 pub use random::{Random, Seed};
-pub use reader::{Readable, Reader};
+pub use reader::Reader;
 pub use service::{KubeService, NOT_MODELLED};
-pub use woken::when_woken;
+pub use woken::{apart, when_woken};

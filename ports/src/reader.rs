@@ -5,13 +5,18 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 use bytes::Bytes;
 use http::uri::PathAndQuery;
 use kube::{
-    Api, Error, Resource, Result,
+    Api, Error, Result,
     api::{GetParams, ListParams, Patch, PatchParams},
     client::Body,
     core::{Request, Status},
 };
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    counted::{Counted, Readable},
+    decoded::decode,
+};
 
 /// It forgets everything once it holds answers for this many different URLs.
 const CAPACITY: usize = 256;
@@ -20,11 +25,6 @@ const CAPACITY: usize = 256;
 /// answer that is, byte for byte, the last one to the same URL. That is most of what an idle reconcile costs.
 #[derive(Default)]
 pub struct Reader(Mutex<BTreeMap<String, Cached>>);
-
-/// A kind of object that a [`Reader`] can read.
-pub trait Readable: Resource + Clone + DeserializeOwned + Send + Sync + 'static {}
-
-impl<K: Resource + Clone + DeserializeOwned + Send + Sync + 'static> Readable for K {}
 
 struct Cached {
     body: Bytes,
@@ -41,7 +41,7 @@ impl Reader {
     /// As [`Api::get`].
     pub async fn get<K: Readable>(&self, api: &Api<K>, name: &str) -> Result<Arc<K>> {
         let answer = ask(api, Request::new(api.resource_url()).get(name, &GetParams::default())).await?;
-        self.parse_once(answer, 0, |json| serde_json::from_str(json))
+        self.parse_once(answer, 0, decode)
     }
 
     /// As [`Api::get_opt`].
@@ -54,15 +54,32 @@ impl Reader {
 
     /// The items of [`Api::list`].
     pub async fn list<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<K>>> {
+        self.list_as(api, params, |item| Arc::unwrap_or_clone(item.0)).await
+    }
+
+    /// The same, for a long list that changes often. It copies no item.
+    pub async fn list_shared<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<Arc<K>>>> {
+        self.list_as(api, params, |item| item.0).await
+    }
+
+    async fn list_as<K: Readable, T: Any + Send + Sync>(
+        &self,
+        api: &Api<K>,
+        params: &ListParams,
+        keep: fn(Counted<K>) -> T,
+    ) -> Result<Arc<Vec<T>>> {
         let answer = ask(api, Request::new(api.resource_url()).list(params)).await?;
         let items = start_of_items(&answer.json);
-        self.parse_once(answer, items, |json| Ok(serde_json::from_str::<List<K>>(json)?.items.unwrap_or_default()))
+        self.parse_once(answer, items, |json| {
+            let items = serde_json::from_str::<List<Counted<K>>>(json)?.items;
+            Ok(Arc::new(items.into_iter().flatten().map(keep).collect()))
+        })
     }
 
     /// As [`Api::patch`], for a patch that a controller repeats and that seldom changes anything.
     pub async fn patch<K: Readable>(&self, api: &Api<K>, name: &str, patch: &Patch<impl Serialize>) -> Result<Arc<K>> {
         let answer = ask(api, Request::new(api.resource_url()).patch(name, &PatchParams::default(), patch)).await?;
-        self.parse_once(answer, 0, |json| serde_json::from_str(json))
+        self.parse_once(answer, 0, decode)
     }
 
     /// Two answers mean the same if they are the same but for their first `ignored` bytes.
@@ -70,7 +87,7 @@ impl Reader {
         &self,
         Answer { url, json }: Answer,
         ignored: usize,
-        parse: fn(&str) -> serde_json::Result<T>,
+        parse: impl FnOnce(&str) -> serde_json::Result<Arc<T>>,
     ) -> Result<Arc<T>> {
         let (mut cache, body) = (self.0.lock(), json.slice(ignored..));
         let url = url.as_ref().map_or("", PathAndQuery::as_str);
@@ -80,7 +97,7 @@ impl Reader {
         }
         // As text, which is how kube has it parsed, so that the two share their code.
         let text = String::from_utf8(json.into()).map_err(Error::FromUtf8)?;
-        let parsed = Arc::new(parse(&text).map_err(Error::SerdeError)?);
+        let parsed = parse(&text).map_err(Error::SerdeError)?;
         if cache.len() >= CAPACITY {
             cache.clear();
         }

@@ -1,7 +1,7 @@
 version: 1
 name: foundationdb-explore-database-too-young
 description: "Found by exploring foundationdb-explore, at seed 239. foundationdb: the operator killed 9 processes when the database had been up for 0s, where the minimum is 1m. It is prevented by honour-lock with kill-once."
-seed: 239
+seed: 4
 nodes: 5
 timings: quick
 systems:

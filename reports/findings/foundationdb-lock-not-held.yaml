@@ -1,7 +1,7 @@
 version: 1
 name: foundationdb-explore-lock-not-held
 description: "Found by exploring foundationdb-explore. foundationdb: the operator killed fdb2-log-3 as fdb2, while fdb held the lock. It is prevented by honour-lock."
-seed: 8
+seed: 1
 timings: quick
 systems:
   foundationdb: {operators: 2}

@@ -1,7 +1,7 @@
 version: 1
 name: minio-explore-replacement-unfinished
 description: "Found by exploring minio-explore, at seed 292. minio: the claim of ha-minio-0 is deleted but still in use. It is prevented by finish-replacement."
-seed: 292
+seed: 0
 nodes: 4
 timings: quick
 systems:

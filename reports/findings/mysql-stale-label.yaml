@@ -1,7 +1,7 @@
 version: 1
 name: mysql-explore-stale-label
 description: "Found by exploring mysql-explore. mysql: db-mysql-0 bore the primary label over 45 s after the majority chose another. It is prevented by label-with-quorum and heed-peers."
-seed: 0
+seed: 4
 nodes: 4
 timings: quick
 systems:

@@ -14,6 +14,7 @@
 //! | `calls` | The system calls, a file for each family |
 //! | `task` | The life of one thread, as a future |
 //! | `turn` | One run of a thread, from one stop to the next |
+//! | `shortcut_table`, `offer` | The calls that a thread may answer itself in one turn |
 //! | `scheduler` | Who runs next, and when time moves |
 //!
 //! [`interpose`] does a little of the same for code that runs in the caller's own process.

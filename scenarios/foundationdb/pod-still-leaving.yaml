@@ -3,7 +3,7 @@ name: foundationdb-pod-still-leaving
 description: >-
   A node is cut from the API server, so a pod that the second operator deletes there goes on working. The first operator
   sees a healthy database and recreates a pod of its own.
-seed: 1
+seed: 5
 timings: quick
 systems:
   foundationdb: {operators: 2}

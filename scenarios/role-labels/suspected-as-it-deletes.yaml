@@ -1,7 +1,7 @@
 version: 1
 name: role-labels-suspected-as-it-deletes
 description: A cut member is first suspected between the last query of an update and its delete, which is no fault of the operator.
-seed: 6
+seed: 4
 timings: quick
 systems:
   mysql: {roleLabels: true}

@@ -6,7 +6,10 @@
 use crate::Simulator;
 pub use crate::{
     api::{Api, Key, Object, Ref, Result},
-    engine::{Actor, Context, Event, Health, Machines, Process, ProcessId, Shared, Socket, VolumeName, World, later},
+    engine::{
+        Actor, Context, Event, Health, Machines, Process, ProcessId, RoundTrip, Shared, Socket, VolumeName, World,
+        later,
+    },
 };
 
 impl Simulator {

@@ -287,7 +287,7 @@ impl Simulator {
         self.world.with(|world| world.machines.place_of_disk(&VolumeName(volume.into())).cloned())
     }
 
-    /// How many events there have been.
+    /// How many events there have been. Changes to Leases and Events are left out.
     pub fn events(&self) -> u64 {
         self.world.with(|world| world.events())
     }

@@ -14,8 +14,8 @@ use rand::seq::SliceRandom;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
-use super::counted::Counted;
 use crate::{
+    counted::Counted,
     random::{Random, Seed},
     woken::when_woken,
 };

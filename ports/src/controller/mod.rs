@@ -5,7 +5,6 @@
 #![allow(missing_docs, reason = "only what the `shakedown` crate exports is promised to users")]
 
 mod cache;
-mod counted;
 mod lookup;
 mod objects;
 mod reconciler;

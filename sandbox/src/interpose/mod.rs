@@ -10,7 +10,12 @@ mod exit;
 mod glibc;
 mod scope;
 
-use std::{cell::Cell, ffi::CStr, sync::LazyLock, thread};
+use std::{
+    cell::Cell,
+    ffi::CStr,
+    sync::{LazyLock, OnceLock},
+    thread,
+};
 
 pub use scope::Scope;
 
@@ -19,6 +24,24 @@ pub type Variables = &'static [&'static CStr];
 
 thread_local! {
     static VARIABLES: Cell<Variables> = const { Cell::new(&[]) };
+    static HAS_COARSE_CLOCKS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// From now on this thread's real clocks move only every few milliseconds. They are then much quicker to read, and need
+/// no cycle counter, which a tracer has made to fault. A runtime reads them twice in each turn, though its time is paused.
+pub fn use_coarse_clocks() {
+    HAS_COARSE_CLOCKS.set(is_supported());
+}
+
+pub(crate) fn has_coarse_clocks() -> bool {
+    HAS_COARSE_CLOCKS.get()
+}
+
+/// It is called in a thread that is about to start another, or a process, which would inherit its faults.
+pub(crate) static STOP_FAULTING: OnceLock<fn()> = OnceLock::new();
+
+fn stop_faulting() {
+    STOP_FAULTING.get().iter().for_each(|stop| stop());
 }
 
 /// Does `work` with these variables in place of the process's own. Threads that it starts keep them for good, and its

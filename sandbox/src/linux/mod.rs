@@ -3,7 +3,9 @@
 mod calls;
 mod host;
 mod kernel;
+mod offer;
 mod scheduler;
+mod shortcut_table;
 mod task;
 mod turn;
 mod x86_64;

@@ -100,6 +100,12 @@ async fn make_call(kernel: &Kernel, thread: &Rc<Thread>) -> Result<(), Error> {
     };
 
     call.note_effects();
+    if !matches!(
+        number,
+        Sysno::futex | Sysno::nanosleep | Sysno::clock_nanosleep | Sysno::sched_yield | Sysno::sched_getaffinity
+    ) {
+        thread.habit.note_work();
+    }
     let (is_yield, is_on_host) = (number == Sysno::sched_yield, call.is_on_host.get());
     for counter in [if is_on_host { &activity.host_calls } else { &activity.calls }, &activity.since_rest] {
         counter.update(|count| count + if is_yield { YIELD_WEIGHT } else { 1 });
@@ -144,6 +150,7 @@ async fn let_others_run() {
 async fn throttle(kernel: &Kernel, thread: &Thread, time: Duration) {
     let until = kernel.clock.now() + time;
     thread.is_throttled.set(true);
+    thread.process.last_held_up.set(kernel.clock.now());
     thread.deadline.set(Some(until));
     poll_fn(|_| if kernel.clock.now() >= until { Poll::Ready(()) } else { Poll::Pending }).await;
     thread.is_throttled.set(false);

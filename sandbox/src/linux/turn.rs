@@ -6,12 +6,8 @@ use rand::RngExt;
 
 use super::{
     host::{Finding, Stop},
-    kernel::{
-        Disposition, Kernel, Thread,
-        files::{Device, FAILED, HUNG_UP, READABLE},
-        network::Socket,
-        signal_bit,
-    },
+    kernel::{Disposition, Kernel, Thread, signal_bit},
+    offer::Offer,
 };
 
 /// A thread that reads the clock so often with no stop is computing, and may be spinning until another thread or a timer
@@ -28,23 +24,11 @@ pub enum End {
 
 /// Lets it run, and takes note of the calls that it has answered itself.
 pub fn take(kernel: &Kernel, thread: &Thread, signal: i32) -> io::Result<End> {
-    let (shortcuts, memory) = (kernel.clock.shortcuts(), thread.process.memory.borrow());
-    let (last_read, mut waiters, mut allowed) = (thread.last_read.take(), Vec::new(), 0);
-    if memory.has_shortcuts.get() && kernel.calls_until_switch.get() > 0 {
-        waiters = kernel.futexes.waiters_in(memory.id);
-        let empty = last_read.filter(|descriptor| would_block(thread, *descriptor));
-        allowed = shortcuts.offer(waiters.iter().map(|(address, _)| *address), empty, kernel.calls_until_switch.get());
-    }
+    let offer = Offer::make(kernel, thread);
     kernel.faulting.start();
     kernel.clock.allow_readings(READINGS_PER_TURN);
     let end = kernel.watchdog.during(&thread.tracee, || run(kernel, thread, signal));
-
-    let made = allowed.saturating_sub(shortcuts.withdraw());
-    for (_, (_, waiter)) in waiters.iter().enumerate().filter(|(index, _)| allowed > 0 && shortcuts.is_woken(*index)) {
-        waiter.is_woken.set(true);
-    }
-    kernel.calls_until_switch.update(|count| count - made);
-    [&kernel.activity.calls, &kernel.activity.since_rest].iter().for_each(|calls| calls.update(|count| count + made));
+    offer.into_iter().for_each(|offer| offer.settle(kernel, thread));
     end
 }
 
@@ -56,22 +40,26 @@ fn run(kernel: &Kernel, thread: &Thread, mut signal: i32) -> io::Result<End> {
     };
     loop {
         match thread.tracee.resume(std::mem::take(&mut signal))? {
+            Stop::Signal(libc::SIGSTOP) if thread.tracee.is_in_shortcut()? => continue,
             Stop::Signal(libc::SIGSTOP) if kernel.watchdog.was_overdue() => return Ok(End::Overdue),
             Stop::Signal(libc::SIGSTOP) if !can_step() => continue,
             Stop::Signal(libc::SIGSTOP) => {}
+            stop if has_abandoned_shortcut(thread, stop)? => continue,
             stop => return Ok(End::Stop(stop)),
         }
         match thread.tracee.look_for_spin(|count| kernel.schedule.borrow_mut().random_range(0..count))? {
             Finding::Spinning => return Ok(End::Spin),
+            Finding::Stopped(stop) if has_abandoned_shortcut(thread, stop)? => {}
             Finding::Stopped(stop) => return Ok(End::Stop(stop)),
             Finding::Nothing => {}
         }
     }
 }
 
-/// Whether a read is sure to give `EAGAIN`.
-fn would_block(thread: &Thread, descriptor: i32) -> bool {
-    let file = thread.process.descriptors.get(descriptor).filter(|file| !file.is_blocking());
-    let socket = file.and_then(|file| file.as_device::<Socket>()).filter(|socket| socket.kind == libc::SOCK_STREAM);
-    socket.is_some_and(|socket| socket.readiness().events & (READABLE | FAILED | HUNG_UP) == 0)
+fn has_abandoned_shortcut(thread: &Thread, stop: Stop) -> io::Result<bool> {
+    let has_faulted = matches!(stop, Stop::Signal(libc::SIGSEGV | libc::SIGBUS)) && thread.tracee.is_in_shortcut()?;
+    if has_faulted {
+        thread.tracee.abandon_shortcut();
+    }
+    Ok(has_faulted)
 }

@@ -19,14 +19,17 @@ mod promises;
 mod run;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod servers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod shortcuts;
 
 use libtest_mimic::{Arguments, Trial};
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn trials() -> Vec<Trial> {
     if let Ok(name) = std::env::var("PROGRAM") {
-        let mut all =
-            programs::all().into_iter().chain([promises::PROGRAMS, servers::PROGRAMS, limits::PROGRAMS].concat());
+        let mut all = programs::all()
+            .into_iter()
+            .chain([promises::PROGRAMS, servers::PROGRAMS, limits::PROGRAMS, shortcuts::PROGRAMS].concat());
         all.find(|(other, _)| *other == name).expect("a program's name").1();
         std::process::exit(0);
     }
@@ -41,14 +44,15 @@ fn trials() -> Vec<Trial> {
             Ok(())
         })
     });
-    let promised = [promises::TESTS, containers::TESTS, servers::TESTS, limits::TESTS].into_iter().flatten().map(
-        |(name, test)| {
+    let promised = [promises::TESTS, containers::TESTS, servers::TESTS, limits::TESTS, shortcuts::TESTS]
+        .into_iter()
+        .flatten()
+        .map(|(name, test)| {
             Trial::test(*name, move || {
                 test();
                 Ok(())
             })
-        },
-    );
+        });
     compared.chain(promised).collect()
 }
 

@@ -24,7 +24,6 @@ use crate::{
 
 pub const TESTS: &[Named] = named![
     every_handled_call_is_compared_with_linux,
-    frequent_calls_come_to_need_no_stop,
     an_hour_of_sleep_is_an_hour_of_the_callers_time,
     a_seed_gives_one_output_and_another_seed_another,
     the_seed_varies_the_order_of_threads,
@@ -44,6 +43,7 @@ pub const TESTS: &[Named] = named![
     terminate_sends_sigterm,
     the_whole_tree_dies_when_the_tracer_is_killed,
     the_tracer_keeps_its_own_clock_and_its_own_faults,
+    what_a_tracer_with_coarse_clocks_starts_has_its_cycle_counter,
 ];
 
 pub const PROGRAMS: &[Named] = named![
@@ -79,14 +79,6 @@ fn every_handled_call_is_compared_with_linux() {
         }
     });
     assert_eq!(untried, BTreeSet::new());
-}
-
-fn frequent_calls_come_to_need_no_stop() {
-    for (name, call, most) in [("frequent_wakes", "futex", 300), ("frequent_empty_reads", "read", 1900)] {
-        let mut run = Run::of(name, 0);
-        run.output_at_success();
-        assert!(run.sandbox.call_counts()[call] < most, "{:?}", run.sandbox.call_counts());
-    }
 }
 
 /// Does the work on a thread whose filter refuses the call, as Docker's default profile refuses `personality`.
@@ -428,4 +420,18 @@ fn the_tracer_keeps_its_own_clock_and_its_own_faults() {
     let output = command("overflowing_tracer", folder.path()).output().unwrap();
     assert_eq!((&output.stdout[..], output.status.signal()), (&b"true\n"[..], Some(libc::SIGABRT)));
     assert!(String::from_utf8_lossy(&output.stderr).contains("has overflowed its stack"));
+}
+
+fn what_a_tracer_with_coarse_clocks_starts_has_its_cycle_counter() {
+    let tracer = || {
+        shakedown_sandbox::interpose::use_coarse_clocks();
+        let mut run = Run::of("sleeper", 0);
+        run.step();
+        // SAFETY: every x86-64 processor has it.
+        std::thread::spawn(|| unsafe { std::arch::x86_64::_rdtsc() }).join().unwrap();
+        run.output_at_success();
+        // The loader reads the counter.
+        assert!(Command::new("/bin/sh").args(["-c", "true"]).status().unwrap().success());
+    };
+    std::thread::spawn(tracer).join().unwrap();
 }

@@ -20,6 +20,25 @@ macro_rules! sys {
     };
 }
 
+/// A call of three arguments and a zero, made after one of the preludes that the sandbox can divert. The carry flag must outlast it.
+macro_rules! call_after {
+    ($prelude:literal, $number:expr, $first:expr, $second:expr, $third:expr) => {{
+        let (mut result, carry): (i64, u8);
+        result = $number;
+        // SAFETY: the callers pass what each call takes, and rbx and the stack are left as they were.
+        unsafe {
+            std::arch::asm!(
+                "push rax", "push rbx", "mov rbx, rdi", "mov rcx, rsi", "stc", $prelude, "syscall", "setc dl",
+                "pop rbx", "pop rcx",
+                inout("rax") result, in("rdi") $first, in("rsi") $second, in("rdx") $third, lateout("dl") carry,
+                in("r10") 0_u64, out("rcx") _, out("r11") _,
+            );
+        }
+        assert_eq!(carry, 1);
+        result
+    }};
+}
+
 /// Prints each expression with its value.
 macro_rules! show {
     ($($value:expr),*) => {{ $(println!("{} = {:?}", stringify!($value), $value);)* }};

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use http::Method;
 use parking_lot::Mutex;
+use shakedown_ports::decoded;
 
-use super::{Part, Resource, Stored};
+use super::{Object, Part, Resource, Stored};
 
 /// How many writes that changed nothing are remembered.
 const IDLE_WRITES: usize = 4;
@@ -53,7 +54,11 @@ impl Entry {
     }
 
     pub fn json(&self) -> &Bytes {
-        self.json.get_or_init(|| self.object.to_json().into())
+        self.json.get_or_init(|| {
+            let json = self.object.to_json();
+            decoded::remember(&json, Arc::<dyn Object>::downgrade(&self.object));
+            json.into()
+        })
     }
 
     /// Whether this very write has already been accepted and changed nothing. Controllers send such writes on

@@ -20,7 +20,10 @@ impl<T> OrBug<T> for Option<T> {}
 impl<T, E> OrBug<T> for Result<T, E> {}
 
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).or_bug("our own types hold only what JSON can")
+    // Most objects fit, and growing to their size would copy them five times.
+    let mut json = Vec::with_capacity(2048);
+    serde_json::to_writer(&mut json, value).or_bug("our own types hold only what JSON can");
+    json
 }
 
 /// Checks an object that is stored, in place of `old` if there was one.

@@ -1,6 +1,6 @@
 //! A stored object of any kind, and the hooks through which each kind states its own rules.
 
-use std::{any::Any, borrow::Cow, sync::Arc};
+use std::{any::Any, borrow::Cow, cmp::Ordering, sync::Arc};
 
 use k8s_openapi::{
     Metadata,
@@ -12,10 +12,35 @@ use serde_json::{Value, json};
 use super::{Admission, OrBug, Problems, ResourceId, to_json};
 
 /// An object's place within its resource. The namespace of a cluster-wide object is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default)]
 pub struct Key {
     pub namespace: String,
     pub name: String,
+}
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        compare(&self.namespace, &other.namespace).then_with(|| compare(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Key {}
+
+/// The C library takes very long over an empty string, whose pointer dangles.
+fn compare(one: &str, other: &str) -> Ordering {
+    if one.is_empty() || other.is_empty() { one.len().cmp(&other.len()) } else { one.cmp(other) }
 }
 
 impl Key {

@@ -111,7 +111,7 @@ impl ResourceRegistry {
     }
 
     pub fn by_name(&self, group: &str, plural: &str) -> Option<&Arc<Resource>> {
-        self.stored().find(|known| known.plural == plural && known.group == group)
+        self.stored().find(|known| known.plural == plural && known.group.bytes().eq(group.bytes()))
     }
 
     /// It finds what is no longer served too, since an owner of that kind is known to be gone.
@@ -121,6 +121,7 @@ impl ResourceRegistry {
     }
 
     pub fn by_path(&self, group: &str, version: &str, plural: &str) -> Option<&Arc<Resource>> {
-        self.all().find(|known| known.plural == plural && known.group == group && known.version == version)
+        self.all()
+            .find(|known| known.plural == plural && known.group.bytes().eq(group.bytes()) && known.version == version)
     }
 }

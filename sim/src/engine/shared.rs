@@ -3,14 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use rand::RngExt;
 use shakedown_ports::network::NetworkError;
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
 };
 
-use super::World;
+use super::{RoundTrip, World, round_trip::latency};
 
 #[derive(Clone)]
 pub struct Shared(Arc<Inner>);
@@ -99,7 +98,12 @@ impl Shared {
 
     /// How long the next message takes to cross the network.
     pub fn latency(&self) -> Duration {
-        Duration::from_millis(self.0.world.lock().random.random_range(1..5))
+        latency(&mut self.0.world.lock().random)
+    }
+
+    /// How long the next request and its answer take.
+    pub fn round_trip(&self) -> RoundTrip {
+        RoundTrip::draw(&mut self.0.world.lock().random)
     }
 
     /// Runs each task on the agenda when it falls due, for ever.

@@ -1,13 +1,10 @@
 //! A TCP connection from outside the cluster to a process in a pod.
 
-use std::{future::poll_fn, pin::pin, task::Poll};
-
 use rand::seq::IndexedRandom;
 use shakedown_ports::{
     NodeName,
     network::{Address, Caller, DIAL_TIMEOUT, End, NetworkError, SILENCE_TIMEOUT},
 };
-use tokio::time::{Instant, sleep_until};
 
 use super::{Machines, ProcessId, Shared, World};
 use crate::api::Key;
@@ -50,18 +47,10 @@ impl Socket {
     /// Sends a request, has `serve` answer it, and brings the answer back. The answer can be lost
     /// after the request has taken effect.
     pub async fn exchange<T>(&self, mut serve: impl FnMut(&mut World) -> T) -> Result<T, NetworkError> {
-        let (out, back) = (self.world.latency(), self.world.latency());
-        let due = Instant::now() + out;
-        // A timer that is set to be the runtime's next costs it a turn of its loop, so the second is set early.
-        let mut returning = pin!(sleep_until(due + back));
-        _ = poll_fn(|context| Poll::Ready(returning.as_mut().poll(context))).await;
-        sleep_until(due).await;
+        let trip = self.world.round_trip();
+        trip.go().await;
         let answer = self.arrive(&mut serve).await?;
-        let served = Instant::now();
-        if served > due {
-            returning.as_mut().reset(served + back);
-        }
-        returning.await;
+        trip.come_back().await;
         self.arrive(|_| ()).await.map(|()| answer)
     }
 

@@ -94,7 +94,7 @@ impl World {
         self.trace.digest()
     }
 
-    /// How many events there have been.
+    /// How many events there have been, but for changes to Leases and Events, which come all the time and move nothing.
     pub fn events(&self) -> u64 {
         self.events
     }
@@ -145,7 +145,8 @@ impl World {
             self.machines.next_event().or_else(|| self.api.store.next_unannounced().map(Event::Object))
         {
             let now = self.now();
-            self.events += 1;
+            let is_routine = |change: &Change| [ResourceId::Event, ResourceId::Lease].contains(&change.at.resource);
+            self.events += u64::from(!matches!(&event, Event::Object(change) if is_routine(change)));
             if let Event::Object(change) = &event {
                 let key = &change.at.key;
                 tracing::trace!(resource = ?change.at.resource, key.namespace, key.name, gone = change.new.is_none(), "stored");

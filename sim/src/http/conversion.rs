@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::{Reply, status_json};
 use crate::{
-    api::{ApiError, Resource, Result, admit::Caller, to_json},
+    api::{ApiError, Resource, Result, admit::Caller},
     engine::Shared,
 };
 
@@ -69,7 +69,7 @@ async fn rewrite(world: &Shared, json: &[u8], resource: &Resource) -> Result<Byt
         });
         if calls.is_empty() {
             world.with(|world| world.api.webhook_calls.forget_client(number));
-            return outcome.map(|()| to_json(&answer).into());
+            return outcome.map(|()| super::answer_json(&answer).into());
         }
         for call in calls {
             world.call_webhook(call).await;

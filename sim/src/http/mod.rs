@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use protobuf::{decode_protobuf, wire::ProtobufError};
-use serde_json::json;
+use serde_json::{Value, json};
 pub use service::ApiService;
 pub use table::plain;
 
@@ -46,7 +46,7 @@ impl Reply {
         Self::Json { code, body: api.store.json_of(resource.id, object) }
     }
 
-    fn value(code: u16, value: &serde_json::Value) -> Self {
+    fn value(code: u16, value: &Value) -> Self {
         Self::Json { code, body: to_json(value).into() }
     }
 
@@ -63,6 +63,14 @@ impl From<ApiError> for Reply {
 
 fn segments(head: &http::request::Parts) -> impl Iterator<Item = &str> {
     head.uri.path().split('/').filter(|segment| !segment.is_empty())
+}
+
+/// A watch's event has its type first, as from a real server, so that a client can read it in one go.
+fn answer_json(answer: &Value) -> Vec<u8> {
+    match (answer.get("kind"), answer.get("type").zip(answer.get("object"))) {
+        (None, Some((sort, object))) => format!(r#"{{"type":{sort},"object":{object}}}"#).into(),
+        _ => to_json(answer),
+    }
 }
 
 fn status_json(status: &kube::core::Status) -> Vec<u8> {

@@ -8,7 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture, stream};
-use http::{HeaderValue, Request, Response, header, request::Parts, response::Builder};
+use http::{HeaderValue, Method, Request, Response, header, request::Parts, response::Builder};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use kube::{client::Body, core::Status};
@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     api::{ApiError, admit::WebhookCall},
-    engine::{Shared, World},
+    engine::{RoundTrip, Shared, World},
 };
 
 /// How long a real server works on a write.
@@ -73,10 +73,20 @@ impl ApiService {
         }
     }
 
-    async fn serve(self, request: Request<Body>) -> Result<Response<ReplyBody>, BoxError> {
+    /// A write is always under way for a time, in which its sender may crash or be overtaken.
+    fn round_trip(&self, method: &Method) -> RoundTrip {
+        match (&self.caller, method) {
+            (None, _) => RoundTrip::default(),
+            (_, &Method::GET) => self.world.round_trip(),
+            _ => self.world.with(|world| RoundTrip::even(&mut world.random)),
+        }
+    }
+
+    /// Makes one call, with no client in between.
+    pub async fn serve(&self, request: Request<Bytes>) -> Result<Response<ReplyBody>, BoxError> {
         let (head, body) = request.into_parts();
-        let body = body.collect_bytes().await?;
-        self.travel().await;
+        let trip = self.round_trip(&head.method);
+        trip.go().await;
         let first = |world: &mut World| {
             let number = self.reaches(world).then(|| world.api.webhook_calls.next_client())?;
             Some((number, route::answer(world, number, &head, body.clone()), world.api.webhook_calls.take_outbox()))
@@ -89,13 +99,13 @@ impl ApiService {
         if let Reply::Unconverted(stored, resource) = reply {
             reply = Box::pin(conversion::convert(&self.world, *stored, resource)).await;
         }
-        self.travel().await;
+        trip.come_back().await;
         // The call has taken effect, but a partition can still lose its answer.
         self.world.deliver(SILENCE_TIMEOUT, |world| self.reaches(world).then_some(())).await?;
         let (code, media_type, body) = match reply {
             Reply::Json { code, body } => (code, JSON, Full::from(body).boxed_unsync()),
             Reply::Document { media_type, body } => (200, media_type, Full::from(body).boxed_unsync()),
-            Reply::Watch(subscription) => (200, JSON, self.stream(subscription)),
+            Reply::Watch(subscription) => (200, JSON, self.clone().stream(subscription)),
             Reply::Unconverted(..) => unreachable!("an answer is converted once"),
         };
         let head = Response::builder().status(code).header(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
@@ -161,6 +171,7 @@ impl tower::Service<Request<Body>> for ApiService {
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        self.clone().serve(request).boxed()
+        let (own, (head, body)) = (self.clone(), request.into_parts());
+        async move { own.serve(Request::from_parts(head, body.collect_bytes().await?)).await }.boxed()
     }
 }

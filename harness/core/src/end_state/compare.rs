@@ -90,14 +90,14 @@ fn contrast(name: &Name, field: &Field, own: Option<&Shown>, theirs: Option<&Sho
 }
 
 impl References {
-    /// Whether `fresh` and `unedited` leave anything open that `calm` must decide.
+    /// Whether `fresh` and `unedited` leave anything open that `calm` must decide. With no `unedited`, any field may
+    /// follow the edits.
     pub fn leave_open(&self, state: &EndState) -> bool {
-        let (Some(fresh), Some(unedited)) = (Agreement::of(&self.fresh), Agreement::of(&self.unedited)) else {
-            return true;
-        };
+        let Some(fresh) = Agreement::of(&self.fresh) else { return true };
+        let unedited = Agreement::of(&self.unedited);
         let follows_edits = |name: &Name, field: &Field| {
             state.edited.contains(&(name.clone(), field.clone()))
-                || fresh.value(name, field) != unedited.value(name, field)
+                || unedited.as_ref().is_none_or(|unedited| fresh.value(name, field) != unedited.value(name, field))
         };
         let is_alike = counts(state, &fresh).is_empty() && fields(state, &fresh, follows_edits).is_empty();
         !(is_alike && state.configs.stale.is_empty() && state.deleted_pvcs.is_empty())

@@ -113,7 +113,7 @@ impl Kinds {
 
     /// The kind that a URL names in this way.
     pub fn at(&self, group: &str, plural: &str) -> Option<ObjectKind> {
-        self.find(|kind| kind.group == group && kind.plural == plural)
+        self.find(|kind| kind.plural == plural && kind.group.bytes().eq(group.bytes()))
     }
 
     pub fn named(&self, name: &str) -> Result<ObjectKind, ParseError> {

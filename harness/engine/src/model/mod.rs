@@ -32,7 +32,7 @@ pub trait Model: Clone + Debug + Send + Sync + 'static {
         None
     }
 
-    /// Takes in the cluster as it now is, after any change. Gives the time at which to be shown it again though
+    /// Takes in the cluster as it now is, after any change but to a Lease or an Event. Gives the time at which to be shown it again though
     /// nothing has changed.
     fn observe(&mut self, scene: &Scene) -> Option<Duration>;
 

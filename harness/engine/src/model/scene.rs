@@ -12,7 +12,7 @@ use kube::{ResourceExt, core::DynamicObject};
 use parking_lot::Mutex;
 use shakedown_core::state::Removal;
 use shakedown_ports::{
-    NodeName,
+    Field, NodeName,
     network::{Cuts, End},
 };
 use shakedown_sim::network_policy::{Peer, allows};
@@ -94,11 +94,9 @@ impl Scene {
             slice.labels().get("kubernetes.io/service-name").is_some_and(|name| name == service)
         };
         let slices = || self.slices.iter().filter(is_its);
-        #[allow(clippy::useless_conversion, reason = "the field is optional in later Kubernetes versions")]
-        let all: Vec<Endpoint> =
-            slices().flat_map(|slice| Option::<Vec<_>>::from(slice.endpoints.clone())).flatten().collect();
+        let all = || slices().flat_map(|slice| slice.endpoints.given().into_iter().flatten());
         let addresses = |usable: fn(&Endpoint) -> bool| {
-            Vec::from_iter(all.iter().filter(|one| usable(one)).flat_map(|one| &one.addresses))
+            BTreeSet::from_iter(all().filter(|one| usable(one)).flat_map(|one| &one.addresses))
         };
         let mut usable = addresses(|one| one.conditions.as_ref().is_none_or(|state| state.ready != Some(false)));
         // With no pod ready, a terminating one that still serves is better than none.
@@ -109,13 +107,14 @@ impl Scene {
         let subsets = by_hand.flat_map(|endpoints| endpoints.subsets.iter().flatten());
         usable.extend(subsets.flat_map(|subset| subset.addresses.iter().flatten()).map(|address| &address.ip));
         let exists = self.services.iter().any(|known| known.metadata.name.as_deref() == Some(service));
-        let is_listed = |pod: &Pod| pod.status.iter().flat_map(|status| &status.pod_ip).any(|ip| usable.contains(&ip));
+        let is_listed = |pod: &Pod| pod.status.iter().flat_map(|status| &status.pod_ip).any(|ip| usable.contains(ip));
         self.processes.iter().filter(|process| exists && is_listed(&process.pod)).collect()
     }
 
     /// That of the pod with this name.
     pub fn process(&self, pod: &str) -> Option<&Process> {
-        self.processes.iter().find(|process| process.name() == pod)
+        let first = self.processes.partition_point(|process| process.name() < pod);
+        self.processes.get(first).filter(|process| process.name() == pod)
     }
 }
 

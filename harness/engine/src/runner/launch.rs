@@ -22,7 +22,8 @@ use shakedown_core::{
     moment::Moment,
     scenario::{Provider, Scenario},
 };
-use shakedown_ports::{Marks, when_woken};
+use shakedown_ports::{Marks, apart, when_woken};
+use shakedown_sandbox::interpose;
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
@@ -138,7 +139,8 @@ impl Launch {
                 own_started.get_or_init(|| Arc::downgrade(&backend));
                 function.follow(backend.clock());
                 let outcome =
-                    run(&own, backend.clone(), own_recorder, heartbeat.clone(), chart_sampler.as_deref()).await;
+                    apart(|| run(&own, backend.clone(), own_recorder, heartbeat.clone(), chart_sampler.as_deref()))
+                        .await;
                 // However the run ended, a simulator that has crashed may be why.
                 let mut run = backend.trace().and(outcome)?;
                 function.note(&mut run.history.program);
@@ -147,6 +149,9 @@ impl Launch {
             let mut runtime = Builder::new_current_thread();
             if let Some(chart_sampler) = chart_sampler.clone() {
                 runtime.on_thread_park(move || chart_sampler.on_idle());
+            }
+            if !own.is_on_real_clock() {
+                interpose::use_coarse_clocks();
             }
             function.enter(runtime.enable_time().start_paused(true), |runtime| drive(runtime, &stop, simulation))
         };

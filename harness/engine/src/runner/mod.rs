@@ -45,14 +45,14 @@ use shakedown_core::{
     backend::Backend,
     checks::{self, Findings},
     error::{Error, Result},
-    history::{History, RealServers, Recorder, TraceHash},
+    history::{Ending, History, RealServers, Recorder, TraceHash},
     kubernetes::{STORAGE_CLASS, SYSTEM_LABEL, create},
     moment::Moment,
     scenario::Scenario,
     state::{Depth, SystemName},
     system::System,
 };
-use shakedown_ports::{LOCAL_PROVISIONER, Marks, Policy, when_woken};
+use shakedown_ports::{LOCAL_PROVISIONER, Marks, Policy, apart, when_woken};
 pub use watchdog::{STACK, THREAD_NAME};
 
 use crate::{
@@ -83,11 +83,11 @@ async fn run(
     chart_sampler: Option<&ChartSampler>,
 ) -> Result<Run> {
     let cx = Arc::new(RunContext::new(scenario, backend, recorder, heartbeat)?);
-    containers::during(&cx, run_in(scenario, cx.clone(), chart_sampler)).await
+    containers::during(&cx, apart(|| run_in(scenario, cx.clone(), chart_sampler))).await
 }
 
 async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<&ChartSampler>) -> Result<Run> {
-    let mut workload = set_up(scenario, &cx).await?;
+    let mut workload = apart(|| set_up(scenario, &cx)).await?;
 
     cx.recorder.phase("running");
     // What a controller reached while it installed a system does not count.
@@ -106,25 +106,34 @@ async fn run_in(scenario: &Scenario, cx: Arc<RunContext>, chart_sampler: Option<
             never = ChartSampler::keep_looking(&cx), if chart_sampler.is_some() && !is_simulated => match never {},
         }
     };
-    let mut ending = workload.during(play(scenario, &cx, &step_runner, end)).await?;
+    let ending = workload.during(play(scenario, &cx, &step_runner, Box::pin(end))).await?;
     chart_sampler.inspect(|sampler| sampler.end(&cx));
+    apart(|| conclude(scenario, &cx, workload, ending)).await
+}
 
+/// Reads what the run has left, and judges it.
+async fn conclude(
+    scenario: &Scenario,
+    cx: &RunContext,
+    workload: workload::Workload,
+    mut ending: Ending,
+) -> Result<Run> {
     cx.recorder.phase("reading back");
     ending.at = Moment::now();
     ending.true_states = cx.true_states(Depth::Full).await?;
     for name in cx.systems.keys() {
         ending.inventory.insert(name.clone(), Objects::within(cx.namespace_of(name), &cx.backend).inventory().await?);
     }
-    network_policies::doubt_cuts(&cx).await?;
+    network_policies::doubt_cuts(cx).await?;
     if let Ok(sim) = cx.backend.downcast::<Sim>() {
         cx.recorder
             .with(|history| history.unjudged.extend(sim.scripts.doubts().into_iter().chain(sim.containers.doubts())));
     }
-    ending.stuck_pods = diagnosis::stuck_pods(scenario, &cx).await?;
-    operator::note_grants(&cx).await?;
-    scenario.guessed_deployment().into_iter().for_each(|name| operator::doubt_guess(&cx, name));
+    ending.stuck_pods = diagnosis::stuck_pods(scenario, cx).await?;
+    operator::note_grants(cx).await?;
+    scenario.guessed_deployment().into_iter().for_each(|name| operator::doubt_guess(cx, name));
     let ledgers = workload.read_back(scenario.is_control).await;
-    containers::doubt_skipped_set_up(&cx, &ledgers);
+    containers::doubt_skipped_set_up(cx, &ledgers);
     let mut history = cx.recorder.with(std::mem::take);
     (history.ending, history.ledgers) = (ending, ledgers);
     history.primacies =
@@ -157,17 +166,23 @@ async fn play<T>(
             pods::stand_ins::follow(cx)
         )
     };
+    let rest = async {
+        tokio::select! {
+            biased;
+            error = when_woken(effects::follow(cx)) => Err(error),
+            error = when_woken(observers) => Err(error),
+            error = when_woken(until_error(Box::pin(stand_ins))) => Err(error),
+            error = when_woken(cx.backend.failure()) => Err(error),
+            outcome = when_woken(end) => outcome,
+            never = when_woken(cx.recorder.keep_time()) => match never {},
+        }
+    };
     // The steps come first, so that one at 0s precedes the operator's first call.
     tokio::select! {
         biased;
         error = when_woken(step_runner.play()) => Err(error),
-        error = operator::supervise(cx, scenario) => Err(error),
-        error = when_woken(effects::follow(cx)) => Err(error),
-        error = when_woken(observers) => Err(error),
-        error = when_woken(until_error(Box::pin(stand_ins))) => Err(error),
-        error = when_woken(cx.backend.failure()) => Err(error),
-        outcome = when_woken(end) => outcome,
-        never = when_woken(cx.recorder.keep_time()) => match never {},
+        error = when_woken(operator::supervise(cx, scenario)) => Err(error),
+        outcome = when_woken(rest) => outcome,
     }
 }
 

@@ -9,13 +9,13 @@ use kube::{
     core::DynamicObject,
     runtime::watcher::{self, Config, Event, watcher},
 };
-use serde::de::DeserializeOwned;
 use serde_json::json;
 use shakedown_core::{
     error::{Error, Result},
     kubernetes::{Condition, ObjectRef, as_served, is_conversion_failure, is_terminating, is_unserved},
     scenario::ObjectPattern,
 };
+use shakedown_ports::{Counted, Readable};
 
 const FAILURES_IN_A_ROW: u32 = 30;
 const RETRY: Duration = Duration::from_secs(1);
@@ -62,17 +62,17 @@ pub enum Sight {
 /// It never ends. An error means that the watch has failed for too long.
 pub fn versions<K>(api: Api<K>, config: Config) -> impl Stream<Item = Result<Version<K>>>
 where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    K: Readable + Debug,
 {
     versions_telling(api, config, drop)
 }
 
 pub fn versions_telling<K>(api: Api<K>, config: Config, tell: impl Fn(Sight)) -> impl Stream<Item = Result<Version<K>>>
 where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    K: Readable + Debug,
 {
     let what = format!("a watch of {} that works", api.resource_url());
-    let mut events = Box::pin(watcher(api, config));
+    let mut events = Box::pin(watcher(Counted::api(api), config));
     // Both are by uid. A watch that has to list again is not told of what went meanwhile: that stays unseen.
     let (mut present, mut unseen) = (BTreeMap::new(), BTreeMap::<_, Arc<K>>::new());
     let (mut was_there, mut failures, mut is_blind) = (true, 0, false);
@@ -95,8 +95,7 @@ where
             }
             match event {
                 Ok(Event::Init) => unseen.append(&mut present),
-                Ok(Event::InitApply(object) | Event::Apply(object)) => {
-                    let object = Arc::new(object);
+                Ok(Event::InitApply(Counted(object)) | Event::Apply(Counted(object))) => {
                     let before = present.insert(object.uid(), object.clone()).or(unseen.remove(&object.uid()));
                     yield Ok(Version { object, before, is_gone: false, was_there });
                 }
@@ -106,9 +105,9 @@ where
                     }
                     was_there = false;
                 }
-                Ok(Event::Delete(object)) => {
+                Ok(Event::Delete(Counted(object))) => {
                     let before = present.remove(&object.uid());
-                    yield Ok(Version { object: Arc::new(object), before, is_gone: true, was_there });
+                    yield Ok(Version { object, before, is_gone: true, was_there });
                 }
                 Err(_) => {
                     tokio::time::sleep(RETRY).await;

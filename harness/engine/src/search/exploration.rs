@@ -249,7 +249,9 @@ impl Exploration {
             Conclusion::Unexpected
         } else if self.first_failures.keys().any(|(reason, _)| reason.check == HARNESS) {
             Conclusion::Broken
-        } else if is_whole && (self.seeds.runs() == 0 || self.suspect_runs > 0 || self.are_too_many(self.seeds.inconclusive)) {
+        } else if is_whole
+            && (self.seeds.runs() == 0 || self.suspect_runs > 0 || self.are_too_many(self.seeds.inconclusive))
+        {
             Conclusion::Inconclusive
         } else {
             Conclusion::AsExpected

@@ -56,7 +56,10 @@ pub struct OperatorClient {
 impl FoundationDb for OperatorClient {
     async fn status(&self) -> Result<String> {
         let report = self.inner.status().await;
-        tokio::time::sleep(self.impairments.report_delay(self.operator)).await;
+        let delay = self.impairments.report_delay(self.operator);
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
         report
     }
 

@@ -45,7 +45,12 @@ impl Simulated {
 #[async_trait]
 impl Servers for Simulated {
     fn port(&self, caller: Caller) -> Arc<dyn FoundationDb> {
-        Arc::new(Client { world: self.world.clone(), namespace: self.namespace.clone(), caller })
+        Arc::new(Client {
+            world: self.world.clone(),
+            namespace: self.namespace.clone(),
+            caller,
+            last_report: Default::default(),
+        })
     }
 
     async fn truth(&self) -> Result<Truth> {

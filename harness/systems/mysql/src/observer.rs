@@ -14,6 +14,7 @@ use shakedown_core::{
     moment::Moment,
 };
 use shakedown_mysql_controller::role_labels::ROLE_LABEL;
+use shakedown_ports::Counted;
 
 use crate::{MysqlSystem, model::Standing};
 
@@ -47,8 +48,10 @@ impl MysqlSystem {
 
     /// The harness's own watch takes no time, and no fault touches it.
     async fn observe_labels(&self) {
-        let mut events =
-            pin!(watcher(self.objects.api::<Pod>(), Config::default().labels(&format!("{ROLE_LABEL}=primary"))));
+        let mut events = pin!(watcher(
+            Counted::api(self.objects.api::<Pod>()),
+            Config::default().labels(&format!("{ROLE_LABEL}=primary"))
+        ));
         while let Some(event) = events.next().await {
             self.observer.primacy.lock().amend(Moment::now(), |scene| match event {
                 Ok(Event::Init) => scene.labelled.clear(),

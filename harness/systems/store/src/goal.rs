@@ -1,5 +1,7 @@
 //! What keeps the store from being as its workloads say.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::PersistentVolumeClaim};
 use kube::ResourceExt;
 use shakedown_core::kubernetes::has_condition;
@@ -8,7 +10,7 @@ use shakedown_core::{
     kubernetes::{first_ordinal, is_terminating},
 };
 use shakedown_engine::model::Scene;
-use shakedown_ports::{Field, quantity::amount};
+use shakedown_ports::{Field, controller::name_of, quantity::amount};
 
 use crate::{Store, members::Member};
 
@@ -45,7 +47,7 @@ impl Store {
         let membership = &self.state.membership;
         let set_of = |member_name: &str| {
             let (name, ordinal) = membership.set_of(member_name)?;
-            Some((self.sets(scene).find(|set| set.name_any() == name)?, ordinal))
+            Some((self.sets(scene).find(|set| name_of(*set) == name)?, ordinal))
         };
         let of_pvcs = scene.claims.iter().filter_map(|pvc| {
             let member_name = membership
@@ -53,8 +55,11 @@ impl Store {
                 .filter(|member_name| membership.wanted.contains(*member_name))?;
             self.of_pvc(set_of(member_name).map(|(set, _)| set), pvc)
         });
+        // Of two with one name, the older is first.
+        let mut staying = BTreeMap::new();
+        self.staying().for_each(|member| _ = staying.entry(member.process.name()).or_insert(member));
         let of_members = membership.wanted.iter().filter_map(|member_name| {
-            match self.staying().find(|member| member.process.name() == member_name) {
+            match staying.get(member_name.as_str()) {
                 // A real server's own probe knows better than the model.
                 Some(member) if self.keys.client.is_some() && !has_condition(&member.process.pod, "Ready", "True") => {
                     Some(Problem::new(MEMBER_DOWN, format!("{member_name} is not ready")))
@@ -76,7 +81,7 @@ impl Store {
     /// Pods that never had a StatefulSet need none.
     fn of_workloads(&self, scene: &Scene) -> Option<Problem> {
         let membership = &self.state.membership;
-        let exists = |name: &str| self.sets(scene).any(|set| set.name_any() == name && !is_terminating(set));
+        let exists = |name: &str| self.sets(scene).any(|set| name_of(set) == name && !is_terminating(set));
         let needed = membership.wanted.iter().filter_map(|member_name| Some(membership.set_of(member_name)?.0));
         let named = self.keys.stateful_set.as_deref().filter(|_| membership.wanted.is_empty());
         if let Some(name) = needed.chain(named).find(|name| !exists(name)) {
@@ -118,7 +123,7 @@ impl Store {
     }
 
     fn of_pvc(&self, set: Option<&StatefulSet>, pvc: &PersistentVolumeClaim) -> Option<Problem> {
-        let name = pvc.name_any();
+        let name = name_of(pvc);
         if is_terminating(pvc) {
             return Some(Problem::new(PVC_TERMINATING, format!("{name} is in use, and is marked for deletion")));
         }
@@ -127,12 +132,12 @@ impl Store {
         }
         let set = set?;
         let is_own = |template: &&PersistentVolumeClaim| {
-            name.starts_with(&format!("{}-{}-", template.name_any(), set.name_any()))
+            [name_of(*template), "-", name_of(set), "-"].into_iter().try_fold(name, str::strip_prefix).is_some()
         };
         let template = set.spec.given()?.volume_claim_templates.as_ref()?.iter().find(is_own)?;
         let wanted = template.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")?;
         let present = pvc.status.as_ref()?.capacity.as_ref()?.get("storage")?;
-        let is_short = amount(&present.0, 0)? < amount(&wanted.0, 0)?;
+        let is_short = present != wanted && amount(&present.0, 0)? < amount(&wanted.0, 0)?;
         is_short.then(|| {
             Problem::new(NOT_GROWN, format!("{name} has {}, and its template asks for {}", present.0, wanted.0))
         })

@@ -119,31 +119,38 @@ impl Store {
             fit.iter().filter(follows).map(|member| member.process.id).collect::<Vec<_>>()
         };
         let led_by = |leader: &Member| self.state.groups.iter().find(|group| group.members[0] == leader.process.id);
-        let mut candidates: Vec<_> = fit.iter().copied().filter(|member| may_lead(member)).collect();
-        candidates.sort_by_cached_key(|member| {
-            (Reverse((led_by(member).is_some(), held(member).length, followers(member).len())), member.process.name())
-        });
+        let rank = |member: &Member| Reverse((led_by(member).is_some(), held(member).length));
+        let mut candidates: Vec<_> = fit
+            .iter()
+            .filter(|member| fit.len() >= self.quorum() && may_lead(member))
+            .map(|member| (rank(member), *member))
+            .collect();
+        candidates.sort_by_key(|(rank, _)| *rank);
         let (mut groups, mut leaders, mut taken) = (Vec::new(), Vec::<&Member>::new(), BTreeSet::new());
-        for leader in candidates {
-            let yields = !is_picked && leaders.iter().any(|other| scene.are_in_touch(&other.process, &leader.process));
-            let members: Vec<_> =
-                [leader.process.id].into_iter().chain(followers(leader)).filter(|id| !taken.contains(id)).collect();
-            if !yields && !taken.contains(&leader.process.id) && members.len() >= self.quorum() {
-                let delay = if is_picked { PROMOTION } else { ELECTION * u32::from(self.keys.primary) };
-                taken.extend(members.iter().copied());
-                groups.push(Group {
-                    members,
-                    serves_from: led_by(leader).map_or(scene.now + delay, |group| group.serves_from),
-                });
-                leaders.push(leader);
+        // Counting followers is slow, and a leader that stays mostly leaves nobody to count them for.
+        for equals in candidates.chunk_by(|one, other| one.0 == other.0) {
+            let free = equals.iter().filter(|(_, member)| !taken.contains(&member.process.id));
+            let mut free: Vec<_> = free.map(|(_, member)| (*member, followers(member))).collect();
+            free.sort_by_key(|(member, followers)| (Reverse(followers.len()), member.process.name()));
+            for (leader, followers) in free {
+                let yields =
+                    !is_picked && leaders.iter().any(|other| scene.are_in_touch(&other.process, &leader.process));
+                let members: Vec<_> =
+                    [leader.process.id].into_iter().chain(followers).filter(|id| !taken.contains(id)).collect();
+                if !yields && !taken.contains(&leader.process.id) && members.len() >= self.quorum() {
+                    let delay = if is_picked { PROMOTION } else { ELECTION * u32::from(self.keys.primary) };
+                    taken.extend(members.iter().copied());
+                    groups.push(Group {
+                        members,
+                        serves_from: led_by(leader).map_or(scene.now + delay, |group| group.serves_from),
+                    });
+                    leaders.push(leader);
+                }
             }
         }
         let head = leaders.iter().rev().map(|leader| held(leader)).max_by_key(|held| held.length);
-        let serving = taken
-            .iter()
-            .filter_map(|id| self.state.members.get(id))
-            .map(|member| member.process.name().into())
-            .collect();
+        let serving =
+            taken.iter().filter_map(|id| self.state.members.get(id)).map(|member| member.process.name()).collect();
         self.state.membership.admit(serving);
         (self.state.groups, self.state.head) = (groups, head.unwrap_or(self.state.head));
     }

@@ -17,7 +17,11 @@ mod real;
 mod safety;
 mod services;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
@@ -79,6 +83,8 @@ struct State {
     told: BTreeMap<DiskId, Effect>,
     first_primary: Option<DiskId>,
     service: Option<clients::ChosenService>,
+    /// Worked out when a client first connects after a change.
+    open_members: OnceLock<Vec<ProcessId>>,
 }
 
 impl Store {
@@ -231,7 +237,7 @@ impl Model for Store {
     }
 
     fn entrances(&self, scene: &Scene) -> Option<Vec<ProcessId>> {
-        Some(self.open_members(scene))
+        Some(self.state.open_members.get_or_init(|| self.open_members(scene)).clone())
     }
 
     fn write_through(&mut self, member: ProcessId, key: &str, value: Option<u64>) -> Result<ProcessId, Unavailable> {

@@ -1,6 +1,9 @@
 //! The store's running processes: who is starting, and who is catching up from whom.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::ResourceExt;
@@ -52,7 +55,7 @@ impl Store {
             log.discard(self.state.head);
             self.state = State { owner, head: log.blank, log, ..State::default() };
         }
-        self.state.now = scene.now;
+        (self.state.now, self.state.open_members) = (scene.now, OnceLock::new());
         self.update_membership(scene);
         self.update_members(scene);
         let disks = scene.disks.iter().map(|disk| disk.id).chain(scene.processes.iter().map(|process| process.disk));
@@ -93,7 +96,7 @@ impl Store {
                 (!scene.reaches_api(process)).then(|| known.and_then(|known| known.cut_since).unwrap_or(scene.now));
             // A process that restarts on a node that is cut off reads what its kubelet last heard.
             let earlier = || self.state.members.values().find(|old| old.process.pod.uid() == process.pod.uid());
-            let is_picked = match earlier().filter(|_| cut_since.is_some()) {
+            let is_picked = match cut_since.and_then(|_| earlier()) {
                 Some(earlier) => earlier.is_picked,
                 None => self.picks_as_primary(scene, &process.pod),
             };

@@ -9,7 +9,7 @@ use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Pod};
 use kube::ResourceExt;
 use shakedown_core::kubernetes::{first_ordinal, has_labels, is_terminating, pvcs_of};
 use shakedown_engine::model::Scene;
-use shakedown_ports::Field;
+use shakedown_ports::{Field, controller::name_of};
 
 use crate::{Store, keys::Keys};
 
@@ -56,7 +56,7 @@ impl Keys {
     fn picks(&self, pod: &Pod) -> bool {
         match (self.labels(), &self.stateful_set) {
             (Some(labels), _) => has_labels(pod, labels) && !shakedown_ports::is_of_a_job(pod),
-            (None, set) => set.as_ref().is_some_and(|set| ordinal_in(set, &pod.name_any()).is_some()),
+            (None, set) => set.as_ref().is_some_and(|set| ordinal_in(set, name_of(pod)).is_some()),
         }
     }
 }
@@ -91,12 +91,15 @@ impl Membership {
     }
 
     /// These serve. One with a new name takes the place of one that has gone.
-    pub fn admit(&mut self, serving: Vec<String>) {
+    pub fn admit(&mut self, serving: Vec<&str>) {
         if !serving.is_empty() && self.voters.is_empty() {
             self.voters.extend(self.wanted.iter().map(|member_name| (member_name.clone(), None)));
         }
         for member_name in serving {
-            if self.voters.insert(member_name, None).is_none() {
+            if let Some(absent_since) = self.voters.get_mut(member_name) {
+                *absent_since = None;
+            } else {
+                self.voters.insert(member_name.into(), None);
                 let empty =
                     self.voters.iter().find(|(_, since)| since.is_some()).map(|(member_name, _)| member_name.clone());
                 empty.iter().for_each(|member_name| _ = self.voters.remove(member_name));
@@ -131,7 +134,7 @@ impl Store {
     pub(super) fn update_membership(&mut self, scene: &Scene) {
         let sets: Vec<_> = self.sets(scene).map(|set| (set, self.is_former(scene, set))).collect();
         let pods =
-            scene.pods.iter().map(|pod| &**pod).filter(|pod| self.keys.picks(pod) || self.is_member(&pod.name_any()));
+            scene.pods.iter().map(|pod| &**pod).filter(|pod| self.keys.picks(pod) || self.is_member(name_of(*pod)));
         let pods: Vec<_> = pods.map(|pod| (pod, self.is_former(scene, pod))).collect();
         let (is_by_label, membership) = (self.keys.pods.is_some(), &mut self.state.membership);
         for (set, is_former) in &sets {
@@ -150,7 +153,7 @@ impl Store {
         // Of several StatefulSets, one may be done away with. Its members leave as their pods go.
         if is_by_label && !sets.is_empty() {
             let is_idle = |name: &str| {
-                pods.iter().all(|(pod, _)| ordinal_in(name, &pod.name_any()).is_none() || is_terminating(*pod))
+                pods.iter().all(|(pod, _)| ordinal_in(name, name_of(*pod)).is_none() || is_terminating(*pod))
             };
             let gone =
                 membership.sets.iter_mut().filter(|(name, _)| sets.iter().all(|(set, _)| set.name_any() != **name));
@@ -162,14 +165,18 @@ impl Store {
             .flat_map(|(name, set)| (0..set.replicas).map(move |rank| format!("{name}-{}", set.first_ordinal + rank)))
             .collect();
         for (pod, is_former) in &pods {
-            let name = pod.name_any();
-            for pvc in pvcs_of(pod).take(1) {
-                membership.users.insert(pvc.into(), name.clone());
+            let name = name_of(*pod);
+            if let Some(pvc) =
+                pvcs_of(pod).next().filter(|pvc| membership.users.get(&**pvc).is_none_or(|user| user != name))
+            {
+                membership.users.insert(pvc.into(), name.into());
             }
-            if !is_former && !is_terminating(*pod) && membership.set_of(&name).is_none() {
-                membership.wanted.insert(name.clone());
+            if !is_former && !is_terminating(*pod) && membership.set_of(name).is_none() {
+                membership.wanted.insert(name.into());
             }
-            membership.known.insert(name);
+            if !membership.known.contains(name) {
+                membership.known.insert(name.into());
+            }
         }
         let mut voters = std::mem::take(&mut membership.voters);
         voters.retain(|member_name, empty_since| {

@@ -78,7 +78,8 @@ impl Store {
 
     /// How many of those have a disk that will last.
     pub(super) fn fit_members(&self, scene: &Scene) -> usize {
-        self.staying().filter(|member| lasting(scene, None).any(|disk| disk.id == member.process.disk)).count()
+        let disks: BTreeSet<_> = lasting(scene, None).map(|disk| disk.id).collect();
+        self.staying().filter(|member| disks.contains(&member.process.disk)).count()
     }
 
     fn serving(&self) -> BTreeSet<&str> {

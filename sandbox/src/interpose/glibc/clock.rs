@@ -5,13 +5,18 @@ use std::time::Duration;
 use libc::{c_int, clockid_t, timespec};
 
 use super::hidden;
-use crate::interpose::Scope;
+use crate::interpose::{Scope, has_coarse_clocks};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
     // SAFETY: the type is the function's own, and the caller vouches for `time`.
     unsafe {
         let real = hidden!(c"clock_gettime" as unsafe extern "C" fn(clockid_t, *mut timespec) -> c_int);
+        let real = |clock, time| match clock {
+            libc::CLOCK_MONOTONIC if has_coarse_clocks() => real(libc::CLOCK_MONOTONIC_COARSE, time),
+            libc::CLOCK_REALTIME if has_coarse_clocks() => real(libc::CLOCK_REALTIME_COARSE, time),
+            _ => real(clock, time),
+        };
         let real_uptime = || {
             real(libc::CLOCK_MONOTONIC, time);
             Duration::new((*time).tv_sec as _, (*time).tv_nsec as _)

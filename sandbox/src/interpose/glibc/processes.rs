@@ -12,7 +12,7 @@ use super::{
     hidden,
     variables::{self, List},
 };
-use crate::interpose::Scope;
+use crate::interpose::{Scope, stop_faulting};
 
 type Spawn = unsafe extern "C" fn(*mut pid_t, *const c_char, *const c_void, *const c_void, List, List) -> c_int;
 
@@ -36,6 +36,7 @@ pub fn follow_forks() {
 }
 
 fn note_start() {
+    stop_faulting();
     Scope::with_current(|scope, _| Some(scope.started_process.swap(true, Relaxed)));
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
 
 use super::hidden;
-use crate::interpose::{Scope, VARIABLES, Variables, scope::Member};
+use crate::interpose::{Scope, VARIABLES, Variables, scope::Member, stop_faulting};
 
 /// `pthread_exit` unwinds through it.
 type Main = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -25,6 +25,7 @@ unsafe extern "C" fn pthread_create(
     main: Main,
     argument: *mut c_void,
 ) -> c_int {
+    stop_faulting();
     let (variables, scope) = (VARIABLES.get(), Scope::inherit());
     scope.iter().for_each(|scope| scope.started_thread.store(true, Relaxed));
     // SAFETY: the type is the function's own. The box goes to the new thread, or is taken back if there is none.

@@ -194,8 +194,13 @@ impl<'a> Call<'a> {
     ) -> Result<Option<T>, Failure> {
         self.note_effects();
         self.thread.deadline.set(deadline.map(|deadline| self.latest(deadline)));
+        let mut holds_up = !self.is_how_a_runtime_idles();
         let outcome = poll_fn(|_| match attempt() {
             None if deadline.is_none_or(|deadline| deadline > self.kernel.clock.now()) => {
+                if std::mem::take(&mut holds_up) {
+                    self.process.last_held_up.set(self.kernel.clock.now());
+                    self.kernel.has_progressed.set(true);
+                }
                 self.thread.next_signal().map_or(Poll::Pending, |_| Poll::Ready(Err(Failure::Interrupted)))
             }
             found => Poll::Ready(Ok(found)),
@@ -204,6 +209,15 @@ impl<'a> Call<'a> {
         self.thread.deadline.set(None);
         self.kernel.has_progressed.set(true);
         outcome
+    }
+
+    fn is_how_a_runtime_idles(&self) -> bool {
+        use Sysno::*;
+        match self.number {
+            futex | epoll_wait | epoll_pwait | epoll_pwait2 => true,
+            nanosleep | clock_nanosleep => self.thread.habit.is_napping(),
+            _ => false,
+        }
     }
 
     /// For what the call has done so far.

@@ -30,6 +30,9 @@ pub async fn futex(call: &Call<'_>) -> Outcome {
     if address % 4 != 0 || bits == 0 {
         return failing(Errno::INVAL);
     }
+    if !matches!(operation, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) {
+        call.thread.habit.note_work();
+    }
     match operation {
         libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET => {
             let clock = if flags & libc::FUTEX_CLOCK_REALTIME == 0 { ClockKind::Monotonic } else { ClockKind::Wall };
@@ -38,6 +41,7 @@ pub async fn futex(call: &Call<'_>) -> Outcome {
             if call.read::<i32>(address)? != call.int(2) {
                 return failing(Errno::AGAIN);
             }
+            call.thread.habit.note_park();
             let waiter = futexes.enqueue(key(address), bits);
             match call.wait(deadline, || waiter.is_woken.get().then_some(())).await {
                 Ok(Some(())) => DONE,

@@ -18,7 +18,7 @@ pub async fn read(call: &Call<'_>) -> Outcome {
     let (buffers, may_wait) = (Buffers::of(call)?, call.int_of(Sysno::preadv2, 5) & libc::RWF_NOWAIT == 0);
     let outcome = call.block(&file, Direction::Read, may_wait, || file.device.read(buffers.len())).await;
     match &outcome {
-        Ok(_) => call.thread.last_read.set(Some(call.int(0))),
+        Ok(_) => call.process.recent.readable.set(Some(call.int(0))),
         Err(Failure::Errno(Errno::AGAIN)) if call.number == Sysno::read => call.note_needless_stop()?,
         Err(_) => {}
     }
@@ -29,6 +29,7 @@ pub async fn read(call: &Call<'_>) -> Outcome {
 
 pub async fn write(call: &Call<'_>) -> Outcome {
     let Some(file) = call.file(call.int(0)) else { return writes::to_host(call, call.int(0)) };
+    call.process.recent.note_write(call.int(0));
     returning(send(call, &file, &Buffers::of(call)?, 0, |bytes| file.device.write(bytes)).await?)
 }
 

@@ -135,8 +135,18 @@ pub async fn wait_for_epoll(call: &Call<'_>) -> Outcome {
         _ => (read_time(call, time, NANOSECONDS)?, mask),
     };
     let deadline = timeout.map(|timeout| call.deadline_after(timeout));
-    let take = || Some(epoll.take_events(most)).filter(|events| !events.is_empty());
-    let Some(events) = call.with_mask(mask, call.wait_for_files(deadline, take)).await? else { return DONE };
+    let take = || (!epoll.is_quiet(call.kernel.news.get())).then(|| epoll.take_events(most));
+    let Some(events) = call.with_mask(mask, call.wait_for_files(deadline, take)).await? else {
+        if timeout == Some(Duration::ZERO) && call.number != Sysno::epoll_pwait2 {
+            call.process.recent.polled.set(Some(call.int(0)));
+            call.note_needless_stop()?;
+        }
+        return DONE;
+    };
+    if let Some((descriptor, _)) = events.iter().find(|(_, [events, ..])| events & READABLE != 0) {
+        call.process.recent.readable.set(Some(*descriptor));
+    }
+    let events: Vec<_> = events.into_iter().map(|(_, event)| event).collect();
     call.write_bytes(address, bytemuck::cast_slice(&events))?;
     returning(events.len())
 }

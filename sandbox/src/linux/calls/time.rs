@@ -8,7 +8,7 @@ use syscalls::Sysno;
 use super::call::{Call, DONE, Failure, Outcome, failing, returning};
 use crate::linux::{
     host::ClockKind,
-    kernel::{LAST_SIGNAL, SignalInfo, Timer, files::TimerFile},
+    kernel::{LAST_SIGNAL, LONGEST_NAP, OVERSLEEP, SignalInfo, Timer, files::TimerFile},
 };
 
 /// What the second word of a time counts, in nanoseconds.
@@ -65,11 +65,27 @@ pub async fn sleep(call: &Call<'_>) -> Outcome {
     };
     let time = read_time(call, time, NANOSECONDS)?.ok_or(Errno::FAULT)?;
     let deadline = if is_absolute { call.kernel.clock.deadline(clock, time) } else { call.deadline_after(time) };
-    let outcome = call.sleep_until(Some(deadline)).await;
+    let is_nap = !is_absolute && time <= LONGEST_NAP;
+    let outcome = match is_nap && call.thread.habit.note_nap() {
+        true => oversleep(call, deadline).await,
+        false => call.sleep_until(Some(deadline)).await,
+    };
+    if !is_nap {
+        call.thread.habit.note_work();
+    }
     if outcome.is_err() && !is_absolute {
         write_time(call, remainder, NANOSECONDS, deadline.saturating_sub(call.kernel.clock.now()).min(time))?;
     }
     outcome.map_err(Failure::without_restart).and(DONE)
+}
+
+/// A monitor's nap, which runs over for as long as its process does not need watching.
+async fn oversleep(call: &Call<'_>, deadline: Duration) -> Result<(), Failure> {
+    let is_needed = || (call.process.last_held_up.get() + OVERSLEEP > call.kernel.clock.now()).then_some(());
+    if call.wait(Some(deadline + OVERSLEEP), is_needed).await?.is_some() {
+        call.sleep_until(Some(deadline)).await?;
+    }
+    Ok(())
 }
 
 pub fn alarm(call: &Call) -> Outcome {

@@ -1,4 +1,4 @@
-//! The virtual clock: a page of memory that the tracer shares with every process.
+//! The virtual clock: memory that the tracer shares with every process.
 #![allow(unsafe_code, reason = "shared memory")]
 
 use std::{
@@ -12,8 +12,8 @@ use std::{
 
 use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
 
-use super::Shortcuts;
-use crate::linux::x86_64::{PAGE, PROCESSOR_CLOCKS, READING_COST, SHORTCUTS_OFFSET, WALL_CLOCKS};
+use crate::linux::shortcut_table::Shortcuts;
+use crate::linux::x86_64::{CLOCK_SIZE, PROCESSOR_CLOCKS, READING_COST, SHORTCUTS_OFFSET, WALL_CLOCKS};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ClockKind {
@@ -43,7 +43,7 @@ struct Page {
     shortcuts: Shortcuts,
 }
 
-const _: () = assert!(offset_of!(Page, shortcuts) as u64 == SHORTCUTS_OFFSET && size_of::<Page>() as u64 <= PAGE);
+const _: () = assert!(offset_of!(Page, shortcuts) as u64 == SHORTCUTS_OFFSET && size_of::<Page>() as u64 <= CLOCK_SIZE);
 
 pub struct Clock {
     page: *mut Page,
@@ -60,10 +60,11 @@ impl Clock {
 
     pub fn new(date: SystemTime) -> io::Result<Self> {
         let file = memfd_create("clock", MemfdFlags::CLOEXEC)?;
-        ftruncate(&file, PAGE)?;
+        ftruncate(&file, CLOCK_SIZE)?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: it makes a new mapping, of a file that is as long.
-        let page = unsafe { libc::mmap(null_mut(), PAGE as usize, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        let page =
+            unsafe { libc::mmap(null_mut(), CLOCK_SIZE as usize, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
         if page == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -75,7 +76,7 @@ impl Clock {
     }
 
     fn page(&self) -> &Page {
-        // SAFETY: the mapping lasts as long as `self`, is aligned, and holds only atomics.
+        // SAFETY: the mapping lasts as long as `self`, is aligned, and holds only atomics and cells. No program runs while we do.
         unsafe { &*self.page }
     }
 
@@ -132,6 +133,6 @@ impl Clock {
 impl Drop for Clock {
     fn drop(&mut self) {
         // SAFETY: it is the mapping that `new` made, and no reference to it outlives `self`.
-        unsafe { libc::munmap(self.page.cast(), PAGE as usize) };
+        unsafe { libc::munmap(self.page.cast(), CLOCK_SIZE as usize) };
     }
 }

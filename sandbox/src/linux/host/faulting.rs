@@ -6,7 +6,10 @@
 
 use std::{cell::Cell, ffi::c_void, ptr::null_mut, sync::OnceLock};
 
-use crate::linux::x86_64::{does_cpuid_fault, fault_on_cpuid, fault_on_cycle_counter};
+use crate::{
+    interpose::{STOP_FAULTING, has_coarse_clocks},
+    linux::x86_64::{does_cpuid_fault, fault_on_cpuid, fault_on_cycle_counter},
+};
 
 thread_local! {
     static COUNTER_FAULTS: Cell<bool> = const { Cell::new(false) };
@@ -30,6 +33,13 @@ impl Faulting {
 
     /// The caller is sure to read the clock, but seldom asks what the processor is.
     pub fn pause(&self) {
+        if !has_coarse_clocks() {
+            Self::restore_counter();
+        }
+    }
+
+    /// It is safe between `fork` and `exec`.
+    pub fn restore_counter() {
         set_counter(false);
     }
 }
@@ -54,6 +64,7 @@ fn set_cpuid(faults: bool) {
 }
 
 fn catch_faults() -> Option<libc::sigaction> {
+    STOP_FAULTING.get_or_init(|| Faulting::restore_counter);
     // SAFETY: all zeros is a valid `sigaction`, both outlive the call, and `on_fault` takes what `SA_SIGINFO` gives.
     unsafe {
         let (mut action, mut earlier): (libc::sigaction, libc::sigaction) = std::mem::zeroed();

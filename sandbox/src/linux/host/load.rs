@@ -5,21 +5,23 @@ use std::io;
 use syscalls::Sysno;
 
 use super::{Clock, Tracee, filter, vdso};
-use crate::linux::x86_64::{CLOCK_ADDRESS, FAULT_ON_CPUID, PAGE, SCRATCH_ADDRESS, SCRATCH_SIZE, VDSO_ADDRESS};
+use crate::linux::x86_64::{
+    CLOCK_ADDRESS, CLOCK_SIZE, FAULT_ON_CPUID, PAGE, SCRATCH_ADDRESS, SCRATCH_SIZE, VDSO_ADDRESS,
+};
 
 /// Gives it the sandbox's pages and `random` as its first random bytes. Returns its auxiliary vector.
 pub fn prepare_program(tracee: &Tracee, clock: &Clock, random: [u8; 16]) -> io::Result<Vec<u8>> {
     tracee.at_start(|| {
         let writable = (libc::PROT_READ | libc::PROT_WRITE) as u64;
         let private = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as u64;
-        require(tracee, Sysno::mmap, &[VDSO_ADDRESS, 2 * PAGE + SCRATCH_SIZE, writable, private, u64::MAX])?;
+        require(tracee, Sysno::mmap, &[VDSO_ADDRESS, PAGE + CLOCK_SIZE + SCRATCH_SIZE, writable, private, u64::MAX])?;
         tracee.write_bytes(VDSO_ADDRESS, &vdso::image())?;
         require(tracee, Sysno::mprotect, &[VDSO_ADDRESS, PAGE, (libc::PROT_READ | libc::PROT_EXEC) as u64])?;
 
         tracee.write_text(SCRATCH_ADDRESS, clock.path().as_bytes())?;
         let page = require(tracee, Sysno::openat, &[libc::AT_FDCWD as u64, SCRATCH_ADDRESS, libc::O_RDWR as u64])?;
         let shared = (libc::MAP_SHARED | libc::MAP_FIXED) as u64;
-        require(tracee, Sysno::mmap, &[CLOCK_ADDRESS, PAGE, writable, shared, page])?;
+        require(tracee, Sysno::mmap, &[CLOCK_ADDRESS, CLOCK_SIZE, writable, shared, page])?;
         require(tracee, Sysno::close, &[page])?;
 
         tracee.execute(FAULT_ON_CPUID.0, &FAULT_ON_CPUID.1).map(drop)

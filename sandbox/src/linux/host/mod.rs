@@ -21,7 +21,6 @@ pub use faulting::Faulting;
 pub use load::{install_filter, prepare_program};
 pub use mappings::Mapping;
 pub use memory_file::MemoryFile;
-pub use shortcuts::Shortcuts;
 pub use spawn::{ProcessGroup, spawn};
 pub use spin::Finding;
 pub use tracee::{RawSignalInfo, Stop, Tracee};

@@ -1,55 +1,25 @@
-//! Lets a thread answer two frequent calls itself: the wake of a futex's waiter, and a read of an emptied socket.
-//!
-//! Nothing else runs until its next stop. So what it is told stays true, and a waiter loses nothing by hearing only then.
+//! Leads a thread's calls to the shortcuts, and out of them.
 
-use std::{
-    io,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::io;
 
 use syscalls::Sysno;
 
 use super::{Tracee, vdso};
-use crate::linux::x86_64::{CallSite, PAGE, SHORTCUT_CODE_OFFSET, VDSO_ADDRESS};
+use crate::linux::x86_64::{CallSite, PAGE, SHORTCUT_CODE, SHORTCUT_DECLINED, VDSO_ADDRESS};
 
-const MOST_WAITERS: usize = 256;
-
-/// In the order that the machine code reads them.
-#[repr(C)]
-pub struct Shortcuts {
-    _scratch: [AtomicU64; 2],
-    allowed: AtomicU64,
-    empty_socket: AtomicU64,
-    length: AtomicU64,
-    /// The address on which each waits, the oldest last. The lowest bit is set once it is woken.
-    waiters: [AtomicU64; MOST_WAITERS],
-}
-
-impl Shortcuts {
-    /// `addresses` has the oldest last. Gives how many calls the thread may then answer itself, which is at most `calls`.
-    pub fn offer(&self, addresses: impl ExactSizeIterator<Item = u64>, empty_socket: Option<i32>, calls: u64) -> u64 {
-        let calls = if addresses.len() <= MOST_WAITERS { calls } else { 0 };
-        self.allowed.store(calls, Relaxed);
-        // No `int` is widened to that.
-        self.empty_socket.store(empty_socket.map_or(1 << 63, |descriptor| descriptor as u64), Relaxed);
-        self.length.store(addresses.len() as u64, Relaxed);
-        self.waiters.iter().zip(addresses).for_each(|(place, address)| place.store(address, Relaxed));
-        calls
-    }
-
-    /// Ends the offer, and gives how many of its calls are left.
-    pub fn withdraw(&self) -> u64 {
-        let left = self.allowed.load(Relaxed);
-        self.allowed.store(0, Relaxed);
-        left
-    }
-
-    pub fn is_woken(&self, index: usize) -> bool {
-        self.waiters.get(index).is_some_and(|address| address.load(Relaxed) & 1 != 0)
-    }
-}
+const CODE: u64 = VDSO_ADDRESS + vdso::CODE;
 
 impl Tracee {
+    /// Whether it has stopped in the middle of one. No other thread may run then, as the table holds its registers.
+    pub fn is_in_shortcut(&self) -> io::Result<bool> {
+        Ok((SHORTCUT_DECLINED..SHORTCUT_CODE.end).contains(&self.fetch_registers()?.instruction().wrapping_sub(CODE)))
+    }
+
+    /// Has a shortcut that has met a bad address make its call after all, which then fails as it should.
+    pub fn abandon_shortcut(&self) {
+        self.set_registers(self.registers().jumping_to(CODE + SHORTCUT_DECLINED));
+    }
+
     /// Has the instruction of the call that it is in try the shortcuts from now on. Says whether that could be done.
     pub fn divert_call(&self) -> io::Result<bool> {
         let call = self.registers().repeating().instruction();
@@ -63,7 +33,7 @@ impl Tracee {
         let Some(page) = self.map_below(call)? else { return Ok(false) };
         let Some(code) = site.with_jump(page) else { return Ok(false) };
         // A host may forbid it.
-        let detour = self.write_code(page, &site.detour(VDSO_ADDRESS + vdso::CODE + SHORTCUT_CODE_OFFSET));
+        let detour = self.write_code(page, &site.detour(CODE + SHORTCUT_CODE.start));
         Ok(detour.and_then(|()| self.write_code(start, &code)).is_ok())
     }
 

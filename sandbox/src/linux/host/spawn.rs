@@ -8,7 +8,7 @@ use std::{
     ptr::null,
 };
 
-use super::{HostId, Tracee, checked, tracee::wait};
+use super::{Faulting, HostId, Tracee, checked, tracee::wait};
 use crate::{interpose, linux::x86_64::fault_on_cycle_counter};
 
 /// For each process of a container: the bytes of memory that it may write to, and its descriptors.
@@ -38,6 +38,8 @@ pub fn spawn(command: &mut Command, is_container: bool) -> io::Result<(ProcessGr
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // SAFETY: `prepare` makes only system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(move || prepare(is_container)) };
+    // Or the child would undo its own setting as it executes the program.
+    Faulting::restore_counter();
     // Its variables are the caller's to choose, even where they are the same as this process's.
     let id = interpose::with_variables(&[], || command.spawn())?.id() as HostId;
     let group = ProcessGroup(id);

@@ -3,10 +3,12 @@
 mod events;
 pub mod files;
 mod futex;
+mod habit;
 mod lifecycle;
 pub mod network;
 pub mod paths;
 mod process;
+mod recent;
 mod segments;
 mod signal;
 mod tasks;
@@ -23,8 +25,9 @@ use std::{
 
 use events::Events;
 use files::{OpenFile, Output};
-pub use futex::FutexKey;
 use futex::Futexes;
+pub use futex::{FutexKey, Waiter};
+pub use habit::{LONGEST_NAP, OVERSLEEP};
 use network::Network;
 use paths::{FileSystem, Root};
 pub use process::{AddressSpace, Change, Id, Process, User};

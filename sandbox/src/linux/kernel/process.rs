@@ -13,6 +13,7 @@ use std::{
 use super::{
     files::Descriptors,
     paths::Root,
+    recent::RecentDescriptors,
     segments::Segment,
     signal::{Action, Disposition, LAST_SIGNAL, SignalInfo, SignalQueue},
     timers::{Timer, Timers},
@@ -108,6 +109,9 @@ pub struct Process {
     pub root: Option<Rc<Root>>,
     pub user: Cell<User>,
     pub executable: RefCell<PathBuf>,
+    /// When one of its threads last computed for long, or blocked in a call other than those in which a runtime idles.
+    pub last_held_up: Cell<Duration>,
+    pub recent: RecentDescriptors,
     pub parent: Cell<Id>,
     pub group: Cell<Id>,
     pub session: Cell<Id>,
@@ -141,6 +145,8 @@ impl Process {
             task: id,
             root: None,
             user: Cell::default(),
+            last_held_up: Cell::default(),
+            recent: RecentDescriptors::default(),
             executable: RefCell::default(),
             parent: parent.into(),
             group: id.into(),

@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{
+    habit::Habit,
     process::{Id, Process},
     signal::{Action, Disposition, SignalInfo, SignalQueue, UNBLOCKABLE, signal_bit},
 };
@@ -28,8 +29,7 @@ pub struct Thread {
     pub deadline: Cell<Option<Duration>>,
     /// Its name and where its code and stack are, as the host last said. That is slow to ask.
     pub description: RefCell<Option<(String, String)>>,
-    /// The descriptor that it has just read from.
-    pub last_read: Cell<Option<i32>>,
+    pub habit: Habit,
     pub is_throttled: Cell<bool>,
     pub is_gone: Cell<bool>,
 }
@@ -46,7 +46,7 @@ impl Thread {
             exit_futex: 0.into(),
             deadline: None.into(),
             description: None.into(),
-            last_read: None.into(),
+            habit: Habit::default(),
             is_throttled: false.into(),
             is_gone: false.into(),
         };

@@ -54,25 +54,6 @@ fn futex_queues() {
     });
 }
 
-/// A call of three arguments, made after one of the preludes that the sandbox can divert. The carry flag must outlast it.
-macro_rules! call_after {
-    ($prelude:literal, $number:expr, $first:expr, $second:expr, $third:expr) => {{
-        let (mut result, carry): (i64, u8);
-        result = $number;
-        // SAFETY: the callers pass what each call takes, and rbx and the stack are left as they were.
-        unsafe {
-            std::arch::asm!(
-                "push rax", "push rbx", "mov rbx, rdi", "mov rcx, rsi", "stc", $prelude, "syscall", "setc dl",
-                "pop rbx", "pop rcx",
-                inout("rax") result, in("rdi") $first, in("rsi") $second, in("rdx") $third, lateout("dl") carry,
-                out("rcx") _, out("r11") _,
-            );
-        }
-        assert_eq!(carry, 1);
-        result
-    }};
-}
-
 fn frequent_wakes() {
     #[inline(never)]
     fn wake(word: *const i32, count: i64) -> i64 {

@@ -32,7 +32,7 @@ pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
 fn rewrite(json: &[u8], resource: &Resource) -> Vec<u8> {
     let Ok(mut answer) = serde_json::from_slice(json) else { return json.into() };
     present_within(&mut answer, resource);
-    answer.to_string().into_bytes()
+    crate::http::answer_json(&answer)
 }
 
 /// Converts the objects in an answer, be it one object, a list, a table or an event of a watch.

@@ -16,7 +16,11 @@ use shakedown_core::{
     state::ActiveFaults,
     system::SystemResource,
 };
-use shakedown_ports::{NodeName, main_containers};
+use shakedown_ports::{
+    NodeName,
+    controller::{Map, name_of},
+    main_containers,
+};
 use shakedown_sim::{RunningPod, Simulator};
 use tokio::sync::{Notify, OnceCell};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -129,7 +133,8 @@ impl SceneReader {
         let is_lost = |node: Option<NodeName>| node.is_some_and(|node| active_faults.lost_for_good.contains(&node));
         let of_pvc = |pvc: &Arc<PersistentVolumeClaim>| {
             let id = DiskId(digest(pvc.metadata.uid.as_ref(), self.erasures(pvc)?));
-            let is_doomed = is_terminating(&**pvc) || is_lost(self.backend.host_of_disk(pvc));
+            let is_doomed = is_terminating(&**pvc)
+                || (!active_faults.lost_for_good.is_empty() && is_lost(self.backend.host_of_disk(pvc)));
             Some(Disk { id, name: pvc.name_any(), is_claim: true, is_doomed })
         };
         let scratch = |pod: &Pod| {
@@ -142,11 +147,13 @@ impl SceneReader {
         };
         let bare = scene.pods.iter().filter(|pod| pvcs_of(pod).next().is_none());
         let disks: Vec<_> = scene.claims.iter().filter_map(of_pvc).chain(bare.map(of_pod)).collect();
+        let of_pvcs: Map<_, _> = disks.iter().filter(|disk| disk.is_claim).map(|disk| (&*disk.name, disk)).collect();
+        let pvcs: Map<_, _> = scene.claims.iter().map(|pvc| (name_of(&**pvc), pvc)).collect();
         let process = |(id, pod, node): Run| {
             let first = pvcs_of(&pod).next().map(String::from);
             let first = first.as_deref();
-            let mounted = disks.iter().find(|disk| disk.is_claim && Some(&*disk.name) == first);
-            let pvc = scene.claims.iter().find(|pvc| pvc.metadata.name.as_deref() == first);
+            let (mounted, pvc) =
+                (first.and_then(|name| of_pvcs.get(name).copied()), first.and_then(|name| pvcs.get(name).copied()));
             let volume = pvc.and_then(|pvc| pvc.spec.as_ref()?.volume_name.as_ref());
             let is_disk_full = volume.is_some_and(|volume| self.backend.is_full(volume));
             Process { id, disk: mounted.map_or_else(|| scratch(&pod), |disk| disk.id), is_disk_full, pod, node }
@@ -169,8 +176,9 @@ impl SceneReader {
 
     /// On kind this goes by the pods' statuses, and by which machines are on.
     fn runs(&self, pods: &[Arc<Pod>]) -> Vec<Run> {
+        let by_uid: Map<_, _> = pods.iter().map(|pod| (pod.metadata.uid.as_deref(), pod)).collect();
         let simulated = |running: RunningPod| {
-            let latest = pods.iter().find(|pod| pod.metadata.uid == running.pod.metadata.uid);
+            let latest = by_uid.get(&running.pod.metadata.uid.as_deref()).copied();
             (ProcessId(running.id), latest.cloned().unwrap_or_else(|| leaving(&*running.pod)), running.node)
         };
         let real = |pod: &Arc<Pod>| {

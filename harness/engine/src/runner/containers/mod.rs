@@ -41,7 +41,7 @@ pub async fn during<T>(cx: &Arc<RunContext>, work: impl Future<Output = Result<T
     tokio::select! {
         biased;
         Err(error) = when_woken(supervise(cx, &containers)) => Err(error),
-        outcome = when_woken(Box::pin(work)) => outcome,
+        outcome = when_woken(work) => outcome,
     }
 }
 

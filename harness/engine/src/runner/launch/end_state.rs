@@ -150,8 +150,10 @@ impl Comparison<'_> {
     fn at_a_glance(&self, run: &Run, tail: Duration) -> Result<Vec<Difference>, Halt> {
         let (runs, state) = (ReferenceRuns::of(self.scenario, &run.history), self.state_of(run));
         let one = |variant| self.reference(&runs, variant, 0, tail).map(|state| vec![state]);
-        let mut references =
-            References { fresh: one(Variant::Fresh)?, unedited: one(Variant::Unedited)?, calm: Vec::new() };
+        let mut references = References { fresh: one(Variant::Fresh)?, ..References::default() };
+        if references.leave_open(&state) {
+            references.unedited = one(Variant::Unedited)?;
+        }
         if !references.leave_open(&state) {
             return Ok(Vec::new());
         }

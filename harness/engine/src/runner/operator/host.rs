@@ -10,7 +10,7 @@ use shakedown_core::{
 };
 use shakedown_ports::{Environment, Policy};
 
-use super::{interceptor::environment, start::Start};
+use super::{api_path::ApiPath, interceptor::environment, start::Start};
 use crate::runner::call::Call;
 
 /// One start of one system's share of the operator.
@@ -21,20 +21,26 @@ pub struct SystemHost {
     pub policy: Policy,
 }
 
+impl SystemHost {
+    fn environment_by(&self, path: ApiPath, label: Option<&str>) -> Environment {
+        let Self { start, system, .. } = self;
+        let owner = (start.cx.systems.len() > 1).then(|| system.as_str());
+        let prefix = owner.into_iter().chain(label).map(|part| format!("{part} ")).collect();
+        environment(start, path, &format!("{system}/{}{}", start.number, label.unwrap_or_default()), prefix)
+    }
+}
+
 impl ControllerHost for SystemHost {
     fn policy(&self) -> &Policy {
         &self.policy
     }
 
     fn environment(&self, label: Option<&str>) -> Environment {
-        self.environment_over(self.start.cx.backend.operator_path(), label)
+        self.environment_by(ApiPath::of_operator(&self.start.cx, None), label)
     }
 
     fn environment_over(&self, path: kube::Client, label: Option<&str>) -> Environment {
-        let Self { start, system, .. } = self;
-        let owner = (start.cx.systems.len() > 1).then(|| system.as_str());
-        let prefix = owner.into_iter().chain(label).map(|part| format!("{part} ")).collect();
-        environment(start, path, &format!("{system}/{}{}", start.number, label.unwrap_or_default()), prefix)
+        self.environment_by(path.into(), label)
     }
 
     fn kill<'a>(&'a self, by: &'a str, processes: Vec<String>, call: BoxFuture<'a, bool>) -> BoxFuture<'a, ()> {

@@ -15,14 +15,11 @@ use shakedown_core::{
     kubernetes::{ObjectKind, Phase, Verb},
     moment::Moment,
 };
-use shakedown_ports::{
-    Environment, NOT_MODELLED,
-    network::{End, NetworkError},
-};
+use shakedown_ports::{Environment, NOT_MODELLED, network::NetworkError};
 use tokio::time::timeout;
 use tower::BoxError;
 
-use super::{access, deletion::Deletion, journal::TimelineJournal, stale_cache, start::Start};
+use super::{access, api_path::ApiPath, deletion::Deletion, journal::TimelineJournal, stale_cache, start::Start};
 use crate::{
     api_proxy::refusal,
     runner::{
@@ -40,7 +37,7 @@ const ROUND_TRIP: Duration = Duration::from_millis(5);
 type ReplyBody = UnsyncBoxBody<Bytes, kube::Error>;
 
 /// What one part of the operator is handed. `stream` names its randomness, and `prefix` leads its lines in the timeline.
-pub fn environment(start: &Start, onward: kube::Client, stream: &str, prefix: String) -> Environment {
+pub fn environment(start: &Start, onward: ApiPath, stream: &str, prefix: String) -> Environment {
     let cx = &start.cx;
     let interceptor = Arc::new(Interceptor { cx: cx.clone(), start: start.clone(), onward });
     Environment {
@@ -54,19 +51,14 @@ pub fn environment(start: &Start, onward: kube::Client, stream: &str, prefix: St
 
 /// A user's operator is handed the same environment as a system's own controller.
 pub fn operator_environment(start: &Start) -> Environment {
-    let path = match start.replica.as_ref().zip(start.cx.simulator().ok()) {
-        Some((replica, simulator)) => {
-            kube::Client::new(simulator.api_from(End::Operator).on(replica.node.clone()), "default")
-        }
-        None => start.cx.backend.operator_path(),
-    };
+    let path = ApiPath::of_operator(&start.cx, start.replica.as_ref().map(|replica| replica.node.clone()));
     environment(start, path, &start.number.to_string(), String::new())
 }
 
 struct Interceptor {
     cx: Arc<RunContext>,
     start: Start,
-    onward: kube::Client,
+    onward: ApiPath,
 }
 
 impl Interceptor {
@@ -136,7 +128,7 @@ impl Interceptor {
             operator.impacts.note_cut();
         }
         if applied {
-            self.land(&call, request).await?;
+            Box::pin(self.land(&call, request)).await?;
         } else {
             // An answer that took no time would let an operator that retries at once stop the clock.
             tokio::time::sleep(ROUND_TRIP).await;
@@ -163,7 +155,7 @@ impl Interceptor {
             Query::of(&head.uri).without(&["fieldSelector"]).append_pair("fieldSelector", "metadata.name=-").finish();
         let mut trial = head.clone();
         trial.uri = format!("{}?{nothing}", head.uri.path()).parse()?;
-        let allowed = self.onward.send(Request::from_parts(trial, options.clone().into())).await?;
+        let allowed = self.onward.send(Request::from_parts(trial, options.clone())).await?;
         if !allowed.status().is_success() {
             return self.land_one(call, Request::from_parts(head, options)).await;
         }
@@ -174,7 +166,7 @@ impl Interceptor {
         }
         // A deletion ignores `watch`, with which the list would never end.
         let (path, query) = (head.uri.path().trim_end_matches('/'), Query::of(&head.uri).without(&["watch"]).finish());
-        let listing = self.onward.send(Request::get(format!("{path}?{query}")).body(Body::empty())?).await?;
+        let listing = self.onward.send(Request::get(format!("{path}?{query}")).body(Bytes::new())?).await?;
         let (answer, list) = listing.into_parts();
         let list = list.collect_bytes().await?;
         let items = serde_json::from_slice::<Value>(&list).unwrap_or_default()["items"].take();
@@ -197,7 +189,7 @@ impl Interceptor {
         if (log.is_some() || pods::is_exec(request.uri()).is_some())
             && let Ok(simulator) = cx.simulator()
         {
-            if !self.start.has_way_to_api().await {
+            if !Box::pin(self.start.has_way_to_api()).await {
                 return Err(NetworkError::TimedOut.into());
             }
             let (head, body) = request.into_parts();
@@ -217,19 +209,20 @@ impl Interceptor {
         {
             let mut earlier = request.clone();
             *earlier.uri_mut() = uri;
-            let response = self.onward.send(earlier.map(Body::from)).await?;
+            let response = Box::pin(self.onward.send(earlier)).await?;
             // The server may have forgotten that far back.
             if response.status().is_success() {
                 cx.recorder.tell(Lane::Api, format!("{call} (answered from a cache that is behind)"));
                 return Ok(response);
             }
         }
-        Ok(self.onward.send(request.map(Body::from)).await?)
+        if call.verb == Verb::Watch { self.onward.watch(request).await } else { self.onward.send(request).await }
     }
 
     async fn land_one(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         let (operator, recorder) = (&self.cx.operator, &self.cx.recorder);
-        let deletion = Deletion::foresee(&self.start, call).await?;
+        let deletion =
+            if call.deleted_path().is_some() { Box::pin(Deletion::foresee(&self.start, call)).await? } else { None };
         if self.start.life.is_cancelled() {
             return Err(NetworkError::Reset.into());
         }
@@ -243,7 +236,7 @@ impl Interceptor {
             operator.failure.raise(Error::UnreadableCall { call: call.to_string(), cause: cause.to_string() });
         }
         if let Some(deletion) = deletion {
-            deletion.record(status).await;
+            Box::pin(deletion.record(status)).await;
         }
         if call.is_write() && !call.is_about_events() {
             let trouble = match status {
@@ -262,7 +255,7 @@ impl Interceptor {
             response = Box::pin(access::note_answer(&self.cx, account, call, response?)).await;
         }
         if status == Some(StatusCode::NOT_IMPLEMENTED) {
-            response = self.note_unmodelled(call, response?).await;
+            response = Box::pin(self.note_unmodelled(call, response?)).await;
         }
         if status.is_some() {
             operator.breakpoints.pass(call, Phase::Applied).await;

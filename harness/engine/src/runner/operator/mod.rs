@@ -2,6 +2,7 @@
 
 mod access;
 mod api_faults;
+mod api_path;
 mod breakpoint;
 mod deletion;
 mod deployment;

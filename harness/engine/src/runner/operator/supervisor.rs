@@ -9,7 +9,7 @@ use shakedown_core::{
     moment::Moment,
     scenario::{OperatorUnderTest, Scenario},
 };
-use shakedown_ports::when_woken;
+use shakedown_ports::{apart, when_woken};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -88,8 +88,8 @@ pub async fn supervise(cx: &Arc<RunContext>, scenario: &Scenario) -> Error {
         error = when_woken(operator.failure.raised()) => error,
         error = starts => error,
         error = when_woken(agents) => error,
-        error = when_woken(Box::pin(deployment::supervise(cx, scenario))), if is_in_pods && !is_real => error,
-        error = when_woken(Box::pin(in_cluster::supervise(cx, scenario))), if is_in_pods && is_real => error,
+        error = when_woken(apart(|| deployment::supervise(cx, scenario))), if is_in_pods && !is_real => error,
+        error = when_woken(apart(|| in_cluster::supervise(cx, scenario))), if is_in_pods && is_real => error,
     }
 }
 

@@ -49,7 +49,7 @@ impl Controller {
     async fn steps(&self, cluster: &FoundationDbCluster) -> Result<Outcome> {
         let fetched = Report::fetch(&*self.config.database).await;
         let mut cx = self.observe(cluster).await;
-        self.update_status(&mut cx, fetched.as_ref().ok())?;
+        self.update_status(&mut cx, fetched.as_deref().ok())?;
         let (versions, had_work) = (cx.versions()?, !cx.is_reconciled());
         upkeep::plan::add_groups(cx.spec, &mut cx.status, &self.config.name, versions)?;
         self.store_status(&mut cx).await?;

@@ -1,9 +1,12 @@
 //! The database's status JSON. What is absent is zero, false or empty.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use shakedown_ports::controller::{Map, map_for};
+use shakedown_ports::{
+    controller::{Map, map_for},
+    decoded::decode,
+};
 
 use crate::{
     error::{Error, Result},
@@ -149,8 +152,8 @@ impl Coordinator {
 }
 
 impl Report {
-    pub async fn fetch(database: &dyn FoundationDb) -> Result<Self> {
-        Ok(serde_json::from_str(&database.status().await?)?)
+    pub async fn fetch(database: &dyn FoundationDb) -> Result<Arc<Self>> {
+        Ok(decode(&database.status().await?)?)
     }
 
     /// Upstream's client takes any other report for a failed fetch.

@@ -1,13 +1,15 @@
 //! The FoundationDB port, served by the model across the simulated network.
 
-use std::{collections::BTreeMap, net::IpAddr, time::Duration};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use shakedown_foundationdb_controller::port::{
     Error, FoundationDb, GroupId, ProcessAddress, Redundancy, Result, Sidecar, Transaction, Version,
 };
+use shakedown_foundationdb_controller::report::Report;
 use shakedown_ports::{
-    NodeName,
+    NodeName, decoded,
     network::{Caller, End},
 };
 use shakedown_sim::plugin::{Context, Machines, Shared};
@@ -23,6 +25,8 @@ pub struct Client {
     pub world: Shared,
     pub namespace: String,
     pub caller: Caller,
+    /// Held so that the caller need not parse it.
+    pub last_report: Mutex<Option<Arc<Report>>>,
 }
 
 impl Client {
@@ -39,9 +43,10 @@ impl Client {
 
     /// One round trip. `None` is no answer.
     async fn ask<T>(&self, serve: impl FnOnce(&mut Database, &mut Context<'_>) -> Option<T>) -> Option<T> {
-        self.world.travel().await;
+        let trip = self.world.round_trip();
+        trip.go().await;
         let answer = visit(&self.world, &self.namespace, serve).flatten();
-        self.world.travel().await;
+        trip.come_back().await;
         answer
     }
 
@@ -78,10 +83,12 @@ impl Client {
 #[async_trait]
 impl FoundationDb for Client {
     async fn status(&self) -> Result<String> {
-        let report = self.ask(|database, cx| {
-            serde_json::to_string(&database.report(&|node| self.reaches(cx.machines, node), cx.now)).ok()
-        });
-        report.await.ok_or(Error::Unavailable)
+        let report = self.ask(|database, cx| Some(database.report(&|node| self.reaches(cx.machines, node), cx.now)));
+        let report = Arc::new(report.await.ok_or(Error::Unavailable)?);
+        let json = serde_json::to_string(&report).map_err(|_| Error::Unavailable)?;
+        decoded::remember(json.as_bytes(), Arc::<Report>::downgrade(&report));
+        *self.last_report.lock() = Some(report);
+        Ok(json)
     }
 
     async fn get(&self, key: &str) -> Result<Option<String>> {

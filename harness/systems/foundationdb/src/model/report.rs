@@ -83,7 +83,9 @@ impl Database {
                 active_generations: self.epoch.old_generations + 1,
                 seconds_since_last_recovered: recovered.map_or(-1.0, |at| now.duration_since(at).as_secs_f64()),
             },
-            processes: processes.map(|(number, process)| (format!("{number:032x}"), process)).collect(),
+            processes: processes
+                .map(|(number, process)| (format!("{:x}", 1 << 127 | number as u128), process))
+                .collect(),
         }
     }
 

@@ -41,7 +41,7 @@ fn run(first: &str, again: &str, ever: &str, status: i32) -> String {
 #[test]
 fn one_case_that_may_hide_a_violation_makes_a_search_inconclusive() {
     let search = |again, status| {
-        let folder = project("report db-0", again, "dial", "");
+        let folder = project("until report db-0 | grep -q primary; do sleep 1; done", again, "dial", "");
         folder.run(&[]).exits(0);
         folder.invoke("explore", &["--seeds", "1", "--systematic", "1"]).exits(status).stdout
     };

@@ -1,7 +1,7 @@
 //! An `epoll` instance.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     rc::{Rc, Weak},
 };
 
@@ -37,7 +37,11 @@ impl Interest {
 }
 
 #[derive(Default)]
-pub struct Epoll(RefCell<Vec<Interest>>);
+pub struct Epoll {
+    interests: RefCell<Vec<Interest>>,
+    /// The count of the kernel's news at which it last had nothing to report.
+    quiet_at: Cell<Option<u64>>,
+}
 
 impl Epoll {
     pub fn control(
@@ -55,7 +59,7 @@ impl Epoll {
             }
         }
         let interest = Interest { descriptor, file: Rc::downgrade(file), event, reported: None };
-        let mut interests = self.0.borrow_mut();
+        let mut interests = self.interests.borrow_mut();
         interests.retain(|other| other.file.strong_count() > 0);
         let index =
             interests.iter().position(|other| other.descriptor == descriptor && other.file.ptr_eq(&interest.file));
@@ -71,19 +75,27 @@ impl Epoll {
     }
 
     fn watches(&self, other: &Self) -> bool {
-        let interests = self.0.borrow();
+        let interests = self.interests.borrow();
         let mut inner = interests.iter().filter_map(|interest| interest.file.upgrade()?.as_device::<Self>());
         inner.any(|inner| std::ptr::eq(&*inner, other) || inner.watches(other))
     }
 
-    /// Those that are reported go to the back, so that none starves.
-    pub fn take_events(&self, most: usize) -> Vec<EpollEvent> {
-        let (mut interests, mut events) = (self.0.borrow_mut(), Vec::new());
+    /// Whether it has nothing to report. `news` is the kernel's count of all that may change that.
+    pub fn is_quiet(&self, news: u64) -> bool {
+        if self.quiet_at.get() != Some(news) && self.interests.borrow().iter().all(|one| one.news().is_none()) {
+            self.quiet_at.set(Some(news));
+        }
+        self.quiet_at.get() == Some(news)
+    }
+
+    /// Each with its descriptor. Those that are reported go to the back, so that none starves.
+    pub fn take_events(&self, most: usize) -> Vec<(i32, EpollEvent)> {
+        let (mut interests, mut events) = (self.interests.borrow_mut(), Vec::new());
         let reported: Vec<_> = interests
             .extract_if(.., |interest| {
                 let Some(news) = interest.news().filter(|_| events.len() < most) else { return false };
                 interest.reported = Some(news);
-                events.push([news.events, interest.event[1], interest.event[2]]);
+                events.push((interest.descriptor, [news.events, interest.event[1], interest.event[2]]));
                 true
             })
             .collect();
@@ -94,7 +106,7 @@ impl Epoll {
 
 impl Device for Epoll {
     fn readiness(&self) -> Readiness {
-        let interests = self.0.borrow();
+        let interests = self.interests.borrow();
         let all = interests.iter().filter_map(|interest| Some(interest.file.upgrade()?.device.readiness()));
         Readiness {
             events: when(interests.iter().any(|interest| interest.news().is_some()), READABLE),

@@ -75,7 +75,7 @@ impl Bouncer<'_> {
         } else {
             None
         };
-        let snapshot = Snapshot { report: fresh.as_ref().map_or(Ok(cached.report), Report::usable)?, ..cached };
+        let snapshot = Snapshot { report: fresh.as_deref().map_or(Ok(cached.report), Report::usable)?, ..cached };
         let pending = if snapshot.is_shared_upgrade() {
             Some(self.locks.pending(snapshot.versions.desired).await?)
         } else {

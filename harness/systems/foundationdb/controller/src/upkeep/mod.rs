@@ -151,8 +151,13 @@ impl Controller {
         let update = async {
             let (watcher, mut leaving) = (self.guards.leaving_watcher().filter(|_| cx.spec.uses_locks()), Vec::new());
             if watcher.is_some() {
-                let pods = self.reader.list(&self.api::<Pod>(), &ListParams::default()).await?;
-                leaving.extend(pods.iter().filter(|pod| is_terminating(*pod)).map(|pod| GroupId(name_of(pod).into())));
+                let pods = self.reader.list_shared(&self.api::<Pod>(), &ListParams::default()).await?;
+                leaving.extend(
+                    pods.iter()
+                        .map(Arc::as_ref)
+                        .filter(|pod| is_terminating(*pod))
+                        .map(|pod| GroupId(name_of(pod).into())),
+                );
             }
             let report = Report::fetch(&*self.config.database).await?;
             let mut at_work = report.processes().filter_map(|process| process.locality.instance_id.as_ref());

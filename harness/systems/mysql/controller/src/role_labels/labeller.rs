@@ -9,7 +9,7 @@ use std::{
 };
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{ListParams, ObjectMeta, Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use parking_lot::Mutex;
 use serde_json::json;
 use shakedown_ports::{Decision, controller::name_of};
@@ -164,15 +164,7 @@ impl Agent {
             return Ok(self.pods.list());
         };
         name.acted();
-        let pods = self.reader.list(&self.api(), &ListParams::default().labels(&self.selector())).await?;
-        // A sync reads nothing else.
-        let outline = |pod: &Pod| {
-            let ObjectMeta { name, labels, resource_version, .. } = &pod.metadata;
-            let (name, labels, resource_version) = (name.clone(), labels.clone(), resource_version.clone());
-            let metadata = ObjectMeta { name, labels, resource_version, ..ObjectMeta::default() };
-            Arc::new(Pod { metadata, ..Pod::default() })
-        };
-        Ok(pods.iter().map(outline).collect())
+        Ok(self.reader.list_shared(&self.api(), &ListParams::default().labels(&self.selector())).await?.to_vec())
     }
 
     /// With no `version`, the last writer wins.

@@ -60,6 +60,22 @@ impl Socket {
         }
     }
 
+    /// What there is to read, if it is no more than `most` bytes, and a read after that is sure to give `EAGAIN`.
+    pub fn all_incoming(&self, most: usize) -> Option<Vec<u8>> {
+        let is_open = self.kind == libc::SOCK_STREAM && self.readiness().events & (PEER_DONE | FAILED | HUNG_UP) == 0;
+        let State::Connected(end) = &*self.state.borrow() else { return None };
+        let pipe = end.reader.lock();
+        (is_open && pipe.len() <= most).then(|| pipe.peek(most))
+    }
+
+    /// Whether it would take so many bytes at once, for a peer outside the sandbox.
+    pub fn is_sure_to_send_out(&self, count: usize) -> bool {
+        let leads_out = self.peer().is_some_and(|peer| self.outside(&peer).is_some());
+        let State::Connected(Duplex { writer: Some(writer), .. }) = &*self.state.borrow() else { return false };
+        let pipe = writer.lock();
+        leads_out && self.error.get().is_none() && pipe.readers > 0 && pipe.room() >= count
+    }
+
     fn send_datagram(&self, payload: Vec<u8>, to: Option<&Address>) -> Result<(), Errno> {
         if let State::Paired(peer) = &*self.state.borrow() {
             return peer.upgrade().map(|peer| peer.enqueue(self.local(), payload)).ok_or(Errno::CONNREFUSED);

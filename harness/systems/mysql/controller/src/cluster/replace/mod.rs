@@ -6,7 +6,7 @@
 
 mod plan;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kube::{
@@ -44,7 +44,7 @@ impl Controller {
         if !is_any_lost && !has_shared_home(pvcs.iter()) {
             return Ok(());
         }
-        let pods: Vec<_> = self.reader.list(&self.api::<Pod>(), &all).await?.iter().cloned().map(Arc::new).collect();
+        let pods = self.reader.list_shared(&self.api::<Pod>(), &all).await?.to_vec();
         let labels = Component::Mysql.labels(cluster);
         let members: Vec<_> = pods.iter().filter(|pod| has_labels(pod, &labels)).cloned().collect();
         let snapshot =

@@ -78,9 +78,9 @@ impl Controller {
             Question::Live => {
                 let (began, all) = (self.env.clock.now(), ListParams::default());
                 let set = Arc::new(self.api::<StatefulSet>().get(name_of(&*snapshot.set)).await?);
-                let listed = self.reader.list(&self.api::<Pod>(), &all).await?;
+                let listed = self.reader.list_shared(&self.api::<Pod>(), &all).await?;
                 let members = listed.iter().filter(|pod| has_labels(pod, set.labels()));
-                let mut pods: Vec<_> = members.cloned().map(Arc::new).collect();
+                let mut pods: Vec<_> = members.cloned().collect();
                 // In no order, as from the cache, so that no plan can come to rely on one.
                 pods.shuffle(&mut self.env.seed.stream(&began.to_string()));
                 let backups = self.list_backups().await;

@@ -1,14 +1,16 @@
-//! All that depends on the processor: registers, instructions, the clock's machine code, and the layout of structures.
-#![allow(unsafe_code, reason = "machine code and its symbols")]
+//! All that depends on the processor: registers, instructions, and the layout of structures.
+#![allow(unsafe_code, reason = "registers, and calls that only this processor has")]
+
+mod call_site;
+mod machine_code;
 
 use std::{
-    arch::{
-        global_asm,
-        x86_64::{__cpuid_count, CpuidResult},
-    },
+    arch::x86_64::{__cpuid_count, CpuidResult},
     collections::BTreeMap,
 };
 
+pub use call_site::CallSite;
+pub use machine_code::{SHORTCUT_CODE, SHORTCUT_DECLINED, SHORTCUTS_OFFSET, VDSO_CODE, VDSO_FUNCTIONS};
 use parking_lot::Mutex;
 use syscalls::Sysno;
 
@@ -22,7 +24,8 @@ pub const SYSCALL_INSTRUCTION: [u8; 2] = [0x0f, 0x05];
 /// The sandbox's own pages in each program, far from where Linux or any runtime puts things.
 pub const VDSO_ADDRESS: u64 = 0x6fff_0000_0000;
 pub const CLOCK_ADDRESS: u64 = VDSO_ADDRESS + PAGE;
-pub const SCRATCH_ADDRESS: u64 = CLOCK_ADDRESS + PAGE;
+pub const CLOCK_SIZE: u64 = 3 * PAGE;
+pub const SCRATCH_ADDRESS: u64 = CLOCK_ADDRESS + CLOCK_SIZE;
 pub const SCRATCH_SIZE: u64 = 4 * PAGE;
 /// Where the heap and other mappings go when Linux would put them at random.
 pub const HEAP_ADDRESS: u64 = 0x5000_0000_0000;
@@ -167,6 +170,11 @@ impl Registers {
         if rest(self) == rest(other) { std::mem::offset_of!(libc::user_regs_struct, rip) } else { size_of::<Self>() }
     }
 
+    pub fn jumping_to(mut self, address: u64) -> Self {
+        self.0.rip = address;
+        self
+    }
+
     pub fn stack(&self) -> u64 {
         self.0.rsp
     }
@@ -258,204 +266,3 @@ pub fn does_cpuid_fault() -> bool {
     // SAFETY: with this code it takes no pointer.
     unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_GET_CPUID, 0) == 0 }
 }
-
-// The vDSO's functions, 128 bytes apart. They read the clock page, so telling the time costs no system call. Its words
-// are the monotonic time, the wall clock's lead over that, the processor time, and the processor time at which to yield.
-global_asm!(
-    ".pushsection .rodata",
-    ".globl shakedown_vdso_code",
-    ".hidden shakedown_vdso_code",
-    ".balign 128",
-    "shakedown_vdso_code:",
-    // clock_gettime
-    "call 2f",
-    "mov [rsi], rax",
-    "mov [rsi + 8], rdx",
-    "xor eax, eax",
-    "ret",
-    // gettimeofday
-    ".balign 128",
-    "mov r9, rdi",
-    "xor edi, edi",
-    "call 2f",
-    "test r9, r9",
-    "jz 3f",
-    "mov [r9], rax",
-    "mov rax, rdx",
-    "xor edx, edx",
-    "mov ecx, 1000",
-    "div rcx",
-    "mov [r9 + 8], rax",
-    "3: test rsi, rsi",
-    "jz 4f",
-    "mov qword ptr [rsi], 0",
-    "4: xor eax, eax",
-    "ret",
-    // time
-    ".balign 128",
-    "mov r9, rdi",
-    "xor edi, edi",
-    "call 2f",
-    "test r9, r9",
-    "jz 5f",
-    "mov [r9], rax",
-    "5: ret",
-    // clock_getres
-    ".balign 128",
-    "test rsi, rsi",
-    "jz 7f",
-    "mov qword ptr [rsi], 0",
-    "mov qword ptr [rsi + 8], 1",
-    "7: xor eax, eax",
-    "ret",
-    // getcpu
-    ".balign 128",
-    "xor eax, eax",
-    "test rdi, rdi",
-    "jz 8f",
-    "mov [rdi], eax",
-    "8: test rsi, rsi",
-    "jz 9f",
-    "mov [rsi], eax",
-    "9: ret",
-    // Reads the clock in edi: seconds to rax, nanoseconds to rdx.
-    ".balign 128",
-    "2: movabs r8, {page}",
-    "mov rax, [r8 + 16]",
-    "cmp rax, [r8 + 24]",
-    "jb 22f",
-    "mov eax, {yield_call}",
-    "syscall",
-    "22:",
-    "add qword ptr [r8], {cost}",
-    "add qword ptr [r8 + 16], {cost}",
-    "mov rax, [r8 + 16]",
-    "test edi, edi",
-    "js 6f",
-    "mov ecx, {processor_clocks}",
-    "bt ecx, edi",
-    "jc 6f",
-    "mov rax, [r8]",
-    "mov ecx, {wall_clocks}",
-    "bt ecx, edi",
-    "jnc 6f",
-    "add rax, [r8 + 8]",
-    "6: xor edx, edx",
-    "mov ecx, 1000000000",
-    "div rcx",
-    "ret",
-    // Comes before a call whose instruction is at r11, and answers it from the table of shortcuts if it can. Like the
-    // call, it changes only rax, rcx and r11.
-    ".org shakedown_vdso_code + {shortcut_code}",
-    "movabs rcx, {shortcuts}",
-    "mov [rcx + 8], rax",
-    "lahf",
-    "seto al",
-    "mov [rcx], eax",
-    "cmp qword ptr [rcx + 16], 0",
-    "je 27f",
-    "cmp qword ptr [rcx + 8], {read_call}",
-    "jne 23f",
-    "cmp rdi, [rcx + 24]",
-    "jne 27f",
-    "test rdx, rdx",
-    "jz 27f",
-    "mov qword ptr [rcx + 8], {would_block}",
-    "jmp 26f",
-    "23: cmp qword ptr [rcx + 8], {futex_call}",
-    "jne 27f",
-    "cmp esi, {private_wake}",
-    "jne 27f",
-    "cmp edx, 1",
-    "jne 27f",
-    "test dil, 3",
-    "jnz 27f",
-    "mov qword ptr [rcx + 8], 0",
-    "mov rax, [rcx + 32]",
-    "24: sub rax, 1",
-    "jb 26f",
-    "cmp [rcx + 40 + 8 * rax], rdi",
-    "jne 24b",
-    "or qword ptr [rcx + 40 + 8 * rax], 1",
-    "mov qword ptr [rcx + 8], 1",
-    "26: dec qword ptr [rcx + 16]",
-    "add r11, 2",
-    "27: mov eax, [rcx]",
-    "add al, 127",
-    "sahf",
-    "mov rax, [rcx + 8]",
-    "jmp r11",
-    ".org shakedown_vdso_code + 1024",
-    ".popsection",
-    shortcuts = const CLOCK_ADDRESS + SHORTCUTS_OFFSET,
-    shortcut_code = const SHORTCUT_CODE_OFFSET,
-    read_call = const libc::SYS_read,
-    would_block = const -libc::EAGAIN,
-    futex_call = const libc::SYS_futex,
-    private_wake = const libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG,
-    page = const CLOCK_ADDRESS,
-    yield_call = const libc::SYS_sched_yield,
-    cost = const READING_COST,
-    processor_clocks = const PROCESSOR_CLOCKS,
-    wall_clocks = const WALL_CLOCKS,
-);
-
-// SAFETY: the assembly above defines it, with this size, and nothing writes to it.
-unsafe extern "C" {
-    #[link_name = "shakedown_vdso_code"]
-    pub safe static VDSO_CODE: [u8; 1024];
-}
-
-/// Where in [`VDSO_CODE`] calls are answered without a stop, and where in the clock page the table for that is.
-pub const SHORTCUT_CODE_OFFSET: u64 = 768;
-pub const SHORTCUTS_OFFSET: u64 = 32;
-
-/// Instructions that are known to come just before a call. Each has room for a jump, and does the same anywhere.
-const PRELUDES: [&[u8]; 3] = [
-    // mov eax, 202
-    &[0xb8, libc::SYS_futex as u8, 0, 0, 0],
-    // mov rax, [rsp + 8]
-    &[0x48, 0x8b, 0x44, 0x24, 0x08],
-    // mov rsi, rcx; mov rdi, rbx
-    &[0x48, 0x89, 0xce, 0x48, 0x89, 0xdf],
-];
-
-/// The eight bytes before a call's instruction, which end in one of [`PRELUDES`].
-pub struct CallSite {
-    call: u64,
-    code: [u8; 8],
-    prelude: &'static [u8],
-}
-
-impl CallSite {
-    pub fn new(call: u64, code: [u8; 8]) -> Option<Self> {
-        let prelude = PRELUDES.into_iter().find(|prelude| code.ends_with(prelude))?;
-        // It would make them another instruction.
-        let is_prefixed = matches!(code[7 - prelude.len()], 0x40..=0x4f | 0x64..=0x67);
-        (!is_prefixed).then_some(Self { call, code, prelude })
-    }
-
-    /// Its bytes with a jump in the prelude's place. The call itself stays, for the threads that are in it.
-    pub fn with_jump(&self, target: u64) -> Option<[u8; 8]> {
-        let (mut code, start) = (self.code, 8 - self.prelude.len());
-        let after = self.call - self.prelude.len() as u64 + 5;
-        code[start] = 0xe9;
-        code[start + 1..][..4].copy_from_slice(&i32::try_from(target.wrapping_sub(after) as i64).ok()?.to_le_bytes());
-        Some(code)
-    }
-
-    /// What that jump leads to: the prelude, and then `movabs r11, call; movabs rcx, target; jmp rcx`.
-    pub fn detour(&self, target: u64) -> Vec<u8> {
-        [self.prelude, &[0x49, 0xbb], &self.call.to_le_bytes(), &[0x48, 0xb9], &target.to_le_bytes(), &[0xff, 0xe1]]
-            .concat()
-    }
-}
-
-/// Each with its offset in [`VDSO_CODE`].
-pub const VDSO_FUNCTIONS: [(&str, usize); 5] = [
-    ("__vdso_clock_gettime", 0),
-    ("__vdso_gettimeofday", 128),
-    ("__vdso_time", 256),
-    ("__vdso_clock_getres", 384),
-    ("__vdso_getcpu", 512),
-];
