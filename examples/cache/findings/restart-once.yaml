@@ -1,5 +1,5 @@
 version: 1
-name: cache-chaos-config-outdated
+name: cache-chaos-config-outdated-2
 description: "Found by exploring cache-chaos, at seed 127. store: demo-0 has not been restarted since its ConfigMap changed."
 seed: 127
 nodes: 5

@@ -1,5 +1,5 @@
 version: 1
-name: cache-chaos-quorum-lost
+name: cache-chaos-quorum-lost-2
 description: "Found by exploring cache-chaos, at seed 10. store: the operator deleted Pod/demo-2 which left 1 of 3 members serving, and the quorum is 2."
 seed: 10
 nodes: 5

@@ -66,7 +66,10 @@ impl Scheduler {
         for thread in self.kernel.new_threads.take() {
             self.tasks.push(Task { life: Box::pin(task::live(self.kernel.clone(), thread.clone())), thread });
         }
-        self.tasks.retain(|task| !task.thread.is_gone.get());
+        // The call that a thread was in may have been the last to hold a file open.
+        if self.tasks.extract_if(.., |task| task.thread.is_gone.get()).count() > 0 {
+            self.kernel.note_news();
+        }
     }
 
     /// Tries the threads in a random order, until one gets anywhere. Nothing wakes a thread: each looks for itself.

@@ -78,6 +78,8 @@ pub struct Exploration {
     pub shard: Option<Shard>,
     /// How many of the seeds that failed had doubts as well.
     failed_in_doubt: u64,
+    /// Some run may hide a violation, if only behind another.
+    has_suspicion: bool,
     /// Some seed had the violation that the scenario expects.
     met_expectation: bool,
     /// Some run had a violation that the scenario rules out.
@@ -103,7 +105,7 @@ pub struct Entry {
     pub simulated: Duration,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
-    /// Its doubt may hide a violation.
+    /// One of its doubts may hide a violation, whatever its verdict.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspect: bool,
     /// The checks that could have failed.
@@ -137,7 +139,7 @@ impl Entry {
         let verdict = trial.verdict();
         let Findings { doubts, suspicion, .. } = &trial.findings;
         let doubt = suspicion.as_ref().or(doubts.first()).filter(|_| verdict == Verdict::Inconclusive).cloned();
-        let suspect = doubt.is_some() && suspicion.is_some();
+        let suspect = suspicion.is_some();
         let added = || scenario.document().steps().last().map(flow).filter(|_| position.origin == Origin::Systematic);
         let doubt = doubt.map(|doubt| added().map_or(doubt.clone(), |step| format!("with {step}, {doubt}")));
         let applied = trial.findings.applied.iter().map(|(check, _)| check.to_string()).collect();
@@ -172,6 +174,7 @@ impl Exploration {
             first_failures: BTreeMap::new(),
             shard,
             failed_in_doubt: 0,
+            has_suspicion: false,
             met_expectation: false,
             surprised: false,
         }
@@ -184,7 +187,8 @@ impl Exploration {
         self.novelty.add(&entry.sequences);
         self.simulated = self.simulated.saturating_add(entry.simulated);
         self.applied.extend(entry.applied.iter().map(|name| CheckName::stored(name)));
-        self.suspect_runs += u64::from(entry.suspect);
+        self.has_suspicion |= entry.suspect;
+        self.suspect_runs += u64::from(entry.suspect && entry.verdict == Verdict::Inconclusive);
         if !is_random {
             return self.systematic_doubts.extend(entry.doubt.clone().map(|doubt| (entry.position.number + 1, doubt)));
         }
@@ -224,7 +228,7 @@ impl Exploration {
 
     /// Whether it would have been inconclusive, had no run failed.
     pub fn has_doubts(&self) -> bool {
-        self.suspect_runs > 0 || self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
+        self.has_suspicion || self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
     }
 
     fn are_too_many(&self, in_doubt: u64) -> bool {

@@ -66,13 +66,13 @@ pub async fn sleep(call: &Call<'_>) -> Outcome {
     let time = read_time(call, time, NANOSECONDS)?.ok_or(Errno::FAULT)?;
     let deadline = if is_absolute { call.kernel.clock.deadline(clock, time) } else { call.deadline_after(time) };
     let is_nap = !is_absolute && time <= LONGEST_NAP;
+    if !is_nap {
+        call.thread.habit.note_work();
+    }
     let outcome = match is_nap && call.thread.habit.note_nap() {
         true => oversleep(call, deadline).await,
         false => call.sleep_until(Some(deadline)).await,
     };
-    if !is_nap {
-        call.thread.habit.note_work();
-    }
     if outcome.is_err() && !is_absolute {
         write_time(call, remainder, NANOSECONDS, deadline.saturating_sub(call.kernel.clock.now()).min(time))?;
     }

@@ -21,6 +21,7 @@ pub struct Habit {
 impl Habit {
     pub fn note_work(&self) {
         self.idle_rounds.set(0);
+        self.has_napped.set(false);
     }
 
     pub fn note_park(&self) {

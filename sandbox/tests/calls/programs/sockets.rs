@@ -9,12 +9,13 @@ use std::{
 
 use libc::*;
 
-use crate::raw::{Named, events, get, later, put, slow, text};
+use crate::raw::{Named, child, events, get, later, nap, put, slow, text};
 
 pub const ALL: &[Named] = named![
     tcp,
     tcp_without_waiting,
     tcp_endings,
+    a_killed_reader_hangs_up,
     ports,
     socket_options,
     udp,
@@ -208,4 +209,17 @@ fn interfaces() {
         }
     }
     show!(loopback.first());
+}
+
+fn a_killed_reader_hangs_up() {
+    let (mut ends, mut event) = ([0_i32; 2], [0_u32; 3]);
+    sys!(socketpair, AF_UNIX, SOCK_STREAM, 0, &mut ends);
+    let reader = child(|| sys!(read, ends[1], &mut [0_u8], 1));
+    sys!(close, ends[1]);
+    let epoll = sys!(epoll_create1, 0);
+    sys!(epoll_ctl, epoll, EPOLL_CTL_ADD, ends[0], &[EPOLLIN as u32, 0, 0]);
+    nap(10);
+    sys!(kill, reader, SIGKILL);
+    sys!(epoll_wait, epoll, &mut event, 1, 0);
+    show!(sys!(epoll_wait, epoll, &mut event, 1, -1), event[0]);
 }

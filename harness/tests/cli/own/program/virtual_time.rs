@@ -20,6 +20,13 @@ fn its_date_is_the_clusters_and_its_log_is_on_the_timeline() {
 }
 
 #[test]
+fn it_has_a_home_though_shakedown_has_none() {
+    let folder = with_script("touch ~/file && printenv HOME; sleep 1d", "", "duration: 1s");
+    folder.command(&[]).env_remove("HOME").output().unwrap();
+    assert_eq!(folder.log(), ["0:00.0 /shakedown/tmp"]);
+}
+
+#[test]
 fn it_is_crashed_paused_stopped_and_upgraded() {
     let script =
         "echo ${1:-old} $GREETING $NUMBER; trap 'echo term; exit' TERM; while :; do sleep 7 & wait; echo tick; done";

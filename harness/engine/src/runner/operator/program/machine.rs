@@ -81,6 +81,8 @@ pub fn set_up(
 
     let (host, port) = (API_ADDRESS.to_string(), API_PORT.to_string());
     let temporary = if volumes.is_some() { "/tmp".into() } else { format!("{OWN}/tmp") };
+    // A container always has one, and controller-runtime does not start if neither that nor `/etc/passwd` names a home.
+    let home = std::env::var_os("HOME").is_none().then_some(("HOME", &*temporary));
     let variables = [
         ("KUBERNETES_SERVICE_HOST", &*host),
         ("KUBERNETES_SERVICE_PORT", &port),
@@ -88,6 +90,7 @@ pub fn set_up(
         ("TMPDIR", &temporary),
         ("TZ", "UTC"),
     ];
+    let variables: Vec<_> = variables.into_iter().chain(home).collect();
     let mut command = command(program, &Path::new(OWN).join("kube/config"), &variables);
     UNSTEADY.iter().for_each(|name| _ = command.env_remove(name));
     Ok(Config { command, date, host_name: host_name.into(), address, mounts, scratch: folder, patience: PATIENCE })
