@@ -16,9 +16,11 @@ against_clusters() {
   [[ $status == 0 ]] || give_up envtest
   note "What envtest can play of that ($wall s)" "$(calculate 0 "$wall / $simulated") times"
 
+  # To compare its end there can take further runs on kind, which would flatter the simulator.
+  alone "$scenario"
   is_lab_up=true
   lab up >/dev/null
-  lab run env -C examples/cache "$shakedown" run "$scenario" --backend kind --node-image kind-lab/node \
+  lab run env -C examples/cache "$shakedown" run "$scratch/alone.yaml" --backend kind --node-image kind-lab/node \
     --image debian:13-slim=kind-lab/base --out "$scratch/reports" 2>&1 |
     while IFS= read -r line; do echo "$EPOCHREALTIME $line"; done >"$scratch/kind" || { cat "$scratch/kind" >&2 && exit 2; }
   lab down >/dev/null
