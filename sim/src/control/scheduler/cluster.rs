@@ -1,7 +1,11 @@
 //! The scheduler's picture of the cluster. It is kept up to date from the store's log, so that placing one pod
 //! does not mean going through all the others.
 
-use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 
@@ -95,6 +99,12 @@ impl Cluster {
     /// The pods that the node is held for.
     pub fn holding(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> {
         self.hosts.get(node).into_iter().flat_map(|host| host.pods.values()).filter(|pod| is_waiting(pod))
+    }
+
+    /// The nodes that are held for some pod, in name order.
+    pub fn held_nodes(&self) -> BTreeSet<&str> {
+        let is_there = |node: &&str| self.hosts.get(*node).is_some_and(|host| host.node.is_some());
+        self.reserved.values().map(String::as_str).filter(is_there).collect()
     }
 
     fn file(&mut self, key: &Key, pod: Option<Arc<Pod>>) {

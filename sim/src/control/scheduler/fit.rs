@@ -34,9 +34,7 @@ impl<'a> Candidate<'a> {
         // Most pods have none, and for those no node needs to be read.
         let has_demands = self.storage.has_demands() || spread.has_demands() || neighbours.has_demands();
         let objection = |node| {
-            (self.storage.bindings_on(node).err())
-                .or_else(|| spread.objection(node))
-                .or_else(|| neighbours.objection(node))
+            (self.storage.objection(node)).or_else(|| spread.objection(node)).or_else(|| neighbours.objection(node))
         };
         let judge = |(node, node_fit): (&'c Node, &'c NodeFit)| -> Result<(&'c Node, NodeScore), &'c str> {
             let score = *node_fit.as_ref().map_err(String::as_str)?;

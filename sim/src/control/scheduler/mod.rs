@@ -105,13 +105,13 @@ impl Scheduler {
                 let mut nodes: BTreeSet<_> = change.states().filter_map(|pvc| pvc.annotation(SELECTED_NODE)).collect();
                 // One that gets a volume made by hand names no node.
                 if nodes.is_empty() {
-                    nodes.extend(cluster.nodes().map(Object::name));
+                    nodes = cluster.held_nodes();
                 }
                 let uses_it =
                     |pod: &&Arc<Pod>| pod.namespace() == key.namespace && pod.pvcs().any(|name| name == key.name);
                 refs(nodes.into_iter().flat_map(|node| cluster.holding(node)).filter(uses_it).cloned())
             }
-            _ => refs(cluster.nodes().flat_map(|node| cluster.holding(node.name())).cloned()),
+            _ => refs(cluster.held_nodes().into_iter().flat_map(|node| cluster.holding(node)).cloned()),
         };
         cx.soon_each(concerned);
     }

@@ -12,7 +12,7 @@ use crate::{
         Api, ApiError, Key, Object, Part, PodExt,
         kinds::{
             pod::{ephemeral_pvc, ephemeral_volumes},
-            storage::{ONE_POD, SELECTED_NODE, bound_volume, named_volume, waits_for_pod},
+            storage::{Backing, ONE_POD, SELECTED_NODE, bound_volume, named_volume, waits_for_pod},
             volume::VolumeExt,
         },
     },
@@ -20,7 +20,7 @@ use crate::{
         node_affinity::node_matches,
         ownership::controller_of,
         reference_to,
-        volumes::{can_provision_on, free_volumes, reserved_volume},
+        volumes::{free_volumes, is_in_topology, reserved_volume},
     },
 };
 
@@ -40,7 +40,10 @@ pub struct Storage {
 /// A PVC that waits for its pod.
 struct Unbound {
     pvc: Arc<PersistentVolumeClaim>,
-    class: Arc<StorageClass>,
+    /// The node that was chosen for it before.
+    chosen: Option<String>,
+    /// Its class, if that makes volumes.
+    provider: Option<Arc<StorageClass>>,
     /// Those made by hand that it could have.
     volumes: Vec<Arc<PersistentVolume>>,
 }
@@ -75,7 +78,8 @@ impl Storage {
             let class = api.class_of(&pvc).filter(|class| waits_for_pod(class) && named_volume(&pvc).is_none());
             let class = class.ok_or("pod has unbound immediate PersistentVolumeClaims")?;
             let volumes = reserved_volume(api, &pvc).map_or_else(|| free_volumes(api, &pvc), |volume| vec![volume]);
-            storage.unbound.push(Unbound { pvc, class, volumes });
+            let chosen = pvc.annotation(SELECTED_NODE).map(Into::into);
+            storage.unbound.push(Unbound { pvc, chosen, provider: Backing::of(&class).map(|_| class), volumes });
         }
         Ok(storage)
     }
@@ -84,28 +88,37 @@ impl Storage {
         self.is_taken || !self.pinned.is_empty() || !self.unbound.is_empty()
     }
 
-    /// What is still to be bound if the pod goes there, or else why it cannot.
-    pub fn bindings_on(&self, node: &Node) -> Result<Vec<Binding>, &'static str> {
+    /// Why the pod cannot go there.
+    pub fn objection(&self, node: &Node) -> Option<&'static str> {
         if self.is_taken {
-            return Err(IN_USE);
+            Some(IN_USE)
         } else if !self.pinned.iter().all(|selector| node_matches(selector, node)) {
-            return Err(ELSEWHERE);
+            Some(ELSEWHERE)
+        } else {
+            self.volumes_on(node).find_map(Result::err)
         }
-        let mut bindings = Vec::<Binding>::new();
-        for Unbound { pvc, class, volumes } in &self.unbound {
+    }
+
+    /// What is still to be bound if the pod goes to a node that fits.
+    pub fn bindings_on(&self, node: &Node) -> Result<Vec<Binding>, &'static str> {
+        let pairs = self.unbound.iter().zip(self.volumes_on(node));
+        pairs.map(|(unbound, volume)| Ok(Binding(unbound.pvc.clone(), volume?.cloned()))).collect()
+    }
+
+    /// For each unbound PVC, the volume made by hand that it would get there, if any.
+    fn volumes_on(&self, node: &Node) -> impl Iterator<Item = Result<Option<&Arc<PersistentVolume>>, &'static str>> {
+        let mut taken = Vec::new();
+        self.unbound.iter().map(move |Unbound { chosen, provider, volumes, .. }| {
             let is_spare = |volume: &&Arc<PersistentVolume>| {
-                volume.nodes().is_none_or(|nodes| node_matches(nodes, node))
-                    && bindings.iter().flat_map(|binding| &binding.1).all(|taken| taken.name() != volume.name())
+                volume.nodes().is_none_or(|nodes| node_matches(nodes, node)) && !taken.contains(&volume.name())
             };
-            let volume = match (pvc.annotation(SELECTED_NODE), volumes.iter().find(is_spare)) {
-                (Some(chosen), _) if chosen != node.name() => return Err(ELSEWHERE),
-                (Some(_), _) => None,
-                (None, None) if !can_provision_on(class, node) => return Err(NONE_FREE),
-                (None, volume) => volume.cloned(),
-            };
-            bindings.push(Binding(pvc.clone(), volume));
-        }
-        Ok(bindings)
+            match (chosen, volumes.iter().find(is_spare)) {
+                (Some(chosen), _) if chosen != node.name() => Err(ELSEWHERE),
+                (Some(_), _) => Ok(None),
+                (None, None) if !provider.as_ref().is_some_and(|class| is_in_topology(class, node)) => Err(NONE_FREE),
+                (None, volume) => Ok(volume.inspect(|&volume| taken.push(volume.name()))),
+            }
+        })
     }
 }
 

@@ -10,10 +10,7 @@ use shakedown_ports::ZONE_LABEL;
 
 use crate::api::{
     Api, Object,
-    kinds::{
-        storage::{Backing, requested_size},
-        volume::VolumeExt,
-    },
+    kinds::{storage::requested_size, volume::VolumeExt},
     quantity::thousandths,
     selector::{labels_of, selects},
 };
@@ -58,7 +55,7 @@ pub fn free_volumes(api: &Api, pvc: &PersistentVolumeClaim) -> Vec<Arc<Persisten
     free
 }
 
-pub fn can_provision_on(class: &StorageClass, node: &Node) -> bool {
+pub fn is_in_topology(class: &StorageClass, node: &Node) -> bool {
     let admits = |term: &TopologySelectorTerm| {
         let mut rules = term.match_label_expressions.iter().flatten();
         // A driver copies the zone to a label of its own.
@@ -66,5 +63,5 @@ pub fn can_provision_on(class: &StorageClass, node: &Node) -> bool {
         rules.all(|rule| label(&rule.key).is_some_and(|own| rule.values.iter().any(|value| value == own)))
     };
     let terms = class.allowed_topologies.as_deref().unwrap_or(&[]);
-    Backing::of(class).is_some() && (terms.is_empty() || terms.iter().any(admits))
+    terms.is_empty() || terms.iter().any(admits)
 }

@@ -11,7 +11,7 @@ mod resizer;
 pub use attacher::Attacher;
 pub use binder::Binder;
 pub use ephemeral::EphemeralVolumes;
-pub use matching::{can_provision_on, free_volumes, reserved_volume};
+pub use matching::{free_volumes, is_in_topology, reserved_volume};
 pub use protection::StorageProtection;
 pub use provisioner::Provisioner;
 pub use resizer::Resizer;

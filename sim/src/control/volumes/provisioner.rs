@@ -19,7 +19,7 @@ use shakedown_ports::{NodeName, ZONE_LABEL};
 
 use super::{
     binder::{bind, network_place, set_phase, volume_for},
-    matching::can_provision_on,
+    matching::is_in_topology,
 };
 use crate::{
     api::{
@@ -130,7 +130,7 @@ fn provision(key: &Key, cx: &mut Context<'_>) -> Result<()> {
         None if !waits_for_pod(&class) => {
             let is_usable = |node: &Arc<Node>| {
                 let is_worker = node.name() != NodeName::control_plane().as_str();
-                is_worker && (backing != Backing::Local || taints(node).is_empty()) && can_provision_on(&class, node)
+                is_worker && (backing != Backing::Local || taints(node).is_empty()) && is_in_topology(&class, node)
             };
             cx.api.all::<Node>().filter(is_usable).collect::<Vec<_>>().choose(cx.random).map(|node| node.name().into())
         }
