@@ -22,7 +22,7 @@ pub(super) fn latency(random: &mut Random) -> Duration {
 
 impl RoundTrip {
     pub(super) fn draw(random: &mut Random) -> Self {
-        let Self { out, back } = Self::even(random);
+        let Self { out, back } = Self::both_ways(random);
         if random.random_ratio(1, SLOW_REQUEST_ODDS) {
             Self { out, back }
         } else {
@@ -31,7 +31,7 @@ impl RoundTrip {
     }
 
     /// The request always takes time.
-    pub(crate) fn even(random: &mut Random) -> Self {
+    pub(super) fn both_ways(random: &mut Random) -> Self {
         Self { out: latency(random), back: latency(random) }
     }
 

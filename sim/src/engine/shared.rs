@@ -106,6 +106,11 @@ impl Shared {
         RoundTrip::draw(&mut self.0.world.lock().random)
     }
 
+    /// The same, for a request that is always under way for a time.
+    pub fn round_trip_both_ways(&self) -> RoundTrip {
+        RoundTrip::both_ways(&mut self.0.world.lock().random)
+    }
+
     /// Runs each task on the agenda when it falls due, for ever.
     pub async fn drive(self) {
         loop {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{Reply, status_json};
+use super::{Reply, answer_text, event_line, status_json};
 use crate::{
     api::{ApiError, Resource, Result, admit::Caller},
     engine::Shared,
@@ -38,11 +38,8 @@ async fn relay(
 ) {
     while let Some(line) = tokio::select! { biased; () = converted.closed() => None, line = stored.recv() => line } {
         match rewrite(&world, &line, &resource).await {
-            Ok(line) => _ = converted.send([&line[..], b"\n"].concat().into()),
-            Err(error) => {
-                let line = [br#"{"type":"ERROR","object":"#, &status_json(&error.0)[..], b"}\n"].concat();
-                return drop(converted.send(line.into()));
-            }
+            Ok(line) => _ = converted.send(line),
+            Err(error) => return drop(converted.send(event_line("ERROR", &status_json(&error.0)))),
         }
     }
 }
@@ -69,7 +66,7 @@ async fn rewrite(world: &Shared, json: &[u8], resource: &Resource) -> Result<Byt
         });
         if calls.is_empty() {
             world.with(|world| world.api.webhook_calls.forget_client(number));
-            return outcome.map(|()| super::answer_json(&answer).into());
+            return outcome.map(|()| answer_text(&answer));
         }
         for call in calls {
             world.call_webhook(call).await;

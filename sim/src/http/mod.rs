@@ -65,11 +65,16 @@ fn segments(head: &http::request::Parts) -> impl Iterator<Item = &str> {
     head.uri.path().split('/').filter(|segment| !segment.is_empty())
 }
 
-/// A watch's event has its type first, as from a real server, so that a client can read it in one go.
-fn answer_json(answer: &Value) -> Vec<u8> {
-    match (answer.get("kind"), answer.get("type").zip(answer.get("object"))) {
-        (None, Some((sort, object))) => format!(r#"{{"type":{sort},"object":{object}}}"#).into(),
-        _ => to_json(answer),
+/// One line of a watch. Its type comes first, as from a real server, so that a client can read it in one go.
+fn event_line(event: &str, object: &[u8]) -> Bytes {
+    [br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into()
+}
+
+/// An answer as it is sent, be it an object, a list or a watch's event.
+fn answer_text(answer: &Value) -> Bytes {
+    match (answer.get("kind"), answer["type"].as_str().zip(answer.get("object"))) {
+        (None, Some((event, object))) => event_line(event, &to_json(object)),
+        _ => to_json(answer).into(),
     }
 }
 

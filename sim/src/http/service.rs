@@ -78,7 +78,7 @@ impl ApiService {
         match (&self.caller, method) {
             (None, _) => RoundTrip::default(),
             (_, &Method::GET) => self.world.round_trip(),
-            _ => self.world.with(|world| RoundTrip::even(&mut world.random)),
+            _ => self.world.round_trip_both_ways(),
         }
     }
 

@@ -6,9 +6,9 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{call::Call, list::too_new, partial::META_VERSION, status_json, table::Heading, view::View};
+use super::{call::Call, event_line, list::too_new, partial::META_VERSION, status_json, table::Heading, view::View};
 use crate::{
-    api::{ApiError, Change, Problems, Resource, ResourceId, Result, selector::Filter},
+    api::{ApiError, Change, Problems, Resource, ResourceId, Result, selector::Filter, to_json},
     engine::World,
 };
 
@@ -68,7 +68,7 @@ impl Watcher {
         let shown =
             shown.map(|shown| shown.map_or_else(|error| ("ERROR", status_json(&error.0)), |json| (event, json)));
         let (event, object) = shown.as_ref().map_or((event, object), |(event, json)| (event, json));
-        self.send_line([br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into());
+        self.send_line(event_line(event, object));
     }
 
     fn send_line(&self, line: Bytes) {
@@ -182,6 +182,6 @@ impl Bookmark {
 
     fn line(&self, metadata: Value) -> Bytes {
         let object = json!({"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata});
-        format!("{}\n", json!({"type": "BOOKMARK", "object": object})).into()
+        event_line("BOOKMARK", &to_json(&object))
     }
 }

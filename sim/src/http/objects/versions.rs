@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::{api::Resource, http::Reply};
+use crate::{
+    api::Resource,
+    http::{Reply, answer_text},
+};
 
 pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
     match &mut reply {
-        Reply::Json { body, .. } => *body = rewrite(body, resource).into(),
+        Reply::Json { body, .. } => *body = rewrite(body, resource),
         Reply::Document { .. } | Reply::Unconverted(..) => {}
         Reply::Watch(subscription) => {
             let (sender, converted) = mpsc::unbounded_channel();
@@ -18,10 +22,8 @@ pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
                 while let Some(line) =
                     tokio::select! { biased; () = sender.closed() => None, line = held.recv() => line }
                 {
-                    let mut line = rewrite(&line, &resource);
-                    line.push(b'\n');
                     // A caller that has hung up ends the loop.
-                    let _ = sender.send(line.into());
+                    let _ = sender.send(rewrite(&line, &resource));
                 }
             });
         }
@@ -29,10 +31,10 @@ pub fn convert(mut reply: Reply, resource: &Arc<Resource>) -> Reply {
     reply
 }
 
-fn rewrite(json: &[u8], resource: &Resource) -> Vec<u8> {
-    let Ok(mut answer) = serde_json::from_slice(json) else { return json.into() };
+fn rewrite(json: &Bytes, resource: &Resource) -> Bytes {
+    let Ok(mut answer) = serde_json::from_slice(json) else { return json.clone() };
     present_within(&mut answer, resource);
-    crate::http::answer_json(&answer)
+    answer_text(&answer)
 }
 
 /// Converts the objects in an answer, be it one object, a list, a table or an event of a watch.
