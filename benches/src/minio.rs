@@ -1,7 +1,7 @@
 //! Two servers on each node and one node empty, so that every node has a pod that should move. Each is turned
 //! down by the last check that the policy has, and so all are tried.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::{
     Node, PersistentVolumeClaim, PersistentVolumeClaimVolumeSource, Pod, PodSpec, Volume,
@@ -47,13 +47,14 @@ impl Case for Rebalance {
         // Upstream has only the maintenance check.
         let is_removable = policy == PolicyName::Hardened;
         let answers = Answers {
-            nodes: Some(Vec::from_iter((0..=servers / 2).map(node)).into()),
-            pvcs: Some(Vec::from_iter((0..servers).map(pvc)).into()),
+            nodes: Some(Vec::from_iter((0..=servers / 2).map(node).map(Arc::new)).into()),
+            pvcs: Some(Vec::from_iter((0..servers).map(pvc).map(Arc::new)).into()),
             removable: (0..servers).map(|slot| (format!("ha-minio-{slot}"), is_removable)).collect(),
             drives: Some(vec![DriveState::Online; servers]),
             placements: Some(whole.chain([degraded]).collect()),
         };
-        let (pods, patience) = (Vec::from_iter((0..servers).map(server)).into(), Duration::from_secs(300));
+        let (pods, patience) =
+            (Vec::from_iter((0..servers).map(server).map(Arc::new)).into(), Duration::from_secs(300));
         let snapshot = Snapshot { now: NOW, patience, replicas: servers, pods, order: Seed(0), answers };
         Self { snapshot, guards: Guards::of(&policy.into()) }
     }

@@ -53,26 +53,12 @@ impl Reader {
     }
 
     /// The items of [`Api::list`].
-    pub async fn list<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<K>>> {
-        self.list_as(api, params, |item| Arc::unwrap_or_clone(item.0)).await
-    }
-
-    /// The same, for a long list that changes often. It copies no item.
-    pub async fn list_shared<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<Arc<K>>>> {
-        self.list_as(api, params, |item| item.0).await
-    }
-
-    async fn list_as<K: Readable, T: Any + Send + Sync>(
-        &self,
-        api: &Api<K>,
-        params: &ListParams,
-        keep: fn(Counted<K>) -> T,
-    ) -> Result<Arc<Vec<T>>> {
+    pub async fn list<K: Readable>(&self, api: &Api<K>, params: &ListParams) -> Result<Arc<Vec<Arc<K>>>> {
         let answer = ask(api, Request::new(api.resource_url()).list(params)).await?;
         let items = start_of_items(&answer.json);
         self.parse_once(answer, items, |json| {
             let items = serde_json::from_str::<List<Counted<K>>>(json)?.items;
-            Ok(Arc::new(items.into_iter().flatten().map(keep).collect()))
+            Ok(Arc::new(items.into_iter().flatten().map(|item| item.0).collect()))
         })
     }
 

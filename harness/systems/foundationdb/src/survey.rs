@@ -42,7 +42,7 @@ impl FoundationDbSystem {
         let pvcs = self.objects.all::<PersistentVolumeClaim>().await?;
         Ok(State {
             lasting_pvcs: pvcs.iter().filter(|pvc| !is_terminating(&***pvc)).map(|pvc| pvc.name_any()).collect(),
-            desired_specs: resources.iter().map(desired_spec_of).collect::<Result<_>>()?,
+            desired_specs: resources.iter().map(|resource| desired_spec_of(resource)).collect::<Result<_>>()?,
             truth: self.servers.truth().await?,
             images: images.collect(),
             open_nodes,

@@ -9,7 +9,7 @@ use shakedown_ports::controller::taints;
 use crate::{Controller, error::Result};
 
 /// Only these four taints matter. Conditions and other taints do not.
-pub fn ready_count(nodes: &[Node]) -> usize {
+pub fn ready_count(nodes: &[Arc<Node>]) -> usize {
     let disqualifies = |taint: &Taint| {
         matches!(
             taint.key.strip_prefix("node.kubernetes.io/"),
@@ -24,7 +24,7 @@ pub fn takes_pods(node: &Node) -> bool {
 }
 
 impl Controller {
-    pub(super) async fn nodes(&self) -> Result<Arc<Vec<Node>>> {
+    pub(super) async fn nodes(&self) -> Result<Arc<Vec<Arc<Node>>>> {
         Ok(self.reader.list(&Api::all(self.env.client.clone()), &ListParams::default()).await?)
     }
 }
@@ -37,10 +37,14 @@ mod tests {
     #[test]
     fn only_four_taints_make_a_node_unready() {
         for key in ["not-ready", "unreachable", "network-unavailable", "unschedulable"] {
-            assert_eq!(ready_count(&[tainted(node(1), &format!("node.kubernetes.io/{key}"), 0), node(2)]), 1, "{key}");
+            assert_eq!(
+                ready_count(&[tainted(node(1), &format!("node.kubernetes.io/{key}"), 0), node(2)].map(Arc::new)),
+                1,
+                "{key}"
+            );
         }
         for key in ["node.kubernetes.io/disk-pressure", "node-role.kubernetes.io/control-plane", "unreachable"] {
-            assert_eq!(ready_count(&[tainted(node(1), key, 0), node(2)]), 2, "{key}");
+            assert_eq!(ready_count(&[tainted(node(1), key, 0), node(2)].map(Arc::new)), 2, "{key}");
         }
     }
 }

@@ -106,7 +106,7 @@ impl Controller {
         Ok(self.reader.get_opt(&self.api(), name).await?)
     }
 
-    pub(super) async fn pods_of(&self, app: &str) -> Result<Arc<Vec<Pod>>> {
+    pub(super) async fn pods_of(&self, app: &str) -> Result<Arc<Vec<Arc<Pod>>>> {
         Ok(self.reader.list(&self.api(), &ListParams::default().labels(&format!("app={app}"))).await?)
     }
 

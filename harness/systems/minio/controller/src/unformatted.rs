@@ -17,7 +17,7 @@ impl Controller {
         let (stranded, others): (Vec<_>, Vec<_>) =
             pods.iter().partition(|pod| is_stranded(pod, self.env.clock.now(), patience));
         let are_enough = others.len() >= ErasureSet { drives: pods.len() }.read_quorum();
-        if stranded.is_empty() || !are_enough || !self.nodes().await?.iter().any(takes_pods) {
+        if stranded.is_empty() || !are_enough || !self.nodes().await?.iter().any(|node| takes_pods(node)) {
             return Ok(None);
         }
         let credentials = self.credentials().await?;
@@ -29,7 +29,7 @@ impl Controller {
         for pod in stranded {
             let Some(pvc) = pvc_of(pod) else { continue };
             if self.find::<PersistentVolumeClaim>(pvc).await?.is_some_and(|pvc| pins_to_a_node(&pvc)) {
-                return Ok(Some(pod.clone()));
+                return Ok(Some(Pod::clone(pod)));
             }
         }
         Ok(None)

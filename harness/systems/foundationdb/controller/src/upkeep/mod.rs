@@ -151,7 +151,7 @@ impl Controller {
         let update = async {
             let (watcher, mut leaving) = (self.guards.leaving_watcher().filter(|_| cx.spec.uses_locks()), Vec::new());
             if watcher.is_some() {
-                let pods = self.reader.list_shared(&self.api::<Pod>(), &ListParams::default()).await?;
+                let pods = self.reader.list(&self.api::<Pod>(), &ListParams::default()).await?;
                 leaving.extend(
                     pods.iter()
                         .map(Arc::as_ref)

@@ -40,7 +40,7 @@ impl Controller {
         }
         let nodes = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &ListParams::default()).await?;
         let is_open = |node: &Node| taints(node).all(|taint| taint.effect == "PreferNoSchedule");
-        let has_room = nodes.iter().any(|node| is_open(node) && !taken.contains(name_of(node)));
+        let has_room = nodes.iter().any(|node| is_open(node) && !taken.contains(name_of(&**node)));
         Ok(if has_room { taken } else { BTreeSet::new() })
     }
 

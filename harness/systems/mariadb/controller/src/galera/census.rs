@@ -1,5 +1,7 @@
 //! How many members the StatefulSet should have, where the resource asks for fewer than there have been.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::Pod;
 use shakedown_ports::controller::{is_terminating, name_of};
 
@@ -26,16 +28,20 @@ impl Controller {
             return Ok(wanted);
         }
         let pods = self.live_pods().await?;
-        Ok(self.members_needed(resource, &pods, &self.ask(pods.iter().filter(|pod| !is_terminating(*pod))).await))
+        Ok(self.members_needed(
+            resource,
+            &pods,
+            &self.ask(pods.iter().map(Arc::as_ref).filter(|pod| !is_terminating(*pod))).await,
+        ))
     }
 
     fn with_pvcs(&self) -> u16 {
         span_of(self.pvcs.list().iter().map(AsRef::as_ref))
     }
 
-    pub(super) fn members_needed(&self, resource: &MariaDb, pods: &[Pod], reports: &Reports) -> u16 {
+    pub(super) fn members_needed(&self, resource: &MariaDb, pods: &[Arc<Pod>], reports: &Reports) -> u16 {
         let wanted = resource.spec.replicas;
-        let staying = || pods.iter().filter(|pod| !is_terminating(*pod));
+        let staying = || pods.iter().map(Arc::as_ref).filter(|pod| !is_terminating(*pod));
         let synced =
             staying().filter(|pod| reports.get(name_of(*pod)).is_some_and(|status| status.role == Role::Synced));
         let running = span_of(staying());

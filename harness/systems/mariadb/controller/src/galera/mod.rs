@@ -62,7 +62,7 @@ impl Controller {
             return Ok(Flow::Continue);
         }
         let pods = self.live_pods().await?;
-        let reports = self.ask(pods.iter()).await;
+        let reports = self.ask(pods.iter().map(Arc::as_ref)).await;
         if has_outage {
             self.recover(resource, &pods, &reports).await?;
         }
@@ -77,14 +77,14 @@ impl Controller {
         Ok(Flow::Requeue(HEALTH_INTERVAL))
     }
 
-    async fn live_pods(&self) -> Result<Arc<Vec<Pod>>> {
+    async fn live_pods(&self) -> Result<Arc<Vec<Arc<Pod>>>> {
         let members = ListParams::default().labels(&member_selector());
         self.reader.list(&self.api(), &members).await.map_err(wrapped("list the pods"))
     }
 
-    async fn recover(&self, resource: &mut MariaDb, pods: &[Pod], reports: &Reports) -> Result<()> {
+    async fn recover(&self, resource: &mut MariaDb, pods: &[Arc<Pod>], reports: &Reports) -> Result<()> {
         let topic = Phase::Galera.topic();
-        let running = span_of(pods.iter().filter(|pod| !is_terminating(*pod)));
+        let running = span_of(pods.iter().map(Arc::as_ref).filter(|pod| !is_terminating(*pod)));
         let members = self.members_needed(resource, pods, reports).max(running);
         match recovery::plan(reports, members, resource.last_bootstrap()) {
             Recovery::Over => self.publish(resource, ConditionUpdate::Recovered).await?,
@@ -99,7 +99,7 @@ impl Controller {
                 let patch = Patch::Merge(json!({"status": {"lastBootstrap": record}}));
                 let recorded = self.api().patch_status(NAME, &PatchParams::default(), &patch).await;
                 *resource = recorded.map_err(wrapped("record the bootstrap"))?;
-                for pod in pods.iter().filter(|pod| pod.name_any() == member) {
+                for pod in pods.iter().map(Arc::as_ref).filter(|pod| pod.name_any() == member) {
                     in_time(async { self.connect(pod).await?.bootstrap(seen).await }).await?;
                 }
             }

@@ -1,6 +1,6 @@
 //! Reads pods, PVCs and nodes into what the replacement planner needs.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::{
     api::core::v1::{Node, PersistentVolumeClaim, Pod, PodCondition},
@@ -42,7 +42,7 @@ struct Nodes {
 }
 
 impl Controller {
-    pub(super) async fn survey(&self, replicas: u16, pods: &[Pod], reports: &Reports) -> Result<Survey> {
+    pub(super) async fn survey(&self, replicas: u16, pods: &[Arc<Pod>], reports: &Reports) -> Result<Survey> {
         let storage = ListParams::default().labels(&storage_selector());
         let pvcs = self.reader.list(&self.api::<PersistentVolumeClaim>(), &storage).await;
         let pvcs = pvcs.map_err(wrapped("list the PVCs"))?;
@@ -50,15 +50,17 @@ impl Controller {
         // While a member serves, one that cannot return to its node is simply moved.
         let is_down = reports.values().all(|status| status.role != Role::Synced);
         let awaited_home = |ordinal| {
-            pods.iter().find(|pod| is_down && name_of(*pod) == member_name(ordinal) && node_of(pod).is_none())?;
-            home(pvcs.iter().find(|pvc| name_of(*pvc) == pvc_name(ordinal))?)
+            pods.iter()
+                .map(Arc::as_ref)
+                .find(|pod| is_down && name_of(*pod) == member_name(ordinal) && node_of(pod).is_none())?;
+            home(pvcs.iter().map(Arc::as_ref).find(|pvc| name_of(*pvc) == pvc_name(ordinal))?)
         };
         let awaited: Vec<_> = (0..replicas).filter_map(awaited_home).collect();
         let member = |ordinal| {
             let (name, retired) = (member_name(ordinal), ordinal >= replicas);
-            let pod = pods.iter().find(|pod| name_of(*pod) == name);
+            let pod = pods.iter().map(Arc::as_ref).find(|pod| name_of(*pod) == name);
             let own_pvc = pvc_name(ordinal);
-            let pvc = pvcs.iter().find(|pvc| name_of(*pvc) == own_pvc);
+            let pvc = pvcs.iter().map(Arc::as_ref).find(|pvc| name_of(*pvc) == own_pvc);
             let is_blank =
                 reports.get(&name).is_some_and(|status| status.role == Role::NonPrimary && status.position.is_none());
             let is_blocking = is_blank && pod.and_then(node_of).is_some_and(|node| awaited.contains(&node));
@@ -75,7 +77,7 @@ impl Controller {
                     .or(blocking_pvc.map(|pvc| Victim::BlockingPvc(object(pvc)))),
             }
         };
-        let members: Vec<_> = (0..replicas.max(span_of(pods))).map(member).collect();
+        let members: Vec<_> = (0..replicas.max(span_of(pods.iter().map(Arc::as_ref)))).map(member).collect();
         let is_backing_up = members.iter().any(|member| member.victim.is_some()) && self.is_backing_up().await?;
         Ok(Survey { members, has_free_node: !nodes.free.is_empty(), is_backing_up })
     }
@@ -85,10 +87,11 @@ impl Controller {
         Ok(backups.iter().any(|backup| backup.is_running_on(NAME)))
     }
 
-    async fn nodes(&self, pods: &[Pod]) -> Result<Nodes> {
+    async fn nodes(&self, pods: &[Arc<Pod>]) -> Result<Nodes> {
         let all = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &ListParams::default()).await;
         let all = all.map_err(wrapped("list the nodes"))?;
-        let names = |fits: &dyn Fn(&Node) -> bool| all.iter().filter(|node| fits(node)).map(Node::name_any).collect();
+        let names =
+            |fits: &dyn Fn(&Node) -> bool| all.iter().filter(|node| fits(node)).map(|node| node.name_any()).collect();
         let is_taken = |node: &Node| pods.iter().any(|pod| node_of(pod) == node.metadata.name.as_deref());
         Ok(Nodes {
             unreachable: names(&|node| taints(node).any(|taint| taint.key == "node.kubernetes.io/unreachable")),

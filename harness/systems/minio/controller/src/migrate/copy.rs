@@ -17,7 +17,7 @@ pub struct Stores {
 impl Controller {
     /// The source is the old store's first pod, whatever its state.
     pub(super) async fn stores(&self) -> Result<Stores> {
-        let source = self.pods_of(OLD).await?.first().and_then(address_of).ok_or(Error::NoSource)?;
+        let source = self.pods_of(OLD).await?.first().and_then(|pod| address_of(pod)).ok_or(Error::NoSource)?;
         let credentials = self.credentials().await?;
         Ok(Stores {
             old: self.minio.connect(&source, Some(&credentials)).await?,

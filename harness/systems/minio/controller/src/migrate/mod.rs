@@ -75,7 +75,7 @@ impl Controller {
     async fn restart_source(&self) -> Result<()> {
         let known = self.pods_of(OLD).await?;
         for pod in known.iter() {
-            self.api::<Pod>().delete(name_of(pod), &DeleteParams::default()).await?;
+            self.api::<Pod>().delete(name_of(&**pod), &DeleteParams::default()).await?;
         }
         let is_fresh = |pod: &Pod| is_serving(pod) && known.iter().all(|old| old.metadata.uid != pod.metadata.uid);
         while !matches!(&self.pods_of(OLD).await?[..], [pod] if is_fresh(pod)) {

@@ -1,5 +1,7 @@
 //! Decides the steps of a migration.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::{Pod, Service};
 use shakedown_ports::GuardName;
 
@@ -12,7 +14,7 @@ pub struct Snapshot {
     /// The Service that clients use.
     pub service: Option<Service>,
     /// The old store's pods.
-    pub sources: Vec<Pod>,
+    pub sources: Vec<Arc<Pod>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -73,7 +75,7 @@ mod tests {
     fn snapshot(routing: Routing) -> Snapshot {
         let mut service = Service::default();
         service.spec.get_or_insert_default().selector = Some(routing.selector());
-        Snapshot { healthy: true, service: Some(service), sources: vec![pod(0, 1)] }
+        Snapshot { healthy: true, service: Some(service), sources: vec![pod(0, 1).into()] }
     }
 
     fn under(policy: PolicyName, snapshot: &Snapshot) -> Plan {

@@ -7,6 +7,8 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::{DeleteParams, ListParams};
 pub use plan::{Cause, Plan, Replacement, plan};
@@ -65,7 +67,13 @@ impl Controller {
             Question::Nodes => answers.nodes = Some(self.nodes().await?),
             Question::Pvcs => answers.pvcs = Some(self.reader.list(&self.api(), &ListParams::default()).await?),
             Question::Removable(name) => {
-                let removable = match snapshot.pods.iter().find(|pod| name_of(*pod) == name).and_then(address_of) {
+                let removable = match snapshot
+                    .pods
+                    .iter()
+                    .map(Arc::as_ref)
+                    .find(|pod| name_of(*pod) == name)
+                    .and_then(address_of)
+                {
                     Some(address) => self.passes_check(&address, HealthCheck::Maintenance).await,
                     None => false,
                 };

@@ -23,7 +23,7 @@ pub struct Snapshot {
     /// The StatefulSet's size.
     pub replicas: usize,
     /// Its pods, in name order.
-    pub pods: Arc<Vec<Pod>>,
+    pub pods: Arc<Vec<Arc<Pod>>>,
     /// Decides the order in which nodes are tried, which upstream leaves to a hash map.
     pub order: Seed,
     /// What the planner has asked so far.
@@ -46,8 +46,8 @@ pub enum Question {
 /// The answer to each [`Question`], once it has been asked.
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
-    pub nodes: Option<Arc<Vec<Node>>>,
-    pub pvcs: Option<Arc<Vec<PersistentVolumeClaim>>>,
+    pub nodes: Option<Arc<Vec<Arc<Node>>>>,
+    pub pvcs: Option<Arc<Vec<Arc<PersistentVolumeClaim>>>>,
     /// Answers [`Question::Removable`], by pod name.
     pub removable: BTreeMap<String, bool>,
     pub drives: Option<Vec<DriveState>>,
@@ -55,11 +55,11 @@ pub struct Answers {
 }
 
 impl Snapshot {
-    pub(crate) fn nodes(&self) -> Result<&[Node], Question> {
+    pub(crate) fn nodes(&self) -> Result<&[Arc<Node>], Question> {
         self.answers.nodes.as_deref().map(Vec::as_slice).ok_or(Question::Nodes)
     }
 
-    pub(crate) fn pvcs(&self) -> Result<&[PersistentVolumeClaim], Question> {
+    pub(crate) fn pvcs(&self) -> Result<&[Arc<PersistentVolumeClaim>], Question> {
         self.answers.pvcs.as_deref().map(Vec::as_slice).ok_or(Question::Pvcs)
     }
 

@@ -1,7 +1,7 @@
 //! What the guards need to know of the whole store. Each fact is worked out once in a plan, however many
 //! candidates there are, and only if a guard gets as far as needing it.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, sync::Arc};
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use shakedown_ports::controller::{Map, Set, is_terminating, map_for, name_of, node_of};
@@ -57,7 +57,8 @@ impl<'a> Survey<'a> {
 
     pub fn pvc_of(&self, pod: &Pod) -> Result<Option<&'a PersistentVolumeClaim>, Question> {
         let pvcs = self.snapshot.pvcs()?;
-        let by_name = self.facts.pvcs.get_or_init(|| pvcs.iter().map(|pvc| (name_of(pvc), pvc)).collect());
+        let by_name =
+            self.facts.pvcs.get_or_init(|| pvcs.iter().map(Arc::as_ref).map(|pvc| (name_of(pvc), pvc)).collect());
         Ok(pvc_of(pod).and_then(|name| by_name.get(name).copied()))
     }
 
@@ -72,9 +73,10 @@ impl<'a> Survey<'a> {
     fn doomed(&self) -> Result<&[&'a Pod], Question> {
         let pvcs = self.snapshot.pvcs()?;
         Ok(self.facts.doomed.get_or_init(|| {
-            let deleted: Set<_> = pvcs.iter().filter(|pvc| is_terminating(*pvc)).map(name_of).collect();
+            let deleted: Set<_> =
+                pvcs.iter().map(Arc::as_ref).filter(|pvc| is_terminating(*pvc)).map(name_of).collect();
             let is_doomed = |pod: &&Pod| !deleted.is_empty() && pvc_of(pod).is_some_and(|name| deleted.contains(name));
-            self.snapshot.pods.iter().filter(is_doomed).collect()
+            self.snapshot.pods.iter().map(Arc::as_ref).filter(is_doomed).collect()
         }))
     }
 
@@ -85,14 +87,14 @@ impl<'a> Survey<'a> {
     }
 
     pub fn first_not_serving(&self) -> Option<&'a Pod> {
-        *self.facts.not_serving.get_or_init(|| self.snapshot.pods.iter().find(|pod| !is_serving(pod)))
+        *self.facts.not_serving.get_or_init(|| self.snapshot.pods.iter().map(Arc::as_ref).find(|pod| !is_serving(pod)))
     }
 
     /// How many of the pods are on the node.
     pub fn load(&self, node: Option<&'a str>) -> usize {
         let loads = self.facts.loads.get_or_init(|| {
             let mut loads = map_for(self.snapshot.pods.len());
-            self.snapshot.pods.iter().for_each(|pod| *loads.entry(node_of(pod)).or_default() += 1);
+            self.snapshot.pods.iter().map(Arc::as_ref).for_each(|pod| *loads.entry(node_of(pod)).or_default() += 1);
             loads
         });
         loads.get(&node).copied().unwrap_or(0)
@@ -119,7 +121,8 @@ impl<'a> Survey<'a> {
         Ok(self.facts.shards.get_or_init(|| {
             let needed = ErasureSet { drives: snapshot.replicas }.read_quorum();
             let doomed: Set<_> = doomed_pods.iter().copied().filter_map(slot_of).collect();
-            let stranded = snapshot.pods.iter().filter(|pod| is_stranded(pod, snapshot.now, snapshot.patience));
+            let stranded =
+                snapshot.pods.iter().map(Arc::as_ref).filter(|pod| is_stranded(pod, snapshot.now, snapshot.patience));
             let waiting =
                 stranded.map(slot_of).filter(|slot| slot.is_none_or(|slot| !doomed.contains(&slot))).collect();
             let at_risk = placements.iter().filter_map(|placement| {

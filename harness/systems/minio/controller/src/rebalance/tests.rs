@@ -18,13 +18,20 @@ use crate::{
 fn cluster(homes: &[usize], nodes: usize) -> Snapshot {
     let pods: Vec<_> = homes.iter().enumerate().map(|(slot, home)| pod(slot, *home)).collect();
     let answers = Answers {
-        nodes: Some(Arc::new((1..=nodes).map(node).collect())),
-        pvcs: Some(Arc::new((0..pods.len()).map(pvc).collect())),
+        nodes: Some(Arc::new((1..=nodes).map(node).map(Arc::new).collect())),
+        pvcs: Some(Arc::new((0..pods.len()).map(pvc).map(Arc::new).collect())),
         removable: pods.iter().map(|pod| (name_of(pod).into(), true)).collect(),
         drives: Some(vec![DriveState::Online; pods.len()]),
         placements: Some(vec![Placement { object: "b/k".into(), drives: (0..pods.len()).collect() }]),
     };
-    Snapshot { now: NOW, patience: PATIENCE, replicas: pods.len(), pods: pods.into(), order: Seed(0), answers }
+    Snapshot {
+        now: NOW,
+        patience: PATIENCE,
+        replicas: pods.len(),
+        pods: Arc::new(pods.into_iter().map(Arc::new).collect()),
+        order: Seed(0),
+        answers,
+    }
 }
 
 fn victim(policy: PolicyName, snapshot: &Snapshot) -> Option<(usize, Cause)> {
@@ -55,10 +62,10 @@ fn each_sweep_takes_the_first_pod_of_its_group() {
 fn a_pod_is_replaced_unchecked_after_strictly_five_unschedulable_minutes() {
     let mut snapshot = cluster(&[1, 1, 2, 2, 3, 3], 3);
     snapshot.answers.removable.values_mut().for_each(|removable| *removable = false);
-    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 300);
+    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 300).into();
     assert_eq!(victim(Upstream, &snapshot), None);
-    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 301);
-    Arc::make_mut(&mut snapshot.pods)[4] = unschedulable(4, 301);
+    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 301).into();
+    Arc::make_mut(&mut snapshot.pods)[4] = unschedulable(4, 301).into();
     assert_eq!(victim(Upstream, &snapshot), Some((4, Cause::Unschedulable)));
 }
 
@@ -75,7 +82,7 @@ fn upstream_asks_only_what_upstream_asks() {
     let mut snapshot = Snapshot { answers: Answers::default(), ..cluster(&[1, 2, 2, 2, 3, 3], 3) };
     let guards = Guards::of(&Upstream.into()).rebalance;
     assert_eq!(plan(&snapshot, &guards), Plan::Ask(Question::Nodes));
-    snapshot.answers.nodes = Some(Arc::new((1..=3).map(node).collect()));
+    snapshot.answers.nodes = Some(Arc::new((1..=3).map(node).map(Arc::new).collect()));
     assert_eq!(plan(&snapshot, &guards), Plan::Ask(Question::Removable("ha-minio-1".into())));
     snapshot.answers.removable.insert("ha-minio-1".into(), true);
     assert_eq!(victim(Upstream, &snapshot), Some((1, Cause::Crowded)));
@@ -84,7 +91,7 @@ fn upstream_asks_only_what_upstream_asks() {
 #[test]
 fn hardened_keeps_a_drive_that_holds_an_objects_only_spare_shard() {
     let mut snapshot = cluster(&[1, 1, 2, 2, 3, 3], 3);
-    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 400);
+    Arc::make_mut(&mut snapshot.pods)[5] = unschedulable(5, 400).into();
     snapshot.answers.placements = Some(vec![Placement { object: "b/k".into(), drives: vec![0, 1, 2] }]);
     assert_eq!(victim(Hardened, &snapshot), None);
     snapshot.answers.placements = Some(vec![Placement { object: "b/k".into(), drives: vec![0, 1, 2, 3] }]);
@@ -94,7 +101,8 @@ fn hardened_keeps_a_drive_that_holds_an_objects_only_spare_shard() {
 #[test]
 fn hardened_finishes_a_replacement_before_it_begins_another() {
     let mut snapshot = cluster(&[1, 1, 1, 2, 2, 3], 3);
-    Arc::make_mut(snapshot.answers.pvcs.as_mut().unwrap())[4].metadata.deletion_timestamp = Some(Time(NOW));
+    Arc::make_mut(&mut Arc::make_mut(snapshot.answers.pvcs.as_mut().unwrap())[4]).metadata.deletion_timestamp =
+        Some(Time(NOW));
     assert_eq!(victim(Upstream, &snapshot), Some((0, Cause::Crowded)));
     assert_eq!(victim(Hardened, &snapshot), Some((4, Cause::Unfinished)));
 }
@@ -103,7 +111,7 @@ fn hardened_finishes_a_replacement_before_it_begins_another() {
 fn hardened_makes_no_move_that_a_cordon_renders_pointless() {
     let mut snapshot = cluster(&[1, 1, 2, 2, 3, 4], 4);
     Arc::make_mut(snapshot.answers.nodes.as_mut().unwrap())[3] =
-        tainted(node(4), "node.kubernetes.io/unschedulable", 0);
+        tainted(node(4), "node.kubernetes.io/unschedulable", 0).into();
     assert!(victim(Upstream, &snapshot).is_some());
     assert_eq!(victim(Hardened, &snapshot), None);
 }
@@ -134,12 +142,12 @@ proptest! {
     fn hardened_takes_no_second_drive_while_one_is_out((homes, nodes) in layouts(), out in 0..6usize, way in 0..6) {
         let mut snapshot = cluster(&homes, nodes);
         match way {
-            0 => Arc::make_mut(&mut snapshot.pods)[out].metadata.deletion_timestamp = Some(Time(NOW)),
-            1 => Arc::make_mut(&mut snapshot.pods)[out] = unschedulable(out, 10),
+            0 => Arc::make_mut(&mut Arc::make_mut(&mut snapshot.pods)[out]).metadata.deletion_timestamp = Some(Time(NOW)),
+            1 => Arc::make_mut(&mut snapshot.pods)[out] = unschedulable(out, 10).into(),
             2 => drop(Arc::make_mut(&mut snapshot.pods).remove(out)),
             3 => snapshot.answers.drives.as_mut().unwrap()[out] = DriveState::Offline,
             4 => snapshot.answers.drives.as_mut().unwrap()[out] = DriveState::Healing,
-            _ => Arc::make_mut(snapshot.answers.pvcs.as_mut().unwrap())[out].metadata.deletion_timestamp = Some(Time(NOW)),
+            _ => Arc::make_mut(&mut Arc::make_mut(snapshot.answers.pvcs.as_mut().unwrap())[out]).metadata.deletion_timestamp = Some(Time(NOW)),
         }
         prop_assert!(victim(Hardened, &snapshot).is_none_or(|(slot, _)| slot == out));
     }

@@ -164,7 +164,7 @@ impl Agent {
             return Ok(self.pods.list());
         };
         name.acted();
-        Ok(self.reader.list_shared(&self.api(), &ListParams::default().labels(&self.selector())).await?.to_vec())
+        Ok(self.reader.list(&self.api(), &ListParams::default().labels(&self.selector())).await?.to_vec())
     }
 
     /// With no `version`, the last writer wins.

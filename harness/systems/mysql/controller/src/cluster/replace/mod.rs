@@ -41,10 +41,10 @@ impl Controller {
         }
         let nodes = self.reader.list(&Api::<Node>::all(self.env.client.clone()), &all).await?.to_vec();
         let pvcs = self.reader.list(&self.api::<PersistentVolumeClaim>(), &all).await?.to_vec();
-        if !is_any_lost && !has_shared_home(pvcs.iter()) {
+        if !is_any_lost && !has_shared_home(pvcs.iter().map(AsRef::as_ref)) {
             return Ok(());
         }
-        let pods = self.reader.list_shared(&self.api::<Pod>(), &all).await?.to_vec();
+        let pods = self.reader.list(&self.api::<Pod>(), &all).await?.to_vec();
         let labels = Component::Mysql.labels(cluster);
         let members: Vec<_> = pods.iter().filter(|pod| has_labels(pod, &labels)).cloned().collect();
         let snapshot =

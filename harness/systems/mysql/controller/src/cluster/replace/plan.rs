@@ -34,9 +34,9 @@ fn pvc_name(pod: &str) -> String {
 /// Read from the API server, not from caches, since a wipe cannot be undone.
 pub struct Snapshot {
     pub now: Timestamp,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<Arc<Node>>,
     pub pods: Vec<Arc<Pod>>,
-    pub pvcs: Vec<PersistentVolumeClaim>,
+    pub pvcs: Vec<Arc<PersistentVolumeClaim>>,
     pub answers: Answers,
 }
 
@@ -75,20 +75,20 @@ pub fn has_shared_home<'a>(mut pvcs: impl Iterator<Item = &'a PersistentVolumeCl
 
 impl Snapshot {
     fn is_lost(&self, name: &str) -> bool {
-        self.nodes.iter().any(|node| name_of(node) == name && is_given_up(node, self.now))
+        self.nodes.iter().map(Arc::as_ref).any(|node| name_of(node) == name && is_given_up(node, self.now))
     }
 
     fn members(&self, cluster: &Cluster) -> Vec<Member<'_>> {
         let member = |name: String| {
-            let pvc = self.pvcs.iter().find(|pvc| name_of(*pvc) == pvc_name(&name))?;
+            let pvc = self.pvcs.iter().map(Arc::as_ref).find(|pvc| name_of(*pvc) == pvc_name(&name))?;
             Some(Member { pod: self.pods.iter().map(|pod| &**pod).find(|pod| name_of(*pod) == name), pvc, name })
         };
         (0..Component::Mysql.size(cluster)).filter_map(|at| member(Component::Mysql.pod_name(cluster, at))).collect()
     }
 
     fn has_free_node(&self) -> bool {
-        let is_free = |node: &Node| self.pvcs.iter().all(|pvc| home(pvc) != Some(name_of(node)));
-        self.nodes.iter().any(|node| taints(node).next().is_none() && is_free(node))
+        let is_free = |node: &Node| self.pvcs.iter().map(Arc::as_ref).all(|pvc| home(pvc) != Some(name_of(node)));
+        self.nodes.iter().map(Arc::as_ref).any(|node| taints(node).next().is_none() && is_free(node))
     }
 
     fn does_without(&self, cluster: &Cluster, member: &Member<'_>) -> bool {
@@ -184,7 +184,7 @@ mod tests {
     fn of_two_members_on_one_node_the_one_that_can_be_spared_moves() {
         let crowded = |answers| {
             let mut snapshot = Snapshot { answers, ..stranded(0) };
-            snapshot.pvcs[0].annotations_mut().insert(SELECTED_NODE.into(), "node-1".into());
+            Arc::make_mut(&mut snapshot.pvcs[0]).annotations_mut().insert(SELECTED_NODE.into(), "node-1".into());
             Arc::make_mut(&mut snapshot.pods[0]).spec.get_or_insert_default().node_name = Some("node-1".into());
             snapshot
         };

@@ -78,7 +78,7 @@ impl Controller {
             Question::Live => {
                 let (began, all) = (self.env.clock.now(), ListParams::default());
                 let set = Arc::new(self.api::<StatefulSet>().get(name_of(&*snapshot.set)).await?);
-                let listed = self.reader.list_shared(&self.api::<Pod>(), &all).await?;
+                let listed = self.reader.list(&self.api::<Pod>(), &all).await?;
                 let members = listed.iter().filter(|pod| has_labels(pod, set.labels()));
                 let mut pods: Vec<_> = members.cloned().collect();
                 // In no order, as from the cache, so that no plan can come to rely on one.
