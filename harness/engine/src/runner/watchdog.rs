@@ -120,6 +120,12 @@ impl Heartbeat {
         })
         .await
     }
+
+    /// Lowers its thread's priority, so that it takes little from the runs that follow.
+    fn leave_behind(&self) {
+        #[cfg(target_os = "linux")]
+        self.0.lock().thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));
+    }
 }
 
 pub enum Watched<T> {
@@ -149,7 +155,9 @@ pub fn keep<T: Send + 'static>(
             Ok(value) => return Ok(Watched::Finished(value)),
             Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the run's thread died")),
             Err(RecvTimeoutError::Timeout) if interrupt.is_cancelled() => {
-                _ = outcome.recv_timeout(TO_CLEAR_UP);
+                if outcome.recv_timeout(TO_CLEAR_UP).is_err() {
+                    heartbeat.leave_behind();
+                }
                 return Ok(Watched::Interrupted);
             }
             Err(RecvTimeoutError::Timeout) => {}
@@ -158,9 +166,7 @@ pub fn keep<T: Send + 'static>(
         if std::mem::replace(&mut last, status.clock) != status.clock || status.in_download {
             stall = StallTimer::default();
         } else if (!status.in_sandbox || looks % SANDBOX_LENIENCE == 0) && stall.has_lasted(status.time_queued()) {
-            // So that it takes little from the runs that follow.
-            #[cfg(target_os = "linux")]
-            status.thread.into_iter().for_each(|thread| _ = rustix::process::setpriority_process(Some(thread), 19));
+            heartbeat.leave_behind();
             let by_the_operator = status.in_operator || status.operator_turns > PATIENT_LOOKS * 10;
             return Ok(Watched::Hung { by_the_operator, in_a_task: !status.in_run, at: status.moment });
         }

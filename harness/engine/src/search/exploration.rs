@@ -17,8 +17,8 @@ use shakedown_ports::Seed;
 
 use super::{
     Coverage, Finding, Origin, Position, Shard,
+    case_run::CaseRun,
     novelty::{Novelty, Sequences},
-    triage::CaseRun,
     trial::BAD_INPUT,
 };
 
@@ -226,6 +226,15 @@ impl Exploration {
         self.hangs >= MOST_HANGS && self.shard.is_none()
     }
 
+    /// Every other seed would fail in the same way.
+    fn has_bad_input(&self) -> bool {
+        self.first_failures.keys().any(|(reason, _)| *reason == BAD_INPUT)
+    }
+
+    pub(super) fn should_give_up(&self) -> bool {
+        self.has_bad_input() || self.has_hung_enough()
+    }
+
     /// Whether it would have been inconclusive, had no run failed.
     pub fn has_doubts(&self) -> bool {
         self.has_suspicion || self.are_too_many(self.seeds.inconclusive + self.failed_in_doubt)
@@ -247,7 +256,7 @@ impl Exploration {
     pub fn conclusion_but_for_surprises(&self) -> Conclusion {
         // What one shard lacks, another may have.
         let is_whole = self.shard.is_none();
-        if self.first_failures.keys().any(|(reason, _)| *reason == BAD_INPUT) {
+        if self.has_bad_input() {
             Conclusion::BadInput
         } else if is_whole && !(self.met_expectation || self.scenario.expect == Expectation::Pass) {
             Conclusion::Unexpected
@@ -274,4 +283,36 @@ pub enum Conclusion {
     Unexpected,
     /// The cluster refuses a manifest, or the operator cannot be started.
     BadInput,
+}
+
+#[cfg(test)]
+mod tests {
+    use shakedown_core::scenario::load_text;
+
+    use super::*;
+
+    /// Counts a hundred seeds that pass, and one systematic case.
+    fn with_case(verdict: Verdict, suspect: bool) -> Exploration {
+        let text =
+            "{version: 1, name: it, duration: 1m, assert: [{object: ConfigMap/it, field: metadata.name, is: it}],
+            manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: it}}]}";
+        let (_, scenario) = load_text(text.as_bytes(), &<_>::default()).unwrap().remove(0);
+        let entry = |origin, number, verdict, suspect| {
+            let (trace, simulated, doubt, applied, outage, sequences) = Default::default();
+            let position = Position { turn: number, origin, number };
+            Entry { position, verdict, trace, simulated, doubt, suspect, applied, outage, sequences }
+        };
+        let mut exploration = Exploration::new(&scenario, Seed(0), None);
+        (0..100).for_each(|number| exploration.count(&entry(Origin::Random, number, Verdict::Pass, false)));
+        exploration.count(&entry(Origin::Systematic, 0, verdict, suspect));
+        exploration
+    }
+
+    #[test]
+    fn one_case_that_may_hide_a_violation_counts_even_if_it_fails_for_another() {
+        assert_eq!(with_case(Verdict::Inconclusive, true).conclusion(), Conclusion::Inconclusive);
+        assert_eq!(with_case(Verdict::Inconclusive, false).conclusion(), Conclusion::AsExpected);
+        assert!(with_case(Verdict::Fail, true).has_doubts());
+        assert!(!with_case(Verdict::Fail, false).has_doubts());
+    }
 }

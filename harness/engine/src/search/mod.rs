@@ -2,6 +2,7 @@
 //!
 //! Cases are filed in their order, and threads only work ahead, so the number of threads changes nothing.
 
+mod case_run;
 mod coverage;
 mod cure;
 mod determinism;
@@ -18,6 +19,9 @@ mod triage;
 mod trial;
 mod verify;
 
+use std::cell::Cell;
+
+use case_run::CaseRun;
 pub use coverage::Coverage;
 pub use determinism::{Divergence, Repetition, Replay, RunEvent, repeat};
 use exploration::Entry;
@@ -31,14 +35,12 @@ use shakedown_ports::Seed;
 pub use shard::Shard;
 pub use shrink::Reproducer;
 pub use triage::Finding;
-use triage::{CaseRun, Triage};
+use triage::Triage;
 pub use trial::Trial;
 pub use verify::{Proof, Verification, verify};
 
 use crate::chaos::ScenarioGenerator;
 
-/// So many cases for each thread are run before any is filed.
-const AHEAD: usize = 32;
 /// Guided cases share their references and need little shrinking, so this many cost about as much as a seed or two.
 const GUIDED_IN_A_TURN: u64 = 8;
 
@@ -123,11 +125,15 @@ fn search(
         (Systematic::InProportion, 1) => guided::cases(&generator, scenario, plan.first_seed, pool),
         _ => Vec::new(),
     };
-    let mut systematic_cases = guided.len() as u64;
+    let systematic_cases = Cell::new(guided.len() as u64);
     guided.truncate(most.map_or(usize::MAX, |most| most.try_into().unwrap_or(usize::MAX)));
     let most = most.map(|most| most - guided.len() as u64);
     let bases = seeds(base_seeds).take_while(|_| !pool.stop().is_cancelled());
-    let cases = bases.flat_map(|seed| systematic::cases(&generator, seed, most, &mut systematic_cases, pool.stop()));
+    let cases = bases.flat_map(|seed| {
+        let (cases, count) = pool.within(|| systematic::cases(&generator, seed, most, pool.stop()));
+        systematic_cases.update(|total| total + count);
+        cases
+    });
     // The first seed comes after the first guided cases, which shrink sooner.
     let (count, head_start) = (guided.len() as u64, u64::from(!guided.is_empty()));
     let turn = |number: u64| number.min(count) / GUIDED_IN_A_TURN + number.saturating_sub(count);
@@ -135,36 +141,33 @@ fn search(
     let random = numbered(random, Origin::Random, shard, |number| number.saturating_add(head_start));
     let systematic = numbered(guided.into_iter().chain(cases).map(Case::Systematic), Origin::Systematic, shard, turn);
     let mut all = random.merge_by(systematic, |one, other| one.0 <= other.0);
-    // Few at first, so that a short search has time to shrink what it finds.
-    let rounds = (1..).map(|round: usize| (2 * round).min(AHEAD) * pool.jobs());
-    for ahead in rounds.take_while(|_| !pool.stop().is_cancelled()) {
-        let cases: Vec<_> = all.by_ref().take(ahead).collect();
-        if cases.is_empty() || triage.has_bad_input() || exploration.has_hung_enough() {
-            break;
-        }
-        let attempt = |(position, case): &(Position, Case)| {
-            let outcome = case.run(&generator, pool)?;
+    let generator = &generator;
+    let next = |triage: &Triage<'_>| {
+        let ((position, case), cures) = (all.next()?, triage.cures());
+        let cases_by_then = systematic_cases.get();
+        Some(move |pool: &RunPool| {
+            let outcome = case.run(generator, pool)?;
             observer.ran(position.origin);
-            outcome.iter().for_each(|case| triage.prepare(case));
-            Ok((Entry::of(*position, &outcome), outcome.ok()))
-        };
-        for (entry, case) in pool.until_stopped(&cases, attempt) {
-            if exploration.has_hung_enough() {
-                break;
-            }
-            exploration.count(&entry);
-            if let Some(case) = &case {
-                exploration.coverage.add(&case.scenario, &case.trial);
-                exploration.weigh(case);
-                triage.file(case);
-            }
-            if let Some(log) = &mut log {
-                log.note(entry, case.as_ref());
-            }
+            outcome.iter().for_each(|case| case.prepare(&cures, pool));
+            Ok((Entry::of(position, &outcome), outcome.ok(), cases_by_then))
+        })
+    };
+    // How far the threads have worked ahead must not show in a search that gives up.
+    let mut cases_at_end = None;
+    pool.stream(&mut triage, next, |triage, (entry, case, cases_by_then)| {
+        exploration.count(&entry);
+        if let Some(case) = &case {
+            exploration.coverage.add(&case.scenario, &case.trial);
+            exploration.weigh(case);
+            triage.file(case);
         }
-    }
-    drop(all);
-    exploration.systematic_cases = systematic_cases;
+        if let Some(log) = &mut log {
+            log.note(entry, case.as_ref());
+        }
+        cases_at_end = exploration.should_give_up().then_some(cases_by_then);
+        cases_at_end.is_none()
+    });
+    exploration.systematic_cases = cases_at_end.unwrap_or(systematic_cases.get());
     exploration.findings = triage.findings;
     exploration
 }

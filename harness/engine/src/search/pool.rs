@@ -1,6 +1,12 @@
 //! The threads on which a search runs scenarios.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    num::NonZeroUsize,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{Arc, mpsc},
+    thread,
+};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
@@ -9,6 +15,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::trial::Trial;
 use crate::runner::Launch;
+
+/// For each thread, so many items of a stream are handed out and not yet done. What is handed out goes before a shrinking.
+const UNDER_WAY: usize = 2;
+/// For each thread, so many may be done and wait for a slow one before them.
+const AHEAD: usize = 32;
 
 /// The search was interrupted, or its time is up.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +55,12 @@ impl RunPool {
         self.pool.install(work)
     }
 
+    /// On one of the threads, whoever asks, so that no more run at once than there are threads.
     pub(super) fn run(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
+        self.within(|| self.run_here(scenario))
+    }
+
+    fn run_here(&self, scenario: &Scenario) -> Result<Trial, Stopped> {
         // Outside the sandbox, two copies of a program would fight over its ports.
         static HOST: Mutex<()> = Mutex::new(());
         let _alone = scenario.is_on_real_clock().then(|| HOST.lock());
@@ -74,6 +90,46 @@ impl RunPool {
         self.pool.install(|| numbered.collect::<BTreeMap<_, _>>()).into_values().map_while(Result::ok).collect()
     }
 
+    /// Runs the jobs that `next` gives, and has `take` look at their answers in order, each as soon as it can. It ends at the
+    /// first job that is stopped, or when `take` gives false. Both work on `state`, and on this thread, which must not be the pool's.
+    pub(super) fn stream<S, R: Send, J: FnOnce(&Self) -> Result<R, Stopped> + Send>(
+        &self,
+        state: &mut S,
+        mut next: impl FnMut(&S) -> Option<J>,
+        mut take: impl FnMut(&mut S, R) -> bool,
+    ) {
+        let (own, (sender, done)) = (&self.annex(), mpsc::channel());
+        self.pool.in_place_scope_fifo(|scope| {
+            let _fence = own.stop.clone().drop_guard();
+            let (mut begun, mut taken, mut waiting) = (0, 0, BTreeMap::new());
+            let unwind = |(number, answer): (_, thread::Result<_>)| {
+                (number, answer.unwrap_or_else(|panic| resume_unwind(panic)))
+            };
+            loop {
+                waiting.extend(done.try_iter().map(unwind));
+                while begun - taken - waiting.len() < UNDER_WAY * self.jobs()
+                    && waiting.len() < AHEAD * self.jobs()
+                    && !own.stop.is_cancelled()
+                    && let Some(job) = next(state)
+                {
+                    let (sender, number) = (sender.clone(), begun);
+                    scope.spawn_fifo(move |_| _ = sender.send((number, catch_unwind(AssertUnwindSafe(|| job(own))))));
+                    begun += 1;
+                }
+                if let Some(answer) = waiting.remove(&taken) {
+                    taken += 1;
+                    if !Result::is_ok_and(answer, |answer| take(state, answer)) {
+                        return;
+                    }
+                } else if taken == begun {
+                    return;
+                } else {
+                    waiting.extend(done.recv().map(unwind));
+                }
+            }
+        });
+    }
+
     /// The first item for which `test` gives something, with its position.
     pub(super) fn first<T: Sync, R: Send>(
         &self,
@@ -87,5 +143,69 @@ impl RunPool {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pool() -> RunPool {
+        RunPool::new(NonZeroUsize::new(2).unwrap(), CancellationToken::new()).unwrap()
+    }
+
+    #[test]
+    fn a_slow_job_holds_up_no_other_and_keeps_its_place() {
+        // The first ends only once the twentieth has begun.
+        let (release, released) = mpsc::channel();
+        let (released, mut numbers, mut taken) = (&Mutex::new(released), 0..40, Vec::new());
+        let job = |number| {
+            let release = release.clone();
+            move |_: &RunPool| {
+                match number {
+                    0 => released.lock().recv().unwrap(),
+                    20 => release.send(()).unwrap(),
+                    _ => {}
+                }
+                Ok(number)
+            }
+        };
+        pool().stream(
+            &mut taken,
+            |_| numbers.next().map(job),
+            |taken, number| {
+                taken.push(number);
+                true
+            },
+        );
+        assert_eq!(taken, Vec::from_iter(0..40));
+    }
+
+    #[test]
+    fn a_stream_that_has_had_enough_stops_its_jobs_and_not_the_pool() {
+        let (pool, mut numbers, mut count) = (pool(), 0.., 0);
+        let job = |number| {
+            move |pool: &RunPool| {
+                if number > 0 {
+                    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(pool.stop().cancelled());
+                }
+                Ok(())
+            }
+        };
+        pool.stream(
+            &mut count,
+            |_| numbers.next().map(job),
+            |count, ()| {
+                *count += 1;
+                false
+            },
+        );
+        assert_eq!((count, pool.stop().is_cancelled()), (1, false));
+    }
+
+    #[test]
+    #[should_panic = "a job's own"]
+    fn a_panic_is_not_waited_for() {
+        pool().stream(&mut (), |()| Some(|_: &RunPool| panic!("a job's own")), |(), ()| true);
     }
 }

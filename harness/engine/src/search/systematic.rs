@@ -51,22 +51,20 @@ impl Case {
     }
 }
 
-/// The seed's cases, thinned out evenly to `most`. It adds to `total` how many there were before that.
+/// The seed's cases, thinned out evenly to `most`, and how many there were before that.
 pub(super) fn cases(
     generator: &ScenarioGenerator,
     seed: Seed,
     most: Option<u64>,
-    total: &mut u64,
     stop: &CancellationToken,
-) -> Vec<Case> {
+) -> (Vec<Case>, u64) {
     // A seed that draws no valid scenario is reported when it is run.
-    let Ok(base) = generator.draw(seed, 0, 0).map(Arc::new) else { return Vec::new() };
+    let Ok(base) = generator.draw(seed, 0, 0).map(Arc::new) else { return (Vec::new(), 0) };
     let steps = steps(&base, &calls_of(&base, stop).0);
     let all = steps.len() as u64;
     let wanted = most.map_or(all, |most| most.min(all));
-    *total += all;
     let evenly = (0..wanted).map(|number| steps[(number * all / wanted) as usize].clone());
-    evenly.map(|step| Case { base: base.clone(), steps: vec![step], duration: None }).collect()
+    (evenly.map(|step| Case { base: base.clone(), steps: vec![step], duration: None }).collect(), all)
 }
 
 pub fn steps(base: &Scenario, calls: &[(Moment, CallFilter)]) -> Vec<Value> {

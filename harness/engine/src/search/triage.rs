@@ -3,21 +3,18 @@
 //! Two failures have one cause if the same guards prevent them. Those that no guard prevents are told apart
 //! by their system, their reason and their assertion, and for a user's operator also by the edits that they need.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::BTreeSet;
 
-use parking_lot::Mutex;
-use shakedown_core::{checks::NO_DATA_LOSS, scenario::Scenario, state::Reason};
-use shakedown_ports::{GuardName, Seed};
+use shakedown_core::{checks::NO_DATA_LOSS, state::Reason};
+use shakedown_ports::Seed;
 
 use super::{
     Origin, Reproducer, RunPool, SearchObserver, Stopped,
+    case_run::{CaseRun, Cures},
     cure::{self, Guards},
     ingredients::Ingredients,
     shrink::{ShrinkTarget, UserActionGroups},
-    trial::{BAD_INPUT, Symptom, Trial},
+    trial::Symptom,
 };
 
 const SEEDS_KEPT: usize = 100;
@@ -50,63 +47,6 @@ pub struct Finding {
     tries: u32,
 }
 
-/// A run, and what became of it with more guards on.
-pub struct CaseRun {
-    pub scenario: Scenario,
-    pub origin: Origin,
-    pub trial: Arc<Trial>,
-    /// The guards of its controllers that are off.
-    pub off: Vec<GuardName>,
-    pub guarded: Mutex<BTreeMap<Guards, Arc<Trial>>>,
-}
-
-impl CaseRun {
-    pub fn run(scenario: Scenario, origin: Origin, pool: &RunPool) -> Result<Self, Stopped> {
-        let trial = Arc::new(pool.run(&scenario)?);
-        let at_hand = scenario.context.registry.guards().filter(|guard| trial.marks.at_hand.contains(guard));
-        let off = at_hand.filter(|guard| !scenario.policy.has(*guard));
-        Ok(Self { off: off.collect(), scenario, origin, trial, guarded: Mutex::default() })
-    }
-
-    /// With no guard to tell by, a system's later violations are taken to follow from its first. Lost data is
-    /// always told.
-    fn symptoms(&self) -> Vec<Symptom> {
-        let (mut symptoms, mut seen) = (self.trial.symptoms(), BTreeSet::new());
-        symptoms.retain(|symptom| {
-            seen.insert((symptom.system.clone(), symptom.assertion.clone()))
-                || !self.off.is_empty()
-                || symptom.reason.check == NO_DATA_LOSS
-        });
-        symptoms
-    }
-
-    fn is_cured_by(&self, guards: &Guards, symptom: &Symptom, pool: &RunPool) -> Result<bool, Stopped> {
-        let guards: Guards = self.off.iter().copied().filter(|guard| guards.contains(guard)).collect();
-        if guards.is_empty() {
-            return Ok(false);
-        }
-        if let Some(trial) = self.guarded.lock().get(&guards) {
-            return Ok(trial.is_past(symptom));
-        }
-        let trial = Arc::new(pool.run(&self.scenario.under(self.scenario.policy_with(&guards)))?);
-        self.guarded.lock().insert(guards, trial.clone());
-        Ok(trial.is_past(symptom))
-    }
-
-    /// Whether running it again is quick, and tells anything.
-    fn can_be_studied(&self, symptom: &Symptom) -> bool {
-        self.scenario.is_deterministic() && !symptom.is_a_hang() && symptom.reason != BAD_INPUT
-    }
-
-    fn goes_by_ingredients(&self, symptom: &Symptom) -> bool {
-        symptom.is_of_the_end() && self.scenario.external_operator().is_some() && !self.scenario.has_controllers()
-    }
-
-    fn every_guard(&self) -> Guards {
-        self.off.iter().copied().collect()
-    }
-}
-
 pub struct Triage<'a> {
     pool: &'a RunPool,
     observer: &'a dyn SearchObserver,
@@ -119,14 +59,13 @@ impl<'a> Triage<'a> {
         Self { pool, observer, findings: Vec::new() }
     }
 
-    /// Every other seed would fail in the same way.
-    pub fn has_bad_input(&self) -> bool {
-        self.findings.iter().any(|finding| finding.reproducer.violation.reason == BAD_INPUT)
-    }
-
-    /// Makes, on any thread, the runs that filing it will probably need.
-    pub fn prepare(&self, case: &CaseRun) {
-        case.symptoms().iter().for_each(|symptom| _ = self.explain(case, symptom));
+    /// What is known by now, for runs that are yet to be filed.
+    pub fn cures(&self) -> Cures {
+        let mut cures = Cures::new();
+        for Finding { symptoms, cure, .. } in &self.findings {
+            symptoms.iter().for_each(|symptom| cures.entry(symptom.clone()).or_default().push(cure.clone()));
+        }
+        cures
     }
 
     pub fn file(&mut self, case: &CaseRun) {
@@ -179,19 +118,8 @@ impl<'a> Triage<'a> {
                 >= MOST_WITH_ONE_SYMPTOM;
             return Ok(self.with(symptom).find(fits).or(self.with(symptom).next().filter(|_| is_full)));
         }
-        let is_cured_by = |guards: &Guards| case.is_cured_by(guards, symptom, self.pool);
-        for index in self.with(symptom) {
-            let fits = match &self.findings[index].cure {
-                Some(cure) => is_cured_by(cure)?,
-                None => !is_cured_by(&case.every_guard())?,
-            };
-            if fits {
-                return Ok(Some(index));
-            }
-        }
-        // It may have several known bugs at once.
-        let is_a_mixture = is_cured_by(&self.known_cures(symptom))?;
-        Ok(self.with(symptom).find(|index| is_a_mixture && self.findings[*index].cure.is_some()))
+        let cures: Vec<_> = self.with(symptom).map(|index| self.findings[index].cure.clone()).collect();
+        Ok(case.which_fits(&cures, symptom, self.pool)?.and_then(|place| self.with(symptom).nth(place)))
     }
 
     /// One of the run's other causes, if that brings this symptom with it.

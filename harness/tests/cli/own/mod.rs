@@ -113,6 +113,13 @@ fn fails(ending: Ending, kind: FailureKind, words: &str) -> Outcome {
     failure.outcome
 }
 
+/// For a search, whatever else it finds.
+#[track_caller]
+fn may_hide_a_violation(ending: Ending) {
+    let account = ending.unwrap_err().to_string();
+    assert!(account.contains("may hide a violation"), "{account}");
+}
+
 /// The reasons, each once.
 #[track_caller]
 fn violates(ending: Ending) -> Vec<String> {

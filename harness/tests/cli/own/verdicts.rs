@@ -130,6 +130,7 @@ fn an_operator_that_the_simulator_cannot_answer_is_not_blamed_for_giving_up() {
     let asking =
         Harness::new(async |env| _ = call(&env, "GET", &format!("{CORE}/pods/db-0/portforward"), Value::Null).await);
     fails(asking.run(with("")), FailureKind::Inconclusive, "perhaps for what the simulator does not model");
+    may_hide_a_violation(asking.explore(with(""), 1));
 }
 
 #[test]
@@ -151,7 +152,7 @@ fn may_exit_excuses_giving_up_on_a_call_only_at_the_start() {
 
 #[test]
 fn a_hook_that_may_hold_up_an_unsafe_stop_leaves_it_in_doubt_until_the_scenario_says() {
-    let run = |command: &str, keys: &str, is_forced: bool| {
+    let case = |command: &str, keys: &str, is_forced: bool| {
         let operator = Harness::new(move |env| async move {
             maps(&env).get("map").await.unwrap();
             seconds(60).await;
@@ -162,10 +163,15 @@ fn a_hook_that_may_hold_up_an_unsafe_stop_leaves_it_in_doubt_until_the_scenario_
             pending::<()>().await;
         });
         let set = set(&format!("{PROBE}, lifecycle: {{preStop: {{exec: {{command: [sh, -c, {command}]}}}}}}"));
-        operator.run(scenario(&format!(
-            "manifests: [{MAP}, {set}], systems: {{store: {{statefulSet: db}}}}, operator: {{{keys}}}"
-        )))
+        let keys = format!("manifests: [{MAP}, {set}], systems: {{store: {{statefulSet: db}}}}, operator: {{{keys}}}");
+        (operator, scenario(&keys))
     };
+    let run = |command, keys, is_forced| {
+        let (operator, scenario) = case(command, keys, is_forced);
+        operator.run(scenario)
+    };
+    let (operator, silent) = case("await-quorum", "", false);
+    may_hide_a_violation(operator.explore(silent, 1));
     fails(run("await-quorum", "", false), FailureKind::Inconclusive, "operator.preStopWaits");
     run("await-quorum", "preStopWaits: true", false).unwrap();
     let unsafe_ones = [

@@ -108,6 +108,9 @@ impl Merger {
                 exploration.weigh(&case);
                 triage.file(&case);
             }
+            if exploration.should_give_up() {
+                break;
+            }
         }
         exploration.findings = triage.findings;
         Ok(exploration)

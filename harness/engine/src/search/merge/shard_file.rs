@@ -22,7 +22,7 @@ use super::stored::{StoredEntry, StoredFailure};
 use crate::{
     chaos::ScenarioGenerator,
     runner::Launch,
-    search::{Exploration, Plan, Shard, Systematic, coverage::Uses, exploration::Entry, triage::CaseRun},
+    search::{Exploration, Plan, Shard, Systematic, case_run::CaseRun, coverage::Uses, exploration::Entry},
 };
 
 /// A seed's trace is promised only within one version, so no other can merge a shard.

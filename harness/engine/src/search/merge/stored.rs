@@ -16,8 +16,8 @@ use shakedown_core::{
 use shakedown_ports::GuardName;
 
 use crate::search::{
+    case_run::CaseRun,
     exploration::Entry,
-    triage::CaseRun,
     trial::{BAD_INPUT, StepResult, Trial},
 };
 

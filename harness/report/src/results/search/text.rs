@@ -66,13 +66,14 @@ impl Search {
     }
 
     pub(super) fn doubts(&self, most: usize) -> Vec<String> {
-        let Exploration { doubts, systematic_doubts, .. } = &self.exploration;
+        let Exploration { doubts, systematic_doubts, suspect_runs, .. } = &self.exploration;
         let seeds = doubts.iter().map(|(seed, doubt)| format!("seed {} is in doubt: {doubt}", seed.0));
         let cases =
             systematic_doubts.iter().map(|(case, doubt)| format!("systematic case {case} is in doubt: {doubt}"));
         let rest = doubts.len().saturating_sub(most) + systematic_doubts.len().saturating_sub(most);
         let rest = (rest > 0).then(|| format!("{rest} more are in doubt; report.txt has them all"));
-        chain!(seeds.take(most), cases.take(most), rest).collect()
+        let suspect = (*suspect_runs > 0).then(|| format!("{} may hide a violation", counted(*suspect_runs, "run")));
+        chain!(suspect, seeds.take(most), cases.take(most), rest).collect()
     }
 
     fn coverage(&self) -> Vec<String> {
