@@ -59,6 +59,19 @@ pub struct Ended {
     pub leftovers: Result<Option<String>>,
 }
 
+/// Shows that a further run is getting on, but not what happens in it.
+struct FurtherRun(Arc<dyn Progress>);
+
+impl Progress for FurtherRun {
+    fn phase(&self, name: &str) {
+        self.0.phase(&format!("{name}, in a further run"));
+    }
+
+    fn tick(&self, now: Moment) {
+        self.0.tick(now);
+    }
+}
+
 impl Launch {
     /// For a simulated run that nobody watches.
     pub fn unwatched(interrupt: &CancellationToken) -> Self {
@@ -74,9 +87,9 @@ impl Launch {
         self.start(scenario, true)
     }
 
-    /// Some verdicts take further runs, which nobody watches.
+    /// Some verdicts take further runs.
     fn start(&self, scenario: &Scenario, is_charted: bool) -> Ended {
-        let quiet = Self { progress: Arc::new(Unwatched), ..self.clone() };
+        let quiet = Self { progress: Arc::new(FurtherRun(self.progress.clone())), ..self.clone() };
         let (is_on_kind, all) = (matches!(self.place, Place::Real(_)), RefCell::new(Vec::new()));
         let play = |launch: &Self, scenario: &Scenario, is_charted: bool| {
             let Ended { outcome, leftovers } = launch.play(scenario, is_charted.then(Arc::default));
@@ -92,6 +105,7 @@ impl Launch {
             here: &|scenario| play(&quiet, scenario, false),
             simulated: &|scenario| play(&Self::unwatched(&self.interrupt), scenario, false),
             is_on_kind,
+            progress: &*self.progress,
         };
         let patient = scenario.expects_another_end_state().then(|| end_state::patient(scenario));
         let scenario = patient.as_ref().unwrap_or(scenario);

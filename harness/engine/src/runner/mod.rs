@@ -171,7 +171,7 @@ async fn play<T>(
             biased;
             error = when_woken(effects::follow(cx)) => Err(error),
             error = when_woken(observers) => Err(error),
-            error = when_woken(until_error(Box::pin(stand_ins))) => Err(error),
+            error = when_woken(until_error(stand_ins)) => Err(error),
             error = when_woken(cx.backend.failure()) => Err(error),
             outcome = when_woken(end) => outcome,
             never = when_woken(cx.recorder.keep_time()) => match never {},

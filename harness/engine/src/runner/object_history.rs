@@ -49,11 +49,25 @@ async fn follow_kind(cx: &RunContext, kind: ObjectKind, is_needed: bool) -> Resu
             continue;
         }
         let Version { object, is_gone, was_there, .. } = version?;
-        if !object.namespace().is_some_and(|namespace| is_clusters_own(&namespace)) {
+        if !is_part_of_cluster(kind.name(), &object.namespace().unwrap_or_default(), &object.name_any()) {
             let at = if was_there { Moment::default() } else { Moment::now() };
             let change = ObjectChange { at: at.0, kind: kind.name(), object: json!(*object), is_gone };
             cx.recorder.with(|history| history.add_change(change));
         }
     }
     Ok(())
+}
+
+/// Only kind has these, so they must not count in an assertion or an end state.
+fn is_part_of_cluster(kind: &str, namespace: &str, name: &str) -> bool {
+    let leads_to_api_server = ["Service", "Endpoints", "EndpointSlice"].contains(&kind);
+    is_clusters_own(namespace) || (leads_to_api_server && (namespace, name) == ("default", "kubernetes"))
+}
+
+#[test]
+fn the_api_servers_service_is_the_clusters_own() {
+    assert!(is_part_of_cluster("Service", "default", "kubernetes") && is_part_of_cluster("Pod", "kube-system", "dns"));
+    assert!(
+        !is_part_of_cluster("Service", "shop", "kubernetes") && !is_part_of_cluster("Pod", "default", "kubernetes")
+    );
 }

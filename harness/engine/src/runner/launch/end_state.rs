@@ -6,7 +6,7 @@ use shakedown_core::{
     checks,
     end_state::{EndState, References},
     error::{Error, Result},
-    history::{Difference, Event, Lane},
+    history::{Difference, Event, Lane, Progress},
     scenario::Scenario,
     system::Loss,
 };
@@ -19,6 +19,8 @@ const FIRST_TAIL: Duration = Duration::from_secs(600);
 /// Lengths are rounded up to this, so that a scenario that is being shrunk keeps its references.
 const TAIL_STEP_SECONDS: u64 = 120;
 const SEEDS: u64 = 2;
+/// Of the differences that are yet to be confirmed.
+const MOST_TOLD: usize = 5;
 
 pub struct Players<'a> {
     /// Plays the scenario itself once more.
@@ -27,6 +29,7 @@ pub struct Players<'a> {
     pub here: Play<'a>,
     pub simulated: Play<'a>,
     pub is_on_kind: bool,
+    pub progress: &'a dyn Progress,
 }
 
 /// Why there is no list of differences.
@@ -116,8 +119,13 @@ impl Comparison<'_> {
     fn differences(&self, run: &mut Run) -> Result<Vec<Difference>, Halt> {
         let Self { scenario, players, .. } = self;
         let (short, long) = (first_tail(scenario), scenario.duration.0 + scenario.settle.0);
-        if self.at_a_glance(run, short)?.is_empty() {
+        let so_far = self.at_a_glance(run, short)?;
+        if so_far.is_empty() {
             return Ok(Vec::new());
+        }
+        for Difference { what, .. } in so_far.iter().take(MOST_TOLD) {
+            let text = format!("further runs will tell whether this is the faults' doing: {what}");
+            players.progress.event(&Event { at: run.history.ending.at, lane: Lane::Run, text });
         }
         if !scenario.is_patient {
             *run = (players.again)(&patient(scenario)).ok_or(Halt::Interrupted)?.map_err(Halt::Failed)?;

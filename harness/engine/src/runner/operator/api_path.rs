@@ -32,13 +32,13 @@ impl ApiPath {
 
     /// For a call whose answer comes in one piece.
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
-        let Some(direct) = &self.direct else { return self.watch(request).await };
+        let Some(direct) = &self.direct else { return self.stream(request).await };
         let (head, body) = direct.serve(request).await?.into_parts();
         Ok(Response::from_parts(head, body.collect().await?.to_bytes().into()))
     }
 
-    /// For one whose answer goes on.
-    pub async fn watch(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+    /// Hands the answer on as it comes, as a watch needs.
+    pub async fn stream(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
         Ok(Box::pin(self.client.send(request.map(Body::from))).await?)
     }
 }

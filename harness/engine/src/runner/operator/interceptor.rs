@@ -216,7 +216,7 @@ impl Interceptor {
                 return Ok(response);
             }
         }
-        if call.verb == Verb::Watch { self.onward.watch(request).await } else { self.onward.send(request).await }
+        if call.verb == Verb::Watch { self.onward.stream(request).await } else { self.onward.send(request).await }
     }
 
     async fn land_one(&self, call: &Call, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
