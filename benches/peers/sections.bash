@@ -16,17 +16,16 @@ against_clusters() {
   [[ $status == 0 ]] || give_up envtest
   note "What envtest can play of that ($wall s)" "$(calculate 0 "$wall / $simulated") times"
 
-  # To compare its end there can take further runs on kind, which would flatter the simulator.
-  alone "$scenario"
   is_lab_up=true
   lab up >/dev/null
-  lab run env -C examples/cache "$shakedown" run "$scratch/alone.yaml" --backend kind --node-image kind-lab/node \
+  lab run env -C examples/cache "$shakedown" run "$scenario" --backend kind --node-image kind-lab/node \
     --image debian:13-slim=kind-lab/base --out "$scratch/reports" 2>&1 |
     while IFS= read -r line; do echo "$EPOCHREALTIME $line"; done >"$scratch/kind" || { cat "$scratch/kind" >&2 && exit 2; }
   lab down >/dev/null
   is_lab_up=false
   whole=$(awk 'NR == 1 { began = $1 } END { printf "%.0f", $1 - began }' "$scratch/kind")
   played=$(awk '/: installing the systems$/ { began = $1 } /: removing the cluster$/ { printf "%.0f", $1 - began }' "$scratch/kind")
+  ! grep -q 'in a further run' "$scratch/kind" || { echo "kind ran it again, which would flatter the simulator" >&2 && exit 2; }
   [[ -n $played ]] || { echo "the run on kind did not tell its phases" >&2 && exit 2; }
   row "On kind, in a cluster that is there ($played s)" "$(calculate 0 "$played / $simulated")" times least 500
   note "On kind, with the making of the cluster ($whole s)" "$(calculate 0 "$whole / $simulated") times"
