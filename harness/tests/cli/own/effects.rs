@@ -137,7 +137,7 @@ fn a_step_excuses_only_what_it_asked_for() {
 #[test]
 fn a_step_that_may_have_asked_leaves_the_run_in_doubt() {
     fails(sizing(None).run(asking(&["size: small"])), FailureKind::Inconclusive, "whether step 1 asked for that");
-    may_hide_a_violation(sizing(None).explore(asking(&["size: small"]), 1));
+    may_hide_a_violation(sizing(None), asking(&["size: small"]));
 }
 
 /// At 35 s the operator scales to `size` for good, whatever the step at 30 s changed.

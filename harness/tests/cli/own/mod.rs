@@ -113,10 +113,11 @@ fn fails(ending: Ending, kind: FailureKind, words: &str) -> Outcome {
     failure.outcome
 }
 
-/// For a search, whatever else it finds.
+/// A search says so, whatever else it finds.
 #[track_caller]
-fn may_hide_a_violation(ending: Ending) {
-    let account = ending.unwrap_err().to_string();
+fn may_hide_a_violation(harness: Harness, scenario: Source) {
+    let folder = tempfile::tempdir().unwrap();
+    let account = harness.out(folder.path()).explore(scenario, 1).unwrap_err().to_string();
     assert!(account.contains("may hide a violation"), "{account}");
 }
 

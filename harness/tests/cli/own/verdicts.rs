@@ -130,7 +130,7 @@ fn an_operator_that_the_simulator_cannot_answer_is_not_blamed_for_giving_up() {
     let asking =
         Harness::new(async |env| _ = call(&env, "GET", &format!("{CORE}/pods/db-0/portforward"), Value::Null).await);
     fails(asking.run(with("")), FailureKind::Inconclusive, "perhaps for what the simulator does not model");
-    may_hide_a_violation(asking.explore(with(""), 1));
+    may_hide_a_violation(asking, with(""));
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn a_hook_that_may_hold_up_an_unsafe_stop_leaves_it_in_doubt_until_the_scenario_
         operator.run(scenario)
     };
     let (operator, silent) = case("await-quorum", "", false);
-    may_hide_a_violation(operator.explore(silent, 1));
+    may_hide_a_violation(operator, silent);
     fails(run("await-quorum", "", false), FailureKind::Inconclusive, "operator.preStopWaits");
     run("await-quorum", "preStopWaits: true", false).unwrap();
     let unsafe_ones = [
