@@ -12,17 +12,16 @@ use k8s_openapi::{
     jiff::Timestamp,
 };
 use kube::{
-    Api, Client, Config,
+    Api, Client,
     api::{Patch, PatchParams},
-    config::{KubeConfigOptions, Kubeconfig},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use shakedown_core::{backend::ImageRole, error::Result};
-use shakedown_ports::{NodeName, Timings, network::DIAL_TIMEOUT};
+use shakedown_ports::{NodeName, Timings};
 
 use super::{
-    DockerHost, KindError,
+    DockerHost, KindError, api_client,
     control_plane::{self, ControlPlane},
     cuts::API_PORT,
     gateway::Gateway,
@@ -54,7 +53,7 @@ impl KindCluster {
         let create = host.kind(["create", "cluster", "--retain", "--image", image.as_str()]);
         create.args(["--config"]).args([config]).args(["--kubeconfig"]).args([host.kubeconfig()]).run().await?;
         let machines = Arc::new(Machines::find(host.clone(), workers).await?);
-        let admin = client(&host, None).await?;
+        let admin = api_client::admin(&host).await?;
         pin_dns(&admin).await?;
         let pod_cidrs = PodCidrs::pin(machines.clone(), &admin).await?;
         Api::<Node>::all(admin).cordon(NodeName::control_plane().as_str()).await?;
@@ -103,19 +102,6 @@ fn cluster_config(workers: u32, timings: Timings) -> Value {
     });
     let patches = [cluster.to_string(), kubelet.to_string()];
     json!({"kind": "Cluster", "apiVersion": "kind.x-k8s.io/v1alpha4", "kubeadmConfigPatches": patches, "nodes": nodes})
-}
-
-/// A client that does not retry, like the simulator's, and that no proxy setting can send elsewhere.
-pub async fn client(host: &DockerHost, through: Option<SocketAddr>) -> std::result::Result<Client, KindError> {
-    let unusable = |error: &dyn std::error::Error| KindError::Kubeconfig(error.to_string());
-    let kubeconfig = Kubeconfig::read_from(host.kubeconfig()).map_err(|error| unusable(&error))?;
-    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-    let mut config = config.map_err(|error| unusable(&error))?;
-    (config.default_retry, config.proxy_url, config.connect_timeout) = (false, None, Some(DIAL_TIMEOUT));
-    if let Some(address) = through {
-        config.cluster_url = format!("https://{address}").parse().map_err(|error| unusable(&error))?;
-    }
-    Client::try_from(config).map_err(|error| unusable(&error))
 }
 
 /// The simulator has no DNS to lose, so here no fault may take it either.

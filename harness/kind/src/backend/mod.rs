@@ -1,5 +1,6 @@
 //! A real kind cluster as a back end.
 
+mod api_client;
 mod archive;
 mod cluster;
 mod control_plane;
@@ -77,7 +78,7 @@ impl Kind {
     async fn on(cluster: Arc<KindCluster>, seed: Seed) -> Result<Self> {
         #[allow(clippy::disallowed_methods, reason = "a real cluster stamps its objects with the real time")]
         let clock = Clock::starting_at(Timestamp::now());
-        let admin = cluster::client(&cluster.host, None).await?;
+        let admin = api_client::admin(&cluster.host).await?;
         let (faults, failure) = (Arc::<ExpansionFaults>::default(), Arc::<Alarm>::default());
         let background = {
             let (cluster, client, faults, failure) = (cluster.clone(), admin.clone(), faults.clone(), failure.clone());
@@ -90,7 +91,7 @@ impl Kind {
             }
         };
         Ok(Self {
-            operator_path: cluster::client(&cluster.host, Some(cluster.operator_api_address)).await?,
+            operator_path: api_client::through(&cluster.host, cluster.operator_api_address).await?,
             cluster,
             admin: AdminClient::new(tower::service_fn(move |request| {
                 let admin = admin.clone();
@@ -113,7 +114,7 @@ impl Kind {
 
     /// A client of the API server whose connections go to this loopback address.
     pub async fn client_through(&self, address: SocketAddr) -> Result<kube::Client> {
-        Ok(cluster::client(&self.cluster.host, Some(address)).await?)
+        Ok(api_client::through(&self.cluster.host, address).await?)
     }
 
     /// Ends the run, for a failure that cannot be returned.

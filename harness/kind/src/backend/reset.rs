@@ -28,11 +28,7 @@ use shakedown_core::{
 };
 use shakedown_ports::{NodeName, ZONE_LABEL, network::Cuts};
 
-use super::{
-    VOLUME_ROOT,
-    cluster::{KindCluster, client},
-    cuts, processes, sweep,
-};
+use super::{VOLUME_ROOT, api_client, cluster::KindCluster, cuts, processes, sweep};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -44,7 +40,7 @@ impl KindCluster {
             .shell(&NodeName::control_plane(), "nft 'add table ip webhooks; delete table ip webhooks'")
             .await?;
         cuts::apply(&self.machines, &self.operator_gateway, &Cuts::default()).await?;
-        let (admin, all, now) = (client(&self.host, None).await?, ListParams::default(), DeleteParams::default());
+        let (admin, all, now) = (api_client::admin(&self.host).await?, ListParams::default(), DeleteParams::default());
         // Nobody is behind the webhooks any more, and they or a policy could refuse what follows.
         Api::<MutatingWebhookConfiguration>::all(admin.clone()).delete_collection(&now, &all).await?;
         Api::<ValidatingWebhookConfiguration>::all(admin.clone()).delete_collection(&now, &all).await?;
@@ -86,7 +82,7 @@ impl KindCluster {
     pub async fn arrange(&self, scenario: &Scenario, recorder: &Recorder) -> Result<()> {
         let present: BTreeSet<_> = (1..=scenario.nodes).map(NodeName::worker).collect();
         let used: Vec<_> = (1..=scenario.most_nodes()).map(NodeName::worker).collect();
-        let admin = client(&self.host, None).await?;
+        let admin = api_client::admin(&self.host).await?;
         let off = used.iter().filter(|node| !self.machines.is_on(node));
         try_join_all(off.map(|node| self.power_on(node, &admin))).await?;
         try_join_all(used.iter().map(|node| self.machines.set_network_ready(node, true))).await?;
