@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::{
-    kubernetes::{Condition, ObjectKind, ObjectRef, is_clusters_own},
+    kubernetes::{Condition, ObjectKind, ObjectRef, is_part_of_cluster},
     parse::{Labels, ParseError, Span, Unread, UnreadKeys, read, read_keys, scalar, yaml::flow},
     state::{CheckName, Reason},
     text::intern,
@@ -133,11 +133,14 @@ impl TryFrom<Keys> for Assertion {
             }
         }
         let object = object.map(Selector::from);
-        let mut namespaces = object.iter().chain(&objects).flat_map(|selector| &selector.namespace);
-        if let Some(name) = namespaces.find(|name| is_clusters_own(name)) {
-            let cause =
-                format!("the simulator has nothing of the cluster's own in {name}, so that namespace is not watched");
-            return Err(ParseError::new(cause).on_text(name));
+        for selector @ Selector { kind, name, namespace, .. } in object.iter().chain(&objects) {
+            if let Some(namespace) = namespace
+                && is_part_of_cluster(kind.name(), namespace, name.as_deref().unwrap_or_default())
+            {
+                let cause =
+                    format!("the simulator has none of the cluster's own objects, so {selector} is not watched");
+                return Err(ParseError::new(cause).on_text(namespace));
+            }
         }
         let cel = cel.map(|text| expression::compile(text).map_err(|why| ParseError::at("cel", why))).transpose()?;
         let has_measure = field.is_some() || cel.is_some() || count.is_some();

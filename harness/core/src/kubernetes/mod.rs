@@ -78,6 +78,12 @@ pub fn is_clusters_own(namespace: &str) -> bool {
     ["kube-system", "kube-public", "kube-node-lease", "local-path-storage"].contains(&namespace)
 }
 
+/// Only kind has these objects, so they must not count in an assertion or an end state.
+pub fn is_part_of_cluster(kind: &str, namespace: &str, name: &str) -> bool {
+    let leads_to_api_server = ["Service", "Endpoints", "EndpointSlice"].contains(&kind);
+    is_clusters_own(namespace) || (leads_to_api_server && (namespace, name) == ("default", "kubernetes"))
+}
+
 /// The node that the scheduler chose for the PVC's volume.
 pub fn selected_node(pvc: &PersistentVolumeClaim) -> Option<NodeName> {
     Some(pvc.metadata.annotations.as_ref()?.get("volume.kubernetes.io/selected-node")?.as_str().into())
@@ -191,3 +197,11 @@ pub async fn wait_for<F: Future<Output = Result<bool>>>(
 
 /// The class of every system's PVCs: local volumes, made where the pod is first scheduled.
 pub const STORAGE_CLASS: &str = "shakedown-local";
+
+#[test]
+fn the_api_servers_service_is_the_clusters_own() {
+    assert!(is_part_of_cluster("Service", "default", "kubernetes") && is_part_of_cluster("Pod", "kube-system", "dns"));
+    assert!(
+        !is_part_of_cluster("Service", "shop", "kubernetes") && !is_part_of_cluster("Pod", "default", "kubernetes")
+    );
+}

@@ -9,7 +9,7 @@ use shakedown_core::{
     assertion::Assertion,
     error::{Error, Result},
     history::{BlindSpot, ObjectChange},
-    kubernetes::{ObjectKind, api_of, is_clusters_own, is_unserved},
+    kubernetes::{ObjectKind, api_of, is_part_of_cluster, is_unserved},
     moment::Moment,
     scenario::Scenario,
 };
@@ -56,18 +56,4 @@ async fn follow_kind(cx: &RunContext, kind: ObjectKind, is_needed: bool) -> Resu
         }
     }
     Ok(())
-}
-
-/// Only kind has these, so they must not count in an assertion or an end state.
-fn is_part_of_cluster(kind: &str, namespace: &str, name: &str) -> bool {
-    let leads_to_api_server = ["Service", "Endpoints", "EndpointSlice"].contains(&kind);
-    is_clusters_own(namespace) || (leads_to_api_server && (namespace, name) == ("default", "kubernetes"))
-}
-
-#[test]
-fn the_api_servers_service_is_the_clusters_own() {
-    assert!(is_part_of_cluster("Service", "default", "kubernetes") && is_part_of_cluster("Pod", "kube-system", "dns"));
-    assert!(
-        !is_part_of_cluster("Service", "shop", "kubernetes") && !is_part_of_cluster("Pod", "default", "kubernetes")
-    );
 }

@@ -116,6 +116,7 @@ fn bad_input_is_refused_by_name() {
         ("assert: [{objects: {kind: Pod}, count: many}]", "count must be a number"),
         ("assert: [{id: ../x, disruptions: 1}]", "cannot be a reason code"),
         ("assert: [{objects: {kind: Pod, namespace: kube-system}, count: 0}]", "is not watched"),
+        ("assert: [{objects: {kind: Service, name: kubernetes, namespace: default}, count: 1}]", "is not watched"),
         ("steps: [{at: 1s, patch: {object: Pod/a}}]", "exactly one of merge"),
         ("steps: [{at: 1s, restartOperator: {stale: 1s}}]", "does not come back"),
         ("operator: {command: []}", "it needs a program"),
