@@ -89,7 +89,7 @@ impl Launch {
 
     /// Some verdicts take further runs.
     fn start(&self, scenario: &Scenario, is_charted: bool) -> Ended {
-        let quiet = Self { progress: Arc::new(FurtherRun(self.progress.clone())), ..self.clone() };
+        let further = Self { progress: Arc::new(FurtherRun(self.progress.clone())), ..self.clone() };
         let (is_on_kind, all) = (matches!(self.place, Place::Real(_)), RefCell::new(Vec::new()));
         let play = |launch: &Self, scenario: &Scenario, is_charted: bool| {
             let Ended { outcome, leftovers } = launch.play(scenario, is_charted.then(Arc::default));
@@ -97,12 +97,12 @@ impl Launch {
             outcome
         };
         let judged = |launch: &Self, scenario: &Scenario| match play(launch, scenario, is_charted) {
-            Some(Ok(run)) => control::assign_blame(scenario, run, is_on_kind, |control| play(&quiet, control, false)),
+            Some(Ok(run)) => control::assign_blame(scenario, run, is_on_kind, |control| play(&further, control, false)),
             outcome => outcome,
         };
         let players = end_state::Players {
-            again: &|scenario| judged(&quiet, scenario),
-            here: &|scenario| play(&quiet, scenario, false),
+            again: &|scenario| judged(&further, scenario),
+            here: &|scenario| play(&further, scenario, false),
             simulated: &|scenario| play(&Self::unwatched(&self.interrupt), scenario, false),
             is_on_kind,
             progress: &*self.progress,

@@ -18,6 +18,11 @@ use super::{
 /// For each symptom, the cure of each finding that has it, in their order.
 pub type Cures = BTreeMap<Symptom, Vec<Option<Guards>>>;
 
+/// Every guard that is in one of them.
+pub(super) fn together(cures: &[Option<Guards>]) -> Guards {
+    cures.iter().flatten().flatten().copied().collect()
+}
+
 /// A run, and what became of it with more guards on.
 pub struct CaseRun {
     pub scenario: Scenario,
@@ -86,7 +91,7 @@ impl CaseRun {
             }
         }
         // It may have several known bugs at once.
-        let is_a_mixture = is_cured_by(&cures.iter().flatten().flatten().copied().collect())?;
+        let is_a_mixture = is_cured_by(&together(cures))?;
         Ok(cures.iter().position(|cure| is_a_mixture && cure.is_some()))
     }
 

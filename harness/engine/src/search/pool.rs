@@ -76,18 +76,9 @@ impl RunPool {
         items: &[T],
         test: impl Fn(&T) -> Result<R, Stopped> + Sync,
     ) -> Result<Vec<R>, Stopped> {
-        Some(self.until_stopped(items, test)).filter(|answers| answers.len() == items.len()).ok_or(Stopped)
-    }
-
-    /// The answers in order, up to the first that the lab was stopped before.
-    pub(super) fn until_stopped<T: Sync, R: Send>(
-        &self,
-        items: &[T],
-        test: impl Fn(&T) -> Result<R, Stopped> + Sync,
-    ) -> Vec<R> {
         // A bridge hands the items out in their order.
         let numbered = items.iter().enumerate().par_bridge().map(|(position, item)| (position, test(item)));
-        self.pool.install(|| numbered.collect::<BTreeMap<_, _>>()).into_values().map_while(Result::ok).collect()
+        self.pool.install(|| numbered.collect::<BTreeMap<_, _>>()).into_values().collect()
     }
 
     /// Runs the jobs that `next` gives, and has `take` look at their answers in order, each as soon as it can. It ends at the
@@ -148,7 +139,12 @@ impl RunPool {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+
+    /// Only a broken pool waits so long, and its test must then fail and not hang.
+    const PATIENCE: Duration = Duration::from_secs(120);
 
     fn pool() -> RunPool {
         RunPool::new(NonZeroUsize::new(2).unwrap(), CancellationToken::new()).unwrap()
@@ -163,7 +159,7 @@ mod tests {
             let release = release.clone();
             move |_: &RunPool| {
                 match number {
-                    0 => released.lock().recv().unwrap(),
+                    0 => released.lock().recv_timeout(PATIENCE).unwrap(),
                     20 => release.send(()).unwrap(),
                     _ => {}
                 }
@@ -183,11 +179,13 @@ mod tests {
 
     #[test]
     fn a_stream_that_has_had_enough_stops_its_jobs_and_not_the_pool() {
-        let (pool, mut numbers, mut count) = (pool(), 0.., 0);
+        let (pool, mut numbers, mut count, left_running) = (pool(), 0..4, 0, &Mutex::new(0));
         let job = |number| {
             move |pool: &RunPool| {
                 if number > 0 {
-                    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(pool.stop().cancelled());
+                    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+                    let end = runtime.block_on(async { tokio::time::timeout(PATIENCE, pool.stop().cancelled()).await });
+                    *left_running.lock() += usize::from(end.is_err());
                 }
                 Ok(())
             }
@@ -200,7 +198,7 @@ mod tests {
                 false
             },
         );
-        assert_eq!((count, pool.stop().is_cancelled()), (1, false));
+        assert_eq!((count, *left_running.lock(), pool.stop().is_cancelled()), (1, 0, false));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use shakedown_ports::Seed;
 
 use super::{
     Origin, Reproducer, RunPool, SearchObserver, Stopped,
-    case_run::{CaseRun, Cures},
+    case_run::{CaseRun, Cures, together},
     cure::{self, Guards},
     ingredients::Ingredients,
     shrink::{ShrinkTarget, UserActionGroups},
@@ -61,11 +61,8 @@ impl<'a> Triage<'a> {
 
     /// What is known by now, for runs that are yet to be filed.
     pub fn cures(&self) -> Cures {
-        let mut cures = Cures::new();
-        for Finding { symptoms, cure, .. } in &self.findings {
-            symptoms.iter().for_each(|symptom| cures.entry(symptom.clone()).or_default().push(cure.clone()));
-        }
-        cures
+        let symptoms = self.findings.iter().flat_map(|finding| &finding.symptoms);
+        symptoms.map(|symptom| (symptom.clone(), self.cures_of(symptom))).collect()
     }
 
     pub fn file(&mut self, case: &CaseRun) {
@@ -100,8 +97,8 @@ impl<'a> Triage<'a> {
         (0..self.findings.len()).filter(|index| self.findings[*index].symptoms.contains(symptom))
     }
 
-    fn known_cures(&self, symptom: &Symptom) -> Guards {
-        self.with(symptom).flat_map(|index| self.findings[index].cure.iter().flatten()).copied().collect()
+    fn cures_of(&self, symptom: &Symptom) -> Vec<Option<Guards>> {
+        self.with(symptom).map(|index| self.findings[index].cure.clone()).collect()
     }
 
     /// The finding that accounts for the symptom.
@@ -118,8 +115,9 @@ impl<'a> Triage<'a> {
                 >= MOST_WITH_ONE_SYMPTOM;
             return Ok(self.with(symptom).find(fits).or(self.with(symptom).next().filter(|_| is_full)));
         }
-        let cures: Vec<_> = self.with(symptom).map(|index| self.findings[index].cure.clone()).collect();
-        Ok(case.which_fits(&cures, symptom, self.pool)?.and_then(|place| self.with(symptom).nth(place)))
+        Ok(case
+            .which_fits(&self.cures_of(symptom), symptom, self.pool)?
+            .and_then(|place| self.with(symptom).nth(place)))
     }
 
     /// One of the run's other causes, if that brings this symptom with it.
@@ -193,7 +191,7 @@ impl<'a> Triage<'a> {
     fn study(&self, case: &CaseRun, symptom: &Symptom, reproducer: &mut Reproducer) -> Result<Option<Guards>, Stopped> {
         let all = case.every_guard();
         let is_curable = case.is_cured_by(&all, symptom, self.pool)?;
-        let despite = if is_curable { self.known_cures(symptom) } else { all.clone() };
+        let despite = if is_curable { together(&self.cures_of(symptom)) } else { all.clone() };
         let target = ShrinkTarget {
             symptom,
             pool: self.pool,

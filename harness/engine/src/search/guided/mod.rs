@@ -67,7 +67,7 @@ pub(super) fn cases(generator: &ScenarioGenerator, scenario: &Scenario, seed: Se
     let mut footprints = Vec::new();
     // A few at a time, since histories are large.
     for some in edited.chunks(2 * pool.jobs()) {
-        let runs = pool.until_stopped(some, |(_, base)| Ok(calls_of(base, pool.stop())));
+        let runs = pool.each(some, |(_, base)| Ok(calls_of(base, pool.stop()))).unwrap_or_default();
         for ((entry, base), (calls, history)) in some.iter().zip(runs) {
             let Some(history) = history else { continue };
             let run = Observed::of(base, &calls, &history);
