@@ -195,7 +195,7 @@ impl<'a> Triage<'a> {
         let target = ShrinkTarget {
             symptom,
             pool: self.pool,
-            groups: UserActionGroups::of(&case.scenario),
+            groups: UserActionGroups::of(&case.scenario, &case.trial, symptom.reason),
             despite: (!despite.is_empty()).then(|| case.scenario.policy_with(&despite)),
             cured_by: is_curable.then(|| case.scenario.policy_with(&all)),
         };
@@ -237,7 +237,7 @@ impl<'a> Triage<'a> {
         let despite =
             (finding.cure.is_none() && !case.off.is_empty()).then(|| case.scenario.policy_with(&case.every_guard()));
         let cured_by = finding.cure.as_ref().map(|cure| case.scenario.policy_with(cure));
-        let groups = UserActionGroups::of(&case.scenario);
+        let groups = UserActionGroups::of(&case.scenario, &case.trial, symptom.reason);
         rival.shrink(&ShrinkTarget { symptom, pool, despite, cured_by, groups })?;
         finding.offer(rival, case.scenario.seed);
         Ok(())

@@ -54,6 +54,22 @@ fn a_reproducer_keeps_errands_whole_and_runs_from_anywhere() {
 }
 
 #[test]
+fn a_reproducer_replays_though_a_drawn_action_had_no_effect() {
+    let keys = format!(
+        "manifests: [{MAP}], duration: 1m, settle: 10s, assert: [{{object: ConfigMap/map, field: data.bad, is: null}}],
+        chaos: {{count: 0, users: {{actions: [[{{delete: {{object: ConfigMap/none}}}},
+            {{patch: {{object: ConfigMap/map, merge: {{data: {{bad: a}}}}}}}}]]}}}}"
+    );
+    let folder = Folder::new();
+    let search = Harness::default().out(folder.path("out")).explore(scenario(&keys), 4);
+    let found = fails(search, FailureKind::Unexpected, "1 finding");
+    let file = found.violations()[0].reproducer.clone().unwrap();
+    let text = fs::read_to_string(&file).unwrap();
+    assert_eq!([text.matches("delete:").count(), text.matches("patch:").count()], [0, 1], "{text}");
+    Harness::default().run(&file).unwrap();
+}
+
+#[test]
 fn a_search_stops_at_a_manifest_that_is_refused() {
     let (folder, keys) = (Folder::new(), "manifests: [{apiVersion: v1, kind: Pod, metadata: {name: a}}], chaos: {}");
     let search = Harness::default().out(folder.path("out")).explore(scenario(keys), 100_000);

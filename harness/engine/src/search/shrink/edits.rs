@@ -84,7 +84,7 @@ fn fewer_steps_at_another_seed(scenario: &Scenario, trial: &Trial) -> Vec<Docume
 }
 
 /// A step that waited for a dropped one fires when it did before, or goes too if it never did.
-fn keeping(scenario: &Scenario, trial: &Trial, keeps: impl Fn(usize) -> bool) -> Document {
+pub fn keeping(scenario: &Scenario, trial: &Trial, keeps: impl Fn(usize) -> bool) -> Document {
     let mut document = scenario.document();
     let rewrite = |(index, step): (usize, &Value)| match scenario.steps[index].trigger.awaits() {
         Some(earlier) if !scenario.step_with(earlier).is_some_and(&keeps) => {

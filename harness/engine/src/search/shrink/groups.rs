@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use shakedown_core::{history::Harm, scenario::Scenario};
+use shakedown_core::{checks::ASSERTIONS, history::Harm, scenario::Scenario, state::Reason};
+
+use crate::search::trial::Trial;
 
 pub struct UserActionGroups {
     /// The scenario's own, which all stay.
@@ -23,6 +25,13 @@ pub fn users_actions(scenario: &Scenario) -> Vec<(usize, Value)> {
     users.map(|(index, (step, keys))| (index, json!({step.action.key: keys[step.action.key]}))).collect()
 }
 
+/// Whether a reproducer must do without the step: a drawn action that had no effect. In a file it would be one of the
+/// scenario's own, and put an unmet assertion in doubt.
+pub fn hides(reason: Reason, scenario: &Scenario, trial: &Trial, index: usize) -> bool {
+    let (step, had_no_effect) = (&scenario.steps[index], trial.steps.get(index).is_some_and(|step| step.at.is_none()));
+    reason.check == ASSERTIONS && step.drawn && step.action.fault().harm() == Harm::None && had_no_effect
+}
+
 /// What is left of `all` without `some`, if it has them.
 fn without(all: &[Value], some: &[Value]) -> Option<Vec<Value>> {
     some.iter().try_fold(all.to_vec(), |mut left, one| {
@@ -33,10 +42,11 @@ fn without(all: &[Value], some: &[Value]) -> Option<Vec<Value>> {
 
 impl UserActionGroups {
     /// `None` where every action is one of the harness's own, whose goal the checks follow.
-    pub fn of(scenario: &Scenario) -> Option<Self> {
+    pub fn of(scenario: &Scenario, trial: &Trial, reason: Reason) -> Option<Self> {
         let (mut own, mut user_actions) = (Vec::new(), Vec::new());
         for (index, action) in users_actions(scenario.has_unmanaged_objects().then_some(scenario)?) {
             match scenario.steps[index].user_action {
+                _ if hides(reason, scenario, trial, index) => {}
                 Some(entry) => user_actions.push((entry, action)),
                 None => own.push(action),
             }

@@ -68,7 +68,10 @@ impl Reproducer {
 
     /// The file to save, which expects the violation.
     pub fn document(&self) -> Document {
-        let (mut document, reason) = (self.scenario.document(), self.violation.reason);
+        let Self { scenario, trial, violation: Violation { reason, .. }, .. } = self;
+        // Only one that was not shrunk still has such steps.
+        let (mut document, reason) =
+            (edits::keeping(scenario, trial, |index| !groups::hides(*reason, scenario, trial, index)), *reason);
         let expect = Expectation::Violation { check: reason.check, reason: Some(reason), only: false };
         document.set_expectation(if reason.check == HARNESS { Expectation::Pass } else { expect });
         document
