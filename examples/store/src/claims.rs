@@ -41,7 +41,11 @@ async fn grow(store: &Store, context: &Context) -> Result<()> {
     for claim in claims.list(&owned_by(store)).await? {
         let is_bound = claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Bound"));
         if is_bound && size_of(claim.spec.as_ref()) != Some(&store.spec.size) {
-            claims.patch(&claim.name_any(), &PatchParams::default(), &patch).await?;
+            match claims.patch(&claim.name_any(), &PatchParams::default(), &patch).await {
+                // The API server lets no volume shrink, and a larger one serves as well.
+                Err(kube::Error::Api(status)) if status.code == 422 => {}
+                outcome => drop(outcome?),
+            }
         }
     }
     Ok(())

@@ -18,6 +18,11 @@ fn it_does_so_on_kind_too() -> Result<(), Failure> {
 }
 
 #[test]
+fn it_keeps_its_members_when_asked_for_smaller_volumes() -> Result<(), Failure> {
+    harness().run("scenarios/smaller.yaml").map(drop)
+}
+
+#[test]
 fn it_survives_what_seeds_draw() -> Result<(), Failure> {
     harness().explore("scenarios/chaos.yaml", 10).map(drop)
 }
