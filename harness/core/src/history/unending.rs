@@ -15,7 +15,7 @@ const ENDLESS: usize = 4;
 pub enum Unending<'a> {
     #[display("{kind}/{name} has been deleted and made again {times} times since the last step, with no end in sight")]
     Replacement { kind: &'static str, name: &'a str, times: usize },
-    #[display("{kind}/{name} is being deleted, and its finalizer {finalizer} is never removed")]
+    #[display("{kind}/{name} is being deleted, and is still held by its finalizer {finalizer}")]
     Deletion { kind: &'static str, name: &'a str, finalizer: &'a str },
 }
 
